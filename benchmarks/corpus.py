@@ -1,0 +1,68 @@
+"""Reading a folder of labelled sites, and scoring with its own scorer."""
+
+import json
+import lzma
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+OUT = Path(__file__).parent / "out"
+
+
+def load_script(path: Path) -> ModuleType:
+    module = ModuleType(path.name)
+    exec(compile(path.read_text(), path, "exec"), module.__dict__)
+    return module
+
+
+@dataclass
+class Site:
+    folder: Path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Site, (self.folder,)
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def scorer(self) -> ModuleType:
+        return load_script(self.folder.parent.parent / "bin" / "score")
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        return json.loads((self.folder / "site.json").read_text())
+
+    @cached_property
+    def truth(self) -> dict[str, str]:
+        return self.scorer.read_truth(self.folder)
+
+    def records(self, name: str = "pages") -> list[dict[str, Any]]:
+        path = self.folder / f"{name}.jsonl.xz"
+        if not path.exists():
+            return []
+        with lzma.open(path) as lines:
+            return [json.loads(line) for line in lines]
+
+    def pages(self) -> list[tuple[str, str]]:
+        return [(record["url"], record["html"]) for record in self.records() if record["url"] in self.truth]
+
+    def score(self, templates: dict[str, Any], subset: bool = False) -> tuple[float, float]:
+        """Entity F1 and B-cubed F1."""
+        lines = ["url\ttemplate", *(f"{url}\t{template}" for url, template in templates.items())]
+        figures = (self.scorer.subset if subset else self.scorer.clusters)(self.truth, self.about, lines)
+        return figures["entity_f"], figures["bcubed_f"]
+
+
+def labelled_sites(corpus: Path, kind: str = "sites", only: list[str] | None = None) -> list[Site]:
+    folders = sorted(path.parent for path in (corpus / kind).glob("*/site.json"))
+    return [Site(folder) for folder in folders if not only or folder.name in only]
+
+
+def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(row) + " |", flush=True)

@@ -1,0 +1,50 @@
+"""Other ways to cluster, as baselines."""
+
+import multiprocessing
+import re
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from sitecluster.terms.html import parse_html, term_ids
+from sitecluster.terms.matrix import term_matrix
+
+
+def drain3(urls: list[str]) -> dict[str, int]:
+    from drain3.drain import Drain
+
+    drain = Drain()
+    separators = re.compile("[/?&=]")
+    return {url: drain.add_log_message(separators.sub(" ", url.split("/", 3)[-1]))[0].cluster_id for url in urls}
+
+
+def _urlclustering(urls: list[str]) -> dict[str, str]:
+    import urlclustering
+
+    found = urlclustering.cluster(urls, 10)["clusters"]
+    return {url: str(pattern) for pattern, members in found.items() for url in members}
+
+
+def urlclustering(urls: list[str], seconds: float = 60) -> dict[str, str] | None:
+    """None if it does not end in time."""
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        try:
+            found = pool.apply_async(_urlclustering, (urls,)).get(seconds)
+        except multiprocessing.TimeoutError:
+            return None
+    return {url: found.get(url, "") for url in urls}
+
+
+def cp_sl(pages: list[tuple[str, str]], cut: float = 0.1) -> dict[str, int]:
+    """The Jaccard distance between pages' sets of tag paths, with single linkage."""
+    rows = []
+    for _, html in pages:
+        paths: dict[object, str] = {}
+        for element in parse_html(html).iter("*"):
+            paths[element] = f"{paths.get(element.getparent(), '')}/{element.tag}"
+        rows.append(term_ids(set(paths.values())))
+    matrix = term_matrix(rows)[0]
+    common = (matrix @ matrix.T).toarray()
+    sizes = np.diag(common)
+    near = common / (sizes[:, None] + sizes[None, :] - common) >= 1 - cut
+    return dict(zip((url for url, _ in pages), connected_components(near)[1].tolist(), strict=True))

@@ -1,0 +1,79 @@
+"""Writing files whole or not at all, and keeping a site's text harmless in them."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import quote
+
+from sitecluster.errors import InputError
+
+# Control characters, line separators, bidirectional overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA_STARTS = ("=", "+", "-", "@", '"')
+
+
+def printable(text: str) -> str:
+    """Percent-encode whatever would break a line or steer a terminal."""
+    if text.isprintable():
+        return text
+    return _UNPRINTABLE.sub(lambda found: quote(found[0], errors="surrogatepass"), text)
+
+
+def cell(text: str) -> str:
+    """Make text safe as a TSV cell, which a spreadsheet must not take for a formula."""
+    text = printable(text)
+    if text.lstrip().startswith(_FORMULA_STARTS):
+        return f"%{ord(text[0]):02X}{text[1:]}" if text[0].isascii() else quote(text[0]) + text[1:]
+    return text
+
+
+def tsv_line(cells: Iterable[str]) -> bytes:
+    return ("\t".join(map(cell, cells)) + "\n").encode()
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only if the block ends without an error."""
+    target = Path(path)
+    draft = None
+    try:
+        if target.exists() and not target.is_file():
+            # A device or a pipe, such as /dev/stdout, must be written to, not replaced.
+            with target.open("wb") as device:
+                yield device
+            return
+        target = target.resolve()
+        draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if draft and draft.exists():
+            draft.unlink()
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Fail now, rather than after long work, if `path` plainly cannot be written."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if not target.parent.is_dir():
+        raise InputError(f"cannot write {path}: the folder {target.parent} does not exist")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: permission denied")
+
+
+def write_tsv(path: Path, header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    with replacing(path) as file:
+        file.write(tsv_line(header))
+        file.writelines(map(tsv_line, rows))

@@ -1,0 +1,87 @@
+"""Giving each fetched page of a site the number of its template."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from sitecluster.clustering.mdl import split
+from sitecluster.clustering.merge import find_templates, steady_terms
+from sitecluster.clustering.routes import Route, find_routes
+from sitecluster.learning.options import Options
+from sitecluster.learning.sampling import outline, spread_sample
+from sitecluster.model.profiles import MAX_MISFIT, Profiles
+from sitecluster.terms.html import Terms, term_ids
+from sitecluster.terms.matrix import Ints, sum_by_label, term_matrix
+from sitecluster.terms.tokens import paper_url_terms
+from sitecluster.terms.urls import Url
+
+Structure = dict[str, float]
+
+MAX_FIT_PAGES = 1200
+MAX_ROUTE_URLS = 5000
+_MAX_LATE_PAGES = 200
+_MAX_STRUCTURE_TERMS = 1500
+
+
+def label_as_paper(urls: Sequence[Url], content: Sequence[Terms], options: Options) -> Ints:
+    rows = list(content)
+    if options.features != "content":
+        by_url = [term_ids(paper_url_terms(url)) for url in urls]
+        rows = [np.union1d(*pair) for pair in zip(by_url, content, strict=True)] if content else by_url
+    # A term of a single page would make every wordy page a cluster of its own.
+    return split(term_matrix(rows, min_pages=2)[0], options.search)
+
+
+class Routes:
+    """The routes of a site's URLs, found for a wide sample at once since each needs the others."""
+
+    def __init__(self, urls: Sequence[Url]) -> None:
+        self._urls = urls
+        self._context = spread_sample(map(outline, urls), MAX_ROUTE_URLS)[0]
+        self._found: dict[int, Route] = {}
+
+    def of(self, rows: Sequence[int]) -> list[Route]:
+        if not self._found.keys() >= set(rows):
+            wanted = sorted({*rows, *self._context, *self._found})
+            self._found = dict(zip(wanted, find_routes([self._urls[row] for row in wanted]), strict=True))
+        return [self._found[row] for row in rows]
+
+
+def label_by_structure(
+    urls: Sequence[Url], terms: Sequence[Terms], names: Mapping[int, str], routes: Routes, options: Options
+) -> tuple[Ints, list[Structure]]:
+    """Cluster a bounded sample, and give every other page the nearest template."""
+    sample = spread_sample(map(outline, urls), MAX_FIT_PAGES)[0]
+    for last_round in (False, True):
+        matrix, vocabulary = term_matrix([terms[row] for row in sample])
+        steady = steady_terms(matrix)
+        witnesses = None if options.features == "content" else routes.of(sample)
+        found = find_templates(matrix, steady, witnesses, options.search, options.limits)
+        sizes = np.bincount(found)
+        counts = sum_by_label(matrix, found)
+        structures = []
+        for label, size in enumerate(sizes):
+            own = slice(counts.indptr[label], counts.indptr[label + 1])
+            columns, shares = counts.indices[own], counts.data[own] / size
+            kept = np.flatnonzero((shares >= 0.015) & (steady[columns] | (shares > 0.9)))
+            kept = kept[np.lexsort((columns[kept], -shares[kept]))[:_MAX_STRUCTURE_TERMS]]
+            pairs = zip(vocabulary[columns[kept]].tolist(), shares[kept].tolist(), strict=True)
+            structures.append({names[term]: round(share, 2) for term, share in pairs if term in names})
+        labels = np.full(len(urls), -1)
+        labels[sample] = found
+        strangers = _label_the_rest(labels, terms, Profiles(structures, sizes.tolist()))
+        if last_round or len(strangers) < 2:
+            break
+        # Pages unlike any in the sample may be a rare template: cluster again with them.
+        sample = sorted(sample + strangers[:_MAX_LATE_PAGES])
+    return labels, structures
+
+
+def _label_the_rest(labels: Ints, terms: Sequence[Terms], profiles: Profiles) -> list[int]:
+    """Fill in the missing labels, and return the rows that fit badly, the worst first."""
+    misfits = {}
+    for row in np.flatnonzero(labels < 0).tolist():
+        labels[row], misfit = profiles.nearest(terms[row])
+        if misfit > MAX_MISFIT:
+            misfits[row] = misfit
+    return sorted(misfits, key=lambda row: -misfits[row])

@@ -1,0 +1,1 @@
+"""Templates, their patterns, and the model file."""

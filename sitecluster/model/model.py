@@ -1,0 +1,103 @@
+"""The model: the templates and patterns of one or more sites, and its file."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from sitecluster.errors import InputError
+from sitecluster.files import replacing
+from sitecluster.model.codec import decode_site, encode_site, typed
+from sitecluster.model.templates import Match, SiteModel, Template
+from sitecluster.terms.urls import joined_site, site_of_host, split_url
+
+FORMAT = "sitecluster-model"
+VERSION = 1
+
+# A URL whose path is already spelled as split_url would spell it.
+_PLAIN_URL = re.compile(r"https?://([^/?#]*)([A-Za-z0-9_./:,=@~()!+-]*)(?:[?#]|\Z)").match
+
+
+class Model:
+    """The templates and patterns of one or more sites. Get one from `cluster` or `Model.load`."""
+
+    def __init__(self, sites: Iterable[SiteModel] = (), joins: Sequence[str] = ()) -> None:
+        self._sites = {site.site: site for site in sorted(sites, key=lambda site: site.site)}
+        self._joins = tuple(joins)
+        self._by_host: dict[str, SiteModel] = {}
+
+    def __repr__(self) -> str:
+        return f"<Model of {len(self._sites)} site(s), {len(self.templates)} templates>"
+
+    @property
+    def templates(self) -> list[Template]:
+        """Every template, site by site, the largest first."""
+        return [template for site in self._sites.values() for template in site.templates]
+
+    def classify(self, url: str) -> Match | None:
+        """The template of a URL, told without fetching it, or None if the model does not know."""
+        if plain := _PLAIN_URL(url):
+            host, path = plain.groups()
+            site = self._by_host.get(host) or self._site_for_host(host)
+            if site is None:
+                return None
+            index = site.matcher.first_of_path(path.removesuffix("/"), url)
+            return None if index is None else site.rules[index][1]
+        parts = split_url(url.strip())
+        site = site_model(self, parts.site)
+        return site and site.match(parts)
+
+    def _site_for_host(self, host: str) -> SiteModel | None:
+        site = site_model(self, site_of_host(host))
+        if site and len(self._by_host) < 10_000:
+            self._by_host[host] = site
+        return site
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON. The file is replaced whole or not at all."""
+        sites = [encode_site(site) for site in self._sites.values()]
+        document = {"format": FORMAT, "version": VERSION, "joins": self._joins, "sites": sites}
+        with replacing(path) as file:
+            file.write(json.dumps(document, indent=1).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Model":
+        """Read a saved model. Raises ValueError, naming the cause, if the file is not one."""
+        try:
+            document = json.loads(Path(path).read_bytes())
+        except OSError as error:
+            raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not a model, or is damaged: it is not whole JSON") from error
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise InputError(f"{path} is not a sitecluster model")
+        version = document.get("version")
+        if isinstance(version, int) and version > VERSION:
+            raise InputError(
+                f"{path} is from a newer sitecluster (model version {version}; this one reads up to "
+                f"{VERSION}): upgrade sitecluster"
+            )
+        try:
+            typed(document, "version", int)
+            joins = list(map(str, typed(document, "joins", list)))
+            return cls(map(decode_site, typed(document, "sites", list)), joins)
+        except (ValueError, LookupError) as error:
+            raise InputError(f"the model {path} is damaged: {error}") from error
+
+
+def site_models(model: Model) -> dict[str, SiteModel]:
+    return model._sites
+
+
+def site_joins(model: Model) -> tuple[str, ...]:
+    return model._joins
+
+
+def site_model(model: Model, site: str) -> SiteModel | None:
+    """The part of a model that speaks for a site. Bare paths and a lone site stand in for each other."""
+    sites = model._sites
+    found = sites.get(joined_site(site, model._joins))
+    if found is None and len(sites) == 1 and (not site or "" in sites):
+        return next(iter(sites.values()))
+    return found

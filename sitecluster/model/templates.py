@@ -1,0 +1,136 @@
+"""One site's templates and the ordered patterns that lead to them."""
+
+from collections.abc import Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from sitecluster.model.ids import new_id
+from sitecluster.model.matching import Matcher
+from sitecluster.model.patterns import Pattern
+from sitecluster.terms.urls import Url
+
+if TYPE_CHECKING:
+    from sitecluster.model.profiles import Profiles
+    from sitecluster.terms.html import Terms
+
+
+@dataclass(frozen=True)
+class Match:
+    """A pattern, and the template that it leads to."""
+
+    template: str
+    """The template's id."""
+    pattern: str
+    regex: str
+    """Matches the URLs that the pattern matches; ready for a `LinkExtractor`."""
+    confidence: float
+    """The estimated chance that a URL given this match has this template."""
+    urls: int
+    """How many known URLs were given this match."""
+
+
+@dataclass
+class Template:
+    """The pages of a site that one server-side script made."""
+
+    id: str
+    site: str
+    pages: int = 0
+    """Pages whose content was seen."""
+    urls: int = 0
+    """Known URLs, fetched or not."""
+    patterns: list[Match] = field(default_factory=list)
+    examples: list[str] = field(default_factory=list)
+    aliases: list[str] = field(default_factory=list)
+    """Ids of earlier templates that were merged into this one."""
+    role: str = "unknown"
+    entity: bool = False
+    """Whether its pages each show one record, as far as a crawl or its hubs could tell."""
+    items: int = 0
+    fields: dict[str, int] = field(default_factory=dict)
+    """How many of the spider's items had each field."""
+    links: dict[str, int] = field(default_factory=dict)
+    """How many new links led from its pages to each template."""
+    structure: dict[str, float] = field(default_factory=dict, repr=False)
+    """The share of its pages that have each structure term."""
+
+
+@dataclass(eq=False)
+class SiteModel:
+    site: str
+    templates: list[Template]
+    rules: list[tuple[Pattern, Match | None]]
+    """The first pattern that a URL matches decides; None says that its template is unknown."""
+    lessons: dict[str, Any] = field(default_factory=dict)
+    """What a crawl learned about steering, for the next run."""
+
+    def __post_init__(self) -> None:
+        for template in self.templates:
+            template.patterns = []
+        for _, match in self.rules:
+            if match:
+                self.by_id[match.template].patterns.append(match)
+        for template in self.templates:
+            template.patterns.sort(key=lambda match: -match.urls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SiteModel, (self.site, self.templates, self.rules, self.lessons)
+
+    @cached_property
+    def by_id(self) -> dict[str, Template]:
+        """Templates by their ids and aliases."""
+        by_alias = {alias: template for template in self.templates for alias in template.aliases}
+        return by_alias | {template.id: template for template in self.templates}
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher([pattern for pattern, _ in self.rules])
+
+    def avoiding(self, taken: Set[str]) -> "SiteModel":
+        """The same model, with new ids in place of those that another site has."""
+        renamed: dict[str, str] = {}
+        for template in self.templates:
+            if template.id in taken:
+                renamed[template.id] = new_id(self.site + template.id, {*taken, *self.by_id, *renamed.values()})
+        if not renamed:
+            return self
+        templates = [replace(template, id=renamed.get(template.id, template.id)) for template in self.templates]
+        rules = [(p, m and replace(m, template=renamed.get(m.template, m.template))) for p, m in self.rules]
+        return SiteModel(self.site, templates, rules, self.lessons)
+
+    def match(self, url: Url) -> Match | None:
+        index = self.matcher.first(url)
+        return None if index is None else self.rules[index][1]
+
+    def pattern_of(self, url: Url, template_id: str) -> str:
+        """The pattern that leads from a URL to its known template, or else to any."""
+        match = self.match(url)
+        if match and match.template == template_id:
+            return match.pattern
+        own = (m for pattern, m in self.rules if m and m.template == template_id and pattern.matches(url))
+        match = next(own, match)
+        return match.pattern if match else ""
+
+    def template_of(self, url: Url, terms: "Terms") -> tuple[str | None, bool]:
+        """A fetched page's template, and whether its structure fits. If it fits none, its URL decides."""
+        seen, profiles = _profiles(self)
+        match = self.match(url)
+        by_url = self.by_id[match.template] if match else None
+        if not seen:
+            return by_url and by_url.id, False
+        index, fits = profiles.judge(terms)
+        if by_url and not by_url.structure and not fits:
+            return by_url.id, False
+        if fits or by_url is seen[index]:
+            return seen[index].id, fits
+        return None, False
+
+
+@lru_cache(maxsize=64)
+def _profiles(model: SiteModel) -> tuple[list[Template], "Profiles"]:
+    # Imported here because classifying by URL should not pay for numpy.
+    from sitecluster.model.profiles import Profiles
+
+    seen = [template for template in model.templates if template.structure]
+    return seen, Profiles([t.structure for t in seen], [t.pages for t in seen])

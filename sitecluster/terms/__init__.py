@@ -1,0 +1,1 @@
+"""URLs and HTML become terms, and terms become a sparse matrix."""
