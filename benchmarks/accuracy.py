@@ -24,7 +24,7 @@ from sitecluster.terms.page import Page
 Scores = dict[str, tuple[float, float] | None]
 
 ALPHAS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 8)
-LIMITS = [Limits(*pair) for pair in product((0.5, 0.7, 1.0), (0.03, 0.045, 0.06))]
+LIMITS = [Limits(*pair) for pair in product((0.7, 1.2, 2.0), (0.03, 0.04, 0.055))]
 # Under today's figures by a margin, so that CI fails on a real loss and not on rounding.
 FLOORS = {
     ("sites", "content", 0): 0.975,
@@ -40,7 +40,9 @@ def run(corpus: Corpus, options: Options | None = None) -> Clustering:
 
 
 def read(pages: list[tuple[str, str]], options: Options | None = None) -> Corpus:
-    return read_corpus((Page(*page) for page in pages), options or Options(), lambda large: None, lambda n: None)
+    return read_corpus(
+        (Page(*page) for page in pages), options or Options(), lambda large: None, lambda n: None
+    )
 
 
 def read_disguised(pages: list[tuple[str, str]], disguise: str) -> Corpus:
@@ -78,7 +80,7 @@ def measure(site: Site, full: bool) -> tuple[Scores, list[tuple[float, float]], 
     if full:
         scores["paper, URLs"] = score(bare, Options("paper"))
         scores["Drain3"] = site.score(peers.drain3(urls))
-        scores["urlclustering"] = (found := peers.urlclustering(urls)) and site.score(found) or None
+        scores["urlclustering"] = ((found := peers.urlclustering(urls)) and site.score(found)) or None
         scores["one cluster"] = site.score(dict.fromkeys(urls, "all"))
     return scores, grid, confident
 
@@ -146,24 +148,36 @@ def main() -> None:
     with ProcessPoolExecutor(2) as pool:
         for kind in ("sites", "urls"):
             sites = labelled_sites(args.corpus, kind)
-            scores, grids, confident = zip(*pool.map(partial(measure, full=not args.check), sites), strict=True)
+            scores, grids, confident = zip(
+                *pool.map(partial(measure, full=not args.check), sites), strict=True
+            )
             means = {c: [mean(s[c][i] for s in scores if s[c]) for i in (0, 1)] for c in scores[0]}
             rows = [
                 [name, *(f"{pair[0]:.3f} / {pair[1]:.3f}" if pair else "timed out" for pair in row.values())]
-                for name, row in zip([*(site.name for site in sites), "**mean**"], [*scores, means], strict=True)
+                for name, row in zip(
+                    [*(site.name for site in sites), "**mean**"], [*scores, means], strict=True
+                )
             ]
             print_table(f"{kind}: entity F1 / B-cubed F1", ["site", *means], rows)
             if given := sum(count for count, _ in confident):
                 share = sum(right for _, right in confident) / given
-                print(f"\nOf {given:,} unfetched URLs given a confidence of 0.9 or more, {share:.1%} were right.")
+                print(
+                    f"\nOf {given:,} unfetched URLs given a confidence of 0.9 or more, {share:.1%} were right."
+                )
                 failures += ["confidence is not honest"] if share < 0.9 else []
             if grids[0]:
-                print("With the merge limits chosen leaving each site out: {:.3f} / {:.3f}".format(*leave_one_out(list(grids))))
+                print(
+                    "With the merge limits chosen leaving each site out: {:.3f} / {:.3f}".format(
+                        *leave_one_out(list(grids))
+                    )
+                )
             for (where, column, index), floor in FLOORS.items():
                 if where == kind and means[column][index] < floor:
                     failures.append(f"{kind}, {column}: {means[column][index]:.3f} is under {floor}")
         if not args.check:
-            draw_curve(list(pool.map(paper_curve, labelled_sites(args.corpus) + labelled_sites(args.corpus, "urls"))))
+            draw_curve(
+                list(pool.map(paper_curve, labelled_sites(args.corpus) + labelled_sites(args.corpus, "urls")))
+            )
     if failures:
         sys.exit("\n".join(failures))
 

@@ -15,7 +15,9 @@ def drain3(urls: list[str]) -> dict[str, int]:
 
     drain = Drain()
     separators = re.compile("[/?&=]")
-    return {url: drain.add_log_message(separators.sub(" ", url.split("/", 3)[-1]))[0].cluster_id for url in urls}
+    return {
+        url: drain.add_log_message(separators.sub(" ", url.split("/", 3)[-1]))[0].cluster_id for url in urls
+    }
 
 
 def _urlclustering(urls: list[str]) -> dict[str, str]:

@@ -11,3 +11,9 @@ class StateError(RuntimeError):
 
 class LimitError(InputError):
     """A URL or page is past one of the documented limits."""
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    return InputError(
+        f'{purpose} needs the {extra} extra: in a clone of sitecluster, run pip install ".[{extra}]"'
+    )

@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and keeping a site's text harmless in them."""
 
+import codecs
 import os
 import re
 import secrets
@@ -13,6 +14,7 @@ from sitecluster.errors import InputError
 
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MAX_SMALL_FILE = 16 << 20
 _FORMULA_STARTS = ("=", "+", "-", "@", '"')
 
 
@@ -62,9 +64,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def check_writable(path: str | os.PathLike[str]) -> None:
+def check_writable(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -> None:
     """Fail now, rather than after long work, if `path` plainly cannot be written."""
     target = Path(path)
+    if target.is_file() and any(Path(source).is_file() and target.samefile(source) for source in inputs):
+        raise InputError(f"cannot write {path}: it is also an input")
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if not target.parent.is_dir():
@@ -77,3 +81,40 @@ def write_tsv(path: Path, header: Iterable[str], rows: Iterable[Iterable[str]]) 
     with replacing(path) as file:
         file.write(tsv_line(header))
         file.writelines(map(tsv_line, rows))
+
+
+def decode_text(data: bytes) -> str:
+    """Text as people save it: UTF-8, UTF-16 or Windows-1252, with or without a byte order mark."""
+    encoding = text_encoding(data[:4096])
+    if encoding != "utf-8-sig":
+        return data.decode(encoding, errors="replace")
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError:
+        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+
+
+def text_encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    for encoding, high, low in (("utf-16-le", head[1::2], head[::2]), ("utf-16-be", head[::2], head[1::2])):
+        if high.count(0) > len(high) / 2 and not low.count(0):
+            return encoding
+    return "utf-8-sig"
+
+
+def read_small_text(path: Path, what: str) -> str:
+    """A file that a person wrote, with its line ends made plain."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_SMALL_FILE + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the {what} {path}: {error.strerror}") from error
+    if len(data) > _MAX_SMALL_FILE:
+        raise InputError(f"the {what} {path} is larger than {_MAX_SMALL_FILE >> 20} MB")
+    text = decode_text(data).rstrip("\x1a")
+    if "\0" in text:
+        raise InputError(f"the {what} {path} is not text")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -69,7 +69,9 @@ class Step:
         """For each column t, the saving of {W(t), W - W(t)}."""
         inside, outside = self._counts, self._size - self._counts
         absence_determines = self._counts[None, :] - self._together == outside[:, None]
-        new_script_terms = inside * (self._determines @ self._terms) + outside * (absence_determines @ self._terms)
+        new_script_terms = inside * (self._determines @ self._terms) + outside * (
+            absence_determines @ self._terms
+        )
         entropy = _n_log_n(self._size) - _n_log_n(inside) - _n_log_n(outside)
         savings = self._search.alpha * new_script_terms - entropy - self._search.cost
         return np.where(self._allowed, savings, -np.inf)

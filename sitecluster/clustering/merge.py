@@ -17,16 +17,16 @@ _NEIGHBOURS = 3
 _MIN_AGREEMENT = 0.55
 _SMALL_SITE = 30
 _MAX_COLUMNS = 4096
-_UNNAMED_ROUTE_TRUST = 0.75
-_NO_ROUTE_TRUST = 0.45
+_UNNAMED_ROUTE_TRUST = 0.64
+_NO_ROUTE_TRUST = 0.4
 
 
 @dataclass(frozen=True)
 class Limits:
     """How far two clusters may differ and still be one template."""
 
-    same_route: float = 0.7
-    other_route: float = 0.045
+    same_route: float = 1.2
+    other_route: float = 0.04
 
 
 def steady_terms(matrix: Matrix) -> NDArray[np.bool_]:
@@ -111,7 +111,13 @@ class _Clusters:
         has, lacks = counts / (sizes + 0.5), np.square(1 - (counts + 0.5) / (sizes + 1))
         on_route = routes / sizes
         holds_route = np.minimum(on_route * 10, 1)
-        return [has * has * self._differing, lacks * lacks, has * self._sharing, on_route * trust, holds_route]
+        return [
+            has * has * self._differing,
+            lacks * lacks,
+            has * self._sharing,
+            on_route * trust,
+            holds_route,
+        ]
 
     def merge(self, trust: Floats, limits: Limits) -> Ints:
         """Merge the closest pair until none is within its limit, and return each leaf's cluster."""
@@ -122,7 +128,9 @@ class _Clusters:
 
         def distances(rows: int | slice) -> Floats:
             ours, theirs = always[rows] @ never.T, never[rows] @ always.T
-            together = np.clip(np.maximum(on_route[rows] @ holds_route.T, holds_route[rows] @ on_route.T), 0, 1)
+            together = np.clip(
+                np.maximum(on_route[rows] @ holds_route.T, holds_route[rows] @ on_route.T), 0, 1
+            )
             differing = np.minimum(ours, theirs) + (0.3 - 0.1 * together) * np.maximum(ours, theirs)
             limit = limits.other_route * (limits.same_route / limits.other_route) ** together
             return np.asarray(differing / (shared[rows] @ shared.T + 2) / limit)

@@ -46,7 +46,9 @@ def find_routes(urls: Sequence[Url]) -> list[Route]:
             (branches[paths[row][depth]] if len(paths[row]) > depth else ends[node.route]).append(row)
         if branches:
             stack.extend(_children(node, Branches(paths, depth, branches), floating))
-    groups = _join_optional_tails(_join_sections(_join_depths({r: rows for r, rows in ends.items() if rows})), urls)
+    groups = _join_optional_tails(
+        _join_sections(_join_depths({r: rows for r, rows in ends.items() if rows})), urls
+    )
     routes: list[Route] = [()] * len(urls)
     for route, rows in groups.items():
         for row, script in zip(rows, split_by_parameters([urls[row] for row in rows]), strict=True):
@@ -142,8 +144,14 @@ def _join_sections(groups: dict[Route, list[int]]) -> dict[Route, list[int]]:
     for route in sorted(groups):
         typed = next((i for i, step in enumerate(route) if INT in step), len(route))
         ending = route[typed:]
-        telling = all(map(is_data, ending)) and sum(s.count(INT) + (s not in (INT, SLUG)) for s in ending) >= 2
-        key = first.setdefault((route[0], *ending), route) if telling and typed and set(ending) != {INT} else route
+        telling = (
+            all(map(is_data, ending)) and sum(s.count(INT) + (s not in (INT, SLUG)) for s in ending) >= 2
+        )
+        key = (
+            first.setdefault((route[0], *ending), route)
+            if telling and typed and set(ending) != {INT}
+            else route
+        )
         joined[key] += groups[route]
     return joined
 
@@ -165,7 +173,12 @@ def _join_optional_tails(groups: dict[Route, list[int]], urls: Sequence[Url]) ->
     for route, rows in groups.items():
         stems = (route[:length] for length in range(1, len(route)) if not is_data(route[length - 1]))
         stem = next((stem for stem in stems if names[route] & names.get(stem, set())), route)
-        while stem[-1:] == (INT,) and INT in stem[:-1] and is_data(stem[-2]) and _larger(stem[:-1], stem, groups):
+        while (
+            stem[-1:] == (INT,)
+            and INT in stem[:-1]
+            and is_data(stem[-2])
+            and _larger(stem[:-1], stem, groups)
+        ):
             stem = stem[:-1]
         if stem[-2:] == (INT, SLUG) and len(stem) > 2 and not is_data(stem[-3]) and stem[:-1] in groups:
             stem = stem[:-1]

@@ -44,7 +44,9 @@ class Branches:
         folders = {path[:-1] for path in paths if path[-1] in floating}
         if len(set(map(len, folders))) < 3:
             return False
-        files = sum(path[:-1] in folders and path[-1] not in floating and path not in folders for path in paths)
+        files = sum(
+            path[:-1] in folders and path[-1] not in floating and path not in folders for path in paths
+        )
         inside = sum(path[:-1] in folders or path[:-2] in folders for path in paths)
         return files > len(paths) / 4 and inside > len(paths) * 0.75
 
@@ -79,7 +81,9 @@ def data_words(branches: Branches, tokens: list[str]) -> set[str]:
     data = set()
     if len(small) >= MANY or (len(small) >= 3 and all(len(words(t)) > 2 for t in small)):
         data = small - _busy_leaves(branches, small)
-    data |= {token for token in small if INT in form(token) and form(token) != token and _has_twin(token, small)}
+    data |= {
+        token for token in small if INT in form(token) and form(token) != token and _has_twin(token, small)
+    }
     large = [token for token in tokens if token not in small]
     return data | _alike(large, tails, len(data))
 
@@ -92,14 +96,20 @@ def _busy_leaves(branches: Branches, tokens: set[str]) -> set[str]:
     """Words with far more URLs than their siblings, through their parameters: index.php among slugs."""
     usual = median(len(branches.rows[token]) for token in tokens)
     busy = {t for t in tokens if len(branches.rows[t]) >= max(MANY, usual * MANY) and len(words(t)) <= 2}
-    scripts = {token for token in tokens if extension(token) in (".php", ".asp", ".aspx", ".jsp", ".do", ".cgi")}
+    scripts = {
+        token for token in tokens if extension(token) in (".php", ".asp", ".aspx", ".jsp", ".do", ".cgi")
+    }
     return busy | (scripts if len(scripts) < 4 * MANY else set())
 
 
 def _alike(tokens: list[str], tails: dict[str, set[Path]], small_data: int) -> set[str]:
     """Words whose paths go on in the same way, and a way too rich for that to be chance."""
     spread = Counter(word for token in tails for word in {w for tail in tails[token] for w in tail[:2]})
-    recurring = {word for word, n in spread.items() if n >= max(2, len(tokens) / 3) and not kind(word) and len(words(word)) <= 2}
+    recurring = {
+        word
+        for word, n in spread.items()
+        if n >= max(2, len(tokens) / 3) and not kind(word) and len(words(word)) <= 2
+    }
     outlines = {token: Counter(_outline(tail[:4], recurring) for tail in tails[token]) for token in tokens}
     families: list[list[str]] = []
     for token in sorted(tokens, key=lambda token: (-len(tails[token]), token)):
@@ -132,7 +142,9 @@ def _sharing_words(family: list[str], tails: dict[str, set[Path]]) -> set[str]:
     for offset in (0, 1):
         following = {t: Counter(tail[offset] for tail in tails[t] if tail[offset:]) for t in family}
         for token in family[1:]:
-            shared = [word for word in following[token].keys() & following[family[0]].keys() if not kind(word)]
+            shared = [
+                word for word in following[token].keys() & following[family[0]].keys() if not kind(word)
+            ]
             covered = sum(following[token][word] for word in shared) / len(tails[token])
             if 3 <= len(shared) <= 4 * MANY and covered >= 0.75 and not _ids_follow(tails[token]):
                 sharing |= {token, family[0]}
@@ -141,7 +153,9 @@ def _sharing_words(family: list[str], tails: dict[str, set[Path]]) -> set[str]:
 
 def _ids_follow(tails: set[Path]) -> bool:
     """Whether nearly every path ends in a long id, as under the sections of /news and /video."""
-    return sum(bool(tail) and len(tail[-1]) > 5 and kind(tail[-1]) == INT for tail in tails) > len(tails) * 0.9
+    return (
+        sum(bool(tail) and len(tail[-1]) > 5 and kind(tail[-1]) == INT for tail in tails) > len(tails) * 0.9
+    )
 
 
 def _ids(tails: set[Path]) -> list[int]:

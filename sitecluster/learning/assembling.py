@@ -34,7 +34,9 @@ class Evidence:
     """Those pages' templates in the previous model."""
 
 
-def assemble(site: str, evidence: Evidence, previous: SiteModel | None = None) -> tuple[SiteModel, Ints, Ints]:
+def assemble(
+    site: str, evidence: Evidence, previous: SiteModel | None = None
+) -> tuple[SiteModel, Ints, Ints]:
     """The model, and for each URL the index of its template and of its rule, or -1."""
     pattern_labels = np.array([label for _, label in evidence.patterns] + [UNKNOWN])
     labels = pattern_labels[evidence.matches]
@@ -50,11 +52,18 @@ def assemble(site: str, evidence: Evidence, previous: SiteModel | None = None) -
     counts = zip(count(evidence.matches), count(checked), count(checked[agreeing]), strict=True)
     rules: list[tuple[Pattern, Match | None]] = []
     positions = []
-    for (pattern, label), (urls, tried, right) in zip(evidence.patterns, counts, strict=True):
+    rows = np.flatnonzero(labels == pattern_labels[evidence.matches])[::-1]
+    first_rows = np.full(len(pattern_labels), -1)
+    first_rows[evidence.matches[rows]] = rows
+    for (pattern, label), (urls, tried, right), row in zip(
+        evidence.patterns, counts, first_rows, strict=False
+    ):
         positions.append(len(rules))
         if label in templates:
             confidence = round(_confidence(urls, tried, right), 3)
-            rules.append((pattern, Match(templates[label].id, pattern.text, pattern.regex(site), confidence, urls)))
+            example = evidence.urls[row].as_py() if row >= 0 else ""
+            match = Match(templates[label].id, pattern.text, pattern.regex(site), confidence, urls, example)
+            rules.append((pattern, match))
         elif label == UNKNOWN:
             rules.append((pattern, None))
     first, last = _carried_rules(previous, carried, evidence) if previous else ([], [])
@@ -75,7 +84,9 @@ def _confidence(urls: int, tried: int, right: int) -> float:
 
 def _templates(site: str, evidence: Evidence, labels: Ints) -> dict[int, Template]:
     templates = {}
-    by_label = np.argsort(labels.astype(np.int16 if labels.max(initial=0) < 1 << 15 else np.int64), kind="stable")
+    by_label = np.argsort(
+        labels.astype(np.int16 if labels.max(initial=0) < 1 << 15 else np.int64), kind="stable"
+    )
     for rows in np.split(by_label, np.flatnonzero(np.diff(labels[by_label])) + 1):
         if not len(rows) or (label := int(labels[rows[0]])) == UNKNOWN:
             continue
@@ -85,7 +96,9 @@ def _templates(site: str, evidence: Evidence, labels: Ints) -> dict[int, Templat
         # Short URLs first: they are the ones without tracking and sorting parameters.
         plain = sorted(spread, key=lambda url: ("?" in url, len(url) // 16, url))
         structure = evidence.structures[label] if label < len(evidence.structures) else {}
-        templates[label] = Template("", site, len(fetched), len(rows), examples=plain[:_EXAMPLES], structure=structure)
+        templates[label] = Template(
+            "", site, len(fetched), len(rows), examples=plain[:_EXAMPLES], structure=structure
+        )
     return templates
 
 
@@ -96,10 +109,14 @@ def _name(
     taken = set(previous.by_id) if previous else set()
     carried = []
     if previous:
-        old_matches = first_matches([pattern for pattern, _ in previous.rules], evidence.urls[evidence.pages :])
+        old_matches = first_matches(
+            [pattern for pattern, _ in previous.rules], evidence.urls[evidence.pages :]
+        )
         old_rules = [match and match.template for _, match in previous.rules] + [None]
         old_ids = [*evidence.old_ids, *(old_rules[index] for index in old_matches.tolist())]
-        old_ids = [old if label in templates else None for old, label in zip(old_ids, labels.tolist(), strict=True)]
+        old_ids = [
+            old if label in templates else None for old, label in zip(old_ids, labels.tolist(), strict=True)
+        ]
         weights = [1.0] * evidence.pages + [1 / len(labels)] * len(old_matches)
         inherited, absorbed = inherit_ids(labels.tolist(), old_ids, weights)
         for label, old_id in inherited.items():

@@ -27,9 +27,7 @@ class Clustering:
     assignments: Assignments
 
 
-def cluster_corpus(
-    corpus: Corpus, options: Options, joins: Sequence[str], executor: Pool
-) -> Clustering:
+def cluster_corpus(corpus: Corpus, options: Options, joins: Sequence[str], executor: Pool) -> Clustering:
     if options.features in ("content", "both") and not corpus.pages:
         raise InputError(f"features is {options.features!r}, but the input has no HTML; use 'url'")
     if not len(corpus.urls):
@@ -38,7 +36,11 @@ def cluster_corpus(
     jobs, job_rows = zip(*_jobs(corpus, options, joins), strict=True)
     large = len(corpus.urls) + 10 * len(corpus.pages) >= _URLS_WORTH_EXECUTOR
     pool = executor(large) if len(jobs) > 1 else None
-    results = [f.result() for f in [pool.submit(learn_site, job) for job in jobs]] if pool else map(learn_site, jobs)
+    results = (
+        [f.result() for f in [pool.submit(learn_site, job) for job in jobs]]
+        if pool
+        else map(learn_site, jobs)
+    )
     rejected = strings(list(corpus.rejected))
     rejected = rejected.filter(pc.invert(pc.is_in(rejected, corpus.urls))) if len(rejected) else rejected
     assignments = Assignments(pa.concat_arrays([corpus.urls, rejected]) if len(rejected) else corpus.urls)
@@ -68,7 +70,9 @@ def _jobs(corpus: Corpus, options: Options, joins: Sequence[str]) -> Iterator[tu
         if len(pages) < len(corpus.pages):
             own = set().union(*(page.tolist() for page in terms))
             names = {term: names[term] for term in own if term in names}
-        seen = corpus.urls if len(seen_rows) == len(corpus.urls) > _SORTED_UP_TO else corpus.urls.take(seen_rows)
+        seen = (
+            corpus.urls if len(seen_rows) == len(corpus.urls) > _SORTED_UP_TO else corpus.urls.take(seen_rows)
+        )
         yield SiteJob(site, pages, terms, names, seen, options), np.concatenate((page_rows, seen_rows))
 
 

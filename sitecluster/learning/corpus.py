@@ -41,7 +41,11 @@ def read_terms(batch: Batch, method: str) -> Reading:
     for url, body, content_type in batch:
         try:
             root = parse_html(Page(url, body, content_type=content_type).text())
-            terms = term_ids(paper_content_terms(root)) if method == "paper" else reader.terms(reader.places(root))
+            terms = (
+                term_ids(paper_content_terms(root))
+                if method == "paper"
+                else reader.terms(reader.places(root))
+            )
         except LimitError as error:
             raise LimitError(f"{url[:200]}: {error}") from None
         rows.append((url, terms))

@@ -1,5 +1,6 @@
 """Giving each fetched page of a site the number of its template."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from sitecluster.clustering.merge import find_templates, steady_terms
 from sitecluster.clustering.routes import Route, find_routes
 from sitecluster.learning.options import Options
 from sitecluster.learning.sampling import outline, spread_sample
-from sitecluster.model.profiles import MAX_MISFIT, Profiles
+from sitecluster.model.profiles import Profiles
 from sitecluster.terms.html import Terms, term_ids
 from sitecluster.terms.matrix import Ints, sum_by_label, term_matrix
 from sitecluster.terms.tokens import paper_url_terms
@@ -38,13 +39,13 @@ class Routes:
     def __init__(self, urls: Sequence[Url]) -> None:
         self._urls = urls
         self._context = spread_sample(map(outline, urls), MAX_ROUTE_URLS)[0]
-        self._found: dict[int, Route] = {}
+        self.known: dict[int, Route] = {}
 
     def of(self, rows: Sequence[int]) -> list[Route]:
-        if not self._found.keys() >= set(rows):
-            wanted = sorted({*rows, *self._context, *self._found})
-            self._found = dict(zip(wanted, find_routes([self._urls[row] for row in wanted]), strict=True))
-        return [self._found[row] for row in rows]
+        if not self.known.keys() >= set(rows):
+            wanted = sorted({*rows, *self._context, *self.known})
+            self.known = dict(zip(wanted, find_routes([self._urls[row] for row in wanted]), strict=True))
+        return [self.known[row] for row in rows]
 
 
 def label_by_structure(
@@ -69,19 +70,37 @@ def label_by_structure(
             structures.append({names[term]: round(share, 2) for term, share in pairs if term in names})
         labels = np.full(len(urls), -1)
         labels[sample] = found
-        strangers = _label_the_rest(labels, terms, Profiles(structures, sizes.tolist()))
+        expected = _usual_templates(routes, sample, found, len(urls)) if witnesses else {}
+        strangers = _label_the_rest(labels, terms, expected, Profiles(structures, sizes.tolist()))
         if last_round or len(strangers) < 2:
             break
         # Pages unlike any in the sample may be a rare template: cluster again with them.
-        sample = sorted(sample + strangers[:_MAX_LATE_PAGES])
+        sample = sorted(sample + strangers[:: 1 + len(strangers) // _MAX_LATE_PAGES])
     return labels, structures
 
 
-def _label_the_rest(labels: Ints, terms: Sequence[Terms], profiles: Profiles) -> list[int]:
-    """Fill in the missing labels, and return the rows that fit badly, the worst first."""
-    misfits = {}
-    for row in np.flatnonzero(labels < 0).tolist():
-        labels[row], misfit = profiles.nearest(terms[row])
-        if misfit > MAX_MISFIT:
-            misfits[row] = misfit
-    return sorted(misfits, key=lambda row: -misfits[row])
+def _usual_templates(routes: Routes, sample: list[int], labels: Ints, pages: int) -> dict[int, int]:
+    """For the pages whose route is known and nearly all of one template, that template."""
+    usual = dominant_labels(labels.tolist(), routes.of(sample), 0.8)
+    return {row: usual[route] for row, route in routes.known.items() if row < pages and route in usual}
+
+
+def dominant_labels(labels: Sequence[int], routes: Sequence[Route], share: float) -> dict[Route, int]:
+    sizes = Counter(routes)
+    pairs = Counter(zip(routes, labels, strict=True))
+    return {route: label for (route, label), count in pairs.items() if count >= share * sizes[route]}
+
+
+def _label_the_rest(
+    labels: Ints, terms: Sequence[Terms], expected: dict[int, int], profiles: Profiles
+) -> list[int]:
+    """Fill in the missing labels, and return the rows that fit no template."""
+    strangers = []
+    for row, label in enumerate(labels.tolist()):
+        if label < 0 or expected.get(row, label) != label:
+            judged, fits = profiles.judge(terms[row], expected.get(row))
+            if label < 0 or (fits and judged == expected[row]):
+                labels[row] = judged
+            if label < 0 and not fits:
+                strangers.append(row)
+    return strangers

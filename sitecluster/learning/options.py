@@ -23,7 +23,11 @@ class Options:
             raise InputError(f"method is {self.method!r}, but must be 'default' or 'paper'")
         if self.features not in (None, "url", "content", "both"):
             raise InputError(f"features is {self.features!r}, but must be 'url', 'content' or 'both'")
-        for name, value, least in (("alpha", self.alpha, 0), ("cost", self.cost, 0), ("k-max", self.k_max, 1)):
+        for name, value, least in (
+            ("alpha", self.alpha, 0),
+            ("cost", self.cost, 0),
+            ("k-max", self.k_max, 1),
+        ):
             if value is not None and not (math.isfinite(value) and value >= least):
                 raise InputError(f"{name} is {value}, but must be a number from {least} up")
 

@@ -1,7 +1,7 @@
 """Learning one site's model from its fetched pages and the URLs that were only seen."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from sitecluster.clustering.routes import Route
 from sitecluster.learning.assembling import Evidence, assemble
-from sitecluster.learning.labelling import Routes, Structure, label_as_paper, label_by_structure
+from sitecluster.learning.labelling import (
+    Routes,
+    Structure,
+    dominant_labels,
+    label_as_paper,
+    label_by_structure,
+)
 from sitecluster.learning.options import Options
 from sitecluster.learning.sampling import spread_sample
 from sitecluster.model.bulk import NO_MATCH, first_matches
@@ -114,19 +120,16 @@ def _fit(urls: list[Url], labels: Ints, routes: Routes) -> list[tuple[Pattern, i
     return fit_patterns([urls[row] for row in rows], np.array(row_labels), row_routes, np.array(weights))
 
 
-def _guess_labels(labels: list[int], routes: list[Route], others: list[Route], first_free: int) -> dict[Route, int]:
+def _guess_labels(
+    labels: list[int], routes: list[Route], others: list[Route], first_free: int
+) -> dict[Route, int]:
     """A route takes the template of its fetched pages if they agree, and is one itself if it has none."""
-    fetched: dict[Route, Counter[int]] = defaultdict(Counter)
-    for label, route in zip(labels, routes, strict=True):
-        fetched[route][label] += 1
-    guesses = {}
-    for route, counts in fetched.items():
-        label, count = counts.most_common(1)[0]
-        if count >= counts.total() * 0.9:
-            guesses[route] = label
+    fetched = set(routes)
     sizes = Counter(route for route in others if route not in fetched)
     largest = sorted(sizes, key=lambda route: (-sizes[route], route))[:_MAX_ROUTES]
-    return guesses | {route: first_free + number for number, route in enumerate(largest)}
+    return dominant_labels(labels, routes, 0.9) | {
+        route: first_free + number for number, route in enumerate(largest)
+    }
 
 
 def _old_ids(job: SiteJob) -> Sequence[str | None]:
@@ -134,4 +137,6 @@ def _old_ids(job: SiteJob) -> Sequence[str | None]:
         return []
     if job.previous_ids is not None:
         return job.previous_ids
-    return [job.previous.template_of(url, terms)[0] for url, terms in zip(job.page_urls, job.terms, strict=True)]
+    return [
+        job.previous.template_of(url, terms)[0] for url, terms in zip(job.page_urls, job.terms, strict=True)
+    ]

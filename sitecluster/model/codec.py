@@ -30,7 +30,16 @@ def encode_site(model: SiteModel) -> dict[str, Any]:
     ]
     patterns = [
         {"pattern": pattern.text, "template": match and match.template}
-        | ({"regex": match.regex, "confidence": match.confidence, "urls": match.urls} if match else {})
+        | (
+            {
+                "regex": match.regex,
+                "confidence": match.confidence,
+                "urls": match.urls,
+                "example": match.example,
+            }
+            if match
+            else {}
+        )
         for pattern, match in model.rules
     ]
     return {
@@ -59,15 +68,23 @@ def decode_site(data: Any) -> SiteModel:
             raise ValueError(f"{pattern.text!r} is not a pattern that sitecluster learns")
         match = None
         if entry["template"] is not None:
-            counts = typed(entry, "confidence", (int, float)), typed(entry, "urls", int)
+            counts = (
+                typed(entry, "confidence", (int, float)),
+                typed(entry, "urls", int),
+                typed(entry, "example", str),
+            )
             match = Match(typed(entry, "template", str), pattern.text, pattern.regex(site), *counts)
         rules.append((pattern, match))
     return SiteModel(site, templates, rules, typed(data, "lessons", dict))
 
 
 def _decode_template(entry: Any, site: str, terms: list[str]) -> Template:
-    template = Template(site=site, **{name: typed(entry, name, kind) for name, kind in _TEMPLATE_FIELDS.items()})
-    if not all(isinstance(name, str) and TEMPLATE_ID.fullmatch(name) for name in (template.id, *template.aliases)):
+    template = Template(
+        site=site, **{name: typed(entry, name, kind) for name, kind in _TEMPLATE_FIELDS.items()}
+    )
+    if not all(
+        isinstance(name, str) and TEMPLATE_ID.fullmatch(name) for name in (template.id, *template.aliases)
+    ):
         raise ValueError(f"{template.id!r} or one of its aliases is not a template id")
     if not all(isinstance(count, int) for count in (*template.fields.values(), *template.links.values())):
         raise ValueError(f"a count of {template.id} is not a number")

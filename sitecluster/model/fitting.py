@@ -116,7 +116,10 @@ class _Fit:
     def _join_one(self, rule: Rule, kept: list[Rule], foreign: Floats) -> Rule | None:
         own = set(positions(rule.pattern))
         likeness = [
-            (-len(own.intersection(positions(k.pattern))), len(k.pattern.segments) != len(rule.pattern.segments))
+            (
+                -len(own.intersection(positions(k.pattern))),
+                len(k.pattern.segments) != len(rule.pattern.segments),
+            )
             for k in kept
         ]
         for index in sorted(range(len(kept)), key=likeness.__getitem__)[:_TRIES]:
@@ -136,12 +139,16 @@ class _Fit:
         for _ in range(_MAX_SPLITS):
             predicted = self.predicted(self.rules)
             wrong = self.weights * (predicted != self.labels)
-            trouble = {r: wrong[r.rows].sum() + wrong @ (r.mask & (predicted == r.label)) / 2 for r in self.rules}
+            trouble = {
+                r: wrong[r.rows].sum() + wrong @ (r.mask & (predicted == r.label)) / 2 for r in self.rules
+            }
             troubled = [rule for rule in self.rules if trouble[rule] >= 1 and rule not in settled]
             if not troubled:
                 return
             rule = max(troubled, key=trouble.__getitem__)
-            options = [(self.harm((rule,), new) + _PATTERN_COST * (len(new) - 1), new) for new in self._splits(rule)]
+            options = [
+                (self.harm((rule,), new) + _PATTERN_COST * (len(new) - 1), new) for new in self._splits(rule)
+            ]
             cost, new = min(options, key=lambda option: option[0], default=(0.0, []))
             if cost < 0:
                 self.swap((rule,), new)
@@ -187,7 +194,9 @@ class _Fit:
                 if pattern is None or pattern in texts:
                     continue
                 looser = self.rule(rule.label, rule.rows, rule.words, pattern)
-                if (self.labels[looser.mask & ~rule.mask] == rule.label).all() and self.harm((rule,), [looser]) <= 0:
+                if (self.labels[looser.mask & ~rule.mask] == rule.label).all() and self.harm(
+                    (rule,), [looser]
+                ) <= 0:
                     self.swap((rule,), [looser])
                     texts.add(pattern)
                     rule = looser
@@ -196,7 +205,9 @@ class _Fit:
         pattern = rule.pattern
         if isinstance(position, str):
             identifies = len(self.table.tokens(position, rule.rows)) >= max(3, len(rule.rows) / 4)
-            names_script = any(word[1:].partition("=")[0] == position for word in rule.words if word[:1] == "?")
+            names_script = any(
+                word[1:].partition("=")[0] == position for word in rule.words if word[:1] == "?"
+            )
             if names_script or (identifies and len(self.table.tokens(-1, rule.rows)) <= 1):
                 return None
             return replace(pattern, params=tuple(param for param in pattern.params if param[0] != position))
@@ -236,7 +247,9 @@ class _Fit:
 
 
 def _is_anchored(pattern: Pattern) -> bool:
-    words = [s for s in pattern.segments if telling(s) > (ANY_DEPTH in pattern.segments) and not _is_language(s)]
+    words = [
+        s for s in pattern.segments if telling(s) > (ANY_DEPTH in pattern.segments) and not _is_language(s)
+    ]
     return bool(words or pattern.params or not pattern.segments)
 
 

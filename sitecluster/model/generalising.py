@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from os.path import commonprefix
+from os.path import commonpath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,15 +41,19 @@ def generalise_tokens(tokens: Collection[str], script_words: Collection[str] = (
     folded = sorted({_facts(token)[1] for token in tokens})
     if len(folded) == 1 and "}{" not in folded[0] and not re.search(r"\}[0-9]*\{", folded[0]):
         return folded[0]
-    prefix = found[0] if (found := _PREFIX.match(commonprefix(folded))) else ""
+    prefix = found[0] if (found := _PREFIX.match(commonpath(folded))) else ""
     rests = [token[len(prefix) :] for token in folded]
-    ending = commonprefix([rest[::-1] for rest in rests])[::-1]
+    ending = commonpath([rest[::-1] for rest in rests])[::-1]
     suffix = found[0] if (found := _SUFFIX.search(ending)) else ""
     if min(map(len, rests)) <= len(suffix):
         return SLUG
     forms = {form(token) for token in tokens} if len(tokens) < 5 else ()
     # A shared word of two or three slugs is chance, unless it is in the form of each.
-    if forms and words(prefix + suffix) and not all(f.startswith(prefix) and f.endswith(suffix) for f in forms):
+    if (
+        forms
+        and words(prefix + suffix)
+        and not all(f.startswith(prefix) and f.endswith(suffix) for f in forms)
+    ):
         return forms.pop() if len(forms) == 1 else SLUG
     return prefix + SLUG + suffix
 
@@ -60,7 +64,9 @@ def list_tokens(tokens: Collection[str]) -> str:
 
 def telling(segment: str) -> int:
     """How much a pattern's segment says about a URL."""
-    return 3 if alternatives(segment) else 0 if segment in (SLUG, ANY_DEPTH) else 1 + (len(segment) > 5)
+    if listed := alternatives(segment):
+        return 5 if len(listed) == 1 else 3 if len(listed) <= 4 else 1
+    return 0 if segment in (SLUG, ANY_DEPTH) else 1 + (len(segment) > 5)
 
 
 class UrlTable:
@@ -123,7 +129,9 @@ class UrlTable:
         segments = [at(position) for position in range(shortest)]
         if self.depths[rows].max() > shortest or ANY_DEPTH in segments:
             segments = _around_gap(segments, [at(position) for position in range(-shortest, 0)])
-        names = [name for name in self.urls[rows[0]].names if name and (self.column(name)[0][rows] >= 0).all()]
+        names = [
+            name for name in self.urls[rows[0]].names if name and (self.column(name)[0][rows] >= 0).all()
+        ]
         params = []
         for name in names[:_MAX_PARAMS]:
             tokens = self.tokens(name, rows)

@@ -12,7 +12,7 @@ def new_id(seed: str, taken: Container[str]) -> str:
     attempt = 0
     while True:
         digest = sha256(f"{seed}\n{attempt}".encode(errors="replace")).hexdigest()
-        if (candidate := f"t-{digest[: 4 + attempt // 4]}") not in taken:
+        if (candidate := f"t-{digest[: 4 + attempt // 32]}") not in taken:
             return candidate
         attempt += 1
 

@@ -14,7 +14,9 @@ Position = int | str
 """A segment counted from the left (0, 1, ...) or the right (-1, -2, ...), or a parameter's name."""
 
 _PIECES = re.compile(r"(\{[^{}]*\}|\*+)")
-_HOST = re.compile(r"(?:\*\.)?(?:[^\s/.:*{}]+\.)+[^\s/.:*{}]*(?::\d+)?|localhost(?::\d+)?|[\w-]+:\d+|\[.+\](?::\d+)?")
+_HOST = re.compile(
+    r"(?:\*\.)?(?:[^\s/.:*{}]+\.)+[^\s/.:*{}]*(?::\d+)?|localhost(?::\d+)?|[\w-]+:\d+|\[.+\](?::\d+)?"
+)
 _TYPED = {INT: "[0-9]+", HEX: "[0-9a-fA-F]{7,}(?:-[0-9a-fA-F]{4,12}){0,4}"}
 _UNITS = re.compile(r"(?:%[0-9A-F]{2})+|[^\x00-\x7f]+|.", re.DOTALL)
 _SLOW = re.compile(r"\*|\{slug\}[^/?&]*\{slug\}|\}[0-9]*\{|\{slug\}[0-9a-fA-F]*\{hex\}")
@@ -128,7 +130,9 @@ def _expand(text: str, character: str, escape: Callable[[str], str]) -> str:
         elif piece == SLUG or (text == "*" and "/" in character):
             parts.append(character + "+")
         elif piece.startswith("*"):
-            parts.append((character if piece == "*" else character.replace("[^/]", ".").replace("/", "")) + "*")
+            parts.append(
+                (character if piece == "*" else character.replace("[^/]", ".").replace("/", "")) + "*"
+            )
         else:
             parts.append(_TYPED.get(piece) or f"(?:{'|'.join(map(escape, piece[1:-1].split('|')))})")
     return "".join(parts)
@@ -142,7 +146,9 @@ def token_regex(text: str | None) -> re.Pattern[str]:
 
 def query_regex(name: str, value: str | None) -> str:
     """Finds a parameter in a query that needs no decoding."""
-    ending = "(=|&|$)" if value is None else f"={_expand(value, '[^&]', re.escape)}(&|$)" if value else "=?(&|$)"
+    ending = (
+        "(=|&|$)" if value is None else f"={_expand(value, '[^&]', re.escape)}(&|$)" if value else "=?(&|$)"
+    )
     return f"(^|&){_expand(name, '[^&=]', re.escape)}{ending}"
 
 

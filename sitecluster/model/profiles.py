@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sitecluster.terms.html import Terms, term_id
 
-MAX_MISFIT = 0.2
+Ints = NDArray[np.int64]
+
+_MAX_MISFIT = 0.2
 """A page is of no known template if more than this share of what it shows contradicts the nearest."""
 
 
@@ -18,7 +21,9 @@ class Profiles:
         self._terms = np.array(sorted(set().union(*shares)), np.uint32)
         table = np.zeros((len(self._terms), len(shares)), np.float32)
         for column, share in enumerate(shares):
-            table[np.searchsorted(self._terms, np.array(list(share), np.uint32)), column] = list(share.values())
+            table[np.searchsorted(self._terms, np.array(list(share), np.uint32)), column] = list(
+                share.values()
+            )
         pages = np.minimum(np.maximum(sizes, 1), 50).astype(np.float32)
         chance = (table * pages + 0.1) / (pages + 0.2)
         self._odds = np.log(chance / (1 - chance))
@@ -30,20 +35,24 @@ class Profiles:
         self._telling = ~self._always.all(axis=1)
         self._telling_count = (self._always & self._telling[:, None]).sum(axis=0)
 
-    def judge(self, terms: Terms) -> tuple[int, bool]:
-        """The likeliest template, and whether the page fits it."""
-        best, misfit = self.nearest(terms)
-        return best, misfit <= MAX_MISFIT
-
-    def nearest(self, terms: Terms) -> tuple[int, float]:
-        """The likeliest template by naive Bayes, and how badly the page fits it, from 0 to 1."""
+    def _rows(self, terms: Terms) -> Ints:
         if not len(self._terms):
-            return 0, 0.0
+            return np.empty(0, np.int64)
         rows = np.minimum(np.searchsorted(self._terms, terms), len(self._terms) - 1)
-        rows = rows[self._terms[rows] == terms]
-        best = int((self._odds[rows].sum(axis=0) + self._baseline).argmax())
-        missing = int(self._always_count[best] - self._always[rows, best].sum())
-        foreign = int(self._never[rows, best].sum()) + len(terms) - len(rows)
+        return rows[self._terms[rows] == terms]
+
+    def _misfit(self, rows: Ints, terms: int, template: int) -> float:
+        missing = int(self._always_count[template] - self._always[rows, template].sum())
+        foreign = int(self._never[rows, template].sum()) + terms - len(rows)
         # Extra terms alone may be an optional block, so they weigh no more than the missing ones.
         wrong = missing + min(foreign, missing)
-        return best, wrong / (wrong + max(int(self._telling_count[best] or self._always_count[best]) - missing, 0) + 5)
+        telling = int(self._telling_count[template] or self._always_count[template])
+        return wrong / (wrong + max(telling - missing, 0) + 5)
+
+    def judge(self, terms: Terms, expected: int | None = None) -> tuple[int, bool]:
+        """A page's template and whether it fits: the expected one if that fits, else the likeliest."""
+        rows = self._rows(terms)
+        if expected is not None and self._misfit(rows, len(terms), expected) <= _MAX_MISFIT:
+            return expected, True
+        likeliest = int((self._odds[rows].sum(axis=0) + self._baseline).argmax())
+        return likeliest, self._misfit(rows, len(terms), likeliest) <= _MAX_MISFIT

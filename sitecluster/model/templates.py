@@ -28,6 +28,7 @@ class Match:
     """The estimated chance that a URL given this match has this template."""
     urls: int
     """How many known URLs were given this match."""
+    example: str = ""
 
 
 @dataclass
@@ -87,15 +88,23 @@ class SiteModel:
     def matcher(self) -> Matcher:
         return Matcher([pattern for pattern, _ in self.rules])
 
+    def warm_up(self) -> None:
+        """Build now, off the event loop, what matching would build on first use."""
+        _ = self.matcher, _profiles(self)
+
     def avoiding(self, taken: Set[str]) -> "SiteModel":
         """The same model, with new ids in place of those that another site has."""
         renamed: dict[str, str] = {}
         for template in self.templates:
             if template.id in taken:
-                renamed[template.id] = new_id(self.site + template.id, {*taken, *self.by_id, *renamed.values()})
+                renamed[template.id] = new_id(
+                    self.site + template.id, {*taken, *self.by_id, *renamed.values()}
+                )
         if not renamed:
             return self
-        templates = [replace(template, id=renamed.get(template.id, template.id)) for template in self.templates]
+        templates = [
+            replace(template, id=renamed.get(template.id, template.id)) for template in self.templates
+        ]
         rules = [(p, m and replace(m, template=renamed.get(m.template, m.template))) for p, m in self.rules]
         return SiteModel(self.site, templates, rules, self.lessons)
 
@@ -119,7 +128,8 @@ class SiteModel:
         by_url = self.by_id[match.template] if match else None
         if not seen:
             return by_url and by_url.id, False
-        index, fits = profiles.judge(terms)
+        expected = by_url if match and match.confidence >= 0.8 else None
+        index, fits = profiles.judge(terms, next((i for i, t in enumerate(seen) if t is expected), None))
         if by_url and not by_url.structure and not fits:
             return by_url.id, False
         if fits or by_url is seen[index]:

@@ -68,7 +68,9 @@ def _respell(text: str) -> str:
 def paths_and_queries(urls: Strings) -> tuple[Strings, Strings]:
     """Paths as `split_url` spells them, with no trailing slash, and queries as they stand."""
     urls = rewrite(urls, ~matching(urls, _PLAIN_PATH), _respell)
-    halves = pc.split_pattern(join("/", pc.list_element(pc.split_pattern(urls, "/", max_splits=3), 3), "?"), "?", max_splits=1)
+    halves = pc.split_pattern(
+        join("/", pc.list_element(pc.split_pattern(urls, "/", max_splits=3), 3), "?"), "?", max_splits=1
+    )
     paths = pc.list_element(halves, 0)
     paths = pc.if_else(pc.ends_with(paths, "/"), _without_last(paths), paths)
     return paths, _without_last(pc.list_element(halves, 1))

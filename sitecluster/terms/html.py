@@ -25,7 +25,7 @@ _PATH_TAGS = 8
 Element = etree._Element
 Terms = NDArray[np.uint32]
 
-_DIGITS = re.compile(r"[0-9]+")
+_DIGITS = re.compile(r"(?=[a-f]*[0-9])[0-9a-f]{8,}|[0-9]+")
 _NAMED_BY = {"input": "name", "select": "name", "textarea": "name", "meta": "property", "link": "rel"}
 _local = threading.local()
 _PARSER = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)

@@ -50,5 +50,7 @@ def equal_rows(matrix: Matrix) -> tuple[Ints, Ints]:
 def sum_by_label(matrix: Matrix, labels: Ints) -> Matrix:
     """For each label, how many of its pages have each term."""
     shape = (int(labels.max()) + 1, len(labels))
-    members = sparse.csr_array((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))), shape=shape)
+    members = sparse.csr_array(
+        (np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))), shape=shape
+    )
     return members @ matrix

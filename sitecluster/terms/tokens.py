@@ -7,7 +7,9 @@ from sitecluster.terms.urls import Url
 
 INT, HEX, SLUG, ANY_DEPTH = "{int}", "{hex}", "{slug}", "{**}"
 
-_HEX = re.compile(r"(?=.*[0-9])(?:[0-9a-f]{7,}|[0-9A-F]{7,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
+_HEX = re.compile(
+    r"(?=.*[0-9])(?:[0-9a-f]{7,}|[0-9A-F]{7,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"
+)
 _NUMBERS = re.compile(r"(%[0-9A-F]{2})|[0-9]+")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 _NAMESPACE = re.compile(r"[^\W\d]{2,24}:(?=.)")

@@ -1,0 +1,31 @@
+"""sitecluster classify"""
+
+import sys
+
+import click
+
+from sitecluster.cli.console import say
+from sitecluster.cli.reading import gather, input_options, read
+
+
+@click.command("classify", epilog="Example: sitecluster classify model.json urls.txt > templates.tsv")
+@click.argument("model_path", metavar="MODEL.json")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@input_options
+def command(model_path: str, inputs: tuple[str, ...], url_column: str | None, base_url: str | None) -> None:
+    """Tell each URL's template by the URL alone, as TSV on standard output."""
+    from sitecluster.cli.sources import load_model
+    from sitecluster.learning.options import Options
+    from sitecluster.model.assignments import Assignments
+    from sitecluster.terms.page import Page
+
+    model = load_model(model_path)
+    records = (Page(r.url) if isinstance(r, Page) else r for r in read(inputs, url_column, base_url))
+    assignments = Assignments.by_url(
+        model, gather(records, Options(features="url"), lambda is_large: None).urls
+    )
+    assignments.write(sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+    if assignments.unknown == len(assignments.urls):
+        sites = ", ".join(sorted({template.site for template in model.templates})[:3])
+        say(f"note: the model knows none of these URLs; it was learned on {sites or 'bare paths'}")

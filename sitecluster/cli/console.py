@@ -1,0 +1,50 @@
+"""Talking to the user on standard error, and showing progress."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from sitecluster.files import printable
+
+if TYPE_CHECKING:
+    from sitecluster.model.model import Model
+
+_SECONDS_ON_A_TERMINAL, _SECONDS_IN_A_LOG = 0.2, 5.0
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def say(message: str) -> None:
+    print(_CLEAR_LINE * sys.stderr.isatty() + printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """Gives a function that shows the state of long work: in place on a terminal, now and then in a log."""
+    in_place = sys.stderr.isatty()
+    interval = _SECONDS_ON_A_TERMINAL if in_place else _SECONDS_IN_A_LOG
+    last = time.monotonic()
+
+    def show(state: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= interval:
+            last = time.monotonic()
+            print(_CLEAR_LINE * in_place + state, end="" if in_place else "\n", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        print(_CLEAR_LINE * in_place, end="", file=sys.stderr)
+
+
+def show_templates(model: "Model") -> None:
+    from rich.console import Console
+
+    from sitecluster.report.table import print_templates, table_text
+
+    if sys.stdout.isatty():
+        print_templates(model, Console())
+    else:
+        encoding = sys.stdout.encoding
+        print(table_text(model).encode(encoding, errors="replace").decode(encoding), flush=True)

@@ -1,0 +1,90 @@
+"""sitecluster crawl"""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sitecluster.cli.console import say, show_templates
+from sitecluster.cli.running import browser_option, run_spider, setting_option
+from sitecluster.errors import InputError
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+
+def _describe(crawler: "Crawler") -> str:
+    stats = crawler.stats.get_stats()
+    return f"{stats.get('sitecluster/pages', 0):,} pages fetched, {stats.get('scheduler/enqueued', 0):,} URLs found"
+
+
+@click.command(
+    "crawl",
+    epilog="Example: sitecluster crawl https://example.com/ --out run --target https://example.com/p/1",
+)
+@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--out",
+    "dir",
+    metavar="DIR",
+    required=True,
+    help="The crawl's folder. An unfinished one is resumed.",
+)
+@click.option(
+    "--mode",
+    type=click.Choice(["observe", "guard", "focus", "sample"]),
+    help="Default: guard; focus with a target.",
+)
+@click.option(
+    "--target", "targets", metavar="T", multiple=True, help="An example URL, pattern or template id, or auto."
+)
+@click.option("--skip", metavar="P", multiple=True, help="A pattern or template id not to fetch.")
+@click.option("--prioritize", metavar="P", multiple=True, help="A pattern or template id to fetch first.")
+@click.option("--rules", metavar="FILE.toml", help="A rules file, reread during the crawl.")
+@click.option("--model", metavar="MODEL.json", help="Start from a saved model.")
+@click.option("--max-pages", type=click.IntRange(min=1), metavar="N", help="Stop this run after N responses.")
+@click.option(
+    "--per-template", type=click.IntRange(min=1), metavar="N", help="Sample N pages of each template."
+)
+@click.option("--sitemaps", is_flag=True, help="Also start from the site's sitemaps.")
+@click.option("--search", is_flag=True, help="Also reach pages through the site's search.")
+@click.option("--dry-run", is_flag=True, help="List what would be skipped, and skip nothing.")
+@browser_option
+@setting_option
+def command(
+    urls: tuple[str, ...], max_pages: int | None, sitemaps: bool, overrides: tuple[str, ...], **options: Any
+) -> None:
+    """Crawl a site without a project, and learn its templates.
+
+    It stays on the site, obeys robots.txt and throttles itself. Ctrl-C writes the results so far.
+    """
+    from sitecluster.crawl.session import Session
+    from sitecluster.crawl.spider import SiteSpider
+
+    if options["per_template"] and not options["mode"] and not options["targets"]:
+        options["mode"] = "sample"
+    if options["per_template"] and options["per_template"] > 50:
+        options["keep_pages"] = 2 * options["per_template"]
+    settings = {
+        f"SITECLUSTER_{name.upper()}": list(v) if isinstance(v, tuple) else v for name, v in options.items()
+    }
+    crawler = run_spider(
+        SiteSpider, settings, overrides, _describe, url=urls, sitemaps=sitemaps, max_pages=max_pages
+    )
+    session, spider = Session.of(crawler), crawler.spider
+    assert isinstance(spider, SiteSpider)
+    if session.failure:
+        raise click.exceptions.Exit(1)
+    failures = [f"cannot fetch {url}: {cause}" for url, cause in spider.failed_starts.items()]
+    if failures and not session.counts["answers"]:
+        raise InputError(failures[0])
+    for failure in failures:
+        say(f"warning: {failure}")
+    if session.results:
+        show_templates(session.results.summary.model)
+    stats = crawler.stats.get_stats()
+    failed = f", {count:,} failed" if (count := stats.get("retry/max_reached")) else ""
+    parked = f", {count:,} parked (see skipped.tsv)" if (count := session.counts["parked"]) else ""
+    say(f"{session.counts['pages']:,} pages fetched{failed}{parked}; results are in {session.folder.path}")
+    if stats.get("finish_reason") != "finished":
+        say("the crawl is not finished: the same command resumes it")

@@ -1,0 +1,26 @@
+"""sitecluster explain"""
+
+import click
+
+from sitecluster.errors import InputError
+from sitecluster.files import printable
+
+
+@click.command("explain", epilog="Example: sitecluster explain run 'https://example.com/forum?page=7'")
+@click.argument("source", metavar="DIR_OR_MODEL")
+@click.argument("url")
+def command(source: str, url: str) -> None:
+    """Give a URL's pattern, template and role, and the crawl's verdict with its evidence."""
+    from sitecluster.cli.sources import crawl_in, load_model
+    from sitecluster.crawl.explaining import explain_by_crawl, explain_by_model
+    from sitecluster.inputs.context import clean_url
+
+    cleaned = clean_url(url)
+    if cleaned is None:
+        raise InputError(f"{url!r} is not a URL or a path")
+    with crawl_in(source) as frontier:
+        lines = (
+            explain_by_crawl(frontier, cleaned) if frontier else explain_by_model(load_model(source), cleaned)
+        )
+    for label, text in lines:
+        click.echo(f"{label + ':':<10}{printable(text)}")

@@ -1,0 +1,74 @@
+"""sitecluster hubs"""
+
+import click
+
+from sitecluster.cli.console import say, show_templates
+from sitecluster.cli.running import browser_option, run_spider, setting_option
+from sitecluster.errors import InputError
+from sitecluster.files import check_writable
+
+
+@click.command(
+    "hubs", epilog="Example: sitecluster hubs https://example.com/ -o model.json --keywords words.txt"
+)
+@click.argument("url")
+@click.option("-o", "--out", "output", metavar="MODEL.json", required=True, help="Where to write the model.")
+@click.option("--keywords", metavar="FILE", help="Words to search for, one a line. Default: the site's own.")
+@click.option("--search-url", metavar="URL", help="The search's URL, with {} for the word.")
+@click.option("--form", metavar="SELECTOR", help="CSS or XPath of the search form.")
+@click.option(
+    "--budget", type=click.IntRange(min=3), metavar="N", help="The most requests to make. Default: 50."
+)
+@click.option(
+    "--method",
+    type=click.Choice(["default", "paper"]),
+    default="default",
+    help="paper: its statistical rule alone.",
+)
+@browser_option
+@setting_option
+def command(
+    url: str,
+    output: str,
+    keywords: str | None,
+    search_url: str | None,
+    form: str | None,
+    budget: int | None,
+    method: str,
+    browser: bool,
+    overrides: tuple[str, ...],
+) -> None:
+    """Learn a site's URL patterns from its search results, without fetching a result."""
+    from sitecluster.crawl.hub_spider import HubSpider
+    from sitecluster.model.model import Model
+
+    check_writable(output)
+    settings = {
+        "SEARCH_KEYWORDS": keywords,
+        "SEARCH_URL": search_url,
+        "SEARCH_FORM": form,
+        "SEARCH_BUDGET": budget,
+    }
+    settings = {f"SITECLUSTER_{name}": value for name, value in settings.items()}
+
+    def describe(crawler: object) -> str:
+        return f"{crawler.stats.get_value('response_received_count'):,} requests made"  # type: ignore[attr-defined]
+
+    crawler = run_spider(
+        HubSpider, {**settings, "SITECLUSTER_BROWSER": browser}, overrides, describe, url=url, method=method
+    )
+    spider = crawler.spider
+    assert isinstance(spider, HubSpider)
+    searcher = spider.searcher
+    if searcher.model is None:
+        raise InputError(spider.problem) if spider.problem else click.Abort()
+    model = Model([searcher.model])
+    model.save(output)
+    show_templates(model)
+    entities = [
+        match.pattern for template in model.templates if template.entity for match in template.patterns
+    ]
+    say(
+        f"{len(searcher.hubs)} hubs from {searcher.requests} requests through {searcher.search}; wrote {output}"
+    )
+    say(f"entities: {', '.join(entities) or 'no pattern stands out'}")

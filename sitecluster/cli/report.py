@@ -1,0 +1,30 @@
+"""sitecluster report"""
+
+from pathlib import Path
+
+import click
+
+from sitecluster.cli.console import say
+from sitecluster.files import check_writable
+
+
+@click.command("report", epilog="Example: sitecluster report run -o report.html")
+@click.argument("source", metavar="DIR_OR_MODEL")
+@click.option(
+    "-o", "--out", "output", metavar="REPORT.html", required=True, type=Path, help="Where to write it."
+)
+def command(source: str, output: Path) -> None:
+    """Write what a crawl or a model has learned as one HTML file."""
+    from sitecluster.cli.sources import crawl_in, load_model
+    from sitecluster.crawl.reporting import write_crawl_report
+    from sitecluster.crawl.results import Results
+    from sitecluster.report.html import write_report
+    from sitecluster.report.summary import Summary
+
+    check_writable(output, [source])
+    with crawl_in(source) as frontier:
+        if frontier is None:
+            write_report(Summary(load_model(source)), output)
+        else:
+            write_crawl_report(Results(frontier), output)
+    say(f"wrote {output}")

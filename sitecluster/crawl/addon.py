@@ -1,0 +1,30 @@
+"""The one line that a project adds."""
+
+from scrapy.settings import BaseSettings
+
+from sitecluster.crawl.browser import configure_browser
+from sitecluster.crawl.config import read_config
+from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
+from sitecluster.crawl.pipeline import TemplatePipeline
+from sitecluster.crawl.scheduler import Scheduler
+from sitecluster.crawl.wrapping import REPLACED_SCHEDULER
+
+_ADDON_PRIORITY = 15
+
+
+class Addon:
+    """Installs sitecluster: `ADDONS = {"sitecluster.Addon": 500}`. docs/settings.md has its settings."""
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        config = read_config(settings)
+        # Below retries, redirects and decompression, so that only final responses are seen.
+        settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", CollectorMiddleware, 540)
+        # Next to the engine, so that requests are seen as the scheduler will get them.
+        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", LinkMiddleware, 10)
+        # First, so that a stamp is there for the user's pipelines.
+        settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", TemplatePipeline, 1)
+        if settings["SCHEDULER"] is not Scheduler:
+            settings.set(REPLACED_SCHEDULER, settings["SCHEDULER"], "addon")
+            settings.set("SCHEDULER", Scheduler, max(settings.getpriority("SCHEDULER") or 0, _ADDON_PRIORITY))
+        if config.browser:
+            configure_browser(settings, config.browser_path)

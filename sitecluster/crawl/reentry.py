@@ -1,0 +1,62 @@
+"""Logging in again: a resumed crawl or a further worker has no cookies, so its start requests run first."""
+
+import time
+from collections import deque
+
+from scrapy import Request
+
+from sitecluster.crawl.fetch import Fetch
+from sitecluster.crawl.frontier import Offer
+from sitecluster.crawl.session import Session
+from sitecluster.policy.acting import looks_like_login
+from sitecluster.terms.urls import split_url
+
+_MAX_STARTS = 20
+_MAX_REQUESTS = 40
+_START_SECONDS = 5
+
+
+class Reentry:
+    """Requests that go out before all others and past the seen set. They are never stored."""
+
+    def __init__(self, session: Session) -> None:
+        self.waiting: deque[tuple[Request, Offer]] = deque()
+        self.flying: set[Fetch] = set()
+        self._session = session
+        self._resumed_alone = session.store.resumed and not session.store.shared
+        self._starts = 0
+        self._requests = 0
+        self._deadline = time.monotonic() + _START_SECONDS
+
+    def takes(self, request: Request, offer: Offer, seen_before: bool = False) -> bool:
+        source = offer.parent or offer.continues
+        if source is None:
+            # Workers share their start pages, unless a callback of its own hints at a login.
+            has_own_callback = (
+                getattr(request.callback, "__name__", "parse") != "parse" or request.method != "GET"
+            )
+            wanted = offer.start and (self._resumed_alone or (seen_before and has_own_callback))
+            wanted = wanted and self._starts < _MAX_STARTS
+            self._starts += wanted
+        else:
+            wanted = source in self.flying and (source is offer.continues or self._may_log_in(request))
+        if wanted and self._requests < _MAX_REQUESTS:
+            self._requests += 1
+            self.waiting.append((request, offer))
+            if offer.continues:
+                offer.continues.continued = True
+            return True
+        return False
+
+    @staticmethod
+    def _may_log_in(request: Request) -> bool:
+        callback = getattr(request.callback, "__name__", "").replace("_", "").lower()
+        named_so = any(word in callback for word in ("login", "loggedin", "signin", "auth"))
+        return request.method != "GET" or named_so or looks_like_login(split_url(request.url))
+
+    @property
+    def holds_the_queue(self) -> bool:
+        if self.waiting or self.flying:
+            return True
+        expects_more = not self._session.start_is_done and self._starts < _MAX_STARTS
+        return self._session.store.resumed and expects_more and time.monotonic() < self._deadline

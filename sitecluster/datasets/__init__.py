@@ -1,0 +1,1 @@
+"""Datasets per template: kept pages, samples, suggested fields and writers."""

@@ -1,0 +1,124 @@
+"""Reading a hub: its links, which of them are results, and the way to its next page."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from urllib.parse import quote, quote_plus, unquote_plus, urldefrag, urljoin
+
+from sitecluster.hubs.forms import base_of
+from sitecluster.terms.html import Element, parse_html
+from sitecluster.terms.urls import site_of, split_url
+
+NEXT_WORDS = re.compile(
+    r"^(?:(?:next|older|(?:show|load) more|more results|weiter|nächste|suivant|siguiente|próxim|successiv|volgende|"
+    r"далее|след|次|下一|다음).{0,16}|[›»>→])$",
+    re.IGNORECASE,
+)
+_MAX_LINKS = 5000
+
+HubLinks = dict[str, bool]
+"""A hub's links, each with whether it may be a result."""
+
+
+def _text(element: Element) -> str:
+    return " ".join(" ".join(map(str, element.itertext())).split())
+
+
+@dataclass
+class Hub:
+    url: str
+    word: str
+    anchors: dict[str, Element]
+    """The first anchor of each link that stays on the site."""
+    root: Element
+
+    @classmethod
+    def read(cls, url: str, html: str | bytes, word: str = "") -> "Hub":
+        root = parse_html(html)
+        base, site = base_of(root, url), site_of(url)
+        anchors: dict[str, Element] = {}
+        for anchor in root.iterfind(".//a[@href]"):
+            with suppress(ValueError):
+                link = urldefrag(urljoin(base, anchor.get("href", "").strip())).url
+                if link.startswith("http") and site_of(link) == site and len(anchors) < _MAX_LINKS:
+                    anchors.setdefault(link, anchor)
+        return cls(url, word, anchors, root)
+
+    def is_about_the_query(self, link: str) -> bool:
+        """Whether a link pages, sorts, filters or otherwise repeats this search."""
+        if not self.word:
+            return False
+        url, own = split_url(link), split_url(self.url)
+        word = self.word.lower()
+        carrying = {
+            (n, v) for n, v in own.params if unquote_plus(v).lower() == word or not v.isascii() or "%" in v
+        }
+        if carrying & set(url.params):
+            return url.segments[: len(own.segments)] == own.segments and (
+                url.segments == own.segments
+                or (url.segments[-1].isdigit() and len(url.segments) > len(own.segments) + 1)
+            )
+        if word in map(str.lower, own.segments):
+            stem = own.segments[: [segment.lower() for segment in own.segments].index(word) + 1]
+            return url.segments[: len(stem)] == stem
+        return url.segments == own.segments and any(unquote_plus(v).lower() == word for _, v in url.params)
+
+    def without_word(self, link: str) -> str:
+        address, mark, query = link.partition("?")
+        for spelled in {quote_plus(self.word), quote(self.word)} if self.word else ():
+            query = re.sub(rf"(=|%3D){re.escape(spelled)}(?=&|%26|$)", r"\1", query, flags=re.IGNORECASE)
+        return address + mark + query
+
+    def links(self) -> HubLinks:
+        carrying = [link for link in self.anchors if self.without_word(link) != link]
+        # Results may carry the word along for highlighting; a login link that carries it stands alone.
+        shapes = Counter(split_url(link).names for link in carrying)
+        lone = {link for link in carrying if shapes[split_url(link).names] <= 2}
+        return {link: link not in lone and not self.is_about_the_query(link) for link in self.anchors}
+
+    def results(self, furniture: set[str]) -> list[str]:
+        """The links that are neither about the query nor on a page without results."""
+        own = (link for link in self.anchors if link != self.url and not self.is_about_the_query(link))
+        return [link for link in own if self.without_word(link) not in furniture]
+
+    def text_around(self, link: str) -> str:
+        """A result's own text: that of the largest element around its link that has no link like it."""
+        element = self.anchors[link]
+        for ancestor in element.iterancestors():
+            if len(ancestor) > 12 or len(_text(ancestor)) > 600:
+                break
+            if (
+                sum(
+                    1
+                    for sibling in ancestor
+                    if sibling.tag == element.tag and sibling.find(".//a") is not None
+                )
+                > 2
+            ):
+                break
+            element = ancestor
+        return _text(element)
+
+    def next_page(self, number: int) -> str | None:
+        """The link to result page `number`."""
+        base = base_of(self.root, self.url)
+        choices = []
+        for anchor in self.root.iter("a", "link"):
+            href = anchor.get("href", "").strip()
+            if not href or href.startswith(("#", "javascript:")):
+                continue
+            text = _text(anchor)
+            is_next = "next" in f"{anchor.get('rel', '')} {anchor.get('class', '')}".lower().split()
+            is_next = is_next or any(NEXT_WORDS.match(said) for said in (text, anchor.get("aria-label", "")))
+            if is_next or text == str(number):
+                link = urldefrag(urljoin(base, href)).url
+                repeats = self.is_about_the_query(link)
+                same_path = split_url(link).segments == split_url(self.url).segments
+                if (
+                    link != self.url
+                    and site_of(link) == site_of(self.url)
+                    and (repeats or same_path or anchor.get("rel"))
+                ):
+                    choices.append((repeats, text == str(number), link))
+        return max(choices)[2] if choices else None

@@ -1,0 +1,1 @@
+"""URL lists, tables, feeds, sitemaps, WARC, CDX and folders become URLs and pages."""

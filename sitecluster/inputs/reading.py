@@ -1,0 +1,207 @@
+"""Reading any input, told apart by its content."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from http.client import HTTPException
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+from urllib.parse import quote, unquote, urlsplit
+
+from sitecluster.errors import InputError
+from sitecluster.files import text_encoding
+from sitecluster.inputs.archives import is_cache_entry, read_cache_entry, read_warc
+from sitecluster.inputs.context import Context, NoUrlsError
+from sitecluster.inputs.fetching import is_web_address, open_web_address
+from sitecluster.inputs.sitemaps import MAX_NESTING, sitemap_entries
+from sitecluster.inputs.streams import DAMAGE, as_text, unpacked
+from sitecluster.inputs.structured import CDX_START, read_cdx, read_json, read_parquet, read_workbook
+from sitecluster.inputs.text import read_text
+from sitecluster.terms.columns import Strings
+from sitecluster.terms.html import MAX_PAGE_BYTES
+from sitecluster.terms.page import Page
+
+Found = Iterator[Page | Strings]
+
+_HTML = re.compile(
+    r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body|meta|title|div|p|h1)\b", re.I | re.S
+)
+_BINARY = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+
+
+class _Named(InputError):
+    """An error whose message names its file already."""
+
+
+def read_inputs(sources: Sequence[str], context: Context) -> Found:
+    """Pages, and arrays of URLs where the input is a plain list. `-` is standard input."""
+    for source in sources:
+        if source != "-" and not is_web_address(source) and Path(source).is_dir():
+            yield from _read_folder(Path(source), context)
+        else:
+            yield from _read_source(source, context)
+
+
+def _open(source: str) -> IO[bytes]:
+    try:
+        if is_web_address(source):
+            return open_web_address(source)
+        return open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-")
+    except InputError as error:
+        raise _Named(error) from None
+    except OSError as error:
+        raise _Named(f"cannot read {source}: {error.strerror}") from None
+
+
+def _read_source(source: str, context: Context, depth: int = 1) -> Found:
+    identity = source if source == "-" or is_web_address(source) else os.path.realpath(source)
+    if identity in context.visited:
+        return
+    context.visited.add(identity)
+    name = context.name = "standard input" if source == "-" else source
+    children: list[str] = []
+    count = 0
+    try:
+        with _open(source) as stream:
+            for found in _read_stream(stream, context, children):
+                count += 1 if isinstance(found, Page) else len(found)
+                yield found
+    except _Named:
+        raise
+    except InputError as error:
+        context.take_rejected()
+        message = str(error) if str(error).startswith(name) else f"{name}: {error}"
+        raise (NoUrlsError if isinstance(error, NoUrlsError) else _Named)(message) from None
+    except (UnicodeError, HTTPException, *DAMAGE) as error:
+        raise _Named(f"{name}: it is cut short or damaged ({error})") from None
+    rejected = context.take_rejected()
+    if not count and not children:
+        raise NoUrlsError(f"{name}: it holds no URLs" + (f": {rejected}" if rejected else ""))
+    if rejected:
+        context.note(f"{name}: {rejected}")
+    if children:
+        yield from _read_children(source, children, context, depth)
+
+
+def _read_stream(stream: IO[bytes], context: Context, children: list[str]) -> Found:
+    head, stream = unpacked(stream)
+    if not head.strip():
+        raise NoUrlsError("it is empty")
+    if head.lstrip().startswith(b"WARC/"):
+        yield from read_warc(stream, context)
+        return
+    if head.startswith((b"PAR1", b"PK\x03\x04")):
+        # Both keep their index at the end, so they need a file that can seek.
+        with TemporaryFile() as file:
+            shutil.copyfileobj(stream, file)
+            file.seek(0)
+            yield from (read_parquet if head.startswith(b"PAR1") else read_workbook)(file, context)
+        return
+    start, text = as_text(head, stream)
+    opening = start.lstrip("\ufeff \t\r\n")
+    if _HTML.match(opening):
+        raise NoUrlsError("it is an HTML page; give its folder and --base-url, or use `sitecluster crawl`")
+    if len(_BINARY.findall(start)) > len(start) / 100:
+        hint = "; save the workbook as .xlsx or CSV" * head.startswith(b"\xd0\xcf\x11\xe0")
+        raise NoUrlsError(f"it is a binary file of no format that sitecluster reads{hint}")
+    if opening.startswith("<") and not opening.startswith("<http"):
+        for is_sitemap, location, line in sitemap_entries(text):
+            if (url := context.url(location, line)) and is_sitemap:
+                children.append(url)
+            elif url:
+                yield Page(url)
+    elif opening.startswith(("{", "[")):
+        yield from read_json(opening, text, context)
+    elif CDX_START.match(opening):
+        yield from read_cdx(text, context)
+    else:
+        yield from read_text(start, text, context)
+
+
+def _read_children(source: str, children: list[str], context: Context, depth: int) -> Found:
+    if depth >= MAX_NESTING:
+        raise _Named(f"{source}: sitemap indexes are nested more than {MAX_NESTING} deep")
+    missing = []
+    for url in children:
+        child = (url if is_web_address(url) else None) if is_web_address(source) else _beside(source, url)
+        if child is None:
+            missing.append(url.rpartition("/")[2] or url)
+            continue
+        try:
+            yield from _read_source(child, context, depth + 1)
+        except InputError as error:
+            if not isinstance(error, NoUrlsError) and not str(error).startswith("cannot fetch"):
+                raise
+            context.note(str(error))
+    if missing:
+        names = ", ".join(missing[:20]) + (", ..." * (len(missing) > 20))
+        message = f"{source}: {len(missing)} of the {len(children)} sitemaps that it lists are not beside it: {names}"
+        if len(missing) == len(children):
+            raise NoUrlsError(f"{message}; download them, or give the index by its URL")
+        context.note(message)
+
+
+def _beside(source: str, url: str) -> str | None:
+    parts = urlsplit(url)
+    name = Path(unquote(parts.path)).name
+    names = [f"{name}?{parts.query}".replace("/", "%2F"), name, name + ".gz", name.removesuffix(".gz")]
+    paths = (Path(source).parent / name for name in names if name and "\0" not in name and len(name) < 250)
+    return next((str(path) for path in paths if path.is_file()), None)
+
+
+def _page_url(path: Path, root: Path, base_url: str) -> str:
+    relative = path.relative_to(root).as_posix()
+    for ending in _COMPRESSED:
+        relative = relative.removesuffix(ending)
+    relative = re.sub(r"(^|/)index\.html?$", r"\1", relative)
+    # wget adds .html to a name that ends in a query.
+    relative = relative.removesuffix(".html") if "?" in relative else relative
+    return base_url.rstrip("/") + "/" + quote(relative, safe="/?&=%:@+,;!$'()*~", errors="surrogateescape")
+
+
+def _read_folder(root: Path, context: Context) -> Found:
+    if (root / "model.json").is_file() and (root / "assignments.tsv").is_file():
+        yield from _read_source(str(root / "assignments.tsv"), context)
+        return
+    passed_over = []
+    count = 0
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") or name == ".scrapy")
+        if is_cache_entry(names):
+            count += 1
+            try:
+                yield from read_cache_entry(Path(folder), context)
+            except DAMAGE as error:
+                raise InputError(f"the cache entry {folder} is damaged: {error}") from None
+            continue
+        for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
+            try:
+                if context.base_url:
+                    yield from _read_mirrored(path, _page_url(path, root, context.base_url))
+                else:
+                    yield from _read_source(str(path), context)
+                count += 1
+            except NoUrlsError as error:
+                passed_over.append(str(error))
+    if not count:
+        raise InputError(
+            f"the folder {root} has nothing to read" + "".join(f" ({p})" for p in passed_over[:1])
+        )
+    if passed_over:
+        context.note(f"passed over {len(passed_over):,} file(s) in {root}: " + "; ".join(passed_over[:3]))
+
+
+def _read_mirrored(path: Path, url: str) -> Found:
+    try:
+        with _open(str(path)) as file:
+            head, stream = unpacked(file)
+            named_html = {".html", ".htm", ".xhtml"} & {suffix.lower() for suffix in path.suffixes[-2:]}
+            if not named_html and not _HTML.match(head.decode(text_encoding(head), errors="replace")):
+                raise NoUrlsError(f"{path}: it is not HTML")
+            yield Page(url, stream.read(MAX_PAGE_BYTES + 1))
+    except DAMAGE as error:
+        raise InputError(f"{path}: it is cut short or damaged ({error})") from None

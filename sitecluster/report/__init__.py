@@ -1,0 +1,1 @@
+"""The terminal table, the HTML report and the difference between two models."""

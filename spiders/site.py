@@ -1,0 +1,7 @@
+"""scrapy crawl site -a url=https://example.com/"""
+
+from sitecluster.crawl import spider
+
+
+class SiteSpider(spider.SiteSpider):
+    """The spider behind `sitecluster crawl`, listed here so that Scrapy finds it."""
