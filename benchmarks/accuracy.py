@@ -78,8 +78,10 @@ def measure(site: Site, full: bool) -> tuple[Scores, list[tuple[float, float]], 
             scores["CP-SL"] = site.score(peers.cp_sl(pages))
     scores["URLs"] = score(bare)
     if full:
+        from benchmarks.drain import drain3
+
         scores["paper, URLs"] = score(bare, Options("paper"))
-        scores["Drain3"] = site.score(peers.drain3(urls))
+        scores["Drain3"] = site.score(drain3(urls))
         scores["urlclustering"] = ((found := peers.urlclustering(urls)) and site.score(found)) or None
         scores["one cluster"] = site.score(dict.fromkeys(urls, "all"))
     return scores, grid, confident

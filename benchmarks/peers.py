@@ -1,23 +1,12 @@
 """Other ways to cluster, as baselines."""
 
 import multiprocessing
-import re
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from sitecluster.terms.html import parse_html, term_ids
 from sitecluster.terms.matrix import term_matrix
-
-
-def drain3(urls: list[str]) -> dict[str, int]:
-    from drain3.drain import Drain
-
-    drain = Drain()
-    separators = re.compile("[/?&=]")
-    return {
-        url: drain.add_log_message(separators.sub(" ", url.split("/", 3)[-1]))[0].cluster_id for url in urls
-    }
 
 
 def _urlclustering(urls: list[str]) -> dict[str, str]:

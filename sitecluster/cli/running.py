@@ -61,7 +61,7 @@ def run_spider(
             "scrapy.downloadermiddlewares.robotstxt",
         ):
             logging.getLogger(name).addFilter(_is_for_the_user)
-    crawler = process.create_crawler(spider)
+    crawler: Crawler = process.create_crawler(spider)
     errors: list[BaseException] = []
     with progress() as show:
 

@@ -45,7 +45,7 @@ def hub_routes(urls: Sequence[Url], hubs_of: Sequence[set[int]], hubs: int, stat
             continue
         values = token_values(branches, hubs_of, hubs)
         cut = mean(values.values()) + _OUTLIER * pstdev(values.values()) - 1e-9
-        children = defaultdict(list)
+        children: dict[str, list[int]] = defaultdict(list)
         for token, own in branches.items():
             if statistical:
                 step = token if values[token] >= cut or token.startswith("?") else SLUG

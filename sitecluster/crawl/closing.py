@@ -52,8 +52,8 @@ def _write_results(session: Session, fetched_any: bool) -> None:
     counts["sites"] = len({template.site for template in summary.model.templates})
     counts["targets"] = results.target_pages
     for skipped in summary.skipped:
-        counts["parked"] += skipped.count * skipped.is_parked
-        counts["parked/" + skipped.kind] += skipped.count * skipped.is_parked
+        if skipped.is_parked:
+            counts.update({"parked": skipped.count, f"parked/{skipped.kind}": skipped.count})
     _warn_of_unmatched(session, results)
     if fetched_any:
         logger.info("Templates (results are in %s):\n%s", session.folder.path, table_text(summary.model))

@@ -52,7 +52,7 @@ class Fetch:
         """Where a link stood. If this page's URL does not tell its template, that template counts too."""
         context = self.outline.context_of(url) if self.outline else 0
         if self._source is None:
-            match = self.policy.model and self.policy.model.match(self.url)
+            match = self.policy.model.match(self.url) if self.policy.model else None
             is_vague = match is not None and match.confidence < 0.8 and match.urls >= _MANY_URLS
             # Index pages often share their markup, and list different things.
             is_index = (

@@ -107,9 +107,9 @@ class Frontier:
             offer.parent.new_links[state.bucket.context] += 1
         return rank
 
-    def might_move(self, offer: Offer) -> bool:
+    def might_move(self, url: str) -> bool:
         """Whether a duplicate's first request waits in a lane that it may never leave."""
-        waiting = self._waiting.get(offer.url) if offer.parent else None
+        waiting = self._waiting.get(url)
         return waiting is not None and (
             bool(waiting[1].parked_by) or waiting[1].state.bucket.origin is Origin.STALE
         )

@@ -94,7 +94,7 @@ class Intake:
             self._note_redirect(offer.continues, request, accepted)
         if not accepted:
             self._duplicate_log.log(request, self._session.spider)
-            if self._frontier.might_move(offer):
+            if offer.parent and self._frontier.might_move(offer.url):
                 self._complete(request, offer)
                 self._frontier.seen_again(offer)
         return accepted

@@ -84,7 +84,12 @@ class Placer:
             parts = policy.keys.claim(url)
             if parts and kind in (Kind.NORMAL, Kind.WANTED):
                 named = ", ".join(
-                    sorted({w[1:] if w[0] == "?" else f"segment {int(w) + 1}" for _, w in parts})
+                    sorted(
+                        {
+                            f"the parameter {w[1:]}" if w[0] == "?" else f"segment {int(w) + 1}"
+                            for _, w in parts
+                        }
+                    )
                 )
                 return f"{DUPLICATE}{named} does not change the page"
         self._taken.update(rule.text for rule, _ in caps)

@@ -108,7 +108,7 @@ class Results:
     def _template_of_bucket(policy: SitePolicy, visit: Visit) -> str | None:
         """For a page that was linked before there was a model."""
         state = policy.states.get(visit.trail[0]) if visit.trail else None
-        return state and state.template
+        return state.template if state else None
 
     def _waiting(self) -> Iterator[Lane]:
         return (lane for lane in self.frontier.lanes.by_id.values() if lane.head)

@@ -80,7 +80,7 @@ class Scheduler:
             conclude(self._session, reason)
         finally:
             component = self._dupefilter if self._wrapped is None else self._wrapped
-            if hasattr(component, "close"):
+            if component is not None and hasattr(component, "close"):
                 await ensure_awaitable(component.close(reason))
 
     def __len__(self) -> int:

@@ -135,7 +135,9 @@ class Searcher:
                 for link in set(opensearch_links(hub.root, page.url)[:1]) - tried if not searches else ():
                     tried.add(link)
                     description = await self._download(Request(link, meta={"playwright": False}))
-                    searches += filter(None, [description and read_opensearch(description.body, link)])
+                    searches += filter(
+                        None, [read_opensearch(description.body, link) if description else None]
+                    )
                 for search in searches:
                     target = search.box_xpath or search.query(_NONSENSE).url
                     if (search.box_xpath or site_of(target) == site_of(page.url)) and target not in tried:
@@ -170,7 +172,7 @@ class Searcher:
         headers = query.headers | {"Referer": search.page_url}
         response = await self._download(
             Request(query.url, method=query.method, headers=headers, body=query.body)
-        )  # type: ignore[arg-type]
+        )
         if "robots.txt" in self._trouble:
             raise SearchStopped(f"robots.txt forbids the search at {query.url.partition('?')[0]}")
         # Some sites answer a search without results with a 404.

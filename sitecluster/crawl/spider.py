@@ -10,9 +10,11 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import LinkExtractor
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 from scrapy.utils.sitemap import sitemap_urls_from_robots
 from twisted.python.failure import Failure
 
+from sitecluster.crawl.addon import Addon
 from sitecluster.crawl.config import read_config
 from sitecluster.crawl.requests import STEERABLE_KEY
 from sitecluster.crawl.session import Session
@@ -81,12 +83,9 @@ class SiteSpider(Spider):
         )
         if not settings["SITECLUSTER_TARGETS"]:
             settings.set("SITECLUSTER_MODE", "guard", "command")
-        if "sitecluster.Addon" not in settings.getdict("ADDONS"):
-            settings.set(
-                "ADDONS",
-                settings.getdict("ADDONS") | {"sitecluster.Addon": 500},
-                settings.getpriority("ADDONS") or 0,
-            )
+        addons = settings.getdict("ADDONS")
+        if Addon not in map(load_object, addons):
+            settings.set("ADDONS", addons | {"sitecluster.Addon": 500}, "cmdline")
         super().update_settings(settings)
 
     @classmethod
@@ -142,6 +141,7 @@ class SiteSpider(Spider):
             yield from self._follow([link.url for link in self._extractor.extract_links(response)], {})
 
     def _follow(self, urls: Sequence[str], meta: dict[str, Any]) -> Iterator[Request]:
+        frontier = Session.of(self.crawler).frontier
         for url in urls:
             url = urldefrag(url).url if "#" in url else url
             if self._site(url) not in self._sites or not url.startswith("http"):
@@ -151,6 +151,9 @@ class SiteSpider(Spider):
                 harmless = self._followed[url] = not acts(split_url(url))
                 if not harmless:
                     self._drop(url, "not followed: the link acts (it logs out, deletes or fills a basket)")
+            elif not frontier.might_move(url):
+                # Most links are repeats, and a request for each would double the crawl's CPU.
+                continue
             if harmless:
                 yield Request(url, self.parse, meta=meta)
 

@@ -77,7 +77,10 @@ def _labelled(element: Element) -> Iterator[Selector]:
         and "\u00a0" not in "".join(map(str, label.itertext()))
     ):
         yield Selector(
-            0.3, f'//{label.tag}[normalize-space()="{text}"]/following-sibling::{element.tag}[1]', text, True
+            0.3,
+            f'//{label.tag!s}[normalize-space()="{text}"]/following-sibling::{element.tag!s}[1]',
+            text,
+            True,
         )
 
 
@@ -116,11 +119,11 @@ class Selectors:
             return own
         found = [*_labelled(element), *own]
         position = (
-            1 + sum(1 for _ in element.itersiblings(element.tag, preceding=True)) if len(parent) < 40 else 0
+            1 + len(list(element.itersiblings(str(element.tag), preceding=True))) if len(parent) < 40 else 0
         )
         if position:
             heading = _column_heading(element) if element.tag == "td" else ""
-            own = [*own, Selector(3.5, f"{element.tag}:nth-of-type({position})", heading)]
+            own = [*own, Selector(3.5, f"{element.tag!s}:nth-of-type({position})", heading)]
         for distance, scope in enumerate(self._scopes_of(parent)):
             found += [
                 Selector(scope.cost + m.cost + distance / 20, f"{scope.text} {m.text}", m.hint or scope.hint)

@@ -141,7 +141,7 @@ def _complete(form: Element, root: Element, base: str) -> Element:
     """A copy of the form with the controls that a browser would send, and an absolute action."""
     copy = deepcopy(form)
     if form.get("id"):
-        linked: Any = root.xpath("//*[@form=$id][not(ancestor::form)]", id=form.get("id"))
+        linked: Any = root.xpath("//*[@form=$id][not(ancestor::form)]", id=form.get("id", ""))
         copy.extend(deepcopy(control) for control in linked)
     for control in list(copy.iterfind(".//*[@disabled]")):
         control.attrib.pop("name", None)

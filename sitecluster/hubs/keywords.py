@@ -46,7 +46,7 @@ def read_keywords(path: Path) -> list[str]:
 
 
 def words_of(text: str) -> set[str]:
-    found = set()
+    found: set[str] = set()
     for run in _UNSPACED.findall(text):
         size = 2 if run[0] >= "\u3040" else 4
         found.update(run[start : start + size] for start in range(len(run) - size + 1))

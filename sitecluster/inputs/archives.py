@@ -6,7 +6,7 @@ import io
 from collections import OrderedDict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from w3lib.http import headers_raw_to_dict
 
@@ -113,8 +113,8 @@ def read_cache_entry(folder: Path, context: Context) -> Iterator[Page]:
     is_zipped = (folder / "meta").read_bytes().startswith(b"\x1f\x8b")
 
     def read(name: str) -> bytes:
-        with (gzip.open if is_zipped else open)(folder / name, "rb") as file:
-            return _read_body(file, str(folder))
+        with (folder / name).open("rb") as file:
+            return _read_body(cast("IO[bytes]", gzip.open(file)) if is_zipped else file, str(folder))
 
     try:
         meta = ast.literal_eval(read("meta").decode())

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from sitecluster.errors import InputError, LimitError
-from sitecluster.inputs.columns import Record, pages_from_records
+from sitecluster.inputs.columns import Record, is_url_name, pages_from_records
 from sitecluster.inputs.context import Context, NoUrlsError
 from sitecluster.inputs.text import is_blank, lines_of, records_of
 from sitecluster.terms.page import Page
@@ -17,25 +17,22 @@ MAX_WORKBOOK_BYTES = 4 << 30
 CDX_START = re.compile(r"\s*(?:CDX [A-Za-z] |!\S+ |\S+\)/\S* [0-9]{14} )")
 
 
+def _wrapped_list(record: dict[str, Any]) -> list[Any] | None:
+    """The list in a wrapper such as {"items": [...]}, which has no URL of its own."""
+    lists = [value for value in record.values() if isinstance(value, list)]
+    has_url = any(is_url_name(name) and not isinstance(value, list) for name, value in record.items())
+    has_url = has_url or any(isinstance(value, str) and "://" in value for value in record.values())
+    return lists[0] if len(lists) == 1 and len(lists[0]) > 1 and not has_url else None
+
+
 def _as_records(values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
     for number, value in values:
         if isinstance(value, dict) and value.get("format") == "sitecluster-model":
             raise NoUrlsError("it is a model, not a list of URLs or pages")
-        lists = (
-            [inner for inner in value.values() if isinstance(inner, list)] if isinstance(value, dict) else []
-        )
-        if (
-            number == 1
-            and len(lists) == 1
-            and len(lists[0]) > 1
-            and not any("url" in key.lower().split("_") for key in value)
-        ):
-            # A wrapper such as {"items": [...]}.
-            if not any(isinstance(inner, str) and "://" in inner for inner in value.values()):
-                yield from (
-                    (number, inner if isinstance(inner, dict) else {"url": inner}) for inner in lists[0]
-                )
-                continue
+        inside = _wrapped_list(value) if number == 1 and isinstance(value, dict) else None
+        if inside:
+            yield from ((number, inner if isinstance(inner, dict) else {"url": inner}) for inner in inside)
+            continue
         yield number, value if isinstance(value, dict) else {"url": value}
 
 

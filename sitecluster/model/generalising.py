@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from os.path import commonpath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +26,11 @@ def _facts(token: str) -> tuple[str | None, str]:
     return kind(token), fold_numbers(token)
 
 
+def _shared_start(texts: list[str]) -> str:
+    first, last = min(texts), max(texts)
+    return first[: next((i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first))]
+
+
 def generalise_tokens(tokens: Collection[str], script_words: Collection[str] = ()) -> str:
     """One segment of a pattern, for these distinct tokens. Script words are listed if they are few."""
     kinds = {_facts(token)[0] for token in tokens}
@@ -41,9 +45,9 @@ def generalise_tokens(tokens: Collection[str], script_words: Collection[str] = (
     folded = sorted({_facts(token)[1] for token in tokens})
     if len(folded) == 1 and "}{" not in folded[0] and not re.search(r"\}[0-9]*\{", folded[0]):
         return folded[0]
-    prefix = found[0] if (found := _PREFIX.match(commonpath(folded))) else ""
+    prefix = found[0] if (found := _PREFIX.match(_shared_start(folded))) else ""
     rests = [token[len(prefix) :] for token in folded]
-    ending = commonpath([rest[::-1] for rest in rests])[::-1]
+    ending = _shared_start([rest[::-1] for rest in rests])[::-1]
     suffix = found[0] if (found := _SUFFIX.search(ending)) else ""
     if min(map(len, rests)) <= len(suffix):
         return SLUG

@@ -46,7 +46,7 @@ class Model:
             return None if index is None else site.rules[index][1]
         parts = split_url(url.strip())
         site = site_model(self, parts.site)
-        return site and site.match(parts)
+        return site.match(parts) if site else None
 
     def _site_for_host(self, host: str) -> SiteModel | None:
         site = site_model(self, site_of_host(host))

@@ -32,14 +32,14 @@ class Profiles:
         self._always = table >= 0.95
         self._never = table == 0
         self._always_count = self._always.sum(axis=0)
-        self._telling = ~self._always.all(axis=1)
+        self._telling = np.asarray(~self._always.all(axis=1))
         self._telling_count = (self._always & self._telling[:, None]).sum(axis=0)
 
     def _rows(self, terms: Terms) -> Ints:
         if not len(self._terms):
             return np.empty(0, np.int64)
         rows = np.minimum(np.searchsorted(self._terms, terms), len(self._terms) - 1)
-        return rows[self._terms[rows] == terms]
+        return np.asarray(rows[self._terms[rows] == terms])
 
     def _misfit(self, rows: Ints, terms: int, template: int) -> float:
         missing = int(self._always_count[template] - self._always[rows, template].sum())

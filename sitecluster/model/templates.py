@@ -127,7 +127,7 @@ class SiteModel:
         match = self.match(url)
         by_url = self.by_id[match.template] if match else None
         if not seen:
-            return by_url and by_url.id, False
+            return by_url.id if by_url else None, False
         expected = by_url if match and match.confidence >= 0.8 else None
         index, fits = profiles.judge(terms, next((i for i, t in enumerate(seen) if t is expected), None))
         if by_url and not by_url.structure and not fits:

@@ -20,6 +20,7 @@ class Focus(Guard):
     credit_steps = 3
 
     def __init__(self, worth: Callable[[Visit], float], exploring: Callable[[], int]) -> None:
+        super().__init__()
         self._worth = worth
         self._exploring = exploring
 

@@ -1,5 +1,6 @@
 """What a mode wants from a fetch, and when it gives up on a bucket. Guard is the base of the others."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import sqrt
 
@@ -26,8 +27,16 @@ class Guard:
     wants = "nothing new"
     credit_steps = 2
 
+    def __init__(self) -> None:
+        self._paging: Counter[str] = Counter()
+
+    def fly(self, state: BucketState, change: int) -> None:
+        if state.bucket.origin is Origin.PAGING:
+            self._paging[state.bucket.shape.partition("?")[0]] += change
+
     def start_over(self) -> None:
         """Called before the visits are counted again under a new model."""
+        self._paging.clear()
 
     def hit(self, visit: Visit, state: BucketState) -> float:
         return float(visit.finding in USEFUL or visit.new_items > 0)
@@ -54,7 +63,18 @@ class Guard:
         rate = backed_off(state.chain, 1.0, (min(t.hits + t.leads, t.weight) for t in state.chain))
         plainness = (0.25 if state.bucket.origin is Origin.STALE else 1) / (1 + len(state.bucket.names))
         # Rare patterns go first, so that a crawl that is cut short has seen every kind of page.
-        return self.verdict(state, (rate + 0.01) * plainness / sqrt(1 + state.chain[0].fetched))
+        verdict = self.verdict(state, (rate + 0.01) * plainness / sqrt(1 + state.chain[0].fetched))
+        # A list's own pages go before its filtered views, which would otherwise look new in their place.
+        is_view = (
+            state.bucket.names
+            and state.bucket.origin is not Origin.PAGING
+            and state.chain[1].fetched < _PATIENCE
+        )
+        return (
+            verdict._replace(wait=True)
+            if is_view and self._paging[state.bucket.shape.partition("?")[0]]
+            else verdict
+        )
 
     def verdict(self, state: BucketState, score: float) -> Verdict:
         """Park a bucket if any group of it has run out of patience."""

@@ -39,7 +39,7 @@ class Lessons:
     def write(
         goal: str, patterns: list[str], states: Iterable[BucketState], ignored: Collection[tuple[str, str]]
     ) -> dict[str, Any]:
-        yields = {}
+        yields: dict[str, list[float]] = {}
         for state in states:
             for key, tally in zip(_keys(state.pattern, state.bucket), state.chain, strict=False):
                 if tally.fetched and state.template and len(yields) < _MAX_LESSONS:

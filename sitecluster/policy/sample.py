@@ -23,6 +23,7 @@ class Sample(Guard):
     credit_steps = 2
 
     def __init__(self, per_template: int) -> None:
+        super().__init__()
         self._wanted = per_template
         self._pages: Counter[str] = Counter()
         self._strands: dict[str, Counter[tuple[str, int]]] = defaultdict(Counter)

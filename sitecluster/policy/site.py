@@ -119,8 +119,7 @@ class SitePolicy:
     def _count_flying(self, state: BucketState, change: int) -> None:
         for tally in state.tallies:
             tally.flying += change
-        if isinstance(self.goal, Sample):
-            self.goal.fly(state, change)
+        self.goal.fly(state, change)
 
     def judge(self, state: BucketState) -> Verdict:
         return Verdict(0.0) if self.mode == "observe" else self.goal.judge(state)

@@ -294,8 +294,8 @@ class RedisStore(Store):
         """Every change is stored as it is made."""
 
     def check_in(self, busy: bool, leased: Collection[int]) -> bool:
-        values = self._worker, self._timeout, int(busy), _GRACE_SECONDS, *map(_member, leased)
-        return bool(self._run("check_in", *values))
+        values = self._worker, self._timeout, int(busy), _GRACE_SECONDS
+        return bool(self._run("check_in", *values, *map(_member, leased)))
 
     def others_have_leases(self) -> bool:
         return bool(self._run("leases", self._worker))

@@ -1,0 +1,83 @@
+"""Several workers on Redis against one, on a recorded site: python -m benchmarks.workers CORPUS [SITE]"""
+
+import random
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import redis
+
+from benchmarks.corpus import labelled_sites
+from benchmarks.crawls import entities_of
+from benchmarks.replay import Replay, replaying
+
+
+def crawl(
+    replay: Replay, client: redis.Redis, port: int, workers: int, latency: float, kill: bool = False
+) -> dict[str, float]:
+    site = replay.site
+    client.flushall()
+    client.config_resetstat()
+    empty = client.info("memory")["used_memory"]
+    settings = {
+        "ADDONS": {"sitecluster.Addon": 500},
+        "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
+        "REDIS_PORT": port,
+        "SITECLUSTER_TARGETS": [replay.local(random.Random(0).choice(sorted(entities_of(site))))],
+        "SITECLUSTER_WORKER_TIMEOUT": 5,
+        "DOWNLOADER_MIDDLEWARES": {"benchmarks.spiders.Latency": 950},
+        "LATENCY": latency,
+        "CONCURRENT_REQUESTS": 2 if latency else 8,
+    }
+    running = [replay.start_spider("Plain", settings) for _ in range(workers)]
+    requests: list[str] = []
+    moments = []
+    while any(process.poll() is None for process in running):
+        time.sleep(0.1)
+        requests += (new := replay.new_requests())
+        moments += [time.monotonic()] * len(new)
+        if kill and len(requests) > 300:
+            running[0].kill()
+    commands = client.info("commandstats")
+    return site.scorer.crawl(site.truth, site.about, requests) | {
+        "repeated": len(requests) - len(set(requests)),
+        "seconds": moments[-1] - moments[0],
+        "bytes per URL": (client.info("memory")["used_memory"] - empty)
+        / client.scard("plain:sitecluster:seen"),
+        "URLs": client.scard("plain:sitecluster:seen"),
+        "commands per request": sum(stat["calls"] for stat in commands.values()) / len(requests),
+    }
+
+
+def main() -> None:
+    (site,) = labelled_sites(Path(sys.argv[1]), only=sys.argv[2:] or ["wagtail"])
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server, replaying(site) as replay:
+        try:
+            client = redis.Redis(port=port)
+            for workers, latency, kill in (
+                (1, 0, False),
+                (3, 0, False),
+                (3, 0, True),
+                (3, 0.2, False),
+                (1, 0.2, False),
+            ):
+                figures = crawl(replay, client, port, workers, latency, kill)
+                shown = ", ".join(
+                    f"{name} {value:.4g}" for name, value in figures.items() if value is not None
+                )
+                print(
+                    f"{workers} worker(s), {latency * 1000:.0f} ms added{', one killed' * kill}: {shown}",
+                    flush=True,
+                )
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main()

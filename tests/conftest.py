@@ -1,0 +1,143 @@
+import csv
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+import pytest
+import tldextract
+from hypothesis import settings
+
+from sitecluster import Model
+from sitecluster.demo.server import Server
+
+ROOT = Path(__file__).parent.parent
+# Scrapy's cookie handling would otherwise download the public suffix list.
+SUFFIXES = Path(tldextract.__file__).with_name(".tld_set_snapshot").as_uri()
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": SUFFIXES}
+QUICK = ["-s", "AUTOTHROTTLE_ENABLED=0"]
+
+settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def read_tsv(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Run:
+    """A crawl in a child process."""
+
+    def __init__(self, command, folder, scratch):
+        self.folder = Path(folder)
+        self._log, self._result = scratch.with_suffix(".log"), scratch.with_suffix(".json")
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*command, self._result], stderr=log, env=ENVIRONMENT, cwd=scratch.parent
+            )
+
+    def wait(self, clean=True):
+        self.process.wait(180)
+        if clean:
+            assert "Traceback" not in self.log, self.log[-4000:]
+            assert "DeprecationWarning" not in self.log, self.log[-4000:]
+        if self._result.exists():
+            result = json.loads(self._result.read_text())
+            self.items, self.stats = result["items"], result["stats"]
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def model(self):
+        return Model.load(self.folder / "model.json")
+
+    def rows(self, name):
+        return read_tsv(self.folder / f"{name}.tsv")
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as stack:
+        yield lambda site: stack.enter_context(Server(site))
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Start a spider of tests/spiders.py. Lower-case settings are sitecluster's."""
+    runs, numbers = [], count()
+
+    def start(url, spider="Follow", addon=True, **chosen):
+        name = f"run{next(numbers)}"
+        values = {"LOG_LEVEL": "INFO", "TELNETCONSOLE_ENABLED": False, "REMOTE_CONTROL_ENABLED": False}
+        if addon:
+            values |= {"ADDONS": {"sitecluster.Addon": 500}, "SITECLUSTER_DIR": str(tmp_path / name)}
+        values |= {
+            key if key.isupper() else f"SITECLUSTER_{key.upper()}": value for key, value in chosen.items()
+        }
+        url = url if isinstance(url, str) else url.url + "/"
+        command = [sys.executable, "-m", "tests.run_spider", spider, url, json.dumps(values, default=str)]
+        runs.append(Run(command, values.get("SITECLUSTER_DIR") or tmp_path, tmp_path / name))
+        return runs[-1]
+
+    yield start
+    for run in runs:
+        run.kill()
+
+
+@pytest.fixture
+def crawl(start):
+    return lambda *args, clean=True, **kwargs: start(*args, **kwargs).wait(clean)
+
+
+def run_command(*arguments, cwd, status=0, **kwargs):
+    command = [sys.executable, "-m", "sitecluster", *map(str, arguments)]
+    kwargs.setdefault("env", ENVIRONMENT)
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=240, **kwargs)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return lambda *arguments, **kwargs: run_command(*arguments, cwd=tmp_path, **kwargs)
+
+
+def needed_program(*names):
+    """CI installs these, and must not pass without them."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    if found is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return found
+
+
+@pytest.fixture
+def chromium():
+    return needed_program("chromium", "chromium-browser", "google-chrome")

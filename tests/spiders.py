@@ -1,0 +1,182 @@
+"""Ordinary spiders and components that know nothing of sitecluster."""
+
+import threading
+from dataclasses import dataclass
+
+import attrs
+import scrapy
+from scrapy.core.scheduler import Scheduler
+from scrapy.dupefilters import RFPDupeFilter
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
+
+
+def products_of(response):
+    return [{"name": name} for name in response.css("article.product h1::text").getall()]
+
+
+class Follow(scrapy.Spider):
+    name = "follow"
+
+    def parse(self, response):
+        if hasattr(response, "xpath"):
+            yield from products_of(response)
+            yield from response.follow_all(response.css("a::attr(href)").getall(), self.parse)
+
+
+class Everything(Follow):
+    """Yields an item for every page."""
+
+    def parse(self, response):
+        yield {
+            "url": response.url,
+            "seen": response.meta.get("sitecluster"),
+            "title": response.css("h1::text").get(),
+        }
+        yield from response.follow_all(response.css("a::attr(href)").getall())
+
+
+class Priorities(Follow):
+    def parse(self, response):
+        for href in response.css("a::attr(href)").getall():
+            if "memory" in href:
+                yield response.follow(
+                    href, lambda response: {"live": response.url}, meta={"lock": threading.Lock()}
+                )
+            else:
+                yield response.follow(
+                    href, priority=100 if "urgent" in href else 0, dont_filter="again" in href
+                )
+
+
+class SharedItem(Follow):
+    """Two requests fill one item, which works only if both get the very same object."""
+
+    def parse(self, response):
+        item = {"parts": []}
+        for number in (1, 2):
+            yield response.follow(f"/p/{number}", self.part, cb_kwargs={"item": item})
+
+    def part(self, response, item):
+        item["parts"].append(1)
+        if len(item["parts"]) == 2:
+            yield item
+
+
+class Login(Follow):
+    async def start(self):
+        yield scrapy.Request(self.start_urls[0] + "login", self.sign_in)
+
+    def sign_in(self, response):
+        yield scrapy.FormRequest(response.url, formdata={"password": "open"}, callback=self.parse)
+
+
+class ThreeSteps(Follow):
+    def parse(self, response):
+        for item in products_of(response):
+            yield response.follow(
+                f"/step/{response.url.split('/')[-1]}/1", self.step, cb_kwargs={"item": item}
+            )
+        yield from response.follow_all(response.css("a::attr(href)").getall())
+
+    def step(self, response, item):
+        yield response.follow(response.url[:-1] + "2", self.last, meta={"item": item})
+
+    def last(self, response):
+        yield response.meta["item"] | {"done": True}
+
+
+class Api(Follow):
+    def parse(self, response):
+        yield response.follow("/api?page=1", self.api)
+        yield from super().parse(response)
+
+    def api(self, response):
+        yield from response.json()["rows"]
+        if onward := response.json()["next"]:
+            yield response.follow(onward, self.api)
+
+
+class Rules(CrawlSpider):
+    name = "rules"
+    rules = (Rule(LinkExtractor(allow=r"/p/\d+"), "parse_product", follow=True), Rule(LinkExtractor()))
+
+    def parse_product(self, response):
+        yield from products_of(response)
+
+
+class Sitemap(SitemapSpider):
+    name = "sitemap"
+
+    def __init__(self, start_urls):
+        super().__init__(sitemap_urls=[start_urls[0] + "sitemap.xml"])
+
+    def parse(self, response):
+        yield from products_of(response)
+
+
+class Rendering(Follow):
+    """Uses scrapy-playwright on its own."""
+
+    async def start(self):
+        yield scrapy.Request(self.start_urls[0], meta={"playwright": True})
+
+    def parse(self, response):
+        yield from products_of(response)
+        yield from response.follow_all(response.css("a::attr(href)").getall(), meta={"playwright": True})
+
+
+class ScrapyItem(scrapy.Item):
+    name = scrapy.Field()
+    template = scrapy.Field()
+
+
+@dataclass
+class DataItem:
+    price: int
+    template: str | None = None
+
+
+@attrs.define
+class AttrsItem:
+    stock: int
+
+
+class ItemKinds(Follow):
+    def parse(self, response):
+        if products_of(response):
+            yield from ({"plain": 1}, ScrapyItem(name="x"), DataItem(3), AttrsItem(4))
+        yield from response.follow_all(response.css("a::attr(href)").getall())
+
+
+class OwnScheduler(Scheduler):
+    def enqueue_request(self, request):
+        self.stats.inc_value("own/enqueued")
+        return super().enqueue_request(request)
+
+
+class PathOnlyFilter(RFPDupeFilter):
+    def request_seen(self, request):
+        return super().request_seen(request.replace(url=request.url.partition("?")[0]))
+
+
+class PathOnlyFingerprinter:
+    def fingerprint(self, request):
+        return request.url.partition("?")[0].encode()
+
+
+class Faulty(Follow):
+    """Breaks the function of sitecluster that the setting FAULT names, after its first few calls."""
+
+    async def start(self):
+        owner, _, name = self.settings["FAULT"].rpartition(".")
+        owner = scrapy.utils.misc.load_object(owner)
+        working, calls = getattr(owner, name), iter(range(5))
+
+        def failing(*args, **kwargs):
+            if next(calls, None) is None:
+                raise ZeroDivisionError("a fault put in by the test")
+            return working(*args, **kwargs)
+
+        setattr(owner, name, failing)
+        yield scrapy.Request(self.start_urls[0])

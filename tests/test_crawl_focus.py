@@ -1,0 +1,163 @@
+"""Focus mode, and why a learned skip can be trusted."""
+
+import json
+
+import pytest
+
+from sitecluster.demo.server import Answer
+from sitecluster.demo.shop import Shop
+from tests.conftest import QUICK
+from tests.sites import catalogue, count, distinct, links, listing, note, page, product, redirect, routed
+from tests.test_crawl_promises import as_set, both
+
+
+@pytest.mark.parametrize("target", ["{}/p/57", "/p/*", "items", "auto"])
+def test_each_kind_of_target_gets_every_product_and_few_other_pages(serve, crawl, target):
+    thin = {
+        r"/note/(.+)": lambda name: page(
+            f"<form><label>Write about {name}</label><textarea></textarea></form>"
+        )
+    }
+    site = catalogue(100, notes=4)
+    server = serve(lambda asked: routed(thin)(asked) or site(asked))
+    run = crawl(server, targets=[target.format(server.url)])
+    assert len(run.items) == count(server, r"/p/\d+") == 100
+    assert count(server, "/note/.*") < 70
+    assert server.log[0] == ("/p/57" if "57" in target else "/")
+    assert [t.patterns[0].pattern for t in run.model.templates if t.role == "target"] == ["/p/{int}"]
+
+
+def test_a_second_run_from_the_saved_model_needs_fewer_requests(serve, crawl):
+    shop = Shop(120)
+    server = serve(shop.answer)
+    first = crawl(server, targets=[server.url + shop.product_paths[3]])
+    made, server.log[:] = len(server.log), []
+    second = crawl(server, targets=[server.url + shop.product_paths[3]], model=first.folder / "model.json")
+    assert len(second.items) == len(first.items) == 120
+    assert len(server.log) < made
+    server.log.clear()
+    by_id = crawl(
+        server,
+        targets=[first.model.classify(shop.product_paths[0]).template],
+        model=first.folder / "model.json",
+    )
+    assert len(by_id.items) == 120
+
+
+@pytest.mark.parametrize("target", ["/nothing/*", "t-0000", "{}/missing"])
+def test_a_target_that_matches_nothing_is_warned_of_and_the_crawl_is_not_empty(serve, crawl, target):
+    server = serve(catalogue(60))
+    run = crawl(server, targets=[target.format(server.url)])
+    assert "No page matched the targets" in run.log
+    assert len(run.items) == 60
+
+
+@pytest.mark.parametrize("mode", [{"mode": "guard"}, {"targets": ["/p/*"]}, {"targets": ["items"]}])
+@pytest.mark.parametrize("trouble", [Answer("slow down", 429), page("<h1>Are you a robot?</h1>")])
+def test_a_burst_of_errors_or_block_pages_condemns_nothing(serve, crawl, mode, trouble):
+    site = routed({"/": listing(range(300)), r"/p/(\d+)": product})
+    server = serve(lambda asked: trouble if 40 < len(server.log) <= 140 else site(asked))
+    crawl(server, RETRY_ENABLED=False, **mode)
+    assert distinct(server, r"/p/(\d+)") == 300
+
+
+def test_a_parked_bucket_is_probed_and_released(serve, crawl):
+    site = {"/": listing(range(200)), r"/p/(\d+)": lambda n: product(n) if n >= 70 else None}
+    run = crawl(serve(routed(site)), mode="guard")
+    assert len(run.items) == 130
+    assert run.stats["sitecluster/probes"] >= 1
+
+
+def test_probes_and_our_own_spider_never_follow_links_that_act(serve, cli):
+    acting = ["/logout", "/cart/add/1", "/p/1?add-to-cart=1", "/post/2/delete", "/index.php?action=delete"]
+    server = serve(
+        routed(
+            {
+                "/": page(links([*acting, "/how-to-delete-files", "http://elsewhere.invalid/"])),
+                "/(how.*)": note,
+            }
+        )
+    )
+    cli("crawl", server.url, "--out", "run", *QUICK)
+    assert sorted(server.log) == ["/", "/how-to-delete-files", "/robots.txt"]
+
+
+def test_a_dry_run_lists_what_it_would_skip_and_skips_nothing(serve, crawl):
+    server = serve(catalogue(40, notes=3))
+    run = crawl(server, targets=["/p/*"], skip=["/about"], dry_run=True)
+    assert (count(server, "/note/.*"), count(server, "/about")) == (120, 1)
+    assert len(run.rows("skipped")) == run.stats["sitecluster/would_skip"] > 60
+    assert all(row["reason"].startswith("dry run") for row in run.rows("skipped"))
+
+
+def test_learned_rules_can_be_used_as_a_rules_file(serve, crawl):
+    server = serve(catalogue(40, notes=3))
+    first = crawl(server, targets=["/p/*"])
+    server.log.clear()
+    assert len(crawl(server, rules=first.folder / "learned-rules.toml").items) == 40
+    assert count(server, "/note/.*") == 0
+
+
+def members_only(site):
+    def guarded(asked):
+        if asked.path == "/login" and asked.method == "POST":
+            return redirect("/", **{"Set-Cookie": "member=1"})
+        if asked.path == "/login":
+            return page("<form method=post><input name=user><input type=password name=password></form>")
+        return site(asked) if "member=1" in asked.headers.get("cookie", "") else redirect("/login")
+
+    return guarded
+
+
+def full_site():
+    def api(number):
+        rows = {"rows": [{"row": number}] * (number > 30), "next": f"/api?page={number + 1}" * (number < 40)}
+        return Answer(json.dumps(rows), headers={"Content-Type": "application/json"})
+
+    def site(asked):
+        places = "".join(f"<url><loc>http://{asked.headers['host']}/p/{n}</loc></url>" for n in range(60))
+        sitemap = Answer(f"<urlset>{places}</urlset>", headers={"Content-Type": "text/xml"})
+        routes = {
+            r"/api\?page=(\d+)": api,
+            r"/step/.*": page("<p>Always the same.</p>"),
+            "/sitemap.xml": sitemap,
+        }
+        return catalogue(60, notes=2, routes=routes)(asked)
+
+    return site
+
+
+@pytest.mark.parametrize("mode", [{"targets": ["items"]}, {"mode": "guard"}])
+@pytest.mark.parametrize("spider", ["Login", "ThreeSteps", "Api", "Rules", "Sitemap"])
+def test_spiders_yield_the_same_items_as_without_the_add_on(serve, crawl, spider, mode):
+    server = serve(members_only(full_site()) if spider == "Login" else full_site())
+    _, plain, run = both(server, crawl, spider, **mode)
+    assert len(plain.items) >= 60
+    assert as_set(run.items) == as_set(plain.items)
+
+
+def test_an_example_behind_a_login_is_fetched_once_the_spider_is_in(serve, crawl):
+    server = serve(members_only(catalogue(60, notes=3)))
+    run = crawl(server, "Login", targets=[server.url + "/p/55"])
+    assert len(run.items) == 60
+    assert count(server, "/note/.*") < 100
+
+
+def test_a_site_with_several_endless_traps_ends_with_all_its_pages(serve, crawl):
+    traps = {
+        "/about": page(links(["/cal?d=2026-01-01", "/loop/", "/list?page=1&sort=0", "/wish/0"])),
+        r"/cal\?d=(\d+)-01-01": lambda year: page(
+            f"<h2>1 January {year}</h2>" + links([f"/cal?d={year + 1}-01-01"])
+        ),
+        "(/loop/.*)": lambda path: page("<p>Loop</p>" + links([path + "x/", path + "y/"])),
+        r"/list\?page=1&sort=(\d+)": lambda n: listing(
+            range(9, -1, -1), links([f"/list?page=1&sort={n + 1}"])
+        ),
+        r"/wish/(\d+)": lambda n: redirect(f"/login?next=/wish/{n}"),
+        r"/login\?next=/wish/(\d+)": lambda n: page("<input type=password>" + links([f"/wish/{n + 1}"])),
+    }
+    site = catalogue(100)
+    server = serve(lambda asked: routed(traps)(asked) or site(asked))
+    assert len(crawl(server, mode="guard").items) == 100
+    for trap in ("/cal.*", "/loop.*", ".*sort=.*", ".*wish.*"):
+        assert 0 < count(server, trap) <= 100

@@ -1,0 +1,325 @@
+"""Files as people have them give the same URLs, and bad ones get one clear line."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import resource
+import subprocess
+import sys
+
+import openpyxl
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyarrow import parquet
+from warcio import StatusAndHeaders, WARCWriter
+
+from sitecluster import cluster
+from sitecluster.demo.server import Answer
+from sitecluster.errors import InputError
+from sitecluster.inputs.context import Context
+from sitecluster.inputs.reading import read_inputs
+from sitecluster.inputs.streams import zstd
+from sitecluster.terms.html import paper_content_terms, parse_html
+from sitecluster.terms.page import Page
+from tests.conftest import ENVIRONMENT, read_tsv
+from tests.sites import catalogue, product, routed
+
+URLS = ["https://x.com/café/1", "https://x.com/a,b;c=2", "https://x.com/p?id=3&x=y"]
+LINES = "\n".join(URLS)
+
+
+def table(delimiter=",", header=("Title", "Address", "Clicks"), above=""):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([header, *(("A, b", url, 3) for url in URLS)])
+    return above + text.getvalue()
+
+
+def sitemap(urls, root="urlset", entry="url"):
+    image = "<image:image><image:loc>https://x.com/a.jpg</image:loc></image:image>"
+    entries = "".join(f"<{entry}>{image}<loc>\n{url.replace('&', '&amp;')} </loc></{entry}>" for url in urls)
+    return f'<?xml version="1.0"?><{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:image="urn:i">{entries}</{root}>'
+
+
+def workbook():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Top queries", "Clicks"])
+    book.active.append(["lamps", 3])
+    sheet = book.create_sheet("Pages")
+    for row in (["An export"], [], ["Clicks", "TOP PAGES"], *([3, url] for url in URLS)):
+        sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def parquet_file():
+    file = io.BytesIO()
+    parquet.write_table(pa.table({"n": [1, 2, 3], "link": URLS}), file)
+    return file.getvalue()
+
+
+def warc(zipped=True):
+    file, body = io.BytesIO(), gzip.compress(product(1).encode())
+    writer = WARCWriter(file, gzip=zipped)
+    fields = [("Content-Type", "text/html"), ("Content-Encoding", "gzip"), ("Transfer-Encoding", "chunked")]
+    headers = StatusAndHeaders("200 OK", fields, "HTTP/1.1")
+    chunked = b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
+    first = writer.create_warc_record(
+        "https://x.com/1", "response", io.BytesIO(chunked), len(chunked), http_headers=headers
+    )
+    writer.write_record(first)
+    digest = first.rec_headers.get_header("WARC-Payload-Digest")
+    writer.write_record(
+        writer.create_revisit_record("https://x.com/2", digest, "https://x.com/1", "2026-01-01T00:00:00Z")
+    )
+    return file.getvalue()
+
+
+SAVED = {
+    "list": LINES,
+    "list with mess": "\ufeffURL\r# a comment\r\r" + "\r".join(f'  "{url}"\u00a0' for url in URLS),
+    "utf-16": LINES.encode("utf-16"),
+    "utf-16 without a mark": LINES.encode("utf-16-be"),
+    "windows-1252": table().encode("cp1252"),
+    "semicolons": table(";", above="sep=;\n"),
+    "tabs and a title": table("\t", ("title", " URL ", "n"), "Export of https://x.com/\n\n"),
+    "unnamed column": table(header=("a", "b", "c")),
+    "no header": table().partition("\n")[2],
+    "json": json.dumps(
+        [{"name": "x", "url": [url], "image": "https://x.com/a.png"} for url in URLS], indent=1
+    ),
+    "json lines": "\n".join(json.dumps({"url": url, "status": "sold"}) for url in URLS),
+    "json appended twice": json.dumps(URLS[:1]) + json.dumps(URLS[1:]),
+    "sitemap": "\n " + sitemap(URLS),
+    "sitemap with a bare ampersand": sitemap(URLS).replace("&amp;", "&"),
+    "cdx": " CDX N b a m s\n" + "".join(f"com,x)/ 20260101000000 {url} text/html 200\n" for url in URLS),
+    "cdxj": "".join(f"com,x)/ 20260101000000 {json.dumps({'url': url})}\n" for url in URLS),
+    "xlsx": workbook(),
+    "parquet": parquet_file(),
+}
+
+
+def read(*sources, **options):
+    notes = []
+    records = read_inputs([str(source) for source in sources], Context(note=notes.append, **options))
+    pages = [page for r in records for page in ([r] if isinstance(r, Page) else map(Page, r.to_pylist()))]
+    return pages, notes
+
+
+def save(folder, content, name="input"):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zstd.compress])
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_same_urls(tmp_path, form, compress):
+    path = save(tmp_path, compress(save(tmp_path, SAVED[form]).read_bytes()))
+    assert [page.url for page in read(path)[0]] == URLS
+
+
+@given(
+    st.lists(
+        st.text("abé,;\"' =&", min_size=1).map(lambda text: f"https://x.com/{text}z"), min_size=1, max_size=8
+    ),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_tables_are_read_back_whole(tmp_path_factory, urls, delimiter, encoding, ending):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator=ending).writerows([("n", "Url"), *enumerate(urls)])
+    assert [
+        page.url for page in read(save(tmp_path_factory.mktemp("t"), text.getvalue().encode(encoding)))[0]
+    ] == urls
+
+
+def test_rows_that_are_not_urls_are_counted_with_their_lines(tmp_path):
+    pages, (note,) = read(save(tmp_path, "x.com/a\nnot one\n/b\nmailto:a@x.com\n"))
+    assert [page.url for page in pages] == ["x.com/a", "/b"]
+    assert "2 rows are not URLs (line 2: 'not one'; line 4:" in note
+
+
+def test_two_likely_columns_need_the_flag(tmp_path):
+    path = save(tmp_path, "From,To\nhttps://x.com/a,https://x.com/b\n")
+    with pytest.raises(InputError, match=r"'From' and 'To'.*--url-column"):
+        read(path)
+    assert [read(path, url_column=name)[0][0].url for name in ("to", "1")] == [
+        "https://x.com/b",
+        "https://x.com/a",
+    ]
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_warc_bodies_are_decoded_and_revisits_get_theirs(tmp_path, zipped):
+    assert [page.text() for page in read(save(tmp_path, warc(zipped)))[0]] == [product(1)] * 2
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_scrapys_cache_folder(serve, crawl, tmp_path, zipped):
+    crawl(
+        serve(catalogue(10)),
+        addon=False,
+        HTTPCACHE_ENABLED=True,
+        HTTPCACHE_GZIP=zipped,
+        HTTPCACHE_DIR=tmp_path / "cache",
+    )
+    pages = read(tmp_path / "cache")[0]
+    assert len(pages) == 13
+    assert product(3, '<ul class="links"></ul>') in [page.text() for page in pages]
+
+
+def test_a_mirror_folder_needs_its_base_url(tmp_path):
+    (tmp_path / "p").mkdir()
+    for name in ("index.html", "p/a b.html", "p/view?id=1.html"):
+        save(tmp_path, product(1), name)
+    save(tmp_path, b"\x89PNG\0\0\0", "logo.png")
+    urls = [page.url for page in read(tmp_path, base_url="https://x.com/")[0]]
+    assert urls == ["https://x.com/", "https://x.com/p/a%20b.html", "https://x.com/p/view?id=1"]
+    with pytest.raises(InputError, match="--base-url"):
+        read(tmp_path)
+
+
+def test_a_sitemap_index_on_disk_and_by_url(tmp_path, serve):
+    def index(base):
+        return sitemap([f"{base}/a.xml", f"{base}/gone.xml", f"{base}/index.xml"], "sitemapindex", "sitemap")
+
+    save(tmp_path, gzip.compress(sitemap(URLS).encode()), "a.xml.gz")
+    server = serve(lambda asked: routed({"/a.xml": sitemap(URLS), "/index.xml": index(server.url)})(asked))
+    for source in (save(tmp_path, index("https://x.com"), "index.xml"), server.url + "/index.xml"):
+        pages, (note,) = read(source)
+        assert [page.url for page in pages] == URLS
+        assert "gone.xml" in note
+
+
+def test_a_crawl_can_start_from_the_sitemaps(serve, cli):
+    def site(asked):
+        hidden = Answer(
+            sitemap([f"{server.url}/p/{n}" for n in (700, 701)]), headers={"Content-Type": "text/xml"}
+        )
+        return catalogue(
+            10,
+            routes={
+                "/robots.txt": f"Sitemap: {server.url}/map.xml\nUser-agent: *\nDisallow: /about",
+                "/map.xml": hidden,
+            },
+        )(asked)
+
+    server = serve(site)
+    cli("crawl", server.url, "--out", "run", "--sitemaps")
+    assert {"/p/700", "/p/701", "/p/1"} <= set(server.log)
+    assert "/about" not in server.log
+
+
+def test_xml_entities_are_not_expanded(tmp_path):
+    secret = save(tmp_path, "https://x.com/secret", "secret")
+    declared = f'<!DOCTYPE urlset [<!ENTITY e SYSTEM "{secret.as_uri()}"><!ENTITY i "inner">]>'
+    body = "<urlset><url><loc>&e;</loc></url><url><loc>https://x.com/&i;</loc></url><url><loc>https://x.com/a</loc></url></urlset>"
+    pages, (note,) = read(save(tmp_path, declared + body))
+    assert [page.url for page in pages] == ["https://x.com/a"]
+    assert "2 rows" in note
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<?xml version="1.0" encoding="iso-8859-5"?><html><p>Цена'.encode("iso-8859-5"),
+        '<meta charset="windows-1251"><p>Цена</i></div>'.encode("cp1251"),
+        "<p>Цена".encode("utf-16"),
+        '<?xml version="1.0" encoding="koi8-r"?><p>Цена',
+    ],
+)
+def test_pages_in_any_charset_give_their_terms(body):
+    assert paper_content_terms(parse_html(body)) == {"/html/body/p Цена"}
+
+
+def limited():
+    resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+
+
+BAD = {
+    "empty": lambda: b"",
+    "binary": lambda: bytes(range(256)) * 9,
+    "no URLs": lambda: "hello\nworld\n",
+    "cut short": lambda: gzip.compress(LINES.encode())[:-9],
+    "cut short or is not JSON": lambda: SAVED["json"][:-30],
+    "cut short: line 3": lambda: SAVED["json lines"][:-5],
+    "cut short or is not well-formed": lambda: sitemap(URLS)[:-30],
+    "cut short in record": lambda: warc(False)[:600],
+    "workbook is cut short": lambda: workbook()[:900],
+    "never closed": lambda: 'url,title\nhttps://x.com/a,"open\nhttps://x.com/b,shut\n',
+    "longer than": lambda: "https://x.com/" + "a" * 40_000,
+    "segments": lambda: "https://x.com" + "/a" * 300,
+    "parameters": lambda: "https://x.com/?" + "a=1&" * 2000,
+    "nested deeper": lambda: json.dumps({"url": URLS[0], "html": "<div>" * 1500}),
+    "page is larger": lambda: gzip.compress(
+        json.dumps({"url": URLS[0], "html": "<p>" + "a" * (33 << 20)}).encode(), 1
+    ),
+    "unpacks to more": lambda: gzip.compress(b"<urlset>") + gzip.compress(b" " * (1 << 20)) * 2000,
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_bad_input_gets_one_line_and_leaves_the_output_whole(cli, tmp_path, cause):
+    save(tmp_path, BAD[cause]())
+    save(tmp_path, "before", "model.json")
+    (line,) = cli("cluster", "input", "-o", "model.json", status=2, preexec_fn=limited).stderr.splitlines()
+    assert cause in line
+    assert (tmp_path / "model.json").read_text() == "before"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["cluster", "nowhere", "-o", "m.json"], "cannot read nowhere"),
+        (["cluster", "input", "-o", "no/m.json"], "cannot write"),
+        (["cluster", "input", "-o", "input"], "also an input"),
+        (["cluster", "input", "-o", "m.json", "--features", "content"], "no HTML"),
+        (["cluster", "input"], "Missing option"),
+        (["classify", "input", "input"], "not a model"),
+        (["crawl", "http://127.0.0.1:9/", "--out", "run", "--skip", "re:("], "bad regex"),
+        (["crawl", "http://127.0.0.1:9/", "--out", "run"], "cannot fetch"),
+        (["crawl", "ftp://x", "--out", "run"], "not an http"),
+        (["export", "input", "--out", "data"], "no HTML"),
+    ],
+)
+def test_bad_usage_gets_one_line(cli, tmp_path, arguments, cause):
+    save(tmp_path, LINES)
+    (line,) = cli(*arguments, status=2).stderr.splitlines()
+    assert cause in line
+
+
+def test_outputs_spell_urls_as_given_and_keep_odd_text_harmless(cli, tmp_path):
+    odd = ["HTTPS://X.com/p/1#top", "x.com/p/2", "https://x.com/p/\t=cmd\n\x1b[31m"]
+    lines = "".join(json.dumps({"url": url}) + "\n" for url in [*odd, odd[0]])
+    done = cli("cluster", "-", save(tmp_path, LINES), "-o", "m.json", "--assignments", "a.tsv", input=lines)
+    rows = read_tsv(tmp_path / "a.tsv")
+    assert [row["url"] for row in rows] == [*odd[:2], "https://x.com/p/%09=cmd%0A%1B[31m", *URLS]
+    assert "\x1b" not in done.stdout
+    assert cli("classify", "m.json", "a.tsv").stdout == (tmp_path / "a.tsv").read_text()
+
+
+def test_a_closed_pipe_is_quiet(tmp_path):
+    cluster(URLS).save(tmp_path / "m.json")
+    save(tmp_path, "".join(f"https://x.com/p/{n}\n" for n in range(50_000)))
+    command = [sys.executable, "-m", "sitecluster", "classify", "m.json", "input"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        assert process.stdout.readline().startswith(b"url\ttemplate\tpattern")
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_help_loads_no_heavy_library_and_shows_examples(cli):
+    script = "import sys, sitecluster.cli; print([m for m in ('scrapy', 'numpy', 'pyarrow', 'lxml') if m in sys.modules])"
+    assert subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT, text=True).strip() == "[]"
+    overview = cli("--help").stdout
+    for name in ("cluster", "classify", "crawl", "hubs", "export", "report", "explain", "diff", "demo"):
+        assert f"sitecluster {name}" in overview
+        assert f"Example: sitecluster {name}" in cli(name, "--help").stdout
