@@ -9,6 +9,7 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean
@@ -65,6 +66,11 @@ def seconds(work: Callable[[], object]) -> float:
     return timeit.timeit(work, number=1)
 
 
+def each(work: Callable[[str], object], listed: list[str]) -> None:
+    for url in listed:
+        work(url)
+
+
 def write_lines(path: Path, lines: Iterator[str]) -> Path:
     with path.open("w") as file:
         file.writelines(line + "\n" for line in lines)
@@ -91,7 +97,7 @@ def one_url(corpus: Path, scratch: Path) -> None:
     )
     patterns = sum(len(template.patterns) for template in model.templates)
     best = [
-        min(seconds(lambda: list(map(work, listed))) for _ in range(7))
+        min(seconds(partial(each, work, listed)) for _ in range(7))
         for work in (model.classify, urlsplit.__wrapped__)
     ]
     print(f"Model.classify with {patterns} patterns: {best[0] / best[1]:.2f} times an uncached urlsplit")
@@ -104,9 +110,9 @@ def pages(corpus: Path, scratch: Path) -> None:
         own = site.pages()
         parsing = seconds(lambda: [etree.fromstring(html.encode(), parser) is None for _, html in own])  # noqa: B023
         ratios[site.name] = seconds(lambda: sitecluster.cluster(own)), parsing  # noqa: B023
-    each = ", ".join(f"{name} {ours / parsing:.1f}" for name, (ours, parsing) in ratios.items())
+    by_site = ", ".join(f"{name} {ours / parsing:.1f}" for name, (ours, parsing) in ratios.items())
     total = sum(ours for ours, _ in ratios.values()) / sum(parsing for _, parsing in ratios.values())
-    print(f"Clustering with content: {total:.1f} times parsing alone over all sites ({each})")
+    print(f"Clustering with content: {total:.1f} times parsing alone over all sites ({by_site})")
 
 
 def streams(corpus: Path, scratch: Path) -> None:
@@ -213,7 +219,7 @@ def plot(corpus: Path, scratch: Path) -> None:
         for name, method in methods.items():
             axes.loglog(
                 list(map(len, inputs)),
-                [seconds(lambda: method(given)) for given in inputs],
+                [seconds(partial(method, given)) for given in inputs],
                 marker="o",
                 label=name,
             )

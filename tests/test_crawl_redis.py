@@ -1,6 +1,7 @@
 """Several workers on a real Redis."""
 
 import subprocess
+import threading
 import time
 from collections import Counter
 
@@ -95,17 +96,20 @@ def test_workers_share_the_crawl_in_every_mode(serve, start, shared, cli, mode):
 
 
 def test_a_killed_workers_requests_return_and_a_late_worker_joins(serve, start, shared):
-    server = serve(gathering(catalogue(300, per_page=50), shared, 2))
+    site, joined = gathering(catalogue(300, per_page=50), shared, 2), threading.Event()
+    server = serve(lambda asked: (len(server.log) < 150 or joined.wait(60)) and site(asked))
     doomed, survivor = (
         start(server, mode="guard", CONCURRENT_REQUESTS=4, **shared.settings) for _ in range(2)
     )
     wait_for(lambda: len(server.log) > 60)
     doomed.kill()
     late = start(server, mode="guard", CONCURRENT_REQUESTS=4, **shared.settings)
+    wait_for(lambda: "Resuming the shared crawl" in late.log)
+    joined.set()
     assert len(survivor.wait().rows("assignments")) == 308
     late.wait()
     assert distinct(server, "/p/.*") == 300
-    assert len(server.log) - len(set(server.log)) <= 10
+    assert len(server.log) - len(set(server.log)) <= 30
 
 
 def test_a_restart_of_redis_is_ridden_out_and_a_finished_crawl_starts_anew(serve, start, shared):

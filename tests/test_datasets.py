@@ -15,7 +15,7 @@ from sitecluster.demo.server import Answer, Asked
 from sitecluster.demo.shop import Shop
 from sitecluster.report.diff import changes
 from tests.conftest import ENVIRONMENT, QUICK, wait_for
-from tests.sites import catalogue, links, listing, note, page, product, prose, routed
+from tests.sites import links, listing, note, page, product, prose, routed
 
 
 def lines(path):
@@ -42,7 +42,11 @@ def test_mlscraper_learns_from_the_train_split_and_extracts_the_test_split(serve
     from mlscraper.samples import Sample, TrainingSet
     from mlscraper.training import train_scraper
 
-    run = crawl(serve(catalogue(30)), keep_pages="all")
+    run = crawl(
+        serve(Shop(30).answer),
+        keep_pages="all",
+        skip=["/events/**", "/**?sort", "/**?size", "/**?colour", "/**/print"],
+    )
     cli("export", run.folder, "--out", "data", "--per-template", 10)
     folder = largest(tmp_path / "data")
     rows, training = lines(folder / "manifest.jsonl"), TrainingSet()

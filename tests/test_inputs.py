@@ -250,7 +250,7 @@ BAD = {
     "cut short or is not JSON": lambda: SAVED["json"][:-30],
     "cut short: line 3": lambda: SAVED["json lines"][:-5],
     "cut short or is not well-formed": lambda: sitemap(URLS)[:-30],
-    "cut short in record": lambda: warc(False)[:600],
+    "cut short or damaged": lambda: warc(False)[:600],
     "workbook is cut short": lambda: workbook()[:900],
     "never closed": lambda: 'url,title\nhttps://x.com/a,"open\nhttps://x.com/b,shut\n',
     "longer than": lambda: "https://x.com/" + "a" * 40_000,

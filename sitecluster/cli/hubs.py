@@ -52,7 +52,7 @@ def command(
     settings = {f"SITECLUSTER_{name}": value for name, value in settings.items()}
 
     def describe(crawler: object) -> str:
-        return f"{crawler.stats.get_value('response_received_count'):,} requests made"  # type: ignore[attr-defined]
+        return f"{crawler.stats.get_value('response_received_count', 0):,} requests made"  # type: ignore[attr-defined]
 
     crawler = run_spider(
         HubSpider, {**settings, "SITECLUSTER_BROWSER": browser}, overrides, describe, url=url, method=method

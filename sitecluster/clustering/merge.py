@@ -105,6 +105,9 @@ class _Clusters:
         self._sharing = np.sqrt(twins[kept] ** 0.5 * (1 - 0.8 * share[kept] ** 2))
         self._counts = sum_by_label(matrix[:, first[kept]], leaves).toarray()
         self._routes = _cross_count(leaves, route_of)
+        self._twins = twins[kept]
+        by_route = sum_by_label(matrix[:, first[kept]], route_of).toarray() / np.bincount(route_of)[:, None]
+        self._in_body = self._twins * (by_route.mean(axis=0) < 0.9)
 
     def _describe(self, counts: Floats, routes: Floats, trust: Floats) -> list[Floats]:
         sizes = routes.sum(axis=-1, keepdims=True)
@@ -118,6 +121,15 @@ class _Clusters:
             on_route * trust,
             holds_route,
         ]
+
+    def _are_strangers(self, counts: Floats, routes: Floats, a: int, b: int) -> bool:
+        """Whether two clusters share only the site's frame, as a product and a soft 404 at its URL do."""
+        sizes = routes[[a, b]].sum(axis=1, keepdims=True)
+        always, never = counts[[a, b]] >= 0.95 * sizes, counts[[a, b]] <= 0.02 * sizes
+        smaller, larger = sorted((always & never[::-1]) @ self._twins)
+        both = always.all(axis=0)
+        is_large = larger >= max(5, 0.2 * (both @ self._twins))
+        return bool(sizes.min() >= 3 and smaller >= 1 and is_large and both @ self._in_body < larger / 4)
 
     def merge(self, trust: Floats, limits: Limits) -> Ints:
         """Merge the closest pair until none is within its limit, and return each leaf's cluster."""
@@ -142,6 +154,9 @@ class _Clusters:
             kept, gone = divmod(int(table.argmin()), len(table))
             if table[kept, gone] > 1:
                 return cluster_of
+            if self._are_strangers(counts, routes, kept, gone):
+                table[kept, gone] = table[gone, kept] = np.inf
+                continue
             counts[kept] += counts[gone]
             routes[kept] += routes[gone]
             cluster_of[cluster_of == gone] = kept

@@ -10,20 +10,28 @@ from sitecluster.terms.urls import site_of, split_url
 
 logger = logging.getLogger("sitecluster")
 
+_FEW_WALLED = 20
+
 
 def conclude(session: Session, reason: str) -> None:
     store, folder = session.store, session.folder
     lanes = session.frontier.lanes.by_id.values()
     walled = sum(lane.count for lane in lanes if lane.reason == WALLED)
     fetched_any = any(policy.pages for policy in session.sites.by_name.values())
-    was_in_vain = (
-        not store.resumed and not store.shared and reason == "finished" and not session.counts["answers"]
-    )
+    is_new = not store.resumed and not store.shared
+    is_empty = not session.counts["answers"] and reason == "finished"
+    was_in_vain = is_new and is_empty and not any(lane.head for lane in lanes)
+    if is_new and is_empty and not was_in_vain:
+        logger.warning("Nothing was fetched: a rule skips the start requests (see skipped.tsv)")
+    # The same few pages walled in two runs are private pages, and must not keep the crawl open for ever.
+    walled_before = store.get("walled") if session.failure is None else None
+    gives_up = walled_before is not None and int(walled_before) == walled and walled < _FEW_WALLED
     if session.failure is None and not was_in_vain:
         with session.guard("writing the results"):
+            store.put("walled", str(walled).encode())
             store.commit()
             _write_results(session, fetched_any)
-    if walled:
+    if walled and not gives_up:
         logger.warning(
             "A login wall answered %d requests that earlier runs could fetch. They are kept: make sure that "
             "the spider's start requests log in and run again, or delete %s to start anew",
@@ -31,7 +39,7 @@ def conclude(session: Session, reason: str) -> None:
             folder.path,
         )
     with session.guard("closing the state"):
-        store.close(finished=reason == "finished" and not walled and session.failure is None)
+        store.close(finished=reason == "finished" and (gives_up or not walled) and session.failure is None)
     if was_in_vain:
         folder.undo_new_state()
     folder.release()

@@ -45,7 +45,9 @@ class Fetch:
     _source: int | None = None
 
     def link_to(self, context: int, exempt: bool) -> Link:
-        trail = (self.state.id, *self.link.trail)[:_TRAIL]
+        # However many requests build an item, the credit goes to the page where it began.
+        in_chain = exempt and self.link.exempt and self.link.trail
+        trail = self.link.trail if in_chain else (self.state.id, *self.link.trail)[:_TRAIL]
         return Link(trail, self.visit.template, self.new_links[context], exempt)
 
     def context_of(self, url: str) -> int:

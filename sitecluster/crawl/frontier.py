@@ -107,6 +107,12 @@ class Frontier:
             offer.parent.new_links[state.bucket.context] += 1
         return rank
 
+    def skip_reason(self, offer: Offer) -> str:
+        """The user's rule against a request that will not pass through a lane, or ""."""
+        url = _parts(offer.url)
+        policy, state, link = self._describe(offer, url, learn=False)
+        return "" if policy.dry_run else self.placer.place(policy, state, offer.url, url, link)[1]
+
     def might_move(self, url: str) -> bool:
         """Whether a duplicate's first request waits in a lane that it may never leave."""
         waiting = self._waiting.get(url)
@@ -207,10 +213,11 @@ class Frontier:
         self.flying.remove(fetch)
         self._fly(fetch, -1)
         visit = fetch.visit
-        if fetch.walled and fetch.leased:
-            self._give_back(
-                fetch.entry, self.lanes.get(fetch.policy, fetch.state, fetch.slot, Kind.HELD, WALLED)
-            )
+        # The login page at the end of a redirect is not worth keeping; the request that led there is.
+        if fetch.walled and fetch.leased and not (fetch.link.follow_up and fetch.answered):
+            lane = self.lanes.get(fetch.policy, fetch.state, fetch.slot, Kind.HELD, WALLED)
+            self._give_back(fetch.entry, lane)
+            self.counts["walled"] += 1
             return
         visit.new_links = fetch.new_links.total()
         if visit.finding is Finding.WALL and visit.new_links:

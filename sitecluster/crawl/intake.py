@@ -84,6 +84,8 @@ class Intake:
             accepted = self._accept_if_new(request, offer)
             if plain:
                 self._seen_urls[request.url] = True
+        if accepted and offer.start:
+            self.reentry.note_queued_start(request)
         if not accepted and offer.start and self.reentry.takes(request, offer, seen_before=True):
             return True
         if (
@@ -128,7 +130,9 @@ class Intake:
         if data is None and self._session.store.shared:
             # No other worker could run it.
             is_new = not offer.fingerprint or self._session.store.note_seen(offer.fingerprint)
-            if is_new:
+            if is_new and (reason := self._frontier.skip_reason(offer)):
+                self._frontier.note_dropped(request.url, reason)
+            elif is_new:
                 self._stats.inc_value("scheduler/unserializable")
                 self.set_aside(request)
             return is_new

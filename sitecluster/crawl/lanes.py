@@ -31,7 +31,7 @@ class Kind(StrEnum):
     """Parked request by request, for the lane's reason."""
 
 
-_TIERS = {Kind.WANTED: 1, Kind.START: 2, Kind.PROMOTED: 3}
+_TIERS = {Kind.WANTED: 1, Kind.EXEMPT: 1, Kind.START: 2, Kind.PROMOTED: 3}
 
 Key = tuple[int, int, int, int, int]
 

@@ -13,6 +13,16 @@ from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.crawl.session import Session
 
 
+def _is_as_plain_as_ours(request: Request) -> bool:
+    usual = {b"Accept", b"Accept-Language", b"User-Agent", b"Referer"}
+    special = request.cookies or request.meta.keys() & {"playwright", "cookiejar", "proxy"}
+    return (
+        not special
+        and request.headers.keys() <= usual
+        and b"html" in (request.headers.get("Accept") or b"html")
+    )
+
+
 class CollectorMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         self._session = Session.of(crawler)
@@ -26,7 +36,7 @@ class CollectorMiddleware:
         if session.ready_responses and request.method == "GET" and request in session.fetches:
             # An example was fetched before the spider asked for it, and need not be fetched twice.
             ready = session.ready_responses.pop(request.url, None)
-            if ready and not request.meta.get("playwright"):
+            if ready and _is_as_plain_as_ours(request):
                 return ready.replace(request=request)
         if session.config.browser:
             render_in_browser(request)

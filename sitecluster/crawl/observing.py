@@ -60,7 +60,7 @@ class Observer:
 
     def _meet_login(self, fetch: Fetch, certain: bool) -> None:
         fetch.visit.login = True
-        fetch.walled = not fetch.link.start and fetch.policy.is_new_wall(fetch.state, certain)
+        fetch.walled = fetch.policy.is_new_wall(fetch.state, certain)
 
     def see_page(self, fetch: Fetch, page: Page, root: Element) -> str | None:
         """Learn from a good HTML page, and return its pattern if it has one."""
@@ -71,7 +71,7 @@ class Observer:
             visit.url, fetch.url = page.url, split_url(page.url)
         url = fetch.url
         if outline.has_password and (fetch.link.follow_up or not looks_like_login(url)):
-            self._meet_login(fetch, certain=False)
+            self._meet_login(fetch, certain=fetch.link.follow_up)
         if fetch.walled:
             return None
         if outline.has_password and fetch.link.follow_up and url.segments and len(self._login_paths) < 1000:
@@ -162,8 +162,9 @@ class Observer:
                 counts[name] = counts.get(name, 0) + 1
         if fetch.page:
             fetch.page.items.append(dict(item))
-        if fetch.policy.mode != "observe" and visit.finding not in (Finding.COPY, Finding.WALL):
-            lenient = visit.finding in (Finding.DISTINCT, Finding.FRESH, Finding.FILE)
+        is_copy = visit.finding in (Finding.COPY, Finding.WALL) and not fetch.link.exempt
+        if fetch.policy.mode != "observe" and not is_copy:
+            lenient = fetch.link.exempt or visit.finding in (Finding.DISTINCT, Finding.FRESH, Finding.FILE)
             if self._sites.memory.is_new_item(visit.site, fetch.url, item, lenient):
                 visit.new_items += 1
                 fetch.stale = False

@@ -1,5 +1,6 @@
 """Logging in again: a resumed crawl or a further worker has no cookies, so its start requests run first."""
 
+import re
 import time
 from collections import deque
 
@@ -23,24 +24,27 @@ class Reentry:
         self.waiting: deque[tuple[Request, Offer]] = deque()
         self.flying: set[Fetch] = set()
         self._session = session
-        self._resumed_alone = session.store.resumed and not session.store.shared
+        self._resumed_alone = session.store.resumed and session.store.alone
         self._starts = 0
+        self._start_urls: set[str] = set()
         self._requests = 0
         self._deadline = time.monotonic() + _START_SECONDS
 
     def takes(self, request: Request, offer: Offer, seen_before: bool = False) -> bool:
         source = offer.parent or offer.continues
         if source is None:
-            # Workers share their start pages, unless a callback of its own hints at a login.
-            has_own_callback = (
-                getattr(request.callback, "__name__", "parse") != "parse" or request.method != "GET"
-            )
-            wanted = offer.start and (self._resumed_alone or (seen_before and has_own_callback))
+            # Workers share their start pages, unless one looks like the way to a login.
+            is_own = seen_before and self._session.store.shared and request.url not in self._start_urls
+            has_own_callback = getattr(request.callback, "__name__", "parse") != "parse"
+            hints_at_login = has_own_callback or self._may_log_in(request)
+            wanted = offer.start and (self._resumed_alone or (is_own and hints_at_login))
+            wanted = wanted and request.url not in self._start_urls
             wanted = wanted and self._starts < _MAX_STARTS
             self._starts += wanted
         else:
             wanted = source in self.flying and (source is offer.continues or self._may_log_in(request))
-        if wanted and self._requests < _MAX_REQUESTS:
+        if wanted and self._requests < _MAX_REQUESTS and not self._session.frontier.skip_reason(offer):
+            self._start_urls.add(request.url)
             self._requests += 1
             self.waiting.append((request, offer))
             if offer.continues:
@@ -48,10 +52,14 @@ class Reentry:
             return True
         return False
 
+    def note_queued_start(self, request: Request) -> None:
+        if len(self._start_urls) < 10_000:
+            self._start_urls.add(request.url)
+
     @staticmethod
     def _may_log_in(request: Request) -> bool:
         callback = getattr(request.callback, "__name__", "").replace("_", "").lower()
-        named_so = any(word in callback for word in ("login", "loggedin", "signin", "auth"))
+        named_so = re.search("log(?:ged)?in|signin|auth(?!ors?$)", callback) is not None
         return request.method != "GET" or named_so or looks_like_login(split_url(request.url))
 
     @property

@@ -32,7 +32,7 @@ class Scheduler:
         self._session = Session.of(crawler)
         self._frontier = self._session.frontier
         self._wrapped = own_scheduler(crawler)
-        self._dupefilter = None if self._wrapped is not None else own_dupefilter(crawler)
+        self._dupefilter = None if self._wrapped is not None else own_dupefilter(crawler, self._session.store)
         self._intake = Intake(self._session, self._dupefilter)
         self._prober = Prober(self._frontier)
         self._offers: Recent[str, Offer] = Recent(20_000)
@@ -158,6 +158,8 @@ class Scheduler:
         return fetch
 
     def _send(self, request: Request, fetch: Fetch) -> Request:
+        if request in self._session.fetches:
+            request = request.copy()
         self._session.fetches[request] = fetch
         self._session.pages_left -= not fetch.link.follow_up
         if request.method != "GET":

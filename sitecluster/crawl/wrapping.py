@@ -9,6 +9,8 @@ from scrapy.pqueues import DownloaderAwarePriorityQueue, ScrapyPriorityQueue
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import build_from_crawler, load_object
 
+from sitecluster.store.base import Store
+
 REPLACED_SCHEDULER = "_SITECLUSTER_REPLACED_SCHEDULER"
 
 
@@ -34,14 +36,41 @@ def own_scheduler(crawler: Crawler) -> Any:
     return None if is_stock or uses_redis(settings) else build_from_crawler(replaced, crawler)
 
 
-def own_dupefilter(crawler: Crawler) -> Any:
+class _SeenLog:
+    """Stands in for a duplicate filter's file, which a kill leaves out of step with the queue."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def write(self, data: bytes | str) -> None:
+        # Scrapy writes a line of hex before 2.19, and a length and the bytes since.
+        self._store.append("fingerprints", data.strip().encode() if isinstance(data, str) else data[2:])
+
+    def close(self) -> None:
+        pass
+
+
+def _keep_in_step(dupefilter: Any, store: Store) -> None:
+    if dupefilter.file:
+        dupefilter.file.close()
+    dupefilter.file = _SeenLog(store)
+    if hasattr(dupefilter, "_fingerprints"):
+        dupefilter._fingerprints = set(store.records("fingerprints"))
+    else:
+        dupefilter.fingerprints = {record.decode() for record in store.records("fingerprints")}
+
+
+def own_dupefilter(crawler: Crawler, store: Store) -> Any:
     """The user's duplicate filter, unless it is one whose behaviour the frontier's seen set has."""
     dupefilter = load_object(crawler.settings["DUPEFILTER_CLASS"])
     if dupefilter is RFPDupeFilter or _name(dupefilter) == "scrapy_redis.dupefilter.RFPDupeFilter":
         return None
     if hasattr(dupefilter, "from_spider") and uses_redis(crawler.settings):
         return dupefilter.from_spider(crawler.spider)
-    return build_from_crawler(dupefilter, crawler)
+    built = build_from_crawler(dupefilter, crawler)
+    if isinstance(built, RFPDupeFilter) and not store.shared:
+        _keep_in_step(built, store)
+    return built
 
 
 def newest_first(settings: BaseSettings) -> bool:

@@ -146,7 +146,6 @@ def _complete(form: Element, root: Element, base: str) -> Element:
     for control in list(copy.iterfind(".//*[@disabled]")):
         control.attrib.pop("name", None)
     copy.set("action", urljoin(base, form.get("action", "").strip()))
-    copy.base = base
     return copy
 
 
@@ -222,7 +221,7 @@ def find_searches(
     html: str, url: str, encoding: str, selector: str | None = None, typing: bool = False
 ) -> list[Search]:
     """The ways to search that a page offers, the most certain first."""
-    page = Selector(html, type="html")
+    page = Selector(html, type="html", base_url=url)
     root = page.root
     if selector is None:
         found = [_from_form(form, root, url, encoding, False) for form in root.iter("form")]

@@ -50,8 +50,6 @@ def clean_url(text: str) -> str | None:
     text = text.strip(_PADDING)
     while text and text[0] in _QUOTES:
         text = text[1:].removesuffix(",").removesuffix(_QUOTES[text[0]]).strip(_PADDING)
-    if text.endswith('"') and text.count('"') == 1:
-        text = text[:-1]
     if _FULL.match(text) or (text.startswith("/") and not text.startswith(("//", "/ ", "/*"))):
         return printable(text)
     host = _SCHEMELESS.match(text[:400])

@@ -62,8 +62,9 @@ class Guard:
     def judge(self, state: BucketState) -> Verdict:
         rate = backed_off(state.chain, 1.0, (min(t.hits + t.leads, t.weight) for t in state.chain))
         plainness = (0.25 if state.bucket.origin is Origin.STALE else 1) / (1 + len(state.bucket.names))
-        # Rare patterns go first, so that a crawl that is cut short has seen every kind of page.
-        verdict = self.verdict(state, (rate + 0.01) * plainness / sqrt(1 + state.chain[0].fetched))
+        # Rare patterns and untried places go first, so that a crawl cut short has seen every kind of page.
+        familiarity = (1 + state.chain[0].fetched) * (1 + state.chain[2].fetched + state.chain[2].flying)
+        verdict = self.verdict(state, (rate + 0.01) * plainness / sqrt(familiarity))
         # A list's own pages go before its filtered views, which would otherwise look new in their place.
         is_view = (
             state.bucket.names

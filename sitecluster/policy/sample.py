@@ -10,7 +10,7 @@ from sitecluster.policy.visits import Finding, Tally, Visit
 
 _PATIENCE = (25, 8, 5, 5)
 _SIDE_PATIENCE = 15
-_TRIES_WHEN_FULL = 8
+_TRIES_WHEN_FULL = 16
 
 
 def _strand(state: BucketState) -> tuple[str, int]:
@@ -78,6 +78,9 @@ class Sample(Guard):
             return self.verdict(state, 2 * plainness)._replace(wait=pattern.flying > 0)
         likely = [t for t, n in witness.templates.items() if n >= witness.templates.total() / 12]
         room = max(self._room(template, state) for template in likely or witness.templates)
+        # Early templates are unsure, and one may hide another: a long list of links gets a share of its own.
+        share = self._wanted * 3 // 2 if len(pattern.templates) > 1 else self._wanted
+        room = max(room, min(share, state.pushed // 8) - place.fetched)
         if room > 0:
             # Buckets that gave least go first, which makes the sample varied.
             rate = backed_off(state.chain, 1.0, (tally.hits for tally in state.chain))

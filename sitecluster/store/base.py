@@ -38,6 +38,8 @@ class Store(ABC):
     shared = False
     """Whether other workers use it at the same time."""
     resumed = False
+    alone = True
+    """Whether no other worker was there when this one came."""
 
     @abstractmethod
     def new_number(self) -> int:

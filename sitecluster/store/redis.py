@@ -50,6 +50,7 @@ _SCRIPTS = {
         if ARGV[7] ~= '' and redis.call('SADD', p .. 'seen', ARGV[7]) == 0 then
             return redis.call('HEXISTS', p .. 'links', ARGV[4])
         end
+        redis.call('HDEL', p .. 'named', 'finished')
         redis.call('HSET', p .. 'links', ARGV[4], ARGV[5])
         redis.call('HSET', p .. 'requests', ARGV[4], ARGV[6])
         redis.call('ZADD', p .. 'lane:' .. ARGV[2], ARGV[3], ARGV[4])
@@ -85,6 +86,7 @@ _SCRIPTS = {
                                redis.call('ZCARD', p .. 'lane:' .. lane), head(lane)}
         end
         return {redis.call('GET', p .. 'clock') or 0, news}""",
+    "head": "return head(ARGV[2])",
     "scan": """
         local key, start = p .. 'lane:' .. ARGV[2], 0
         if ARGV[4] ~= '' then
@@ -157,6 +159,7 @@ class RedisStore(Store):
         self._scripts = {name: client.register_script(_HELPERS + body) for name, body in _SCRIPTS.items()}
         self._numbers = iter(range(0))
         self._clock = 0
+        self._leap = 0
         self._timeout = 0
         self._patience = 2
         self._failure: StateError | None = None
@@ -180,6 +183,7 @@ class RedisStore(Store):
                 lambda: [v for _, v in self._client.hscan_iter(self._prefix + "named", "model/*")]
             )
             self._clear()
+        self.alone = bool(alone)
         self.resumed = self.get("version") is not None
         self.put("version", str(VERSION).encode())
         self.unlock("joining")
@@ -215,6 +219,8 @@ class RedisStore(Store):
                     raise self._failure from None
                 if pause == 0.05 and self._timeout:
                     logger.warning("Lost Redis (%s); trying again for %d seconds", error, self._patience)
+            # Redis may come back without its last writes: take fresh numbers, and read every lane again.
+            self._numbers, self._clock, self._leap = iter(range(0)), 0, 1000 * _NUMBERS_AT_ONCE
             time.sleep(pause)
             pause = min(pause * 2, 2)
 
@@ -226,7 +232,8 @@ class RedisStore(Store):
 
     def new_number(self) -> int:
         if (number := next(self._numbers, None)) is None:
-            last = self._command("incrby", self._prefix + "number", _NUMBERS_AT_ONCE)
+            last = self._command("incrby", self._prefix + "number", _NUMBERS_AT_ONCE + self._leap)
+            self._leap = 0
             self._numbers = iter(range(last - _NUMBERS_AT_ONCE + 1, last + 1))
             return next(self._numbers)
         return number
@@ -266,9 +273,7 @@ class RedisStore(Store):
         return bool(self._run("move", source, lane, _member(entry.rank), entry.priority, link))
 
     def head(self, lane: int) -> Head | None:
-        return _head(
-            self._command("execute_command", "ZRANGE", f"{self._prefix}lane:{lane}", -1, -1, "WITHSCORES")
-        )
+        return _head(self._run("head", lane))
 
     def scan(self, lane: int, after: Head | None, limit: int) -> list[Entry]:
         position = (after[0], _member(after[1])) if after else ("", "")
