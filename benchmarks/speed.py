@@ -23,6 +23,8 @@ from benchmarks import peers
 from benchmarks.corpus import OUT, labelled_sites
 from benchmarks.drain import drain3
 from benchmarks.replay import replaying, start_spider, usage_of
+from sitecluster.model.patterns import parse_pattern
+from sitecluster.model.templates import Match, SiteModel, Template
 
 ADDON = {"ADDONS": {"sitecluster.Addon": 500}}
 DRAIN3 = "import sys; from benchmarks.drain import drain3; drain3(open(sys.argv[1]).read().split())"
@@ -91,10 +93,13 @@ def urls(corpus: Path, scratch: Path) -> None:
 
 
 def one_url(corpus: Path, scratch: Path) -> None:
-    listed = [f"https://x.example/{word(n % 200)}/{n}" + "/edit" * (n % 200 % 2) for n in range(1, 20_000)]
-    model = sitecluster.cluster(
-        (url, f"<p class='{url.split('/')[3]}'><i id='{url.split('/')[3]}'>") for url in listed[:1200]
-    )
+    listed = [
+        f"https://x.example/{word(n % 200)}/{n * 7 % 4999}" + "/edit" * (n % 2) for n in range(1, 20_000)
+    ]
+    shapes = dict.fromkeys(re.sub(r"/\d+", "/{int}", urlsplit(url).path) for url in listed)
+    rules = [(parse_pattern(shape), Match("t-0000", shape, "", 1, 1)) for shape in shapes]
+    model = sitecluster.Model([SiteModel("x.example", [Template("t-0000", "x.example")], list(rules))])
+    assert all(map(model.classify, listed))
     patterns = sum(len(template.patterns) for template in model.templates)
     best = [
         min(seconds(partial(each, work, listed)) for _ in range(7))

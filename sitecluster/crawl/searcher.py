@@ -17,7 +17,7 @@ from sitecluster.crawl.config import Config
 from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.hubs.forms import Search, find_searches, opensearch_links, read_opensearch
 from sitecluster.hubs.keywords import WordPicker
-from sitecluster.hubs.results import Hub
+from sitecluster.hubs.results import Hub, HubLinks
 from sitecluster.model.templates import SiteModel
 from sitecluster.policy.acting import acts, looks_like_login
 from sitecluster.terms.tokens import extension, kind
@@ -45,7 +45,7 @@ class Searcher:
     ) -> None:
         self.requests = 0
         self.words = WordPicker(keywords)
-        self.hubs: list[dict[str, bool]] = []
+        self.hubs: list[HubLinks] = []
         self.found: set[str] = set()
         self.search: Search | None = None
         self.model: SiteModel | None = None
@@ -225,7 +225,7 @@ class Searcher:
             )
 
     async def _learn(self, site: str) -> SiteModel:
-        def learn(hubs: list[dict[str, bool]]) -> SiteModel:
+        def learn(hubs: list[HubLinks]) -> SiteModel:
             from sitecluster.learning.hubs import learn_from_hubs
 
             return learn_from_hubs(site, hubs, self._method)

@@ -17,12 +17,16 @@ NEXT_WORDS = re.compile(
 )
 _MAX_LINKS = 5000
 
-HubLinks = dict[str, bool]
-"""A hub's links, each with whether it may be a result."""
+HubLinks = dict[str, int]
+"""A hub's links, each with how much it looks like a result: 0 for not at all, most for a heading."""
 
 
 def _text(element: Element) -> str:
     return " ".join(" ".join(map(str, element.itertext())).split())
+
+
+def _is_heading(anchor: Element) -> bool:
+    return bool(anchor.xpath("(ancestor::* | descendant::*)[self::h2 or self::h3 or self::h4]"))
 
 
 @dataclass
@@ -75,7 +79,10 @@ class Hub:
         # Results may carry the word along for highlighting; a login link that carries it stands alone.
         shapes = Counter(split_url(link).names for link in carrying)
         lone = {link for link in carrying if shapes[split_url(link).names] <= 2}
-        return {link: link not in lone and not self.is_about_the_query(link) for link in self.anchors}
+        return {
+            link: 0 if link in lone or self.is_about_the_query(link) else 3 if _is_heading(anchor) else 1
+            for link, anchor in self.anchors.items()
+        }
 
     def results(self, furniture: set[str]) -> list[str]:
         """The links that are neither about the query nor on a page without results."""

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 
 from sitecluster.clustering.hubs import hub_routes
+from sitecluster.clustering.routes import Route, is_data
 from sitecluster.errors import InputError
 from sitecluster.hubs.results import Hub, HubLinks
 from sitecluster.learning.api import as_pages
@@ -18,7 +19,7 @@ from sitecluster.model.fitting import fit_patterns
 from sitecluster.model.model import Model
 from sitecluster.model.templates import SiteModel
 from sitecluster.terms.columns import strings
-from sitecluster.terms.urls import site_of, split_url
+from sitecluster.terms.urls import Url, site_of, split_url
 
 _MAX_LINKS = 20_000
 
@@ -57,6 +58,16 @@ def _guess_words(urls: list[str]) -> list[str]:
     return [own.get(name, "") for own in params]
 
 
+def _script(route: Route, url: Url, may_be_result: bool) -> Route:
+    """What of a route names its template. Parameters count where one path serves many scripts."""
+    path, query = route[: len(url.segments)], route[len(url.segments) :]
+    if not may_be_result:
+        return ("", *path)
+    if not path or path[-1].startswith(("index.", "default.")):
+        return route
+    return (*path, *(step for step in query if "=" in step and not is_data(path[-1])))
+
+
 def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default") -> SiteModel:
     distinct = list({frozenset(link for link, may in hub.items() if may): hub for hub in hubs}.values())
     hubs_of: dict[str, set[int]] = defaultdict(set)
@@ -69,12 +80,11 @@ def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default"
         return SiteModel(site, [], [])
     urls = [split_url(link) for link in links]
     routes = hub_routes(urls, [hubs_of[link] for link in links], len(distinct), method == "paper")
-    may_be_result = {link for hub in distinct for link, may in hub.items() if may}
+    may_be_result = {link: weight for hub in distinct for link, weight in hub.items() if weight}
     numbers: dict[tuple[str, ...], int] = {}
-    # Links that repeat the query are one template, however they sort and filter it.
     keys = (
-        r if link in may_be_result else ("", *r[: len(u.segments)])
-        for link, r, u in zip(links, routes, urls, strict=True)
+        _script(route, url, link in may_be_result)
+        for link, route, url in zip(links, routes, urls, strict=True)
     )
     labels = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     patterns = fit_patterns(urls, labels, routes, np.ones(len(urls)))
@@ -82,10 +92,11 @@ def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default"
     evidence = Evidence(column, patterns, first_matches([p for p, _ in patterns], column), labels)
     model, templates, _ = assemble(site, evidence)
     # Results differ from hub to hub; navigation is the same on all.
-    results: Counter[int] = Counter()
+    results = np.zeros(len(model.templates))
     for link, index in zip(links, templates.tolist(), strict=True):
-        results[index] += link in may_be_result and len(hubs_of[link]) < max(2, len(distinct) * 0.9)
+        if index >= 0 and len(hubs_of[link]) < max(2, len(distinct) * 0.9):
+            results[index] += may_be_result.get(link, 0) / len(hubs_of[link]) ** 0.5
     for index, template in enumerate(model.templates):
-        template.entity = results[index] >= max(2, 0.6 * max(results.values()))
+        template.entity = bool(results[index] >= max(2, 0.6 * results.max()))
         template.role = "target" if template.entity else "other"
     return model

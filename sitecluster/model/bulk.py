@@ -1,6 +1,7 @@
 """Matching millions of URLs against a site's patterns. It gives what `Matcher` gives, on arrays."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from sitecluster.model.matching import Matcher
 from sitecluster.model.patterns import Pattern, alternatives, positions, query_regex
-from sitecluster.terms.columns import Strings, chunks, matching, paths_and_queries, strings
+from sitecluster.terms.columns import Strings, map_chunks, matching, paths_and_queries, strings
 from sitecluster.terms.tokens import ANY_DEPTH
 from sitecluster.terms.urls import Url, split_query, split_url
 
@@ -23,7 +24,7 @@ def first_matches(patterns: Sequence[Pattern], urls: Strings) -> Rows:
     if len(urls) < _WORTH_ARRAYS:
         found = map(Matcher(patterns).first, map(split_url, urls.to_pylist()))
         return np.array([NO_MATCH if index is None else index for index in found], np.int64)
-    return np.concatenate([_match_chunk(patterns, chunk) for chunk in chunks(urls)])
+    return np.concatenate(map_chunks(partial(_match_chunk, patterns), urls))
 
 
 def _match_chunk(patterns: Sequence[Pattern], urls: Strings) -> Rows:

@@ -1,7 +1,8 @@
 """Millions of URLs as Arrow arrays: their sites, paths and queries, without a Python loop."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,9 @@ from sitecluster.terms.urls import joined_site, site_of, site_of_host, split_url
 Strings: TypeAlias = Any
 """An Arrow array of large strings."""
 
-CHUNK = 1 << 18
+Result = TypeVar("Result")
+
+CHUNK = 1 << 17
 _PLAIN_PATH = r"^https?://[^/?#]+/[A-Za-z0-9_./:,=@~()!'$+-]*(\?[^#]*)?$"
 
 
@@ -27,6 +30,14 @@ def matching(values: Strings, regex: str) -> NDArray[np.bool_]:
 
 def chunks(values: Strings) -> Iterator[Strings]:
     return (values.slice(start, CHUNK) for start in range(0, len(values), CHUNK))
+
+
+def map_chunks(work: Callable[[Strings], Result], values: Strings) -> list[Result]:
+    """Arrow's kernels release the GIL, so threads share this work among the cores."""
+    if len(values) <= CHUNK:
+        return [work(values)]
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as threads:
+        return list(threads.map(work, chunks(values)))
 
 
 def rewrite(values: Strings, rows: NDArray[np.bool_], change: Callable[[str], str]) -> Strings:

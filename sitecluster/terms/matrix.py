@@ -5,16 +5,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from sitecluster.terms.html import Terms
 
-Matrix: TypeAlias = sparse.csr_array
+# scipy is imported on first use: clustering by URL alone would spend a tenth of its time on it.
+Matrix: TypeAlias = Any
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
 
 def _matrix(columns: Ints, ends: Ints, width: int) -> Matrix:
+    from scipy import sparse
+
     starts = np.concatenate(([0], ends))
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(ends), width))
 
@@ -49,8 +51,5 @@ def equal_rows(matrix: Matrix) -> tuple[Ints, Ints]:
 
 def sum_by_label(matrix: Matrix, labels: Ints) -> Matrix:
     """For each label, how many of its pages have each term."""
-    shape = (int(labels.max()) + 1, len(labels))
-    members = sparse.csr_array(
-        (np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))), shape=shape
-    )
+    members = _matrix(labels, np.arange(1, len(labels) + 1), int(labels.max()) + 1).T.tocsr()
     return members @ matrix
