@@ -31,7 +31,8 @@ TRUE_FIELDS = {
     "wordpress": {
         "title": "//h1[contains(@class, 'entry-title')]",
         "date": "//span[@class='posted-on']/time[1]",
-        "author": "//span[@class='byline']/a",
+        # An author with a biography is named in a box, and the others in a byline.
+        "author": "concat(//span[@class='byline']/a, substring-after(//h2[@class='author-title'], 'By '))",
     },
     "gitea": {
         "title": "//div[@id='issue-title-display']/h1/text()[normalize-space()][1]",
@@ -124,6 +125,8 @@ def main() -> None:
         for name, own in fields.items()
     ]
     print_table("Suggested fields: right values on held-back pages", ["site", "fields"], rows)
+    if min(share for own in fields.values() for share in own.values()) < 0.95:
+        sys.exit("a suggested field is right on fewer than 95% of the pages")
     if forms[2]:
         sys.exit("a form that is not a search would have been submitted")
 

@@ -1,6 +1,6 @@
 """Routes from the links of search hubs, after Hernández, Rivero, Ruiz and Corchuelo."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from math import sqrt
 from statistics import mean, pstdev
@@ -12,6 +12,7 @@ from sitecluster.terms.urls import Url
 
 # By Cantelli's inequality, at most 5% of any distribution lies this many deviations above its mean.
 _OUTLIER = sqrt((1 - 0.05) / 0.05)
+_LONGEST_WORD = 40
 
 
 def _tokens(url: Url) -> list[str]:
@@ -65,12 +66,39 @@ def _step(token: str, value: float, cut: float, siblings: int, is_leaf: bool) ->
     if typed := kind(token):
         # A hex id is sometimes all digits.
         return INT if len(token) < 7 and typed == INT else "{hex}"
+    if len(token) > _LONGEST_WORD and "%20" in token:
+        return SLUG
     # The outlier test cannot fire among few siblings, so an absolute share decides too. A popular
     # result is on many hubs as well; only navigation is on nearly all.
     if value >= (0.9 if is_leaf and siblings >= MANY else 0.5) or (
         value >= cut and siblings > 1 and not is_leaf
     ):
         return token
-    return (
-        namespace(token) + SLUG + (extension(token) if extension(token) in (".html", ".htm", ".php") else "")
-    )
+    return _wildcard(token)
+
+
+def _wildcard(token: str) -> str:
+    ending = extension(token)
+    return namespace(token) + SLUG + (ending if ending in (".html", ".htm", ".php") else "")
+
+
+def fold_literals(urls: Sequence[Url], routes: Sequence[Route], are_titles: Sequence[bool]) -> list[Route]:
+    """Make wildcards of the last words that are on every hub and yet are data: a tag cloud, recent posts."""
+    folded = [
+        (*route[:-1], _wildcard(route[-1]))
+        if route and route[-1:] == url.segments[-1:] and not url.params
+        else route
+        for url, route in zip(urls, routes, strict=True)
+    ]
+    sizes, existing = Counter(folded), set(routes)
+    titled = {route for route, is_title in zip(folded, are_titles, strict=True) if is_title}
+
+    def is_data(wide: Route, is_title: bool) -> bool:
+        if wide in titled:
+            return is_title and wide in existing
+        return len(wide) > 1 and sizes[wide] >= 2 * MANY
+
+    return [
+        wide if is_data(wide, is_title) else route
+        for route, wide, is_title in zip(routes, folded, are_titles, strict=True)
+    ]

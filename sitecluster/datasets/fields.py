@@ -8,6 +8,7 @@ from typing import Any
 
 import parsel
 
+from sitecluster.datasets.affixes import Affixes, find_affixes, strip_affixes
 from sitecluster.datasets.selectors import Selector, Selectors, own_text_of, text_of
 from sitecluster.errors import LimitError
 from sitecluster.terms.html import Element, StructureReader, parse_html
@@ -46,13 +47,17 @@ class Field:
     repeated: bool
     coverage: float
     examples: list[str]
+    strip: Affixes = ("", "")
+    """The template's words before and after the value, to take off where they stand."""
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
     def extract(self, page: parsel.Selector) -> str | list[str] | None:
         found = page.xpath(self.selector) if self.type == "xpath" else page.css(self.selector)
-        values = [value for match in found if (value := _value(match.root, self.value))]
+        values = [
+            strip_affixes(value, self.strip) for match in found if (value := _value(match.root, self.value))
+        ]
         return values if self.repeated else values[0] if values else None
 
 
@@ -113,7 +118,7 @@ class _Evidence:
                 self.how[element] = how
             self.paths[element] = place.path_id
             reached = selectors.of(element)
-            if element in self.how or next(element.itertext(), None) is not None:
+            if element in self.how or any(text.strip() for text in element.itertext()):
                 for text, selector in {selector.text: selector for selector in reached}.items():
                     self.reach[text].append((number, element))
                     self.selectors.setdefault(text, selector)
@@ -140,7 +145,7 @@ def _name(selector: Selector, tag: object, taken: set[str]) -> str:
         if tag == "h1" and not selector.is_labelled and "itemprop" not in selector.text
         else selector.hint
     )
-    hint = re.sub(r"^(?:col|entry|field|js)[-_]", "", hint)
+    hint = re.sub(r"^(?:col|entry|field|js)[-_]|^img\b.*", "", hint)
     name = "_".join(re.findall(r"[^\W_]+", hint.lower()))[:40] or {"img": "image", "time": "date"}.get(
         str(tag), "text"
     )
@@ -176,6 +181,7 @@ def suggest_fields(roots: Sequence[Element]) -> list[Field]:
     fields: list[Field] = []
     claimed: set[Element] = set()
     seen_values: set[tuple[str, ...]] = set()
+    found: dict[str, dict[int, list[str]]] = {}
     for _, selector, repeated, covered in sorted(options):
         elements = [element for _, element in evidence.reach[selector.text]]
         if len(fields) >= _MAX_FIELDS or any(element in claimed for element in elements):
@@ -194,11 +200,36 @@ def suggest_fields(roots: Sequence[Element]) -> list[Field]:
         if _is_data(values, selector) and (selector.is_labelled or values not in seen_values):
             seen_values.add(values)
             name = _name(selector, elements[0].tag, {"url", "split", *(field.name for field in fields)})
+            found[name] = on_each_page
             examples = [value[:200] for value in list(dict.fromkeys(values))[:3]]
             fields.append(
                 Field(name, selector.text, selector.kind, how, repeated, round(covered / pages, 2), examples)
             )
+    _strip_confirmed(fields, found)
     return sorted(fields, key=lambda field: (field.repeated, field.name != "title", -field.coverage))
+
+
+def _strip_confirmed(fields: list[Field], found: dict[str, dict[int, list[str]]]) -> None:
+    """Take the constant words off a value where another field of the page shows the same value."""
+    affixes = {
+        field.name: find_affixes([values[0] for values in found[field.name].values()])
+        for field in fields
+        if not field.repeated and not field.value.startswith("@")
+    }
+    bare = {
+        name: {
+            (page, strip_affixes(v, affixes.get(name) or ("", "")))
+            for page, own in pages.items()
+            for v in own
+        }
+        for name, pages in found.items()
+    }
+    for field in fields:
+        own = bare[field.name]
+        confirmed = any(len(own & other) > len(own) / 2 for other in bare.values() if other is not own)
+        if confirmed and (strip := affixes.get(field.name)):
+            field.strip = strip
+            field.examples = [strip_affixes(example, strip) for example in field.examples]
 
 
 def _is_script(pages: Iterable[list[str]]) -> bool:

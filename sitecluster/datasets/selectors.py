@@ -51,10 +51,12 @@ def marks(element: Element) -> list[Selector]:
             found.append(Selector(0.4 if name == "itemprop" else 1.2, f'{tag}[{name}="{value}"]', value))
     if _USABLE.fullmatch(name := element.get("id", "")):
         found.append(Selector(0.9, f"#{name}", name))
-    for name in element.get("class", "").split()[:8]:
+    for place, name in enumerate(element.get("class", "").split()[:8]):
         if _USABLE.fullmatch(name):
             is_layout = _LAYOUT.match(name) or name.startswith(("type-", "is-", "has-", "text-"))
-            found.append(Selector(2.5 if is_layout else 1, f"{tag}.{name}", "" if is_layout else name))
+            # An element's first class tends to say what it is, and the later ones how it looks.
+            cost = 2.5 if is_layout else 1 + place / 100
+            found.append(Selector(cost, f"{tag}.{name}", "" if is_layout else name))
     return [*found, Selector(0.8 if tag == "h1" else 1.5, tag, "")]
 
 

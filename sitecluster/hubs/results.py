@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from statistics import mean
 from urllib.parse import quote, quote_plus, unquote_plus, urldefrag, urljoin
+
+from lxml import etree
 
 from sitecluster.hubs.forms import base_of
 from sitecluster.terms.html import Element, parse_html
@@ -19,14 +22,27 @@ _MAX_LINKS = 5000
 
 HubLinks = dict[str, int]
 """A hub's links, each with how much it looks like a result: 0 for not at all, most for a heading."""
+TITLE = 2
+"""The least weight of a link that reads as a record's title."""
+_IN_HEADING = etree.XPath("boolean((ancestor::* | descendant::*)[self::h2 or self::h3 or self::h4])")
+_IN_MENU = etree.XPath(
+    "boolean(ancestor::*[self::nav or @role='navigation'] | ancestor::ul[contains(@class, 'menu')])"
+)
 
 
 def _text(element: Element) -> str:
     return " ".join(" ".join(map(str, element.itertext())).split())
 
 
-def _is_heading(anchor: Element) -> bool:
-    return bool(anchor.xpath("(ancestor::* | descendant::*)[self::h2 or self::h3 or self::h4]"))
+def _weight(anchor: Element, lists: dict[Element | None, bool]) -> int:
+    if _IN_HEADING(anchor):
+        return TITLE + 1
+    around = next(anchor.iterancestors("ul", "ol"), None)
+    if around not in lists:
+        # A box of recent or popular records is on every hub, as a menu is; its entries are longer.
+        lengths = [len(_text(entry).split()) for entry in around.iter("a")] if around is not None else []
+        lists[around] = len(lengths) >= 3 and mean(lengths) >= 3.5 and not _IN_MENU(anchor)
+    return TITLE if lists[around] else 1
 
 
 @dataclass
@@ -79,8 +95,9 @@ class Hub:
         # Results may carry the word along for highlighting; a login link that carries it stands alone.
         shapes = Counter(split_url(link).names for link in carrying)
         lone = {link for link in carrying if shapes[split_url(link).names] <= 2}
+        lists: dict[Element | None, bool] = {}
         return {
-            link: 0 if link in lone or self.is_about_the_query(link) else 3 if _is_heading(anchor) else 1
+            link: 0 if link in lone or self.is_about_the_query(link) else _weight(anchor, lists)
             for link, anchor in self.anchors.items()
         }
 

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 
-from sitecluster.clustering.hubs import hub_routes
+from sitecluster.clustering.hubs import fold_literals, hub_routes
 from sitecluster.clustering.routes import Route, is_data
 from sitecluster.errors import InputError
-from sitecluster.hubs.results import Hub, HubLinks
+from sitecluster.hubs.results import TITLE, Hub, HubLinks
 from sitecluster.learning.api import as_pages
 from sitecluster.learning.assembling import Evidence, assemble
 from sitecluster.learning.options import Options
@@ -79,8 +79,12 @@ def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default"
     if not links:
         return SiteModel(site, [], [])
     urls = [split_url(link) for link in links]
+    may_be_result: Counter[str] = Counter()
+    for hub in distinct:
+        may_be_result |= Counter(hub)
     routes = hub_routes(urls, [hubs_of[link] for link in links], len(distinct), method == "paper")
-    may_be_result = {link: weight for hub in distinct for link, weight in hub.items() if weight}
+    if method != "paper":
+        routes = fold_literals(urls, routes, [may_be_result[link] >= TITLE for link in links])
     numbers: dict[tuple[str, ...], int] = {}
     keys = (
         _script(route, url, link in may_be_result)
