@@ -24,7 +24,7 @@ class Plain(Spider):
     """Follows every link, as spiders usually do."""
 
     name = "plain"
-    extractor = LinkExtractor()
+    extractor = LinkExtractor(allow=r"^http://127\.0\.0\.1:")
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Request]:
         if isinstance(response, HtmlResponse):
@@ -51,7 +51,7 @@ class Lean(Spider):
             url = self.resolved[key]
             if (
                 url not in self.seen
-                and url.startswith("http")
+                and url.startswith("http://127.0.0.1:")
                 and not url.partition("?")[0].lower().endswith(self.endings)
             ):
                 self.seen.add(url)

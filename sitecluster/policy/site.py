@@ -22,7 +22,6 @@ from sitecluster.terms.urls import Url, split_url
 
 MAX_BUCKETS = 2000
 _REMEMBERED_VISITS = 2500
-_NEAR_WORTH = 0.05
 
 
 class SitePolicy:
@@ -50,7 +49,7 @@ class SitePolicy:
         self.improved: dict[Tally, None] = {}
         """Groups whose buckets may now deserve a better verdict than they were last given."""
         self.goal = self._goal(mode, per_template)
-        self._near: set[str] = set()
+        self._near: dict[str, float] = {}
         self._earlier: list[tuple[int, bool]] = []
         self._lessons = Lessons({})
         self._shapes = Shapes()
@@ -134,7 +133,7 @@ class SitePolicy:
             return 1.0
         if self.targets.patterns and first_match(self.targets.patterns, visit.url, split_url(visit.url)):
             return 1.0
-        return _NEAR_WORTH if visit.template in self._near else 0.0
+        return self._near.get(visit.template or "", 0.0)
 
     def record(self, visit: Visit) -> None:
         visit.template, visit.parent = self.current_id(visit.template), self.current_id(visit.parent)
@@ -188,7 +187,7 @@ class SitePolicy:
             self.entities |= {template.id for template in model.templates if template.entity}
         named = map(self.current_id, self.targets.ids)
         self.wanted = set(filter(None, (*named, *(visit.template for visit in self.examples))))
-        self._near = near_templates(model, self.wanted) if self.examples else set()
+        self._near = near_templates(model, self.wanted) if self.examples else {}
         if self.targets.auto:
             self.wanted |= self.entities
         self.unmatched_urls = 0

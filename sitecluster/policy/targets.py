@@ -1,17 +1,19 @@
 """What a focused crawl is after, and which templates that is on a site."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import log1p
 from statistics import mean
 
 from sitecluster.model.ids import TEMPLATE_ID
-from sitecluster.model.templates import SiteModel
+from sitecluster.model.templates import SiteModel, Template
 from sitecluster.policy.rules import UrlRule, parse_rule
 from sitecluster.policy.visits import Finding, Visit
+from sitecluster.terms.urls import split_url
 
-_NEAR = 0.7
+_NEAR, _KIN = 0.8, 0.3
+_NEAR_WORTH, _KIN_WORTH = 0.05, 0.5
 _MIN_ENTITY_PAGES = 5
 
 
@@ -31,25 +33,45 @@ class Targets:
         return cls(examples, tuple(patterns), ids, "items" in entries, "auto" in entries)
 
 
-def near_templates(model: SiteModel, wanted: Collection[str]) -> set[str]:
-    """Templates so like a wanted one that they may be the same entity in another dress."""
-    scripts = {t.id: {term for term, share in t.structure.items() if share >= 0.9} for t in model.templates}
-    scripts = {template: terms for template, terms in scripts.items() if terms}
-    spread: dict[str, int] = defaultdict(int)
-    for terms in scripts.values():
-        for term in terms:
-            spread[term] += 1
-    own = {
-        t: {term for term in terms if spread[term] <= max(2, len(scripts) / 3)}
-        for t, terms in scripts.items()
-    }
-    return {
+def near_templates(model: SiteModel, wanted: Collection[str]) -> dict[str, float]:
+    """Templates that may be a wanted one in another dress, with what a page of each is worth."""
+    seen = [template for template in model.templates if template.structure]
+    spread: Counter[str] = Counter()
+    for template in seen:
+        spread.update(template.structure)
+
+    def likeness(ours: Template, theirs: Template) -> float:
+        """How much of our markup they have, the site's frame aside."""
+        shared = total = 0.0
+        for term, share in ours.structure.items():
+            their_share = theirs.structure.get(term, 0)
+            elsewhere = (spread[term] - share - their_share) / max(1, len(seen) - 2)
+            weight = share * (1 - elsewhere) ** 2 * (share >= 0.5)
+            shared, total = shared + weight * min(1, their_share / max(share, 0.01)), total + weight
+        return shared / total if total else 0.0
+
+    def carved_from(ours: Template, theirs: Template) -> bool:
+        patterns = [pattern for pattern, match in model.rules if match and match.template == theirs.id]
+        return any(pattern.matches(split_url(url)) for url in ours.examples for pattern in patterns)
+
+    targets = [template for template in seen if template.id in wanted]
+    others = [template for template in seen if template.id not in wanted]
+    # A few pages can split a template. If the example fell in the smaller part, the rest is wanted too.
+    kin = [
         other
-        for other, terms in own.items()
-        for template in wanted
-        if other not in wanted
-        and len(terms & own.get(template, set())) > _NEAR * max(len(own.get(template, ())), 5)
+        for other in others
+        if 2 * other.pages >= sum(target.pages for target in targets)
+        and any(carved_from(target, other) and likeness(target, other) >= _KIN for target in targets)
+    ]
+    near = {
+        other.id: _NEAR_WORTH
+        for other in others
+        if any(
+            max(likeness(t, other), likeness(other, t) * (other.pages >= 3)) >= _NEAR
+            for t in (*targets, *kin)
+        )
     }
+    return near | {template.id: _KIN_WORTH for template in kin}
 
 
 def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> set[str]:
