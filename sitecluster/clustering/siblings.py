@@ -85,7 +85,23 @@ def data_words(branches: Branches, tokens: list[str]) -> set[str]:
         token for token in small if INT in form(token) and form(token) != token and _has_twin(token, small)
     }
     large = [token for token in tokens if token not in small]
-    return data | _alike(large, tails, len(data))
+    return data | _alike(large, tails, len(data)) | _like_the_data(large, data, tails)
+
+
+def _like_the_data(tokens: list[str], data: set[str], tails: dict[str, set[Path]]) -> set[str]:
+    """Words that only have more paths than their data siblings: a product with many reviews."""
+    forms = Counter(map(form, data))
+    onward = Counter(way for token in data for way in {_way(tail) for tail in tails[token] if tail})
+    return {
+        token
+        for token in tokens
+        if (INT in form(token) and forms[form(token)] >= MANY)
+        or sum(onward[_way(tail)] >= 3 and len(tail) > 1 for tail in tails[token]) >= 0.75 * len(tails[token])
+    }
+
+
+def _way(tail: Path) -> Path:
+    return tuple(kind(token) or token for token in tail)
 
 
 def _has_twin(token: str, siblings: set[str]) -> bool:

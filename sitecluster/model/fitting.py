@@ -106,7 +106,8 @@ class _Fit:
         for rule in sorted(self.rules, key=lambda rule: rule.order[1:]):
             by_label[rule.label].append(rule)
         for label, rules in by_label.items():
-            foreign = self.weights * (self.labels != label)
+            # A light URL's label is a guess, and no reason to keep two patterns apart.
+            foreign = self.weights * ((self.labels != label) & (self.weights >= 1))
             kept: list[Rule] = []
             for rule in rules:
                 while joined := self._join_one(rule, kept, foreign):
@@ -215,12 +216,16 @@ class _Fit:
         segments = list(pattern.segments)
         if len(listed) > 3 and not rule.words.isdisjoint(segments[:position]):
             segments[position] = SLUG
-        elif len(listed) == 1 and segment and segment not in rule.words:
+        elif len(listed) == 1 and segment and segment not in rule.words and not self._recurs(rule, position):
             segments[position] = form(segment)
         else:
             return None
         looser = replace(pattern, segments=tuple(segments))
         return looser if _is_anchored(looser) and looser.is_linear else None
+
+    def _recurs(self, rule: Rule, position: int) -> bool:
+        """Whether a rule's one token here follows several others, as a script word follows data."""
+        return position > 0 and len(self.table.tokens(position - 1, rule.rows)) >= 3
 
     def abstain(self) -> None:
         """Where Special:A and Special:B are templates of their own, Special:C is unknown, not an article."""

@@ -40,7 +40,9 @@ def generalise_tokens(tokens: Collection[str], script_words: Collection[str] = (
         return HEX
     if len(tokens) == 1:
         return next(iter(tokens))
-    if len(tokens) <= MAX_ALTERNATIVES and all(token in script_words for token in tokens):
+    # Values that go on after a shared script word, as in History/Page, are that script's data.
+    nested = "/" in _shared_start([token + "/" for token in tokens])
+    if len(tokens) <= MAX_ALTERNATIVES and not nested and all(token in script_words for token in tokens):
         return list_tokens(tokens)
     folded = sorted({_facts(token)[1] for token in tokens})
     if len(folded) == 1 and "}{" not in folded[0] and not re.search(r"\}[0-9]*\{", folded[0]):
@@ -51,7 +53,7 @@ def generalise_tokens(tokens: Collection[str], script_words: Collection[str] = (
     suffix = found[0] if (found := _SUFFIX.search(ending)) else ""
     if min(map(len, rests)) <= len(suffix):
         return SLUG
-    forms = {form(token) for token in tokens} if len(tokens) < 5 else ()
+    forms = {form(token) for token in tokens} if len(tokens) < 5 and not prefix.endswith("/") else ()
     # A shared word of two or three slugs is chance, unless it is in the form of each.
     if (
         forms

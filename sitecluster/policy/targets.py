@@ -10,7 +10,8 @@ from sitecluster.model.ids import TEMPLATE_ID
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.policy.rules import UrlRule, parse_rule
 from sitecluster.policy.visits import Finding, Visit
-from sitecluster.terms.urls import split_url
+from sitecluster.terms.tokens import kind
+from sitecluster.terms.urls import Url, split_url
 
 _NEAR, _KIN = 0.8, 0.3
 _NEAR_WORTH, _KIN_WORTH = 0.05, 0.5
@@ -74,12 +75,31 @@ def near_templates(model: SiteModel, wanted: Collection[str]) -> dict[str, float
     return near | {template.id: _KIN_WORTH for template in kin}
 
 
+def _views(pages: Sequence[Visit]) -> set[Visit]:
+    """Pages about the page that links to them, such as its history. They have no id of their own."""
+    urls = [split_url(visit.url) for visit in pages]
+    named = {
+        (visit.template, url.segments[-1])
+        for visit, url in zip(pages, urls, strict=True)
+        if url.segments and not url.params and not kind(url.segments[-1])
+    }
+
+    def is_view(visit: Visit, url: Url) -> bool:
+        values = [value for _, value in url.params]
+        if any(map(kind, values)) or visit.parent == visit.template:
+            return False
+        return len(values) > 1 or any((visit.parent, name) in named for name in (*url.segments[-1:], *values))
+
+    return {visit for visit, url in zip(pages, urls, strict=True) if is_view(visit, url)}
+
+
 def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> set[str]:
     """Templates with many pages that each have text of their own, a URL of their own, and a list above."""
     by_template = defaultdict(list)
     for visit in visits:
         if visit.template and visit.is_page and visit.finding not in (Finding.COPY, Finding.WALL):
             by_template[visit.template].append(visit)
+    views = _views([visit for pages in by_template.values() for visit in pages[:200]])
     scores = {}
     for template, pages in by_template.items():
         number = max(len(pages), known_urls.get(template, 0))
@@ -90,5 +110,6 @@ def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> 
         lone = mean(visit.lone for visit in own)
         listed = mean(visit.listed_with > 0 and visit.parent != template for visit in own)
         scores[template] = log1p(number) * content * (0.2 + lone) * (0.3 + listed)
+        scores[template] *= 1 - 0.8 * mean(visit in views for visit in pages[:200])
     best = max(scores.values(), default=0)
     return {template for template, score in scores.items() if score >= best * 0.45}

@@ -15,8 +15,9 @@ _TEMPLATES, _SITES, _PATTERNS = 30, 10, 3
 
 
 def _site_table(site: SiteModel, rows: int) -> Table:
-    shown = site.templates[:rows]
-    more = f"and {len(site.templates) - rows:,} smaller templates" if len(site.templates) > rows else None
+    shown = [template for template in site.templates[:rows] if template.urls]
+    hidden = len(site.templates) - len(shown)
+    more = f"and {hidden:,} smaller template{'s' * (hidden > 1)}" if hidden else None
     title = Text(f"{printable(site.site) or 'paths without a host'}: {len(site.templates):,} templates")
     table = Table(
         title=title,
