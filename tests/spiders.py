@@ -24,6 +24,13 @@ class Follow(scrapy.Spider):
             yield from response.follow_all(response.css("a::attr(href)").getall(), self.parse)
 
 
+class Priced(Follow):
+    def parse(self, response):
+        for item in products_of(response):
+            yield item | {"price": response.css("article.product .price::text").get()}
+        yield from response.follow_all(response.css("a::attr(href)").getall())
+
+
 class Everything(Follow):
     """Yields an item for every page."""
 

@@ -44,6 +44,7 @@ def test_mlscraper_learns_from_the_train_split_and_extracts_the_test_split(serve
 
     run = crawl(
         serve(Shop(30).answer),
+        "Priced",
         keep_pages="all",
         skip=["/events/**", "/**?sort", "/**?size", "/**?colour", "/**/print"],
     )

@@ -48,19 +48,18 @@ def test_equation_2_on_a_case_worked_by_hand():
 
 
 def test_the_eats_and_todo_example_needs_the_script_constraint():
-    cities = [("US", "West", "WA", "Seattle")] * 60 + [("US", "West", "WA", f"town{n}") for n in range(20)]
-    cities += [("US", "West", f"state{n}", f"city{n}") for n in range(20)]
-    cities += [("US", f"region{n}", f"province{n}", f"place{n}") for n in range(20)]
+    cities = [("US", "West", "WA", "Seattle")] * 50 + [("US", "West", "WA", f"town{n}") for n in range(6)]
+    cities += [("US", "West", f"state{n}", f"city{n}") for n in range(34)]
+    cities += [("US", f"region{n}", f"province{n}", f"place{n}") for n in range(30)]
     pages = [{*city, ("eats", "todo")[n % 2], f"id{n}"} for n, city in enumerate(cities)]
     matrix = term_matrix([term_ids(page) for page in pages], min_pages=2)[0]
 
-    def splits_off_seattle(search):
-        labels = split(matrix, search)
-        assert not set(labels[::2]) & set(labels[1::2])
-        return not set(labels[:60]) & set(labels[60:80])
+    def first_split(search):
+        parts = Step(matrix, np.ones(len(pages)), np.ones(matrix.shape[1]), search).best()
+        return np.flatnonzero(parts == parts[0]).tolist()
 
-    assert splits_off_seattle(Search(2, 10))
-    assert not splits_off_seattle(Search(2, 10, script_constraint=True))
+    assert first_split(Search(2, 10)) == list(range(50))
+    assert first_split(Search(2, 10, script_constraint=True)) == list(range(0, 120, 2))
 
 
 def test_three_equal_parts_need_a_k_way_split():

@@ -51,7 +51,7 @@ class Sample(Guard):
     def hit(self, visit: Visit, state: BucketState) -> float:
         if not visit.is_page or visit.finding in (Finding.COPY, Finding.WALL):
             return 0.0
-        template = visit.template or state.pattern
+        template = visit.template or state.template or state.pattern
         wanted = self._room(template, state) > 0
         if not state.is_fixed_path:
             self._strands[template][_strand(state)] += 1

@@ -42,15 +42,7 @@ def term_ids(names: Iterable[str]) -> Terms:
 
 def decode_html(body: bytes, content_type: str | None = None) -> tuple[str, str]:
     """The encoding and text of a page, found as a browser would."""
-    return html_to_unicode(content_type, body, auto_detect_fun=_guess_encoding)
-
-
-def _guess_encoding(body: bytes) -> str:
-    try:
-        body.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    return html_to_unicode(content_type, body)
 
 
 def check_size(size: int) -> None:
