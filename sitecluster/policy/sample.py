@@ -79,7 +79,7 @@ class Sample(Guard):
         likely = [t for t, n in witness.templates.items() if n >= witness.templates.total() / 12]
         room = max(self._room(template, state) for template in likely or witness.templates)
         # Early templates are unsure, and one may hide another: a long list of links gets a share of its own.
-        share = self._wanted * 3 // 2 if len(pattern.templates) > 1 else self._wanted
+        share = self._wanted * (6 if len(pattern.templates) > 1 else 3) // 4
         room = max(room, min(share, state.pushed // 8) - place.fetched)
         if room > 0:
             # Buckets that gave least go first, which makes the sample varied.

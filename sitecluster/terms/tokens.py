@@ -8,7 +8,7 @@ from sitecluster.terms.urls import Url
 INT, HEX, SLUG, ANY_DEPTH = "{int}", "{hex}", "{slug}", "{**}"
 
 _HEX = re.compile(
-    r"(?=.*[0-9])(?:[0-9a-f]{7,}|[0-9A-F]{7,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"
+    r"(?=[a-fA-F-]*[0-9])(?:[0-9a-f]{7,}|[0-9A-F]{7,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"
 )
 _NUMBERS = re.compile(r"(%[0-9A-F]{2})|[0-9]+")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
@@ -22,7 +22,7 @@ def kind(token: str) -> str | None:
     """`{int}` or `{hex}` for a token that can only be data, else None."""
     if token.isdigit() and token.isascii():
         return INT
-    return HEX if _HEX.fullmatch(token) else None
+    return HEX if len(token) >= 7 and _HEX.fullmatch(token) else None
 
 
 def fold_numbers(token: str) -> str:
