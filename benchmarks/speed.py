@@ -168,12 +168,16 @@ def overhead(corpus: Path, scratch: Path) -> None:
     ratios: dict[str, list[float]] = {"observe": [], "guard": []}
     for site in labelled_sites(corpus):
         with replaying(site) as replay:
-            costs = {}
-            for mode in (None, *ratios):
-                settings = {"CLOSESPIDER_PAGECOUNT": 1000} | (
-                    ADDON | {"SITECLUSTER_MODE": mode} if mode else {}
-                )
-                costs[mode] = usage_of(replay.start_spider("Plain", settings))[0] / len(replay.new_requests())
+            # Whole crawls, all at once, so that the machine treats them alike.
+            running = {
+                mode: replay.start_spider("Plain", ADDON | {"SITECLUSTER_MODE": mode} if mode else {})
+                for mode in (None, *ratios)
+            }
+            costs = {
+                mode: usage_of(process)[0] / int(process.stdout.read())
+                for mode, process in running.items()
+                if process.stdout
+            }
         for mode, own in ratios.items():
             own.append(costs[mode] / costs[None])
         print(

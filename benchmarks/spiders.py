@@ -30,6 +30,9 @@ class Plain(Spider):
         if isinstance(response, HtmlResponse):
             yield from response.follow_all(self.extractor.extract_links(response))
 
+    def closed(self, reason: str) -> None:
+        print(self.crawler.stats.get_value("downloader/response_count"))
+
 
 class Lean(Spider):
     """Makes the same requests in the same order as Plain, without paying for each repeated link."""

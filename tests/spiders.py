@@ -156,6 +156,17 @@ class ItemKinds(Follow):
         yield from response.follow_all(response.css("a::attr(href)").getall())
 
 
+class Listening(Follow):
+    """Counts the requests that the scheduler refuses."""
+
+    async def start(self):
+        self.crawler.signals.connect(self.refused, scrapy.signals.request_dropped)
+        yield scrapy.Request(self.start_urls[0])
+
+    def refused(self):
+        self.crawler.stats.inc_value("own/refused")
+
+
 class OwnScheduler(Scheduler):
     def enqueue_request(self, request):
         self.stats.inc_value("own/enqueued")

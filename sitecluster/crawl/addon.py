@@ -6,6 +6,7 @@ from sitecluster.crawl.browser import configure_browser
 from sitecluster.crawl.config import read_config
 from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
 from sitecluster.crawl.pipeline import TemplatePipeline
+from sitecluster.crawl.repeats import RepeatMiddleware
 from sitecluster.crawl.scheduler import Scheduler
 from sitecluster.crawl.wrapping import REPLACED_SCHEDULER
 
@@ -21,6 +22,7 @@ class Addon:
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", CollectorMiddleware, 540)
         # Next to the engine, so that requests are seen as the scheduler will get them.
         settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", LinkMiddleware, 10)
+        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", RepeatMiddleware, 1100)
         # First, so that a stamp is there for the user's pipelines.
         settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", TemplatePipeline, 1)
         if settings["SCHEDULER"] is not Scheduler:

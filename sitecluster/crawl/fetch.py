@@ -37,6 +37,7 @@ class Fetch:
     answered: bool = False
     walled: bool = False
     stale: bool = False
+    may_drop_repeats: bool | None = None
     outline: Outline | None = None
     page: Page | None = None
     """The response, if it is to be kept."""

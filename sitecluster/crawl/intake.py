@@ -41,6 +41,22 @@ class Intake:
         self._aside: list[tuple[int, int, Request]] = []
         self._seen_aside: set[bytes] = set()
         self._order = count()
+        session.refuse_if_repeated = self._refuse_if_repeated
+
+    def _plain_url(self, request: Request) -> str | None:
+        """The URL without its fragment, if that alone tells whether the request is a duplicate."""
+        if not self._url_is_enough or request.method != "GET" or request.body or request.dont_filter:
+            return None
+        return None if request.meta.get("verbatim_url") else request.url.partition("#")[0]
+
+    def _refuse_if_repeated(self, request: Request, parent: Fetch) -> bool:
+        """Count a request as a duplicate if that is all that `accept` would do with it."""
+        if (url := self._plain_url(request)) is None or url not in self._seen_urls:
+            return False
+        if parent in self.reentry.flying or self._frontier.might_move(request.url):
+            return False
+        self._duplicate_log.log(request, self._session.spider)
+        return True
 
     def describe(self, request: Request) -> Offer:
         parent, meta = self._session.parents.pop(request, None), request.meta
@@ -71,19 +87,17 @@ class Intake:
     def accept(self, request: Request) -> bool:
         """Queue a request, unless it is a duplicate."""
         offer = self.describe(request)
-        plain = (
-            self._url_is_enough and request.method == "GET" and not request.body and not request.dont_filter
-        )
+        plain = self._plain_url(request)
         if self.reentry.takes(request, offer):
             self._complete(request, offer)
             accepted = True
-        elif plain and request.url in self._seen_urls:
+        elif plain and plain in self._seen_urls:
             # Most links are repeats, and their fingerprints are the dearest part of scheduling them.
             accepted = False
         else:
             accepted = self._accept_if_new(request, offer)
             if plain:
-                self._seen_urls[request.url] = True
+                self._seen_urls[plain] = True
         if accepted and offer.start:
             self.reentry.note_queued_start(request)
         if not accepted and offer.start and self.reentry.takes(request, offer, seen_before=True):

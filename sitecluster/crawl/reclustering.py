@@ -18,7 +18,7 @@ from sitecluster.policy.site import SitePolicy
 LOCK = "recluster"
 
 # The first recluster, and the growth that brings the next. Steering needs a model early.
-_SCHEDULES = {"observe": (10, 3.0), "guard": (6, 2.2), "focus": (2, 1.8), "sample": (2, 1.6)}
+_SCHEDULES = {"observe": (10, 4.0), "guard": (6, 2.6), "focus": (2, 1.8), "sample": (2, 1.6)}
 _PAUSE_UP_TO = 300
 _FIRST_PAGES, _LAST_PAGES = 3000, 2000
 _MAX_SEEN = 6000
@@ -103,7 +103,9 @@ class Schedule:
         if idle:
             return policy.strangers > 0 or policy.unmatched_urls > 0 or pages > 1.1 * last
         surprised = policy.mode != "observe" and max(policy.unmatched_urls / 8, policy.strangers) >= 5
-        return pages >= max(self._first, last * self._growth) or (surprised and pages >= 1.25 * last + 1)
+        # A recluster costs more as the crawl grows, and a guard has less need of it than a focus.
+        least = 1.25 if pages < _PAUSE_UP_TO / 3 or policy.mode != "guard" else 1.8
+        return pages >= max(self._first, last * self._growth) or (surprised and pages >= least * last + 1)
 
     def next_site(self, idle: bool = False) -> SitePolicy | None:
         """A site that is due. When idle, also one whose parked requests a new model might release."""

@@ -78,6 +78,7 @@ class Session:
         self.item_sources: dict[int, Fetch] = {}
         self.page_listeners: list[Callable[[Fetch, HtmlResponse], None]] = []
         self.ready_responses: dict[str, Response] = {}
+        self.refuse_if_repeated: Callable[[Request, Fetch], bool] = lambda request, parent: False
         self.start_is_done = False
         self.pages_left: float = getattr(self.spider, "sitecluster_max_pages", None) or float("inf")
         self.results: Results | None = None

@@ -46,8 +46,8 @@ class Pattern:
         return re.compile("".join(steps))
 
     @cached_property
-    def _param_tests(self) -> list[tuple[re.Pattern[str], re.Pattern[str]]]:
-        return [(token_regex(name), token_regex(value)) for name, value in self.params]
+    def _param_tests(self) -> list[tuple[Callable[[str], object], Callable[[str], object]]]:
+        return [(_token_test(name), _token_test(value)) for name, value in self.params]
 
     def matches(self, url: Url) -> bool:
         return (
@@ -57,10 +57,14 @@ class Pattern:
         )
 
     def matches_params(self, url: Url) -> bool:
-        return all(
-            any(names.fullmatch(name) and values.fullmatch(value) for name, value in url.params)
-            for names, values in self._param_tests
-        )
+        # Plain loops: a crawl runs this several times for each link.
+        for is_name, is_value in self._param_tests:
+            for name, value in url.params:
+                if is_name(name) and is_value(value):
+                    break
+            else:
+                return False
+        return True
 
     def regex(self, site: str = "") -> str:
         """A regex for whole URLs as they are sent, to paste into a `LinkExtractor`."""
@@ -142,6 +146,11 @@ def _expand(text: str, character: str, escape: Callable[[str], str]) -> str:
 def token_regex(text: str | None) -> re.Pattern[str]:
     """Matches the whole of one segment, name or value as `split_url` spells it."""
     return re.compile(".*" if text is None else _expand(text, ".", re.escape))
+
+
+def _token_test(text: str | None) -> Callable[[str], object]:
+    listed = None if text is None else alternatives(text)
+    return token_regex(text).fullmatch if listed is None else frozenset(listed).__contains__
 
 
 def query_regex(name: str, value: str | None) -> str:

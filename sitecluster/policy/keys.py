@@ -64,6 +64,7 @@ class PageKeys:
         self._claims = claims
         self._votes: Counter[Part] = Counter()
         self._pages: deque[Sketch] = deque(maxlen=_CHECKED_PAGES)
+        self._by_key: Recent[int, Sketch] = Recent(_CHECKED_PAGES)
 
     def dropped(self, url: Url, ignored: Collection[Part] | None = None) -> list[Part]:
         ignored = self.ignored if ignored is None else ignored
@@ -101,6 +102,8 @@ class PageKeys:
         """Learn from a page. Returns whether a part may explain its twin, and whether the parts changed."""
         changed = self._doubt(sketch) if twin is None else False
         self._pages.append(sketch)
+        if self.ignored and (key := self.key(sketch.url)) not in self._by_key:
+            self._by_key[key] = sketch
         parts = (
             [part for part in _differences(sketch.url, twin.url) if part not in self.vetoed] if twin else []
         )
@@ -129,7 +132,10 @@ class PageKeys:
         self.ignored = (self.ignored | {(scope, what) for scope, what in ignored}) - self.vetoed
 
     def reclaim(self, fetched: Iterator[Url]) -> None:
+        """Call when the ignored parts have changed, and with them the keys."""
         self._claims.update({self.key(url): True for url in fetched})
+        self._by_key = Recent(_CHECKED_PAGES)
+        self._by_key.update({self.key(page.url): page for page in reversed(self._pages)})
 
     def _contradicted(self, part: Part) -> bool:
         first: dict[int, Sketch] = {}
@@ -145,9 +151,7 @@ class PageKeys:
         parts = self.dropped(sketch.url)
         if not parts:
             return False
-        key, last = self.key(sketch.url), sketch.url.segments[-1:]
-        alike = (page for page in self._pages if page.url.segments[-1:] == last and self.key(page.url) == key)
-        other = next(alike, None)
+        other = self._by_key.get(self.key(sketch.url))
         if other is None or not self._memory.differ(sketch, other):
             return False
         guilty = set(_differences(sketch.url, other.url))

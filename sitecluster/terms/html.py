@@ -27,6 +27,8 @@ Terms = NDArray[np.uint32]
 
 _DIGITS = re.compile(r"(?=[a-f]*[0-9])[0-9a-f]{8,}|[0-9]+")
 _NAMED_BY = {"input": "name", "select": "name", "textarea": "name", "meta": "property", "link": "rel"}
+# lxml looks an attribute up faster by bytes.
+_NAMING_ATTRIBUTES = {tag: name.encode() for tag, name in _NAMED_BY.items()}
 _local = threading.local()
 _PARSER = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
 
@@ -105,11 +107,11 @@ class StructureReader:
         if self._remembered > _MAX_REMEMBERED_PLACES:
             self._forget()
         places: dict[Element, Place] = {}
-        top = self._top
+        top, place_of, name_of = self._top, places.get, _NAMING_ATTRIBUTES.get
         for element in root.iter(etree.Element):
-            parent = places.get(element.getparent(), top)  # type: ignore[arg-type]
+            parent = place_of(element.getparent(), top)  # type: ignore[arg-type]
             tag = element.tag
-            key = (tag, element.get("class"), element.get(_NAMED_BY.get(tag, "id")))  # type: ignore[arg-type]
+            key = (tag, element.get(b"class"), element.get(name_of(tag, b"id")))  # type: ignore[call-overload]
             places[element] = parent.children.get(key) or self._place(parent, key, len(places))
         if len(places) > MAX_ELEMENTS:
             raise LimitError(f"a page has more than {MAX_ELEMENTS:,} elements")
