@@ -21,6 +21,7 @@ ROOT = Path(__file__).parent.parent
 # Scrapy's cookie handling would otherwise download the public suffix list.
 SUFFIXES = Path(tldextract.__file__).with_name(".tld_set_snapshot").as_uri()
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": SUFFIXES}
+PASSWORD = "not-for-logs"
 QUICK = ["-s", "AUTOTHROTTLE_ENABLED=0"]
 
 settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
@@ -141,3 +142,48 @@ def needed_program(*names):
 @pytest.fixture
 def chromium():
     return needed_program("chromium", "chromium-browser", "google-chrome")
+
+
+class RedisServer:
+    def __init__(self, folder):
+        self.redis = pytest.importorskip("redis")
+        self.port, self.folder = free_port(), folder
+        self.client = self.redis.Redis(port=self.port, password=PASSWORD, retry=None)
+        self.settings = {
+            "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
+            "DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter",
+            "REDIS_URL": f"redis://:{PASSWORD}@127.0.0.1:{self.port}/0",
+            "worker_timeout": 4,
+        }
+
+    def start(self):
+        options = {
+            "port": self.port,
+            "bind": "127.0.0.1",
+            "dir": self.folder,
+            "appendonly": "yes",
+            "requirepass": PASSWORD,
+        }
+        arguments = [str(part) for name, value in options.items() for part in (f"--{name}", value)]
+        self.process = subprocess.Popen(
+            [needed_program("redis-server"), *arguments], stdout=subprocess.DEVNULL
+        )
+        wait_for(self._answers)
+
+    def _answers(self):
+        try:
+            return self.client.ping()
+        except self.redis.RedisError:
+            return False
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+
+@pytest.fixture
+def shared(tmp_path):
+    server = RedisServer(tmp_path)
+    server.start()
+    yield server
+    server.stop()

@@ -7,8 +7,12 @@ import attrs
 import scrapy
 from scrapy.core.scheduler import Scheduler
 from scrapy.dupefilters import RFPDupeFilter
+from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
+
+from sitecluster.demo.server import Asked
+from sitecluster.demo.shop import Shop
 
 
 def products_of(response):
@@ -176,6 +180,24 @@ class OwnScheduler(Scheduler):
 class PathOnlyFilter(RFPDupeFilter):
     def request_seen(self, request):
         return super().request_seen(request.replace(url=request.url.partition("?")[0]))
+
+
+class ShopHandler:
+    """Answers any host as the demo shop, for stored crawls, whose URLs cannot know a test's port."""
+
+    lazy = False
+    shop = Shop(30)
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        return cls()
+
+    async def download_request(self, request):
+        html = self.shop.answer(Asked("/" + request.url.split("/", 3)[3]))
+        return HtmlResponse(request.url, status=200 if html else 404, body=html or "", encoding="utf-8")
+
+    async def close(self):
+        pass
 
 
 class PathOnlyFingerprinter:

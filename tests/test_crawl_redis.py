@@ -1,61 +1,13 @@
 """Several workers on a real Redis."""
 
-import subprocess
 import threading
 import time
 from collections import Counter
 
 import pytest
 
-from tests.conftest import free_port, needed_program, wait_for
+from tests.conftest import PASSWORD, wait_for
 from tests.sites import catalogue, count, distinct
-
-redis = pytest.importorskip("redis")
-PASSWORD = "not-for-logs"
-
-
-class RedisServer:
-    def __init__(self, folder):
-        self.port, self.folder = free_port(), folder
-        self.client = redis.Redis(port=self.port, password=PASSWORD, retry=None)
-        self.settings = {
-            "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
-            "DUPEFILTER_CLASS": "scrapy_redis.dupefilter.RFPDupeFilter",
-            "REDIS_URL": f"redis://:{PASSWORD}@127.0.0.1:{self.port}/0",
-            "worker_timeout": 4,
-        }
-
-    def start(self):
-        options = {
-            "port": self.port,
-            "bind": "127.0.0.1",
-            "dir": self.folder,
-            "appendonly": "yes",
-            "requirepass": PASSWORD,
-        }
-        arguments = [str(part) for name, value in options.items() for part in (f"--{name}", value)]
-        self.process = subprocess.Popen(
-            [needed_program("redis-server"), *arguments], stdout=subprocess.DEVNULL
-        )
-        wait_for(self._answers)
-
-    def _answers(self):
-        try:
-            return self.client.ping()
-        except redis.RedisError:
-            return False
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait()
-
-
-@pytest.fixture
-def shared(tmp_path):
-    server = RedisServer(tmp_path)
-    server.start()
-    yield server
-    server.stop()
 
 
 def gathering(site, shared, workers):

@@ -33,10 +33,11 @@ def is_alive(pid):
 @pytest.mark.parametrize(
     "mode", [{}, {"mode": "guard"}, {"targets": ["/p/*"]}], ids=["observe", "guard", "focus"]
 )
-def test_seeded_kills_lose_no_page(serve, start, tmp_path, mode):
+def test_seeded_kills_lose_no_page_and_no_item(serve, start, tmp_path, mode):
     server = serve(catalogue(600, per_page=30))
     # The early kills fall among the first reclusterings.
     points = [2, 7, *sorted(random.Random(str(mode)).sample(range(20, 600), 4))]
+    mode = mode | {"FEEDS": {str(tmp_path / "items.jsonl"): {"format": "jsonlines"}}}
     for point in points:
         run = start(server, dir=tmp_path / "job", **mode)
         before = len(server.log)
@@ -48,7 +49,30 @@ def test_seeded_kills_lose_no_page(serve, start, tmp_path, mode):
     assert distinct(server, r"/p/\d+") == 600
     assert len(server.log) - len(set(server.log)) <= 100 * len(points)
     assert len(run.rows("assignments")) == 622
+    assert len(set((tmp_path / "items.jsonl").read_text().splitlines())) == 600
     assert "Resuming" in run.log
+
+
+def test_a_sample_is_completed_after_a_kill(serve, start, tmp_path):
+    server = serve(catalogue(600, per_page=30))
+    settings = {"dir": tmp_path / "job", "mode": "sample", "per_template": 200}
+    run = start(server, **settings)
+    wait_for(lambda: count(server, "/p/.*") > 80)
+    run.kill()
+    rows = start(server, **settings).wait().rows("assignments")
+    assert 200 <= sum("/p/" in row["url"] for row in rows) < 300
+
+
+def test_a_job_that_plain_scrapy_paused_is_taken_over(serve, crawl, tmp_path):
+    server = serve(catalogue(100, notes=1, per_page=100))
+    job = {"JOBDIR": tmp_path / "job", "dir": None, "CONCURRENT_REQUESTS": 2}
+    first = crawl(server, addon=False, CLOSESPIDER_PAGECOUNT=30, **job)
+    notes = count(server, "/note/.*")
+    second = crawl(server, skip=["/note/*"], **job)
+    assert "Took over" in second.log
+    assert len(first.items) + len(second.items) == count(server, "/p/.*") == 100
+    assert count(server, "/note/.*") == notes
+    assert len(crawl(server, **job).items) == 100
 
 
 def test_ids_and_verdicts_survive_a_pause(serve, crawl, tmp_path):

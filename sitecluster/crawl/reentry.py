@@ -30,6 +30,10 @@ class Reentry:
         self._requests = 0
         self._deadline = time.monotonic() + _START_SECONDS
 
+    def expect_logins(self) -> None:
+        """The crawl turns out to go on from an earlier one."""
+        self._resumed_alone = self._session.store.resumed = True
+
     def takes(self, request: Request, offer: Offer, seen_before: bool = False) -> bool:
         source = offer.parent or offer.continues
         if source is None:

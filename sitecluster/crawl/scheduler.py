@@ -12,10 +12,11 @@ from sitecluster.crawl.background import Background
 from sitecluster.crawl.closing import conclude
 from sitecluster.crawl.fetch import Fetch
 from sitecluster.crawl.frontier import Offer
+from sitecluster.crawl.handover import take_over_paused_job
 from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.probing import Prober
 from sitecluster.crawl.session import Session
-from sitecluster.crawl.wrapping import own_dupefilter, own_scheduler
+from sitecluster.crawl.wrapping import flush_feeds, own_dupefilter, own_scheduler
 from sitecluster.errors import StateError
 from sitecluster.policy.recent import Recent
 
@@ -54,6 +55,8 @@ class Scheduler:
             self._frontier.rescan(release_walled=True)
             where = "the shared crawl" if store.shared else f"the crawl in {session.folder.path}"
             logger.warning("Resuming %s: %d requests are waiting", where, len(self))
+        if self._crawler.settings["JOBDIR"] and self._wrapped is None and not store.shared:
+            take_over_paused_job(session, self._intake)
         store.put_json("settings", session.config.stored)
         store.put_json("rules", session.rules.text)
         logger.info("sitecluster is in %s mode, and writes to %s", session.config.mode, session.folder.path)
@@ -175,6 +178,9 @@ class Scheduler:
         for request in [request for request in fetches if request not in busy]:
             fetch = fetches.pop(request)
             self._intake.reentry.flying.discard(fetch)
+            if fetch.visit.items:
+                with self._session.guard("flushing the feeds"):
+                    flush_feeds(self._crawler)
             with self._session.guard("finishing a request"):
                 self._session.observer.finish(fetch)
             self._uncommitted += 1

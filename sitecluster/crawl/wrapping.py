@@ -1,10 +1,11 @@
-"""What becomes of the scheduler and duplicate filter that the user's settings name."""
+"""What becomes of the scheduler, duplicate filter and feeds that the user's settings name."""
 
 from typing import Any
 
 from scrapy.core.scheduler import Scheduler as StockScheduler
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import RFPDupeFilter
+from scrapy.extensions.feedexport import FeedExporter
 from scrapy.pqueues import DownloaderAwarePriorityQueue, ScrapyPriorityQueue
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import build_from_crawler, load_object
@@ -71,6 +72,14 @@ def own_dupefilter(crawler: Crawler, store: Store) -> Any:
     if isinstance(built, RFPDupeFilter) and not store.shared:
         _keep_in_step(built, store)
     return built
+
+
+def flush_feeds(crawler: Crawler) -> None:
+    """A page must not be marked done while its items are only in a feed's buffer."""
+    exporter = crawler.get_extension(FeedExporter)
+    for slot in exporter.slots if exporter else ():
+        if slot.file and not slot.file.closed:
+            slot.file.flush()
 
 
 def newest_first(settings: BaseSettings) -> bool:

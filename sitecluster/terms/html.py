@@ -111,7 +111,7 @@ class StructureReader:
         for element in root.iter(etree.Element):
             parent = place_of(element.getparent(), top)  # type: ignore[arg-type]
             tag = element.tag
-            key = (tag, element.get(b"class"), element.get(name_of(tag, b"id")))  # type: ignore[call-overload]
+            key = (tag, element.get(b"class"), element.get(name_of(tag, b"id")))  # type: ignore[arg-type]
             places[element] = parent.children.get(key) or self._place(parent, key, len(places))
         if len(places) > MAX_ELEMENTS:
             raise LimitError(f"a page has more than {MAX_ELEMENTS:,} elements")

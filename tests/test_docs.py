@@ -1,0 +1,79 @@
+"""The docs' examples run against the demo shop, and the references name all that there is."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from sitecluster.cli import commands
+from sitecluster.crawl.config import DEFAULTS
+from sitecluster.demo.shop import Shop
+from sitecluster.policy.rules import parse_rule
+from sitecluster.terms.urls import split_url
+from tests.conftest import ENVIRONMENT, ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# A block fenced as `console` installs something or never ends, and is not run.
+BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SHOP = "http://127.0.0.1:8000"
+
+
+def text_of(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name)
+def test_a_pages_examples_run_in_order(page, serve, tmp_path):
+    url = serve(Shop(60).answer).url
+    shutil.copy(ROOT / "scrapy.cfg", tmp_path)
+    shutil.copytree(ROOT / "spiders", tmp_path / "spiders")
+    spider = tmp_path / "spiders" / "products.py"
+    spider.write_text(spider.read_text().replace(SHOP, url))
+    environment = ENVIRONMENT | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment["PYTHONPATH"] = f"{tmp_path}{os.pathsep}{ROOT}"
+    for language, code in BLOCK.findall(page.read_text().replace(SHOP, url)):
+        if named := re.match(r"# (\S+\.\w+)\n", code):
+            with (tmp_path / named[1]).open("a" if language == "python" else "w") as file:
+                file.write(code)
+            continue
+        command = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
+        done = subprocess.run(
+            [*command, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=240
+        )
+        assert done.returncode == 0, code + done.stdout[-2000:] + done.stderr[-3000:]
+        assert "Traceback" not in done.stderr, done.stderr
+    if "products.jsonl" in page.read_text():
+        assert len((tmp_path / "products.jsonl").read_text().splitlines()) == 60
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_every_setting_option_and_stat_is_in_its_reference():
+    assert set(re.findall(r"^\| `SITECLUSTER_(\w+)`", text_of("settings.md"), re.MULTILINE)) == set(DEFAULTS)
+    options = {
+        name for c in commands.commands.values() for p in c.params for name in p.opts if name[:2] == "--"
+    }
+    assert set(re.findall(r"--[a-z][a-z-]+", text_of("commands.md"))) == options | {"--help"}
+    source = "".join(path.read_text() for path in ROOT.glob("sitecluster/crawl/*.py"))
+    stats = set(re.findall(r"`sitecluster/([a-z_/]+)`", text_of("stats.md")))
+    assert stats == {*re.findall(r'counts\["([^"]+)"\]', source), "parked"}
+
+
+def test_the_table_of_patterns_is_true():
+    rows = re.findall(r"^\| `(.+)` \| `(/.+)` \| `(/.+)` \|$", text_of("patterns.md"), re.MULTILINE)
+    assert len(rows) == 4
+    for pattern, *paths in rows:
+        urls = ["https://example.com" + path for path in paths]
+        assert [parse_rule(pattern).matches(url, split_url(url)) for url in urls] == [True, False]
