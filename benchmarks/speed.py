@@ -202,7 +202,10 @@ def queue(corpus: Path, scratch: Path) -> None:
         for process in running:
             process.kill()
             process.communicate()
-        stalls = f"longest stall {ours['stall'] * 1000:.0f} ms against {plain['stall'] * 1000:.0f} ms"
+        stalls = ", ".join(
+            f"{label} {ours[name] * 1000:.0f} ms against {plain[name] * 1000:.0f} ms"
+            for name, label in (("stall", "longest stall"), ("filling", "while filling"))
+        )
         print(
             f"{total:,} queued on {hosts:,} hosts: {ours['memory']:.0f} MB against plain Scrapy's {plain['memory']:.0f} MB; {stalls}",
             flush=True,

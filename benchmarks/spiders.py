@@ -128,9 +128,11 @@ class Flood(Spider):
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Request]:
         self.after += self.queued >= self.total
+        if self.after == 5:
+            self.filling, self.stall = self.stall, 0.0
         if self.after == 2000:
             memory = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-            print(json.dumps({"stall": self.stall, "memory": memory}), flush=True)
+            print(json.dumps({"filling": self.filling, "stall": self.stall, "memory": memory}), flush=True)
             raise CloseSpider
         for number in range(self.queued, min(self.queued + 100, self.total)):
             yield Request(

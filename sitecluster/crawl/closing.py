@@ -2,6 +2,8 @@
 
 import logging
 
+from scrapy.utils.asyncio import run_in_thread
+
 from sitecluster.crawl.placing import WALLED
 from sitecluster.crawl.results import Results
 from sitecluster.crawl.session import Session
@@ -13,7 +15,7 @@ logger = logging.getLogger("sitecluster")
 _FEW_WALLED = 20
 
 
-def conclude(session: Session, reason: str) -> None:
+async def conclude(session: Session, reason: str) -> None:
     store, folder = session.store, session.folder
     lanes = session.frontier.lanes.by_id.values()
     walled = sum(lane.count for lane in lanes if lane.reason == WALLED)
@@ -30,7 +32,8 @@ def conclude(session: Session, reason: str) -> None:
         with session.guard("writing the results"):
             store.put("walled", str(walled).encode())
             store.commit()
-            _write_results(session, fetched_any)
+            # A long queue takes seconds to list, and other crawls may share the event loop.
+            await run_in_thread(_write_results, session, fetched_any)
     if walled and not gives_up:
         logger.warning(
             "A login wall answered %d requests that earlier runs could fetch. They are kept: make sure that "

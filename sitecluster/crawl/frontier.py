@@ -53,7 +53,8 @@ class Frontier:
         self.counts: Counter[str] = Counter()
         self._newest_first = newest_first and not self.lanes.steering
         self._examples = set(map(_parts, sites.config.targets.examples))
-        self._waiting: Recent[str, tuple[Entry, Lane]] = Recent(30_000)
+        # Rank, priority and lane. Plain tuples of numbers cost the garbage collector nothing.
+        self._waiting: Recent[str, tuple[int, int, int]] = Recent(30_000)
         self._failed = False
         self._rescan: Iterator[None] | None = None
 
@@ -81,7 +82,8 @@ class Frontier:
                 example=example or bool(before and before.link.example),
             )
             return policy, policy.bucket_for(offer.url, url, 0, Origin.PLAIN, learn), link
-        context = parent.context_of(offer.url)
+        # A place on another site says little here, and there is no end of such places.
+        context = parent.context_of(offer.url) if parent.policy is policy else 0
         state = policy.bucket_for(offer.url, url, context, parent.origin_of(url), learn)
         return policy, state, parent.link_to(context, offer.exempt)._replace(example=example)
 
@@ -100,7 +102,7 @@ class Frontier:
         self.lanes.added(lane, (entry.priority, rank))
         state.note_url(offer.url)
         if lane.kind is Kind.NORMAL and self.lanes.steering:
-            self._waiting[offer.url] = entry._replace(request=None), lane
+            self._waiting[offer.url] = rank, entry.priority, lane.id
         if offer.continues:
             offer.continues.continued = True
         elif offer.parent:
@@ -116,15 +118,16 @@ class Frontier:
     def might_move(self, url: str) -> bool:
         """Whether a duplicate's first request waits in a lane that it may never leave."""
         waiting = self._waiting.get(url)
-        return waiting is not None and (
-            bool(waiting[1].parked_by) or waiting[1].state.bucket.origin is Origin.STALE
-        )
+        if waiting is None:
+            return False
+        lane = self.lanes.by_id[waiting[2]]
+        return bool(lane.parked_by) or lane.state.bucket.origin is Origin.STALE
 
     def seen_again(self, offer: Offer) -> None:
         """A second link to a waiting request may stand in a better place than the first."""
         waiting = self._waiting.get(offer.url)
         assert waiting
-        entry, lane = waiting
+        lane = self.lanes.by_id[waiting[2]]
         url = _parts(offer.url)
         policy, state, link = self._describe(offer, url, learn=False)
         if state is lane.state or state.bucket.origin is Origin.STALE:
@@ -133,7 +136,7 @@ class Frontier:
             better = self.lanes.get(
                 policy, state, lane.slot, *self.placer.place(policy, state, offer.url, url, link)
             )
-            self.move(entry._replace(link=link.encode()), lane, better)
+            self.move(Entry(*waiting[:2], offer.url, link.encode()), lane, better)
 
     def move(self, entry: Entry, source: Lane, lane: Lane) -> bool:
         self._waiting.pop(entry.url)

@@ -80,7 +80,7 @@ class Scheduler:
             with self._session.guard("closing"):
                 self._reap()
                 await self._background.finish()
-            conclude(self._session, reason)
+            await conclude(self._session, reason)
         finally:
             component = self._dupefilter if self._wrapped is None else self._wrapped
             if component is not None and hasattr(component, "close"):

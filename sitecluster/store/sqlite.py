@@ -49,7 +49,7 @@ class SqliteStore(Store):
             if not read_only:
                 # Requests can hold credentials. SQLite gives its side files the same mode.
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-            self._db = sqlite3.connect(path, timeout=2, isolation_level=None)
+            self._db = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
         except (OSError, sqlite3.Error) as error:
             raise StateError(
                 f"cannot open the crawl state {path}: {getattr(error, 'strerror', error)}"
