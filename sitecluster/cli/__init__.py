@@ -1,5 +1,6 @@
 """The `sitecluster` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import io
 import os
 import sys
 
@@ -55,6 +56,8 @@ def _run() -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _run()
     except (KeyboardInterrupt, click.Abort):

@@ -46,5 +46,4 @@ def show_templates(model: "Model") -> None:
     if sys.stdout.isatty():
         print_templates(model, Console())
     else:
-        encoding = sys.stdout.encoding
-        print(table_text(model).encode(encoding, errors="replace").decode(encoding), flush=True)
+        print(table_text(model), flush=True)

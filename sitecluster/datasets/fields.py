@@ -23,6 +23,7 @@ _REPORT_PAGES, _REPORT_TEMPLATES = 12, 40
 _NEVER_DATA = frozenset(
     ("head", "script", "style", "noscript", "template", "svg", "nav", "select", "button", "textarea")
 )
+_EMPHASIS = frozenset(("b", "i", "em", "strong", "code"))
 _NAVIGATION = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navigation|breadcrumbs?|crumbs|pagination|pager|dropdown|widget)(?:$|[\s_-])"
 )
@@ -197,7 +198,12 @@ def suggest_fields(roots: Sequence[Element]) -> list[Field]:
         if repeated and _is_script(on_each_page.values()):
             continue
         claimed.update(elements)
-        if _is_data(values, selector) and (selector.is_labelled or values not in seen_values):
+        is_emphasis = elements[0].tag in _EMPHASIS and not selector.hint
+        if (
+            not is_emphasis
+            and _is_data(values, selector)
+            and (selector.is_labelled or values not in seen_values)
+        ):
             seen_values.add(values)
             name = _name(selector, elements[0].tag, {"url", "split", *(field.name for field in fields)})
             found[name] = on_each_page

@@ -14,74 +14,20 @@ _FACETS = {
     "size": ("small", "medium", "large"),
     "sort": ("price", "name"),
 }
-_STYLES = [
-    "alpine",
-    "bright",
-    "classic",
-    "coastal",
-    "compact",
-    "folding",
-    "grand",
-    "modern",
-    "nordic",
-    "quiet",
-    "round",
-    "rustic",
-    "slim",
-    "urban",
-    "vintage",
-    "woven",
-]
-_MATERIALS = [
-    "ash",
-    "bamboo",
-    "birch",
-    "brass",
-    "cedar",
-    "copper",
-    "cotton",
-    "glass",
-    "linen",
-    "maple",
-    "marble",
-    "oak",
-    "steel",
-    "teak",
-    "walnut",
-    "wool",
-]
-_WORDS = [
-    "built",
-    "finished",
-    "shaped",
-    "polished",
-    "balanced",
-    "sturdy",
-    "light",
-    "warm",
-    "simple",
-    "timeless",
-    "generous",
-    "careful",
-    "suits",
-    "brightens",
-    "fills",
-    "hallway",
-    "kitchen",
-    "study",
-    "garden",
-    "bedroom",
-    "attic",
-    "office",
-    "porch",
-    "evenings",
-    "guests",
-    "families",
-    "readers",
-    "years",
-    "winter",
-    "summer",
-]
+_STYLES = (
+    "alpine", "bright", "classic", "coastal", "compact", "folding", "grand", "modern", "nordic", "quiet",
+    "round", "rustic", "slim", "urban", "vintage", "woven",
+)  # fmt: skip
+_MATERIALS = (
+    "ash", "bamboo", "birch", "brass", "cedar", "copper", "cotton", "glass", "linen", "maple", "marble",
+    "oak", "steel", "teak", "walnut", "wool",
+)  # fmt: skip
+_WORDS = (
+    "built", "finished", "shaped", "polished", "balanced", "sturdy", "light", "warm", "simple",
+    "timeless", "generous", "careful", "suits", "brightens", "fills", "hallway", "kitchen", "study",
+    "garden", "bedroom", "attic", "office", "porch", "evenings", "guests", "families", "readers", "years",
+    "winter", "summer",
+)  # fmt: skip
 _PER_PAGE = 10
 _YEARS = range(2020, 2036)
 

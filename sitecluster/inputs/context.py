@@ -16,29 +16,10 @@ _FULL = re.compile(r"(?:https?:)?//(?:[^\s/?#@]*@)?[^\s/?#@\"<>,;|]+(?:[/?#]|$)"
 _SCHEMELESS = re.compile(
     r"(?:(?:[\w-]+\.)+(?P<top>[^\W\d_]{2,24}|xn--[\w-]+)\.?|localhost|(?:\d+\.){3}\d+)(?::\d+)?(?P<path>[/?#]|$)"
 )
-_FILE_ENDINGS = frozenset(
-    [
-        "html",
-        "htm",
-        "php",
-        "asp",
-        "aspx",
-        "jsp",
-        "xml",
-        "txt",
-        "csv",
-        "json",
-        "js",
-        "css",
-        "jpg",
-        "jpeg",
-        "png",
-        "gif",
-        "pdf",
-        "xlsx",
-        "svg",
-    ]
-)
+_FILE_ENDINGS = frozenset((
+    "html", "htm", "php", "asp", "aspx", "jsp", "xml", "txt", "csv", "json", "js", "css", "jpg", "jpeg",
+    "png", "gif", "pdf", "xlsx", "svg",
+))  # fmt: skip
 
 
 class NoUrlsError(InputError):

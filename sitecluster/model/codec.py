@@ -73,6 +73,8 @@ def decode_site(data: Any) -> SiteModel:
                 typed(entry, "urls", int),
                 typed(entry, "example", str),
             )
+            if not 0 <= counts[0] <= 1:
+                raise ValueError(f"the confidence of {pattern.text!r} is not between 0 and 1")
             match = Match(typed(entry, "template", str), pattern.text, pattern.regex(site), *counts)
         rules.append((pattern, match))
     return SiteModel(site, templates, rules, typed(data, "lessons", dict))

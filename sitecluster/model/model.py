@@ -90,10 +90,6 @@ def site_models(model: Model) -> dict[str, SiteModel]:
     return model._sites
 
 
-def site_joins(model: Model) -> tuple[str, ...]:
-    return model._joins
-
-
 def site_model(model: Model, site: str) -> SiteModel | None:
     """The part of a model that speaks for a site. Bare paths and a lone site stand in for each other."""
     sites = model._sites

@@ -58,13 +58,13 @@ def group_keys(state: BucketState) -> tuple[list[tuple[Hashable, str]], list[tup
     names = [name for name in bucket.names if name not in pattern.partition("?")[2]]
     label = pattern + (f" with {', '.join(names)}" if names else "")
     if bucket.origin is Origin.STALE:
-        label += ", linked from pages with nothing new"
+        label += " (linked from pages with nothing new)"
     kind = (pattern, bucket.names, bucket.origin)
     chain: list[tuple[Hashable, str]] = [
         (pattern, pattern),
         (kind, label),
-        ((kind, bucket.context), label + ", linked from one place"),
-        (state.id, label + ", in one bucket"),
+        ((kind, bucket.context), label + " (linked from one place)"),
+        (state.id, label + " (one bucket)"),
     ]
     if bucket.origin is Origin.PAGING:
         return chain, []
@@ -76,7 +76,7 @@ def group_keys(state: BucketState) -> tuple[list[tuple[Hashable, str]], list[tup
     steps = bucket.shape.partition("?")[0].split("/")
     section = f"/{steps[1]}/**" if len(steps) > 2 else pattern
     if bucket.origin is Origin.STALE:
-        sides.append((("stale", section), f"{section}, linked from pages with nothing new"))
+        sides.append((("stale", section), f"{section} (linked from pages with nothing new)"))
     elif len(steps) > 2:
-        sides.append((("near", section, bucket.context), f"{section}, linked from one place"))
+        sides.append((("near", section, bucket.context), f"{section} (linked from one place)"))
     return chain, sides

@@ -76,7 +76,7 @@ def near_templates(model: SiteModel, wanted: Collection[str]) -> dict[str, float
 
 
 def _views(pages: Sequence[Visit]) -> set[Visit]:
-    """Pages about the page that links to them, such as its history. They have no id of their own."""
+    """Pages about the page that links to them, such as its history or its edit form."""
     urls = [split_url(visit.url) for visit in pages]
     named = {
         (visit.template, url.segments[-1])
@@ -86,9 +86,12 @@ def _views(pages: Sequence[Visit]) -> set[Visit]:
 
     def is_view(visit: Visit, url: Url) -> bool:
         values = [value for _, value in url.params]
-        if any(map(kind, values)) or visit.parent == visit.template:
+        if visit.parent == visit.template:
             return False
-        return len(values) > 1 or any((visit.parent, name) in named for name in (*url.segments[-1:], *values))
+        if any((visit.parent, value) in named for value in values):
+            return True
+        repeats_name = any((visit.parent, name) in named for name in url.segments[-1:])
+        return (len(values) > 1 or repeats_name) and not any(map(kind, values))
 
     return {visit for visit, url in zip(pages, urls, strict=True) if is_view(visit, url)}
 

@@ -74,11 +74,15 @@ def link_graph(templates: list[Template]) -> Graph | None:
         nodes[name] = Node(shown[name], label, 4 + level * _COLUMN, 4 + row * _ROW)
     most = max(count for template in shown.values() for count in template.links.values())
     edges = []
-    for node in nodes.values():
-        for name, count in node.template.links.items():
-            if name in nodes and nodes[name] is not node and count >= nodes[name].template.pages / 10:
-                description = f"{node.label} led to {count:,} new pages of {nodes[name].label}"
-                edges.append((_edge(node, nodes[name]), round(1 + 4 * sqrt(count / most), 1), description))
+    for name, node in nodes.items():
+        sources = [other for other in nodes.values() if other is not node and name in other.template.links]
+        sources.sort(key=lambda other: (other.x >= node.x, -other.template.links[name]))
+        # The way in from the left, and one more if it matters: every link would be a thicket.
+        for rank, source in enumerate(sources[:2]):
+            count = source.template.links[name]
+            if not rank or count >= node.template.pages / 5:
+                description = f"{source.label} led to {count:,} new pages of {node.label}"
+                edges.append((_edge(source, node), round(1 + 4 * sqrt(count / most), 1), description))
     width, height = max(n.x for n in nodes.values()) + _COLUMN - 10, max(n.y for n in nodes.values()) + _ROW
     return Graph(list(nodes.values()), edges, width, height, len(fetched) - len(nodes))
 

@@ -63,4 +63,5 @@ def print_templates(model: Model, console: Console) -> None:
 def table_text(model: Model, width: int = 120) -> str:
     text = io.StringIO()
     print_templates(model, Console(file=text, width=width, color_system=None))
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines() if line.strip())
+    lines = (line.rstrip() for line in text.getvalue().splitlines() if line.strip())
+    return "\n".join(line.replace("─", "-") if not line.strip(" ─") else line for line in lines)
