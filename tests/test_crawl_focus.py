@@ -61,6 +61,16 @@ def test_a_burst_of_errors_or_block_pages_condemns_nothing(serve, crawl, mode, t
     assert distinct(server, r"/p/(\d+)") == 300
 
 
+def test_focus_crosses_a_gap_in_a_chain_of_lists(serve, crawl):
+    def month(number):
+        stories = range(5 * number, 5 * number + 5) if number < 4 or 18 < number < 23 else ()
+        return listing(stories, links([f"/archive/{number + 1}"], "pager"))
+
+    server = serve(routed({"/": page(links(["/archive/0"])), r"/archive/(\d+)": month, r"/p/(\d+)": product}))
+    assert len(crawl(server, targets=[server.url + "/p/1"]).items) == 40
+    assert count(server, "/archive/.*") < 23 + 100
+
+
 def test_a_parked_bucket_is_probed_and_released(serve, crawl):
     site = {"/": listing(range(200)), r"/p/(\d+)": lambda n: product(n) if n >= 70 else None}
     run = crawl(serve(routed(site)), mode="guard")

@@ -152,6 +152,10 @@ def test_7_and_8_session_ids_make_one_page_and_are_sent_unchanged(serve, crawl, 
     assert len(server.log) <= 60 + 25
     assert distinct(server, ".*([0-9a-f]{16}).*") == len(server.log) - 1
     assert any(row["reason"].startswith("duplicate") for row in run.rows("skipped"))
+    if "=" in address:
+        assert run.model.classify(
+            address.format(id=1, sid="").replace("osCsid", "x").replace(";jsessionid=", "")
+        )
 
 
 def test_7_a_keep_rule_opts_out_of_page_keys(serve, crawl):

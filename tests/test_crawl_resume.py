@@ -124,6 +124,20 @@ def test_a_finished_folder_is_crawled_again_with_its_model(serve, crawl, tmp_pat
     assert [template.id for template in again.model.templates] == ids
 
 
+def test_another_spider_may_not_resume_a_crawl(serve, crawl, cli):
+    server = serve(catalogue(100))
+    first = crawl(server, CLOSESPIDER_PAGECOUNT=5)
+    assert "spider 'follow'" in cli("crawl", server.url, "--out", first.folder, status=2).stderr
+
+
+def test_a_resumed_run_spares_the_feed_that_it_would_overwrite(serve, crawl, tmp_path):
+    server = serve(catalogue(100))
+    feeds = {str(tmp_path / "items.jsonl"): {"format": "jsonlines", "overwrite": True}}
+    crawl(server, dir=tmp_path / "job", FEEDS=feeds, CLOSESPIDER_PAGECOUNT=30)
+    assert "items.earlier-1.jsonl" in crawl(server, dir=tmp_path / "job", FEEDS=feeds).log
+    assert sum(len(path.read_text().splitlines()) for path in tmp_path.glob("items*.jsonl")) == 100
+
+
 def test_a_second_crawl_in_the_same_folder_is_refused(serve, start, cli):
     server = serve(catalogue(100))
     first = start(server, DOWNLOAD_DELAY=0.5)

@@ -85,6 +85,9 @@ def command(
     stats = crawler.stats.get_stats()
     failed = f", {count:,} failed" if (count := stats.get("retry/max_reached")) else ""
     parked = f", {count:,} parked (see skipped.tsv)" if (count := session.counts["parked"]) else ""
-    say(f"{session.counts['pages']:,} pages fetched{failed}{parked}; results are in {session.folder.path}")
+    this_run = " in this run" * session.store.resumed
+    say(
+        f"{session.counts['pages']:,} pages fetched{this_run}{failed}{parked}; results are in {session.folder.path}"
+    )
     if stats.get("finish_reason") != "finished":
         say("the crawl is not finished: the same command resumes it")

@@ -98,4 +98,5 @@ def command(
             f"{entry['id']}  {entry['pages']:>4} pages  {len(entry['fields']):>3} fields  {', '.join(entry['patterns'][:2])}"
         )
     left_out = ", ".join(f"{count:,} {reason}" for reason, count in index["left_out"].items())
-    say(f"wrote {len(index['templates'])} templates to {output}" + f"; left out: {left_out}" * bool(left_out))
+    count = len(index["templates"])
+    say(f"wrote {count} template{'s' * (count > 1)} to {output}" + f"; left out: {left_out}" * bool(left_out))

@@ -5,6 +5,7 @@ from sitecluster.crawl.probing import reason_of
 from sitecluster.errors import InputError
 from sitecluster.model.patterns import Pattern, parse_pattern
 from sitecluster.policy.groups import BucketState
+from sitecluster.policy.keys import ANYWHERE
 from sitecluster.policy.rules_file import format_rules
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import USEFUL
@@ -54,6 +55,6 @@ def learned_rules(frontier: Frontier) -> str:
         ((policy.site if len(policies) > 1 else "") + scope, what[1:])
         for policy in policies
         for scope, what in policy.keys.ignored
-        if what.startswith("?")
+        if what.startswith("?") and (scope == ANYWHERE or what[1:] not in policy.keys.ignored_everywhere)
     ]
     return format_rules(learned_skips(frontier), parameters)

@@ -70,9 +70,17 @@ def join_redis(
     return store, Model(sites) if sites else None
 
 
-def open_locally(folder: Folder) -> tuple[Store, Model | None]:
+def open_locally(folder: Folder, spider: str) -> tuple[Store, Model | None]:
     """The folder's state, and the model of the finished crawl that it held, if any."""
     store = folder.open_sqlite()
+    if store.resumed and (owner := store.get_json("spider")) not in (None, spider):
+        store.close(finished=False)
+        folder.release()
+        raise InputError(
+            f"{folder.path} holds an unfinished crawl of the spider {owner!r}, whose pages {spider!r} would "
+            "never see; name another folder"
+        )
+    store.put_json("spider", spider)
     if folder.began_anew:
         logger.warning(
             "%s holds a finished crawl: crawling again from the start, with its model", folder.path

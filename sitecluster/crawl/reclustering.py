@@ -149,6 +149,7 @@ class Schedule:
             "terms": terms,
             "names": store.read(f"names/{site}", 0, 4 * (_FIRST_PAGES + _LAST_PAGES)),
             "seen": [url for url in seen if len(url) < 2000],
+            "ignored": policy.keys.ignored_everywhere,
             "previous": policy.model,
             "taken": {name for model in others if model for name in model.by_id},
         }

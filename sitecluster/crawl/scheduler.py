@@ -16,7 +16,7 @@ from sitecluster.crawl.handover import take_over_paused_job
 from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.probing import Prober
 from sitecluster.crawl.session import Session
-from sitecluster.crawl.wrapping import flush_feeds, own_dupefilter, own_scheduler
+from sitecluster.crawl.wrapping import flush_feeds, own_dupefilter, own_scheduler, spare_overwritten_feeds
 from sitecluster.errors import StateError
 from sitecluster.policy.recent import Recent
 
@@ -57,6 +57,9 @@ class Scheduler:
             logger.warning("Resuming %s: %d requests are waiting", where, len(self))
         if self._crawler.settings["JOBDIR"] and self._wrapped is None and not store.shared:
             take_over_paused_job(session, self._intake)
+        if store.resumed and store.alone:
+            with session.guard("sparing a feed"):
+                spare_overwritten_feeds(self._crawler.settings)
         store.put_json("settings", session.config.stored)
         store.put_json("rules", session.rules.text)
         logger.info("sitecluster is in %s mode, and writes to %s", session.config.mode, session.folder.path)

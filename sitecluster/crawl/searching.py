@@ -36,12 +36,19 @@ class CrawlSearch:
         self._searchers: dict[str, Searcher] = {}
         self._callbacks: Recent[tuple[object, ...], tuple[Any, Any]] = Recent(5000)
         self._stopped = False
+        self._guessed = 0
         name = session.config.search_callback
         self._callback = getattr(session.spider, name) if name else None
         session.page_listeners.append(self._see_page)
 
     def stop(self) -> None:
         self._stopped = True
+        if self._guessed and not self._session.counts["items"]:
+            logger.warning(
+                "%d search results went to the spider's parse method, and it yielded no item; if another "
+                "method reads such pages, name it in SITECLUSTER_SEARCH_CALLBACK",
+                self._guessed,
+            )
 
     def note_callback(self, request: Request) -> None:
         if request.method == "GET" and not request.cb_kwargs and not request.meta.get("is_start_request"):
@@ -130,6 +137,7 @@ class CrawlSearch:
             return [r for r in spider._requests_to_follow(hub) if r and _identity(r.url) in wanted]
         for request in requests:
             request.callback, request.errback = self._callbacks.get(_outline(request.url)) or (None, None)
+            self._guessed += request.callback is None
         return requests
 
 

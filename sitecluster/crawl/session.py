@@ -68,7 +68,7 @@ class Session:
         if uses_redis(crawler.settings):
             self.store, earlier = join_redis(config, crawler.settings, self.folder, self.spider.name)
         else:
-            self.store, earlier = open_locally(self.folder)
+            self.store, earlier = open_locally(self.folder, self.spider.name)
         self.sites = Sites(config, self.store, saved or earlier)
         self.frontier = Frontier(self.store, self.sites, self.rules.current, newest_first(crawler.settings))
         self.observer = Observer(self.frontier)

@@ -81,6 +81,7 @@ class SiteSpider(Spider):
         settings.setdict(
             POLITE_SETTINGS | {"SITECLUSTER_KEEP_PAGES": 100, "SITECLUSTER_REPORT": True}, "command"
         )
+        settings.set("SITECLUSTER_SEARCH_CALLBACK", "parse", "command")
         if not settings["SITECLUSTER_TARGETS"]:
             settings.set("SITECLUSTER_MODE", "guard", "command")
         addons = settings.getdict("ADDONS")

@@ -1,5 +1,9 @@
 """What becomes of the scheduler, duplicate filter and feeds that the user's settings name."""
 
+import logging
+import os
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 from scrapy.core.scheduler import Scheduler as StockScheduler
@@ -11,6 +15,8 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from sitecluster.store.base import Store
+
+logger = logging.getLogger("sitecluster")
 
 REPLACED_SCHEDULER = "_SITECLUSTER_REPLACED_SCHEDULER"
 
@@ -80,6 +86,16 @@ def flush_feeds(crawler: Crawler) -> None:
     for slot in exporter.slots if exporter else ():
         if slot.file and not slot.file.closed:
             slot.file.flush()
+
+
+def spare_overwritten_feeds(settings: BaseSettings) -> None:
+    """A resumed run with -O would wipe the items of the runs before it, which are not fetched again."""
+    for uri, options in settings.getdict("FEEDS").items():
+        path = Path(str(uri).removeprefix("file://"))
+        if options.get("overwrite") and os.path.isfile(path) and path.stat().st_size:
+            names = (path.with_name(f"{path.stem}.earlier-{number}{path.suffix}") for number in count(1))
+            spared = path.rename(next(name for name in names if not name.exists()))
+            logger.warning("The feed %s is overwritten, so its earlier items are now in %s", path, spared)
 
 
 def newest_first(settings: BaseSettings) -> bool:

@@ -49,12 +49,20 @@ class SiteJob:
     """URLs without content."""
     options: Options = field(default_factory=Options)
     previous: SiteModel | None = None
-    previous_ids: Sequence[str | None] | None = None
-    """The pages' templates in `previous`, if they are known already."""
+    ignored: frozenset[str] = frozenset()
+    """Parameters that are known not to change a page, and so belong in no pattern."""
+
+    def split(self, spelled: str) -> Url:
+        url = split_url(spelled)
+        return (
+            url._replace(params=tuple(p for p in url.params if p[0] not in self.ignored))
+            if self.ignored
+            else url
+        )
 
     @cached_property
     def page_urls(self) -> list[Url]:
-        return [split_url(url) for url in self.pages]
+        return list(map(self.split, self.pages))
 
 
 @dataclass
@@ -80,7 +88,7 @@ def _gather_evidence(job: SiteJob) -> Evidence:
     labels: Ints | None = None
     structures: list[Structure] = []
     for last_round in (False, False, True):
-        urls = job.page_urls + [split_url(url) for url in job.seen.take(np.array(seen, np.int64)).to_pylist()]
+        urls = job.page_urls + [job.split(url) for url in job.seen.take(np.array(seen, np.int64)).to_pylist()]
         routes = Routes(urls)
         if labels is None and by_paper:
             labels = label_as_paper(job.page_urls or urls, job.terms, job.options)
@@ -135,8 +143,6 @@ def _guess_labels(
 def _old_ids(job: SiteJob) -> Sequence[str | None]:
     if job.previous is None:
         return []
-    if job.previous_ids is not None:
-        return job.previous_ids
     return [
         job.previous.template_of(url, terms)[0] for url, terms in zip(job.page_urls, job.terms, strict=True)
     ]

@@ -25,7 +25,10 @@ def recluster(order: dict[str, Any]) -> dict[str, Any]:
     names = {term_id(name): name for record in order["names"] for name in json.loads(record)}
     seen = strings(sorted(set(order["seen"]) - pages.keys()))
     terms = [np.frombuffer(blob, np.uint32) for blob in pages.values()]
-    result = learn_site(SiteJob(order["site"], list(pages), terms, names, seen, previous=order["previous"]))
+    job = SiteJob(
+        order["site"], list(pages), terms, names, seen, previous=order["previous"], ignored=order["ignored"]
+    )
+    result = learn_site(job)
     model = result.model.avoiding(order["taken"])
     labels = {
         url: model.templates[index].id for url, index in zip(pages, result.templates.tolist(), strict=False)

@@ -218,10 +218,17 @@ class _Fit:
             segments[position] = SLUG
         elif len(listed) == 1 and segment and segment not in rule.words and not self._recurs(rule, position):
             segments[position] = form(segment)
+        elif SLUG in (segment or "") and (shape := self._shared_form(rule, position)) and shape != segment:
+            segments[position] = shape
         else:
             return None
         looser = replace(pattern, segments=tuple(segments))
         return looser if _is_anchored(looser) and looser.is_linear else None
+
+    def _shared_form(self, rule: Rule, position: int) -> str | None:
+        tokens = self.table.tokens(position, rule.rows)
+        forms = set(map(form, tokens))
+        return forms.pop() if len(forms) == 1 and len(tokens) < MAX_ALTERNATIVES else None
 
     def _recurs(self, rule: Rule, position: int) -> bool:
         """Whether a rule's one token here follows several others, as a script word follows data."""

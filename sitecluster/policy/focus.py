@@ -12,6 +12,7 @@ _PRIOR_HITS = 0.03
 _PRIOR_LEADS = 0.1
 _PATIENCE = (14, 7, 5, 5)
 _SIDE_PATIENCE = 14
+_CHAIN_PATIENCE = 35
 _EXPLORERS = 3
 
 
@@ -43,6 +44,10 @@ class Focus(Guard):
 
     def patience(self, tally: Tally, state: BucketState) -> float:
         base = _PATIENCE[state.chain.index(tally)] if tally in state.chain else _SIDE_PATIENCE
+        own = state.chain[-1]
+        if state.chain[0].all_leads and own.fetched >= 2 and state.pushed <= own.fetched + own.flying + 2:
+            # Each page links only to the next. Crossing a gap in such a chain is cheap, and all may lie beyond.
+            base = _CHAIN_PATIENCE
         if tally.wins:
             return base + 8 + 3 * tally.gap + 2 * sqrt(tally.wins)
         if state.lesson and state.lesson[2] >= PROVEN:

@@ -66,6 +66,11 @@ class PageKeys:
         self._pages: deque[Sketch] = deque(maxlen=_CHECKED_PAGES)
         self._by_key: Recent[int, Sketch] = Recent(_CHECKED_PAGES)
 
+    @property
+    def ignored_everywhere(self) -> frozenset[str]:
+        """The names of the parameters that change no page of the site."""
+        return frozenset(what[1:] for scope, what in self.ignored if scope == ANYWHERE)
+
     def dropped(self, url: Url, ignored: Collection[Part] | None = None) -> list[Part]:
         ignored = self.ignored if ignored is None else ignored
         ruled = [

@@ -65,7 +65,7 @@ class Sample(Guard):
     def explain(self, tally: Tally) -> str:
         if tally.streak >= _PATIENCE[-1]:
             return super().explain(tally)
-        return f"sampled: {tally.label} leads to templates that have their {self._wanted} pages"
+        return f"sampled: {tally.label} gives only templates that have their {self._wanted} pages"
 
     def patience(self, tally: Tally, state: BucketState) -> float:
         return _PATIENCE[state.chain.index(tally)] if tally in state.chain else _SIDE_PATIENCE
@@ -91,7 +91,7 @@ class Sample(Guard):
             len(pattern.templates) > 1 or not kind.fetched or pattern.fetched > 20
         )
         leads_on = any(t in self._repeated and self._pages[t] < self._wanted for t in place.led_to)
-        if one_off or (unexplored and pattern.streak < _TRIES_WHEN_FULL) or (leads_on and place.streak < 3):
+        if one_off or (unexplored and pattern.streak < _TRIES_WHEN_FULL) or (leads_on and place.streak < 8):
             leads = backed_off(state.chain, 0.1, (tally.leads for tally in state.chain))
             score = 0.9 if one_off else 0.5 * plainness * leads / (1 + leads)
             return Verdict(score, None, pattern.flying > 0)

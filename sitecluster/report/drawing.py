@@ -83,7 +83,7 @@ def link_graph(templates: list[Template]) -> Graph | None:
             if not rank or count >= node.template.pages / 5:
                 description = f"{source.label} led to {count:,} new pages of {node.label}"
                 edges.append((_edge(source, node), round(1 + 4 * sqrt(count / most), 1), description))
-    width, height = max(n.x for n in nodes.values()) + _COLUMN - 10, max(n.y for n in nodes.values()) + _ROW
+    width, height = max(n.x for n in nodes.values()) + _COLUMN - 24, max(n.y for n in nodes.values()) + _ROW
     return Graph(list(nodes.values()), edges, width, height, len(fetched) - len(nodes))
 
 
