@@ -28,6 +28,14 @@ class Follow(scrapy.Spider):
             yield from response.follow_all(response.css("a::attr(href)").getall(), self.parse)
 
 
+class LinksOnly(Follow):
+    def parse(self, response):
+        yield from response.follow_all(response.css("a.product::attr(href)").getall(), self.product)
+
+    def product(self, response):
+        yield from products_of(response)
+
+
 class Priced(Follow):
     def parse(self, response):
         for item in products_of(response):

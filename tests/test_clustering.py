@@ -158,3 +158,22 @@ def test_sites_are_clustered_on_a_dask_cluster():
         done = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert model.templates == cluster(pages).templates
     assert sum(done.values()) >= 4
+
+
+def test_routes_stay_general_when_one_value_was_crawled_much_deeper():
+    verbs = ["commit", "diff", "tree", "blame", "log", "plain", "stats", "patch"]
+    files = [
+        f"src/{folder}/{name}.c" for folder in ("core", "util", "net") for name in ("main", "read", "send")
+    ]
+    urls = [f"https://x.com/{repo}/{verb}/" for repo in ("alpha", "beta", "gamma") for verb in verbs]
+    urls += [f"https://x.com/alpha/{verb}/{file}" for verb in verbs for file in files]
+    model = cluster(urls)
+    assert len({model.classify(f"https://x.com/delta/{verb}/").template for verb in verbs}) == len(verbs)
+
+
+def test_a_product_with_many_reviews_gets_no_pattern_of_its_own():
+    products = [f"https://x.com/item/thing-{'abcdefghij'[n % 10] * 3}-part_{n}" for n in range(40)]
+    reviews = [f"{url}/reviews/{n}" for n, url in enumerate(products)]
+    reviews += [f"{products[0]}/reviews/{n}" for n in range(100, 130)]
+    model = cluster(products + reviews)
+    assert len(model.templates) == 2

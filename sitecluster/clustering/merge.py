@@ -69,7 +69,7 @@ def find_templates(
         spread = _cross_count(route_of, labels)
         purity = spread.max(axis=1) / spread.sum(axis=1)
         if purity.min() < 1:
-            labels = clusters.merge(trust * purity**1.2, limits)[leaves]
+            labels = clusters.merge(trust * purity**2, limits)[leaves]
     return np.unique(labels, return_inverse=True)[1]
 
 

@@ -85,7 +85,16 @@ def data_words(branches: Branches, tokens: list[str]) -> set[str]:
         token for token in small if INT in form(token) and form(token) != token and _has_twin(token, small)
     }
     large = [token for token in tokens if token not in small]
-    return data | _alike(large, tails, len(data)) | _like_the_data(large, data, tails)
+    return data | _alike(large, tails, len(data)) | _like_the_data(large, data, tails) | _one_menu(tails)
+
+
+def _one_menu(tails: dict[str, set[Path]]) -> set[str]:
+    """Words that the same few words follow, however much deeper a crawl went under one of them."""
+    menus = {token: {tail[0] for tail in own if tail and tail[0].isalpha()} for token, own in tails.items()}
+    menus = {t: menu for t, menu in menus.items() if 4 <= len(menu) <= 2 * MANY and not _ids_follow(tails[t])}
+    widest = max(menus, key=lambda token: (len(tails[token]), token), default="")
+    sharing = {token for token, menu in menus.items() if len(menu & menus[widest]) >= 0.8 * len(menu)}
+    return sharing if len(sharing) >= 3 else set()
 
 
 def _like_the_data(tokens: list[str], data: set[str], tails: dict[str, set[Path]]) -> set[str]:

@@ -14,16 +14,18 @@ _PATIENCE = (14, 7, 5, 5)
 _SIDE_PATIENCE = 14
 _CHAIN_PATIENCE = 35
 _EXPLORERS = 3
+_SURVEYED = 5
 
 
 class Focus(Guard):
     wants = "no new target, nor a link to one"
     credit_steps = 3
 
-    def __init__(self, worth: Callable[[Visit], float], exploring: Callable[[], int]) -> None:
+    def __init__(self, worth: Callable[[Visit], float], exploring: Callable[[], int], surveys: bool) -> None:
         super().__init__()
         self._worth = worth
         self._exploring = exploring
+        self._surveys = surveys
 
     def hit(self, visit: Visit, state: BucketState) -> float:
         worth = self._worth(visit)
@@ -40,6 +42,9 @@ class Focus(Guard):
     def miss(self, visit: Visit, tally: Tally) -> float:
         if visit.finding is Finding.FILE:
             return 0.0 if visit.new_links or visit.items else 1.0
+        if visit.finding is Finding.DEAD and tally.wins >= PROVEN:
+            # Broken links come in runs, and say little about the targets queued behind them.
+            return 0.5
         return min(super().miss(visit, tally), 1.5)
 
     def patience(self, tally: Tally, state: BucketState) -> float:
@@ -69,6 +74,9 @@ class Focus(Guard):
         else:
             hits = backed_off(chain, prior_hits, (tally.hits for tally in chain))
             leads = backed_off(chain, prior_leads, (tally.leads / (1 + tally.streak) for tally in chain))
+        if self._surveys and state.pushed >= _SURVEYED and chain[0].fetched + chain[0].flying < _SURVEYED:
+            # Which templates are the entities shows only once each large pattern has been seen.
+            return self.verdict(state, 2.0)
         # The share of hits among this request and those that it would lead to.
         verdict = self.verdict(state, (hits + 0.6 * leads) / (1 + leads))
         if hits < 0.4 and (self._exploring() >= _EXPLORERS or (chain[1].flying and not chain[1].wins)):

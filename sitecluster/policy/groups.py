@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitecluster.policy.buckets import Bucket, Origin
 from sitecluster.policy.visits import Tally
+from sitecluster.terms.tokens import ANY_DEPTH
 
 _MAX_SIDE_NAMES = 6
 _MAX_URLS = 200
@@ -55,6 +56,10 @@ class Verdict(NamedTuple):
 def group_keys(state: BucketState) -> tuple[list[tuple[Hashable, str]], list[tuple[Hashable, str]]]:
     """The keys and labels of a bucket's chain and of its side groups."""
     bucket, pattern = state.bucket, state.pattern
+    path = pattern.partition("?")[0]
+    if ANY_DEPTH in path and bucket.shape.partition("?")[0].count("/") < path.count("/"):
+        # A page with nothing in the gap is often the thing itself, and the deeper ones only parts of it.
+        pattern = pattern.replace("/" + ANY_DEPTH, "", 1) or "/"
     names = [name for name in bucket.names if name not in pattern.partition("?")[2]]
     label = pattern + (f" with {', '.join(names)}" if names else "")
     if bucket.origin is Origin.STALE:

@@ -15,7 +15,7 @@ from sitecluster.policy.keys import PageKeys
 from sitecluster.policy.lessons import Lessons
 from sitecluster.policy.rules import UrlRule, first_match
 from sitecluster.policy.sample import Sample
-from sitecluster.policy.targets import Targets, entity_templates, near_templates
+from sitecluster.policy.targets import KIN_WORTH, Targets, entity_templates, near_templates
 from sitecluster.policy.visits import Finding, Tally, Visit
 from sitecluster.terms.tokens import fold_numbers
 from sitecluster.terms.urls import Url, split_url
@@ -59,7 +59,7 @@ class SitePolicy:
 
     def _goal(self, mode: str, per_template: int) -> Guard:
         if mode == "focus":
-            return Focus(self.worth, lambda: self.exploring)
+            return Focus(self.worth, lambda: self.exploring, self.targets.auto)
         return Sample(per_template) if mode == "sample" else Guard()
 
     def bucket_for(
@@ -133,7 +133,9 @@ class SitePolicy:
             return 1.0
         if self.targets.patterns and first_match(self.targets.patterns, visit.url, split_url(visit.url)):
             return 1.0
-        return self._near.get(visit.template or "", 0.0)
+        worth = self._near.get(visit.template or "", 0.0)
+        # With parameters, a page that is merely like a target is a view of one: a revision, a filtered table.
+        return 0.0 if worth < KIN_WORTH and "?" in visit.url else worth
 
     def record(self, visit: Visit) -> None:
         visit.template, visit.parent = self.current_id(visit.template), self.current_id(visit.parent)

@@ -10,11 +10,11 @@ from sitecluster.model.ids import TEMPLATE_ID
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.policy.rules import UrlRule, parse_rule
 from sitecluster.policy.visits import Finding, Visit
-from sitecluster.terms.tokens import kind
+from sitecluster.terms.tokens import HEX, kind
 from sitecluster.terms.urls import Url, split_url
 
 _NEAR, _KIN = 0.8, 0.3
-_NEAR_WORTH, _KIN_WORTH = 0.05, 0.5
+_NEAR_WORTH, KIN_WORTH = 0.05, 0.5
 _MIN_ENTITY_PAGES = 5
 
 
@@ -72,7 +72,7 @@ def near_templates(model: SiteModel, wanted: Collection[str]) -> dict[str, float
             for t in (*targets, *kin)
         )
     }
-    return near | {template.id: _KIN_WORTH for template in kin}
+    return near | {template.id: KIN_WORTH for template in kin}
 
 
 def _views(pages: Sequence[Visit]) -> set[Visit]:
@@ -96,6 +96,12 @@ def _views(pages: Sequence[Visit]) -> set[Visit]:
     return {visit for visit, url in zip(pages, urls, strict=True) if is_view(visit, url)}
 
 
+def _has_own_url(visit: Visit) -> bool:
+    """A template's links to itself with parameters are its filters and pages."""
+    values = [value for _, value in split_url(visit.url).params]
+    return not values or (visit.parent != visit.template and (visit.lone or HEX in map(kind, values)))
+
+
 def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> set[str]:
     """Templates with many pages that each have text of their own, a URL of their own, and a list above."""
     by_template = defaultdict(list)
@@ -110,7 +116,7 @@ def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> 
         if number < _MIN_ENTITY_PAGES or len(own) < 2:
             continue
         content = mean(visit in own for visit in pages[:50]) * (1 + log1p(mean(visit.words for visit in own)))
-        lone = mean(visit.lone for visit in own)
+        lone = mean(map(_has_own_url, own[:200]))
         listed = mean(visit.listed_with > 0 and visit.parent != template for visit in own)
         scores[template] = log1p(number) * content * (0.2 + lone) * (0.3 + listed)
         scores[template] *= 1 - 0.8 * mean(visit in views for visit in pages[:200])
