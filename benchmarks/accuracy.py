@@ -145,17 +145,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with sites/, urls/ and bin/score")
     parser.add_argument("--check", action="store_true", help="skip the baselines, and fail under the floors")
+    parser.add_argument("--kinds", nargs="+", choices=("sites", "urls"), default=("sites", "urls"))
     args = parser.parse_args()
     failures = []
     with ProcessPoolExecutor(2) as pool:
-        for kind in ("sites", "urls"):
+        for kind in args.kinds:
             sites = labelled_sites(args.corpus, kind)
             scores, grids, confident = zip(
                 *pool.map(partial(measure, full=not args.check), sites), strict=True
             )
             means = {c: [mean(s[c][i] for s in scores if s[c]) for i in (0, 1)] for c in scores[0]}
             rows = [
-                [name, *(f"{pair[0]:.3f} / {pair[1]:.3f}" if pair else "timed out" for pair in row.values())]
+                [name, *(f"{pair[0]:.3f} / {pair[1]:.3f}" if pair else "failed" for pair in row.values())]
                 for name, row in zip(
                     [*(site.name for site in sites), "**mean**"], [*scores, means], strict=True
                 )

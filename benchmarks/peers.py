@@ -17,11 +17,11 @@ def _urlclustering(urls: list[str]) -> dict[str, str]:
 
 
 def urlclustering(urls: list[str], seconds: float = 60) -> dict[str, str] | None:
-    """None if it does not end in time."""
+    """None if it does not end in time, or trips over a URL."""
     with multiprocessing.get_context("fork").Pool(1) as pool:
         try:
             found = pool.apply_async(_urlclustering, (urls,)).get(seconds)
-        except multiprocessing.TimeoutError:
+        except (multiprocessing.TimeoutError, ValueError):
             return None
     return {url: found.get(url, "") for url in urls}
 
