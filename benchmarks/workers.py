@@ -13,9 +13,19 @@ from benchmarks.corpus import labelled_sites
 from benchmarks.crawls import entities_of
 from benchmarks.replay import Replay, replaying
 
+RUNS = (
+    (1, 0, False, "focus"),
+    (3, 0, False, "focus"),
+    (3, 0, True, "focus"),
+    (3, 0.2, False, "focus"),
+    (1, 0.2, False, "focus"),
+    (3, 0.2, False, "observe"),
+    (1, 0.2, False, "observe"),
+)
+
 
 def crawl(
-    replay: Replay, client: redis.Redis, port: int, workers: int, latency: float, kill: bool = False
+    replay: Replay, client: redis.Redis, port: int, workers: int, latency: float, kill: bool, mode: str
 ) -> dict[str, float]:
     site = replay.site
     client.flushall()
@@ -26,10 +36,11 @@ def crawl(
         "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
         "REDIS_PORT": port,
         "SITECLUSTER_TARGETS": [replay.local(random.Random(0).choice(sorted(entities_of(site))))],
+        "SITECLUSTER_MODE": mode,
         "SITECLUSTER_WORKER_TIMEOUT": 5,
         "DOWNLOADER_MIDDLEWARES": {"benchmarks.spiders.Latency": 950},
         "LATENCY": latency,
-        "CONCURRENT_REQUESTS": 2 if latency else 8,
+        "CONCURRENT_REQUESTS": 8 if not latency else 2 if mode == "focus" else 3,
     }
     running = [replay.start_spider("Plain", settings) for _ in range(workers)]
     requests: list[str] = []
@@ -60,19 +71,13 @@ def main() -> None:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server, replaying(site) as replay:
         try:
             client = redis.Redis(port=port)
-            for workers, latency, kill in (
-                (1, 0, False),
-                (3, 0, False),
-                (3, 0, True),
-                (3, 0.2, False),
-                (1, 0.2, False),
-            ):
-                figures = crawl(replay, client, port, workers, latency, kill)
+            for workers, latency, kill, mode in RUNS:
+                figures = crawl(replay, client, port, workers, latency, kill, mode)
                 shown = ", ".join(
                     f"{name} {value:.4g}" for name, value in figures.items() if value is not None
                 )
                 print(
-                    f"{workers} worker(s), {latency * 1000:.0f} ms added{', one killed' * kill}: {shown}",
+                    f"{mode}, {workers} worker(s), {latency * 1000:.0f} ms added{', one killed' * kill}: {shown}",
                     flush=True,
                 )
         finally:

@@ -32,7 +32,7 @@ def test_workers_share_the_crawl_in_every_mode(serve, start, shared, cli, mode):
         **shared.settings,
     }
     runs = [run.wait() for run in [start(server, CONCURRENT_REQUESTS=4, **settings) for _ in range(2)]]
-    assert [target for target, times in Counter(server.log).items() if times > 1] in ([], ["/p/70"])
+    assert [target for target, times in Counter(server.log).items() if times > 1] == []
     if mode == "sample":
         assert 30 <= count(server, "/p/.*") < 50
     else:

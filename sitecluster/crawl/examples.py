@@ -3,7 +3,8 @@
 import logging
 
 from scrapy import Request
-from scrapy.http import HtmlResponse
+from scrapy.http import HtmlResponse, Response
+from w3lib.url import safe_url_string
 
 from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.crawl.session import Session
@@ -14,6 +15,17 @@ logger = logging.getLogger("sitecluster")
 
 # An example behind a login works only once the spider has logged in.
 _TRIES_AT_PAGES = (0, 4, 20)
+
+
+def take_ready_response(session: Session, url: str) -> Response | None:
+    """An example's response, which this worker or another fetched before the spider asked for it."""
+    if url not in session.ready_responses:
+        return None
+    if ready := session.ready_responses.pop(url):
+        return ready
+    text = session.store.get_json(f"example/{url}")
+    headers = {"Content-Type": "text/html; charset=utf-8"}
+    return None if text is None else HtmlResponse(url, headers=headers, body=text, encoding="utf-8")
 
 
 class Examples:
@@ -36,6 +48,7 @@ class Examples:
         for url in list(self._problems):
             # Among workers, the first to come fetches an example for all.
             if store.shared and self._tries == 1 and not store.try_lock(f"example/{url}"):
+                self._session.ready_responses[safe_url_string(url)] = None
                 del self._problems[url]
             elif problem := await self._fetch(url):
                 self._problems[url] = problem
@@ -64,6 +77,8 @@ class Examples:
             and self._tries == 1
         ):
             self._session.ready_responses[request.url] = response
+            if self._session.store.shared:
+                self._session.store.put_json(f"example/{request.url}", response.text)
         return ""
 
     def warn(self) -> None:

@@ -9,6 +9,7 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from sitecluster.crawl.browser import render_in_browser
+from sitecluster.crawl.examples import take_ready_response
 from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.crawl.session import Session
 
@@ -34,10 +35,10 @@ class CollectorMiddleware:
     def process_request(self, request: Request) -> Response | None:
         session = self._session
         if session.ready_responses and request.method == "GET" and request in session.fetches:
-            # An example was fetched before the spider asked for it, and need not be fetched twice.
-            ready = session.ready_responses.pop(request.url, None)
-            if ready and _is_as_plain_as_ours(request):
-                return ready.replace(request=request)
+            with session.guard("reusing an example"):
+                ready = take_ready_response(session, request.url)
+                if ready and _is_as_plain_as_ours(request):
+                    return ready.replace(request=request)
         if session.config.browser:
             render_in_browser(request)
         return None

@@ -77,7 +77,7 @@ class Session:
         self.parents: WeakKeyDictionary[Request, Fetch] = WeakKeyDictionary()
         self.item_sources: dict[int, Fetch] = {}
         self.page_listeners: list[Callable[[Fetch, HtmlResponse], None]] = []
-        self.ready_responses: dict[str, Response] = {}
+        self.ready_responses: dict[str, Response | None] = {}
         self.refuse_if_repeated: Callable[[Request, Fetch], bool] = lambda request, parent: False
         self.start_is_done = False
         self.pages_left: float = getattr(self.spider, "sitecluster_max_pages", None) or float("inf")
