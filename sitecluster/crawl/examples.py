@@ -35,6 +35,8 @@ class Examples:
         wanted = session.config.targets.examples if session.config.mode == "focus" else ()
         self._problems = dict.fromkeys((url for url in wanted if url not in have), "")
         self._tries = 0
+        if session.store.shared:
+            session.ready_responses.update(dict.fromkeys(map(safe_url_string, wanted)))
 
     @property
     def are_due(self) -> bool:
@@ -48,7 +50,6 @@ class Examples:
         for url in list(self._problems):
             # Among workers, the first to come fetches an example for all.
             if store.shared and self._tries == 1 and not store.try_lock(f"example/{url}"):
-                self._session.ready_responses[safe_url_string(url)] = None
                 del self._problems[url]
             elif problem := await self._fetch(url):
                 self._problems[url] = problem
