@@ -236,6 +236,7 @@ def plot(corpus: Path, scratch: Path) -> None:
                 label=name,
             )
         axes.set(xlabel=unit, ylabel="seconds")
+        axes.minorticks_off()
         axes.legend()
     OUT.mkdir(exist_ok=True)
     figure.savefig(OUT / "speed.png", dpi=90)

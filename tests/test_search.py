@@ -249,6 +249,7 @@ def test_a_missing_browser_is_named_with_what_to_install(cli):
 def test_results_that_fall_to_parse_and_give_no_item_are_warned_of(serve, crawl):
     run = crawl(serve(hidden_catalogue(40)), "LinksOnly", search=True, search_harvest=False)
     assert "name it in SITECLUSTER_SEARCH_CALLBACK" in run.log
-    named = crawl(serve(hidden_catalogue(40)), "LinksOnly", search=True, search_callback="product")
-    assert len(named.items) >= 38
+    server = serve(hidden_catalogue(40))
+    named = crawl(server, "LinksOnly", search=True, search_callback="product")
+    assert len(named.items) == count(server, "/p/.*") > 20
     assert "name it in" not in named.log
