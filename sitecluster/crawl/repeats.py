@@ -25,7 +25,9 @@ class RepeatMiddleware(BaseSpiderMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
-        middlewares = (name for name, order in settings.getwithbase("SPIDER_MIDDLEWARES").items() if order)
+        middlewares = (
+            name for name, order in settings.getwithbase("SPIDER_MIDDLEWARES").items() if order is not None
+        )
         counts_each = settings.getbool("DEPTH_STATS_VERBOSE") or settings.getbool("DUPEFILTER_DEBUG")
         if (
             counts_each
