@@ -93,12 +93,12 @@ def fold_literals(urls: Sequence[Url], routes: Sequence[Route], are_titles: Sequ
     sizes, existing = Counter(folded), set(routes)
     titled = {route for route, is_title in zip(folded, are_titles, strict=True) if is_title}
 
-    def is_data(wide: Route, is_title: bool) -> bool:
+    def should_fold(wide: Route, is_title: bool) -> bool:
         if wide in titled:
             return is_title and wide in existing
         return len(wide) > 1 and sizes[wide] >= 2 * MANY
 
     return [
-        wide if is_data(wide, is_title) else route
+        wide if should_fold(wide, is_title) else route
         for route, wide, is_title in zip(routes, folded, are_titles, strict=True)
     ]

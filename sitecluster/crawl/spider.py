@@ -78,10 +78,12 @@ class SiteSpider(Spider):
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
-        settings.setdict(
-            POLITE_SETTINGS | {"SITECLUSTER_KEEP_PAGES": 100, "SITECLUSTER_REPORT": True}, "command"
-        )
-        settings.set("SITECLUSTER_SEARCH_CALLBACK", "parse", "command")
+        own = {
+            "SITECLUSTER_KEEP_PAGES": 100,
+            "SITECLUSTER_REPORT": True,
+            "SITECLUSTER_SEARCH_CALLBACK": "parse",
+        }
+        settings.setdict(POLITE_SETTINGS | own, "command")
         if not settings["SITECLUSTER_TARGETS"]:
             settings.set("SITECLUSTER_MODE", "guard", "command")
         addons = settings.getdict("ADDONS")

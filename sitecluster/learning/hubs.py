@@ -79,16 +79,15 @@ def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default"
     if not links:
         return SiteModel(site, [], [])
     urls = [split_url(link) for link in links]
-    may_be_result: Counter[str] = Counter()
+    weights: Counter[str] = Counter()
     for hub in distinct:
-        may_be_result |= Counter(hub)
+        weights |= Counter(hub)
     routes = hub_routes(urls, [hubs_of[link] for link in links], len(distinct), method == "paper")
     if method != "paper":
-        routes = fold_literals(urls, routes, [may_be_result[link] >= TITLE for link in links])
+        routes = fold_literals(urls, routes, [weights[link] >= TITLE for link in links])
     numbers: dict[tuple[str, ...], int] = {}
     keys = (
-        _script(route, url, link in may_be_result)
-        for link, route, url in zip(links, routes, urls, strict=True)
+        _script(route, url, link in weights) for link, route, url in zip(links, routes, urls, strict=True)
     )
     labels = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
     patterns = fit_patterns(urls, labels, routes, np.ones(len(urls)))
@@ -99,7 +98,7 @@ def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default"
     results = np.zeros(len(model.templates))
     for link, index in zip(links, templates.tolist(), strict=True):
         if index >= 0 and len(hubs_of[link]) < max(2, len(distinct) * 0.9):
-            results[index] += may_be_result.get(link, 0) / len(hubs_of[link]) ** 0.5
+            results[index] += weights[link] / len(hubs_of[link]) ** 0.5
     for index, template in enumerate(model.templates):
         template.entity = bool(results[index] >= max(2, 0.6 * results.max()))
         template.role = "target" if template.entity else "other"

@@ -227,8 +227,8 @@ class _Fit:
 
     def _shared_form(self, rule: Rule, position: int) -> str | None:
         tokens = self.table.tokens(position, rule.rows)
-        forms = set(map(form, tokens))
-        return forms.pop() if len(forms) == 1 and len(tokens) < MAX_ALTERNATIVES else None
+        forms = set(map(form, tokens)) if len(tokens) < MAX_ALTERNATIVES else set()
+        return forms.pop() if len(forms) == 1 else None
 
     def _recurs(self, rule: Rule, position: int) -> bool:
         """Whether a rule's one token here follows several others, as a script word follows data."""
