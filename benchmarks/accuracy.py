@@ -13,13 +13,14 @@ from statistics import mean
 from benchmarks import peers
 from benchmarks.corpus import OUT, Site, labelled_sites, print_table
 from benchmarks.disguises import DISGUISES
-from sitecluster.clustering.merge import Limits
-from sitecluster.learning.clustering import Clustering, cluster_corpus
-from sitecluster.learning.corpus import Corpus, read_corpus
-from sitecluster.learning.options import Options
-from sitecluster.terms.columns import strings
-from sitecluster.terms.html import StructureReader, parse_html
-from sitecluster.terms.page import Page
+from sitecluster.learn.all_sites import Clustering, cluster_corpus
+from sitecluster.learn.corpus import Corpus, read_corpus
+from sitecluster.learn.options import Options
+from sitecluster.learn.structure.merge import Limits
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.page import Page
+from sitecluster.pages.terms import StructureReader
+from sitecluster.urls.columns import strings
 
 Scores = dict[str, tuple[float, float] | None]
 

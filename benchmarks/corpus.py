@@ -2,11 +2,14 @@
 
 import json
 import lzma
+import random
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import unquote
 
 OUT = Path(__file__).parent / "out"
 
@@ -39,6 +42,24 @@ class Site:
     @cached_property
     def truth(self) -> dict[str, str]:
         return self.scorer.read_truth(self.folder)
+
+    @cached_property
+    def entities(self) -> dict[str, Any]:
+        """The URLs of the wanted pages, each with its entity."""
+        identity = re.compile(self.about["identity"])
+        pages = (url for url, script in self.truth.items() if script == self.about["entities"][0])
+        return {url: found.groups() for url in pages if (found := identity.search(url))}
+
+    def example(self, seed: int) -> str:
+        """An entity's plainest URL, drawn at random."""
+        plainest = sorted(self.entities, key=lambda url: (url.count("?") + url.count("&"), url))
+        return random.Random(seed).choice(plainest[: len(set(self.entities.values()))])
+
+    def score_crawl(self, requests: list[str]) -> dict[str, float]:
+        spellings = {unquote(url): url for url in self.truth}
+        return self.scorer.crawl(
+            self.truth, self.about, [spellings.get(unquote(url), url) for url in requests]
+        )
 
     def records(self, name: str = "pages") -> list[dict[str, Any]]:
         path = self.folder / f"{name}.jsonl.xz"

@@ -4,7 +4,6 @@ import argparse
 import csv
 import json
 import random
-import re
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -20,12 +19,6 @@ CURVES = ("Scrapy's order", "breadth first", "tag-path bandit", "focus")
 RUNS = (*CURVES, "second run", "auto", "guard", "sample", "links")
 
 
-def entities_of(site: Site) -> dict[str, Any]:
-    identity = re.compile(site.about["identity"])
-    pages = (url for url, script in site.truth.items() if script == site.about["entities"][0])
-    return {url: found.groups() for url in pages if (found := identity.search(url))}
-
-
 def read_column(path: Path) -> dict[str, str]:
     with path.open(newline="") as file:
         return {
@@ -36,8 +29,8 @@ def read_column(path: Path) -> dict[str, str]:
 
 def run(replay: Replay, name: str) -> Any:
     site = replay.site
-    entities = sorted(entities_of(site), key=lambda url: (url.count("?") + url.count("&"), url))
-    example = replay.local(random.Random(0).choice(entities[: len(set(entities_of(site).values()))]))
+    entities = sorted(site.entities, key=lambda url: (url.count("?") + url.count("&"), url))
+    example = replay.local(random.Random(0).choice(entities[: len(set(site.entities.values()))]))
     if name in CURVES[:3]:
         (replay.scratch / "entities").write_text("\n".join(map(replay.local, entities)))
         spider, settings = (
@@ -105,7 +98,7 @@ def draw(sites: list[Site], results: list[dict[str, Any]]) -> None:
 
     figure = Figure(figsize=(10, 2.4 * -(-len(sites) // 3)), layout="constrained")
     for number, (site, logs) in enumerate(zip(sites, results, strict=True), 1):
-        axes, entity_of = figure.add_subplot(-(-len(sites) // 3), 3, number), entities_of(site)
+        axes, entity_of = figure.add_subplot(-(-len(sites) // 3), 3, number), site.entities
         for name, colour in zip(CURVES, ("#8a8f98", "#d08a1d", "#3f7fc4", "#17753a"), strict=True):
             found: set[Any] = set()
             curve = [len(found) - (None in found) for url in logs[name] if not found.add(entity_of.get(url))]

@@ -14,8 +14,8 @@ from parsel import Selector
 
 from benchmarks.corpus import Site, labelled_sites, print_table
 from sitecluster import cluster_hubs
-from sitecluster.hubs.forms import find_searches
-from sitecluster.hubs.results import Hub
+from sitecluster.search.forms import find_searches
+from sitecluster.search.results import Hub
 
 # The true values, by selectors written for this check. Only the benchmark knows these sites.
 TRUE_FIELDS = {

@@ -5,8 +5,9 @@ import multiprocessing
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from sitecluster.terms.html import parse_html, term_ids
-from sitecluster.terms.matrix import term_matrix
+from sitecluster.learn.matrix import term_matrix
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.terms import term_ids
 
 
 def _urlclustering(urls: list[str]) -> dict[str, str]:

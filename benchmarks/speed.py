@@ -23,8 +23,8 @@ from benchmarks import peers
 from benchmarks.corpus import OUT, labelled_sites
 from benchmarks.drain import drain3
 from benchmarks.replay import replaying, start_spider, usage_of
-from sitecluster.model.patterns import parse_pattern
 from sitecluster.model.templates import Match, SiteModel, Template
+from sitecluster.urls.patterns import parse_pattern
 
 ADDON = {"ADDONS": {"sitecluster.Addon": 500}}
 DRAIN3 = "import sys; from benchmarks.drain import drain3; drain3(open(sys.argv[1]).read().split())"

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sitecluster.crawl.addon import Addon
-    from sitecluster.learning.api import cluster
-    from sitecluster.learning.hubs import cluster_hubs
+    from sitecluster.learn.cluster import cluster
     from sitecluster.model.model import Model
     from sitecluster.model.templates import Match, Template
+    from sitecluster.search.hub_model import cluster_hubs
 
 __all__ = ["Addon", "Match", "Model", "Template", "cluster", "cluster_hubs"]
 
@@ -18,8 +18,8 @@ _HOMES = {
     "Match": "model.templates",
     "Model": "model.model",
     "Template": "model.templates",
-    "cluster": "learning.api",
-    "cluster_hubs": "learning.hubs",
+    "cluster": "learn.cluster",
+    "cluster_hubs": "search.hub_model",
 }
 
 

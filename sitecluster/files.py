@@ -1,6 +1,5 @@
 """Writing files whole or not at all, and keeping a site's text harmless in them."""
 
-import codecs
 import os
 import re
 import secrets
@@ -14,6 +13,7 @@ from sitecluster.errors import InputError
 
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _MAX_SMALL_FILE = 16 << 20
 _FORMULA_STARTS = ("=", "+", "-", "@", '"')
 
@@ -83,26 +83,12 @@ def write_tsv(path: Path, header: Iterable[str], rows: Iterable[Iterable[str]]) 
         file.writelines(map(tsv_line, rows))
 
 
-def decode_text(data: bytes) -> str:
-    """Text as people save it: UTF-8, UTF-16 or Windows-1252, with or without a byte order mark."""
-    encoding = text_encoding(data[:4096])
-    if encoding != "utf-8-sig":
-        return data.decode(encoding, errors="replace")
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+def encoding_of(data: bytes) -> str:
+    """The encoding of text as people save it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    from charset_normalizer import from_bytes
 
-
-def text_encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    for encoding, high, low in (("utf-16-le", head[1::2], head[::2]), ("utf-16-be", head[::2], head[1::2])):
-        if high.count(0) > len(high) / 2 and not low.count(0):
-            return encoding
-    return "utf-8-sig"
+    found = from_bytes(data, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    return found.encoding if found else "utf_8"
 
 
 def read_small_text(path: Path, what: str) -> str:
@@ -114,7 +100,7 @@ def read_small_text(path: Path, what: str) -> str:
         raise InputError(f"cannot read the {what} {path}: {error.strerror}") from error
     if len(data) > _MAX_SMALL_FILE:
         raise InputError(f"the {what} {path} is larger than {_MAX_SMALL_FILE >> 20} MB")
-    text = decode_text(data).rstrip("\x1a")
+    text = data.decode(encoding_of(data), "replace").removeprefix("\ufeff").rstrip("\x1a")
     if "\0" in text:
         raise InputError(f"the {what} {path} is not text")
     return text.replace("\r\n", "\n").replace("\r", "\n")

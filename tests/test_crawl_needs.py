@@ -1,4 +1,4 @@
-"""Eighteen needs from public bug reports about crawlers, each as a real crawl."""
+"""Needs from public bug reports about crawlers, each as a real crawl."""
 
 import random
 import secrets
@@ -31,7 +31,7 @@ def some_of(seed, numbers, size=5):
 @pytest.mark.parametrize(
     "view", ["/shop?filter_color=c{}&pa_size=s{}", "/shop/colour-{}/size-{}", "/shop?f{}=on&x={}"]
 )
-def test_1_a_wide_facet_trap_costs_a_few_views(serve, crawl, view):
+def test_a_wide_facet_trap_costs_a_few_views(serve, crawl, view):
     views = [view.format(*pair) for pair in combinations(range(20), range(20))]
     shop = {
         "/(?:shop)?": listing(range(20), links(views, "facets")),
@@ -44,7 +44,7 @@ def test_1_a_wide_facet_trap_costs_a_few_views(serve, crawl, view):
     assert count(server, "/shop.+") <= 45
 
 
-def test_2_pagination_is_followed_and_facets_are_curbed(serve, crawl):
+def test_pagination_is_followed_and_facets_are_curbed(serve, crawl):
     facets = [f"/blog?f%5B0%5D=tag:{prose(n, 1)}" for n in range(300)]
 
     def paged(number):
@@ -64,7 +64,7 @@ def test_2_pagination_is_followed_and_facets_are_curbed(serve, crawl):
     assert count(server, r"/blog\?f.*") <= 100
 
 
-def test_3_a_big_section_is_finished_and_a_calendar_is_stopped(serve, crawl):
+def test_a_big_section_is_finished_and_a_calendar_is_stopped(serve, crawl):
     def month(number):
         days = links([f"/cal/{2000 + number // 12}/{number % 12 + 1}/{day}" for day in range(1, 29)], "days")
         return page(
@@ -83,7 +83,7 @@ def test_3_a_big_section_is_finished_and_a_calendar_is_stopped(serve, crawl):
     assert count(server, "/cal/.*") <= 100
 
 
-def test_4_a_climbing_year_stops_while_articles_of_the_same_script_go_on(serve, crawl):
+def test_a_climbing_year_stops_while_articles_of_the_same_script_go_on(serve, crawl):
     site = {
         "/": page(links(["/index.php?op=stats&year=2026", "/index.php?op=article&id=1"])),
         r"/index.php\?op=stats&year=(\d+)": lambda year: page(
@@ -101,7 +101,7 @@ def test_4_a_climbing_year_stops_while_articles_of_the_same_script_go_on(serve, 
 
 
 @pytest.mark.parametrize("address", ["/{}?p={}", "/{}/page/{}"])
-def test_5_endless_pagination_stops_soon_and_a_long_listing_is_followed(serve, crawl, address):
+def test_endless_pagination_stops_soon_and_a_long_listing_is_followed(serve, crawl, address):
     def paged(name, number):
         first, last = {"courses": (0, 3), "books": (100, 60)}[name]
         shown = range(first + 4 * number, first + 4 * number + 4) if number <= last else ()
@@ -117,7 +117,7 @@ def test_5_endless_pagination_stops_soon_and_a_long_listing_is_followed(serve, c
 
 
 @pytest.mark.parametrize(("first", "more"), [("/?q=", "&q="), ("/a/b/", "a/b/")])
-def test_6_repeating_parameters_and_segments_are_cut(serve, crawl, first, more):
+def test_repeating_parameters_and_segments_are_cut(serve, crawl, first, more):
     site = {
         "/": page(links([first, "/?tag=a&tag=b"])),
         r"/\?tag=a&tag=b": note("tags"),
@@ -145,7 +145,7 @@ def with_sessions(address):
 @pytest.mark.parametrize(
     "address", ["/p/{id}?osCsid={sid}", "/a.do;jsessionid={sid}?id={id}", "/s/{sid}/p/{id}"]
 )
-def test_7_and_8_session_ids_make_one_page_and_are_sent_unchanged(serve, crawl, address):
+def test_session_ids_make_one_page_and_are_sent_unchanged(serve, crawl, address):
     server = serve(with_sessions(address))
     run = crawl(server, mode="guard")
     assert len({item["name"] for item in run.items}) == 60
@@ -158,7 +158,7 @@ def test_7_and_8_session_ids_make_one_page_and_are_sent_unchanged(serve, crawl, 
         )
 
 
-def test_7_a_keep_rule_opts_out_of_page_keys(serve, crawl):
+def test_a_keep_rule_opts_out_of_page_keys(serve, crawl):
     copies = [f"/p/{n}?osCsid={secrets.token_hex(8)}" for n in range(5) for _ in range(12)]
     server = serve(routed({"/": page(links(copies)), PRODUCT + ".*": product}))
     crawl(server, mode="guard", keep=["/p/*?osCsid"])
@@ -166,7 +166,7 @@ def test_7_a_keep_rule_opts_out_of_page_keys(serve, crawl):
 
 
 @pytest.mark.parametrize("more", [product, note])
-def test_9_a_limit_per_shape_keeps_the_shapes_nested_under_it(serve, crawl, more):
+def test_a_limit_per_shape_keeps_the_shapes_nested_under_it(serve, crawl, more):
     home = page(links([f"/details/{part}{n}" for n in range(500) for part in ("", "more/")]))
     server = serve(
         routed({"/": home, r"/details/(\d+)": product, r"/details/more/(\d+)": lambda n: more(n + 500)})
@@ -175,7 +175,7 @@ def test_9_a_limit_per_shape_keeps_the_shapes_nested_under_it(serve, crawl, more
     assert (count(server, r"/details/\d+"), count(server, r"/details/more/\d+")) == (10, 10)
 
 
-def test_10_every_one_off_page_and_three_of_each_repeated_kind(serve, crawl):
+def test_every_one_off_page_and_three_of_each_repeated_kind(serve, crawl):
     home = page(links(["/about", "/contact", *(f"/jobs/{n}" for n in range(1, 7))]))
     server = serve(routed({"/": home, "/(about|contact)": note, r"/jobs/(\d+)": product}))
     crawl(server, mode="sample", per_template=3)
@@ -183,7 +183,7 @@ def test_10_every_one_off_page_and_three_of_each_repeated_kind(serve, crawl):
     assert count(server, "/jobs/.*") == 3
 
 
-def test_11_the_crawl_travels_through_categories_and_exports_only_products(serve, cli, tmp_path):
+def test_the_crawl_travels_through_categories_and_exports_only_products(serve, cli, tmp_path):
     site = {"/": page(links(["/c/lamps"])), "/c/lamps": listing(range(1, 9)), PRODUCT: product}
     server = serve(routed(site))
     cli("crawl", server.url, "--out", "run", "--target", server.url + "/p/1", *QUICK)
@@ -194,7 +194,7 @@ def test_11_the_crawl_travels_through_categories_and_exports_only_products(serve
     ]
 
 
-def test_12_items_flow_from_the_first_listing_on(serve, crawl):
+def test_items_flow_from_the_first_listing_on(serve, crawl):
     site = {
         "/": page(links(f"/list/{n}" for n in range(40))),
         r"/list/(\d+)": lambda n: listing(range(20 * n, 20 * n + 20)),
@@ -208,7 +208,7 @@ def test_12_items_flow_from_the_first_listing_on(serve, crawl):
     assert sum(target.startswith("/p/") for target in server.log[:60]) >= 45
 
 
-def test_13_a_skip_added_on_resume_reaches_what_is_queued(serve, crawl, tmp_path):
+def test_a_skip_added_on_resume_reaches_what_is_queued(serve, crawl, tmp_path):
     home = page(links([*(f"/p/{n}" for n in range(20)), *(f"/s?facet={n}" for n in range(500))]))
     server = serve(routed({"/": home, PRODUCT: product, r"/s\?facet=(\d+)": note}))
     crawl(server, dir=None, JOBDIR=tmp_path / "job", CLOSESPIDER_PAGECOUNT=10, **ONE_AT_A_TIME)
@@ -219,7 +219,7 @@ def test_13_a_skip_added_on_resume_reaches_what_is_queued(serve, crawl, tmp_path
     assert run.stats["sitecluster/parked/rule"] == 500 - before
 
 
-def test_14_a_pattern_promoted_while_the_crawl_runs_goes_next(serve, start, tmp_path):
+def test_a_pattern_promoted_while_the_crawl_runs_goes_next(serve, start, tmp_path):
     home = page(links([*(f"/docs/{n}" for n in range(30)), *(f"/other/{n}" for n in range(1000))]))
     server = serve(routed({"/": home, r"/\w+/(\d+)": note}))
     rules = tmp_path / "rules.toml"
@@ -237,9 +237,7 @@ def test_14_a_pattern_promoted_while_the_crawl_runs_goes_next(serve, start, tmp_
     assert len(run.wait().rows("skipped")) == 1000 - count(server, "/other/.*") > 0
 
 
-def test_15_and_18_priority_holds_across_memory_and_disk_and_live_requests_are_fetched(
-    serve, crawl, tmp_path
-):
+def test_priority_holds_across_memory_and_disk_and_live_requests_are_fetched(serve, crawl, tmp_path):
     server = serve(routed({"/": page(links(["/urgent", "/memory"])), r"/(\w+)": note}))
     run = crawl(server, "Priorities", JOBDIR=tmp_path / "job", **ONE_AT_A_TIME)
     assert server.log == ["/", "/urgent", "/memory"]
@@ -247,7 +245,7 @@ def test_15_and_18_priority_holds_across_memory_and_disk_and_live_requests_are_f
     assert run.stats["scheduler/unserializable"] == 1
 
 
-def test_16_explain_names_the_pattern_the_decision_and_the_evidence(serve, crawl, cli):
+def test_explain_names_the_pattern_the_decision_and_the_evidence(serve, crawl, cli):
     forum = {
         "/": page(links(f"/forum?page={n}" for n in range(300, 0, -1))),
         r"/forum\?page=(\d+)": lambda n: listing(some_of(n, range(30), 15)),
@@ -262,7 +260,7 @@ def test_16_explain_names_the_pattern_the_decision_and_the_evidence(serve, crawl
     assert "fetched" in cli("explain", run.folder, "/p/1").stdout
 
 
-def test_17_a_redirect_to_the_same_url_is_counted_with_its_reason(serve, crawl):
+def test_a_redirect_to_the_same_url_is_counted_with_its_reason(serve, crawl):
     server = serve(routed({"/": page(links(["/a"])), "/a": redirect("/a", **{"Set-Cookie": "seen=1"})}))
     run = crawl(server)
     assert run.stats["sitecluster/dropped/redirect_to_seen"] == 1

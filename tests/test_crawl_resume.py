@@ -181,7 +181,7 @@ def test_the_crawl_outlives_its_recluster_worker(serve, start):
     (worker,) = children_of(run.process)
     os.kill(worker, signal.SIGKILL)
     assert len(run.wait().items) == 200
-    assert "the recluster worker died" in run.log
+    assert "the learner's process died" in run.log
     assert run.model.classify("/p/1").pattern == "/p/{int}"
 
 

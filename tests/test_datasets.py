@@ -13,7 +13,7 @@ from warcio import ArchiveIterator
 from sitecluster import cluster
 from sitecluster.demo.server import Answer, Asked
 from sitecluster.demo.shop import Shop
-from sitecluster.report.diff import changes
+from sitecluster.output.diff import changes
 from tests.conftest import ENVIRONMENT, QUICK, wait_for
 from tests.sites import links, listing, note, page, product, prose, routed
 

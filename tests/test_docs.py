@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from sitecluster.cli import commands
-from sitecluster.crawl.config import DEFAULTS
 from sitecluster.demo.shop import Shop
+from sitecluster.frontier.config import DEFAULTS
 from sitecluster.policy.rules import parse_rule
-from sitecluster.terms.urls import split_url
+from sitecluster.urls.parsing import split_url
 from tests.conftest import ENVIRONMENT, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -66,9 +66,11 @@ def test_every_setting_option_and_stat_is_in_its_reference():
         name for c in commands.commands.values() for p in c.params for name in p.opts if name[:2] == "--"
     }
     assert set(re.findall(r"--[a-z][a-z-]+", text_of("commands.md"))) == options | {"--help"}
-    source = "".join(path.read_text() for path in ROOT.glob("sitecluster/crawl/*.py"))
+    source = "".join(path.read_text() for path in ROOT.glob("sitecluster/**/*.py"))
     stats = set(re.findall(r"`sitecluster/([a-z_/]+)`", text_of("stats.md")))
-    assert stats == {*re.findall(r'counts\["([^"]+)"\]', source), "parked"}
+    counted = set(re.findall(r'(?:counts\[|stats\[|\.count\(|"sitecluster/)"?([a-z][a-z_/]{3,})"', source))
+    assert counted <= stats
+    assert all(re.search(rf'["/(]{name.rpartition("/")[2]}["=]| {name}=', source) for name in stats)
 
 
 def test_the_table_of_patterns_is_true():

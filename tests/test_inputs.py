@@ -21,11 +21,13 @@ from warcio import StatusAndHeaders, WARCWriter
 from sitecluster import cluster
 from sitecluster.demo.server import Answer
 from sitecluster.errors import InputError
+from sitecluster.files import read_small_text
 from sitecluster.inputs.context import Context
 from sitecluster.inputs.reading import read_inputs
 from sitecluster.inputs.streams import zstd
-from sitecluster.terms.html import paper_content_terms, parse_html
-from sitecluster.terms.page import Page
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.page import Page
+from sitecluster.pages.terms import paper_content_terms
 from tests.conftest import ENVIRONMENT, read_tsv
 from tests.sites import catalogue, product, routed
 
@@ -323,3 +325,20 @@ def test_help_loads_no_heavy_library_and_shows_examples(cli):
     for name in ("cluster", "classify", "crawl", "hubs", "export", "report", "explain", "diff", "demo"):
         assert f"sitecluster {name}" in overview
         assert f"Example: sitecluster {name}" in cli(name, "--help").stdout
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize("word", ["café", "größe", "“naïve”", "é"])
+def test_a_small_file_and_a_stream_are_decoded_alike(tmp_path, encoding, word):
+    path = save(tmp_path, f"https://x.com/{word}\n".encode(encoding))
+    assert read_small_text(path, "file").strip() == read(path)[0][0].url == f"https://x.com/{word}"
+
+
+def test_mixed_bytes_are_decoded_alike_by_every_reader(tmp_path):
+    path = save(tmp_path, "https://x.com/café/".encode() + "naïve\n".encode("cp1252"))
+    assert read_small_text(path, "file").strip() == read(path)[0][0].url
+
+
+def test_an_accent_after_megabytes_of_ascii_is_read_right(tmp_path):
+    path = save(tmp_path, ("https://x.com/plain\n" * 150_000 + "https://x.com/café\n").encode("cp1252"))
+    assert read(path)[0][-1].url == "https://x.com/café"

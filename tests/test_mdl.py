@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecluster import cluster
-from sitecluster.clustering.mdl import Search, Step, description_length, split
-from sitecluster.terms.html import paper_content_terms, parse_html, term_ids
-from sitecluster.terms.matrix import term_matrix
-from sitecluster.terms.tokens import paper_url_terms
-from sitecluster.terms.urls import split_url
+from sitecluster.learn.matrix import term_matrix
+from sitecluster.learn.structure.mdl import Costs, Step, description_length, split
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.terms import paper_content_terms, term_ids
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.tokens import paper_url_terms
 
 small_sites = st.lists(st.sets(st.sampled_from("abcdef"), min_size=1), min_size=2, max_size=7)
 alphas, costs = st.sampled_from([0.5, 1, 2, 5]), st.sampled_from([0, 1, 3])
@@ -20,8 +21,8 @@ def matrix_of(pages):
     return term_matrix([term_ids(page) for page in pages])[0]
 
 
-def bits(matrix, labels, search):
-    return description_length(matrix, np.array(labels), search.alpha, search.cost)
+def bits(matrix, labels, costs):
+    return description_length(matrix, np.array(labels), costs.alpha, costs.cost)
 
 
 def partitions(size):
@@ -44,7 +45,7 @@ def test_terms_are_the_papers():
 
 def test_equation_2_on_a_case_worked_by_hand():
     # Two clusters at 3 bits, one bit of index for each of four pages, and two data terms at 2 bits.
-    assert bits(matrix_of(["ax", "ay", "b", "b"]), [0, 0, 1, 1], Search(2, 3)) == 6 + 4 + 4
+    assert bits(matrix_of(["ax", "ay", "b", "b"]), [0, 0, 1, 1], Costs(2, 3)) == 6 + 4 + 4
 
 
 def test_the_eats_and_todo_example_needs_the_script_constraint():
@@ -54,62 +55,62 @@ def test_the_eats_and_todo_example_needs_the_script_constraint():
     pages = [{*city, ("eats", "todo")[n % 2], f"id{n}"} for n, city in enumerate(cities)]
     matrix = term_matrix([term_ids(page) for page in pages], min_pages=2)[0]
 
-    def first_split(search):
-        parts = Step(matrix, np.ones(len(pages)), np.ones(matrix.shape[1]), search).best()
+    def first_split(costs):
+        parts = Step(matrix, np.ones(len(pages)), np.ones(matrix.shape[1]), costs).best()
         return np.flatnonzero(parts == parts[0]).tolist()
 
-    assert first_split(Search(2, 10)) == list(range(50))
-    assert first_split(Search(2, 10, script_constraint=True)) == list(range(0, 120, 2))
+    assert first_split(Costs(2, 10)) == list(range(50))
+    assert first_split(Costs(2, 10, script_constraint=True)) == list(range(0, 120, 2))
 
 
 def test_three_equal_parts_need_a_k_way_split():
     matrix = matrix_of(["a", "b", "c"] * 300)
-    assert len(set(split(matrix, Search(alpha=1.7, cost=1, k_max=1)))) == 1
-    assert len(set(split(matrix, Search(alpha=1.7, cost=1)))) == 3
+    assert len(set(split(matrix, Costs(alpha=1.7, cost=1, k_max=1)))) == 1
+    assert len(set(split(matrix, Costs(alpha=1.7, cost=1)))) == 3
 
 
 @given(st.lists(st.integers(1, 30), min_size=2, max_size=8))
 def test_theorem_1_few_values_are_worth_splitting(sizes):
-    search = Search(alpha=4, cost=1)
+    costs = Costs(alpha=4, cost=1)
     labels = [value for value, size in enumerate(sizes) for _ in range(size)]
     matrix = matrix_of([{f"v{label}"} for label in labels])
-    assert len(sizes) <= 2 ** (search.alpha - search.cost)
-    assert bits(matrix, labels, search) <= bits(matrix, [0] * len(labels), search)
+    assert len(sizes) <= 2 ** (costs.alpha - costs.cost)
+    assert bits(matrix, labels, costs) <= bits(matrix, [0] * len(labels), costs)
 
 
 @pytest.mark.parametrize(("share", "pays"), [(0.4, False), (0.49, False), (0.51, True), (0.9, True)])
 def test_theorem_2_the_threshold_is_one_half_at_alpha_2(share, pays):
     labels = [int(n < share * 2000) for n in range(2000)]
     matrix = matrix_of([{"t"} if label else {f"own{n}"} for n, label in enumerate(labels)])
-    assert (bits(matrix, labels, Search(2, 1)) < bits(matrix, [0] * 2000, Search(2, 1))) == pays
+    assert (bits(matrix, labels, Costs(2, 1)) < bits(matrix, [0] * 2000, Costs(2, 1))) == pays
 
 
 @given(st.lists(st.sampled_from("aaabbcd"), min_size=2, max_size=7), alphas, costs)
 def test_lemma_5_3_single_term_pages_are_clustered_optimally(pages, alpha, cost):
-    matrix, search = matrix_of(pages), Search(alpha, cost)
-    best = min(bits(matrix, labels, search) for labels in partitions(len(pages)))
-    assert bits(matrix, split(matrix, search), search) == pytest.approx(best)
+    matrix, costs = matrix_of(pages), Costs(alpha, cost)
+    best = min(bits(matrix, labels, costs) for labels in partitions(len(pages)))
+    assert bits(matrix, split(matrix, costs), costs) == pytest.approx(best)
 
 
 @given(small_sites, alphas, costs)
 def test_fast_savings_equal_those_of_equation_2(pages, alpha, cost):
-    matrix, search = matrix_of(pages), Search(alpha, cost)
-    whole = bits(matrix, [0] * len(pages), search)
-    step = Step(matrix, np.ones(len(pages)), np.ones(matrix.shape[1]), search)
+    matrix, costs = matrix_of(pages), Costs(alpha, cost)
+    whole = bits(matrix, [0] * len(pages), costs)
+    step = Step(matrix, np.ones(len(pages)), np.ones(matrix.shape[1]), costs)
     for column, saving in zip(step.columns, step.two_way_savings(), strict=True):
-        assert saving == pytest.approx(whole - bits(matrix, matrix.toarray()[:, column], search), abs=1e-6)
+        assert saving == pytest.approx(whole - bits(matrix, matrix.toarray()[:, column], costs), abs=1e-6)
     savings, parts = step.k_way()
     for k, saving in enumerate(savings, 1):
-        assert saving == pytest.approx(whole - bits(matrix, np.minimum(parts, k), search), abs=1e-6)
+        assert saving == pytest.approx(whole - bits(matrix, np.minimum(parts, k), costs), abs=1e-6)
 
 
 def test_the_greedy_search_is_near_the_brute_force_optimum():
-    chance, search, ratios = np.random.default_rng(0), Search(2, 1), []
+    chance, costs, ratios = np.random.default_rng(0), Costs(2, 1), []
     for _ in range(25):
         matrix = matrix_of([set(chance.choice(list("abcde"), 3)) for _ in range(6)])
-        found = bits(matrix, split(matrix, search), search)
-        assert found <= bits(matrix, [0] * 6, search)
-        ratios.append(found / min(bits(matrix, labels, search) for labels in partitions(6)))
+        found = bits(matrix, split(matrix, costs), costs)
+        assert found <= bits(matrix, [0] * 6, costs)
+        ratios.append(found / min(bits(matrix, labels, costs) for labels in partitions(6)))
     assert min(ratios) >= 1 - 1e-9
     assert np.mean(ratios) < 1.03
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from sitecluster import cluster
 from sitecluster.errors import InputError
 from sitecluster.model import bulk
-from sitecluster.model.matching import Matcher
-from sitecluster.model.patterns import parse_pattern
 from sitecluster.policy.rules import parse_rule
-from sitecluster.terms.columns import strings
-from sitecluster.terms.urls import split_url
+from sitecluster.urls.columns import strings
+from sitecluster.urls.matching import Matcher
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.patterns import parse_pattern
 
 WORDS = [
     "a",

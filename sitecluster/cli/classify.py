@@ -15,9 +15,9 @@ from sitecluster.cli.reading import gather, input_options, read
 def command(model_path: str, inputs: tuple[str, ...], url_column: str | None, base_url: str | None) -> None:
     """Tell each URL's template by the URL alone, as TSV on standard output."""
     from sitecluster.cli.sources import load_model
-    from sitecluster.learning.options import Options
+    from sitecluster.learn.options import Options
     from sitecluster.model.assignments import Assignments
-    from sitecluster.terms.page import Page
+    from sitecluster.pages.page import Page
 
     model = load_model(model_path)
     records = (Page(r.url) if isinstance(r, Page) else r for r in read(inputs, url_column, base_url))

@@ -49,8 +49,8 @@ def command(
     INPUT is a URL list, table, feed, sitemap, WARC or CDX file, a folder, a sitemap's URL, or - for
     standard input.
     """
-    from sitecluster.learning.options import Options
-    from sitecluster.terms.urls import check_joins
+    from sitecluster.learn.options import Options
+    from sitecluster.urls.parsing import check_joins
 
     options, joins = Options(**method), check_joins(join_sites)
     for path in filter(None, (output, assignments)):

@@ -41,7 +41,7 @@ def progress() -> Iterator[Callable[[str], None]]:
 def show_templates(model: "Model") -> None:
     from rich.console import Console
 
-    from sitecluster.report.table import print_templates, table_text
+    from sitecluster.output.table import print_templates, table_text
 
     if sys.stdout.isatty():
         print_templates(model, Console())

@@ -58,7 +58,7 @@ def command(
 
     It stays on the site, obeys robots.txt and throttles itself. Ctrl-C writes the results so far.
     """
-    from sitecluster.crawl.session import Session
+    from sitecluster.crawl.extension import CrawlExtension
     from sitecluster.crawl.spider import SiteSpider
 
     if options["per_template"] and not options["mode"] and not options["targets"]:
@@ -71,23 +71,20 @@ def command(
     crawler = run_spider(
         SiteSpider, settings, overrides, _describe, url=urls, sitemaps=sitemaps, max_pages=max_pages
     )
-    session, spider = Session.of(crawler), crawler.spider
+    spider, stats, extension = crawler.spider, crawler.stats.get_stats(), CrawlExtension.of(crawler)
     assert isinstance(spider, SiteSpider)
-    if session.failure:
+    if extension.boundary.failure:
         raise click.exceptions.Exit(1)
     failures = [f"cannot fetch {url}: {cause}" for url, cause in spider.failed_starts.items()]
-    if failures and not session.counts["answers"]:
+    if failures and not stats.get("sitecluster/answers"):
         raise InputError(failures[0])
     for failure in failures:
         say(f"warning: {failure}")
-    if session.results:
-        show_templates(session.results.summary.model)
-    stats = crawler.stats.get_stats()
+    if spider.results:
+        show_templates(spider.results.summary.model)
     failed = f", {count:,} failed" if (count := stats.get("retry/max_reached")) else ""
-    parked = f", {count:,} parked (see skipped.tsv)" if (count := session.counts["parked"]) else ""
-    this_run = " in this run" * session.store.resumed
-    say(
-        f"{session.counts['pages']:,} pages fetched{this_run}{failed}{parked}; results are in {session.folder.path}"
-    )
+    parked = f", {count:,} parked (see skipped.tsv)" if (count := stats.get("sitecluster/parked")) else ""
+    fetched = f"{stats.get('sitecluster/pages', 0):,} pages fetched{' in this run' if extension.store.resumed else ''}"
+    say(f"{fetched}{failed}{parked}; results are in {extension.folder.path}")
     if stats.get("finish_reason") != "finished":
         say("the crawl is not finished: the same command resumes it")

@@ -12,7 +12,7 @@ from sitecluster.files import printable
 def command(old: str, new: str, fail_on_change: bool) -> None:
     """Name the templates and patterns that appeared, vanished or changed structure."""
     from sitecluster.cli.sources import load_model
-    from sitecluster.report.diff import changes
+    from sitecluster.output.diff import changes
 
     found = changes(load_model(old), load_model(new))
     several_sites = len({change.site for change in found}) > 1

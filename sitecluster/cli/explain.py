@@ -12,15 +12,15 @@ from sitecluster.files import printable
 def command(source: str, url: str) -> None:
     """Give a URL's pattern, template and role, and the crawl's verdict with its evidence."""
     from sitecluster.cli.sources import crawl_in, load_model
-    from sitecluster.crawl.explaining import explain_by_crawl, explain_by_model
     from sitecluster.inputs.context import clean_url
+    from sitecluster.output.explain import explain_by_crawl, explain_by_model
 
     cleaned = clean_url(url)
     if cleaned is None:
         raise InputError(f"{url!r} is not a URL or a path")
-    with crawl_in(source) as frontier:
+    with crawl_in(source) as snapshot:
         lines = (
-            explain_by_crawl(frontier, cleaned) if frontier else explain_by_model(load_model(source), cleaned)
+            explain_by_crawl(snapshot, cleaned) if snapshot else explain_by_model(load_model(source), cleaned)
         )
     for label, text in lines:
         click.echo(f"{label + ':':<10}{printable(text)}")

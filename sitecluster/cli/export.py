@@ -55,18 +55,17 @@ def command(
     url_column: str | None,
     base_url: str | None,
     jobs: int | None,
-    **wishes: Any,
+    **options: Any,
 ) -> None:
     """Write one clean dataset per template, from a crawl's folder or any input that has HTML."""
     from sitecluster.cli.sources import crawl_in
-    from sitecluster.crawl.reporting import labelled_pages
-    from sitecluster.crawl.results import Results
-    from sitecluster.datasets.writing import Request, Spool, check_destination, write_dataset
-    from sitecluster.learning.options import Options
-    from sitecluster.terms.page import Page
+    from sitecluster.learn.options import Options
+    from sitecluster.output.datasets.writing import Spool, Wishes, check_destination, write_dataset
+    from sitecluster.output.results import Results
+    from sitecluster.pages.page import Page
 
-    request = Request(**wishes)
-    check_destination(output, request.overwrite)
+    wishes = Wishes(**options)
+    check_destination(output, wishes.overwrite)
 
     def spooled() -> Iterator[Any]:
         for record in read(sources, url_column, base_url):
@@ -76,23 +75,23 @@ def command(
         if not any(spool):
             raise InputError("the input has no HTML to export")
 
-    with closing(Spool()) as spool, crawl_in(sources[0]) as frontier:
-        if frontier is None:
+    with closing(Spool()) as spool, crawl_in(sources[0]) as snapshot:
+        if snapshot is None:
             clustering = cluster_records(spooled(), Options(), (), jobs)
             model, templates = clustering.model, dict[str, str | None](clustering.assignments.templates())
         elif len(sources) > 1:
             raise InputError(f"{sources[0]} is a crawl's folder, which is exported on its own")
         else:
-            results, templates = Results(frontier), {}
+            results, templates = Results(snapshot), {}
             model = results.summary.model
-            for page, template in labelled_pages(results):
+            for page, template in results.kept_pages():
                 spool.add(page)
                 templates[page.url] = template
             if not templates:
                 raise InputError(
                     f"the crawl in {sources[0]} kept no pages; set SITECLUSTER_KEEP_PAGES and crawl again"
                 )
-        index = write_dataset(output, model, spool, templates.get, request)
+        index = write_dataset(output, model, spool, templates.get, wishes)
     for entry in index["templates"]:
         click.echo(
             f"{entry['id']}  {entry['pages']:>4} pages  {len(entry['fields']):>3} fields  {', '.join(entry['patterns'][:2])}"

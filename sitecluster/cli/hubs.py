@@ -39,7 +39,7 @@ def command(
     overrides: tuple[str, ...],
 ) -> None:
     """Learn a site's URL patterns from its search results, without fetching a result."""
-    from sitecluster.crawl.hub_spider import HubSpider
+    from sitecluster.crawl.search.hub_spider import HubSpider
     from sitecluster.model.model import Model
 
     check_writable(output)

@@ -13,9 +13,9 @@ from sitecluster.errors import InputError
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from sitecluster.learning.clustering import Clustering
-    from sitecluster.learning.corpus import Corpus, Pool
-    from sitecluster.learning.options import Options
+    from sitecluster.learn.all_sites import Clustering
+    from sitecluster.learn.corpus import Corpus, Pool
+    from sitecluster.learn.options import Options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -83,7 +83,7 @@ def process_pool(jobs: int | None) -> Iterator["Pool"]:
 
 
 def gather(records: Iterator[Any], options: "Options", pool: "Pool") -> "Corpus":
-    from sitecluster.learning.corpus import read_corpus
+    from sitecluster.learn.corpus import read_corpus
 
     total = 0
     with progress() as show:
@@ -99,7 +99,7 @@ def gather(records: Iterator[Any], options: "Options", pool: "Pool") -> "Corpus"
 def cluster_records(
     records: Iterator[Any], options: "Options", joins: Sequence[str], jobs: int | None
 ) -> "Clustering":
-    from sitecluster.learning.clustering import cluster_corpus
+    from sitecluster.learn.all_sites import cluster_corpus
 
     with process_pool(jobs) as pool:
         corpus = gather(records, options, pool)

@@ -16,15 +16,15 @@ from sitecluster.files import check_writable
 def command(source: str, output: Path) -> None:
     """Write what a crawl or a model has learned as one HTML file."""
     from sitecluster.cli.sources import crawl_in, load_model
-    from sitecluster.crawl.reporting import write_crawl_report
-    from sitecluster.crawl.results import Results
-    from sitecluster.report.html import write_report
-    from sitecluster.report.summary import Summary
+    from sitecluster.output.report.crawl_report import write_crawl_report
+    from sitecluster.output.report.html import write_report
+    from sitecluster.output.results import Results
+    from sitecluster.output.summary import Summary
 
     check_writable(output, [source])
-    with crawl_in(source) as frontier:
-        if frontier is None:
+    with crawl_in(source) as snapshot:
+        if snapshot is None:
             write_report(Summary(load_model(source)), output)
         else:
-            write_crawl_report(Results(frontier), output)
+            write_crawl_report(Results(snapshot), output)
     say(f"wrote {output}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sitecluster.model.model import Model
 
 if TYPE_CHECKING:
-    from sitecluster.crawl.frontier import Frontier
+    from sitecluster.frontier.snapshot import Snapshot
 
 
 def load_model(source: str) -> Model:
@@ -17,16 +17,16 @@ def load_model(source: str) -> Model:
 
 
 @contextmanager
-def crawl_in(source: str) -> Iterator["Frontier | None"]:
+def crawl_in(source: str) -> Iterator["Snapshot | None"]:
     """The crawl in a folder, or None if the argument is something else."""
-    from sitecluster.crawl.opening import look_at
-    from sitecluster.store.folder import has_state
+    from sitecluster.frontier.opening import look_at
+    from sitecluster.frontier.store.folder import has_state
 
     if not has_state(Path(source)):
         yield None
         return
-    frontier = look_at(Path(source))
+    snapshot = look_at(Path(source))
     try:
-        yield frontier
+        yield snapshot
     finally:
-        frontier.store.close(finished=False)
+        snapshot.store.close(finished=False)

@@ -1,1 +1,1 @@
-"""The parts that run inside a Scrapy crawl."""
+"""The Scrapy adapters. The crawl itself is in `frontier`."""

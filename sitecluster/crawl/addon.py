@@ -1,14 +1,16 @@
 """The one line that a project adds."""
 
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 
 from sitecluster.crawl.browser import configure_browser
-from sitecluster.crawl.config import read_config
+from sitecluster.crawl.compat import check_scrapy
 from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
 from sitecluster.crawl.pipeline import TemplatePipeline
 from sitecluster.crawl.repeats import RepeatMiddleware
 from sitecluster.crawl.scheduler import Scheduler
-from sitecluster.crawl.wrapping import REPLACED_SCHEDULER
+from sitecluster.crawl.user_components import REPLACED_SCHEDULER
+from sitecluster.frontier.config import read_config
 
 _ADDON_PRIORITY = 15
 
@@ -17,6 +19,7 @@ class Addon:
     """Installs sitecluster: `ADDONS = {"sitecluster.Addon": 500}`. docs/settings.md has its settings."""
 
     def update_settings(self, settings: BaseSettings) -> None:
+        check_scrapy()
         config = read_config(settings)
         # Below retries, redirects and decompression, so that only final responses are seen.
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", CollectorMiddleware, 540)
@@ -25,7 +28,7 @@ class Addon:
         settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", RepeatMiddleware, 1100)
         # First, so that a stamp is there for the user's pipelines.
         settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", TemplatePipeline, 1)
-        if settings["SCHEDULER"] is not Scheduler:
+        if load_object(settings["SCHEDULER"]) is not Scheduler:
             settings.set(REPLACED_SCHEDULER, settings["SCHEDULER"], "addon")
             settings.set("SCHEDULER", Scheduler, max(settings.getpriority("SCHEDULER") or 0, _ADDON_PRIORITY))
         if config.browser:

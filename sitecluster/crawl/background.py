@@ -9,51 +9,54 @@ from scrapy.utils.asyncio import create_looping_call, run_in_thread
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
+from sitecluster.crawl.compat import wake_engine
 from sitecluster.crawl.examples import Examples
-from sitecluster.crawl.reclustering import LOCK, Schedule, Worker
-from sitecluster.crawl.searching import CrawlSearch
-from sitecluster.crawl.session import Session
+from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.crawl.search.in_crawl import CrawlSearch
 from sitecluster.errors import StateError
-from sitecluster.policy.site import SitePolicy
+from sitecluster.frontier.learner import Learner
 
 logger = logging.getLogger("sitecluster")
 
-_TICK_SECONDS = 0.2
-_SHARED_TICK_SECONDS = 0.05
+_FETCHING_EXAMPLES = "fetching the examples"
 
 
 class Background:
-    def __init__(self, session: Session) -> None:
-        self.others_are_busy = session.store.shared
-        self.has_local_work = True
-        self._session = session
-        self._frontier = session.frontier
-        self._schedule = Schedule(session.frontier)
-        self._worker = Worker()
-        self._examples = Examples(session)
+    """Owns the ticker, the learner's process, and the tasks that run beside the crawl."""
+
+    def __init__(self, extension: CrawlExtension, examples: Examples) -> None:
+        self._extension = extension
+        self._crawl = extension.crawl
+        self._boundary = extension.boundary
+        self._examples = examples
+        self._learner = Learner()
         self._tasks: dict[str, Deferred[None]] = {}
         self._ticker = create_looping_call(self._tick)
-        self._closing = False
-        self.search = CrawlSearch(session, self.spawn) if session.config.search else None
+        self._is_closing = False
+        self._has_local_work = True
+        self.search = CrawlSearch(extension, self.spawn) if extension.config.search else None
 
     def start(self) -> None:
-        if self._session.config.mode != "observe":
-            with self._session.guard("starting the recluster worker"):
-                self._worker.start()
-        self._ticker.start(_SHARED_TICK_SECONDS if self._session.store.shared else _TICK_SECONDS, now=False)
+        if self._extension.config.mode.steers:
+            with self._boundary.around("starting the learner"):
+                self._learner.start()
+        self._ticker.start(self._extension.store.poll_seconds, now=False)
 
     def spawn(self, name: str, work: Coroutine[Any, Any, None]) -> None:
         async def run() -> None:
             try:
-                with self._session.guard(name):
+                with self._boundary.around(name):
                     await work
             finally:
                 del self._tasks[name]
-                self._session.wake_engine()
+                self._wake()
 
         done: Deferred[None] = Deferred()
         self._tasks[name] = done
         deferred_from_coro(run()).chainDeferred(done)
+
+    def _wake(self) -> None:
+        wake_engine(self._extension.crawler)
 
     @property
     def is_busy(self) -> bool:
@@ -62,83 +65,69 @@ class Background:
     @property
     def holds_the_queue(self) -> bool:
         """Examples go before everything."""
-        if self._examples.are_due and "fetching the examples" not in self._tasks:
-            self.spawn("fetching the examples", self._examples.fetch())
-        return "fetching the examples" in self._tasks
+        return _FETCHING_EXAMPLES in self._tasks
+
+    def start_what_is_due(self) -> None:
+        if not self._is_closing and (order := self._crawl.schedule.start_next()):
+            self.spawn("reclustering", self._recluster(order))
+        if self._examples.are_due and _FETCHING_EXAMPLES not in self._tasks:
+            self.spawn(_FETCHING_EXAMPLES, self._examples.fetch())
+
+    def note_local_work(self, has_work: bool) -> None:
+        """What to tell the other workers from now on."""
+        self._has_local_work = has_work
+
+    def check_in(self) -> bool:
+        """Exchange news with the other workers. Returns whether any of them may still add work."""
+        return self._crawl.check_in(self._has_local_work or self.is_busy)
 
     def _tick(self) -> None:
-        session = self._session
-        with session.guard("keeping the state"):
-            if session.rules.has_changed():
-                session.store.put_json("rules", session.rules.text)
-                self._frontier.set_rules(session.rules.current)
+        extension = self._extension
+        with self._boundary.around("keeping the state"):
+            if extension.rules.reread():
+                extension.store.put_json("rules", extension.rules.text)
+                self._crawl.set_rules(extension.rules.current)
             self.check_in()
-            session.store.commit()
-            self._frontier.work_a_little()
-            self.recluster_if_due()
-            for name, count in session.counts.items():
-                session.crawler.stats.set_value(f"sitecluster/{name}", count)
-        session.wake_engine()
+            extension.store.commit()
+            self._crawl.work_a_little()
+            extension.publish_counts()
+        self._wake()
 
-    def check_in(self) -> None:
-        store, flying = self._session.store, self._frontier.flying
-        if store.shared:
-            busy = self.has_local_work or bool(flying or self._tasks)
-            # Asked first: whatever an idle worker added before it fell idle is then in the news.
-            self.others_are_busy = store.check_in(
-                busy, [fetch.entry.rank for fetch in flying if fetch.leased]
-            )
-            self._frontier.catch_up()
-
-    def recluster_if_due(self, idle: bool = False) -> bool:
-        policy = self._schedule.next_site(idle)
-        if (
-            policy
-            and not self._closing
-            and "reclustering" not in self._tasks
-            and self._session.store.try_lock(LOCK)
-        ):
-            self.spawn("reclustering", self._recluster(policy))
-        return policy is not None
-
-    async def _recluster(self, policy: SitePolicy, last: bool = False) -> None:
-        answer = None
+    async def _recluster(self, order: dict[str, Any]) -> None:
         try:
-            answer = await run_in_thread(self._worker.run, self._schedule.order(policy, last))
+            self._crawl.adopt(order["site"], await run_in_thread(self._learner.run, order))
         except StateError:
             raise
         except Exception as error:
-            self._session.counts["recluster_failures"] += 1
-            logger.error("Reclustering %s failed, so its last model stays: %s", policy.site, error)
+            self._extension.count("recluster_failures")
+            logger.error("Reclustering %s failed, so its last model stays: %s", order["site"], error)
         finally:
-            self._schedule.done(policy, answer)
-            self._session.store.unlock(LOCK)
+            self._crawl.schedule.done()
 
     async def finish(self) -> None:
         """Wait for what is running, and recluster each site once more."""
-        self._closing = True
+        self._is_closing = True
         try:
             if self.search:
                 self.search.stop()
             for task in list(self._tasks.values()):
                 await maybe_deferred_to_future(task)
             self._examples.warn()
-            self.has_local_work = False
-            for policy in self._schedule.unfinished() if self._session.failure is None else ():
-                with self._session.guard("reclustering"):
-                    await self._recluster_last(policy)
+            self._has_local_work = False
+            for site in self._crawl.schedule.unfinished() if self._boundary.failure is None else ():
+                with self._boundary.around("reclustering"):
+                    await self._recluster_last(site)
         finally:
             if self._ticker.running:
                 self._ticker.stop()
-            self._worker.stop()
+            self._learner.stop()
 
-    async def _recluster_last(self, policy: SitePolicy) -> None:
-        store = self._session.store
-        while not store.try_lock(LOCK):
-            await run_in_thread(time.sleep, _SHARED_TICK_SECONDS)
+    async def _recluster_last(self, site: str) -> None:
+        schedule = self._crawl.schedule
+        while not schedule.try_lock():
+            await run_in_thread(time.sleep, self._extension.store.poll_seconds)
         self.check_in()
-        if store.shared and policy.pages <= policy.pages_at_recluster and store.get(f"final/{policy.site}"):
-            store.unlock(LOCK)
-            return
-        store.put(f"final/{policy.site}", b"1")
-        await self._recluster(policy, last=True)
+        if order := schedule.start_last(site):
+            await self._recluster(order)
+        else:
+            schedule.done()

@@ -11,7 +11,7 @@ from scrapy import Request
 from scrapy.settings import BaseSettings
 
 from sitecluster.errors import InputError, missing_extra
-from sitecluster.hubs.results import NEXT_WORDS
+from sitecluster.search.results import NEXT_WORDS
 
 _HANDLER = "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")

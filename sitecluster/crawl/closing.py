@@ -4,36 +4,42 @@ import logging
 
 from scrapy.utils.asyncio import run_in_thread
 
-from sitecluster.crawl.placing import WALLED
-from sitecluster.crawl.results import Results
-from sitecluster.crawl.session import Session
-from sitecluster.report.table import table_text
-from sitecluster.terms.urls import site_of, split_url
+from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.frontier.lanes import LOGIN_WALL
+from sitecluster.frontier.snapshot import Snapshot
+from sitecluster.output.report.crawl_report import write_crawl_report
+from sitecluster.output.results import Results
+from sitecluster.output.table import table_text
+from sitecluster.output.warnings import unmatched_warnings
 
 logger = logging.getLogger("sitecluster")
+
+results_written = object()
+"""A signal, sent with `results` once the crawl's files are written."""
 
 _FEW_WALLED = 20
 
 
-async def conclude(session: Session, reason: str) -> None:
-    store, folder = session.store, session.folder
-    lanes = session.frontier.lanes.by_id.values()
-    walled = sum(lane.count for lane in lanes if lane.reason == WALLED)
-    fetched_any = any(policy.pages for policy in session.sites.by_name.values())
-    is_new = not store.resumed and not store.shared
-    is_empty = not session.counts["answers"] and reason == "finished"
-    was_in_vain = is_new and is_empty and not any(lane.head for lane in lanes)
-    if is_new and is_empty and not was_in_vain:
+async def conclude(extension: CrawlExtension, reason: str) -> None:
+    store, folder, boundary = extension.store, extension.folder, extension.boundary
+    snapshot = extension.crawl.snapshot()
+    lanes = snapshot.frontier.waiting()
+    walled = sum(snapshot.frontier.size(lane) for lane in lanes if lane.placement.reason == LOGIN_WALL)
+    is_empty = folder.is_held and not store.resumed and not extension.crawl.counts.get("answers")
+    is_empty = is_empty and reason == "finished"
+    was_in_vain = is_empty and not lanes
+    if is_empty and lanes:
         logger.warning("Nothing was fetched: a rule skips the start requests (see skipped.tsv)")
     # The same few pages walled in two runs are private pages, and must not keep the crawl open for ever.
-    walled_before = store.get("walled") if session.failure is None else None
+    walled_before = store.get("walled") if boundary.failure is None else None
     gives_up = walled_before is not None and int(walled_before) == walled and walled < _FEW_WALLED
-    if session.failure is None and not was_in_vain:
-        with session.guard("writing the results"):
+    if boundary.failure is None and not was_in_vain:
+        with boundary.around("writing the results"):
             store.put("walled", str(walled).encode())
             store.commit()
             # A long queue takes seconds to list, and other crawls may share the event loop.
-            await run_in_thread(_write_results, session, fetched_any)
+            results = await run_in_thread(_write_results, extension, snapshot)
+            extension.crawler.signals.send_catch_log(results_written, results=results)
     if walled and not gives_up:
         logger.warning(
             "A login wall answered %d requests that earlier runs could fetch. They are kept: make sure that "
@@ -41,52 +47,24 @@ async def conclude(session: Session, reason: str) -> None:
             walled,
             folder.path,
         )
-    with session.guard("closing the state"):
-        store.close(finished=reason == "finished" and (gives_up or not walled) and session.failure is None)
+    with boundary.around("closing the state"):
+        extension.crawl.close(reason == "finished" and (gives_up or not walled) and boundary.failure is None)
     if was_in_vain:
         folder.undo_new_state()
     folder.release()
-    for name, count in session.counts.items():
-        session.crawler.stats.set_value(f"sitecluster/{name}", count)
+    extension.publish_counts()
 
 
-def _write_results(session: Session, fetched_any: bool) -> None:
-    results = session.results = Results(session.frontier)
-    results.write(session.folder.path)
-    if session.config.report:
-        with session.guard("writing the report"):
-            from sitecluster.crawl.reporting import write_crawl_report
-
-            write_crawl_report(results, session.folder.path / "report.html")
-    counts, summary = session.counts, results.summary
-    counts["templates"] = len(summary.model.templates)
-    counts["sites"] = len({template.site for template in summary.model.templates})
-    counts["targets"] = results.target_pages
-    for skipped in summary.skipped:
-        if skipped.is_parked:
-            counts.update({"parked": skipped.count, f"parked/{skipped.kind}": skipped.count})
-    _warn_of_unmatched(session, results)
-    if fetched_any:
-        logger.info("Templates (results are in %s):\n%s", session.folder.path, table_text(summary.model))
-
-
-def _warn_of_unmatched(session: Session, results: Results) -> None:
-    config, policies = session.config, session.sites.by_name.values()
-    known = {name for policy in policies if policy.model for name in policy.model.by_id}
-    for name in (*config.targets.ids, *session.frontier.placer.rules.ids):
-        if name not in known:
-            logger.warning(
-                "No template has the id %s; ids come from a model, which SITECLUSTER_MODEL loads", name
-            )
-    if config.mode != "focus":
-        return
-    visits = [visit.url for policy in policies for visit in policy.visits if visit.is_page]
-    for rule in config.targets.patterns:
-        if not any(rule.matches(url, split_url(url)) for url in reversed(visits)):
-            logger.warning("The target %s matched no page of this crawl", rule.text)
-    for url in config.targets.examples:
-        policy = session.sites.get(site_of(url))
-        if policy.examples and policy.target_pages <= len(policy.examples):
-            logger.warning("The crawl found no other page like the example %s", url)
-    if not results.target_pages:
-        logger.warning("No page matched the targets %s", ", ".join(config.stored["SITECLUSTER_TARGETS"]))
+def _write_results(extension: CrawlExtension, snapshot: Snapshot) -> Results:
+    results, folder = Results(snapshot), extension.folder.path
+    results.write(folder)
+    if extension.config.report:
+        with extension.boundary.around("writing the report"):
+            write_crawl_report(results, folder / "report.html")
+    for name, value in results.stats().items():
+        extension.crawler.stats.set_value(f"sitecluster/{name}", value)
+    for warning in unmatched_warnings(results):
+        logger.warning("%s", warning)
+    if any(policy.growth.pages for policy in snapshot.sites):
+        logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
+    return results

@@ -6,10 +6,10 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 from w3lib.url import safe_url_string
 
+from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.requests import OWN_REQUEST
-from sitecluster.crawl.session import Session
-from sitecluster.policy.acting import looks_like_login
-from sitecluster.terms.urls import split_url
+from sitecluster.urls.acting import looks_like_login
+from sitecluster.urls.parsing import split_url
 
 logger = logging.getLogger("sitecluster")
 
@@ -17,51 +17,41 @@ logger = logging.getLogger("sitecluster")
 _TRIES_AT_PAGES = (0, 4, 20)
 
 
-def take_ready_response(session: Session, url: str) -> Response | None:
-    """An example's response, which this worker or another fetched before the spider asked for it."""
-    if url not in session.ready_responses:
-        return None
-    if ready := session.ready_responses.pop(url):
-        return ready
-    text = session.store.get_json(f"example/{url}")
-    headers = {"Content-Type": "text/html; charset=utf-8"}
-    return None if text is None else HtmlResponse(url, headers=headers, body=text, encoding="utf-8")
-
-
 class Examples:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        have = {visit.url for policy in session.sites.by_name.values() for visit in policy.examples}
-        wanted = session.config.targets.examples if session.config.mode == "focus" else ()
+    """Owns the examples that are still to fetch, and the responses that the spider has not asked for yet."""
+
+    def __init__(self, extension: CrawlExtension) -> None:
+        self._extension = extension
+        config = extension.config
+        wanted = config.targets.examples if config.mode.seeks_targets else ()
+        have = extension.crawl.fetched_examples
         self._problems = dict.fromkeys((url for url in wanted if url not in have), "")
         self._tries = 0
-        if session.store.shared:
-            session.ready_responses.update(dict.fromkeys(map(safe_url_string, wanted)))
+        # None stands for a response that another worker may have left in the store.
+        self._ready: dict[str, Response | None] = dict.fromkeys(map(safe_url_string, wanted))
 
     @property
     def are_due(self) -> bool:
         if not self._problems or self._tries >= len(_TRIES_AT_PAGES):
             return False
-        return self._session.counts["pages"] >= _TRIES_AT_PAGES[self._tries]
+        return self._extension.crawl.counts.get("pages", 0) >= _TRIES_AT_PAGES[self._tries]
 
     async def fetch(self) -> None:
         self._tries += 1
-        store = self._session.store
         for url in list(self._problems):
             # Among workers, the first to come fetches an example for all.
-            if store.shared and self._tries == 1 and not store.try_lock(f"example/{url}"):
-                del self._problems[url]
-            elif problem := await self._fetch(url):
+            is_ours = self._tries > 1 or self._extension.store.try_lock(f"example/{url}")
+            if is_ours and (problem := await self._fetch(url)):
                 self._problems[url] = problem
             else:
                 del self._problems[url]
 
     async def _fetch(self, url: str) -> str:
-        engine = self._session.crawler.engine
-        assert engine
+        extension = self._extension
+        assert extension.crawler.engine
         try:
             request = Request(url, meta={OWN_REQUEST: True, "allow_offsite": True})
-            response = await engine.download_async(request)
+            response = await extension.crawler.engine.download_async(request)
         except Exception as error:
             return str(error) or type(error).__name__
         if response.status != 200:
@@ -70,17 +60,25 @@ class Examples:
             return "it is not an HTML page"
         if response.url != request.url and looks_like_login(split_url(response.url)):
             return "it redirects to a login page"
-        fetch = self._session.observe_unqueued(request, response, asked_for=url)
+        label = extension.read_unqueued(request, response, asked_for=url)
         # A page seen before the login may lack what the spider is after.
-        if (
-            response.url == request.url
-            and not (fetch.outline and fetch.outline.has_password)
-            and self._tries == 1
-        ):
-            self._session.ready_responses[request.url] = response
-            if self._session.store.shared:
-                self._session.store.put_json(f"example/{request.url}", response.text)
+        if response.url == request.url and not label.has_password and self._tries == 1:
+            self._ready[request.url] = response
+            extension.store.share(f"example/{request.url}", response.text)
         return ""
+
+    def take_response(self, url: str) -> Response | None:
+        """An example's response, which this worker or another fetched before the spider asked for it."""
+        if url not in self._ready:
+            return None
+        if ready := self._ready.pop(url):
+            return ready
+        text = self._extension.store.get_json(f"example/{url}")
+        headers = {"Content-Type": "text/html; charset=utf-8"}
+        return None if text is None else HtmlResponse(url, headers=headers, body=text, encoding="utf-8")
+
+    def forget_responses(self) -> None:
+        self._ready.clear()
 
     def warn(self) -> None:
         for url, problem in self._problems.items():

@@ -12,28 +12,30 @@ from scrapy.dupefilters import BaseDupeFilter, RFPDupeFilter
 from scrapy.statscollectors import DummyStatsCollector
 from scrapy.utils.misc import load_object
 
-from sitecluster.crawl.frontier import Offer
+from sitecluster.crawl.compat import fingerprints_of
+from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.requests import STEERABLE_KEY
-from sitecluster.crawl.session import Session
 from sitecluster.errors import StateError
+from sitecluster.frontier.links import Offer
 
 logger = logging.getLogger("sitecluster")
 
 _QUEUE, _TAKEN_OVER = "requests.queue", "requests.queue.taken-over"
 
 
-def take_over_paused_job(session: Session, intake: Intake) -> None:
-    jobdir = Path(session.crawler.settings["JOBDIR"])
+def take_over_paused_job(extension: CrawlExtension, intake: Intake) -> bool:
+    """Returns whether there was such a job."""
+    jobdir = Path(extension.crawler.settings["JOBDIR"])
     active = jobdir / _QUEUE / "active.json"
     try:
         if not active.is_file() or not json.loads(active.read_bytes()):
-            return
+            return False
         # The mark is committed with the requests, so a kill before the rename cannot queue them twice.
-        if not session.store.get("taken over"):
-            count = _copy_requests(session, intake, jobdir)
-            session.store.put("taken over", b"1")
-            session.store.commit()
+        if not extension.store.get("taken over"):
+            count = _copy_requests(extension, intake, jobdir)
+            extension.store.put("taken over", b"1")
+            extension.store.commit()
             logger.warning("Took over %d requests that Scrapy's scheduler had queued in %s", count, jobdir)
         shutil.rmtree(jobdir / _TAKEN_OVER, ignore_errors=True)
         (jobdir / _QUEUE).rename(jobdir / _TAKEN_OVER)
@@ -42,18 +44,15 @@ def take_over_paused_job(session: Session, intake: Intake) -> None:
     except Exception as error:
         # Unpickling the user's objects can raise anything.
         raise StateError(f"cannot take over the paused queue in {jobdir}: {error!r}") from error
-    intake.reentry.expect_logins()
+    return True
 
 
-def _copy_requests(session: Session, intake: Intake, jobdir: Path) -> int:
-    crawler, settings = session.crawler, session.crawler.settings
+def _copy_requests(extension: CrawlExtension, intake: Intake, jobdir: Path) -> int:
+    crawler, settings = extension.crawler, extension.crawler.settings
     seen: Any = RFPDupeFilter(str(jobdir))
     seen.close("read")
-    # Scrapy keeps hex before 2.19, and bytes since.
-    for fingerprint in getattr(seen, "_fingerprints", None) or map(
-        bytes.fromhex, vars(seen).get("fingerprints", ())
-    ):
-        session.store.note_seen(fingerprint)
+    for fingerprint in fingerprints_of(seen):
+        extension.store.note_seen(fingerprint)
     count = 0
     # Reading a disk queue empties it, so read a copy.
     with TemporaryDirectory(dir=jobdir) as copy:
@@ -64,7 +63,7 @@ def _copy_requests(session: Session, intake: Intake, jobdir: Path) -> int:
         stock = StockScheduler(
             BaseDupeFilter(), copy, disk, memory, False, DummyStatsCollector(crawler), priority, crawler
         )
-        stock.open(session.spider)
+        stock.open(extension.spider)
         while (request := stock.next_request()) is not None:
             request.meta[STEERABLE_KEY] = not request.meta.get("is_start_request")
             count += intake.store(request, Offer(request.url, priority=request.priority))

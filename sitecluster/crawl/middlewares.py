@@ -9,9 +9,8 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from sitecluster.crawl.browser import render_in_browser
-from sitecluster.crawl.examples import take_ready_response
+from sitecluster.crawl.extension import CrawlExtension, start_ended
 from sitecluster.crawl.requests import OWN_REQUEST
-from sitecluster.crawl.session import Session
 
 
 def _is_as_plain_as_ours(request: Request) -> bool:
@@ -25,55 +24,57 @@ def _is_as_plain_as_ours(request: Request) -> bool:
 
 
 class CollectorMiddleware:
+    """Shows each final response to the crawl."""
+
     def __init__(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
+        self._extension = CrawlExtension.of(crawler)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def process_request(self, request: Request) -> Response | None:
-        session = self._session
-        if session.ready_responses and request.method == "GET" and request in session.fetches:
-            with session.guard("reusing an example"):
-                ready = take_ready_response(session, request.url)
+        extension = self._extension
+        if request.method == "GET" and extension.in_flight.lease_of(request):
+            with extension.boundary.around("reusing an example"):
+                ready = extension.take_example(request.url)
                 if ready and _is_as_plain_as_ours(request):
                     return ready.replace(request=request)
-        if session.config.browser:
+        if extension.config.browser:
             render_in_browser(request)
         return None
 
     def process_response(self, request: Request, response: Response) -> Response:
-        session = self._session
-        with session.guard("reading a page"):
-            if fetch := session.fetches.get(request):
-                session.observe(fetch, request, response)
+        extension = self._extension
+        with extension.boundary.around("reading a page"):
+            if lease := extension.in_flight.lease_of(request):
+                extension.read(lease, request, response)
             elif isinstance(response, HtmlResponse) and not request.meta.keys() & {
                 OWN_REQUEST,
                 "dont_obey_robotstxt",
             }:
-                session.observe_unqueued(request, response)
+                extension.read_unqueued(request, response)
         return response
 
 
 class LinkMiddleware(BaseSpiderMiddleware):
+    """Notes which response made each request and item."""
+
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._session = Session.of(crawler)
+        self._extension = CrawlExtension.of(crawler)
 
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         try:
             async for made in start:
                 yield made
         finally:
-            self._session.start_is_done = True
+            self.crawler.signals.send_catch_log(start_ended)
 
     def get_processed_request(self, request: Request, response: Response | None) -> Request:
-        if response and response.request and (fetch := self._session.fetches.get(response.request)):
-            self._session.parents[request] = fetch
+        self._extension.in_flight.note_link(request, response)
         return request
 
     def get_processed_item(self, item: Any, response: Response | None) -> Any:
-        if response and response.request and (fetch := self._session.fetches.get(response.request)):
-            self._session.item_sources[id(item)] = fetch
+        self._extension.in_flight.note_item(item, response)
         return item

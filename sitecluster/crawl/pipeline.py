@@ -6,14 +6,16 @@ from typing import Any, Self
 from itemadapter import ItemAdapter, is_item
 from scrapy.crawler import Crawler
 
-from sitecluster.crawl.session import Session
+from sitecluster.crawl.extension import CrawlExtension
 
 logger = logging.getLogger("sitecluster")
 
 
 class TemplatePipeline:
+    """Credits each item to its page, and stamps it if the user asked for that."""
+
     def __init__(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
+        self._extension = CrawlExtension.of(crawler)
         self._unstampable: set[type] = set()
 
     @classmethod
@@ -21,17 +23,16 @@ class TemplatePipeline:
         return cls(crawler)
 
     def process_item(self, item: Any) -> Any:
-        session = self._session
-        fetch = session.item_sources.pop(id(item), None)
+        extension = self._extension
+        lease = extension.in_flight.take_source(item)
         if not is_item(item):
             return item
-        with session.guard("recording an item"):
-            adapter = ItemAdapter(item)
-            if fetch:
-                session.counts["items"] += 1
-                session.observer.see_item(fetch, adapter.asdict() if fetch.page else dict(adapter))
-            if session.config.stamp_field:
-                self._stamp(adapter, session.config.stamp_field, fetch.visit.template if fetch else None)
+        with extension.boundary.around("recording an item"):
+            adapter, flight = ItemAdapter(item), extension.crawl.flight(lease) if lease else None
+            if lease and flight:
+                extension.crawl.credit(lease, adapter.asdict() if flight.kept_page else dict(adapter))
+            if extension.config.stamp_field:
+                self._stamp(adapter, extension.config.stamp_field, flight.template if flight else None)
         return item
 
     def _stamp(self, adapter: ItemAdapter, field: str, template: str | None) -> None:

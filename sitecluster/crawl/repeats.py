@@ -5,8 +5,8 @@ before the scheduler refused it. This is done only where none of the user's code
 """
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -14,7 +14,9 @@ from scrapy.http import Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.utils.misc import load_object
 
-from sitecluster.crawl.session import Session
+from sitecluster.crawl.compat import listeners
+from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.frontier.links import Lease
 
 
 def _is_known(component: Any) -> bool:
@@ -35,23 +37,22 @@ class RepeatMiddleware(BaseSpiderMiddleware):
             or not all(_is_known(load_object(m)) for m in middlewares)
         ):
             raise NotConfigured
-        self._session = Session.of(crawler)
+        self._extension = CrawlExtension.of(crawler)
+        self._may_drop: WeakKeyDictionary[Lease, bool] = WeakKeyDictionary()
 
     def _is_overheard(self) -> bool:
         return not all(
             _is_known(type(getattr(receiver, "__self__", None)))
             for signal in (signals.request_scheduled, signals.request_dropped)
-            for receiver in liveReceivers(getAllReceivers(self.crawler, signal))
+            for receiver in listeners(self.crawler, signal)
         )
 
     def get_processed_request(self, request: Request, response: Response | None) -> Request | None:
-        fetch = self._session.fetches.get(response.request) if response and response.request else None
-        if fetch is None:
+        lease = self._extension.in_flight.lease_behind(response)
+        if lease is None:
             return request
-        if fetch.may_drop_repeats is None:
+        may_drop = self._may_drop.get(lease)
+        if may_drop is None:
             # A response's first request goes the whole way, so that Scrapy's depth stats are the same.
-            fetch.may_drop_repeats = not self._is_overheard()
-            return request
-        return (
-            None if fetch.may_drop_repeats and self._session.refuse_if_repeated(request, fetch) else request
-        )
+            self._may_drop[lease] = not self._is_overheard()
+        return None if may_drop and self._extension.refuse_if_repeated(request, lease) else request

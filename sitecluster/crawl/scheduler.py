@@ -1,4 +1,4 @@
-"""The scheduler: Scrapy's side of the frontier."""
+"""The scheduler: Scrapy's side of the crawl."""
 
 import logging
 from typing import Any, Self
@@ -10,35 +10,42 @@ from twisted.internet.defer import Deferred
 
 from sitecluster.crawl.background import Background
 from sitecluster.crawl.closing import conclude
-from sitecluster.crawl.fetch import Fetch
-from sitecluster.crawl.frontier import Offer
+from sitecluster.crawl.compat import requests_in_progress
+from sitecluster.crawl.examples import Examples
+from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.crawl.feeds import flush_feeds, spare_overwritten_feeds
 from sitecluster.crawl.handover import take_over_paused_job
 from sitecluster.crawl.intake import Intake
-from sitecluster.crawl.probing import Prober
-from sitecluster.crawl.session import Session
-from sitecluster.crawl.wrapping import flush_feeds, own_dupefilter, own_scheduler, spare_overwritten_feeds
+from sitecluster.crawl.login_on_resume import Logins
+from sitecluster.crawl.user_components import own_dupefilter, own_scheduler, uses_redis
 from sitecluster.errors import StateError
-from sitecluster.policy.recent import Recent
+from sitecluster.frontier.links import Lease, Offer
+from sitecluster.recent import Recent
 
 logger = logging.getLogger("sitecluster")
 
 MAX_PAGES_REASON = "max_pages"
+# A kill repeats at most about this many finished requests, besides those in flight.
 _COMMIT_EVERY = 20
+# Requests of a wrapped scheduler that one call may park before it lets the event loop run.
 _DRAWS_FROM_WRAPPED = 200
+_REMEMBERED_OFFERS = 20_000
 
 
 class Scheduler:
+    """Owns the order in which Scrapy gets requests, and decides when the crawl is over."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
-        self._session = Session.of(crawler)
-        self._frontier = self._session.frontier
+        extension = self._extension = CrawlExtension.of(crawler)
+        self._crawl, self._boundary = extension.crawl, extension.boundary
         self._wrapped = own_scheduler(crawler)
-        self._dupefilter = None if self._wrapped is not None else own_dupefilter(crawler, self._session.store)
-        self._intake = Intake(self._session, self._dupefilter)
-        self._prober = Prober(self._frontier)
-        self._offers: Recent[str, Offer] = Recent(20_000)
+        self._dupefilter = None if self._wrapped is not None else own_dupefilter(crawler, extension.store)
+        self._logins = Logins(extension)
+        self._intake = Intake(extension, self._dupefilter, self._logins)
+        self._offers: Recent[str, Offer] = Recent(_REMEMBERED_OFFERS)
         self._uncommitted = 0
-        self._settled = False
+        self._is_settled = False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -48,22 +55,26 @@ class Scheduler:
         return deferred_from_coro(self._open(spider))
 
     async def _open(self, spider: Spider) -> None:
-        session, store = self._session, self._session.store
-        if store.resumed:
-            self._frontier.resume()
-            self._frontier.count_towards_caps()
-            self._frontier.rescan(release_walled=True)
-            where = "the shared crawl" if store.shared else f"the crawl in {session.folder.path}"
-            logger.warning("Resuming %s: %d requests are waiting", where, len(self))
-        if self._crawler.settings["JOBDIR"] and self._wrapped is None and not store.shared:
-            take_over_paused_job(session, self._intake)
-        if store.resumed and store.alone:
-            with session.guard("sparing a feed"):
-                spare_overwritten_feeds(self._crawler.settings)
-        store.put_json("settings", session.config.stored)
-        store.put_json("rules", session.rules.text)
-        logger.info("sitecluster is in %s mode, and writes to %s", session.config.mode, session.folder.path)
-        self._background = Background(session)
+        extension, store, settings = self._extension, self._extension.store, self._crawler.settings
+        is_resumed = store.resumed
+        if is_resumed:
+            self._crawl.resume()
+            logger.warning("Resuming %s: %d requests are waiting", store.title, len(self))
+        if settings["JOBDIR"] and self._wrapped is None and not uses_redis(settings):
+            is_resumed |= take_over_paused_job(extension, self._intake)
+        if is_resumed:
+            self._logins.expect()
+        if is_resumed and store.alone:
+            with self._boundary.around("sparing a feed"):
+                spare_overwritten_feeds(settings)
+        store.put_json("settings", extension.config.stored)
+        store.put_json("rules", extension.rules.text)
+        logger.info(
+            "sitecluster is in %s mode, and writes to %s", extension.config.mode.name, extension.folder.path
+        )
+        self._examples = Examples(extension)
+        self._background = Background(extension, self._examples)
+        extension.connect(self._intake.refuse_if_repeated, self._examples.take_response)
         self._background.start()
         if self._wrapped is not None:
             logger.warning(
@@ -80,29 +91,28 @@ class Scheduler:
 
     async def _close(self, reason: str) -> None:
         try:
-            with self._session.guard("closing"):
-                self._reap()
+            with self._boundary.around("closing"):
+                self._finish_answered()
                 await self._background.finish()
-            await conclude(self._session, reason)
+            await conclude(self._extension, reason)
         finally:
             component = self._dupefilter if self._wrapped is None else self._wrapped
             if component is not None and hasattr(component, "close"):
                 await ensure_awaitable(component.close(reason))
 
     def __len__(self) -> int:
-        lanes = self._frontier.lanes.by_id.values()
-        return sum(lane.count for lane in lanes if lane.key)
+        return len(self._crawl)
 
     def enqueue_request(self, request: Request) -> bool:
-        self._settled = False
+        self._is_settled = False
         if self._wrapped is not None:
-            with self._session.guard("noting a link"):
+            with self._boundary.around("noting a link"):
                 self._offers[request.url] = self._intake.describe(request)
             return bool(self._wrapped.enqueue_request(request))
         try:
             accepted = self._intake.accept(request)
         except Exception as error:
-            self._session.report("queueing a request", error)
+            self._boundary.report("queueing a request", error)
             accepted = not isinstance(error, StateError) and self._intake.accept_plainly(request)
         if accepted:
             self._crawler.stats.inc_value("scheduler/enqueued")
@@ -111,113 +121,109 @@ class Scheduler:
         return accepted
 
     def next_request(self) -> Request | None:
-        if self._session.failure:
+        if self._boundary.failure:
             return None
         try:
             request = self._next_request()
         except Exception as error:
-            self._session.report("choosing a request", error)
+            self._boundary.report("choosing a request", error)
             if not isinstance(error, StateError):
-                self._frontier.stop_steering()
+                self._crawl.stop_steering()
             return None
         if request is not None and self._wrapped is None:
             self._crawler.stats.inc_value("scheduler/dequeued")
         return request
 
     def _next_request(self) -> Request | None:
-        self._reap()
-        background, reentry = self._background, self._intake.reentry
-        background.recluster_if_due()
-        if self._session.pages_left <= 0 or background.holds_the_queue:
+        self._finish_answered()
+        self._background.start_what_is_due()
+        if not self._extension.has_pages_left or self._background.holds_the_queue:
             return None
-        if reentry.waiting:
-            request, offer = reentry.waiting.popleft()
-            fetch = self._frontier.begin_unqueued(offer)
-            reentry.flying.add(fetch)
-            return self._send(request, fetch)
-        if reentry.holds_the_queue:
+        if login := self._logins.send_next():
+            return self._send(*login)
+        if self._logins.holds_the_queue:
             return None
         if aside := self._intake.take_aside():
             return aside
         while True:
-            leased = self._lease()
-            if leased is None and self._is_quiet() and not self._settled and self._reconsider():
-                leased = self._lease()
-            background.has_local_work = leased is not None or not self._settled
-            if leased is None:
+            lease = self._lease()
+            if lease is None and self._is_quiet() and not self._is_settled and self._reconsider():
+                lease = self._lease()
+            if lease is None:
                 return None
-            self._settled = False
-            if restored := self._intake.restore(leased):
-                self._prober.now_and_then()
-                return self._send(restored, leased)
-            self._frontier.acknowledge(leased)
+            self._is_settled = False
+            self._background.note_local_work(True)
+            if restored := self._intake.restore(lease):
+                return self._send(restored, lease)
+            self._crawl.finish(lease)
 
-    def _lease(self) -> Fetch | None:
-        fetch = self._frontier.lease()
+    def _lease(self) -> Lease | None:
+        lease = self._crawl.next()
         # A wrapped scheduler's requests pass through the frontier one by one, and stay only if parked.
         for _ in range(_DRAWS_FROM_WRAPPED if self._wrapped is not None else 0):
-            if fetch or self._frontier.has_work or (request := self._wrapped.next_request()) is None:
+            if lease or self._crawl.has_work or (request := self._wrapped.next_request()) is None:
                 break
-            offer = self._offers.pop(request.url) or Offer(request.url, priority=request.priority)
-            self._intake.store(request, offer)
-            fetch = self._frontier.lease()
-        return fetch
+            self._intake.store(
+                request, self._offers.pop(request.url) or Offer(request.url, priority=request.priority)
+            )
+            lease = self._crawl.next()
+        return lease
 
-    def _send(self, request: Request, fetch: Fetch) -> Request:
-        if request in self._session.fetches:
-            request = request.copy()
-        self._session.fetches[request] = fetch
-        self._session.pages_left -= not fetch.link.follow_up
+    def _send(self, request: Request, lease: Lease) -> Request:
+        if not lease.link.follow_up:
+            self._extension.spend_a_page()
         if request.method != "GET":
             # The spider may be logging in, after which a page fetched earlier is out of date.
-            self._session.ready_responses.clear()
-        return request
+            self._examples.forget_responses()
+        return self._extension.in_flight.add(request, lease)
 
-    def _reap(self) -> None:
+    def _finish_answered(self) -> None:
         """Acknowledge the requests that the engine has finished with, callback and items included."""
-        engine, fetches = self._crawler.engine, self._session.fetches
-        # No signal fires for every way in which a request can end; the engine's own list does tell.
-        busy: Any = engine._slot.inprogress if engine and engine._slot else ()
-        for request in [request for request in fetches if request not in busy]:
-            fetch = fetches.pop(request)
-            self._intake.reentry.flying.discard(fetch)
-            if fetch.visit.items:
-                with self._session.guard("flushing the feeds"):
-                    flush_feeds(self._crawler)
-            with self._session.guard("finishing a request"):
-                self._session.observer.finish(fetch)
-            self._uncommitted += 1
+        finished = self._extension.in_flight.take_finished(requests_in_progress(self._crawler))
+        if finished:
+            with self._boundary.around("flushing the feeds"):
+                flush_feeds(self._crawler)
+        for lease in finished:
+            self._logins.note_finished(lease)
+            with self._boundary.around("finishing a request"):
+                self._crawl.finish(lease)
+        self._uncommitted += len(finished)
         if self._uncommitted >= _COMMIT_EVERY:
             self._uncommitted = 0
-            self._session.store.commit()
+            self._extension.store.commit()
 
     def _has_local_work(self) -> bool:
-        reentry = self._intake.reentry
-        if self._frontier.has_work or self._background.is_busy or self._intake.has_aside or reentry.waiting:
+        if (
+            self._crawl.has_work
+            or self._background.is_busy
+            or self._intake.has_aside
+            or self._logins.are_waiting
+        ):
             return True
         return self._wrapped is not None and bool(self._wrapped.has_pending_requests())
 
     def _is_quiet(self) -> bool:
-        return self._session.start_is_done and not self._session.fetches and not self._has_local_work()
+        return self._logins.start_has_ended and not self._extension.in_flight and not self._has_local_work()
 
     def _reconsider(self) -> bool:
         """With nothing left to do, look again at what was parked. Returns whether that found work."""
-        if self._session.store.shared and self._session.store.others_have_leases():
-            self._background.has_local_work = False
-            return False
-        found = self._background.recluster_if_due(idle=True) or self._prober.before_the_end()
-        self._settled = not found
+        found = False
+        if not self._extension.store.others_have_leases():
+            self._crawl.schedule.note_idle()
+            self._background.start_what_is_due()
+            found = self._crawl.schedule.has_due or self._crawl.reconsider()
+            self._is_settled = not found
+        self._background.note_local_work(found)
         return found
 
     def has_pending_requests(self) -> bool:
-        session = self._session
-        if session.failure:
+        if self._boundary.failure:
             return False
-        if session.pages_left <= 0:
-            if engine := self._crawler.engine:
-                deferred_from_coro(engine.close_spider_async(reason=MAX_PAGES_REASON))
+        if not self._extension.has_pages_left:
+            engine: Any = self._crawler.engine
+            deferred_from_coro(engine.close_spider_async(reason=MAX_PAGES_REASON))
             return True
-        with session.guard("looking for other workers"):
-            if self._settled:
-                self._background.check_in()
-        return self._has_local_work() or not self._settled or self._background.others_are_busy
+        others_are_busy = False
+        with self._boundary.around("looking for other workers"):
+            others_are_busy = self._is_settled and self._background.check_in()
+        return self._has_local_work() or not self._is_settled or others_are_busy

@@ -15,15 +15,17 @@ from scrapy.utils.sitemap import sitemap_urls_from_robots
 from twisted.python.failure import Failure
 
 from sitecluster.crawl.addon import Addon
-from sitecluster.crawl.config import read_config
+from sitecluster.crawl.closing import results_written
+from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.requests import STEERABLE_KEY
-from sitecluster.crawl.session import Session
 from sitecluster.errors import InputError
+from sitecluster.frontier.config import read_config
 from sitecluster.inputs.fetching import USER_AGENT
 from sitecluster.inputs.sitemaps import MAX_NESTING, parse_sitemap_bytes
-from sitecluster.policy.acting import acts
-from sitecluster.policy.recent import Recent
-from sitecluster.terms.urls import joined_site, site_of, split_url
+from sitecluster.output.results import Results
+from sitecluster.recent import Recent
+from sitecluster.urls.acting import acts
+from sitecluster.urls.parsing import joined_site, site_of, split_url
 
 POLITE_SETTINGS = {
     "USER_AGENT": USER_AGENT,
@@ -70,6 +72,7 @@ class SiteSpider(Spider):
         self.start_urls = [full_url(text) for text in (url.split() if isinstance(url, str) else url)]
         if not self.start_urls:
             raise InputError("the spider needs a start URL: -a url=https://example.com/")
+        self.results: Results | None = None
         self.failed_starts: dict[str, str] = {}
         self.sitecluster_max_pages = int(str(max_pages)) if max_pages else None
         self._with_sitemaps = str(sitemaps).lower() in ("1", "true", "yes")
@@ -99,6 +102,7 @@ class SiteSpider(Spider):
         spider._examples = config.targets.examples
         spider._sites = {spider._site(url) for url in spider.start_urls}
         crawler.signals.connect(spider._stay_on_site, signals.request_scheduled)
+        crawler.signals.connect(spider._keep_results, results_written)
         return spider
 
     _joins: tuple[str, ...]
@@ -121,10 +125,12 @@ class SiteSpider(Spider):
             raise IgnoreRequest
 
     def _drop(self, url: str, reason: str) -> None:
-        session = Session.of(self.crawler)
-        session.counts["dropped/not_followed"] += 1
-        with session.guard("listing a link"):
-            session.frontier.note_dropped(url, reason)
+        extension = CrawlExtension.of(self.crawler)
+        with extension.boundary.around("listing a link"):
+            extension.crawl.drop(url, reason, "not_followed")
+
+    def _keep_results(self, results: Results) -> None:
+        self.results = results
 
     async def start(self) -> AsyncIterator[Request]:
         examples = [url for url in self._examples if self._site(url) in self._sites]
@@ -144,7 +150,7 @@ class SiteSpider(Spider):
             yield from self._follow([link.url for link in self._extractor.extract_links(response)], {})
 
     def _follow(self, urls: Sequence[str], meta: dict[str, Any]) -> Iterator[Request]:
-        frontier = Session.of(self.crawler).frontier
+        crawl = CrawlExtension.of(self.crawler).crawl
         for url in urls:
             url = urldefrag(url).url if "#" in url else url
             if self._site(url) not in self._sites or not url.startswith("http"):
@@ -154,7 +160,7 @@ class SiteSpider(Spider):
                 harmless = self._followed[url] = not acts(split_url(url))
                 if not harmless:
                     self._drop(url, "not followed: the link acts (it logs out, deletes or fills a basket)")
-            elif not frontier.might_move(url):
+            elif not crawl.wants_again(url):
                 # Most links are repeats, and a request for each would double the crawl's CPU.
                 continue
             if harmless:

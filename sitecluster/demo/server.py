@@ -37,6 +37,17 @@ class Answer:
 Site = Callable[[Asked], Answer | str | None]
 
 
+def answer_of(site: Site, asked: Asked) -> Answer:
+    answer = site(asked)
+    return (
+        answer
+        if isinstance(answer, Answer)
+        else Answer("Not found", 404)
+        if answer is None
+        else Answer(answer)
+    )
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -45,11 +56,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.log.append(self.path if self.command == "GET" else f"{self.command} {self.path}")
-        answer = self.server.site(
-            Asked(self.path, self.command, {k.lower(): v for k, v in self.headers.items()}, body)
-        )
-        if not isinstance(answer, Answer):
-            answer = Answer("Not found", 404) if answer is None else Answer(answer)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        answer = answer_of(self.server.site, Asked(self.path, self.command, headers, body))
         content = answer.body.encode() if isinstance(answer.body, str) else answer.body
         self.send_response(answer.status)
         usual = {"Content-Type": "text/html; charset=utf-8", "Content-Length": str(len(content))}

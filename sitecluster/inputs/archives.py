@@ -13,8 +13,8 @@ from w3lib.http import headers_raw_to_dict
 from sitecluster.errors import InputError, LimitError
 from sitecluster.inputs.context import Context
 from sitecluster.inputs.streams import unpacked
-from sitecluster.terms.html import MAX_PAGE_BYTES, check_size
-from sitecluster.terms.page import Page
+from sitecluster.pages.html import MAX_PAGE_BYTES, check_size
+from sitecluster.pages.page import Page
 
 _REVISIT_MEMORY = 128 << 20
 

@@ -6,12 +6,12 @@ from itertools import chain, islice
 from typing import Any
 
 from sitecluster.errors import InputError
-from sitecluster.inputs.context import Context, NoUrlsError, clean_url
-from sitecluster.terms.page import Page
+from sitecluster.inputs.context import Context, NoColumnError, NoUrlsError, clean_url
+from sitecluster.inputs.delimited import LOOKED_AT
+from sitecluster.pages.page import Page
 
 Record = tuple[int, Mapping[str, Any]]
 
-LOOKED_AT = 200
 _CERTAIN_NAMES = frozenset(("url", "urls", "address", "loc", "uri", "page url", "response url"))
 _LIKELY_NAMES = frozenset(
     ("page", "pages", "top pages", "link", "links", "href", "landing page", "full url", "path")
@@ -42,7 +42,7 @@ def _url_field(records: Sequence[Mapping[str, Any]], context: Context) -> str:
         if not named and context.url_column.isdecimal():
             named = names[int(context.url_column) - 1 :][:1] if int(context.url_column) else []
         if not named:
-            raise InputError(
+            raise NoColumnError(
                 f"it has no column {context.url_column!r}; its columns are {', '.join(names[:12])}"
             )
         return named[0]

@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 
 from sitecluster.errors import InputError, LimitError
 from sitecluster.files import printable
-from sitecluster.terms.urls import check_limits
+from sitecluster.urls.parsing import check_limits
 
 _SHOWN = 3
 _PADDING = " \t\r\n\f\v\u00a0\u200b\u200e\u200f\u202f\u3000\ufeff\x1a"
@@ -24,6 +24,14 @@ _FILE_ENDINGS = frozenset((
 
 class NoUrlsError(InputError):
     """A file holds no URLs. In a folder, that is only worth a note."""
+
+
+class NoColumnError(InputError):
+    """A table lacks the column that the user named. Another sheet of its workbook may have it."""
+
+
+class RowError(LimitError):
+    """A row is past a limit. The message starts with the row's number."""
 
 
 def clean_url(text: str) -> str | None:
@@ -57,7 +65,7 @@ class Context:
         try:
             check_limits(url)
         except LimitError as error:
-            raise LimitError(f"{self.name}, {unit} {number}: {error}") from None
+            raise RowError(f"{unit} {number}: {error}") from None
         return urljoin(self.base_url, url) if self.base_url and url.startswith("/") else url
 
     def reject(self, value: object, number: int, unit: str = "line") -> None:

@@ -13,6 +13,10 @@ from sitecluster.errors import InputError
 USER_AGENT = f"sitecluster/{version('sitecluster')} (Scrapy)"
 
 
+class FetchError(InputError):
+    """A web address did not answer with its content."""
+
+
 def is_web_address(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
 
@@ -24,7 +28,7 @@ def open_web_address(url: str) -> IO[bytes]:
         )
     except HTTPError as error:
         error.close()
-        raise InputError(f"cannot fetch {url}: it answered with status {error.code}") from None
+        raise FetchError(f"cannot fetch {url}: it answered with status {error.code}") from None
     except (OSError, ValueError, HTTPException) as error:
-        raise InputError(f"cannot fetch {url}: {getattr(error, 'reason', error)}") from None
+        raise FetchError(f"cannot fetch {url}: {getattr(error, 'reason', error)}") from None
     return stream

@@ -12,17 +12,17 @@ from typing import IO
 from urllib.parse import quote, unquote, urlsplit
 
 from sitecluster.errors import InputError
-from sitecluster.files import text_encoding
+from sitecluster.files import encoding_of
 from sitecluster.inputs.archives import is_cache_entry, read_cache_entry, read_warc
-from sitecluster.inputs.context import Context, NoUrlsError
-from sitecluster.inputs.fetching import is_web_address, open_web_address
+from sitecluster.inputs.context import Context, NoUrlsError, RowError
+from sitecluster.inputs.fetching import FetchError, is_web_address, open_web_address
 from sitecluster.inputs.sitemaps import MAX_NESTING, sitemap_entries
 from sitecluster.inputs.streams import DAMAGE, as_text, unpacked
 from sitecluster.inputs.structured import CDX_START, read_cdx, read_json, read_parquet, read_workbook
 from sitecluster.inputs.text import read_text
-from sitecluster.terms.columns import Strings
-from sitecluster.terms.html import MAX_PAGE_BYTES
-from sitecluster.terms.page import Page
+from sitecluster.pages.html import MAX_PAGE_BYTES
+from sitecluster.pages.page import Page
+from sitecluster.urls.columns import Strings
 
 Found = Iterator[Page | Strings]
 
@@ -51,8 +51,6 @@ def _open(source: str) -> IO[bytes]:
         if is_web_address(source):
             return open_web_address(source)
         return open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-")
-    except InputError as error:
-        raise _Named(error) from None
     except OSError as error:
         raise _Named(f"cannot read {source}: {error.strerror}") from None
 
@@ -70,12 +68,12 @@ def _read_source(source: str, context: Context, depth: int = 1) -> Found:
             for found in _read_stream(stream, context, children):
                 count += 1 if isinstance(found, Page) else len(found)
                 yield found
-    except _Named:
+    except (_Named, FetchError):
         raise
     except InputError as error:
         context.take_rejected()
-        message = str(error) if str(error).startswith(name) else f"{name}: {error}"
-        raise (NoUrlsError if isinstance(error, NoUrlsError) else _Named)(message) from None
+        joint = ", " if isinstance(error, RowError) else ": "
+        raise (NoUrlsError if isinstance(error, NoUrlsError) else _Named)(f"{name}{joint}{error}") from None
     except (UnicodeError, HTTPException, *DAMAGE) as error:
         raise _Named(f"{name}: it is cut short or damaged ({error})") from None
     rejected = context.take_rejected()
@@ -101,7 +99,7 @@ def _read_stream(stream: IO[bytes], context: Context, children: list[str]) -> Fo
             file.seek(0)
             yield from (read_parquet if head.startswith(b"PAR1") else read_workbook)(file, context)
         return
-    start, text = as_text(head, stream)
+    start, text = as_text(stream)
     opening = start.lstrip("\ufeff \t\r\n")
     if _HTML.match(opening):
         raise NoUrlsError("it is an HTML page; give its folder and --base-url, or use `sitecluster crawl`")
@@ -133,9 +131,7 @@ def _read_children(source: str, children: list[str], context: Context, depth: in
             continue
         try:
             yield from _read_source(child, context, depth + 1)
-        except InputError as error:
-            if not isinstance(error, NoUrlsError) and not str(error).startswith("cannot fetch"):
-                raise
+        except (NoUrlsError, FetchError) as error:
             context.note(str(error))
     if missing:
         names = ", ".join(missing[:20]) + (", ..." * (len(missing) > 20))
@@ -200,7 +196,7 @@ def _read_mirrored(path: Path, url: str) -> Found:
         with _open(str(path)) as file:
             head, stream = unpacked(file)
             named_html = {".html", ".htm", ".xhtml"} & {suffix.lower() for suffix in path.suffixes[-2:]}
-            if not named_html and not _HTML.match(head.decode(text_encoding(head), errors="replace")):
+            if not named_html and not _HTML.match(head.decode(encoding_of(head), errors="replace")):
                 raise NoUrlsError(f"{path}: it is not HTML")
             yield Page(url, stream.read(MAX_PAGE_BYTES + 1))
     except DAMAGE as error:

@@ -69,7 +69,7 @@ def sitemap_entries(text: IO[str]) -> Iterator[tuple[bool, str, int]]:
 def parse_sitemap_bytes(body: bytes, name: str) -> tuple[list[str], list[str]]:
     """The pages and the further sitemaps that a downloaded sitemap lists."""
     try:
-        head, text = as_text(*unpacked(io.BytesIO(body)))
+        head, text = as_text(unpacked(io.BytesIO(body))[1])
         if head.lstrip().startswith("http"):
             return text.read(MAX_SITEMAP_BYTES).split(), []
         entries = [

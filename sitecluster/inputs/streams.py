@@ -7,10 +7,13 @@ import io
 import lzma
 import sys
 import zlib
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 from sitecluster.errors import InputError
-from sitecluster.files import text_encoding
+from sitecluster.files import encoding_of
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -20,6 +23,7 @@ else:
 DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 _HEAD = 1 << 16
+_BLOCK = 1 << 20
 _MAX_LAYERS = 3
 _OPENERS: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
@@ -29,36 +33,36 @@ _OPENERS: dict[bytes, Any] = {
 }
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return bytes(error.object[error.start : error.end]).decode("cp1252", errors="replace"), error.end
+class _Blocks(io.RawIOBase):
+    """A stream of given blocks. Pipes cannot seek back, so what was read to look at is given again."""
 
-
-codecs.register_error("sitecluster-cp1252", _as_windows_1252)
-
-
-class _Rejoined(io.RawIOBase):
-    """A stream whose first bytes were read already. Pipes cannot seek back."""
-
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head = memoryview(head)
-        self._rest = rest
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
+        self._left = memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._head[: len(buffer)] if self._head else self._rest.read(len(buffer))
-        self._head = self._head[len(data) :]
+        self._left = self._left or memoryview(next(filter(None, self._blocks), b""))
+        data, self._left = self._left[: len(buffer)], self._left[len(buffer) :]
         buffer[: len(data)] = data
         return len(data)
+
+
+def _rejoined(head: bytes, rest: Iterator[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Blocks(chain([head], rest)), _BLOCK)
+
+
+def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, _BLOCK), b"")
 
 
 def unpacked(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
     """The first bytes of a stream's content, and all of it, with any compression undone."""
     for _ in range(_MAX_LAYERS + 1):
         head = stream.read(_HEAD)
-        stream = io.BufferedReader(_Rejoined(head, stream), 1 << 20)
+        stream = _rejoined(head, _blocks(stream))
         opener = next((opener for magic, opener in _OPENERS.items() if head.startswith(magic)), None)
         if opener is None:
             return head, stream
@@ -66,8 +70,22 @@ def unpacked(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
     raise InputError(f"it is compressed more than {_MAX_LAYERS} times over")
 
 
-def as_text(head: bytes, stream: IO[bytes]) -> tuple[str, IO[str]]:
-    """The same as text. Bytes that are not UTF-8 are read as Windows-1252."""
-    encoding = text_encoding(head)
-    errors = "sitecluster-cp1252" if encoding == "utf-8-sig" else "strict"
-    return head.decode(encoding, errors="replace"), io.TextIOWrapper(stream, encoding, errors)
+def _as_utf8(stream: IO[bytes]) -> Iterator[bytes]:
+    """The first block with more than plain ASCII tells the encoding, however late it comes."""
+    for block in _blocks(stream):
+        if block.isascii() and b"\0" not in block:
+            yield block
+            continue
+        # The sample must not end inside a character.
+        sample = block + (b"" if b"\0" in block else stream.readline(_BLOCK))
+        texts = codecs.iterdecode(chain([sample], _blocks(stream)), encoding_of(sample), "replace")
+        yield from (text.encode() for text in texts)
+
+
+def as_text(stream: IO[bytes]) -> tuple[str, IO[str]]:
+    """The start of a stream as text, and all of it."""
+    blocks = _as_utf8(stream)
+    first = next(blocks, b"")
+    return first[:_HEAD].decode("utf-8-sig", "ignore"), io.TextIOWrapper(
+        _rejoined(first, blocks), "utf-8-sig"
+    )

@@ -9,9 +9,10 @@ from typing import IO, Any
 
 from sitecluster.errors import InputError, LimitError
 from sitecluster.inputs.columns import Record, is_url_name, pages_from_records
-from sitecluster.inputs.context import Context, NoUrlsError
-from sitecluster.inputs.text import is_blank, lines_of, records_of
-from sitecluster.terms.page import Page
+from sitecluster.inputs.context import Context, NoColumnError, NoUrlsError
+from sitecluster.inputs.delimited import is_blank, lines_of
+from sitecluster.inputs.text import records_of
+from sitecluster.pages.page import Page
 
 MAX_WORKBOOK_BYTES = 4 << 30
 CDX_START = re.compile(r"\s*(?:CDX [A-Za-z] |!\S+ |\S+\)/\S* [0-9]{14} )")
@@ -92,7 +93,7 @@ def read_workbook(file: IO[bytes], context: Context) -> Iterator[Page]:
             try:
                 yield from pages_from_records(records_of(rows), context, f"sheet {sheet.title!r}, row")
             except InputError as error:
-                if not isinstance(error, NoUrlsError) and "has no column" not in str(error):
+                if not isinstance(error, NoUrlsError | NoColumnError):
                     raise
                 problems.append(error)
         if len(problems) == len(workbook.worksheets):

@@ -1,1 +1,1 @@
-"""Templates, their patterns, and the model file."""
+"""What is saved and asked: templates, their profiles and ids, and the model file."""

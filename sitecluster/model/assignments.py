@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sitecluster.files import cell, tsv_line
-from sitecluster.model.bulk import first_matches
 from sitecluster.model.model import Model, site_model
 from sitecluster.model.templates import Match
-from sitecluster.terms.columns import CHUNK, Strings, join, matching, rewrite, rows_by_site, strings
+from sitecluster.urls.bulk import first_matches
+from sitecluster.urls.columns import CHUNK, Strings, join, matching, rewrite, rows_by_site, strings
 
 HEADER = ("url", "template", "pattern", "confidence")
 
@@ -29,8 +29,8 @@ class Assignments:
         for site, rows in rows_by_site(urls, ()).items():
             if known := site_model(model, site):
                 own = urls if len(rows) == len(urls) else urls.take(rows)
-                found = first_matches([pattern for pattern, _ in known.rules], own)
-                assignments.set_matches(rows, [match for _, match in known.rules], found)
+                found = first_matches([pattern for pattern, _ in known.ordered_patterns], own)
+                assignments.set_matches(rows, [match for _, match in known.ordered_patterns], found)
         return assignments
 
     def _number(self, answer: tuple[str, str, str]) -> int:

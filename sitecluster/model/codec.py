@@ -3,8 +3,8 @@
 from typing import Any
 
 from sitecluster.model.ids import TEMPLATE_ID
-from sitecluster.model.patterns import parse_pattern
 from sitecluster.model.templates import Match, SiteModel, Template
+from sitecluster.urls.patterns import parse_pattern
 
 _TEMPLATE_FIELDS = {
     "id": str,
@@ -40,7 +40,7 @@ def encode_site(model: SiteModel) -> dict[str, Any]:
             if match
             else {}
         )
-        for pattern, match in model.rules
+        for pattern, match in model.ordered_patterns
     ]
     return {
         "site": model.site,

@@ -10,7 +10,7 @@ from sitecluster.errors import InputError
 from sitecluster.files import replacing
 from sitecluster.model.codec import decode_site, encode_site, typed
 from sitecluster.model.templates import Match, SiteModel, Template
-from sitecluster.terms.urls import joined_site, site_of_host, split_url
+from sitecluster.urls.parsing import joined_site, site_of_host, split_url
 
 FORMAT = "sitecluster-model"
 VERSION = 1
@@ -43,7 +43,7 @@ class Model:
             if site is None:
                 return None
             index = site.matcher.first_of_path(path.removesuffix("/"), url)
-            return None if index is None else site.rules[index][1]
+            return None if index is None else site.ordered_patterns[index][1]
         parts = split_url(url.strip())
         site = site_model(self, parts.site)
         return site.match(parts) if site else None

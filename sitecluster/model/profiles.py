@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sitecluster.terms.html import Terms, term_id
+from sitecluster.hashing import text_number
+from sitecluster.pages.terms import Terms
 
 Ints = NDArray[np.int64]
 
@@ -17,7 +18,7 @@ class Profiles:
     """For each template, the share of its pages that have each structure term."""
 
     def __init__(self, structures: Sequence[dict[str, float]], sizes: Sequence[int]) -> None:
-        shares = [{term_id(name): share for name, share in structure.items()} for structure in structures]
+        shares = [{text_number(name): share for name, share in structure.items()} for structure in structures]
         self._terms = np.array(sorted(set().union(*shares)), np.uint32)
         table = np.zeros((len(self._terms), len(shares)), np.float32)
         for column, share in enumerate(shares):

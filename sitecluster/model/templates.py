@@ -6,13 +6,13 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sitecluster.model.ids import new_id
-from sitecluster.model.matching import Matcher
-from sitecluster.model.patterns import Pattern
-from sitecluster.terms.urls import Url
+from sitecluster.urls.matching import Matcher
+from sitecluster.urls.parsing import Url
+from sitecluster.urls.patterns import Pattern
 
 if TYPE_CHECKING:
     from sitecluster.model.profiles import Profiles
-    from sitecluster.terms.html import Terms
+    from sitecluster.pages.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Template:
 class SiteModel:
     site: str
     templates: list[Template]
-    rules: list[tuple[Pattern, Match | None]]
+    ordered_patterns: list[tuple[Pattern, Match | None]]
     """The first pattern that a URL matches decides; None says that its template is unknown."""
     lessons: dict[str, Any] = field(default_factory=dict)
     """What a crawl learned about steering, for the next run."""
@@ -69,14 +69,14 @@ class SiteModel:
     def __post_init__(self) -> None:
         for template in self.templates:
             template.patterns = []
-        for _, match in self.rules:
+        for _, match in self.ordered_patterns:
             if match:
                 self.by_id[match.template].patterns.append(match)
         for template in self.templates:
             template.patterns.sort(key=lambda match: -match.urls)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SiteModel, (self.site, self.templates, self.rules, self.lessons)
+        return SiteModel, (self.site, self.templates, self.ordered_patterns, self.lessons)
 
     @cached_property
     def by_id(self) -> dict[str, Template]:
@@ -86,7 +86,7 @@ class SiteModel:
 
     @cached_property
     def matcher(self) -> Matcher:
-        return Matcher([pattern for pattern, _ in self.rules])
+        return Matcher([pattern for pattern, _ in self.ordered_patterns])
 
     def warm_up(self) -> None:
         """Build now, off the event loop, what matching would build on first use."""
@@ -105,19 +105,30 @@ class SiteModel:
         templates = [
             replace(template, id=renamed.get(template.id, template.id)) for template in self.templates
         ]
-        rules = [(p, m and replace(m, template=renamed.get(m.template, m.template))) for p, m in self.rules]
+        rules = [
+            (p, m and replace(m, template=renamed.get(m.template, m.template)))
+            for p, m in self.ordered_patterns
+        ]
         return SiteModel(self.site, templates, rules, self.lessons)
+
+    def first_pattern(self, url: Url) -> tuple[Pattern | None, Match | None]:
+        index = self.matcher.first(url)
+        return (None, None) if index is None else self.ordered_patterns[index]
 
     def match(self, url: Url) -> Match | None:
         index = self.matcher.first(url)
-        return None if index is None else self.rules[index][1]
+        return None if index is None else self.ordered_patterns[index][1]
 
     def pattern_of(self, url: Url, template_id: str) -> str:
         """The pattern that leads from a URL to its known template, or else to any."""
         match = self.match(url)
         if match and match.template == template_id:
             return match.pattern
-        own = (m for pattern, m in self.rules if m and m.template == template_id and pattern.matches(url))
+        own = (
+            m
+            for pattern, m in self.ordered_patterns
+            if m and m.template == template_id and pattern.matches(url)
+        )
         match = next(own, match)
         return match.pattern if match else ""
 

@@ -1,1 +1,1 @@
-"""What each bucket has yielded, the user's rules, and the verdicts that follow. No Scrapy here."""
+"""What to fetch and what to park, from what fetches have yielded. It does no I/O."""

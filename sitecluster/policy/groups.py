@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from sitecluster.policy.buckets import Bucket, Origin
 from sitecluster.policy.visits import Tally
-from sitecluster.terms.tokens import ANY_DEPTH
+from sitecluster.urls.patterns import Pattern
+from sitecluster.urls.shape import has_wildcard
+from sitecluster.urls.tokens import ANY_DEPTH, fold_numbers
 
 _MAX_SIDE_NAMES = 6
 _MAX_URLS = 200
@@ -17,7 +18,7 @@ class BucketState:
     id: int
     bucket: Bucket
     example: str
-    pattern: str = ""
+    pattern: Pattern = field(default_factory=lambda: Pattern(()))
     """The model's pattern for its URLs, or its own shape while the model has none."""
     template: str | None = None
     chain: list[Tally] = field(default_factory=list)
@@ -42,25 +43,24 @@ class BucketState:
 
     @property
     def is_fixed_path(self) -> bool:
-        path = self.pattern.partition("?")[0]
-        return not any(mark in path for mark in ("{slug}", "{int}", "{hex}", "{**}"))
+        return not has_wildcard(self.pattern.segments)
 
-
-class Verdict(NamedTuple):
-    score: float
-    parked_by: Tally | None = None
-    wait: bool = False
-    """Enough of its kind are in flight: see what they bring first."""
+    @property
+    def further_names(self) -> list[str]:
+        """The parameters of its URLs that their pattern does not name."""
+        named = {fold_numbers(name) for name, _ in self.pattern.params}
+        return [name for name in self.bucket.names if name not in named]
 
 
 def group_keys(state: BucketState) -> tuple[list[tuple[Hashable, str]], list[tuple[Hashable, str]]]:
     """The keys and labels of a bucket's chain and of its side groups."""
-    bucket, pattern = state.bucket, state.pattern
-    path = pattern.partition("?")[0]
-    if ANY_DEPTH in path and bucket.shape.partition("?")[0].count("/") < path.count("/"):
+    bucket, pattern = state.bucket, state.pattern.text
+    if ANY_DEPTH in state.pattern.segments and max(1, len(bucket.shape.steps)) < len(
+        state.pattern.segments
+    ) + pattern.partition("?")[0].endswith("/"):
         # A page with nothing in the gap is often the thing itself, and the deeper ones only parts of it.
         pattern = pattern.replace("/" + ANY_DEPTH, "", 1) or "/"
-    names = [name for name in bucket.names if name not in pattern.partition("?")[2]]
+    names = state.further_names
     label = pattern + (f" with {', '.join(names)}" if names else "")
     if bucket.origin is Origin.STALE:
         label += " (linked from pages with nothing new)"
@@ -78,7 +78,7 @@ def group_keys(state: BucketState) -> tuple[list[tuple[Hashable, str]], list[tup
     ]
     if names:
         sides.append(((pattern, None), f"{pattern} with parameters"))
-    steps = bucket.shape.partition("?")[0].split("/")
+    steps = bucket.shape.path.split("/")
     section = f"/{steps[1]}/**" if len(steps) > 2 else pattern
     if bucket.origin is Origin.STALE:
         sides.append((("stale", section), f"{section} (linked from pages with nothing new)"))

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from sitecluster.model.matching import Matcher
-from sitecluster.model.patterns import parse_pattern
 from sitecluster.policy.buckets import Bucket
 from sitecluster.policy.groups import BucketState
-from sitecluster.terms.urls import Url
+from sitecluster.urls.matching import Matcher
+from sitecluster.urls.parsing import Url
+from sitecluster.urls.patterns import parse_pattern
 
 _MAX_LESSONS = 2000
 
@@ -41,7 +41,7 @@ class Lessons:
     ) -> dict[str, Any]:
         yields: dict[str, list[float]] = {}
         for state in states:
-            for key, tally in zip(_keys(state.pattern, state.bucket), state.chain, strict=False):
+            for key, tally in zip(_keys(state.pattern.text, state.bucket), state.chain, strict=False):
                 if tally.fetched and state.template and len(yields) < _MAX_LESSONS:
                     rates = (round(total / tally.fetched, 3) for total in (tally.all_hits, tally.all_leads))
                     yields[key] = [*rates, tally.fetched]

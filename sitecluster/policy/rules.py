@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from sitecluster.errors import InputError
 from sitecluster.model.ids import TEMPLATE_ID
-from sitecluster.model.patterns import Pattern, parse_pattern
-from sitecluster.terms.urls import Url
+from sitecluster.urls.parsing import Url
+from sitecluster.urls.patterns import Pattern, parse_pattern
 
 TemplateIds = Callable[[], Sequence[str]]
 """Gives the id and aliases of a URL's template, which is worth working out only if a rule asks."""

@@ -9,8 +9,8 @@ import tomli_w
 
 from sitecluster.errors import InputError
 from sitecluster.files import printable
-from sitecluster.model.patterns import parse_pattern
 from sitecluster.policy.rules import Rules, UrlRule, parse_rule
+from sitecluster.urls.patterns import parse_pattern
 
 VERSION = 1
 _KEYS = ("version", "skip", "prioritize", "keep", "cap", "ignore_parameters")

@@ -10,8 +10,8 @@ from sitecluster.model.ids import TEMPLATE_ID
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.policy.rules import UrlRule, parse_rule
 from sitecluster.policy.visits import Finding, Visit
-from sitecluster.terms.tokens import HEX, kind
-from sitecluster.terms.urls import Url, split_url
+from sitecluster.urls.parsing import Url, split_url
+from sitecluster.urls.tokens import HEX, kind
 
 _NEAR, _KIN = 0.8, 0.3
 _NEAR_WORTH, KIN_WORTH = 0.05, 0.5
@@ -52,7 +52,9 @@ def near_templates(model: SiteModel, wanted: Collection[str]) -> dict[str, float
         return shared / total if total else 0.0
 
     def carved_from(ours: Template, theirs: Template) -> bool:
-        patterns = [pattern for pattern, match in model.rules if match and match.template == theirs.id]
+        patterns = [
+            pattern for pattern, match in model.ordered_patterns if match and match.template == theirs.id
+        ]
         return any(pattern.matches(split_url(url)) for url in ours.examples for pattern in patterns)
 
     targets = [template for template in seen if template.id in wanted]

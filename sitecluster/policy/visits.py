@@ -1,8 +1,10 @@
 """What one fetch showed, and the running tallies of such visits."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 _FADE = 0.8
 
@@ -22,6 +24,7 @@ class Finding(StrEnum):
 
 
 USEFUL = frozenset((Finding.FRESH, Finding.DISTINCT, Finding.NEXT, Finding.FILE))
+COPIES = frozenset((Finding.COPY, Finding.WALL))
 
 
 @dataclass(slots=True, eq=False)
@@ -52,6 +55,18 @@ class Visit:
     """It was answered with a login form, or sent to one."""
     listed_with: int = 0
     """How many new links stood before its own in the same list."""
+    stranger: bool = False
+    """It fitted no template."""
+    learned: Sequence[int] = ()
+    keys: list[Any] | None = None
+
+    @property
+    def is_answered(self) -> bool:
+        return self.is_page or self.finding is Finding.FILE
+
+    @property
+    def is_copy(self) -> bool:
+        return self.finding in COPIES
 
 
 @dataclass(slots=True, eq=False)

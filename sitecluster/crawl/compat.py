@@ -1,0 +1,100 @@
+"""All use of Scrapy's private or undocumented API, and a check that the installed Scrapy still has it."""
+
+from collections.abc import Callable, Container, Iterable, Iterator
+from typing import Any
+
+import scrapy
+from pydispatch.dispatcher import getAllReceivers, liveReceivers
+from scrapy import Request
+from scrapy.core import engine
+from scrapy.crawler import Crawler
+from scrapy.dupefilters import RFPDupeFilter
+from scrapy.extensions.feedexport import FeedExporter
+from scrapy.http import Response
+from scrapy.spiders import CrawlSpider
+
+from sitecluster.errors import InputError
+
+
+def _sets(owner: Any, *names: str) -> bool:
+    """Whether a class's constructor names one of these attributes. No instance exists yet to ask."""
+    return owner is not None and not set(names).isdisjoint(owner.__init__.__code__.co_names)
+
+
+def check_scrapy() -> None:
+    """Raises InputError, naming what this Scrapy lacks."""
+    slot = getattr(engine, "_Slot", None)
+    needs = {
+        "ExecutionEngine._slot": _sets(engine.ExecutionEngine, "_slot"),
+        **{f"the engine's _slot.{name}": _sets(slot, name) for name in ("inprogress", "closing", "nextcall")},
+        "CrawlSpider._requests_to_follow": hasattr(CrawlSpider, "_requests_to_follow"),
+        "RFPDupeFilter._fingerprints": _sets(RFPDupeFilter, "_fingerprints", "fingerprints"),
+        "FeedExporter.slots": _sets(FeedExporter, "slots"),
+    }
+    if missing := [name for name, is_there in needs.items() if not is_there]:
+        raise InputError(
+            f"Scrapy {scrapy.__version__} lacks {', '.join(missing)}, which sitecluster needs: upgrade "
+            "sitecluster, or install an earlier Scrapy"
+        )
+
+
+def _slot(crawler: Crawler) -> Any:
+    return crawler.engine._slot if crawler.engine else None
+
+
+def requests_in_progress(crawler: Crawler) -> Container[Request]:
+    """No signal fires for every way in which a request can end; the engine's own list does tell."""
+    return slot.inprogress if (slot := _slot(crawler)) else ()
+
+
+def is_closing(crawler: Crawler) -> bool:
+    return (slot := _slot(crawler)) is None or slot.closing is not None
+
+
+def wake_engine(crawler: Crawler) -> None:
+    """The engine would otherwise ask for a request again only at its five-second heartbeat."""
+    if slot := _slot(crawler):
+        slot.nextcall.schedule()
+
+
+def requests_by_rules(spider: CrawlSpider, response: Response) -> Iterable[Request]:
+    return filter(None, spider._requests_to_follow(response))
+
+
+def listeners(crawler: Crawler, signal: object) -> Iterator[Any]:
+    yield from liveReceivers(getAllReceivers(crawler, signal))
+
+
+def feed_slots(crawler: Crawler) -> list[Any]:
+    exporter = crawler.get_extension(FeedExporter)
+    return list(exporter.slots) if exporter else []
+
+
+def fingerprints_of(dupefilter: Any) -> Iterable[bytes]:
+    # Scrapy keeps hex before 2.19, and bytes since.
+    if hasattr(dupefilter, "_fingerprints"):
+        return set(dupefilter._fingerprints)
+    return map(bytes.fromhex, dupefilter.fingerprints)
+
+
+class _SeenFile:
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        self._write = write
+
+    def write(self, data: bytes | str) -> None:
+        # Scrapy writes a line of hex before 2.19, and a length of two bytes and the fingerprint since.
+        self._write(data.strip().encode() if isinstance(data, str) else data[2:])
+
+    def close(self) -> None:
+        pass
+
+
+def divert_seen_file(dupefilter: Any, earlier: Iterable[bytes], write: Callable[[bytes], None]) -> None:
+    """Have an RFPDupeFilter start from `earlier`, and give each new record to `write` in place of its file."""
+    if dupefilter.file:
+        dupefilter.file.close()
+    dupefilter.file = _SeenFile(write)
+    if hasattr(dupefilter, "_fingerprints"):
+        dupefilter._fingerprints = set(earlier)
+    else:
+        dupefilter.fingerprints = {record.decode() for record in earlier}

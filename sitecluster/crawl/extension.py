@@ -1,0 +1,144 @@
+"""What Scrapy's components of one crawl share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from weakref import WeakValueDictionary
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+
+from sitecluster.crawl.boundary import Boundary
+from sitecluster.crawl.compat import check_scrapy
+from sitecluster.crawl.in_flight import InFlight
+from sitecluster.crawl.redis_settings import join_redis
+from sitecluster.crawl.requests import META_KEY
+from sitecluster.crawl.user_components import newest_first, uses_redis
+from sitecluster.errors import InputError
+from sitecluster.frontier.config import read_config
+from sitecluster.frontier.crawl import Crawl
+from sitecluster.frontier.links import Label, Lease, Offer, Reply
+from sitecluster.frontier.opening import choose_folder, load_saved_model, open_locally
+from sitecluster.frontier.rules_watcher import RulesWatcher
+from sitecluster.inputs.keywords import read_keywords
+
+start_ended = object()
+"""A signal, sent when the spider's `start` has yielded all it has."""
+
+
+@contextmanager
+def _naming(setting: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"SITECLUSTER_{setting}: {error}") from None
+
+
+def reply_of(response: Response, url: str | None = None) -> Reply:
+    root: Any = None
+    content_type = ""
+    if isinstance(response, HtmlResponse) and 200 <= response.status < 300 and response.body:
+        # The spider gets this very tree, so a page is parsed only once.
+        root, content_type = response.selector.root, f"text/html; charset={response.encoding}"
+    return Reply(
+        url or response.url,
+        response.status,
+        response.body,
+        content_type,
+        root if hasattr(root, "iter") else None,
+    )
+
+
+class CrawlExtension:
+    """Owns one crawler's `Crawl` with its folder, the leases of its requests, and the error boundary.
+
+    Its attributes are those parts, set once. The scheduler, middlewares and pipeline each get it by `of`.
+    """
+
+    # It lives as long as a component holds it, and it holds its crawler, whose id so stays in use.
+    _of_crawler: "WeakValueDictionary[int, CrawlExtension]" = WeakValueDictionary()
+
+    @classmethod
+    def of(cls, crawler: Crawler) -> "CrawlExtension":
+        extension = cls._of_crawler.get(id(crawler))
+        if extension is None:
+            extension = cls._of_crawler[id(crawler)] = cls(crawler)
+        return extension
+
+    def __init__(self, crawler: Crawler) -> None:
+        check_scrapy()
+        spider, settings = crawler.spider, crawler.settings
+        assert spider
+        self.crawler = crawler
+        self.spider = spider
+        config = self.config = read_config(settings)
+        with _naming("MODEL"):
+            saved = load_saved_model(config.model_file) if config.model_file else None
+        with _naming("RULES"):
+            self.rules = RulesWatcher(config.rules, config.rules_file)
+        with _naming("SEARCH_KEYWORDS"):
+            self.keywords = read_keywords(config.keywords_file) if config.keywords_file else None
+        if config.search_callback and not callable(getattr(spider, config.search_callback, None)):
+            raise InputError(
+                f"SITECLUSTER_SEARCH_CALLBACK: the spider has no method {config.search_callback!r}"
+            )
+        self.folder = choose_folder(config, settings["JOBDIR"], spider.name)
+        if uses_redis(settings):
+            self.store, earlier = join_redis(config, settings, self.folder, spider.name)
+        else:
+            self.store, earlier = open_locally(self.folder, spider.name)
+        self.crawl = Crawl(config, self.store, self.rules.current, saved or earlier, newest_first(settings))
+        self.boundary = Boundary(crawler)
+        self.in_flight = InFlight()
+        self._pages_left: float = getattr(spider, "sitecluster_max_pages", None) or float("inf")
+        self._page_listeners: list[Callable[[Lease, HtmlResponse], None]] = []
+        self._refuse_if_repeated: Callable[[Request, Lease], bool] = lambda request, parent: False
+        self._take_example: Callable[[str], Response | None] = lambda url: None
+
+    def connect(
+        self,
+        refuse_if_repeated: Callable[[Request, Lease], bool],
+        take_example: Callable[[str], Response | None],
+    ) -> None:
+        """The scheduler, which Scrapy builds last, gives the middlewares what they need of it."""
+        self._refuse_if_repeated, self._take_example = refuse_if_repeated, take_example
+
+    def refuse_if_repeated(self, request: Request, parent: Lease) -> bool:
+        return self._refuse_if_repeated(request, parent)
+
+    def take_example(self, url: str) -> Response | None:
+        return self._take_example(url)
+
+    @property
+    def has_pages_left(self) -> bool:
+        return self._pages_left > 0
+
+    def spend_a_page(self) -> None:
+        self._pages_left -= 1
+
+    def count(self, stat: str, amount: int = 1) -> None:
+        self.crawler.stats.inc_value(f"sitecluster/{stat}", amount)
+
+    def publish_counts(self) -> None:
+        for name, count in self.crawl.counts.items():
+            self.crawler.stats.set_value(f"sitecluster/{name}", count)
+
+    def on_page(self, listener: Callable[[Lease, HtmlResponse], None]) -> None:
+        self._page_listeners.append(listener)
+
+    def read(self, lease: Lease, request: Request, response: Response) -> Label:
+        label = self.crawl.read(lease, reply_of(response))
+        request.meta[META_KEY] = {"template": label.template, "pattern": label.pattern}
+        if label.is_page and isinstance(response, HtmlResponse):
+            for listener in self._page_listeners:
+                listener(lease, response)
+        return label
+
+    def read_unqueued(self, request: Request, response: Response, asked_for: str | None = None) -> Label:
+        """Learn from a response that did not come through the scheduler."""
+        lease = self.crawl.send_at_once(Offer(asked_for or request.url, exempt=True))
+        try:
+            return self.read(lease, request, response)
+        finally:
+            self.crawl.finish(lease)

@@ -1,0 +1,46 @@
+"""The spider behind `sitecluster hubs`: it only samples a site's search."""
+
+from collections.abc import AsyncIterator
+from typing import Any, Self
+
+from scrapy import Spider
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from sitecluster.crawl.browser import configure_browser
+from sitecluster.crawl.search.searcher import Searcher, SearchStopped
+from sitecluster.crawl.spider import POLITE_SETTINGS, full_url
+from sitecluster.errors import InputError
+from sitecluster.frontier.config import read_config
+from sitecluster.inputs.keywords import read_keywords
+
+
+class HubSpider(Spider):
+    name = "hubs"
+    url: str
+    method: str
+    searcher: Searcher
+    problem = ""
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        settings.setdict(POLITE_SETTINGS, "command")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        spider.url = full_url(spider.url)
+        config = read_config(crawler.settings)
+        keywords = read_keywords(config.keywords_file) if config.keywords_file else None
+        spider.searcher = Searcher(crawler, config, keywords, spider.method)
+        if config.browser:
+            configure_browser(crawler.settings, config.browser_path)
+        return spider
+
+    async def start(self) -> AsyncIterator[Any]:
+        try:
+            await self.searcher.sample(self.url)
+        except (SearchStopped, InputError) as stop:
+            self.problem = str(stop)
+        return
+        yield

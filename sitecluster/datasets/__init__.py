@@ -1,1 +1,0 @@
-"""Datasets per template: kept pages, samples, suggested fields and writers."""

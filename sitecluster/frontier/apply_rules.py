@@ -1,0 +1,70 @@
+"""Applying the user's rules: which lane a request belongs in, and whether a cap holds it back."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from sitecluster.frontier.lanes import Cause, Kind, Placement, Reason
+from sitecluster.frontier.links import Link
+from sitecluster.policy.rules import Rules, TemplateIds, UrlRule, first_match
+from sitecluster.policy.site import SitePolicy
+from sitecluster.urls.parsing import Url
+
+
+class RuleKeeper:
+    """Owns the rules in force, and how many requests each cap has let through."""
+
+    def __init__(self, rules: Rules, dry_run: bool) -> None:
+        self._rules = rules
+        self._dry_run = dry_run
+        self._taken: Counter[str] = Counter()
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    def adopt(self, rules: Rules, fetched: Iterable[tuple[SitePolicy, str, Url]]) -> None:
+        """Take new rules. What was fetched before them counts towards their caps."""
+        self._rules = rules
+        self._taken.clear()
+        for policy, spelled, url in fetched if rules.caps else ():
+            self.count(policy, None, spelled, url)
+
+    def place(self, policy: SitePolicy, bucket: int, spelled: str, url: Url, link: Link) -> Placement:
+        rules, ids = self._rules, _template_ids(policy, bucket, url)
+        kept = bool(rules.keep and first_match(rules.keep, spelled, url, ids))
+        may_skip = not kept and not (link.trial and self._dry_run)
+        if rules.skip and may_skip and (rule := first_match(rules.skip, spelled, url, ids)):
+            return Placement(Kind.HELD, Reason.of(Cause.RULE, f"skip {rule.text}"))
+        if rules.prioritize and first_match(rules.prioritize, spelled, url, ids):
+            return Placement(Kind.PROMOTED)
+        if link.start or link.example:
+            return Placement(Kind.START)
+        if kept or link.exempt or link.trial:
+            return Placement(Kind.EXEMPT)
+        return Placement(Kind.WANTED if policy.is_wanted_by_url(spelled, url) else Kind.NORMAL)
+
+    def full_cap(self, policy: SitePolicy, bucket: int, spelled: str, url: Url, link: Link) -> Reason | None:
+        """The cap that a request would go over, unless a `keep` rule lifts it."""
+        if not self._rules.caps or (link.trial and self._dry_run):
+            return None
+        ids = _template_ids(policy, bucket, url)
+        for rule, cap in self._caps_of(spelled, url, ids):
+            if self._taken[rule.text] >= cap and not first_match(self._rules.keep, spelled, url, ids):
+                return Reason.of(Cause.RULE, f"at most {cap} of {rule.text}")
+        return None
+
+    def count(self, policy: SitePolicy, bucket: int | None, spelled: str, url: Url) -> None:
+        """Count a request that is sent towards its caps."""
+        for rule, _ in self._caps_of(spelled, url, _template_ids(policy, bucket, url)):
+            self._taken[rule.text] += 1
+
+    def _caps_of(self, spelled: str, url: Url, ids: TemplateIds) -> list[tuple[UrlRule, int]]:
+        return [(rule, cap) for rule, cap in self._rules.caps if rule.matches(spelled, url, ids)]
+
+
+def _template_ids(policy: SitePolicy, bucket: int | None, url: Url) -> TemplateIds:
+    def ids() -> list[str]:
+        found = policy.model and policy.model.by_id.get(policy.likely_template(bucket, url) or "")
+        return [found.id, *found.aliases] if found else []
+
+    return ids

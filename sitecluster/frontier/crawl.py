@@ -1,0 +1,332 @@
+"""A crawl without Scrapy: offer it links, take its next request, and tell it what came back."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from sitecluster.errors import LimitError
+from sitecluster.frontier.apply_rules import RuleKeeper
+from sitecluster.frontier.audits import Auditor
+from sitecluster.frontier.config import Config
+from sitecluster.frontier.flight import Flight
+from sitecluster.frontier.frontier import Frontier
+from sitecluster.frontier.kept_pages import Keeper
+from sitecluster.frontier.lanes import LOGIN_WALL, Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.learner import Learned
+from sitecluster.frontier.links import Label, Lease, Link, Offer, Reply
+from sitecluster.frontier.placing import Described, Placer, parts_of
+from sitecluster.frontier.recluster_schedule import Schedule
+from sitecluster.frontier.sites import Sites
+from sitecluster.frontier.snapshot import Snapshot
+from sitecluster.frontier.store.base import Entry, Store
+from sitecluster.frontier.term_log import TermLog
+from sitecluster.frontier.visit_log import VisitLog
+from sitecluster.model.model import Model
+from sitecluster.policy.rules import Rules, UrlRule
+from sitecluster.policy.site import Changes, SitePolicy
+from sitecluster.policy.visits import Finding
+from sitecluster.urls.parsing import Url
+
+# Start requests go after all others of their priority, as in Scrapy.
+_AFTER_ALL_OTHERS = 1 << 50
+# Requests that one call of `next` may turn back before it lets the event loop run.
+_MAX_REFUSALS = 400
+
+
+def _is_held_by(lane: Lane, cause: Cause) -> bool:
+    return lane.placement.reason is not None and lane.placement.reason.cause is cause
+
+
+class Crawl:
+    """Owns the settings, the store, the visit log, the sites' policies and the frontier.
+
+    A request's way is `offer`, `next`, `read` and `finish`. Between the last two, its callback offers
+    links and credits items. Reclustering happens elsewhere: `schedule` says when, and `adopt` takes the model.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        rules: Rules,
+        saved: Model | None = None,
+        newest_first: bool = False,
+        with_lessons: bool = True,
+    ) -> None:
+        self._config = config
+        self._store = store
+        self._newest_first = newest_first and not config.mode.steers
+        self._counts: Counter[str] = Counter()
+        self._log = VisitLog(store)
+        self._terms = TermLog(store)
+        self._keeper = Keeper(store, config.keep_pages)
+        self._sites = Sites(config, store, saved, with_lessons)
+        self._frontier = Frontier(store, self._sites)
+        self._rules = RuleKeeper(rules, config.dry_run)
+        self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
+        self._auditor = Auditor(self._frontier, self._sites, self._log, self._counts)
+        self._schedule = Schedule(config.mode, store, self._frontier, self._sites, self._terms)
+        self._flights: dict[Lease, Flight] = {}
+        self._has_failed = False
+
+    @property
+    def schedule(self) -> Schedule:
+        return self._schedule
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """What this run has done, by the names of the stats."""
+        return self._counts
+
+    @property
+    def fetched_examples(self) -> set[str]:
+        return {url for policy in self._sites for url in policy.example_urls}
+
+    def __len__(self) -> int:
+        """How many requests are ready."""
+        return self._frontier.ready_count
+
+    def replay(self) -> None:
+        """Take in all that the store holds, without changing it."""
+        while self._catch_up(from_earlier_runs=True):
+            pass
+        for policy in self._sites:
+            self._apply(policy.finish_resuming())
+
+    def resume(self) -> None:
+        """Go on from what the store holds, under today's rules."""
+        self.replay()
+        self._rules.adopt(self._rules.rules, self._fetched())
+        self._placer.rescan(lambda lane: True)
+
+    def check_in(self, is_busy: bool) -> bool:
+        """Exchange news with the other workers. Returns whether any of them may still add work."""
+        leased = [lease.entry.rank for lease in self._flights if lease.stored]
+        # Asked first: whatever an idle worker added before it fell idle is then in the news.
+        others_are_busy = self._store.check_in(is_busy or bool(self._flights), leased)
+        self._catch_up(from_earlier_runs=False)
+        return others_are_busy
+
+    def _catch_up(self, from_earlier_runs: bool) -> bool:
+        # In this order, every visit's bucket is known by the time the visit is counted.
+        news = self._log.read_on()
+        self._frontier.catch_up()
+        for entry in news or ():
+            if isinstance(entry, str):
+                self._remodelled(self._sites.load_model(self._sites.open(entry)))
+            else:
+                policy = self._sites.open(entry.site)
+                self._apply(policy.replay(entry, from_earlier_runs))
+                self._schedule.note_visit(policy)
+        return news is not None
+
+    def _apply(self, changes: Changes) -> None:
+        self._frontier.rescore(changes.buckets)
+        if changes.keys:
+            self._auditor.note_keys_changed()
+
+    def _fetched(self) -> Iterator[tuple[SitePolicy, str, Url]]:
+        for urls in ((lease.entry.url for lease in self._flights), (visit.url for visit in self._log)):
+            yield from ((self._sites.open((url := parts_of(text)).site), text, url) for text in urls)
+
+    def set_rules(self, rules: Rules) -> None:
+        self._rules.adopt(rules, self._fetched())
+        self._placer.rescan(lambda lane: not _is_held_by(lane, Cause.LOGIN_WALL))
+
+    def add_targets(self, site: str, patterns: Iterable[UrlRule]) -> None:
+        """Take the patterns of a site's search results as targets, if the crawl is to find its own."""
+        self._frontier.rescore(self._sites.open(site).add_targets(patterns))
+
+    def _describe(self, offer: Offer, is_new: bool) -> Described:
+        return self._placer.describe(offer, self._flights.get(offer.parent) if offer.parent else None, is_new)
+
+    def offer(self, offer: Offer, request: bytes | None) -> int | None:
+        """Queue a request and return its rank, or None if its fingerprint was seen."""
+        described = self._describe(offer, is_new=True)
+        number = self._store.new_number()
+        rank = -number - _AFTER_ALL_OTHERS if offer.start else number if self._newest_first else -number
+        lane = self._placer.lane_for(offer.url, offer.slot, described)
+        entry = Entry(rank, offer.priority, offer.url, described.link.encode(), request)
+        if not self._frontier.push(lane, entry, offer.fingerprint):
+            return None
+        described.policy.note_queued(described.bucket, offer.url)
+        if self._config.mode.steers:
+            self._placer.note_queued(entry, lane)
+        if offer.continues:
+            self.hand_over(offer.continues)
+        elif offer.parent in self._flights:
+            self._flights[offer.parent].add_link(described.policy.bucket(described.bucket).context)
+        return rank
+
+    def wants_again(self, url: str) -> bool:
+        """Whether a repeated link is worth an `offer_again`, because the first may never be fetched."""
+        return self._placer.is_badly_placed(url)
+
+    def offer_again(self, offer: Offer) -> None:
+        self._placer.place_again(offer, self._describe(offer, is_new=False))
+
+    def rule_against(self, offer: Offer) -> Reason | None:
+        """The user's rule against a request that will not pass through a lane."""
+        policy, bucket, url, link = self._describe(offer, is_new=False)
+        return (
+            None if self._config.dry_run else self._rules.place(policy, bucket, offer.url, url, link).reason
+        )
+
+    def drop(self, url: str, reason: str, stat: str | None = None) -> None:
+        """List a URL that was met and will not be fetched."""
+        self._log.drop(url, reason)
+        if stat:
+            self._counts[f"dropped/{stat}"] += 1
+
+    def work_a_little(self) -> None:
+        self._placer.work_a_little()
+        self._frontier.work_a_little()
+
+    @property
+    def has_work(self) -> bool:
+        """Whether a request is ready or may soon be. Parked requests do not count."""
+        return self._frontier.has_work or self._placer.is_rescanning
+
+    def next(self) -> Lease | None:
+        """The next request to send. None can also mean "not yet": see `has_work`."""
+        self.work_a_little()
+        for _ in range(_MAX_REFUSALS):
+            leased = self._frontier.lease()
+            if leased is None:
+                return None
+            lane, entry = leased
+            try:
+                admitted = (
+                    self._as_it_stands(lane, entry) if self._has_failed else self._placer.admit(lane, entry)
+                )
+            except Exception:
+                self._frontier.give_back(entry, lane)
+                raise
+            if isinstance(admitted, Lease):
+                self._depart(admitted)
+                self._auditor.now_and_then()
+                return admitted
+            self._frontier.give_back(entry, admitted)
+        return None
+
+    def _as_it_stands(self, lane: Lane, entry: Entry) -> Lease:
+        site = self._sites.owner(lane.bucket).site
+        return Lease(entry, parts_of(entry.url), Link.decode(entry.link), site, lane.bucket, lane.slot)
+
+    def send_at_once(self, offer: Offer) -> Lease:
+        """Follow a request that goes out without a place in the store."""
+        policy, bucket, url, link = self._describe(offer, is_new=True)
+        # Other workers and later runs know a bucket only by its lanes.
+        self._frontier.lane(bucket, offer.slot, Placement(Kind.START))
+        entry = Entry(0, offer.priority, offer.url, link.encode())
+        return self._depart(Lease(entry, url, link, policy.site, bucket, offer.slot, stored=False))
+
+    def _depart(self, lease: Lease) -> Lease:
+        policy = self._sites.owner(lease.bucket)
+        self._flights[lease] = Flight(lease, policy)
+        self._frontier.fly(lease.slot, 1)
+        policy.depart(lease, lease.bucket, bool(lease.link.exempt))
+        return lease
+
+    def read(self, lease: Lease, reply: Reply) -> Label:
+        """Learn from a final response, before its callback runs."""
+        flight = self._flights[lease]
+        self._counts["answers"] += reply.status < 400
+        self._counts["other_responses"] += reply.root is None
+        try:
+            label = flight.read(reply)
+        except LimitError:
+            self._counts["over_limit"] += 1
+            return Label()
+        if page := flight.page:
+            visit, outline = page
+            self._counts["pages"] += 1
+            pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
+            self._terms.offer(
+                lease.site, visit.url, outline.terms, None if visit.stranger else pattern, visit.example
+            )
+            is_copy = visit.finding in (Finding.COPY, Finding.WALL)
+            if self._keeper.makes_room(visit.template or pattern, outline.terms, is_copy):
+                flight.keep(reply)
+        return label
+
+    def redirect(self, lease: Lease, to: str, followed: bool) -> None:
+        flight = self._flights[lease]
+        flight.redirect(to, followed)
+        if not followed and not flight.is_walled:
+            end = "itself" if to == lease.entry.url else to
+            reason = f"duplicate filter: it redirects to {end}, which was requested before"
+            self.drop(lease.entry.url, reason, "redirect_to_seen")
+
+    def hand_over(self, lease: Lease) -> None:
+        """A redirect or retry takes a request's place."""
+        self._flights[lease].hand_over()
+
+    def credit(self, lease: Lease, item: Mapping[str, Any]) -> None:
+        """Note an item that a request's callback made."""
+        self._counts["items"] += 1
+        self._flights[lease].add_item(item)
+
+    def stayed_on_site(self, lease: Lease) -> bool:
+        """Whether the pages that led to a request were all of its own site."""
+        return all(self._sites.owner(bucket).site == lease.site for bucket in lease.link.trail)
+
+    def flight(self, lease: Lease) -> Flight | None:
+        """A request that is not finished, to ask questions of."""
+        return self._flights.get(lease)
+
+    def finish(self, lease: Lease) -> None:
+        """Acknowledge a request. All that its callback made is in the store by now."""
+        flight, policy = self._flights.pop(lease), self._sites.owner(lease.bucket)
+        self._frontier.fly(lease.slot, -1)
+        policy.land(lease, lease.bucket)
+        if page := flight.kept_page:
+            self._keeper.keep(page, flight.template)
+        if flight.must_wait_for_login:
+            lane = self._frontier.lane(lease.bucket, lease.slot, Placement(Kind.HELD, LOGIN_WALL))
+            self._frontier.give_back(lease.entry, lane)
+            self._counts["walled"] += 1
+            return
+        visit = None
+        if outcome := flight.outcome():
+            visit, changes = policy.record(outcome)
+            self._apply(changes)
+            self._schedule.note_visit(policy)
+        if lease.stored:
+            self._frontier.acknowledge(lease.entry, self._log.encode(visit) if visit else None)
+        elif visit:
+            self._log.append(visit)
+
+    def adopt(self, site: str, learned: Learned) -> None:
+        """Take a site's new model. The queue stays as it is: only the verdicts change."""
+        self._store.put(f"model/{site}", learned.packed)
+        self._log.announce_model(site)
+        self._counts["reclusters"] += 1
+        self._remodelled(self._sites.open(site).adopt(learned.model, learned.labels, learned.pages))
+
+    def _remodelled(self, buckets: set[int]) -> None:
+        self._frontier.rescore(buckets)
+        if self._rules.rules.ids:
+            self._placer.rescan(lambda lane: not _is_held_by(lane, Cause.LOGIN_WALL))
+
+    def reconsider(self) -> bool:
+        """With nothing ready or in flight, look again at what was parked. Returns whether that found work."""
+        self._frontier.rescore_now(self._frontier.parked)
+        if self._auditor.take_keys_changed():
+            self._placer.rescan(lambda lane: _is_held_by(lane, Cause.DUPLICATE))
+        return self.has_work or self._auditor.before_the_end(self._config.dry_run)
+
+    def stop_steering(self) -> None:
+        """After a fault of ours: release what learning parked, and serve the queue as it stands."""
+        self._has_failed = True
+        self._sites.stop_steering()
+        self._placer.stop_rescan()
+        self._frontier.rescore_now(self._frontier.waiting())
+
+    def snapshot(self) -> Snapshot:
+        """The crawl as it stands, with every verdict up to date."""
+        self._frontier.rescore_now(self._frontier.waiting())
+        return Snapshot(self._config, self._store, self._log, self._sites, self._frontier, self._rules)
+
+    def close(self, finished: bool) -> None:
+        self._store.close(finished)

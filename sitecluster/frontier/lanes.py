@@ -1,0 +1,214 @@
+"""Lanes, and choosing the one to serve next in time that does not grow with the queue."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from heapq import heapify, heappop, heappush
+from math import log2
+from typing import NamedTuple
+
+from sitecluster.frontier.store.base import Head
+from sitecluster.policy.modes.base import Verdict
+
+# If this many of a slot's best lanes all wait for answers, so does the slot.
+_LOOKS_PER_SLOT = 24
+# Scores are rounded to this many steps per doubling, so that small news does not reorder thousands of lanes.
+_LEVELS_PER_DOUBLING = 6
+_SMALL_HEAP = 64
+
+
+class Kind(StrEnum):
+    NORMAL = "normal"
+    """Subject to what is learned."""
+    EXEMPT = "exempt"
+    WANTED = "wanted"
+    """Matches a target pattern."""
+    START = "start"
+    PROMOTED = "promoted"
+    HELD = "held"
+    """Parked request by request, whatever its bucket's verdict."""
+
+
+class Cause(StrEnum):
+    """Why a request is skipped. The values name stats."""
+
+    RULE = "rule"
+    DUPLICATE = "duplicate"
+    LOGIN_WALL = "login_wall"
+    LEARNED = "learned"
+    SAMPLED = "sampled"
+
+
+class Reason(NamedTuple):
+    """Why a request is skipped: a code for the program, and a sentence for the user."""
+
+    cause: Cause
+    sentence: str
+
+    @classmethod
+    def of(cls, cause: Cause, detail: str) -> "Reason":
+        return cls(cause, f"{cause}: {detail}")
+
+    @classmethod
+    def decode(cls, stored: str) -> "Reason":
+        """A stored reason starts with its cause, all but that of the login wall."""
+        return LOGIN_WALL if stored == LOGIN_WALL.sentence else cls(Cause(stored.partition(":")[0]), stored)
+
+
+# Version 1 of the state has this sentence inside lane ids, so it cannot be reworded.
+LOGIN_WALL = Reason(Cause.LOGIN_WALL, "a login wall answered it; it is tried again when the crawl is resumed")
+
+
+class Placement(NamedTuple):
+    kind: Kind
+    reason: Reason | None = None
+    """Given for held requests only."""
+
+
+class Lane(NamedTuple):
+    """The requests of one bucket for one downloader slot that are treated alike."""
+
+    id: int
+    bucket: int
+    slot: str
+    placement: Placement
+
+
+_TIERS = {Kind.WANTED: 1, Kind.EXEMPT: 1, Kind.START: 2, Kind.PROMOTED: 3}
+_Key = tuple[int, int, int, int, int]
+"""Priority, tier, level and rank, all negated, and the lane's id."""
+
+
+class LaneOrder:
+    """Owns the order of the lanes that have requests: which are parked, and a heap of the others per slot."""
+
+    def __init__(self, verdict_of: Callable[[int], Verdict | None]) -> None:
+        self._verdict_of = verdict_of
+        self._lanes: dict[int, Lane] = {}
+        self._heads: dict[int, Head] = {}
+        self._levels: dict[int, int | None] = {}
+        # A lane's one valid entry in its slot's heap. Other entries for it are out of date.
+        self._keys: dict[int, _Key] = {}
+        self._parked: dict[int, Verdict] = {}
+        self._heaps: dict[str, list[_Key]] = {}
+        self._tidy_at: dict[str, int] = {}
+        self._turns: deque[str] = deque()
+        self._flying: Counter[str] = Counter()
+
+    def head(self, lane: Lane) -> Head | None:
+        return self._heads.get(lane.id)
+
+    def is_ready(self, lane: Lane) -> bool:
+        return lane.id in self._keys
+
+    def is_parked(self, lane: Lane) -> bool:
+        return lane.id in self._parked
+
+    @property
+    def parked(self) -> list[Lane]:
+        return [self._lanes[lane] for lane in sorted(self._parked)]
+
+    def parked_by(self, lane: Lane) -> Verdict:
+        return self._parked[lane.id]
+
+    @property
+    def has_ready(self) -> bool:
+        return bool(self._keys)
+
+    def fly(self, slot: str, change: int) -> None:
+        self._flying[slot] += change
+
+    def set_head(self, lane: Lane, head: Head | None) -> None:
+        if head is None:
+            for table in (self._lanes, self._heads, self._levels, self._keys, self._parked):
+                table.pop(lane.id, None)
+            return
+        was_empty = lane.id not in self._heads
+        self._lanes[lane.id], self._heads[lane.id] = lane, head
+        if was_empty:
+            self.rescore(lane)
+        elif lane.id in self._keys:
+            self._enter(lane)
+
+    def rescore(self, lane: Lane) -> Verdict | None:
+        if lane.id not in self._heads or lane.placement.kind is Kind.HELD:
+            return None
+        verdict = self._verdict_of(lane.bucket)
+        if verdict and verdict.parked and lane.placement.kind is Kind.NORMAL:
+            self._keys.pop(lane.id, None)
+            self._parked[lane.id] = verdict
+        else:
+            self._parked.pop(lane.id, None)
+            self._levels[lane.id] = (
+                round(_LEVELS_PER_DOUBLING * log2(verdict.score + 1e-9)) if verdict else None
+            )
+            self._enter(lane)
+        return verdict
+
+    def _enter(self, lane: Lane) -> None:
+        priority, rank = self._heads[lane.id]
+        level, kind = self._levels[lane.id], lane.placement.kind
+        # Without a verdict the order is Scrapy's own, but for what the user promoted.
+        tier = _TIERS.get(kind, 0) if level is not None or kind is Kind.PROMOTED else 0
+        key = (-priority, -tier, -(level or 0), -rank, lane.id)
+        if key == self._keys.get(lane.id):
+            return
+        self._keys[lane.id] = key
+        heap = self._heaps.get(lane.slot)
+        if heap is None:
+            heap = self._heaps[lane.slot] = []
+            self._turns.append(lane.slot)
+        heappush(heap, key)
+        if len(heap) > self._tidy_at.get(lane.slot, _SMALL_HEAP):
+            heap[:] = {entry for entry in heap if self._keys.get(entry[-1]) == entry}
+            heapify(heap)
+            self._tidy_at[lane.slot] = 3 * len(heap) + _SMALL_HEAP
+
+    def take_turn(self) -> Lane | None:
+        """The best lane of the least busy slot, with slots taking turns."""
+        for slot in self._slots_by_load():
+            if lane := self._best_of(slot):
+                return lane
+        return None
+
+    def _slots_by_load(self) -> Iterator[str]:
+        busy = []
+        for _ in range(len(self._turns)):
+            slot = self._turns.popleft()
+            if not self._heaps[slot]:
+                del self._heaps[slot]
+                self._tidy_at.pop(slot, None)
+                continue
+            self._turns.append(slot)
+            if self._flying[slot]:
+                busy.append(slot)
+            else:
+                yield slot
+        yield from sorted(busy, key=self._flying.__getitem__)
+
+    def _best_of(self, slot: str) -> Lane | None:
+        heap = self._heaps[slot]
+        waiting: list[_Key] = []
+        try:
+            while heap and len(waiting) < _LOOKS_PER_SLOT:
+                key = heap[0]
+                if self._keys.get(key[-1]) != key:
+                    heappop(heap)
+                    continue
+                if waiting and key[0] > waiting[0][0]:
+                    # A request of lower priority may not overtake one that waits.
+                    return None
+                lane = self._lanes[key[-1]]
+                # Better evidence is announced; worse evidence is noticed only here.
+                verdict = self.rescore(lane)
+                if verdict and verdict.halt:
+                    return None
+                if self._keys.get(lane.id) != key:
+                    continue
+                if not verdict or not verdict.wait or lane.placement.kind is not Kind.NORMAL:
+                    return lane
+                waiting.append(heappop(heap))
+            return None
+        finally:
+            for key in waiting:
+                heappush(heap, key)

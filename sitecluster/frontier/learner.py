@@ -1,0 +1,75 @@
+"""The child process that reclusters for a crawl, seen from the crawl."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+import zlib
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from sitecluster.model.codec import decode_site
+from sitecluster.model.templates import SiteModel
+
+
+class Learned(NamedTuple):
+    model: SiteModel
+    labels: dict[str, str]
+    """The template of each page that it was learned from."""
+    pages: int
+    packed: bytes
+    """All of the above, as the store keeps it."""
+
+
+def read_learned(line: bytes) -> Learned:
+    values = json.loads(line)
+    if "error" in values:
+        raise RuntimeError(values["error"])
+    model = decode_site(values["model"])
+    model.warm_up()
+    return Learned(model, values["labels"], values["pages"], zlib.compress(line, 1))
+
+
+class Learner:
+    """Owns the child process. It is a plain one: multiprocessing fails in an unguarded script and in a daemon."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> "subprocess.Popen[bytes]":
+        if self._process is None:
+            threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+            environment = os.environ | threads | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+            command = [sys.executable, "-P", "-m", "sitecluster.learn.learner_process"]
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=environment,
+                start_new_session=True,
+            )
+        return self._process
+
+    def run(self, order: dict[str, Any]) -> Learned:
+        """Blocks, so call it in a thread."""
+        process = self.start()
+        assert process.stdin and process.stdout
+        line = b""
+        with suppress(OSError, ValueError):
+            pickle.dump(order, process.stdin)
+            process.stdin.flush()
+            line = process.stdout.readline()
+        if not line.endswith(b"\n"):
+            self.stop()
+            raise ChildProcessError(f"the learner's process died (exit status {process.returncode})")
+        return read_learned(line)
+
+    def stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            process.wait()
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                with suppress(OSError):
+                    pipe.close()

@@ -1,0 +1,87 @@
+"""A request on its way through the crawl: offered, stored with its link, leased, and answered."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sitecluster.frontier.store.base import Entry
+from sitecluster.pages.html import Element
+from sitecluster.urls.parsing import Url
+
+
+class Link(NamedTuple):
+    """What is known of a request from where it was made. The order of the fields is stored."""
+
+    trail: Sequence[int] = ()
+    """The buckets of the pages that led here, the nearest first."""
+    parent: str | None = None
+    """The template of the page that linked here."""
+    listed_with: int = 0
+    """How many new links stood before this one in the same list."""
+    exempt: bool = False
+    """Learning may not skip it."""
+    start: bool = False
+    follow_up: bool = False
+    """A redirect or retry, which stays in the bucket of the request that it continues."""
+    example: bool = False
+    trial: bool = False
+    """A parked request that is sent all the same: by an audit, or at the end of a dry run."""
+
+    def encode(self) -> str:
+        return json.dumps([*self[:3], *map(int, self[3:])], separators=(",", ":"))
+
+    @classmethod
+    def decode(cls, text: str) -> "Link":
+        return cls(*json.loads(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Lease:
+    """A request that has left the queue, and comes back to it if this process dies before it is finished."""
+
+    entry: Entry
+    url: Url
+    link: Link
+    site: str
+    bucket: int
+    slot: str
+    stored: bool = True
+    """False for a request that went out at once, and never was in the store."""
+
+
+@dataclass(slots=True)
+class Offer:
+    """A request that asks to be queued."""
+
+    url: str
+    slot: str = ""
+    priority: int = 0
+    fingerprint: bytes | None = None
+    parent: Lease | None = None
+    """The request whose response made it."""
+    continues: Lease | None = None
+    """The request that it redirects or retries."""
+    exempt: bool = False
+    start: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A final response."""
+
+    url: str
+    status: int
+    body: bytes = b""
+    content_type: str = ""
+    root: Element | None = None
+    """The tree of an HTML page, which is never changed: the spider gets the very same one."""
+
+
+class Label(NamedTuple):
+    """What the model made of a reply."""
+
+    template: str | None = None
+    pattern: str | None = None
+    is_page: bool = False
+    has_password: bool = False

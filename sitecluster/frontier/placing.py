@@ -1,0 +1,153 @@
+"""Giving each request its lane, and another when the rules, the model or a better link ask for it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from sitecluster.frontier.apply_rules import RuleKeeper
+from sitecluster.frontier.flight import Flight
+from sitecluster.frontier.frontier import Frontier
+from sitecluster.frontier.lanes import Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.links import Lease, Link, Offer
+from sitecluster.frontier.sites import Sites
+from sitecluster.frontier.store.base import Entry
+from sitecluster.policy.buckets import Origin
+from sitecluster.policy.site import SitePolicy
+from sitecluster.recent import Recent
+from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
+
+# Requests that are placed again in one go, which keeps the event loop's stalls short.
+_SLICE = 1200
+_REMEMBERED_REQUESTS = 30_000
+
+
+def parts_of(url: str) -> Url:
+    return split_url(url[:MAX_URL_LENGTH])
+
+
+class Described(NamedTuple):
+    """An offer, as the crawl sees it."""
+
+    policy: SitePolicy
+    bucket: int
+    url: Url
+    link: Link
+
+
+class Placer:
+    """Owns where the latest requests wait, and the rescan that is under way."""
+
+    def __init__(
+        self, frontier: Frontier, sites: Sites, rules: RuleKeeper, examples: tuple[str, ...]
+    ) -> None:
+        self._frontier = frontier
+        self._sites = sites
+        self._rules = rules
+        self._examples = set(map(parts_of, examples))
+        # Rank, priority and lane. Plain tuples of numbers cost the garbage collector nothing.
+        self._waiting: Recent[str, tuple[int, int, int]] = Recent(_REMEMBERED_REQUESTS)
+        self._rescan: Iterator[bool] | None = None
+
+    def describe(self, offer: Offer, parent: Flight | None, is_new: bool) -> Described:
+        url = parts_of(offer.url)
+        policy, before = self._sites.open(url.site), offer.continues
+        if before and before.site == policy.site:
+            link = before.link._replace(exempt=True, follow_up=True, start=offer.start)
+            return Described(policy, before.bucket, url, link)
+        example = url in self._examples or bool(before and before.link.example)
+        if parent is None or offer.parent is None:
+            context, origin, link = 0, Origin.PLAIN, Link(exempt=offer.exempt, start=offer.start)
+        else:
+            # A place on another site says little here, and there is no end of such places.
+            context = parent.context_of(offer.url) if offer.parent.site == policy.site else 0
+            origin, link = parent.origin_of(url), parent.link_to(context, offer.exempt)
+        bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, is_new))
+        return Described(policy, bucket, url, link._replace(example=True) if example else link)
+
+    def lane_for(self, spelled: str, slot: str, described: Described) -> Lane:
+        policy, bucket, url, link = described
+        return self._frontier.lane(bucket, slot, self._rules.place(policy, bucket, spelled, url, link))
+
+    def note_queued(self, entry: Entry, lane: Lane) -> None:
+        if lane.placement.kind is Kind.NORMAL:
+            self._waiting[entry.url] = entry.rank, entry.priority, lane.id
+
+    def is_badly_placed(self, url: str) -> bool:
+        """Whether a URL waits in a lane that it may never leave."""
+        waiting = self._waiting.get(url)
+        if waiting is None:
+            return False
+        lane = self._frontier.by_id(waiting[2])
+        return self._frontier.is_parked(lane) or self._origin(lane.bucket) is Origin.STALE
+
+    def _origin(self, bucket: int) -> Origin:
+        return self._sites.owner(bucket).bucket(bucket).origin
+
+    def place_again(self, offer: Offer, described: Described) -> None:
+        """A second link to a waiting request may stand in a better place than the first."""
+        waiting = self._waiting.get(offer.url)
+        if waiting is None:
+            return
+        lane = self._frontier.by_id(waiting[2])
+        policy, bucket, _, link = described
+        if bucket == lane.bucket or self._origin(bucket) is Origin.STALE:
+            return
+        if offer.exempt or not self._frontier.is_parked(lane) or policy.is_promising(bucket):
+            self._move(
+                Entry(*waiting[:2], offer.url, link.encode()),
+                lane,
+                self.lane_for(offer.url, lane.slot, described),
+            )
+
+    def _move(self, entry: Entry, source: Lane, lane: Lane) -> None:
+        self._waiting.pop(entry.url)
+        self._frontier.move(entry, source, lane)
+
+    def admit(self, lane: Lane, entry: Entry) -> Lease | Lane:
+        """The last look at a leased request: its lease if it may go, or else the lane that it belongs in."""
+        self._waiting.pop(entry.url)
+        url, link, policy = parts_of(entry.url), Link.decode(entry.link), self._sites.owner(lane.bucket)
+        bucket = lane.bucket if link.follow_up else policy.refine(lane.bucket, entry.url, url)
+        self._sites.enrol(policy, bucket)
+        placement = self._rules.place(policy, bucket, entry.url, url, link)
+        if placement.kind is Kind.HELD or (bucket != lane.bucket and policy.mode.steers):
+            return self._frontier.lane(bucket, lane.slot, placement)
+        if not link.follow_up:
+            reason = self._rules.full_cap(policy, bucket, entry.url, url, link)
+            if reason := reason or self._claim(policy, url, placement.kind):
+                return self._frontier.lane(bucket, lane.slot, Placement(Kind.HELD, reason))
+            self._rules.count(policy, bucket, entry.url, url)
+        return Lease(entry, url, link, policy.site, bucket, lane.slot)
+
+    def _claim(self, policy: SitePolicy, url: Url, kind: Kind) -> Reason | None:
+        differences = policy.claim(url, self._rules.rules.ignore_parameters)
+        if differences and kind in (Kind.NORMAL, Kind.WANTED):
+            return Reason.of(Cause.DUPLICATE, f"{differences} does not change the page")
+        return None
+
+    def rescan(self, is_chosen: Callable[[Lane], bool]) -> None:
+        """Have the requests of the chosen lanes placed again, by the next calls of `work_a_little`."""
+        self._rescan = self._place_all(list(filter(is_chosen, self._frontier.waiting())), self._rescan)
+
+    def _place_all(self, lanes: list[Lane], earlier: Iterator[bool] | None) -> Iterator[bool]:
+        yield from earlier or ()
+        for lane in lanes:
+            policy = self._sites.owner(lane.bucket)
+            for entry in self._frontier.entries(lane):
+                described = Described(policy, lane.bucket, parts_of(entry.url), Link.decode(entry.link))
+                if (better := self.lane_for(entry.url, lane.slot, described)) != lane:
+                    self._move(entry, lane, better)
+                policy.recall_url(lane.bucket, entry.url)
+                yield True
+
+    def work_a_little(self) -> None:
+        for _ in range(_SLICE):
+            if self._rescan is None or not next(self._rescan, False):
+                self._rescan = None
+                return
+
+    def stop_rescan(self) -> None:
+        self._rescan = None
+
+    @property
+    def is_rescanning(self) -> bool:
+        return self._rescan is not None

@@ -1,0 +1,1 @@
+"""A crawl's state: one interface, on SQLite or Redis."""

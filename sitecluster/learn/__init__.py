@@ -1,0 +1,1 @@
+"""From URLs and pages to a model. `cluster.py` is the way in."""

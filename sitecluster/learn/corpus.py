@@ -1,0 +1,120 @@
+"""Reading a stream of URLs and pages into the little that clustering needs of each."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sitecluster.errors import LimitError
+from sitecluster.learn.options import Options
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.page import Page
+from sitecluster.pages.terms import StructureReader, Terms, paper_content_terms, term_ids
+from sitecluster.urls.columns import Strings, strings
+
+_BATCH_BYTES = 2 << 20
+_LARGE_INPUT_BYTES = 16 << 20
+_BATCHES_AHEAD = 8
+_MAX_NAMES = 2_000_000
+
+Pool = Callable[[bool], Executor | None]
+"""Given whether the work is large, the executor to do it on, or None to do it here."""
+Batch = list[tuple[str, str | bytes, str]]
+Reading = tuple[list[tuple[str, Terms]], dict[int, str]]
+
+
+@dataclass
+class Corpus:
+    pages: dict[str, Terms] = field(default_factory=dict)
+    names: dict[int, str] = field(default_factory=dict)
+    urls: Strings = None
+    """The distinct URLs of good pages and of those that came without a response, in input order."""
+    rejected: dict[str, None] = field(default_factory=dict)
+    """URLs of error pages, redirects and files."""
+
+
+def read_terms(batch: Batch, method: str) -> Reading:
+    reader = StructureReader.shared()
+    rows = []
+    for url, body, content_type in batch:
+        try:
+            root = parse_html(Page(url, body, content_type=content_type).text())
+            terms = (
+                term_ids(paper_content_terms(root))
+                if method == "paper"
+                else reader.terms(reader.places(root))
+            )
+        except LimitError as error:
+            raise LimitError(f"{url[:200]}: {error}") from None
+        rows.append((url, terms))
+    return rows, reader.names_of([terms for _, terms in rows])
+
+
+def read_corpus(
+    records: Iterable[Page | Strings],
+    options: Options,
+    executor: Pool,
+    advance: Callable[[int], None],
+) -> Corpus:
+    """Only terms are kept, so the input may be far larger than memory."""
+    corpus = Corpus()
+    url_arrays: list[Strings] = []
+    pending: deque[Future[Reading]] = deque()
+
+    def keep(reading: Reading) -> None:
+        for url, terms in reading[0]:
+            corpus.pages.setdefault(url, terms)
+        if len(corpus.names) < _MAX_NAMES:
+            corpus.names.update(reading[1])
+
+    batches = _batches(records, options.features != "url", corpus, url_arrays, advance)
+    for number, batch in enumerate(batches):
+        pool = executor(number * _BATCH_BYTES >= _LARGE_INPUT_BYTES)
+        if pool is None:
+            keep(read_terms(batch, options.method))
+            continue
+        pending.append(pool.submit(read_terms, batch, options.method))
+        if len(pending) > _BATCHES_AHEAD:
+            keep(pending.popleft().result())
+    for future in pending:
+        keep(future.result())
+    corpus.urls = pc.unique(pa.chunked_array(url_arrays, pa.large_string()))
+    return corpus
+
+
+def _batches(
+    records: Iterable[Page | Strings],
+    with_content: bool,
+    corpus: Corpus,
+    url_arrays: list[Strings],
+    advance: Callable[[int], None],
+) -> Iterator[Batch]:
+    batch: Batch = []
+    size = 0
+    urls: list[str] = []
+    for record in records:
+        if not isinstance(record, Page):
+            url_arrays += [strings(urls), record]
+            urls = []
+            advance(len(record))
+            continue
+        advance(1)
+        if not record.is_good:
+            corpus.rejected[record.url] = None
+            continue
+        urls.append(record.url)
+        if len(urls) >= 1 << 16:
+            url_arrays.append(strings(urls))
+            urls = []
+        if with_content and record.body:
+            batch.append((record.url, record.body, record.content_type))
+            size += len(record.body)
+            if size >= _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+    url_arrays.append(strings(urls))
+    if batch:
+        yield batch

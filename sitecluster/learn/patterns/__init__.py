@@ -1,0 +1,1 @@
+"""Fitting few, general patterns to labelled URLs."""

@@ -1,0 +1,1 @@
+"""Grouping URLs by route, without seeing a page."""

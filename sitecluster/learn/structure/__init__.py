@@ -1,0 +1,1 @@
+"""Grouping pages by their markup: the MDL split, the merge and labelling."""

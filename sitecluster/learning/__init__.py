@@ -1,1 +1,0 @@
-"""From URLs and pages to a model: sampling, clustering, fitting patterns and assigning."""

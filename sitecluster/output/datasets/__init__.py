@@ -1,0 +1,1 @@
+"""One clean dataset per template."""

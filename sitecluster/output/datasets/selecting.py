@@ -1,0 +1,137 @@
+"""Choosing a template's pages for a dataset: varied, with no copies or soft 404s, and split fairly."""
+
+import random
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sitecluster.errors import LimitError
+from sitecluster.pages.html import Element, parse_html
+from sitecluster.pages.outline import read_outline
+from sitecluster.pages.page import Page
+from sitecluster.urls.parsing import Url, split_url
+
+_NOT_FOUND = re.compile(
+    r"^\W*(?:(?:oops|sorry|error|fehler|erreur)\W+)*(?:404\b\W*(?:error|$|[|–—-]|(?:page |file )?not found)|"
+    r"(?:\w+ ){0,2}(?:not found|no longer (?:exists|available)|does(?: not|n.t) exist|(?:can.?t|cannot|could not) be found)\W*(?:$|[|–—-])|"
+    r"nothing (?:found|here)\W*(?:$|[|–—-])|seite nicht gefunden|page (?:introuvable|non trouvée)|p[áa]gina n\w+ (?:encontrada|trovata)|"
+    r"страница не найдена|页面不存在|ページが見つかりません)",
+    re.IGNORECASE,
+)
+_SAME_ENTITY, _SAME_PAGE = 0.5, 0.9
+
+
+@dataclass(eq=False)
+class Candidate:
+    page: Page
+    url: Url
+    terms: frozenset[int]
+    texts: frozenset[int]
+    canonical: str
+    split: str = "train"
+
+
+def _is_soft_404(root: Element) -> bool:
+    headings = [root.find(".//title"), *root.findall(".//h1")[:2]]
+    said = (" ".join("".join(map(str, h.itertext())).split()) for h in headings if h is not None)
+    return any(_NOT_FOUND.search(text[:200]) for text in said)
+
+
+def _candidates(pages: Sequence[Page], left_out: Counter[str]) -> list[Candidate]:
+    by_text: dict[frozenset[int], list[Candidate]] = defaultdict(list)
+    for page in pages:
+        try:
+            root = parse_html(page.text())
+            outline = read_outline(root)
+        except LimitError:
+            left_out["over a limit"] += 1
+            continue
+        if _is_soft_404(root):
+            left_out["soft 404"] += 1
+            continue
+        link = root.find('.//link[@rel="canonical"]')
+        texts = frozenset(hash(text) for _, text in outline.texts)
+        canonical = "" if link is None else link.get("href", "")
+        by_text[texts].append(
+            Candidate(page, split_url(page.url), frozenset(outline.terms.tolist()), texts, canonical)
+        )
+    kept = []
+    for same in by_text.values():
+        # One text under unrelated URLs is an error or a wall, whatever its status says.
+        if len({candidate.url.segments[-1:] for candidate in same}) >= 3:
+            left_out["soft 404"] += len(same)
+        else:
+            kept.append(min(same, key=_plainness))
+            left_out["duplicate"] += len(same) - 1
+    return sorted(kept, key=_plainness)
+
+
+def _plainness(candidate: Candidate) -> tuple[bool, int, int, str]:
+    return not candidate.page.items, len(candidate.url.params), len(candidate.page.url), candidate.page.url
+
+
+def _entities(candidates: list[Candidate], left_out: Counter[str]) -> list[list[Candidate]]:
+    """Group the pages that show one entity, and drop those that only repeat another."""
+    spread = Counter(text for candidate in candidates for text in candidate.texts)
+    paths = Counter(candidate.url.segments for candidate in candidates)
+    canonicals = Counter(candidate.canonical for candidate in candidates)
+    common = max(3, len(candidates) / 4) if len(candidates) > 5 else len(candidates) - 1
+    groups: list[list[Candidate]] = []
+    group_of: dict[object, list[Candidate]] = {}
+    own_texts: dict[Candidate, frozenset[int]] = {}
+    for candidate in candidates:
+        own = own_texts[candidate] = frozenset(text for text in candidate.texts if spread[text] <= common)
+        keys: list[object] = (
+            [candidate.canonical] if candidate.canonical and canonicals[candidate.canonical] <= common else []
+        )
+        keys += [candidate.url.segments] if len(paths) > 2 else []
+        near = Counter(group_of[text][0] for text in own if text in group_of).most_common(1)
+        likeness = len(own & own_texts[near[0][0]]) / len(own | own_texts[near[0][0]]) if near else 0
+        if likeness >= _SAME_PAGE:
+            left_out["duplicate"] += 1
+            continue
+        group = next((group_of[key] for key in keys if key in group_of), None)
+        if group is None and likeness >= _SAME_ENTITY:
+            group = group_of[near[0][0]]
+        if group is None:
+            group = group_of[candidate] = []
+            groups.append(group)
+        group.append(candidate)
+        for key in (*keys, *own):
+            group_of.setdefault(key, group)
+    return groups
+
+
+def select(
+    pages: Sequence[Page], count: int, test_share: float, seed: str, left_out: Counter[str]
+) -> list[Candidate]:
+    """Up to `count` pages that between them show, and lack, as many optional blocks as can be."""
+    chance = random.Random(seed)
+    groups = _entities(_candidates(pages, left_out), left_out)
+    chance.shuffle(groups)
+    firsts = [group[0] for group in groups]
+    spread = Counter(term for candidate in firsts for term in candidate.terms)
+    unseen = {term for term, pages_with in spread.items() if pages_with < len(firsts)}
+    never_missed = set(unseen)
+    chosen: list[Candidate] = []
+    while firsts and len(chosen) < count and (unseen or never_missed):
+        best = max(
+            firsts,
+            key=lambda c: sum(spread[t] ** 0.5 for t in c.terms & unseen) + len(never_missed - c.terms),
+        )
+        firsts.remove(best)
+        chosen.append(best)
+        unseen -= best.terms
+        never_missed &= best.terms
+    chosen = [*chosen, *firsts, *(copy for group in groups for copy in group[1:])][:count]
+    picked = set(chosen)
+    groups = [own for group in groups if (own := [candidate for candidate in group if candidate in picked])]
+    chance.shuffle(groups)
+    room = max(round(len(chosen) * test_share), 1 if test_share else 0)
+    for group in groups[1:]:
+        if len(group) <= room:
+            room -= len(group)
+            for candidate in group:
+                candidate.split = "test"
+    return sorted(chosen, key=lambda candidate: candidate.page.url)

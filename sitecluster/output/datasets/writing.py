@@ -1,0 +1,255 @@
+"""Writing a dataset: a folder per template, put in place only when it is whole."""
+
+import io
+import json
+import os
+import random
+import re
+import secrets
+import shutil
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import parsel
+
+from sitecluster.errors import InputError
+from sitecluster.model.model import Model
+from sitecluster.model.templates import Template
+from sitecluster.output.datasets.selecting import Candidate, select
+from sitecluster.pages.html import decode_html, parse_html
+from sitecluster.pages.page import Page
+from sitecluster.wrappers.fields import suggest_fields
+
+FORMAT = "sitecluster-dataset"
+VERSION = 1
+_CANDIDATES = 600
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asked to export."""
+
+    per_template: int = 30
+    file_format: str = "html"
+    test_share: float = 0.2
+    seed: int = 0
+    templates: Collection[str] = ()
+    roles: Collection[str] = ()
+    overwrite: bool = False
+
+
+class Spool:
+    """Pages set aside on disk, because their templates are known only once all have been read."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._places: dict[str, tuple[int, int, Page]] = {}
+
+    def add(self, page: Page) -> None:
+        if not page.body or not page.is_good or (page.url in self._places and not page.items):
+            return
+        if isinstance(page.body, str):
+            # Text has lost its first encoding; a byte order mark outranks whatever the markup claims.
+            claims_another = decode_html(page.body[:4096].encode(errors="replace"))[0] != "utf-8"
+            body = page.body.encode("utf-8-sig" if claims_another else "utf-8", errors="replace")
+            page = replace(page, body=body, content_type="text/html; charset=utf-8")
+        assert isinstance(page.body, bytes)
+        packed = zlib.compress(page.body, 1)
+        self._places[page.url] = self._file.seek(0, os.SEEK_END), len(packed), replace(page, body=None)
+        self._file.write(packed)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def get(self, url: str) -> Page:
+        start, size, page = self._places[url]
+        self._file.seek(start)
+        return replace(page, body=zlib.decompress(self._file.read(size)))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _own_files(folder: Path) -> set[Path]:
+    """The files of the dataset in a folder, by its own index; none if it is not a dataset."""
+    try:
+        index = json.loads((folder / "index.json").read_bytes())
+        own = {folder / "index.json"} if index["format"] == FORMAT else set()
+        for home in (folder / entry["folder"] for entry in index["templates"] if own):
+            rows = map(json.loads, (home / "manifest.jsonl").read_bytes().splitlines())
+            own |= {
+                home / name
+                for name in ("manifest.jsonl", "fields.json", "records.jsonl", *(r["file"] for r in rows))
+            }
+    except (OSError, ValueError, LookupError, TypeError):
+        return set()
+    return own
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"cannot write the dataset to {folder}: it is a file")
+    files = {path for path in folder.rglob("*") if not path.is_dir()}
+    if foreign := sorted(files - _own_files(folder)):
+        raise InputError(
+            f"{folder} holds files that are not a dataset's, such as {foreign[0].name}; name another folder"
+        )
+    if files and not overwrite:
+        raise InputError(f"{folder} holds a dataset already; add --overwrite to replace it")
+
+
+@contextmanager
+def _replacing_folder(folder: Path) -> Iterator[Path]:
+    folder = folder.resolve()
+    draft = folder.with_name(f".{folder.name}.{secrets.token_hex(4)}.part")
+    old = draft.with_suffix(".old")
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        if folder.exists():
+            folder.rename(old)
+        draft.rename(folder)
+    except OSError as error:
+        raise InputError(f"cannot write the dataset to {folder}: {error.strerror or error}") from error
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
+
+
+def _chosen_templates(model: Model, wishes: Wishes) -> list[Template]:
+    known = {name for template in model.templates for name in (template.id, *template.aliases)}
+    if unknown := sorted(set(wishes.templates) - known):
+        raise InputError(f"no template has the id {unknown[0]}")
+    named = [t for t in model.templates if not wishes.templates or {t.id, *t.aliases} & set(wishes.templates)]
+    return [template for template in named if not wishes.roles or template.role in wishes.roles]
+
+
+def write_dataset(
+    folder: Path, model: Model, spool: Spool, template_of: Callable[[str], str | None], wishes: Wishes
+) -> dict[str, Any]:
+    """Write the dataset and return its index."""
+    urls = defaultdict(list)
+    for url in sorted(spool):
+        urls[template_of(url)].append(url)
+    left_out: Counter[str] = Counter()
+    entries = []
+    with _replacing_folder(folder) as draft:
+        for template in _chosen_templates(model, wishes):
+            own = urls[template.id]
+            own = random.Random(wishes.seed).sample(
+                own, min(len(own), max(_CANDIDATES, 3 * wishes.per_template))
+            )
+            pages = [spool.get(url) for url in own]
+            if chosen := select(pages, wishes.per_template, wishes.test_share, str(wishes.seed), left_out):
+                entries.append(_write_template(draft / template.id, template, chosen, wishes.file_format))
+        if not entries:
+            raise InputError(
+                "no page is left to export" + " with that filter" * bool(wishes.templates or wishes.roles)
+            )
+        index = {
+            "format": FORMAT,
+            "version": VERSION,
+            "seed": wishes.seed,
+            "templates": entries,
+            "left_out": +left_out,
+        }
+        _write_json(draft / "index.json", index)
+        check_destination(folder, wishes.overwrite)
+    return index
+
+
+def _write_json(path: Path, value: Any) -> None:
+    path.write_text(json.dumps(value, indent=1) + "\n")
+
+
+def _write_lines(path: Path, rows: Iterable[Any]) -> None:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def _file_name(candidate: Candidate) -> str:
+    words = re.findall(r"[a-z0-9]+", "-".join(candidate.url.segments[-2:]).lower().removesuffix(".html"))
+    return f"{sha256(candidate.page.url.encode(errors='replace')).hexdigest()[:10]}-{'-'.join(words)[:60] or 'page'}.html"
+
+
+def _write_warc(path: Path, pages: list[Page]) -> list[int]:
+    from w3lib.url import safe_url_string
+    from warcio import StatusAndHeaders, WARCWriter
+
+    offsets = []
+    with path.open("wb") as file:
+        writer = WARCWriter(file, gzip=True)
+        for page in pages:
+            assert isinstance(page.body, bytes)
+            media_type = f"text/html; charset={decode_html(page.body, page.content_type)[0]}"
+            headers = StatusAndHeaders(
+                "200 OK", [("Content-Type", media_type), ("Content-Length", str(len(page.body)))], "HTTP/1.1"
+            )
+            offsets.append(file.tell())
+            record = writer.create_warc_record(
+                safe_url_string(page.url),
+                "response",
+                io.BytesIO(page.body),
+                len(page.body),
+                http_headers=headers,
+            )
+            writer.write_record(record)
+    return offsets
+
+
+def _write_template(
+    folder: Path, template: Template, chosen: list[Candidate], file_format: str
+) -> dict[str, Any]:
+    folder.mkdir()
+    rows: list[dict[str, Any]] = []
+    for candidate in chosen:
+        page = candidate.page
+        assert isinstance(page.body, bytes)
+        name = "pages.warc.gz" if file_format == "warc" else _file_name(candidate)
+        encoding = decode_html(page.body, page.content_type)[0]
+        rows.append(
+            {
+                "url": page.url,
+                "file": name,
+                "split": candidate.split,
+                "encoding": encoding,
+                "items": page.items,
+            }
+        )
+        if file_format == "html":
+            (folder / name).write_bytes(page.body)
+    if file_format == "warc":
+        for row, offset in zip(
+            rows, _write_warc(folder / "pages.warc.gz", [c.page for c in chosen]), strict=True
+        ):
+            row["offset"] = offset
+    _write_lines(folder / "manifest.jsonl", rows)
+    roots = [parse_html(candidate.page.text()) for candidate in chosen]
+    training = [root for root, candidate in zip(roots, chosen, strict=True) if candidate.split == "train"]
+    fields = suggest_fields(random.Random(0).sample(training, len(training)))
+    _write_json(folder / "fields.json", [field.as_json() for field in fields])
+    records = (
+        {"url": c.page.url, "split": c.split}
+        | {f.name: f.extract(parsel.Selector(root=root, type="html")) for f in fields}
+        for c, root in zip(chosen, roots, strict=True)
+    )
+    _write_lines(folder / "records.jsonl", records)
+    return {
+        "id": template.id,
+        "folder": folder.name,
+        "site": template.site,
+        "role": template.role,
+        "patterns": [match.pattern for match in template.patterns],
+        "pages": len(chosen),
+        "train": len(training),
+        "test": len(chosen) - len(training),
+        "fields": [field.name for field in fields],
+    }

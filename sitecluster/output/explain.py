@@ -1,0 +1,77 @@
+"""Why a crawl did what it did with one URL, in a few plain lines."""
+
+from sitecluster.frontier.lanes import Kind
+from sitecluster.frontier.links import Link
+from sitecluster.frontier.snapshot import Snapshot, reason_against
+from sitecluster.model.model import Model, site_model
+from sitecluster.output.results import Results
+from sitecluster.policy.buckets import Origin
+from sitecluster.policy.site import SitePolicy
+from sitecluster.urls.parsing import Url, split_url
+
+Lines = list[tuple[str, str]]
+
+
+def explain_by_model(model: Model, spelled: str, template_id: str | None = None) -> Lines:
+    url = split_url(spelled)
+    site = site_model(model, url.site)
+    if site is None:
+        known = ", ".join(sorted({template.site for template in model.templates})[:5])
+        return [
+            ("url", spelled),
+            ("template", f"unknown: the model is of {known or 'no site'}, not {url.site}"),
+        ]
+    match = site.match(url)
+    template = site.by_id.get(template_id or (match.template if match else ""))
+    if template is None:
+        return [("url", spelled), ("pattern", "none matches"), ("template", "unknown"), ("role", "unknown")]
+    sure = f" (confidence {match.confidence:g})" if match and match.template == template.id else ""
+    return [
+        ("url", spelled),
+        ("pattern", site.pattern_of(url, template.id) + sure),
+        ("template", f"{template.id}: {template.pages:,} pages fetched of {template.urls:,} known URLs"),
+        ("role", template.role),
+    ]
+
+
+def explain_by_crawl(snapshot: Snapshot, spelled: str) -> Lines:
+    results, url = Results(snapshot), split_url(spelled)
+    if not url.site and len(snapshot.sites) == 1:
+        url = url._replace(site=next(iter(snapshot.sites)).site)
+    policy = snapshot.sites.open(url.site)
+    verdict, bucket, template = _fate(results, policy, spelled, url)
+    evidence = (policy.evidence(bucket) if bucket else []) or ["no URL like it was fetched"]
+    lines = explain_by_model(results.summary.model, spelled, template)
+    return [*lines, ("verdict", verdict), *(("evidence", line) for line in evidence)]
+
+
+def _fate(results: Results, policy: SitePolicy, spelled: str, url: Url) -> tuple[str, int | None, str | None]:
+    """What became of a URL, its bucket and its template."""
+    snapshot = results.snapshot
+
+    def is_it(other: str) -> bool:
+        return split_url(other).identity == url.identity
+
+    dropped = [reason for other, reason in snapshot.log.dropped() if is_it(other)]
+    if visits := [visit for _, visit in results.visits() if is_it(visit.url)]:
+        visit = visits[-1]
+        found = f": {visit.finding}" if policy.mode.steers or not visit.is_page else ""
+        return "; ".join([f"fetched{found}", *dropped]), visit.bucket, visit.template
+    for lane in snapshot.frontier.waiting(policy.buckets):
+        if any(is_it(entry.url) for entry in snapshot.frontier.entries(lane)):
+            verdict = f"parked, {reason.sentence}" if (reason := snapshot.reason_of(lane)) else "queued"
+            return verdict, lane.bucket, policy.likely_template(lane.bucket, url)
+    if dropped:
+        return f"not fetched, {dropped[0]}", None, None
+    bucket = snapshot.sites.enrol(policy, policy.bucket_for(spelled, url, 0, Origin.PLAIN, is_new=False))
+    kind, reason = snapshot.rules.place(policy, bucket, spelled, url, Link())
+    if kind is Kind.NORMAL:
+        reason = reason_against(bucket, snapshot.sites)
+    would = (
+        f"parked, {reason.sentence}"
+        if reason
+        else "fetched early, by rule"
+        if kind is Kind.PROMOTED
+        else "fetched"
+    )
+    return f"the crawl met no link to it; it would be {would}", bucket, None

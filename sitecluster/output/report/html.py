@@ -1,0 +1,104 @@
+"""The HTML report: one file that needs no network and runs no script."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sitecluster.files import printable, replacing
+from sitecluster.model.model import site_models
+from sitecluster.model.templates import SiteModel, Template
+from sitecluster.output.report.drawing import link_graph, progress_chart
+from sitecluster.output.summary import Summary
+
+_TERMS = 6
+
+
+def distinguishing_terms(site: SiteModel) -> dict[str, list[str]]:
+    """For each template, the terms that its pages always have and the other templates' seldom do."""
+    spread: Counter[str] = Counter()
+    for template in site.templates:
+        spread.update(template.structure)
+    terms = {}
+    for template in site.templates:
+        own = [
+            term for term, share in template.structure.items() if share >= 0.9 and spread[term] - share < 1.5
+        ]
+        own.sort(
+            key=lambda term: (round(spread[term] - template.structure[term]), ">" in term, len(term), term)
+        )
+        terms[template.id] = ([term for term in own if ">" not in term] or own)[:_TERMS]
+    return terms
+
+
+def _wanted(site: SiteModel) -> list[Template]:
+    return [t for t in site.templates if t.role == "target" or t.entity] or site.templates[:1]
+
+
+def _python_list(entries: list[str]) -> str:
+    return "[\n" + "".join(f"    {json.dumps(entry)},\n" for entry in entries) + "]" if entries else "[]"
+
+
+def settings_to_paste(summary: Summary) -> str:
+    sites = list(site_models(summary.model).values())
+    examples = [
+        url
+        for site in sites[:20]
+        for t in _wanted(site)[:3]
+        for url in t.examples[:1]
+        if url.startswith("http")
+    ]
+    lines = ['ADDONS = {"sitecluster.Addon": 500}', f"SITECLUSTER_TARGETS = {_python_list(examples)}"]
+    if summary.learned_skips:
+        lines.append(f"SITECLUSTER_SKIP = {_python_list(summary.learned_skips[:20])}")
+    return "\n".join(lines)
+
+
+def _regexes(templates: list[Template]) -> str:
+    regexes = [match.regex for template in templates for match in template.patterns[:6]]
+    literals = (
+        repr(regex) if "'" in regex or not regex.isprintable() else f"r'{regex}'" for regex in regexes
+    )
+    return "[\n" + "".join(f"        {literal},\n" for literal in literals) + "    ]"
+
+
+def rules_to_paste(site: SiteModel) -> str:
+    paths = [template for template in site.templates if template.role == "path"]
+    rules = [
+        f'    Rule(LinkExtractor(allow={_regexes(_wanted(site))}), callback="parse_item", follow=True),\n'
+    ]
+    rules.append(
+        f"    Rule(LinkExtractor(allow={_regexes(paths)})),\n" if paths else "    Rule(LinkExtractor()),\n"
+    )
+    return f"rules = [\n{''.join(rules)}]"
+
+
+def _shown(value: object) -> object:
+    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
+
+
+def write_report(summary: Summary, path: Path) -> None:
+    environment = Environment(
+        loader=PackageLoader("sitecluster.output.report", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["n"] = "{:,}".format
+    environment.tests["web"] = lambda url: url.lower().startswith(("http://", "https://"))
+    sites = sorted(site_models(summary.model).values(), key=lambda site: -sum(t.urls for t in site.templates))
+    page = environment.get_template("report.html").render(
+        summary=summary,
+        sites=sites,
+        templates=summary.model.templates,
+        chart=progress_chart(summary.curve),
+        settings=settings_to_paste(summary),
+        link_graph=link_graph,
+        distinguishing_terms=distinguishing_terms,
+        rules_to_paste=rules_to_paste,
+    )
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))

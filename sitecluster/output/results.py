@@ -1,0 +1,189 @@
+"""What a crawl came to: its model with counts and roles, and the files in its folder."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from sitecluster.files import replacing, write_tsv
+from sitecluster.frontier.lanes import Lane
+from sitecluster.frontier.opening import MODEL_FILE
+from sitecluster.frontier.snapshot import Snapshot
+from sitecluster.model.model import Model
+from sitecluster.model.templates import SiteModel, Template
+from sitecluster.output.learned_rules import learned_rules
+from sitecluster.output.summary import Skipped, Summary
+from sitecluster.pages.page import Page
+from sitecluster.policy.roles import give_roles
+from sitecluster.policy.site import SitePolicy
+from sitecluster.policy.visits import Finding, Visit
+from sitecluster.urls.parsing import split_url
+
+_HEADER = ("url", "template", "pattern")
+_CURVE_POINTS = 400
+_EXAMPLES = 3
+
+
+class Results:
+    """Owns the counts that one pass over a crawl's visits and lanes gives."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.target_pages: Counter[str] = Counter()
+        """By site."""
+        self._sites, self._frontier = snapshot.sites, snapshot.frontier
+        self._labels = {policy.site: snapshot.labels(policy.site) for policy in self._sites}
+        self._templates: dict[str, Template] = {
+            template.id: replace(template, pages=0, urls=0, items=0, fields={}, links={})
+            for policy in self._sites
+            for template in (policy.model.templates if policy.model else ())
+        }
+        self._findings: dict[str, Counter[Finding]] = defaultdict(Counter)
+        self._targets: Counter[str] = Counter()
+        self._parked: Counter[str] = Counter()
+        curve = self._count_visits()
+        skipped = self._count_waiting()
+        sites = [self._site_model(policy, policy.model) for policy in self._sites if policy.model]
+        model = Model(sites + self._sites.unvisited_models(), snapshot.config.joins)
+        self.summary = Summary(model, snapshot.config.mode.name, curve, skipped)
+
+    def template_of(self, url: str, when_fetched: str | None) -> str | None:
+        """A fetched page's template in the last model."""
+        parts = split_url(url)
+        policy = self._sites.find(parts.site)
+        if policy is None or policy.model is None:
+            return None
+        template = policy.current_id(self._labels[policy.site].get(url) or when_fetched)
+        return match.template if template is None and (match := policy.model.match(parts)) else template
+
+    def visits(self) -> Iterator[tuple[SitePolicy, Visit]]:
+        """Every visit, with its template as the last model has it."""
+        for visit in self.snapshot.log:
+            if policy := self._sites.find(visit.site):
+                visit.template = self.template_of(visit.url, visit.template) if visit.is_page else None
+                yield policy, visit
+
+    def kept_pages(self) -> Iterator[tuple[Page, str | None]]:
+        return ((page, self.template_of(page.url, template)) for page, template in self.snapshot.kept_pages())
+
+    def _distinct_visits(self) -> Iterator[tuple[SitePolicy, Visit, bool]]:
+        """Every visit, and whether it is the first good answer from its URL."""
+        seen: set[int] = set()
+        for policy, visit in self.visits():
+            is_new = visit.is_answered and hash(visit.url) not in seen
+            yield policy, visit, is_new
+            if is_new:
+                seen.add(hash(visit.url))
+
+    def _count_visits(self) -> list[tuple[int, int]]:
+        curve = [(0, 0)]
+        step = 1 + len(self.snapshot.log) // _CURVE_POINTS
+        requests = found = 0
+        for policy, visit, is_new in self._distinct_visits():
+            requests += 1
+            is_target = policy.is_target(visit)
+            if is_target and is_new and not visit.is_copy:
+                found += 1
+                self.target_pages[policy.site] += policy.mode.seeks_targets
+            if requests % step == 0:
+                curve.append((requests, found))
+            if template := self._templates.get(visit.template or ""):
+                self._count_page(policy, visit, template, is_new, is_target)
+        return [*curve, (requests, found)]
+
+    def _count_page(
+        self, policy: SitePolicy, visit: Visit, template: Template, is_new: bool, is_target: bool
+    ) -> None:
+        template.pages += is_new
+        template.urls += is_new
+        template.items += visit.items
+        if visit.fields:
+            template.fields = dict(Counter(template.fields) + Counter(visit.fields))
+        self._findings[template.id][visit.finding] += 1
+        self._targets[template.id] += is_target
+        # A page that was linked before there was a model has only its parent's bucket to tell by.
+        parent = policy.current_id(visit.parent) or (
+            policy.template_of(visit.trail[0]) if visit.trail else None
+        )
+        if source := self._templates.get(parent or ""):
+            source.links[template.id] = source.links.get(template.id, 0) + 1
+
+    def _count_waiting(self) -> list[Skipped]:
+        skipped: dict[str, Skipped] = {}
+        for lane in self._frontier.waiting():
+            policy, size = self._sites.owner(lane.bucket), self._frontier.size(lane)
+            likely = policy.likely_template(lane.bucket, split_url(policy.example_of(lane.bucket)))
+            if template := self._templates.get(likely or ""):
+                template.urls += size
+                self._parked[template.id] += size if self._frontier.is_parked(lane) else 0
+            if reason := self.snapshot.reason_of(lane):
+                entry = skipped.setdefault(
+                    reason.sentence, Skipped(reason.sentence, policy.site, reason.cause)
+                )
+                entry.count += size
+                entry.examples += [e.url for e in self._frontier.last(lane, _EXAMPLES)][
+                    : _EXAMPLES - len(entry.examples)
+                ]
+        for url, sentence in self.snapshot.log.dropped():
+            # Reasons that differ only in the URL that they name are shown as one.
+            general = " ".join(
+                "a URL" + word[len(word.rstrip(",")) :] if "://" in word else word
+                for word in sentence.split(" ")
+            )
+            entry = skipped.setdefault(general, Skipped(general, split_url(url).site))
+            entry.count += 1
+            entry.examples += [url][: _EXAMPLES - len(entry.examples)]
+        return sorted(skipped.values(), key=lambda entry: (-entry.count, entry.reason))
+
+    def _site_model(self, policy: SitePolicy, model: SiteModel) -> SiteModel:
+        templates = sorted(
+            (self._templates[t.id] for t in model.templates), key=lambda t: (-t.pages, -t.urls, t.id)
+        )
+        roles = give_roles(templates, self._targets, self._findings, self._parked)
+        for template in templates:
+            template.entity, template.role = template.id in policy.entities, roles[template.id]
+        return SiteModel(
+            model.site, templates, model.ordered_patterns, policy.lessons(self.snapshot.config.goal)
+        )
+
+    def stats(self) -> Counter[str]:
+        templates = self.summary.model.templates
+        stats = Counter(templates=len(templates), sites=len({template.site for template in templates}))
+        stats["targets"] = self.target_pages.total()
+        for skipped in self.summary.skipped:
+            if skipped.cause:
+                stats.update({"parked": skipped.count, f"parked/{skipped.cause}": skipped.count})
+        return stats
+
+    def _row(self, policy: SitePolicy, url: str, template: str | None) -> tuple[str, str, str]:
+        if not policy.model or not template:
+            return url, "", ""
+        return url, template, policy.model.pattern_of(split_url(url), template)
+
+    def _waiting_rows(self, lanes: list[Lane]) -> Iterator[tuple[str, ...]]:
+        for lane in lanes:
+            policy, reason = self._sites.owner(lane.bucket), self.snapshot.reason_of(lane)
+            for entry in self._frontier.entries(lane):
+                template = policy.likely_template(lane.bucket, split_url(entry.url))
+                yield *self._row(policy, entry.url, template), reason.sentence if reason else "queued"
+
+    def _skipped_rows(self) -> Iterator[tuple[str, ...]]:
+        yield from self._waiting_rows(list(filter(self.snapshot.reason_of, self._frontier.waiting())))
+        for url, reason in self.snapshot.log.dropped():
+            match = self.summary.model.classify(url)
+            yield url, match.template if match else "", match.pattern if match else "", reason
+
+    def write(self, folder: Path) -> None:
+        self.summary.model.save(folder / MODEL_FILE)
+        pages = (
+            self._row(p, v.url, v.template)
+            for p, v, is_new in self._distinct_visits()
+            if is_new and v.is_page
+        )
+        write_tsv(folder / "assignments.tsv", _HEADER, pages)
+        write_tsv(folder / "skipped.tsv", (*_HEADER, "reason"), self._skipped_rows())
+        write_tsv(
+            folder / "unfetched.tsv", (*_HEADER, "reason"), self._waiting_rows(self._frontier.waiting())
+        )
+        with replacing(folder / "learned-rules.toml") as file:
+            file.write(learned_rules(self.snapshot).encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""A page, and what one walk of its tree gives: terms, facts and links."""

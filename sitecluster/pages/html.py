@@ -1,0 +1,48 @@
+"""Parsing a page."""
+
+from urllib.parse import urljoin
+
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+from sitecluster.errors import LimitError
+
+MAX_PAGE_BYTES = 32 << 20
+
+Element = etree._Element
+
+_PARSER = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
+
+
+def decode_html(body: bytes, content_type: str | None = None) -> tuple[str, str]:
+    """The encoding and text of a page, found as a browser would."""
+    return html_to_unicode(content_type, body)
+
+
+def check_size(size: int) -> None:
+    if size > MAX_PAGE_BYTES:
+        raise LimitError(f"a page is larger than {MAX_PAGE_BYTES >> 20} MB")
+
+
+def parse_html(html: str | bytes) -> Element:
+    check_size(len(html))
+    text = html if isinstance(html, str) else decode_html(html)[1]
+    root = etree.fromstring(text.encode(errors="replace").replace(b"\0", b""), _PARSER)
+    return etree.Element("html") if root is None else root
+
+
+def text_of(element: Element) -> str:
+    """What a reader sees in an element, with its white space made plain."""
+    if not len(element):
+        return " ".join((element.text or "").split())
+    return " ".join("".join(element.xpath(".//text()[not(parent::script|parent::style)]")).split())
+
+
+def spaced_text_of(element: Element) -> str:
+    """The same with a space at every tag, for words that only markup sets apart."""
+    return " ".join(" ".join(map(str, element.itertext())).split())
+
+
+def base_of(root: Element, url: str) -> str:
+    base = root.find(".//base[@href]")
+    return url if base is None else urljoin(url, base.get("href", ""))

@@ -1,0 +1,150 @@
+"""A page's structure terms: what its markup is like, with the text left out."""
+
+import re
+import threading
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+from lxml import etree
+from numpy.typing import NDArray
+
+from sitecluster.errors import LimitError
+from sitecluster.hashing import text_number
+from sitecluster.pages.html import Element
+
+MAX_ELEMENTS = 500_000
+MAX_DEPTH = 1000
+MAX_TERMS = 50_000
+_MAX_REMEMBERED_PLACES = 100_000
+_MAX_REMEMBERED_NAMES = 300_000
+_MAX_CLASSES = 24
+# A path keeps only its last tags, so that one more wrapper near the top does not change every term.
+_PATH_TAGS = 8
+
+Terms = NDArray[np.uint32]
+
+_DIGITS = re.compile(r"(?=[a-f]*[0-9])[0-9a-f]{8,}|[0-9]+")
+_NAMED_BY = {"input": "name", "select": "name", "textarea": "name", "meta": "property", "link": "rel"}
+# lxml looks an attribute up faster by bytes.
+_NAMING_ATTRIBUTES = {tag: name.encode() for tag, name in _NAMED_BY.items()}
+_local = threading.local()
+
+
+def term_ids(names: Iterable[str]) -> Terms:
+    return np.unique(np.fromiter(map(text_number, names), np.uint32))
+
+
+class Place:
+    """Where an element stands. Pages of one site repeat a few places, so each is worked out once."""
+
+    __slots__ = ("children", "classes", "depth", "path", "path_id", "tag", "terms")
+
+    def __init__(self, tag: str, path: str, depth: int, classes: tuple[str, ...]) -> None:
+        self.tag = tag
+        self.path = path
+        self.path_id = text_number(path)
+        self.depth = depth
+        self.classes = classes
+        self.terms: tuple[int, ...] = ()
+        self.children: dict[tuple[object, str | None, str | None], Place] = {}
+
+
+class StructureReader:
+    """Reads structure terms, and remembers the name behind each term's number."""
+
+    def __init__(self) -> None:
+        self.names: dict[int, str] = {}
+        self._forget()
+
+    @staticmethod
+    def shared() -> "StructureReader":
+        """This thread's reader."""
+        if not hasattr(_local, "reader"):
+            _local.reader = StructureReader()
+        reader: StructureReader = _local.reader
+        return reader
+
+    def names_of(self, pages: Sequence[Terms]) -> dict[int, str]:
+        """The names behind the terms of pages that were just read."""
+        terms = np.unique(np.concatenate(pages)).tolist()
+        return {term: self.names[term] for term in terms if term in self.names}
+
+    def _forget(self) -> None:
+        # The last generation of names stays, for the pages that were read just before.
+        self.names = dict(islice(reversed(self.names.items()), _MAX_REMEMBERED_NAMES))
+        self._top = Place("", "", 0, ())
+        self._folded: dict[tuple[object, ...], Place] = {}
+        self._children: dict[tuple[object, ...], dict[tuple[object, str | None, str | None], Place]] = {}
+        self._remembered = 0
+
+    def places(self, root: Element) -> dict[Element, Place]:
+        """The place of every element, in document order. The tree is not changed."""
+        if self._remembered > _MAX_REMEMBERED_PLACES:
+            self._forget()
+        places: dict[Element, Place] = {}
+        top, place_of, name_of = self._top, places.get, _NAMING_ATTRIBUTES.get
+        for element in root.iter(etree.Element):
+            parent = place_of(element.getparent(), top)  # type: ignore[arg-type]
+            tag = element.tag
+            key = (tag, element.get(b"class"), element.get(name_of(tag, b"id")))  # type: ignore[arg-type]
+            places[element] = parent.children.get(key) or self._place(parent, key, len(places))
+        if len(places) > MAX_ELEMENTS:
+            raise LimitError(f"a page has more than {MAX_ELEMENTS:,} elements")
+        return places
+
+    def terms(self, places: dict[Element, Place]) -> Terms:
+        found: set[int] = set().union(*[place.terms for place in set(places.values())])
+        if len(found) > MAX_TERMS:
+            raise LimitError(f"a page has more than {MAX_TERMS:,} terms")
+        terms = np.fromiter(found, np.uint32, len(found))
+        terms.sort()
+        return terms
+
+    def _place(self, parent: Place, key: tuple[object, str | None, str | None], seen: int) -> Place:
+        if parent.depth >= MAX_DEPTH:
+            raise LimitError(f"a page is nested deeper than {MAX_DEPTH:,} elements")
+        if seen > MAX_ELEMENTS:
+            raise LimitError(f"a page has more than {MAX_ELEMENTS:,} elements")
+        tag = str(key[0])[:40]
+        classes = tuple(sorted(set(_DIGITS.sub("0", key[1][:1000]).split()))[:_MAX_CLASSES]) if key[1] else ()
+        name = _DIGITS.sub("0", key[2][:80]) if key[2] else ""
+        identity = (parent.path, parent.depth, parent.classes, tag, classes, name)
+        place = self._folded.get(identity)
+        if place is None:
+            path = ">".join([*parent.path.split(">")[1 - _PATH_TAGS :], tag]) if parent.path else tag
+            place = self._folded[identity] = Place(tag, path, parent.depth + 1, classes)
+            # Shared, so that an unseen id or ancestor does not make a whole subtree unseen.
+            place.children = self._children.setdefault((path, place.depth, classes), place.children)
+            named = {text_number(term): term for term in _term_names(parent, place, name)}
+            place.terms = tuple(named)
+            self.names.update(named)
+        parent.children[key] = place
+        self._remembered += 1
+        return place
+
+
+def _term_names(parent: Place, place: Place, name: str) -> list[str]:
+    tag = place.tag
+    names = [place.path]
+    if name:
+        names.append(f"{tag}[{_NAMED_BY[tag]}={name}]" if tag in _NAMED_BY else f"{tag}#{name}")
+    for own in place.classes:
+        names.append(f"{tag}.{own}")
+        names.append(f"{place.path}.{own}")
+    return names
+
+
+def paper_content_terms(root: Element) -> set[str]:
+    """The paper's terms: each piece of text with the tags that lead to it."""
+    paths: dict[Element | None, str] = {}
+    terms = set()
+    for element in root.iter():
+        above = paths.get(element.getparent(), "")
+        if element.tail and (text := " ".join(element.tail.split())):
+            terms.add(f"{above} {text}")
+        if isinstance(element.tag, str):
+            path = paths[element] = f"{above}/{element.tag}"
+            if element.text and (text := " ".join(element.text.split())):
+                terms.add(f"{path} {text}")
+    return terms

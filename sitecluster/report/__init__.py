@@ -1,1 +1,0 @@
-"""The terminal table, the HTML report and the difference between two models."""

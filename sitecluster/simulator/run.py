@@ -1,0 +1,155 @@
+"""Driving a `Crawl` as Scrapy and a spider that follows every link would."""
+
+import json
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urljoin
+
+from w3lib.url import canonicalize_url, safe_url_string
+
+from sitecluster.demo.server import Answer, Asked, Site, answer_of
+from sitecluster.frontier.config import PREFIX, read_config
+from sitecluster.frontier.crawl import Crawl
+from sitecluster.frontier.learner import read_learned
+from sitecluster.frontier.links import Lease, Offer, Reply
+from sitecluster.frontier.store.base import Store
+from sitecluster.frontier.store.sqlite import IN_MEMORY, SqliteStore
+from sitecluster.learn.learner_process import recluster
+from sitecluster.model.model import Model
+from sitecluster.output.results import Results
+from sitecluster.pages.html import Element, base_of, parse_html
+from sitecluster.urls.acting import acts
+from sitecluster.urls.parsing import site_of, split_url
+
+# Scrapy's defaults.
+_RETRIES = 2
+_RETRIED = frozenset((408, 429, 500, 502, 503, 504))
+
+Items = Callable[[Reply], Iterable[Mapping[str, Any]]]
+"""A spider's callback, without its links."""
+
+
+@lru_cache(maxsize=1 << 16)
+def _resolve(base: str, href: str) -> str:
+    with suppress(ValueError):
+        return safe_url_string(urljoin(base, href))
+    return ""
+
+
+def _links(url: str, root: Element) -> Iterator[str]:
+    base = base_of(root, url)
+    home = "/".join(base.split("/", 3)[:3])
+    for anchor in root.iter("a", "area"):
+        if href := anchor.get("href", "").strip().partition("#")[0]:
+            # Absolute links resolve alike on every page, which the cache can use.
+            yield _resolve(home if href.startswith(("/", "http")) else base, href)
+
+
+@dataclass
+class Simulation:
+    """One run. The same arguments give the same requests."""
+
+    site: Site
+    start: str
+    settings: Mapping[str, Any]
+    """The add-on's settings, in lower case and without their prefix."""
+    items: Items = lambda reply: ()
+    follows: Callable[[str], bool] = lambda url: True
+    concurrency: int = 8
+    seed: int = 0
+    """It decides the order in which answers come back."""
+    limit: int = 100_000
+    """The run stops, unfinished, after this many requests."""
+    store: Store = field(default_factory=lambda: SqliteStore(IN_MEMORY))
+    model: Model | None = None
+    requests: list[str] = field(default_factory=list, init=False)
+    scraped: list[Mapping[str, Any]] = field(default_factory=list, init=False)
+
+    def run(self) -> Results:
+        config = read_config({PREFIX + name.upper(): value for name, value in self.settings.items()})
+        crawl = self._crawl = Crawl(config, self.store, config.rules, self.model)
+        self._seen: set[str] = set()
+        self._tries: dict[str, int] = {}
+        if self.store.resumed:
+            crawl.resume()
+        for url in (*config.targets.examples, self.start):
+            self._offer(Offer(url, start=True, exempt=True))
+        chance = random.Random(self.seed)
+        flying: list[tuple[Lease, Answer]] = []
+        while True:
+            self._recluster()
+            while (
+                len(flying) < self.concurrency and len(self.requests) < self.limit and (lease := crawl.next())
+            ):
+                flying.append((lease, self._ask(lease.entry.url)))
+            if flying:
+                # Answers come back roughly in order.
+                self._answer(*flying.pop(min(chance.randrange(len(flying)), chance.randrange(len(flying)))))
+            elif len(self.requests) >= self.limit or not (crawl.has_work or self._reconsider()):
+                break
+        for site in crawl.schedule.unfinished():
+            self._learn(crawl.schedule.start_last(site))
+        self.store.commit()
+        return Results(crawl.snapshot())
+
+    def _reconsider(self) -> bool:
+        self._crawl.schedule.note_idle()
+        return self._crawl.schedule.has_due or self._crawl.reconsider()
+
+    def _recluster(self) -> None:
+        while order := self._crawl.schedule.start_next():
+            self._learn(order)
+
+    def _learn(self, order: dict[str, Any] | None) -> None:
+        if order:
+            self._crawl.adopt(order["site"], read_learned(json.dumps(recluster(order)).encode()))
+        self._crawl.schedule.done()
+
+    def _ask(self, url: str) -> Answer:
+        self.requests.append(url)
+        return answer_of(self.site, Asked("/" + "".join(url.split("/", 3)[3:])))
+
+    def _offer(self, offer: Offer) -> bool:
+        if offer.url in self._seen:
+            if offer.parent and self._crawl.wants_again(offer.url):
+                self._crawl.offer_again(offer)
+            return False
+        self._seen.add(offer.url)
+        if (
+            site_of(offer.url) != site_of(self.start)
+            or not self.follows(offer.url)
+            or acts(split_url(offer.url))
+        ):
+            return False
+        offer.fingerprint = canonicalize_url(offer.url).encode()
+        return self._crawl.offer(offer, b"{}") is not None
+
+    def _answer(self, lease: Lease, answer: Answer) -> None:
+        crawl, url = self._crawl, lease.entry.url
+        if location := answer.headers.get("Location"):
+            to = _resolve(url, location)
+            crawl.redirect(lease, to, self._offer(Offer(to, continues=lease, start=lease.link.start)))
+        elif answer.status in _RETRIED and self._tries.get(url, 0) < _RETRIES:
+            self._tries[url] = self._tries.get(url, 0) + 1
+            crawl.offer(Offer(url, priority=-1, continues=lease), b"{}")
+        else:
+            self._tries.pop(url, None)
+            reply = _reply(url, answer)
+            crawl.read(lease, reply)
+            for item in self.items(reply) if answer.status == 200 else ():
+                self.scraped.append(item)
+                crawl.credit(lease, item)
+            for link in _links(url, reply.root) if reply.root is not None else ():
+                self._offer(Offer(link, parent=lease))
+        crawl.finish(lease)
+
+
+def _reply(url: str, answer: Answer) -> Reply:
+    content_type = answer.headers.get("Content-Type", "text/html; charset=utf-8")
+    is_page = answer.status == 200 and "html" in content_type and bool(answer.body)
+    body = answer.body.encode() if isinstance(answer.body, str) else answer.body
+    return Reply(url, answer.status, body, content_type, parse_html(answer.body) if is_page else None)

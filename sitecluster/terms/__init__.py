@@ -1,1 +1,0 @@
-"""URLs and HTML become terms, and terms become a sparse matrix."""

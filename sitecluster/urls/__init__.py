@@ -1,0 +1,1 @@
+"""URLs: parsing, tokens, shapes, patterns and matching."""

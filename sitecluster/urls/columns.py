@@ -1,0 +1,92 @@
+"""Millions of URLs as Arrow arrays: their sites, paths and queries, without a Python loop."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sitecluster.urls.parsing import joined_site, site_of, site_of_host, split_url
+
+Strings: TypeAlias = Any
+"""An Arrow array of large strings."""
+
+Result = TypeVar("Result")
+
+CHUNK = 1 << 17
+_PLAIN_PATH = r"^https?://[^/?#]+/[A-Za-z0-9_./:,=@~()!'$+-]*(\?[^#]*)?$"
+
+
+def strings(values: Sequence[str]) -> Strings:
+    return pa.array(values, pa.large_string())
+
+
+def matching(values: Strings, regex: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.match_substring_regex(values, regex).to_numpy(zero_copy_only=False))
+
+
+def chunks(values: Strings) -> Iterator[Strings]:
+    return (values.slice(start, CHUNK) for start in range(0, len(values), CHUNK))
+
+
+def map_chunks(work: Callable[[Strings], Result], values: Strings) -> list[Result]:
+    """Arrow's kernels release the GIL, so threads share this work among the cores."""
+    if len(values) <= CHUNK:
+        return [work(values)]
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as threads:
+        return list(threads.map(work, chunks(values)))
+
+
+def rewrite(values: Strings, rows: NDArray[np.bool_], change: Callable[[str], str]) -> Strings:
+    """Apply a Python function to the few rows that need it."""
+    if not rows.any():
+        return values
+    mask = pa.array(rows)
+    return pc.replace_with_mask(values, mask, strings([change(v) for v in values.filter(mask).to_pylist()]))
+
+
+def join(*parts: Strings | str) -> Strings:
+    arrays = [pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, "")]
+    return pc.binary_join_element_wise(*arrays)
+
+
+def rows_by_site(urls: Strings, joins: Sequence[str]) -> dict[str, NDArray[np.int64]]:
+    numbers: dict[str, int] = {}
+    codes = []
+    for chunk in chunks(urls):
+        odd = ~matching(chunk, r"^https?://[^/?#]*/")
+        chunk = rewrite(chunk, odd, lambda url: f"//{site_of(url)}/")
+        hosts = pc.list_element(pc.split_pattern(chunk, "/", max_splits=3), 2).dictionary_encode()
+        sites = [joined_site(site_of_host(host), joins) for host in hosts.dictionary.to_pylist()]
+        site_numbers = np.array([numbers.setdefault(site, len(numbers)) for site in sites], np.int32)
+        codes.append(site_numbers[hosts.indices.to_numpy()])
+    if len(numbers) <= 1:
+        return {site: np.arange(len(urls)) for site in numbers}
+    site_of_row = np.concatenate(codes)
+    groups = np.split(np.argsort(site_of_row, kind="stable"), np.cumsum(np.bincount(site_of_row))[:-1])
+    return dict(zip(numbers, groups, strict=True))
+
+
+def _respell(text: str) -> str:
+    url = split_url(text)
+    query = "&".join(f"{name.replace('=', '%3D')}={value.replace('+', '%2B')}" for name, value in url.params)
+    return f"x://x{url.path}{'/' if url.segments else ''}?{query}"
+
+
+def paths_and_queries(urls: Strings) -> tuple[Strings, Strings]:
+    """Paths as `split_url` spells them, with no trailing slash, and queries as they stand."""
+    urls = rewrite(urls, ~matching(urls, _PLAIN_PATH), _respell)
+    halves = pc.split_pattern(
+        join("/", pc.list_element(pc.split_pattern(urls, "/", max_splits=3), 3), "?"), "?", max_splits=1
+    )
+    paths = pc.list_element(halves, 0)
+    paths = pc.if_else(pc.ends_with(paths, "/"), _without_last(paths), paths)
+    return paths, _without_last(pc.list_element(halves, 1))
+
+
+def _without_last(values: Strings) -> Strings:
+    # Byte-wise and unchecked: callers use the result only where the last character is ASCII.
+    return pc.binary_slice(values.view(pa.large_binary()), 0, -1).view(pa.large_string())

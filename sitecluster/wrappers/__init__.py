@@ -1,0 +1,1 @@
+"""Finding, naming and applying the fields of a template's pages."""
