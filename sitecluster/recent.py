@@ -1,5 +1,6 @@
 """A mapping that forgets what has not been written for long, so that memory stays bounded."""
 
+from collections.abc import Iterator, Set
 from typing import Generic, TypeVar
 
 Key = TypeVar("Key")
@@ -32,6 +33,13 @@ class Recent(Generic[Key, Value]):
 
     def missing(self, keys: set[Key]) -> set[Key]:
         return keys.difference(self._young).difference(self._old)
+
+    def found(self, keys: Set[Key]) -> Iterator[Value]:
+        """The values of those keys that are there."""
+        young, old = self._young, self._old
+        return (
+            young[key] if key in young else old[key] for key in (young.keys() & keys) | (old.keys() & keys)
+        )
 
     def update(self, entries: dict[Key, Value]) -> None:
         if len(self._young) >= self._size:

@@ -18,6 +18,9 @@ class Queue:
     def verdict(self, bucket):
         return self.verdicts.get(bucket, Verdict(1.0))
 
+    def resize(self, bucket, change):
+        pass
+
     def describe(self, bucket):
         return [bucket]
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from sitecluster import cluster
 from sitecluster.errors import InputError
-from sitecluster.model import bulk
 from sitecluster.policy.rules import parse_rule
+from sitecluster.urls import bulk
 from sitecluster.urls.columns import strings
 from sitecluster.urls.matching import Matcher
 from sitecluster.urls.parsing import split_url

@@ -10,7 +10,7 @@ from sitecluster.frontier.store.sqlite import SqliteStore
 @pytest.fixture(params=["sqlite", "redis"])
 def reopen(request, tmp_path):
     """Gives the store as the next run finds it."""
-    opened = []
+    opened, client = [], request.getfixturevalue("shared").client if request.param == "redis" else None
 
     def reopen():
         if opened:
@@ -18,7 +18,7 @@ def reopen(request, tmp_path):
         if request.param == "sqlite":
             opened.append(SqliteStore(tmp_path / "state.sqlite"))
         else:
-            opened.append(RedisStore(request.getfixturevalue("shared").client, "contract"))
+            opened.append(RedisStore(client, "contract"))
             opened[0].join(timeout=30, flush=False)
         return opened[0]
 

@@ -48,6 +48,9 @@ def _describe(crawler: "Crawler") -> str:
 )
 @click.option("--sitemaps", is_flag=True, help="Also start from the site's sitemaps.")
 @click.option("--search", is_flag=True, help="Also reach pages through the site's search.")
+@click.option(
+    "--recall", metavar="R", help="Audit on until this share of the wanted pages is shown, such as 0.99."
+)
 @click.option("--dry-run", is_flag=True, help="List what would be skipped, and skip nothing.")
 @browser_option
 @setting_option
@@ -86,5 +89,7 @@ def command(
     parked = f", {count:,} parked (see skipped.tsv)" if (count := stats.get("sitecluster/parked")) else ""
     fetched = f"{stats.get('sitecluster/pages', 0):,} pages fetched{' in this run' if extension.store.resumed else ''}"
     say(f"{fetched}{failed}{parked}; results are in {extension.folder.path}")
+    if spider.results and spider.results.summary.coverage:
+        say(spider.results.summary.coverage.sentence)
     if stats.get("finish_reason") != "finished":
         say("the crawl is not finished: the same command resumes it")

@@ -30,7 +30,7 @@ class Background:
         self._boundary = extension.boundary
         self._examples = examples
         self._learner = Learner()
-        self._tasks: dict[str, Deferred[None]] = {}
+        self._tasks: dict[Deferred[None], str] = {}
         self._ticker = create_looping_call(self._tick)
         self._is_closing = False
         self._has_local_work = True
@@ -48,11 +48,11 @@ class Background:
                 with self._boundary.around(name):
                     await work
             finally:
-                del self._tasks[name]
+                del self._tasks[done]
                 self._wake()
 
         done: Deferred[None] = Deferred()
-        self._tasks[name] = done
+        self._tasks[done] = name
         deferred_from_coro(run()).chainDeferred(done)
 
     def _wake(self) -> None:
@@ -65,12 +65,12 @@ class Background:
     @property
     def holds_the_queue(self) -> bool:
         """Examples go before everything."""
-        return _FETCHING_EXAMPLES in self._tasks
+        return _FETCHING_EXAMPLES in self._tasks.values()
 
     def start_what_is_due(self) -> None:
         if not self._is_closing and (order := self._crawl.schedule.start_next()):
             self.spawn("reclustering", self._recluster(order))
-        if self._examples.are_due and _FETCHING_EXAMPLES not in self._tasks:
+        if self._examples.are_due and not self.holds_the_queue:
             self.spawn(_FETCHING_EXAMPLES, self._examples.fetch())
 
     def note_local_work(self, has_work: bool) -> None:
@@ -110,7 +110,7 @@ class Background:
         try:
             if self.search:
                 self.search.stop()
-            for task in list(self._tasks.values()):
+            for task in list(self._tasks):
                 await maybe_deferred_to_future(task)
             self._examples.warn()
             self._has_local_work = False

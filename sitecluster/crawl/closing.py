@@ -5,7 +5,8 @@ import logging
 from scrapy.utils.asyncio import run_in_thread
 
 from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.frontier.lanes import LOGIN_WALL
+from sitecluster.files import printable
+from sitecluster.frontier.lanes import LOGIN_WALL, OUTAGE
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.output.report.crawl_report import write_crawl_report
 from sitecluster.output.results import Results
@@ -18,6 +19,7 @@ results_written = object()
 """A signal, sent with `results` once the crawl's files are written."""
 
 _FEW_WALLED = 20
+_SHOWN_DOUBTS = 20
 
 
 async def conclude(extension: CrawlExtension, reason: str) -> None:
@@ -40,6 +42,7 @@ async def conclude(extension: CrawlExtension, reason: str) -> None:
             # A long queue takes seconds to list, and other crawls may share the event loop.
             results = await run_in_thread(_write_results, extension, snapshot)
             extension.crawler.signals.send_catch_log(results_written, results=results)
+    is_down = any(lane.placement.reason == OUTAGE for lane in lanes)
     if walled and not gives_up:
         logger.warning(
             "A login wall answered %d requests that earlier runs could fetch. They are kept: make sure that "
@@ -48,7 +51,9 @@ async def conclude(extension: CrawlExtension, reason: str) -> None:
             folder.path,
         )
     with boundary.around("closing the state"):
-        extension.crawl.close(reason == "finished" and (gives_up or not walled) and boundary.failure is None)
+        extension.crawl.close(
+            reason == "finished" and not is_down and (gives_up or not walled) and boundary.failure is None
+        )
     if was_in_vain:
         folder.undo_new_state()
     folder.release()
@@ -67,4 +72,12 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot) -> Results:
         logger.warning("%s", warning)
     if any(policy.growth.pages for policy in snapshot.sites):
         logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
+    if coverage := results.summary.coverage:
+        logger.info("Coverage: %s", coverage.sentence)
+        for doubt in coverage.doubts[:_SHOWN_DOUBTS]:
+            logger.log(
+                logging.WARNING if snapshot.conclusion.is_finished else logging.INFO,
+                "Doubt: %s",
+                printable(doubt),
+            )
     return results

@@ -71,7 +71,8 @@ class Intake:
 
     def _complete(self, request: Request, offer: Offer) -> None:
         flight = self._crawl.flight(offer.parent) if offer.parent else None
-        from_page = flight is not None and flight.is_page
+        from_page = flight is not None and flight.outline is not None
+        offer.is_get = request.method == "GET" and not request.body
         offer.exempt = not (from_page or request.meta.get(STEERABLE_KEY)) or is_exempt(request)
         if self._by_host and (engine := self._extension.crawler.engine):
             offer.slot = engine.downloader.get_slot_key(request)
@@ -184,7 +185,11 @@ class Intake:
         try:
             if entry.request is None:
                 raise ValueError("it could not be serialised, and the run that held it has ended")
-            return deserialise(entry.request, entry.url, entry.priority, self._extension.spider)
+            request = deserialise(entry.request, entry.url, entry.priority, self._extension.spider)
+            if lease.link.again:
+                # The cache holds the outage's answer.
+                request.meta["dont_cache"] = True
+            return request
         except Exception as error:
             # Unpickling the user's objects can raise anything.
             logger.warning("Cannot restore the request for %s: %s", entry.url, error)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
@@ -43,6 +44,12 @@ class CollectorMiddleware:
         if extension.config.browser:
             render_in_browser(request)
         return None
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        extension = self._extension
+        if isinstance(exception, IgnoreRequest) and (lease := extension.in_flight.lease_of(request)):
+            with extension.boundary.around("listing a request"):
+                extension.crawl.refuse(lease, str(exception) or "a downloader middleware refused it")
 
     def process_response(self, request: Request, response: Response) -> Response:
         extension = self._extension

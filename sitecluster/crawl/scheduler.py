@@ -17,6 +17,7 @@ from sitecluster.crawl.feeds import flush_feeds, spare_overwritten_feeds
 from sitecluster.crawl.handover import take_over_paused_job
 from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.login_on_resume import Logins
+from sitecluster.crawl.rechecking import recheck
 from sitecluster.crawl.user_components import own_dupefilter, own_scheduler, uses_redis
 from sitecluster.errors import StateError
 from sitecluster.frontier.links import Lease, Offer
@@ -93,6 +94,8 @@ class Scheduler:
         try:
             with self._boundary.around("closing"):
                 self._finish_answered()
+                if reason == "finished" and not self._crawl.has_work:
+                    self._crawl.conclude()
                 await self._background.finish()
             await conclude(self._extension, reason)
         finally:
@@ -145,7 +148,7 @@ class Scheduler:
             return None
         if aside := self._intake.take_aside():
             return aside
-        while True:
+        while self._extension.has_pages_left:
             lease = self._lease()
             if lease is None and self._is_quiet() and not self._is_settled and self._reconsider():
                 lease = self._lease()
@@ -153,9 +156,15 @@ class Scheduler:
                 return None
             self._is_settled = False
             self._background.note_local_work(True)
-            if restored := self._intake.restore(lease):
+            if lease.recheck:
+                self._extension.spend_a_page()
+                self._background.spawn("rechecking a page", recheck(self._extension, lease))
+            elif restored := self._intake.restore(lease):
                 return self._send(restored, lease)
-            self._crawl.finish(lease)
+            else:
+                self._crawl.refuse(lease, None)
+                self._crawl.finish(lease)
+        return None
 
     def _lease(self) -> Lease | None:
         lease = self._crawl.next()
@@ -209,6 +218,7 @@ class Scheduler:
         """With nothing left to do, look again at what was parked. Returns whether that found work."""
         found = False
         if not self._extension.store.others_have_leases():
+            self._background.check_in()
             self._crawl.schedule.note_idle()
             self._background.start_what_is_due()
             found = self._crawl.schedule.has_due or self._crawl.reconsider()

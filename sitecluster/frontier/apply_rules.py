@@ -39,9 +39,9 @@ class RuleKeeper:
             return Placement(Kind.PROMOTED)
         if link.start or link.example:
             return Placement(Kind.START)
-        if kept or link.exempt or link.trial:
+        if kept or link.exempt or link.trial or link.again:
             return Placement(Kind.EXEMPT)
-        return Placement(Kind.WANTED if policy.is_wanted_by_url(spelled, url) else Kind.NORMAL)
+        return Placement(Kind.WANTED if policy.wanted.matches(spelled, url) else Kind.NORMAL)
 
     def full_cap(self, policy: SitePolicy, bucket: int, spelled: str, url: Url, link: Link) -> Reason | None:
         """The cap that a request would go over, unless a `keep` rule lifts it."""

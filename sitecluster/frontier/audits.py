@@ -1,128 +1,138 @@
-"""Second thoughts: probing what was parked, and making sure before the crawl is let end."""
+"""Audits: fetching a random sample of what was parked, to learn what the skips cost."""
 
-import logging
 import random
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from math import ceil
 
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Cause, Kind, Lane, Placement
 from sitecluster.frontier.links import Link
 from sitecluster.frontier.sites import Sites
-from sitecluster.frontier.snapshot import reason_of
 from sitecluster.frontier.store.base import Entry
-from sitecluster.frontier.visit_log import VisitLog
-from sitecluster.policy.visits import Tally
+from sitecluster.policy.bounds import most_missed
+from sitecluster.policy.site import SitePolicy
+from sitecluster.policy.visits import Visit
 from sitecluster.urls.acting import acts
 from sitecluster.urls.parsing import split_url
 
-logger = logging.getLogger("sitecluster")
+# By default an audit takes this share of the pages fetched, within these bounds.
+_AUDIT_SHARE, _SMALLEST_AUDIT, _LARGEST_AUDIT = 0.08, 20, 300
+# A default audit ends early once it has shown this recall.
+_ENOUGH_RECALL = 0.995
+# With a recall to show, it gives up at this many times the other pages: a trap may grow as it is audited.
+_MOST_FOR_RECALL, _LEAST_FOR_RECALL = 10, 2000
 
-_PROBE_EVERY = 100
-_KEPT_FOR_THE_END = 2
-_DUPLICATE_PROBES = 2
-_DRY_RUN_SLICE = 1000
+
+@dataclass
+class Audit:
+    """Where one site's audit stands."""
+
+    lanes: dict[int, list[Lane]] = field(default_factory=lambda: defaultdict(list))
+    """What can be sampled, by bucket."""
+    skipped: int = 0
+    in_chains: int = 0
+    """Further requests that were skipped and cannot be sampled."""
+    audited: int = 0
+    """Audits of the buckets that are still skipped."""
+    finds: int = 0
+    weight: float = 0.0
+    """The wanted pages behind the skipped requests, if every one of them paid."""
+
+    def _pages(self, requests: float) -> float:
+        return requests * self.weight / self.skipped if self.skipped else 0.0
+
+    @property
+    def estimate(self) -> int:
+        return round(self._pages(self.skipped * self.finds / max(self.audited, 1)))
+
+    def at_most(self, more_audits: int = 0) -> int:
+        """The bound, or what it would be after further audits without a find."""
+        missed = most_missed(self.skipped - more_audits, self.audited + more_audits, self.finds)
+        return ceil(self._pages(missed)) + self.in_chains
 
 
 class Auditor:
-    """Owns the probes of what was parked."""
+    """Owns how many requests of each bucket were audited, and how many of those paid."""
 
-    def __init__(self, frontier: Frontier, sites: Sites, log: VisitLog, counts: Counter[str]) -> None:
+    def __init__(self, frontier: Frontier, sites: Sites, recall: float | None) -> None:
         self._frontier = frontier
         self._sites = sites
-        self._log = log
-        self._counts = counts
-        self._chance = random.Random(0)
-        self._since_probe = 0
-        self._keys_changed = False
-        self._duplicate_probes: Counter[object] = Counter()
+        self._recall = recall
+        self._audited: dict[str, Counter[int]] = defaultdict(Counter)
+        self._finds: dict[str, Counter[int]] = defaultdict(Counter)
+        self._duplicates: set[int] = set()
 
-    def note_keys_changed(self) -> None:
-        self._keys_changed = True
+    def count(self, visit: Visit, paid: bool) -> None:
+        if visit.audit and visit.is_settled:
+            self._audited[visit.site][visit.bucket] += 1
+            self._finds[visit.site][visit.bucket] += paid
 
-    def take_keys_changed(self) -> bool:
-        changed, self._keys_changed = self._keys_changed, False
-        return changed
+    def total(self, site: str) -> tuple[int, int]:
+        """All of a site's audits, and their finds."""
+        return self._audited[site].total(), self._finds[site].total()
 
-    def now_and_then(self) -> None:
-        """Called once per request sent."""
-        self._since_probe += 1
-        if self._since_probe >= _PROBE_EVERY:
-            self._since_probe = 0
-            for tally, lanes in sorted(self._parked_groups().items(), key=lambda group: group[0].probes):
-                if self._probe(tally, lanes, _KEPT_FOR_THE_END):
-                    return
+    def standing(self, policy: SitePolicy) -> Audit:
+        audit = Audit()
+        for lane in self._frontier.waiting(policy.buckets):
+            reason, size = lane.placement.reason, self._frontier.size(lane)
+            grounds = policy.grounds(lane.bucket) if self._frontier.is_parked(lane) else None
+            if grounds and grounds.is_chain:
+                audit.in_chains += size
+            elif grounds or (reason and reason.cause is Cause.DUPLICATE):
+                audit.lanes[lane.bucket].append(lane)
+                audit.skipped += size
+                audit.weight += size * (policy.pages_per_win(lane.bucket) if grounds else 1)
+        for bucket, count in self._audited[policy.site].items():
+            if bucket in audit.lanes or policy.grounds(bucket):
+                audit.audited += count
+                audit.finds += self._finds[policy.site][bucket]
+        return audit
 
-    def before_the_end(self, dry_run: bool) -> bool:
-        """Called when nothing is ready or in flight. Returns whether it found more to do."""
-        probed = [self._probe(tally, lanes, 0) for tally, lanes in self._parked_groups().items()]
-        return (
-            any(probed)
-            or self._probe_duplicates()
-            or self._widen_failed_focus()
-            or (dry_run and self._end_dry_run())
-        )
+    def send(self, policy: SitePolicy) -> int:
+        """Release the next round of a site's audit, and say how many requests that is."""
+        audit = self.standing(policy)
+        size = self._wanted_size(policy, audit)
+        if not audit.skipped or size <= 0:
+            return 0
+        share = min(1.0, size / (audit.skipped + audit.audited))
+        audited = self._audited[policy.site]
+        # Systematic sampling: every bucket gets its share, and what is left over goes by chance.
+        sent, due = 0, random.Random(audited.total()).random()
+        for bucket, lanes in sorted(audit.lanes.items(), key=lambda pair: policy.pattern_of(pair[0])):
+            waiting = sum(map(self._frontier.size, lanes))
+            lacking = max(0.0, share * (waiting + audited[bucket]) - audited[bucket])
+            for lane in lanes:
+                due += lacking * self._frontier.size(lane) / waiting
+                sent += sum(self.release(entry, lane) for entry in self._draw(lane, int(due)))
+                due %= 1
+        return sent
 
-    def _parked_groups(self) -> dict[Tally, list[Lane]]:
-        groups = defaultdict(list)
-        for lane in self._frontier.parked:
-            tally = self._frontier.parked_by(lane)
-            if tally and self._sites.owner(lane.bucket).mode.audits:
-                groups[tally].append(lane)
-        return groups
+    def _wanted_size(self, policy: SitePolicy, audit: Audit) -> int:
+        """How large the audit of what is skipped now should be; 0 if it is large enough."""
+        spent, finds = self.total(policy.site)
+        pages, recall = policy.growth.pages - spent, self._recall or _ENOUGH_RECALL
+        # A little to spare, since the last model may count the found pages differently.
+        allowed = 0.9 * policy.found * (1 - recall) / recall
+        usual = min(max(int(pages * _AUDIT_SHARE), _SMALLEST_AUDIT), _LARGEST_AUDIT)
+        more = 0
+        while more < audit.skipped and audit.at_most(more) - audit.in_chains > allowed:
+            more = min(audit.skipped, more + 1 + more // 8)
+        if self._recall and more:
+            return min(
+                audit.audited + more, audit.audited + max(_MOST_FOR_RECALL * pages, _LEAST_FOR_RECALL) - spent
+            ) * (spent < max(_MOST_FOR_RECALL * pages, _LEAST_FOR_RECALL))
+        # Each find has released a group and so changed what is skipped, which is worth another round.
+        is_spent = spent >= usual * (1.5 + finds) or audit.audited >= 0.8 * usual
+        return 0 if is_spent or not more else min(audit.audited + more, usual)
 
-    def _probe(self, tally: Tally, lanes: list[Lane], reserve: int) -> bool:
-        # The more is parked, the more a wrong verdict would lose.
-        sizes = [self._frontier.size(lane) for lane in lanes]
-        if tally.probes >= 1 + sum(sizes).bit_length() // 2 + 2 * (tally.wins > 0) - reserve:
-            return False
-        tally.probes += 1
-        fetches = [self._sites.owner(lane.bucket).fetches_of(lane.bucket) for lane in lanes]
-        weights = [size**0.5 / (1 + fetched) + 1e-9 for size, fetched in zip(sizes, fetches, strict=True)]
-        return self._try_one(self._chance.choices(lanes, weights)[0])
+    def _draw(self, lane: Lane, count: int) -> list[Entry]:
+        # A lane is in random order, so any of its requests are a fair sample.
+        entries = self._frontier.last(lane, 2 * count + 8) if count else []
+        return [entry for entry in entries if not acts(split_url(entry.url))][:count]
 
-    def _try_one(self, lane: Lane) -> bool:
-        # From the far end: the requests that earned the verdict stood at the near one.
-        harmless = [entry for entry in self._frontier.last(lane, 50) if not acts(split_url(entry.url))]
-        if not harmless:
-            return False
-        self._counts["probes"] += 1
-        return self._send(self._chance.choice(harmless), lane)
-
-    def _send(self, entry: Entry, lane: Lane) -> bool:
+    def release(self, entry: Entry, lane: Lane) -> bool:
+        """Have one parked request fetched all the same."""
         link = Link.decode(entry.link)._replace(trial=True)
         exempt = self._frontier.lane(lane.bucket, lane.slot, Placement(Kind.EXEMPT))
         return self._frontier.move(entry._replace(link=link.encode()), lane, exempt)
-
-    def _probe_duplicates(self) -> bool:
-        probed = False
-        for lane in sorted(self._frontier.waiting(), key=lambda lane: -self._frontier.size(lane)):
-            policy, reason = self._sites.owner(lane.bucket), lane.placement.reason
-            is_duplicate = reason is not None and reason.cause is Cause.DUPLICATE and policy.has_page_keys
-            if is_duplicate and self._duplicate_probes[policy.site, reason] < _DUPLICATE_PROBES:
-                self._duplicate_probes[policy.site, reason] += 1
-                probed |= self._try_one(lane)
-        return probed
-
-    def _widen_failed_focus(self) -> bool:
-        widened = False
-        for policy in {self._sites.owner(lane.bucket) for lane in self._frontier.parked}:
-            if buckets := policy.widen():
-                logger.warning(
-                    "No page of %(site)s has matched a target so far; crawling it as in guard mode until one does",
-                    {"site": policy.site},
-                )
-                self._frontier.rescore(buckets)
-                widened = True
-        return widened
-
-    def _end_dry_run(self) -> bool:
-        sent = 0
-        for lane in self._frontier.waiting():
-            reason = reason_of(lane, self._frontier, self._sites)
-            if reason and reason.cause is not Cause.LOGIN_WALL and sent < _DRY_RUN_SLICE:
-                for entry in self._frontier.last(lane, _DRY_RUN_SLICE - sent):
-                    if self._send(entry, lane):
-                        self._log.drop(entry.url, f"dry run, fetched anyway: {reason.sentence}")
-                        self._counts["would_skip"] += 1
-                        sent += 1
-        return sent > 0

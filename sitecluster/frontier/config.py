@@ -25,6 +25,7 @@ DEFAULTS: dict[str, Any] = {
     "MODEL": None,
     "PER_TEMPLATE": 30,
     "DRY_RUN": False,
+    "RECALL": None,
     "JOIN_SITES": [],
     "KEEP_PAGES": 0,
     "STAMP_FIELD": None,
@@ -41,7 +42,7 @@ DEFAULTS: dict[str, Any] = {
     "REDIS_KEY": "%(spider)s:sitecluster",
     "WORKER_TIMEOUT": 30,
 }
-_STORED = ("MODE", "TARGETS", "SKIP", "PRIORITIZE", "KEEP", "PER_TEMPLATE", "DRY_RUN", "JOIN_SITES")
+_STORED = ("MODE", "TARGETS", "SKIP", "PRIORITIZE", "KEEP", "PER_TEMPLATE", "DRY_RUN", "JOIN_SITES", "RECALL")
 _ALL_PAGES = 1 << 62
 
 Parsed = TypeVar("Parsed")
@@ -59,6 +60,7 @@ class Config:
     model_file: Path | None
     per_template: int
     dry_run: bool
+    recall: float | None
     joins: tuple[str, ...]
     keep_pages: int
     stamp_field: str | None
@@ -117,6 +119,19 @@ def _number(least: int) -> Callable[[Any], int]:
     return parse
 
 
+def _share(value: Any) -> float | None:
+    if value is None or value == "":
+        return None
+    text = str(value).strip().replace(",", ".")
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = 0.0
+    if not 0 < share <= 1:
+        raise InputError(f"{value!r} is not a share above 0 and up to 1, such as 0.99")
+    return share
+
+
 def _text(value: Any) -> str | None:
     if value is not None and not isinstance(value, str | Path):
         raise InputError(f"{value!r} is not a string")
@@ -163,6 +178,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         model_file=read("MODEL", _path),
         per_template=per_template,
         dry_run=read("DRY_RUN", _flag),
+        recall=read("RECALL", _share),
         joins=read("JOIN_SITES", lambda value: check_joins(_list(value))),
         keep_pages=read("KEEP_PAGES", lambda value: _ALL_PAGES if value == "all" else _number(0)(value)),
         stamp_field=read("STAMP_FIELD", _text),
@@ -184,6 +200,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         "MODE": config.mode.name,
         "PER_TEMPLATE": config.per_template,
         "DRY_RUN": config.dry_run,
+        "RECALL": config.recall,
     }
     config.stored = {PREFIX + name: stored[name] for name in _STORED}
     return config

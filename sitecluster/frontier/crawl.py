@@ -1,40 +1,50 @@
 """A crawl without Scrapy: offer it links, take its next request, and tell it what came back."""
 
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sitecluster.errors import LimitError
 from sitecluster.frontier.apply_rules import RuleKeeper
 from sitecluster.frontier.audits import Auditor
 from sitecluster.frontier.config import Config
+from sitecluster.frontier.ending import CONCLUSION, Conclusion, Ending
 from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.kept_pages import Keeper
-from sitecluster.frontier.lanes import LOGIN_WALL, Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.lanes import LOGIN_WALL, OUTAGE, Cause, Kind, Lane, Placement, Reason
 from sitecluster.frontier.learner import Learned
 from sitecluster.frontier.links import Label, Lease, Link, Offer, Reply
 from sitecluster.frontier.placing import Described, Placer, parts_of
+from sitecluster.frontier.rechecks import Rechecker
 from sitecluster.frontier.recluster_schedule import Schedule
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.frontier.store.base import Entry, Store
+from sitecluster.frontier.suspects import Suspect
 from sitecluster.frontier.term_log import TermLog
 from sitecluster.frontier.visit_log import VisitLog
+from sitecluster.hashing import stable_number
 from sitecluster.model.model import Model
+from sitecluster.policy.judge import Outcome
 from sitecluster.policy.rules import Rules, UrlRule
 from sitecluster.policy.site import Changes, SitePolicy
-from sitecluster.policy.visits import Finding
+from sitecluster.policy.visits import Finding, Visit
+from sitecluster.policy.yields import Reward
 from sitecluster.urls.parsing import Url
 
 # Start requests go after all others of their priority, as in Scrapy.
 _AFTER_ALL_OTHERS = 1 << 50
+# A rank holds a random place above a serial number, and stays below the ranks of start requests.
+_RANDOM_PLACES, _NUMBERS = 1 << 16, 1 << 33
 # Requests that one call of `next` may turn back before it lets the event loop run.
 _MAX_REFUSALS = 400
 
 
-def _is_held_by(lane: Lane, cause: Cause) -> bool:
-    return lane.placement.reason is not None and lane.placement.reason.cause is cause
+def _is_held_by(lane: Lane, *causes: Cause) -> bool:
+    return lane.placement.reason is not None and lane.placement.reason.cause in causes
 
 
 class Crawl:
@@ -52,6 +62,7 @@ class Crawl:
         saved: Model | None = None,
         newest_first: bool = False,
         with_lessons: bool = True,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._config = config
         self._store = store
@@ -64,10 +75,12 @@ class Crawl:
         self._frontier = Frontier(store, self._sites)
         self._rules = RuleKeeper(rules, config.dry_run)
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
-        self._auditor = Auditor(self._frontier, self._sites, self._log, self._counts)
+        self._auditor = Auditor(self._frontier, self._sites, config.recall)
+        self._rechecker = Rechecker(store, self._sites, self._requeue, clock)
+        self._ending = Ending(config, self._frontier, self._sites, self._auditor, self._log, self._counts)
         self._schedule = Schedule(config.mode, store, self._frontier, self._sites, self._terms)
         self._flights: dict[Lease, Flight] = {}
-        self._has_failed = False
+        self._has_failed = self._keys_changed = False
 
     @property
     def schedule(self) -> Schedule:
@@ -80,7 +93,7 @@ class Crawl:
 
     @property
     def fetched_examples(self) -> set[str]:
-        return {url for policy in self._sites for url in policy.example_urls}
+        return {url for policy in self._sites for url in policy.wanted.example_urls}
 
     def __len__(self) -> int:
         """How many requests are ready."""
@@ -91,10 +104,11 @@ class Crawl:
         while self._catch_up(from_earlier_runs=True):
             pass
         for policy in self._sites:
-            self._apply(policy.finish_resuming())
+            self._frontier.rescore(policy.finish_resuming())
 
     def resume(self) -> None:
         """Go on from what the store holds, under today's rules."""
+        self._store.put_json(CONCLUSION, None)
         self.replay()
         self._rules.adopt(self._rules.rules, self._fetched())
         self._placer.rescan(lambda lane: True)
@@ -116,24 +130,27 @@ class Crawl:
                 self._remodelled(self._sites.load_model(self._sites.open(entry)))
             else:
                 policy = self._sites.open(entry.site)
-                self._apply(policy.replay(entry, from_earlier_runs))
-                self._schedule.note_visit(policy)
+                self._apply(policy, entry, policy.replay(entry, from_earlier_runs))
         return news is not None
 
-    def _apply(self, changes: Changes) -> None:
+    def _apply(self, policy: SitePolicy, visit: Visit, changes: Changes) -> None:
         self._frontier.rescore(changes.buckets)
-        if changes.keys:
-            self._auditor.note_keys_changed()
+        self._keys_changed |= changes.keys
+        self._auditor.count(visit, changes.reward.pays)
+        self._schedule.note_visit(policy)
 
     def _fetched(self) -> Iterator[tuple[SitePolicy, str, Url]]:
-        for urls in ((lease.entry.url for lease in self._flights), (visit.url for visit in self._log)):
+        for urls in (
+            (lease.entry.url for lease in self._flights),
+            (v.url for v in self._log if not v.recheck),
+        ):
             yield from ((self._sites.open((url := parts_of(text)).site), text, url) for text in urls)
 
     def set_rules(self, rules: Rules) -> None:
         self._rules.adopt(rules, self._fetched())
-        self._placer.rescan(lambda lane: not _is_held_by(lane, Cause.LOGIN_WALL))
+        self._placer.rescan(lambda lane: not _is_held_by(lane, Cause.LOGIN_WALL, Cause.OUTAGE))
 
-    def add_targets(self, site: str, patterns: Iterable[UrlRule]) -> None:
+    def add_targets(self, site: str, patterns: Sequence[UrlRule]) -> None:
         """Take the patterns of a site's search results as targets, if the crawl is to find its own."""
         self._frontier.rescore(self._sites.open(site).add_targets(patterns))
 
@@ -143,20 +160,39 @@ class Crawl:
     def offer(self, offer: Offer, request: bytes | None) -> int | None:
         """Queue a request and return its rank, or None if its fingerprint was seen."""
         described = self._describe(offer, is_new=True)
-        number = self._store.new_number()
-        rank = -number - _AFTER_ALL_OTHERS if offer.start else number if self._newest_first else -number
+        rank = self._rank(offer, described)
         lane = self._placer.lane_for(offer.url, offer.slot, described)
         entry = Entry(rank, offer.priority, offer.url, described.link.encode(), request)
         if not self._frontier.push(lane, entry, offer.fingerprint):
             return None
-        described.policy.note_queued(described.bucket, offer.url)
+        self._schedule.note_queued(described.bucket, offer.url)
         if self._config.mode.steers:
             self._placer.note_queued(entry, lane)
         if offer.continues:
             self.hand_over(offer.continues)
         elif offer.parent in self._flights:
-            self._flights[offer.parent].add_link(described.policy.bucket(described.bucket).context)
+            self._flights[offer.parent].add_link(
+                described.url, described.policy.bucket(described.bucket).context
+            )
         return rank
+
+    def _rank(self, offer: Offer, described: Described) -> int:
+        number = self._store.new_number()
+        if offer.start:
+            return -number - _AFTER_ALL_OTHERS
+        if self._config.mode.checks and not described.link.exempt:
+            # Siblings go in an order that is random but always the same, so that a dry run of them is a
+            # sample and not a stretch of the alphabet.
+            return stable_number(described.url[1:3]) % _RANDOM_PLACES * _NUMBERS + number
+        return number if self._newest_first else -number
+
+    def _requeue(self, suspect: Suspect, for_a_later_run: bool) -> None:
+        link = Link.decode(suspect.entry.link)
+        link = link._replace(again=link.again + 1)
+        placement = Placement(Kind.HELD, OUTAGE) if for_a_later_run else Placement(Kind.EXEMPT)
+        entry = suspect.entry._replace(rank=-self._store.new_number(), link=link.encode())
+        self._frontier.push(self._frontier.lane(suspect.bucket, suspect.slot, placement), entry, None)
+        self._counts["requeued"] += 1
 
     def wants_again(self, url: str) -> bool:
         """Whether a repeated link is worth an `offer_again`, because the first may never be fetched."""
@@ -185,11 +221,14 @@ class Crawl:
     @property
     def has_work(self) -> bool:
         """Whether a request is ready or may soon be. Parked requests do not count."""
-        return self._frontier.has_work or self._placer.is_rescanning
+        return self._frontier.has_work or self._placer.is_rescanning or self._rechecker.has_work
 
     def next(self) -> Lease | None:
         """The next request to send. None can also mean "not yet": see `has_work`."""
         self.work_a_little()
+        if recheck := self._rechecker.next():
+            self._counts["rechecks"] += 1
+            return self._depart(recheck)
         for _ in range(_MAX_REFUSALS):
             leased = self._frontier.lease()
             if leased is None:
@@ -203,9 +242,7 @@ class Crawl:
                 self._frontier.give_back(entry, lane)
                 raise
             if isinstance(admitted, Lease):
-                self._depart(admitted)
-                self._auditor.now_and_then()
-                return admitted
+                return self._depart(admitted)
             self._frontier.give_back(entry, admitted)
         return None
 
@@ -225,38 +262,49 @@ class Crawl:
         policy = self._sites.owner(lease.bucket)
         self._flights[lease] = Flight(lease, policy)
         self._frontier.fly(lease.slot, 1)
-        policy.depart(lease, lease.bucket, bool(lease.link.exempt))
+        if not lease.recheck:
+            policy.fly(lease, lease.bucket, True)
         return lease
 
     def read(self, lease: Lease, reply: Reply) -> Label:
         """Learn from a final response, before its callback runs."""
         flight = self._flights[lease]
-        self._counts["answers"] += reply.status < 400
-        self._counts["other_responses"] += reply.root is None
         try:
             label = flight.read(reply)
         except LimitError:
             self._counts["over_limit"] += 1
-            return Label()
-        if page := flight.page:
-            visit, outline = page
+            label = Label()
+        if lease.recheck:
+            return label
+        self._counts["answers"] += reply.status < 400
+        self._counts["other_responses"] += reply.root is None
+        if outline := flight.outline:
             self._counts["pages"] += 1
             pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
             self._terms.offer(
-                lease.site, visit.url, outline.terms, None if visit.stranger else pattern, visit.example
+                lease.site,
+                reply.url,
+                outline.terms,
+                None if flight.is_stranger else pattern,
+                lease.link.example,
             )
-            is_copy = visit.finding in (Finding.COPY, Finding.WALL)
-            if self._keeper.makes_room(visit.template or pattern, outline.terms, is_copy):
+            if self._keeper.makes_room(flight.template or pattern, outline.terms, flight.seems_a_copy):
                 flight.keep(reply)
         return label
 
     def redirect(self, lease: Lease, to: str, followed: bool) -> None:
         flight = self._flights[lease]
         flight.redirect(to, followed)
-        if not followed and not flight.is_walled:
+        if not followed and not flight.is_walled and not lease.recheck:
             end = "itself" if to == lease.entry.url else to
             reason = f"duplicate filter: it redirects to {end}, which was requested before"
             self.drop(lease.entry.url, reason, "redirect_to_seen")
+
+    def refuse(self, lease: Lease, cause: str | None) -> None:
+        """A request was not sent. Without a cause, it is listed already."""
+        self._flights[lease].refuse()
+        if cause:
+            self.drop(lease.entry.url, f"not sent: {cause}", "refused")
 
     def hand_over(self, lease: Lease) -> None:
         """A redirect or retry takes a request's place."""
@@ -279,7 +327,10 @@ class Crawl:
         """Acknowledge a request. All that its callback made is in the store by now."""
         flight, policy = self._flights.pop(lease), self._sites.owner(lease.bucket)
         self._frontier.fly(lease.slot, -1)
-        policy.land(lease, lease.bucket)
+        if lease.recheck:
+            self._finish_recheck(lease, flight, policy)
+            return
+        policy.fly(lease, lease.bucket, False)
         if page := flight.kept_page:
             self._keeper.keep(page, flight.template)
         if flight.must_wait_for_login:
@@ -288,14 +339,38 @@ class Crawl:
             self._counts["walled"] += 1
             return
         visit = None
-        if outcome := flight.outcome():
-            visit, changes = policy.record(outcome)
-            self._apply(changes)
-            self._schedule.note_visit(policy)
-        if lease.stored:
-            self._frontier.acknowledge(lease.entry, self._log.encode(visit) if visit else None)
-        elif visit:
+        try:
+            visit = self._judge(lease, flight, policy)
+        finally:
+            # Even after a fault of ours: the spider has had the response.
+            if lease.stored:
+                self._frontier.acknowledge(lease.entry, self._log.encode(visit) if visit else None)
+            elif visit:
+                self._log.append(visit)
+
+    def _judge(self, lease: Lease, flight: Flight, policy: SitePolicy) -> Visit | None:
+        outcome, reward = flight.outcome(), Reward(False)
+        if outcome:
+            if self._rechecker.is_blocked(lease.site, flight):
+                # The visit teaches nothing.
+                outcome = Outcome(replace(outcome.visit, finding=Finding.FAILED, is_page=False), outcome.url)
+            changes = policy.record(outcome)
+            self._apply(policy, outcome.visit, changes)
+            reward = changes.reward
+        if (
+            policy.mode.checks
+            and not self._has_failed
+            and (outcome or (flight.is_redirected and not flight.is_walled))
+        ):
+            self._rechecker.watch(lease, flight, outcome.visit if outcome else None, reward)
+        return outcome.visit if outcome else None
+
+    def _finish_recheck(self, lease: Lease, flight: Flight, policy: SitePolicy) -> None:
+        if visit := self._rechecker.finish(lease, flight.sighting()):
+            if visit.example and flight.outline:
+                self._terms.offer(lease.site, visit.url, flight.outline.terms, None, is_example=True)
             self._log.append(visit)
+            self._apply(policy, visit, policy.replay(visit))
 
     def adopt(self, site: str, learned: Learned) -> None:
         """Take a site's new model. The queue stays as it is: only the verdicts change."""
@@ -307,14 +382,21 @@ class Crawl:
     def _remodelled(self, buckets: set[int]) -> None:
         self._frontier.rescore(buckets)
         if self._rules.rules.ids:
-            self._placer.rescan(lambda lane: not _is_held_by(lane, Cause.LOGIN_WALL))
+            self._placer.rescan(lambda lane: not _is_held_by(lane, Cause.LOGIN_WALL, Cause.OUTAGE))
 
     def reconsider(self) -> bool:
         """With nothing ready or in flight, look again at what was parked. Returns whether that found work."""
         self._frontier.rescore_now(self._frontier.parked)
-        if self._auditor.take_keys_changed():
+        if self._keys_changed:
+            self._keys_changed = False
             self._placer.rescan(lambda lane: _is_held_by(lane, Cause.DUPLICATE))
-        return self.has_work or self._auditor.before_the_end(self._config.dry_run)
+        if self.has_work or self._has_failed:
+            return self.has_work
+        return (
+            (self._config.mode.checks and self._rechecker.settle())
+            or self.has_work
+            or self._ending.find_work()
+        )
 
     def stop_steering(self) -> None:
         """After a fault of ours: release what learning parked, and serve the queue as it stands."""
@@ -323,10 +405,19 @@ class Crawl:
         self._placer.stop_rescan()
         self._frontier.rescore_now(self._frontier.waiting())
 
-    def snapshot(self) -> Snapshot:
-        """The crawl as it stands, with every verdict up to date."""
+    def conclude(self) -> None:
+        """Nothing is left to do. Fix the verdicts as they are, so that the last model cannot unsettle them."""
         self._frontier.rescore_now(self._frontier.waiting())
-        return Snapshot(self._config, self._store, self._log, self._sites, self._frontier, self._rules)
+        self._store.put_json(CONCLUSION, self._ending.conclusion().as_json())
+
+    def snapshot(self) -> Snapshot:
+        """The crawl as it stands, or as it was concluded."""
+        self._frontier.rescore_now(self._frontier.waiting())
+        stored = self._store.get_json(CONCLUSION)
+        conclusion = Conclusion.from_json(stored) if stored else self._ending.conclusion(is_finished=False)
+        return Snapshot(
+            self._config, self._store, self._log, self._sites, self._frontier, self._rules, conclusion
+        )
 
     def close(self, finished: bool) -> None:
         self._store.close(finished)

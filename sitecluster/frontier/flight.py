@@ -1,29 +1,63 @@
 """A request from the moment it leaves the queue until its callback has finished."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 from sitecluster.frontier.links import Label, Lease, Link, Reply
 from sitecluster.hashing import text_number
+from sitecluster.pages.facts import Fact
 from sitecluster.pages.html import check_size
 from sitecluster.pages.outline import Outline, read_outline
 from sitecluster.pages.page import Page
 from sitecluster.policy.buckets import Origin
 from sitecluster.policy.judge import Outcome, Reading
-from sitecluster.policy.site import SitePolicy
+from sitecluster.policy.outages import look_of_page
+from sitecluster.policy.site import TELLING, SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.paging import is_next_page
 from sitecluster.urls.parsing import Url, check_limits, split_url
+from sitecluster.urls.shape import Shape
 from sitecluster.urls.tokens import extension
 
-# How many of the pages that led to a request can get credit for it.
-_TRAIL = 3
-# A pattern with this many URLs and less confidence than this does not tell a page's template.
-_MANY_URLS, _TELLING = 8, 0.8
+# How many of the pages that led to a request can get credit for it: enough for state, county, town and street.
+_TRAIL = 5
+# After this many pages in a row with nothing new, a link is taken to come from a trap until it proves otherwise.
+_DRY_STEPS = 2
+# With fewer URLs than this, a pattern's low confidence only means that little is known.
+_MANY_URLS = 8
 _MAX_FIELDS = 100
+_MOMENT_SECONDS = 60
+_MAX_LINKS_LOOKED_AT = 200
+
+
+def _timeless(item: Mapping[str, Any]) -> dict[str, Any]:
+    """An item without the fields that hold the time of the crawl, by which every item would be new."""
+    now = time.time()
+    days = {day.date().isoformat() for day in (datetime.now(), datetime.now(UTC))}
+
+    def is_now(value: Any) -> bool:
+        if isinstance(value, int | float):
+            return abs(value - now) < _MOMENT_SECONDS or abs(value - 1000 * now) < 1000 * _MOMENT_SECONDS
+        return isinstance(value, str | datetime) and str(value)[:10] in days
+
+    return {name: value for name, value in item.items() if not is_now(value)}
+
+
+class Sighting(NamedTuple):
+    """An answer, as a recheck compares it with another."""
+
+    look: int
+    is_answered: bool = False
+    terms: frozenset[int] = frozenset()
+    facts: list[Fact] = []
+    values: set[int] = set()
+    own_values: list[int] = []
+    heading: str = ""
+    template: str | None = None
 
 
 class Flight:
@@ -37,34 +71,64 @@ class Flight:
         self._visit = Visit(
             lease.entry.url, lease.site, lease.bucket, Finding.FAILED, tuple(link.trail), link.parent
         )
-        self._visit.listed_with, self._visit.example = link.listed_with, bool(link.example)
+        self._visit.listed_with, self._visit.example, self._visit.audit = (
+            link.listed_with,
+            bool(link.example),
+            bool(link.trial),
+        )
         self._outline: Outline | None = None
         self._reading: Reading | None = None
         self._kept: Page | None = None
-        self._new_links: Counter[int] = Counter()
+        self._per_context: Counter[int] = Counter()
+        self._new_links: list[Url] = []
         self._source: int | None = None
-        self._fits = self._answered = self._continued = self._walled = False
+        self._answer = "no answer"
+        self._is_answered = self._is_continued = self._is_walled = self._is_redirected = False
+
+    @property
+    def url(self) -> Url:
+        return self._url
 
     @property
     def awaits_answer(self) -> bool:
-        return not self._answered and not self._continued
+        return not self._is_answered and not self._is_continued
 
     @property
-    def is_page(self) -> bool:
-        return self._outline is not None
+    def outline(self) -> Outline | None:
+        """That of a good HTML page."""
+        return self._outline
 
     @property
     def is_walled(self) -> bool:
-        return self._walled
+        return self._is_walled
+
+    @property
+    def is_redirected(self) -> bool:
+        return self._is_redirected
 
     @property
     def must_wait_for_login(self) -> bool:
         # The login page at the end of a redirect is not worth keeping; the request that led there is.
-        return self._walled and self._lease.stored and not (self._lease.link.follow_up and self._answered)
+        return (
+            self._is_walled and self._lease.stored and not (self._lease.link.follow_up and self._is_answered)
+        )
 
     @property
     def template(self) -> str | None:
         return self._visit.template
+
+    @property
+    def is_stranger(self) -> bool:
+        return self._visit.stranger
+
+    @property
+    def seems_a_copy(self) -> bool:
+        reading = self._reading
+        return (
+            reading is not None
+            and not reading.own_facts
+            and (reading.is_bare or reading.twin_length is not None)
+        )
 
     @property
     def kept_page(self) -> Page | None:
@@ -72,48 +136,47 @@ class Flight:
 
     def read(self, reply: Reply) -> Label:
         """Learn from the reply. Raises LimitError for a page that is too large to look at."""
-        self._answered = True
+        self._is_answered, self._answer = True, f"status {reply.status}"
+        policy, visit, link = self._policy, self._visit, self._lease.link
+        if 200 <= reply.status < 300:
+            visit.finding = Finding.FILE
+        elif reply.status in (404, 410):
+            visit.finding = Finding.DEAD
+        elif reply.status in (401, 403):
+            self._meet_login(certain=reply.status == 401)
         if reply.root is None:
-            self._read_other(reply.status)
             return Label()
         check_limits(reply.url)
         check_size(len(reply.body))
-        policy, visit, link = self._policy, self._visit, self._lease.link
-        outline = self._outline = read_outline(reply.root, with_text=policy.mode.steers)
+        outline = read_outline(reply.root, with_facts=policy.mode.steers)
         if reply.url != visit.url:
             visit.url, self._url = reply.url, split_url(reply.url)
-        if outline.has_password and (link.follow_up or not looks_like_login(self._url)):
+        has_password = outline.has_password
+        if has_password and (link.follow_up or not looks_like_login(self._url)):
             self._meet_login(certain=link.follow_up)
-        if self._walled:
+        if self._is_walled:
             return Label()
-        if outline.has_password and link.follow_up:
+        if has_password and link.follow_up:
             policy.walls.note_form(self._url)
-        visit.is_page = True
-        if policy.model:
-            visit.template, self._fits = policy.model.template_of(self._url, outline.terms)
-        visit.stranger = not self._fits
-        self._reading = policy.read(visit, self._url, outline, bool(link.exempt))
+        visit.template, fits = (
+            policy.model.template_of(self._url, outline.terms) if policy.model else (None, False)
+        )
+        self._outline, visit.is_page, visit.stranger, visit.finding = (
+            outline,
+            True,
+            not fits,
+            Finding.DISTINCT,
+        )
+        if policy.mode.steers and not self._lease.recheck:
+            self._reading = policy.judge.read(visit, self._url, outline)
         pattern = (
             policy.model.pattern_of(self._url, visit.template) if policy.model and visit.template else None
         )
-        return Label(visit.template, pattern, True, outline.has_password)
-
-    def _read_other(self, status: int) -> None:
-        if 200 <= status < 300:
-            self._visit.finding = Finding.FILE
-        elif status in (404, 410):
-            self._visit.finding = Finding.DEAD
-        elif status in (401, 403):
-            self._meet_login(certain=status == 401)
+        return Label(visit.template, pattern, True, has_password)
 
     def _meet_login(self, certain: bool) -> None:
         self._visit.login = True
-        self._walled = self._policy.walls.is_new(self._lease.bucket, certain)
-
-    @property
-    def page(self) -> tuple[Visit, Outline] | None:
-        """The visit so far and the outline, if the reply was a good page."""
-        return (replace(self._visit), self._outline) if self._outline and self._visit.is_page else None
+        self._is_walled = not self._lease.recheck and self._policy.walls.is_new(self._lease.bucket, certain)
 
     def keep(self, reply: Reply) -> None:
         self._kept = Page(reply.url, reply.body, reply.status, reply.content_type)
@@ -121,14 +184,18 @@ class Flight:
     def redirect(self, to: str, followed: bool) -> None:
         """A redirect is not followed if its end was requested before."""
         target = split_url(to)
+        self._is_redirected, self._answer = True, f"redirect to {target.path}"
         if self._policy.walls.leads_to_login(self._url, target):
             self._meet_login(certain=True)
         if not followed:
-            self._visit.finding = self._policy.judge_redirect(target)
+            self._visit.finding = Finding.COPY
+
+    def refuse(self) -> None:
+        self._visit.refused, self._answer = True, "refused"
 
     def hand_over(self) -> None:
         """A redirect or retry takes over, and will report in this one's place."""
-        self._continued = True
+        self._is_continued = True
 
     def add_item(self, item: Mapping[str, Any]) -> None:
         visit = self._visit
@@ -139,17 +206,37 @@ class Flight:
                 counts[name] = counts.get(name, 0) + 1
         if self._kept:
             self._kept.items.append(dict(item))
-        visit.new_items += self._policy.judge_item(visit, self._url, item, bool(self._lease.link.exempt))
+        if self._policy.mode.steers:
+            visit.new_items += self._policy.judge.judge_item(_timeless(item), visit, self._url, self._reading)
 
-    def add_link(self, context: int) -> None:
-        self._new_links[context] += 1
+    def add_link(self, url: Url, context: int) -> None:
+        self._per_context[context] += 1
+        if len(self._new_links) < _MAX_LINKS_LOOKED_AT:
+            self._new_links.append(url)
 
-    def link_to(self, context: int, exempt: bool) -> Link:
+    @property
+    def _has_news(self) -> bool:
+        return self._reading is None or bool(self._reading.own_facts or self._visit.new_items)
+
+    def link_to(self, url: Url, context: int, exempt: bool) -> Link:
         # However many requests build an item, the credit goes to the page where it began.
         own = self._lease.link
-        builds_item = exempt and own.exempt and own.trail
+        builds_item = exempt and own.exempt and own.trail and not own.follow_up
         trail = own.trail if builds_item else (self._lease.bucket, *own.trail)[:_TRAIL]
-        return Link(trail, self._visit.template, self._new_links[context], exempt)
+        listed_with, dry = (self._per_context[context], 0) if self._has_news else (0, own.dry + 1)
+        return Link(
+            trail,
+            self._visit.template,
+            listed_with,
+            exempt,
+            dry=dry,
+            same_path=url.segments == self._url.segments,
+        )
+
+    def origin_of(self, url: Url) -> Origin:
+        if not self._has_news and self._lease.link.dry + 1 >= _DRY_STEPS:
+            return Origin.STALE
+        return Origin.PAGING if is_next_page(self._url, url) else Origin.PLAIN
 
     def context_of(self, url: str) -> int:
         """A number for where a link stood. If this page's URL does not tell its template, that counts too."""
@@ -167,16 +254,33 @@ class Flight:
             # Index pages often share their markup, and list different things.
             return url.path
         match = policy.model.match(url) if policy.model else None
-        is_vague = match is not None and match.confidence < _TELLING and match.urls >= _MANY_URLS
+        is_vague = match is not None and match.confidence < TELLING and match.urls >= _MANY_URLS
         return self._visit.template or "" if is_vague else ""
-
-    def origin_of(self, url: Url) -> Origin:
-        if self._reading and self._reading.is_stale and not self._visit.new_items:
-            return Origin.STALE
-        return Origin.PAGING if is_next_page(self._url, url) else Origin.PLAIN
 
     def outcome(self) -> Outcome | None:
         """All that the request brought, or None if another request or a later run will tell."""
-        if self._continued or self._walled:
+        if self._is_continued or self._is_walled:
             return None
-        return Outcome(replace(self._visit, new_links=self._new_links.total()), self._url, self._reading)
+        visit, url, link = self._visit, self._url, self._lease.link
+        visit.new_links = self._per_context.total()
+        if self._reading is None or self._outline is None:
+            return Outcome(visit, url)
+        shape = Shape.rough(url)
+        visit.goes_on = any(
+            is_next_page(url, other) or Shape.rough(other) == shape for other in self._new_links
+        )
+        is_view = link.same_path or (visit.template is not None and visit.template == visit.parent)
+        canonical = split_url(address) if (address := self._outline.canonical) else None
+        return Outcome(visit, url, self._reading, canonical, tuple(self._new_links), is_view)
+
+    def sighting(self) -> Sighting:
+        outline, reading = self._outline, self._reading
+        if outline is None or self._is_redirected:
+            return Sighting(
+                text_number(self._answer), self._visit.finding is Finding.FILE and not self._is_redirected
+            )
+        values = reading.values if reading else self._policy.judge.values_of(outline)
+        own_values, heading = reading.own_values if reading else [], outline.heading
+        terms = frozenset(outline.terms.tolist())
+        look = look_of_page(self._url, outline.terms, heading)
+        return Sighting(look, True, terms, outline.facts, values, own_values, heading, self._visit.template)

@@ -20,6 +20,9 @@ class Buckets(Protocol):
     def verdict(self, bucket: int) -> Verdict | None:
         """None leaves the bucket's requests in Scrapy's order."""
 
+    def resize(self, bucket: int, change: int) -> None:
+        """So many more of the bucket's requests are subject to its verdict."""
+
     def describe(self, bucket: int) -> Sequence[Any]:
         """The bucket as JSON values."""
 
@@ -61,7 +64,7 @@ class Frontier:
                 *described, slot, kind, reason = json.loads(news.description)
                 placement = Placement(Kind(kind), Reason.decode(reason) if reason else None)
                 lane = self._make(self._buckets.restore(described), slot, placement)
-            self._sizes[lane.id] = news.count
+            self._resize(lane, news.count - self._sizes[lane.id])
             self._order.set_head(lane, news.head)
 
     def push(self, lane: Lane, entry: Entry, fingerprint: bytes | None) -> bool:
@@ -71,8 +74,13 @@ class Frontier:
             self._added(lane, entry)
         return is_new
 
+    def _resize(self, lane: Lane, change: int) -> None:
+        self._sizes[lane.id] += change
+        if lane.placement.kind is Kind.NORMAL:
+            self._buckets.resize(lane.bucket, change)
+
     def _added(self, lane: Lane, entry: Entry) -> None:
-        self._sizes[lane.id] += 1
+        self._resize(lane, 1)
         head = self._order.head(lane)
         if head is None or (entry.priority, entry.rank) > head:
             self._order.set_head(lane, (entry.priority, entry.rank))
@@ -81,7 +89,7 @@ class Frontier:
         """The best request that is ready. It must be given back or acknowledged."""
         while lane := self._order.take_turn():
             entry, head = self._store.lease(lane.id)
-            self._sizes[lane.id] = self._sizes[lane.id] - 1 if head else 0
+            self._resize(lane, -1 if head else -self._sizes[lane.id])
             self._order.set_head(lane, head)
             # Another worker may have emptied the lane.
             if entry:
@@ -99,7 +107,7 @@ class Frontier:
         """Move a waiting request. False if it is no longer in `source`."""
         if not self._store.move(entry, source.id, lane.id):
             return False
-        self._sizes[source.id] -= 1
+        self._resize(source, -1)
         if self._order.head(source) == (entry.priority, entry.rank):
             self._order.set_head(source, self._store.head(source.id))
         self._added(lane, entry)
@@ -144,9 +152,6 @@ class Frontier:
     def parked(self) -> list[Lane]:
         """The lanes that their buckets' verdicts hold back."""
         return self._order.parked
-
-    def parked_by(self, lane: Lane) -> Any:
-        return self._order.parked_by(lane).parked
 
     def is_parked(self, lane: Lane) -> bool:
         return self._order.is_parked(lane)

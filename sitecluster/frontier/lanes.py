@@ -35,6 +35,7 @@ class Cause(StrEnum):
     RULE = "rule"
     DUPLICATE = "duplicate"
     LOGIN_WALL = "login_wall"
+    OUTAGE = "outage"
     LEARNED = "learned"
     SAMPLED = "sampled"
 
@@ -57,6 +58,9 @@ class Reason(NamedTuple):
 
 # Version 1 of the state has this sentence inside lane ids, so it cannot be reworded.
 LOGIN_WALL = Reason(Cause.LOGIN_WALL, "a login wall answered it; it is tried again when the crawl is resumed")
+OUTAGE = Reason.of(
+    Cause.OUTAGE, "the site was down or blocked the crawl; it is tried again when the crawl is resumed"
+)
 
 
 class Placement(NamedTuple):
@@ -89,7 +93,7 @@ class LaneOrder:
         self._levels: dict[int, int | None] = {}
         # A lane's one valid entry in its slot's heap. Other entries for it are out of date.
         self._keys: dict[int, _Key] = {}
-        self._parked: dict[int, Verdict] = {}
+        self._parked: dict[int, Lane] = {}
         self._heaps: dict[str, list[_Key]] = {}
         self._tidy_at: dict[str, int] = {}
         self._turns: deque[str] = deque()
@@ -106,10 +110,7 @@ class LaneOrder:
 
     @property
     def parked(self) -> list[Lane]:
-        return [self._lanes[lane] for lane in sorted(self._parked)]
-
-    def parked_by(self, lane: Lane) -> Verdict:
-        return self._parked[lane.id]
+        return sorted(self._parked.values())
 
     @property
     def has_ready(self) -> bool:
@@ -136,7 +137,7 @@ class LaneOrder:
         verdict = self._verdict_of(lane.bucket)
         if verdict and verdict.parked and lane.placement.kind is Kind.NORMAL:
             self._keys.pop(lane.id, None)
-            self._parked[lane.id] = verdict
+            self._parked[lane.id] = lane
         else:
             self._parked.pop(lane.id, None)
             self._levels[lane.id] = (

@@ -27,6 +27,14 @@ class Link(NamedTuple):
     example: bool = False
     trial: bool = False
     """A parked request that is sent all the same: by an audit, or at the end of a dry run."""
+    dry: int = 0
+    """How many pages in a row with nothing new led here."""
+    same_path: bool = False
+    """It has the path of the page that linked here."""
+    repeatable: bool = False
+    """It is a GET, so we may send it again."""
+    again: int = 0
+    """How often it was queued again, after an outage had answered it."""
 
     def encode(self) -> str:
         return json.dumps([*self[:3], *map(int, self[3:])], separators=(",", ":"))
@@ -48,6 +56,8 @@ class Lease:
     slot: str
     stored: bool = True
     """False for a request that went out at once, and never was in the store."""
+    recheck: bool = False
+    """Our own second fetch of its URL, which the spider never sees."""
 
 
 @dataclass(slots=True)
@@ -64,6 +74,7 @@ class Offer:
     """The request that it redirects or retries."""
     exempt: bool = False
     start: bool = False
+    is_get: bool = True
 
 
 @dataclass(frozen=True)

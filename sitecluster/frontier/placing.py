@@ -6,11 +6,12 @@ from typing import NamedTuple
 from sitecluster.frontier.apply_rules import RuleKeeper
 from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
-from sitecluster.frontier.lanes import Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.lanes import OUTAGE, Cause, Kind, Lane, Placement, Reason
 from sitecluster.frontier.links import Lease, Link, Offer
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.store.base import Entry
 from sitecluster.policy.buckets import Origin
+from sitecluster.policy.page_keys import describe
 from sitecluster.policy.site import SitePolicy
 from sitecluster.recent import Recent
 from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
@@ -51,7 +52,9 @@ class Placer:
         url = parts_of(offer.url)
         policy, before = self._sites.open(url.site), offer.continues
         if before and before.site == policy.site:
-            link = before.link._replace(exempt=True, follow_up=True, start=offer.start)
+            link = before.link._replace(
+                exempt=True, follow_up=True, start=offer.start, repeatable=offer.is_get
+            )
             return Described(policy, before.bucket, url, link)
         example = url in self._examples or bool(before and before.link.example)
         if parent is None or offer.parent is None:
@@ -59,9 +62,9 @@ class Placer:
         else:
             # A place on another site says little here, and there is no end of such places.
             context = parent.context_of(offer.url) if offer.parent.site == policy.site else 0
-            origin, link = parent.origin_of(url), parent.link_to(context, offer.exempt)
+            origin, link = parent.origin_of(url), parent.link_to(url, context, offer.exempt)
         bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, is_new))
-        return Described(policy, bucket, url, link._replace(example=True) if example else link)
+        return Described(policy, bucket, url, link._replace(example=example, repeatable=offer.is_get))
 
     def lane_for(self, spelled: str, slot: str, described: Described) -> Lane:
         policy, bucket, url, link = described
@@ -109,6 +112,8 @@ class Placer:
         bucket = lane.bucket if link.follow_up else policy.refine(lane.bucket, entry.url, url)
         self._sites.enrol(policy, bucket)
         placement = self._rules.place(policy, bucket, entry.url, url, link)
+        if self._sites.is_down(policy.site) and placement.kind is not Kind.HELD:
+            placement = Placement(Kind.HELD, OUTAGE)
         if placement.kind is Kind.HELD or (bucket != lane.bucket and policy.mode.steers):
             return self._frontier.lane(bucket, lane.slot, placement)
         if not link.follow_up:
@@ -119,9 +124,15 @@ class Placer:
         return Lease(entry, url, link, policy.site, bucket, lane.slot)
 
     def _claim(self, policy: SitePolicy, url: Url, kind: Kind) -> Reason | None:
-        differences = policy.claim(url, self._rules.rules.ignore_parameters)
-        if differences and kind in (Kind.NORMAL, Kind.WANTED):
-            return Reason.of(Cause.DUPLICATE, f"{differences} does not change the page")
+        by_rule = self._rules.rules.ignore_parameters
+        parts = policy.keys.claim(url, by_rule) if policy.mode.steers or by_rule else []
+        if parts and kind in (Kind.NORMAL, Kind.WANTED):
+            cause = (
+                Cause.RULE
+                if any(name in url.names and where.matches(url) for where, name in by_rule)
+                else Cause.DUPLICATE
+            )
+            return Reason.of(cause, f"{describe(parts)} does not change the page")
         return None
 
     def rescan(self, is_chosen: Callable[[Lane], bool]) -> None:
@@ -136,7 +147,6 @@ class Placer:
                 described = Described(policy, lane.bucket, parts_of(entry.url), Link.decode(entry.link))
                 if (better := self.lane_for(entry.url, lane.slot, described)) != lane:
                     self._move(entry, lane, better)
-                policy.recall_url(lane.bucket, entry.url)
                 yield True
 
     def work_a_little(self) -> None:

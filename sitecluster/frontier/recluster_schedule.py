@@ -1,6 +1,7 @@
 """When each site is reclustered, and from what."""
 
-from itertools import islice
+from collections import Counter, defaultdict
+from itertools import chain, islice
 from typing import Any
 
 from sitecluster.frontier.frontier import Frontier
@@ -23,6 +24,7 @@ _IDLE_GROWTH = 1.1
 _EARLY_GROWTH = 1.25
 # Bounds on the unfetched URLs that patterns are fitted to, and on the length of one.
 _MAX_SEEN, _MAX_SEEN_AT_THE_END, _LONGEST_URL = 6000, 30_000, 2000
+_FEW_URLS, _MANY_URLS = 12, 200
 
 
 class Schedule:
@@ -37,12 +39,20 @@ class Schedule:
         # Each due site, with the pages that its model had seen when it became due.
         self._due: dict[SitePolicy, int] = {}
         self._busy: SitePolicy | None = None
+        self._queued: Counter[int] = Counter()
+        self._urls: dict[int, list[str]] = defaultdict(list)
+
+    def note_queued(self, bucket: int, url: str) -> None:
+        """Keep a sample of each bucket's URLs that grows as the square root of their number."""
+        self._queued[bucket] += 1
+        if len(self._urls[bucket]) < min(_FEW_URLS + 3 * self._queued[bucket] ** 0.5, _MANY_URLS):
+            self._urls[bucket].append(url)
 
     def _is_due(self, policy: SitePolicy, idle: bool) -> bool:
         pace, (pages, last, strangers, unmatched) = self._mode.pace, policy.growth
         if pages <= last:
             return False
-        if policy.started_from_saved and not last:
+        if not last and self._sites.is_saved(policy.site):
             return strangers >= max(pace.first, pages * _MISFITS) or pages >= _EARLY_PAGES
         if idle:
             return strangers > 0 or unmatched > 0 or pages > _IDLE_GROWTH * last
@@ -96,7 +106,9 @@ class Schedule:
             each = 1 + _MAX_SEEN_AT_THE_END // max(len(lanes), 1)
             seen = [entry.url for lane in lanes for entry in self._frontier.last(lane, each)]
         else:
-            seen = list(islice(policy.sampled_urls(), _MAX_SEEN))
+            # A bucket of an earlier run or another worker is known by its one example.
+            samples = (self._urls.get(bucket) or [policy.example_of(bucket)] for bucket in policy.buckets)
+            seen = list(islice(chain.from_iterable(samples), _MAX_SEEN))
         others = (other.model for other in self._sites if other is not policy)
         policy.note_recluster()
         return {
@@ -105,7 +117,7 @@ class Schedule:
             "terms": self._terms.terms(policy.site),
             "names": self._terms.names(policy.site),
             "seen": [url for url in seen if len(url) < _LONGEST_URL],
-            "ignored": policy.ignored_everywhere,
+            "ignored": policy.keys.ignored_everywhere,
             "previous": policy.model,
             "taken": {name for model in others if model for name in model.by_id},
         }

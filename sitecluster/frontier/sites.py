@@ -28,6 +28,7 @@ class Sites:
         self._owners: dict[int, SitePolicy] = {}
         self._memory = Memory()
         self._halted: dict[str, set[object]] = {}
+        self._down: set[str] = set()
         self._steering = True
 
     def __iter__(self) -> Iterator[SitePolicy]:
@@ -59,6 +60,10 @@ class Sites:
             policy.adopt(decode_site(stored["model"]), stored["labels"], stored["pages"]) if stored else set()
         )
 
+    def is_saved(self, site: str) -> bool:
+        """Whether the crawl began with a model of this site."""
+        return self._saved is not None and site_model(self._saved, site) is not None
+
     def unvisited_models(self) -> list[SiteModel]:
         """The saved model's sites that this crawl has not come to."""
         saved = site_models(self._saved) if self._saved else {}
@@ -77,6 +82,17 @@ class Sites:
 
     def go_on(self, site: str, cause: object) -> None:
         self._halted.get(site, set()).discard(cause)
+
+    def give_up(self, site: str) -> None:
+        """Keep all that is left of a site that does not come back for a later run."""
+        self._halted.pop(site, None)
+        self._down.add(site)
+
+    def is_down(self, site: str) -> bool:
+        return site in self._down
+
+    def resize(self, bucket: int, change: int) -> None:
+        self._owners[bucket].resize(bucket, change)
 
     def stop_steering(self) -> None:
         self._steering = False

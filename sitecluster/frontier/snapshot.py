@@ -5,29 +5,14 @@ from dataclasses import dataclass
 
 from sitecluster.frontier.apply_rules import RuleKeeper
 from sitecluster.frontier.config import Config
+from sitecluster.frontier.ending import Conclusion
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.kept_pages import kept_pages
-from sitecluster.frontier.lanes import Cause, Lane, Reason
+from sitecluster.frontier.lanes import Lane, Reason
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.store.base import Store
 from sitecluster.frontier.visit_log import VisitLog
 from sitecluster.pages.page import Page
-
-
-def reason_of(lane: Lane, frontier: Frontier, sites: Sites) -> Reason | None:
-    """Why a lane's requests are not being fetched, or None if they are."""
-    if not frontier.is_parked(lane):
-        return lane.placement.reason
-    return reason_against(lane.bucket, sites)
-
-
-def reason_against(bucket: int, sites: Sites) -> Reason | None:
-    verdict = sites.verdict(bucket)
-    if verdict is None or not verdict.parked:
-        return None
-    return Reason.of(
-        Cause.SAMPLED if verdict.has_enough else Cause.LEARNED, sites.owner(bucket).explain(bucket)
-    )
 
 
 @dataclass(frozen=True)
@@ -38,9 +23,11 @@ class Snapshot:
     sites: Sites
     frontier: Frontier
     rules: RuleKeeper
+    conclusion: Conclusion
 
     def reason_of(self, lane: Lane) -> Reason | None:
-        return reason_of(lane, self.frontier, self.sites)
+        """Why a lane's requests are not being fetched, or None if they are."""
+        return lane.placement.reason or self.conclusion.reasons.get(lane.id)
 
     def labels(self, site: str) -> dict[str, str]:
         """The templates of the pages that the site's last model was learned from."""

@@ -21,7 +21,8 @@ from sitecluster.urls.columns import strings
 def recluster(order: dict[str, Any]) -> dict[str, Any]:
     """From a site's logged terms to its model and its pages' labels, as JSON values."""
     pairs = (record.partition(b"\n") for record in order["terms"])
-    pages = dict(sorted((url.decode(), terms) for url, _, terms in pairs))
+    # Of two fetches of one URL the later counts: the first may have met an outage.
+    pages = dict(sorted({url.decode(): terms for url, _, terms in pairs}.items()))
     names = {text_number(name): name for record in order["names"] for name in json.loads(record)}
     seen = strings(sorted(set(order["seen"]) - pages.keys()))
     terms = [np.frombuffer(blob, np.uint32) for blob in pages.values()]

@@ -1,8 +1,9 @@
 """Why a crawl did what it did with one URL, in a few plain lines."""
 
+from sitecluster.frontier.ending import reason_against
 from sitecluster.frontier.lanes import Kind
 from sitecluster.frontier.links import Link
-from sitecluster.frontier.snapshot import Snapshot, reason_against
+from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.model.model import Model, site_model
 from sitecluster.output.results import Results
 from sitecluster.policy.buckets import Origin
@@ -66,7 +67,7 @@ def _fate(results: Results, policy: SitePolicy, spelled: str, url: Url) -> tuple
     bucket = snapshot.sites.enrol(policy, policy.bucket_for(spelled, url, 0, Origin.PLAIN, is_new=False))
     kind, reason = snapshot.rules.place(policy, bucket, spelled, url, Link())
     if kind is Kind.NORMAL:
-        reason = reason_against(bucket, snapshot.sites)
+        reason = reason_against(policy, bucket)
     would = (
         f"parked, {reason.sentence}"
         if reason

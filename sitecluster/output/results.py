@@ -1,5 +1,6 @@
 """What a crawl came to: its model with counts and roles, and the files in its folder."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,6 +21,7 @@ from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import split_url
 
 _HEADER = ("url", "template", "pattern")
+_COVERAGE_STATS = ("found", "skipped", "audited", "missed_estimate", "missed_at_most")
 _CURVE_POINTS = 400
 _EXAMPLES = 3
 
@@ -46,6 +48,10 @@ class Results:
         sites = [self._site_model(policy, policy.model) for policy in self._sites if policy.model]
         model = Model(sites + self._sites.unvisited_models(), snapshot.config.joins)
         self.summary = Summary(model, snapshot.config.mode.name, curve, skipped)
+        self.summary.coverage, self.summary.is_finished = (
+            snapshot.conclusion.coverage,
+            snapshot.conclusion.is_finished,
+        )
 
     def template_of(self, url: str, when_fetched: str | None) -> str | None:
         """A fetched page's template in the last model."""
@@ -53,13 +59,13 @@ class Results:
         policy = self._sites.find(parts.site)
         if policy is None or policy.model is None:
             return None
-        template = policy.current_id(self._labels[policy.site].get(url) or when_fetched)
+        template = policy.wanted.current_id(self._labels[policy.site].get(url) or when_fetched)
         return match.template if template is None and (match := policy.model.match(parts)) else template
 
     def visits(self) -> Iterator[tuple[SitePolicy, Visit]]:
         """Every visit, with its template as the last model has it."""
         for visit in self.snapshot.log:
-            if policy := self._sites.find(visit.site):
+            if not visit.recheck and (policy := self._sites.find(visit.site)):
                 visit.template = self.template_of(visit.url, visit.template) if visit.is_page else None
                 yield policy, visit
 
@@ -81,7 +87,11 @@ class Results:
         requests = found = 0
         for policy, visit, is_new in self._distinct_visits():
             requests += 1
-            is_target = policy.is_target(visit)
+            is_target = (
+                policy.wanted.is_target(visit)
+                if policy.mode.seeks_targets
+                else visit.template in policy.wanted.entities
+            )
             if is_target and is_new and not visit.is_copy:
                 found += 1
                 self.target_pages[policy.site] += policy.mode.seeks_targets
@@ -102,7 +112,7 @@ class Results:
         self._findings[template.id][visit.finding] += 1
         self._targets[template.id] += is_target
         # A page that was linked before there was a model has only its parent's bucket to tell by.
-        parent = policy.current_id(visit.parent) or (
+        parent = policy.wanted.current_id(visit.parent) or (
             policy.template_of(visit.trail[0]) if visit.trail else None
         )
         if source := self._templates.get(parent or ""):
@@ -115,7 +125,7 @@ class Results:
             likely = policy.likely_template(lane.bucket, split_url(policy.example_of(lane.bucket)))
             if template := self._templates.get(likely or ""):
                 template.urls += size
-                self._parked[template.id] += size if self._frontier.is_parked(lane) else 0
+                self._parked[template.id] += size if lane.id in self.snapshot.conclusion.reasons else 0
             if reason := self.snapshot.reason_of(lane):
                 entry = skipped.setdefault(
                     reason.sentence, Skipped(reason.sentence, policy.site, reason.cause)
@@ -141,7 +151,7 @@ class Results:
         )
         roles = give_roles(templates, self._targets, self._findings, self._parked)
         for template in templates:
-            template.entity, template.role = template.id in policy.entities, roles[template.id]
+            template.entity, template.role = template.id in policy.wanted.entities, roles[template.id]
         return SiteModel(
             model.site, templates, model.ordered_patterns, policy.lessons(self.snapshot.config.goal)
         )
@@ -153,6 +163,11 @@ class Results:
         for skipped in self.summary.skipped:
             if skipped.cause:
                 stats.update({"parked": skipped.count, f"parked/{skipped.cause}": skipped.count})
+        if coverage := self.summary.coverage:
+            figures = {name: getattr(coverage, name) for name in _COVERAGE_STATS} | {
+                "doubts": len(coverage.doubts)
+            }
+            stats.update({f"coverage/{name}": value for name, value in figures.items() if value is not None})
         return stats
 
     def _row(self, policy: SitePolicy, url: str, template: str | None) -> tuple[str, str, str]:
@@ -185,5 +200,10 @@ class Results:
         write_tsv(
             folder / "unfetched.tsv", (*_HEADER, "reason"), self._waiting_rows(self._frontier.waiting())
         )
+        if self.summary.coverage is None:
+            (folder / "coverage.json").unlink(missing_ok=True)
+        else:
+            with replacing(folder / "coverage.json") as file:
+                file.write(json.dumps(self.summary.coverage.as_json(), indent=1).encode() + b"\n")
         with replacing(folder / "learned-rules.toml") as file:
             file.write(learned_rules(self.snapshot).encode(errors="replace"))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from sitecluster.frontier.coverage import Coverage
 from sitecluster.model.model import Model
 
 if TYPE_CHECKING:
@@ -29,5 +30,7 @@ class Summary:
     curve: list[tuple[int, int]] = field(default_factory=list)
     """Requests made, and entities fetched by then."""
     skipped: list[Skipped] = field(default_factory=list)
+    coverage: Coverage | None = None
+    is_finished: bool = True
     suggested: dict[str, list["Field"]] = field(default_factory=dict)
     learned_skips: list[str] = field(default_factory=list)

@@ -22,7 +22,11 @@ def unmatched_warnings(results: Results) -> Iterator[str]:
             yield f"The target {rule.text} matched no page of this crawl"
     for url in config.targets.examples:
         policy = snapshot.sites.find(site_of(url))
-        if policy and policy.example_urls and results.target_pages[policy.site] <= len(policy.example_urls):
+        if (
+            policy
+            and policy.wanted.example_urls
+            and results.target_pages[policy.site] <= len(policy.wanted.example_urls)
+        ):
             yield f"The crawl found no other page like the example {url}"
     if not results.target_pages.total():
         yield f"No page matched the targets {', '.join(config.stored['SITECLUSTER_TARGETS'])}"

@@ -1,14 +1,15 @@
-"""What a crawl needs of a page besides its terms: its text, and where each link stands."""
+"""What one walk of a page's tree gives a crawl: its terms, its facts, and where each link stands."""
 
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 from sitecluster.hashing import text_number
-from sitecluster.pages.html import Element
+from sitecluster.pages.facts import Fact, carried_facts, shown_facts
+from sitecluster.pages.html import Element, spaced_text_of
 from sitecluster.pages.terms import Place, StructureReader, Terms
 
-_NOT_TEXT = frozenset(("script", "style", "noscript", "template", "svg"))
-_MAX_TEXTS = 20_000
+# An element's first classes say what it is, and the later ones how it looks.
+_TELLING_CLASSES = 3
 
 
 def _tail(url: str) -> str:
@@ -20,20 +21,36 @@ def _tail(url: str) -> str:
 
 @dataclass
 class Outline:
+    root: Element
     terms: Terms
-    texts: list[tuple[int, str]] = field(default_factory=list)
-    """Each piece of text, with the number of the tag path that it stands on."""
-    has_password: bool = False
-    link_count: int = 0
-    _places: dict[Element, Place] = field(default_factory=dict)
-    _anchors: list[Element] = field(default_factory=list)
+    shown: list[Fact]
+    """The facts that a reader sees."""
+    facts: list[Fact]
+    _places: dict[Element, Place]
     _by_href: dict[str, Element] | None = None
     _contexts: dict[tuple[Place | None, ...], int] = field(default_factory=dict)
+
+    @property
+    def has_password(self) -> bool:
+        return any(box.get("type", "").lower() == "password" for box in self.root.iter("input"))
+
+    @property
+    def heading(self) -> str:
+        """The title and the first headline."""
+        found = (next(self.root.iter(*tags), None) for tags in (("title",), ("h1", "h2")))
+        return " ".join(spaced_text_of(element) for element in found if element is not None)
+
+    @property
+    def canonical(self) -> str:
+        return next(
+            (link.get("href", "") for link in self.root.iter("link") if link.get("rel") == "canonical"), ""
+        )
 
     def context_of(self, url: str) -> int:
         """A number for where the link to `url` stood: the anchor's tag path and the classes around it."""
         if self._by_href is None:
-            hrefs = [(anchor.get("href", "").strip(), anchor) for anchor in reversed(self._anchors)]
+            anchors = reversed(list(self.root.iter("a", "area")))
+            hrefs = [(href.strip(), anchor) for anchor in anchors if (href := anchor.get("href"))]
             self._by_href = {_tail(href): anchor for href, anchor in hrefs} | dict(hrefs)
         for spelling in (url, "/" + url.split("/", 3)[-1], _tail(url)):
             if (anchor := self._by_href.get(spelling)) is not None:
@@ -43,24 +60,17 @@ class Outline:
         parent = anchor.getparent()
         above = None if parent is None else parent.getparent()
         around = tuple(
-            None if element is None else self._places[element] for element in (anchor, parent, above)
+            None if element is None else self._places.get(element) for element in (anchor, parent, above)
         )
         if around not in self._contexts:
-            classes = [" ".join(place.classes[:3]) for place in around if place]
-            self._contexts[around] = text_number("|".join([self._places[anchor].path, *classes]))
+            classes = [" ".join(place.classes[:_TELLING_CLASSES]) for place in around if place]
+            self._contexts[around] = text_number("|".join([around[0].path if around[0] else "", *classes]))
         return self._contexts[around]
 
 
-def read_outline(root: Element, with_text: bool = True) -> Outline:
+def read_outline(root: Element, with_facts: bool = True) -> Outline:
     reader = StructureReader.shared()
     places = reader.places(root)
-    anchors = [anchor for anchor in root.iter("a", "area") if anchor.get("href")]
-    has_password = any(box.get("type", "").lower() == "password" for box in root.iter("input"))
-    texts = []
-    if with_text:
-        for element, place in places.items():
-            if (text := element.text) and not text.isspace() and place.tag not in _NOT_TEXT:
-                texts.append((place.path_id, text.strip()))
-            if (text := element.tail) and not text.isspace():
-                texts.append((place.path_id, text.strip()))
-    return Outline(reader.terms(places), texts[:_MAX_TEXTS], has_password, len(anchors), places, anchors)
+    shown = shown_facts(places) if with_facts else []
+    facts = shown + carried_facts(root, places) if with_facts else []
+    return Outline(root, reader.terms(places), shown, facts, places)

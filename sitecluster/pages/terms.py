@@ -38,12 +38,13 @@ def term_ids(names: Iterable[str]) -> Terms:
 class Place:
     """Where an element stands. Pages of one site repeat a few places, so each is worked out once."""
 
-    __slots__ = ("children", "classes", "depth", "path", "path_id", "tag", "terms")
+    __slots__ = ("children", "classes", "depth", "id", "path", "path_id", "tag", "terms")
 
     def __init__(self, tag: str, path: str, depth: int, classes: tuple[str, ...]) -> None:
         self.tag = tag
         self.path = path
         self.path_id = text_number(path)
+        self.id = text_number(" ".join(classes), self.path_id + 1)
         self.depth = depth
         self.classes = classes
         self.terms: tuple[int, ...] = ()

@@ -1,21 +1,46 @@
-"""Judging what a page added to the crawl."""
+"""Deciding what a page added: something new, an echo of its URL, nothing, or a copy of another page."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from sitecluster.learn.routes.trie import LANGUAGE
+from sitecluster.hashing import text_number
+from sitecluster.pages.facts import Fact
 from sitecluster.pages.outline import Outline
-from sitecluster.policy.buckets import Origin
-from sitecluster.policy.copies import Novelty, Sketch, TextMemory
-from sitecluster.policy.groups import BucketState
-from sitecluster.policy.page_keys import PageKeys
+from sitecluster.policy.echoes import Counting, gist, tokens_of, url_tokens
+from sitecluster.policy.memory import Memory
+from sitecluster.policy.noise import Noise
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import Url
+from sitecluster.urls.tokens import without_numbers
+
+# Two pages are alike if one has this share of what was the other's own.
+ALIKE = 0.8
+# This many of a page's new facts are enough to know it again.
+_OWN_FACTS = 32
 
 
-class Reading(NamedTuple):
-    is_stale: bool
+@dataclass
+class Reading:
+    """A page's facts, set against all that the crawl had read before."""
+
+    facts: set[int] = field(default_factory=set)
+    """All that are not noise, each a number for its tag path and value."""
+    values: set[int] = field(default_factory=set)
+    """The same without their paths."""
+    own_facts: list[int] = field(default_factory=list)
+    """Those that are new, and more than an echo."""
+    own_values: list[int] = field(default_factory=list)
+    """Those that are new in any place."""
+    learned: list[int] = field(default_factory=list)
+    words: int = 0
+    echoes: int = 0
+    """New pieces of text that only repeat the URL."""
+    twin_length: int | None = None
+    """The length of the URL of an earlier page that this one repeats."""
+    is_bare: bool = False
+    """But for echoes and noise, an earlier page had just these facts."""
+    noisy_tokens: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -24,63 +49,114 @@ class Outcome:
 
     visit: Visit
     url: Url
-    reading: Reading | None
-
-
-def _size(url: Url) -> tuple[int, int]:
-    return len(url.segments), len(url.params)
+    reading: Reading | None = None
+    canonical: Url | None = None
+    new_links: tuple[Url, ...] = ()
+    is_view: bool = False
+    """It has the path or the template of the page that linked to it, as a filtered or sorted list has."""
 
 
 class PageJudge:
-    """Owns what one site has shown so far."""
+    """Owns what one site has shown so far, and which of its places are noise."""
 
-    def __init__(
-        self, memory: TextMemory, keys: PageKeys, template_of_bucket: Callable[[int], str | bool | None]
+    def __init__(self, site: str, memory: Memory) -> None:
+        self.noise = Noise()
+        self._salt = text_number(site)
+        self._seen = memory.facts
+        self._likeness = memory.likeness
+        self._counting = Counting()
+
+    def remember(self, learned: Iterable[int]) -> None:
+        """Take in what another worker or an earlier run read."""
+        self._seen.update(dict.fromkeys(learned, True))
+
+    def values_of(self, outline: Outline) -> set[int]:
+        return {text_number(value, self._salt) for _, _, value in outline.facts}
+
+    def read(self, visit: Visit, url: Url, outline: Outline) -> Reading:
+        """Set a page against what was read before, and remember it."""
+        facts, noisy = self.noise.split(url, outline.facts)
+        numbers = [text_number(value, self._salt) for _, _, value in facts]
+        # The same value on another tag path is news: a title on its own page, after a list showed it.
+        placed = {number ^ fact[0]: fact for number, fact in zip(numbers, facts, strict=True)}
+        reading = Reading(set(placed), set(numbers))
+        reading.noisy_tokens = {token for _, _, value in noisy for token in tokens_of(value)}
+        unseen = self._seen.missing(reading.facts)
+        if twin := self._likeness.nearest(reading.values):
+            reading.twin_length = twin.owner if twin.share >= ALIKE and twin.size > 1 else None
+        if unseen:
+            self._weigh(
+                {key: fact for key, fact in placed.items() if key in unseen}, visit, url, outline, reading
+            )
+        if not reading.own_facts:
+            reading.is_bare = not self._is_new(hash(frozenset(reading.facts - unseen)))
+        self.remember(reading.facts)
+        self.remember(reading.values)
+        self._likeness.add(len(visit.url), reading.own_values)
+        return reading
+
+    def _is_new(self, key: int) -> bool:
+        is_new = key not in self._seen
+        self._seen[key] = True
+        return is_new
+
+    def _weigh(
+        self, unseen: dict[int, Fact], visit: Visit, url: Url, outline: Outline, reading: Reading
     ) -> None:
-        self._memory = memory
-        self._keys = keys
-        self._template_of_bucket = template_of_bucket
+        of_url = url_tokens(url)
+        shown = set(outline.shown)
+        echoes: dict[int, set[str]] = {}
+        for key, fact in unseen.items():
+            path, place, value = fact
+            if place not in echoes:
+                echoes[place] = of_url if visit.is_listed else of_url | self._counting.expected(place)
+            if not visit.is_listed:
+                self._counting.note(place, value)
+            said = text_number(gist(value, echoes[place]), ~path & self._salt)
+            if not self._is_new(said):
+                reading.echoes += fact in shown
+                continue
+            reading.own_facts.append(key)
+            reading.learned += [key, said]
+            if key ^ path not in self._seen:
+                reading.own_values.append(key ^ path)
+                wording = without_numbers(value)
+                reading.words += len(tokens_of(wording)) * self._is_new(text_number(wording, self._salt + 1))
+            if len(reading.own_values) >= _OWN_FACTS or len(reading.own_facts) >= 4 * _OWN_FACTS:
+                break
 
-    def read(
-        self, visit: Visit, url: Url, outline: Outline, state: BucketState, parent: str | None
-    ) -> Reading:
-        novelty, origin = self._memory.read(visit.site, url, state.id, outline.texts), state.bucket.origin
-        twin = novelty.twin
-        bare = outline.link_count <= 2 and novelty.same_at >= 3
-        explained, changed = (False, False) if bare else self._keys.observe(novelty.sketch, twin)
-        if changed:
-            visit.keys = [sorted(self._keys.ignored), sorted(self._keys.vetoed)]
-        visit.words, visit.learned = novelty.words, novelty.learned
-        if twin and novelty.same_at >= 2 and (bare or (twin.url.segments != url.segments and not explained)):
-            visit.finding = Finding.WALL
-        elif twin and not explained and novelty.same_at < 2 and self._is_counterpart(visit, url, twin):
-            visit.finding = Finding.DISTINCT
-        elif twin and (_size(twin.url) <= _size(url) or novelty.same_at > 1):
-            # While a page key is being learned, its copies must not condemn the real pages among them.
-            visit.finding = Finding.STALE if explained else Finding.COPY
-            visit.lone = False
-        elif novelty.is_fresh or twin:
-            visit.finding = Finding.FRESH
-        elif origin is Origin.PAGING and novelty.new_to_list >= 2:
-            visit.finding = Finding.NEXT
-        elif origin is not Origin.PLAIN or not _stands_alone(visit, url, novelty, parent):
-            visit.finding = Finding.STALE
-        spoke = novelty.pieces > 0 and visit.finding is Finding.DISTINCT
-        return Reading(not (spoke or visit.finding in (Finding.FRESH, Finding.NEXT) or not visit.trail))
+    def judge(self, outcome: Outcome) -> Finding:
+        """What a page added. A new item or link overrules any likeness of its text."""
+        visit, reading = outcome.visit, outcome.reading
+        if reading is None:
+            return visit.finding
+        # Of two pages with the same values, the one with the longer URL is the copy, whichever came first.
+        is_copy = (
+            reading.twin_length is not None
+            and reading.twin_length < len(visit.url)
+            and not reading.own_values
+        )
+        if visit.new_items or (reading.own_facts and not is_copy):
+            return Finding.FRESH
+        if reading.echoes and visit.is_listed and not outcome.is_view:
+            return Finding.DISTINCT
+        if visit.new_links:
+            return Finding.STALE
+        return (
+            Finding.WALL
+            if reading.is_bare
+            else Finding.COPY
+            if reading.twin_length is not None
+            else Finding.STALE
+        )
 
-    def _is_counterpart(self, visit: Visit, url: Url, twin: Sketch) -> bool:
-        """Whether a page with another's text is still its own: an untranslated page under another language."""
-        ours, theirs = url.segments, twin.url.segments
-        if url.params or not ours or ours == theirs:
-            return False
-        if LANGUAGE.fullmatch(ours[0]) and ours[:1] != theirs[:1]:
-            return True
-        # A print view has another template or adds to the URL; a reordered path has the same words.
-        return not set(theirs) <= set(ours) and self._template_of_bucket(twin.bucket) == visit.template
-
-
-def _stands_alone(visit: Visit, url: Url, novelty: Novelty, parent: str | None) -> bool:
-    """Whether a thin page is still a page of its own, and not another view of the list that links to it."""
-    is_view = visit.template is not None and visit.template == parent
-    has_id = len(url.params) != 2 or any(value.isdigit() for _, value in url.params)
-    return visit.lone and has_id and not is_view and novelty.pieces + novelty.echoes > 0
+    def judge_item(self, item: Mapping[str, Any], visit: Visit, url: Url, reading: Reading | None) -> bool:
+        """Remember an item, and say whether it is new. One that only repeats its URL is, if that was listed."""
+        ignored = reading.noisy_tokens if reading else set()
+        if reading and not visit.is_listed:
+            ignored = ignored | url_tokens(url)
+        texts = (str(value) for value in item.values() if value is not None)
+        said = [
+            gist(text, ignored) for text in texts if reading is None or not text.endswith(visit.url[-40:])
+        ]
+        return self._is_new(text_number("\n".join(said), self._salt + 2))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from sitecluster.policy.buckets import Bucket
-from sitecluster.policy.groups import BucketState
+from sitecluster.policy.yields import BucketState
 from sitecluster.urls.matching import Matcher
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.patterns import parse_pattern
@@ -18,6 +18,8 @@ def _keys(pattern: str, bucket: Bucket) -> list[str]:
 
 
 class Lessons:
+    """Owns what an earlier crawl's fetches yielded, by pattern, parameter names and link context."""
+
     def __init__(self, saved: dict[str, Any]) -> None:
         self._patterns = [parse_pattern(text) for text in saved.get("patterns", ())]
         if not all(pattern.is_linear for pattern in self._patterns):
@@ -33,6 +35,7 @@ class Lessons:
         if index is None:
             return None
         pattern, *finer = (self._yields.get(key) for key in _keys(self._patterns[index].text, bucket))
+        # Of a kind of link that the earlier crawl never tried, its pattern says only a little.
         return finer[1] or finer[0] or (pattern and (pattern[0] / 4, pattern[1] / 4, pattern[2]))
 
     @staticmethod
@@ -41,8 +44,8 @@ class Lessons:
     ) -> dict[str, Any]:
         yields: dict[str, list[float]] = {}
         for state in states:
-            for key, tally in zip(_keys(state.pattern.text, state.bucket), state.chain, strict=False):
+            for key, tally in zip(_keys(state.pattern.text, state.bucket), state.groups, strict=False):
                 if tally.fetched and state.template and len(yields) < _MAX_LESSONS:
-                    rates = (round(total / tally.fetched, 3) for total in (tally.all_hits, tally.all_leads))
+                    rates = (round(total / tally.fetched, 3) for total in (tally.found, tally.led))
                     yields[key] = [*rates, tally.fetched]
         return {"goal": goal, "patterns": patterns, "yields": yields, "ignored": sorted(ignored)}

@@ -1,166 +1,179 @@
-"""Page keys: a URL without the parts that were learned not to change its content."""
+"""Page keys: a URL without the parts that experiments have shown not to change its page."""
 
-import re
-from collections import Counter, deque
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from sitecluster.policy.copies import Sketch, TextMemory
-from sitecluster.recent import Recent
+from sitecluster.policy.judge import ALIKE, Outcome
+from sitecluster.policy.memory import Memory
+from sitecluster.policy.visits import Finding
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.patterns import Pattern
-from sitecluster.urls.tokens import SLUG, form, kind
+from sitecluster.urls.shape import MAX_STEPS, Shape
+from sitecluster.urls.tokens import SLUG, is_opaque
 
 Part = tuple[str, str]
-"""Where it applies (ANYWHERE, or a scope of paths), and `?name` or a segment's position."""
+"""The shape of the paths where it applies, and `?name`, a segment's position, or `:N` for the first N segments."""
 
-ANYWHERE = "/{**}"
-
-_VOTES = 3
-_CHECKED_PAGES = 400
-_TOKEN = re.compile(r"(?=.*(?:[0-9].*[A-Za-z]|[A-Za-z].*[0-9]|[a-z][A-Z]))\S{8,}|[0-9]{10,}|[a-z]{20,}")
+# A part must make no difference to this many different pages. A block or "gone" page is only ever one.
+_PAGES_TO_AGREE = 3
 
 
-def _scope(url: Url) -> str:
-    steps = (
-        s if (not i and len(url.segments) > 1) or "." in s[-5:] else SLUG for i, s in enumerate(url.segments)
-    )
-    return "/" + "/".join(SLUG if kind(step) or _TOKEN.fullmatch(step[:64]) else step for step in steps)
+class _Sketch(NamedTuple):
+    url: Url
+    own_facts: tuple[int, ...]
+    part: Part | None
+    """What was left out of its URL to get the key that it stands under."""
+    generation: int
 
 
-def _segment_part(url: Url, position: int) -> Part | None:
-    """Only a token-like segment can be ignorable: a plain word or a last number says too much."""
-    token = url.segments[position]
-    before = "".join("/" + (kind(segment) or segment) for segment in url.segments[:position])
-    if _TOKEN.fullmatch(token[:64]) and token.count("-") in (0, 1, 4):
-        return before + "/{token}", str(position)
-    if position < len(url.segments) - 1 and not form(token).startswith(SLUG):
-        return f"{before}/{form(token)}" + "/*" * (len(url.segments) - position - 1), str(position)
-    return None
+def _part(url: Url, what: str) -> Part:
+    steps = list(Shape.rough(url, with_forms=True).steps)
+    if what.isdecimal():
+        steps[int(what)] = SLUG
+    return "/" + "/".join(steps), what
 
 
-def _differences(a: Url, b: Url) -> Iterator[Part]:
-    changed = [
-        i for i, (ours, theirs) in enumerate(zip(a.segments, b.segments, strict=False)) if ours != theirs
-    ]
-    if len(a.segments) != len(b.segments) or len(changed) > 1:
-        return
-    if changed:
-        part = _segment_part(a, changed[0])
-        if part is None or part != _segment_part(b, changed[0]):
-            return
-        yield part
-    for name in sorted({name for name, _ in set(a.params) ^ set(b.params)}):
-        yield _scope(a), "?" + name
+def _is_carried(what: str, url: Url, link: Url) -> bool:
+    """Whether a link may be new only because it has this part too, as every link has a session id."""
+    if what.startswith("?"):
+        return what[1:] in link.names
+    position = int(what.lstrip(":")) - what.startswith(":")
+    return link.segments[:position] == url.segments[:position] and len(link.segments) > position
+
+
+def describe(parts: Iterable[Part]) -> str:
+    def name(what: str) -> str:
+        if what.startswith(":"):
+            return f"what stands before segment {int(what[1:]) + 1}"
+        return f"the parameter {what[1:]}" if what.startswith("?") else f"segment {int(what) + 1}"
+
+    return ", ".join(sorted({name(what) for _, what in parts}))
 
 
 class PageKeys:
-    """One site's ignorable parts. Copies vote for a part; pages that differ by it alone veto it."""
+    """Owns one site's experiments: pairs of URLs that differ in one part. One counter-example ends a key."""
 
-    def __init__(self, memory: TextMemory, claims: Recent[int, bool]) -> None:
-        self.ignored: set[Part] = set()
-        self.vetoed: set[Part] = set()
-        self.by_rule: Sequence[tuple[Pattern, str]] = ()
-        self._memory = memory
-        self._claims = claims
-        self._votes: Counter[Part] = Counter()
-        self._pages: deque[Sketch] = deque(maxlen=_CHECKED_PAGES)
-        self._by_key: Recent[int, Sketch] = Recent(_CHECKED_PAGES)
+    def __init__(self, memory: Memory) -> None:
+        self._claims = memory.claims
+        self._sketches = memory.sketches
+        self._agreeing: dict[str, set[int]] = defaultdict(set)
+        self._tried: set[Part] = set()
+        self._refuted: set[Part] = set()
+        self._ignored: frozenset[Part] = frozenset()
+        self._generation = 0
+
+    @property
+    def ignored(self) -> frozenset[Part]:
+        return self._ignored
 
     @property
     def ignored_everywhere(self) -> frozenset[str]:
-        """The names of the parameters that change no page of the site."""
-        return frozenset(what[1:] for scope, what in self.ignored if scope == ANYWHERE)
-
-    def dropped(self, url: Url, ignored: Collection[Part] | None = None) -> list[Part]:
-        ignored = self.ignored if ignored is None else ignored
-        ruled = [
-            (where.text, "?" + name)
-            for where, name in self.by_rule
-            if name in url.names and where.matches(url)
-        ]
-        if not ignored:
-            return ruled
-        own = _scope(url)
-        parts = [(scope, "?" + name) for name in url.names for scope in (own, ANYWHERE)]
-        parts = [part for part in parts if (own, part[1]) not in self.vetoed]
-        segments = (_segment_part(url, position) for position in range(min(len(url.segments), 8)))
-        return ruled + [part for part in (*parts, *segments) if part and part in ignored]
-
-    def key(self, url: Url, ignored: Collection[Part] | None = None) -> int:
-        dropped = {what for _, what in self.dropped(url, ignored)}
-        segments = tuple(s for position, s in enumerate(url.segments) if str(position) not in dropped)
-        return hash(
-            (url.site, segments, frozenset(pair for pair in url.params if "?" + pair[0] not in dropped))
+        """The parameters that have changed no page of the site."""
+        refuted = {what for _, what in self._refuted}
+        return frozenset(
+            what[1:] for _, what in self._ignored if what.startswith("?") and what not in refuted
         )
 
-    def claim(self, url: Url) -> list[Part]:
-        """Note that a URL is being fetched. If its page was already, return the parts that it differs by."""
-        key = self.key(url)
-        taken = key in self._claims
+    def expect(self, parts: Iterable[Part]) -> None:
+        """An earlier crawl ignored these, so one experiment is enough."""
+        for _, what in parts:
+            self._agreeing[what].update(range(_PAGES_TO_AGREE))
+
+    def start_over(self) -> None:
+        """More is known to be noise, so pages that seemed to differ may not."""
+        self._refuted.clear()
+        self._generation += 1
+
+    def _dropped(self, url: Url, by_rule: Sequence[tuple[Pattern, str]] = ()) -> list[Part]:
+        ruled = [
+            (where.text, "?" + name) for where, name in by_rule if name in url.names and where.matches(url)
+        ]
+        if not self._ignored:
+            return ruled
+        fitting = {what for _, what in self._ignored if not what.isdecimal() or int(what) < len(url.segments)}
+        own = (
+            _part(url, what) for what in sorted(fitting) if not what.startswith("?") or what[1:] in url.names
+        )
+        return ruled + [part for part in own if part in self._ignored]
+
+    @staticmethod
+    def _key(url: Url, parts: Collection[Part]) -> int:
+        dropped = {what for _, what in parts}
+        first = max((int(what[1:]) for what in dropped if what.startswith(":")), default=0)
+        segments = tuple(
+            "" if str(at) in dropped else segment for at, segment in enumerate(url.segments) if at >= first
+        )
+        params = frozenset(pair for pair in url.params if "?" + pair[0] not in dropped)
+        return hash((url.site, segments, params, url.trailing_slash))
+
+    def claim(self, url: Url, by_rule: Sequence[tuple[Pattern, str]] = ()) -> list[Part]:
+        """Note that a URL is being fetched. If its page was already, give the parts that it differs by."""
+        parts = self._dropped(url, by_rule)
+        key = self._key(url, parts)
+        is_taken = key in self._claims
         self._claims[key] = True
-        return self.dropped(url) if taken else []
+        return parts if is_taken else []
 
     def release(self, url: Url) -> None:
-        self._claims.pop(self.key(url))
+        self._claims.pop(self._key(url, self._dropped(url)))
 
-    def observe(self, sketch: Sketch, twin: Sketch | None) -> tuple[bool, bool]:
-        """Learn from a page. Returns whether a part may explain its twin, and whether the parts changed."""
-        changed = self._doubt(sketch) if twin is None else False
-        self._pages.append(sketch)
-        if self.ignored and (key := self.key(sketch.url)) not in self._by_key:
-            self._by_key[key] = sketch
-        parts = (
-            [part for part in _differences(sketch.url, twin.url) if part not in self.vetoed] if twin else []
+    def _candidates(self, url: Url, canonical: Url | None) -> Iterator[Part]:
+        yield from (_part(url, "?" + name) for name in url.names[:MAX_STEPS])
+        for at, segment in enumerate(url.segments[:MAX_STEPS]):
+            if is_opaque(segment) or 0 < at < len(url.segments) - 1:
+                yield _part(url, str(at))
+        # rel=canonical is a hint at what to test, and no proof.
+        extra = len(url.segments) - len(canonical.segments) if canonical and canonical.segments else 0
+        if canonical and extra > 0 and url.segments[extra:] == canonical.segments:
+            yield _part(url, f":{extra}")
+
+    def experiment(self, outcome: Outcome) -> list[Any]:
+        """Compare a page with earlier ones whose URLs differ in one part. The result is for `learn`."""
+        url, reading, visit = outcome.url, outcome.reading, outcome.visit
+        assert reading
+        dropped = self._dropped(url)
+        results = []
+        for part in (
+            None,
+            *(part for part in self._candidates(url, outcome.canonical) if part not in dropped),
+        ):
+            key = self._key(url, [*dropped, part] if part else dropped)
+            other: _Sketch | None = self._sketches.get(key)
+            if other is None or other.generation != self._generation:
+                if visit.finding is Finding.FRESH and reading.own_facts:
+                    self._sketches[key] = _Sketch(url, tuple(reading.own_facts), part, self._generation)
+                continue
+            tested = {own for own in (part, other.part) if own} or {*dropped, *self._dropped(other.url)}
+            if other.url == url or (part and other.part and part != other.part):
+                continue
+            carried = [what for _, what in (*tested, *dropped)]
+            is_same = (
+                not visit.is_useful
+                and not reading.echoes
+                and len(reading.facts.intersection(other.own_facts)) >= ALIKE * len(other.own_facts)
+                and all(any(_is_carried(what, url, link) for what in carried) for link in outcome.new_links)
+            )
+            results += [
+                [*own, other.own_facts[0] if is_same else None] for own in sorted(tested - self._refuted)
+            ]
+        return results
+
+    def learn(self, results: Iterable[Any], fetched: Iterable[Url]) -> bool:
+        """Take in the results of experiments. Returns whether the keys changed."""
+        for scope, what, page in results:
+            if page is None:
+                self._refuted.add((scope, what))
+            else:
+                self._tried.add((scope, what))
+                if len(self._agreeing[what]) < _PAGES_TO_AGREE:
+                    self._agreeing[what].add(page)
+        ignored = frozenset(
+            p for p in self._tried - self._refuted if len(self._agreeing[p[1]]) >= _PAGES_TO_AGREE
         )
-        for part in parts:
-            self._votes[part] += 1
-            if self._votes[part] >= _VOTES and part not in self.ignored:
-                changed |= self._adopt(part, sketch.url)
-        return bool(parts), changed
-
-    def _adopt(self, part: Part, url: Url) -> bool:
-        if self._contradicted(part):
-            self.vetoed.add(part)
-            return True
-        self.ignored.add(part)
-        name = part[1]
-        is_token = any("?" + n == name and _TOKEN.fullmatch(value[:64]) for n, value in url.params)
-        elsewhere = sum(what == name for _, what in self.ignored) > 1
-        everywhere = (ANYWHERE, name)
-        if name[0] == "?" and (is_token or elsewhere) and everywhere not in self.vetoed:
-            (self.vetoed if self._contradicted(everywhere) else self.ignored).add(everywhere)
-        self.reclaim(page.url for page in self._pages)
+        if ignored == self._ignored:
+            return False
+        self._ignored = ignored
+        for url in fetched:
+            self.claim(url)
         return True
-
-    def merge(self, ignored: Iterable[Sequence[str]], vetoed: Iterable[Sequence[str]]) -> None:
-        self.vetoed |= {(scope, what) for scope, what in vetoed}
-        self.ignored = (self.ignored | {(scope, what) for scope, what in ignored}) - self.vetoed
-
-    def reclaim(self, fetched: Iterator[Url]) -> None:
-        """Call when the ignored parts have changed, and with them the keys."""
-        self._claims.update({self.key(url): True for url in fetched})
-        self._by_key = Recent(_CHECKED_PAGES)
-        self._by_key.update({self.key(page.url): page for page in reversed(self._pages)})
-
-    def _contradicted(self, part: Part) -> bool:
-        first: dict[int, Sketch] = {}
-        verdicts: Counter[bool] = Counter()
-        for page in self._pages:
-            other = first.setdefault(self.key(page.url, self.ignored | {part}), page)
-            if other is not page and self.key(page.url) != self.key(other.url):
-                verdicts[self._memory.differ(page, other)] += 1
-        return verdicts[True] > verdicts[False] / 10
-
-    def _doubt(self, sketch: Sketch) -> bool:
-        """Withdraw the parts by which a page and a different one have the same key."""
-        parts = self.dropped(sketch.url)
-        if not parts:
-            return False
-        other = self._by_key.get(self.key(sketch.url))
-        if other is None or not self._memory.differ(sketch, other):
-            return False
-        guilty = set(_differences(sketch.url, other.url))
-        self.vetoed |= guilty
-        self.ignored -= guilty
-        self.reclaim(page.url for page in self._pages)
-        return bool(guilty)

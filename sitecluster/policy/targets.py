@@ -1,21 +1,20 @@
 """What a focused crawl is after, and which templates that is on a site."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from math import log1p
-from statistics import mean
+from dataclasses import dataclass, replace
 
 from sitecluster.model.ids import TEMPLATE_ID
 from sitecluster.model.templates import SiteModel, Template
-from sitecluster.policy.rules import UrlRule, parse_rule
-from sitecluster.policy.visits import Finding, Visit
+from sitecluster.policy.entities import entity_templates
+from sitecluster.policy.judge import ALIKE
+from sitecluster.policy.rules import UrlRule, first_match, parse_rule
+from sitecluster.policy.visits import Visit
+from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import Url, split_url
-from sitecluster.urls.tokens import HEX, kind
 
-_NEAR, _KIN = 0.8, 0.3
-_NEAR_WORTH, KIN_WORTH = 0.05, 0.5
-_MIN_ENTITY_PAGES = 5
+# Until this many visits, what a saved model or the hubs say of the entities counts too.
+_VISITS_TO_TELL = 100
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class Targets:
         return cls(examples, tuple(patterns), ids, "items" in entries, "auto" in entries)
 
 
-def near_templates(model: SiteModel, wanted: Collection[str]) -> dict[str, float]:
-    """Templates that may be a wanted one in another dress, with what a page of each is worth."""
+def kin_templates(model: SiteModel, wanted: Collection[str]) -> set[str]:
+    """Templates that may be a wanted one in another dress."""
     seen = [template for template in model.templates if template.structure]
     spread: Counter[str] = Counter()
     for template in seen:
@@ -51,76 +50,116 @@ def near_templates(model: SiteModel, wanted: Collection[str]) -> dict[str, float
             shared, total = shared + weight * min(1, their_share / max(share, 0.01)), total + weight
         return shared / total if total else 0.0
 
-    def carved_from(ours: Template, theirs: Template) -> bool:
-        patterns = [
-            pattern for pattern, match in model.ordered_patterns if match and match.template == theirs.id
-        ]
-        return any(pattern.matches(split_url(url)) for url in ours.examples for pattern in patterns)
-
     targets = [template for template in seen if template.id in wanted]
-    others = [template for template in seen if template.id not in wanted]
-    # A few pages can split a template. If the example fell in the smaller part, the rest is wanted too.
-    kin = [
-        other
-        for other in others
-        if 2 * other.pages >= sum(target.pages for target in targets)
-        and any(carved_from(target, other) and likeness(target, other) >= _KIN for target in targets)
-    ]
-    near = {
-        other.id: _NEAR_WORTH
-        for other in others
-        if any(
-            max(likeness(t, other), likeness(other, t) * (other.pages >= 3)) >= _NEAR
-            for t in (*targets, *kin)
-        )
-    }
-    return near | {template.id: KIN_WORTH for template in kin}
-
-
-def _views(pages: Sequence[Visit]) -> set[Visit]:
-    """Pages about the page that links to them, such as its history or its edit form."""
-    urls = [split_url(visit.url) for visit in pages]
-    named = {
-        (visit.template, url.segments[-1])
-        for visit, url in zip(pages, urls, strict=True)
-        if url.segments and not url.params and not kind(url.segments[-1])
+    return {
+        other.id
+        for other in seen
+        if other.id not in wanted
+        and any(max(likeness(t, other), likeness(other, t) * (other.pages > 2)) >= ALIKE for t in targets)
     }
 
-    def is_view(visit: Visit, url: Url) -> bool:
-        values = [value for _, value in url.params]
-        if visit.parent == visit.template:
-            return False
-        if any((visit.parent, value) in named for value in values):
+
+class Wanted:
+    """Owns which of one site's templates are wanted, under the present model."""
+
+    def __init__(self, targets: Targets) -> None:
+        self._targets = targets
+        self._model: SiteModel | None = None
+        self._examples: dict[str, str | None] = {}
+        self._templates: set[str] = set()
+        self._kin: set[str] = set()
+        self._entities: set[str] = set()
+        self._with_items: set[str] = set()
+        self._has_items = self._has_failed = False
+
+    @property
+    def entities(self) -> set[str]:
+        return self._entities
+
+    @property
+    def example_urls(self) -> Collection[str]:
+        return self._examples
+
+    @property
+    def has_items(self) -> bool:
+        return self._has_items
+
+    @property
+    def has_failed(self) -> bool:
+        """No target was found before the queue ran dry, and none since."""
+        return self._has_failed
+
+    @property
+    def is_undecided(self) -> bool:
+        """The crawl is to choose the targets itself."""
+        return self._targets.auto
+
+    def current_id(self, template: str | None) -> str | None:
+        found = self._model.by_id.get(template or "") if self._model else None
+        return found.id if found else None
+
+    def matches(self, spelled: str, url: Url) -> bool:
+        return bool(self._targets.patterns) and first_match(self._targets.patterns, spelled, url) is not None
+
+    def is_target(self, visit: Visit) -> bool:
+        if (self._targets.items and visit.items) or (
+            visit.is_page and (visit.example or visit.template in self._templates)
+        ):
             return True
-        repeats_name = any((visit.parent, name) in named for name in url.segments[-1:])
-        return (len(values) > 1 or repeats_name) and not any(map(kind, values))
+        return (
+            visit.is_answered
+            and bool(self._targets.patterns)
+            and self.matches(visit.url, split_url(visit.url))
+        )
 
-    return {visit for visit, url in zip(pages, urls, strict=True) if is_view(visit, url)}
+    def is_kin(self, visit: Visit) -> bool:
+        """Whether a page is so like a target that it may be one. With parameters it is only a view of one."""
+        is_alike = visit.template in self._kin and "?" not in visit.url
+        return is_alike or (self._targets.items and visit.template in self._with_items)
 
+    def note(self, visit: Visit) -> bool:
+        """Take in a visit. Returns whether that changes what the earlier ones were worth."""
+        self._has_items |= visit.items > 0
+        before = len(self._templates), len(self._with_items), self._has_failed
+        if visit.items and visit.template and self._targets.items:
+            self._with_items.add(visit.template)
+        if visit.example and visit.is_page and not (visit.login and looks_like_login(split_url(visit.url))):
+            self._examples[visit.url] = visit.template
+            self._templates.update(filter(None, [visit.template]))
+        self._has_failed = self._has_failed and not self.is_target(visit)
+        return before != (len(self._templates), len(self._with_items), self._has_failed)
 
-def _has_own_url(visit: Visit) -> bool:
-    """A template's links to itself with parameters are its filters and pages."""
-    values = [value for _, value in split_url(visit.url).params]
-    return not values or (visit.parent != visit.template and (visit.lone or HEX in map(kind, values)))
+    def adopt(self, model: SiteModel, labels: Mapping[str, str], visits: Sequence[Visit]) -> None:
+        """Take a new model, and give the visits their templates in it."""
+        self._model = model
+        for visit in visits:
+            visit.template = labels.get(visit.url) or self.current_id(visit.template)
+            visit.parent = self.current_id(visit.parent)
+        self._examples = {url: labels.get(url) or self.current_id(old) for url, old in self._examples.items()}
+        self._entities = entity_templates(
+            visits, {template.id: template.urls for template in model.templates}
+        )
+        if len(visits) < _VISITS_TO_TELL or not self._entities:
+            self._entities |= {template.id for template in model.templates if template.entity}
+        self._templates = set(
+            filter(None, (*map(self.current_id, self._targets.ids), *self._examples.values()))
+        )
+        self._kin = kin_templates(model, self._templates) if self._examples else set()
+        self._templates |= self._entities if self._targets.auto else set()
+        with_items = (
+            *map(self.current_id, self._with_items),
+            *(visit.template for visit in visits if visit.items),
+        )
+        self._with_items = set(filter(None, with_items)) if self._targets.items else set()
 
+    def add_patterns(self, patterns: Sequence[UrlRule]) -> bool:
+        """Take further patterns, if the crawl is to choose the targets itself."""
+        if self._targets.auto:
+            self._targets = replace(self._targets, patterns=(*self._targets.patterns, *patterns))
+        return self._targets.auto
 
-def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> set[str]:
-    """Templates with many pages that each have text of their own, a URL of their own, and a list above."""
-    by_template = defaultdict(list)
-    for visit in visits:
-        if visit.template and visit.is_page and visit.finding not in (Finding.COPY, Finding.WALL):
-            by_template[visit.template].append(visit)
-    views = _views([visit for pages in by_template.values() for visit in pages[:200]])
-    scores = {}
-    for template, pages in by_template.items():
-        number = max(len(pages), known_urls.get(template, 0))
-        own = [visit for visit in pages if visit.finding in (Finding.FRESH, Finding.DISTINCT)]
-        if number < _MIN_ENTITY_PAGES or len(own) < 2:
-            continue
-        content = mean(visit in own for visit in pages[:50]) * (1 + log1p(mean(visit.words for visit in own)))
-        lone = mean(map(_has_own_url, own[:200]))
-        listed = mean(visit.listed_with > 0 and visit.parent != template for visit in own)
-        scores[template] = log1p(number) * content * (0.2 + lone) * (0.3 + listed)
-        scores[template] *= 1 - 0.8 * mean(visit in views for visit in pages[:200])
-    best = max(scores.values(), default=0)
-    return {template for template, score in scores.items() if score >= best * 0.45}
+    def admit_failure(self, found: int) -> bool:
+        """Returns whether it is news that no target was found."""
+        is_news = not found and not self._has_failed
+        self._has_failed |= is_news
+        return is_news

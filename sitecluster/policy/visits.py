@@ -1,20 +1,19 @@
-"""What one fetch showed, and the running tallies of such visits."""
+"""What one finished request showed."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-_FADE = 0.8
-
 
 class Finding(StrEnum):
-    """What a response added to the crawl."""
+    """What a response added to the crawl. The names are stored."""
 
     FRESH = "new content"
     DISTINCT = "a page of its own"
+    """It only repeats its URL, but a list named it among its like."""
     NEXT = "a further page of a list"
+    """Only in the visits of state version 1."""
     STALE = "nothing new"
     COPY = "a copy"
     WALL = "the same bare page"
@@ -42,11 +41,21 @@ class Visit:
     template: str | None = None
     is_page: bool = False
     """A good HTML page, as opposed to an error or a file."""
+    stranger: bool = False
+    """It fitted no template."""
     words: int = 0
-    """How many words of new text it had."""
+    """How many words it had that the crawl had read nowhere."""
+    placed: bool = False
+    """It had a value that is new in its place, be it only an echo of its URL."""
+    twinned: bool = False
+    """It repeats most of an earlier page, whatever it adds."""
     lone: bool = False
-    """Whether its URL is no variant of another: it has no parameters but an id."""
+    """Its URL is no variant of another: it has no parameters but an id."""
     new_links: int = 0
+    goes_on: bool = False
+    """It had a new link to a page like itself."""
+    chained: bool = False
+    """Hardly any other request of its kind was waiting, so it could not have been sampled."""
     items: int = 0
     new_items: int = 0
     fields: dict[str, int] | None = None
@@ -54,72 +63,36 @@ class Visit:
     login: bool = False
     """It was answered with a login form, or sent to one."""
     listed_with: int = 0
-    """How many new links stood before its own in the same list."""
-    stranger: bool = False
-    """It fitted no template."""
+    """How many new links stood before its own in the same list, on a page with something new."""
+    refused: bool = False
+    """It failed because robots.txt or a middleware would not let it out."""
+    audit: bool = False
+    recheck: bool = False
     learned: Sequence[int] = ()
-    keys: list[Any] | None = None
+    """Its new facts, for other workers and later runs."""
+    noise: Sequence[int] = ()
+    """The places that a recheck found to be noise."""
+    experiments: Sequence[Any] = ()
+    """What it showed about page keys."""
 
     @property
     def is_answered(self) -> bool:
         return self.is_page or self.finding is Finding.FILE
 
     @property
+    def is_settled(self) -> bool:
+        """The site gave an answer that says what is there."""
+        return self.finding is not Finding.FAILED
+
+    @property
     def is_copy(self) -> bool:
         return self.finding in COPIES
 
+    @property
+    def is_useful(self) -> bool:
+        return self.finding in USEFUL or self.new_items > 0
 
-@dataclass(slots=True, eq=False)
-class Tally:
-    """What a group of buckets has yielded. Rates fade, so that they follow the recent yield."""
-
-    label: str
-    fetched: int = 0
-    wins: int = 0
-    """Fetches that brought what the mode wants, or led to it."""
-    streak: float = 0.0
-    """Fruitless fetches since the last win; a copy counts for more than one."""
-    fruitless: int = 0
-    gap: float = 0.0
-    """The longest streak that a win ended."""
-    weight: float = 0.0
-    hits: float = 0.0
-    leads: float = 0.0
-    all_hits: float = 0.0
-    all_leads: float = 0.0
-    flying: int = 0
-    probes: int = 0
-    findings: Counter[Finding] = field(default_factory=Counter)
-    """Since the last win."""
-    templates: Counter[str] = field(default_factory=Counter)
-    led_to: set[str] = field(default_factory=set)
-    members: list[int] = field(default_factory=list)
-
-    def count(self, hit: float, miss: float, visit: Visit) -> None:
-        self.fetched += 1
-        self.weight = self.weight * _FADE + 1
-        self.hits = self.hits * _FADE + hit
-        self.leads *= _FADE
-        self.all_hits += hit
-        if visit.template:
-            self.templates[visit.template] += 1
-        if hit:
-            self._win(0)
-        else:
-            self.streak += miss
-            self.fruitless += 1
-            self.findings[visit.finding] += 1
-
-    def credit(self, value: float, template: str | None) -> None:
-        self.leads += value
-        self.all_leads += value
-        if template:
-            self.led_to.add(template)
-        if self.fruitless or not self.wins:
-            self._win(1)
-
-    def _win(self, own_miss: int) -> None:
-        self.gap = max(self.gap, self.streak - own_miss)
-        self.wins += 1
-        self.streak, self.fruitless, self.probes = 0.0, 0, 0
-        self.findings.clear()
+    @property
+    def is_listed(self) -> bool:
+        """A link to the previous page and one to the next are no list yet."""
+        return self.listed_with >= 2

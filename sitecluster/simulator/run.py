@@ -70,8 +70,10 @@ class Simulation:
     scraped: list[Mapping[str, Any]] = field(default_factory=list, init=False)
 
     def run(self) -> Results:
+        # A second passes with each step, so that backing off takes no real time.
+        self._steps = 0
         config = read_config({PREFIX + name.upper(): value for name, value in self.settings.items()})
-        crawl = self._crawl = Crawl(config, self.store, config.rules, self.model)
+        crawl = self._crawl = Crawl(config, self.store, config.rules, self.model, clock=lambda: self._steps)
         self._seen: set[str] = set()
         self._tries: dict[str, int] = {}
         if self.store.resumed:
@@ -81,6 +83,7 @@ class Simulation:
         chance = random.Random(self.seed)
         flying: list[tuple[Lease, Answer]] = []
         while True:
+            self._steps += 1
             self._recluster()
             while (
                 len(flying) < self.concurrency and len(self.requests) < self.limit and (lease := crawl.next())
@@ -91,6 +94,8 @@ class Simulation:
                 self._answer(*flying.pop(min(chance.randrange(len(flying)), chance.randrange(len(flying)))))
             elif len(self.requests) >= self.limit or not (crawl.has_work or self._reconsider()):
                 break
+        if len(self.requests) < self.limit:
+            crawl.conclude()
         for site in crawl.schedule.unfinished():
             self._learn(crawl.schedule.start_last(site))
         self.store.commit()
@@ -132,7 +137,11 @@ class Simulation:
         crawl, url = self._crawl, lease.entry.url
         if location := answer.headers.get("Location"):
             to = _resolve(url, location)
-            crawl.redirect(lease, to, self._offer(Offer(to, continues=lease, start=lease.link.start)))
+            crawl.redirect(
+                lease, to, lease.recheck or self._offer(Offer(to, continues=lease, start=lease.link.start))
+            )
+        elif lease.recheck:
+            crawl.read(lease, _reply(url, answer))
         elif answer.status in _RETRIED and self._tries.get(url, 0) < _RETRIES:
             self._tries[url] = self._tries.get(url, 0) + 1
             crawl.offer(Offer(url, priority=-1, continues=lease), b"{}")

@@ -15,6 +15,9 @@ _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 _NAMESPACE = re.compile(r"[^\W\d]{2,24}:(?=.)")
 _LEADING_WORD = re.compile(r"[^\W\d_]{1,24}(?:_[^\W\d_]{1,24}){0,2}(?=[-_.,][a-z]{0,2}[0-9])")
 _ID_AT_END = re.compile(r"(?<=.)[-_.,](?:[a-z]{1,3}|[a-z][-_.])?[0-9]+$")
+_RUNS = re.compile(r"[^\W\d_]+|\d+(?:\.\d+(?![.\d]))?")
+_WITH_DIGIT = re.compile(r"\b[^\W\d]*+\d\w*")
+_OPAQUE = re.compile(r"(?=.*(?:[0-9].*[A-Za-z]|[A-Za-z].*[0-9]|[a-z][A-Z]))\S{8,}|[0-9]{10,}|[a-z]{20,}")
 _WORDS = re.compile(r"[^\W_]+")
 
 
@@ -64,6 +67,21 @@ def form(token: str) -> str:
 
 def words(token: str) -> list[str]:
     return _WORDS.findall(token)
+
+
+def runs(text: str) -> list[str]:
+    """The runs of letters, and those of digits. A number with a fraction is one run."""
+    return _RUNS.findall(text)
+
+
+def without_numbers(text: str) -> str:
+    """Text with every word that holds a digit made one mark."""
+    return _WITH_DIGIT.sub("#", text[:400])
+
+
+def is_opaque(token: str) -> bool:
+    """Whether a token looks made by a machine, as a session id or a cursor does."""
+    return _OPAQUE.fullmatch(token[:64]) is not None and token.count("-") in (0, 1, 4)
 
 
 def paper_url_terms(url: Url) -> set[str]:

@@ -123,7 +123,7 @@ class CrawlSearch:
             for match in template.patterns
         ]
         logger.info("The results of %s are %s", searcher.search, ", ".join(patterns) or "of no clear pattern")
-        self._extension.crawl.add_targets(site, map(parse_rule, patterns))
+        self._extension.crawl.add_targets(site, list(map(parse_rule, patterns)))
 
     def _hand_to_spider(self, links: list[str], hub: HtmlResponse) -> None:
         engine = self._extension.crawler.engine

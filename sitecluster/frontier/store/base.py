@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-VERSION = 1
+VERSION = 2
+"""Version 2 adds fields to links and visits, a cause of holding, and logs. Version 1 is read as it is."""
 VISITS = "visits"
 
 Head = tuple[int, int]

@@ -9,11 +9,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from sitecluster.errors import InputError, StateError, missing_extra
-from sitecluster.frontier.store.base import VERSION, Store
+from sitecluster.frontier.store.base import Store
 from sitecluster.frontier.store.redis import RedisStore
 from sitecluster.frontier.store.sqlite import FILE_NAME, SqliteStore
 
 _POINTER = "redis.json"
+_POINTER_VERSION = 1
 _PREVIOUS = "state.previous.sqlite"
 
 
@@ -71,7 +72,7 @@ class Folder:
         self._make()
         # It may hold Redis's password.
         with open(os.open(self.path / _POINTER, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600), "w") as file:
-            json.dump({"version": VERSION, "connection": connection, "prefix": prefix}, file)
+            json.dump({"version": _POINTER_VERSION, "connection": connection, "prefix": prefix}, file)
 
     def release(self) -> None:
         self._lock.release()

@@ -85,6 +85,7 @@ class SqliteStore(Store):
             except sqlite3.Error as error:
                 raise self._explain(error) from error
         self._rows("BEGIN IMMEDIATE")
+        self._rows(f"PRAGMA user_version = {VERSION}")
         self.resumed = bool(self._rows("SELECT 1 FROM lanes LIMIT 1"))
         self._rows("UPDATE requests SET lane = -lane WHERE lane < 0")
         self._number = int(self.get("number") or 0)

@@ -2,12 +2,14 @@
 
 import random
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sitecluster.errors import LimitError
 from sitecluster.pages.html import Element, parse_html
+from sitecluster.pages.likeness import Likeness
 from sitecluster.pages.outline import read_outline
 from sitecluster.pages.page import Page
 from sitecluster.urls.parsing import Url, split_url
@@ -20,6 +22,7 @@ _NOT_FOUND = re.compile(
     re.IGNORECASE,
 )
 _SAME_ENTITY, _SAME_PAGE = 0.5, 0.9
+_FEW_TEXTS = 10
 
 
 @dataclass(eq=False)
@@ -50,11 +53,13 @@ def _candidates(pages: Sequence[Page], left_out: Counter[str]) -> list[Candidate
         if _is_soft_404(root):
             left_out["soft 404"] += 1
             continue
-        link = root.find('.//link[@rel="canonical"]')
-        texts = frozenset(hash(text) for _, text in outline.texts)
-        canonical = "" if link is None else link.get("href", "")
+        # A token in a script differs between copies, so what a page carries counts only where it shows little.
+        texts = frozenset(
+            hash(value)
+            for _, _, value in (outline.shown if len(outline.shown) > _FEW_TEXTS else outline.facts)
+        )
         by_text[texts].append(
-            Candidate(page, split_url(page.url), frozenset(outline.terms.tolist()), texts, canonical)
+            Candidate(page, split_url(page.url), frozenset(outline.terms.tolist()), texts, outline.canonical)
         )
     kept = []
     for same in by_text.values():
@@ -79,26 +84,27 @@ def _entities(candidates: list[Candidate], left_out: Counter[str]) -> list[list[
     common = max(3, len(candidates) / 4) if len(candidates) > 5 else len(candidates) - 1
     groups: list[list[Candidate]] = []
     group_of: dict[object, list[Candidate]] = {}
-    own_texts: dict[Candidate, frozenset[int]] = {}
+    seen: Likeness[Candidate] = Likeness(sys.maxsize)
     for candidate in candidates:
-        own = own_texts[candidate] = frozenset(text for text in candidate.texts if spread[text] <= common)
+        own = frozenset(text for text in candidate.texts if spread[text] <= common)
         keys: list[object] = (
             [candidate.canonical] if candidate.canonical and canonicals[candidate.canonical] <= common else []
         )
         keys += [candidate.url.segments] if len(paths) > 2 else []
-        near = Counter(group_of[text][0] for text in own if text in group_of).most_common(1)
-        likeness = len(own & own_texts[near[0][0]]) / len(own | own_texts[near[0][0]]) if near else 0
+        twin = seen.nearest(own)
+        likeness = twin.shared / (len(own) + twin.size - twin.shared) if twin else 0
         if likeness >= _SAME_PAGE:
             left_out["duplicate"] += 1
             continue
         group = next((group_of[key] for key in keys if key in group_of), None)
-        if group is None and likeness >= _SAME_ENTITY:
-            group = group_of[near[0][0]]
+        if group is None and twin and likeness >= _SAME_ENTITY:
+            group = group_of[twin.owner]
         if group is None:
-            group = group_of[candidate] = []
+            group = []
             groups.append(group)
         group.append(candidate)
-        for key in (*keys, *own):
+        seen.add(candidate, own)
+        for key in (*keys, candidate):
             group_of.setdefault(key, group)
     return groups
 

@@ -1,21 +1,32 @@
 """What every mode offers."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from sitecluster.policy.groups import BucketState
-from sitecluster.policy.visits import Tally, Visit
+from sitecluster.policy.targets import Wanted
+from sitecluster.policy.visits import Visit
+from sitecluster.policy.yields import BucketState, Reward, Tally
 
 
 class Verdict(NamedTuple):
     score: float
-    parked: Tally | None = None
+    parked: bool = False
     wait: bool = False
     """Enough of its kind are in flight: see what they bring first."""
     halt: bool = False
     """The whole site waits."""
+
+
+class Grounds(NamedTuple):
+    """Why a bucket is parked."""
+
+    sentence: str
     has_enough: bool = False
-    """It is parked because no more such pages are wanted, and not because they brought nothing."""
+    """No more such pages are wanted, as opposed to their having brought nothing."""
+    is_chain: bool = False
+    """Its pages lead one to the next, so no audit can sample them."""
+    is_doubtful: bool = False
+    """It is a chain that may well have more to give."""
 
 
 class Pace(NamedTuple):
@@ -26,52 +37,40 @@ class Pace(NamedTuple):
     surprised_growth: float
 
 
-class Wants(NamedTuple):
-    """What a mode may ask about its site."""
-
-    worth: Callable[[Visit], float]
-    exploring: Callable[[], int]
-    surveys: bool
-
-
 class Mode:
     """Owns what pays and when to stop, for one site. Nothing else asks which mode it is."""
 
     name: str
     pace: Pace
     steers = True
-    audits = True
+    """It changes the order, and may skip."""
+    checks = True
+    """It wants every page of a kind, so it rechecks and audits."""
     seeks_targets = False
-    wants = ""
-    credit_steps = 0
+    counted = "pages"
+    """What it tells the user that it found."""
+    _wanted: Wanted
 
     def __init__(self, per_template: int) -> None:
         self._per_template = per_template
 
-    def for_site(self, wants: Wants) -> Self:
+    def for_site(self, wanted: Wanted) -> Self:
         mode = type(self)(self._per_template)
-        mode._wants = wants
+        mode._wanted = wanted
         return mode
 
-    _wants: Wants
+    def reward(self, visit: Visit, state: BucketState) -> Reward:
+        return Reward(False)
 
-    def fly(self, state: BucketState, change: int) -> None:
-        """Count a request that went out or came back."""
-
-    def start_over(self) -> None:
-        """Called before the visits are counted again under a new model."""
-
-    def hit(self, visit: Visit, state: BucketState) -> float:
-        return 0.0
-
-    def credit(self, visit: Visit, hit: float) -> float:
-        return 0.0
-
-    def miss(self, visit: Visit, tally: Tally) -> float:
-        return 1.0
-
-    def judge(self, state: BucketState) -> Verdict | None:
+    def verdict(self, state: BucketState) -> Verdict | None:
+        """None leaves the bucket's requests in Scrapy's order."""
         return None
 
-    def explain(self, tally: Tally) -> str:
-        return ""
+    def grounds(self, state: BucketState) -> Grounds | None:
+        return None
+
+    def fly(self, request: object, state: BucketState | None) -> None:
+        """A request of this bucket went out, or, with None, came back."""
+
+    def start_over(self, settled: Iterable[tuple[BucketState, Tally]]) -> None:
+        """Called before the latest visits are judged again under a new model."""

@@ -1,85 +1,76 @@
 """Focus: the wanted pages first, through the pages that lead to them."""
 
-from math import sqrt
-
-from sitecluster.policy.buckets import Origin
-from sitecluster.policy.groups import BucketState
+from sitecluster.policy.giving_up import spent_group
 from sitecluster.policy.modes.base import Pace, Verdict
-from sitecluster.policy.modes.guard import PROVEN, Guard, backed_off
-from sitecluster.policy.visits import Finding, Tally, Visit
+from sitecluster.policy.modes.guard import WEAK_MISS, Guard, plainness
+from sitecluster.policy.visits import Visit
+from sitecluster.policy.yields import BucketState, Reward, Tally
 
-_PRIOR_HITS = 0.03
-_PRIOR_LEADS = 0.1
-_PATIENCE = (14, 7, 5, 5)
-_SIDE_PATIENCE = 14
-_CHAIN_PATIENCE = 35
+# What is expected of a bucket that nothing is known of: targets per fetch, and links to them.
+_PRIOR_HITS, _PRIOR_LEADS = 0.03, 0.1
+# A page with content of its own and no way onward is what it is, and says more of its like than an empty one.
+_STRONG_MISS = 2.0
+# For the order, a page that may be a target in another dress, or repeats one, counts for this much.
+_KIN_VALUE = 0.05
+# So many requests may be in flight on a guess, and so many pages of a large pattern are seen before `auto` chooses.
 _EXPLORERS = 3
-_SURVEYED = 5
 
 
 class Focus(Guard):
     name = "focus"
     pace = Pace(first=2, growth=1.8, surprised_growth=1.25)
     seeks_targets = True
-    wants = "no new target, nor a link to one"
-    credit_steps = 3
+    counted = "targets"
+    _lacking = "no new target, nor a link to one"
 
-    def hit(self, visit: Visit, state: BucketState) -> float:
-        worth = self._wants.worth(visit)
-        if visit.finding is Finding.FRESH or visit.new_items:
-            return worth
-        # A thin page has little text to prove itself by; a URL of its own has to do.
-        return (
-            worth if visit.lone and worth == 1 and visit.finding not in (Finding.COPY, Finding.WALL) else 0.0
-        )
+    def __init__(self, per_template: int) -> None:
+        super().__init__(per_template)
+        self._exploring: set[object] = set()
 
-    def credit(self, visit: Visit, hit: float) -> float:
-        return hit
+    def reward(self, visit: Visit, state: BucketState) -> Reward:
+        as_guard = super().reward(visit, state)
+        if self._wanted.has_failed:
+            return as_guard._replace(found=False)
+        if self._wanted.is_target(visit) and (visit.is_useful or visit.placed or visit.example):
+            return Reward(True, _KIN_VALUE if visit.twinned else 1.0, found=True)
+        if not visit.is_useful:
+            return as_guard
+        # A page where the targets are may be one after a redesign, or in a second layout.
+        if self._wanted.is_kin(visit) or (visit.is_page and state.groups[1].found):
+            return Reward(True, _KIN_VALUE)
+        return Reward(False, miss=WEAK_MISS if visit.goes_on else 1.0 if visit.new_links else _STRONG_MISS)
 
-    def miss(self, visit: Visit, tally: Tally) -> float:
-        if visit.finding is Finding.FILE:
-            return 0.0 if visit.new_links or visit.items else 1.0
-        if visit.finding is Finding.DEAD and tally.wins >= PROVEN:
-            # Broken links come in runs, and say little about the targets queued behind them.
-            return 0.5
-        return min(super().miss(visit, tally), 1.5)
+    def _is_sought(self, tally: Tally) -> bool:
+        return tally.found > 0
 
-    def patience(self, tally: Tally, state: BucketState) -> float:
-        base = _PATIENCE[state.chain.index(tally)] if tally in state.chain else _SIDE_PATIENCE
-        own = state.chain[-1]
-        if state.chain[0].all_leads and own.fetched >= 2 and state.pushed <= own.fetched + own.flying + 2:
-            # Each page links only to the next. Crossing a gap in such a chain is cheap, and all may lie beyond.
-            base = _CHAIN_PATIENCE
-        if tally.wins:
-            return base + 8 + 3 * tally.gap + 2 * sqrt(tally.wins)
-        if state.lesson and state.lesson[2] >= PROVEN:
-            return base * (2 if state.lesson[0] or state.lesson[1] else 0.25)
-        return base
+    def _spent(self, state: BucketState) -> Tally | None:
+        # What an earlier crawl tried in vain gets half the patience.
+        was_in_vain = state.lesson is not None and not any(state.lesson[:2]) and state.lesson[2] >= _EXPLORERS
+        return super()._spent(state) or (spent_group(state, haste=2) if was_in_vain else None)
 
-    def judge(self, state: BucketState) -> Verdict:
-        chain = state.chain
-        plainness = (0.3 if state.bucket.origin is Origin.STALE else 1) / (1 + len(state.bucket.names))
-        prior_hits, prior_leads = _PRIOR_HITS * plainness, _PRIOR_LEADS * plainness
+    def fly(self, request: object, state: BucketState | None) -> None:
+        if state is None:
+            self._exploring.discard(request)
+        elif state.groups[2].hits < 0.5:
+            self._exploring.add(request)
+
+    def verdict(self, state: BucketState) -> Verdict:
+        if self._wanted.has_failed:
+            return super().verdict(state)
+        pattern, kind, _, _ = state.groups
+        is_parked = self._spent(state) is not None
+        if (
+            self._wanted.is_undecided
+            and min(pattern.queued, _EXPLORERS + 2) > pattern.fetched + pattern.flying
+        ):
+            return Verdict(2.0, is_parked)
+        hits, leads = _PRIOR_HITS * plainness(state), _PRIOR_LEADS * plainness(state)
         if state.lesson:
             doubt = 1 / (1 + state.lesson[2])
-            prior_hits, prior_leads = (
-                state.lesson[0] + prior_hits * doubt,
-                state.lesson[1] + prior_leads * doubt,
-            )
-        if state.lesson and not chain[1].fetched:
-            hits, leads = prior_hits, prior_leads
-        else:
-            hits = backed_off(chain, prior_hits, (tally.hits for tally in chain))
-            leads = backed_off(chain, prior_leads, (tally.leads / (1 + tally.streak) for tally in chain))
-        if (
-            self._wants.surveys
-            and state.pushed >= _SURVEYED
-            and chain[0].fetched + chain[0].flying < _SURVEYED
-        ):
-            # Which templates are the entities shows only once each large pattern has been seen.
-            return self.verdict(state, 2.0)
-        # The share of hits among this request and those that it would lead to.
-        verdict = self.verdict(state, (hits + 0.6 * leads) / (1 + leads))
-        if hits < 0.4 and (self._wants.exploring() >= _EXPLORERS or (chain[1].flying and not chain[1].wins)):
-            return verdict._replace(wait=True)
-        return verdict
+            hits, leads = state.lesson[0] + hits * doubt, state.lesson[1] + leads * doubt
+        if kind.fetched or not state.lesson:
+            hits = state.estimate(hits, lambda tally: tally.hits)
+            leads = state.estimate(leads, lambda tally: tally.leads / (1 + tally.misses))
+        is_crowded = len(self._exploring) >= _EXPLORERS or (kind.flying > 0 and not kind.wins)
+        # The share of targets among this request and those that it would lead to, which count for less.
+        return Verdict((hits + 0.6 * leads) / (1 + leads), is_parked, wait=hits < 0.4 and is_crowded)

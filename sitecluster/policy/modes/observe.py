@@ -6,4 +6,4 @@ from sitecluster.policy.modes.base import Mode, Pace
 class Observe(Mode):
     name = "observe"
     pace = Pace(first=10, growth=4.0, surprised_growth=4.0)
-    steers = False
+    steers = checks = False

@@ -1,0 +1,66 @@
+"""Completeness and the honesty of its statement, on generated sites: python -m benchmarks.generated"""
+
+import argparse
+import logging
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from benchmarks.corpus import print_table
+from sitecluster.simulator.generated import Traits
+from sitecluster.simulator.trials import Trial, trial
+
+# The seeds below this one were used in tuning.
+FIRST_SEED = 1000
+
+
+def run(seed: int, mode: str) -> Trial:
+    logging.disable(logging.WARNING)
+    return trial(Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--first", type=int, default=FIRST_SEED)
+    parser.add_argument("--sites", type=int, default=200)
+    parser.add_argument("--list", action="store_true", help="show each site that went wrong")
+    args = parser.parse_args()
+    seeds, rows = range(args.first, args.first + args.sites), []
+    for mode in ("guard", "focus"):
+        with ProcessPoolExecutor(2) as pool:
+            trials = dict(zip(seeds, pool.map(partial(run, mode=mode), seeds), strict=True))
+        traits = {seed: Traits.mixed(seed) for seed in seeds}
+        whole = [seed for seed, t in trials.items() if t.missed <= t.entities / 100]
+        calm = [
+            s for s, t in trials.items() if not t.missed and not traits[s].outage and not traits[s].is_endless
+        ]
+        doubted = [seed for seed in calm if trials[seed].coverage.doubts]
+        broken = [t for t in trials.values() if t.breaks_its_bound]
+        unended = [seed for seed, t in trials.items() if len(t.requests) >= 5000]
+        rows.append([
+            mode,
+            f"{len(whole)} of {len(trials)}",
+            f"{len(broken)} of {sum(t.coverage.skipped > 0 for t in trials.values())}",
+            f"{max((t.missed / t.entities for t in broken), default=0):.0%}",
+            f"{len(doubted)} of {len(calm)}",
+            str(len(unended)),
+            f"{sum(len(t.requests) for t in trials.values()) / sum(t.entities for t in trials.values()):.2f}",
+        ])  # fmt: skip
+        for seed in sorted({*seeds} - {*whole} | {*doubted, *unended}) if args.list else ():
+            print(
+                mode,
+                seed,
+                trials[seed].missed,
+                len(trials[seed].requests),
+                traits[seed],
+                trials[seed].coverage.doubts,
+            )
+    header = ["mode", "99% fetched", "bound broken, of crawls that skipped", "largest silent loss"]
+    print_table(
+        "Generated sites",
+        [*header, "doubts on calm, whole crawls", "did not end", "requests per entity"],
+        rows,
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""The one detector of near-duplicates: it finds the earlier page whose own values a page repeats."""
+
+from collections import Counter
+from collections.abc import Collection, Set
+from typing import Generic, NamedTuple, TypeVar
+
+from sitecluster.recent import Recent
+
+Owner = TypeVar("Owner")
+
+
+class Twin(NamedTuple, Generic[Owner]):
+    owner: Owner
+    shared: int
+    """How many of the twin's own values the page has."""
+    size: int
+    """How many values the twin had of its own."""
+
+    @property
+    def share(self) -> float:
+        return self.shared / self.size
+
+
+class Likeness(Generic[Owner]):
+    """Owns, for each value, the first page that had it as its own."""
+
+    def __init__(self, size: int) -> None:
+        self._first_on: Recent[int, tuple[Owner, frozenset[int]]] = Recent(size)
+
+    def add(self, owner: Owner, own_values: Collection[int]) -> None:
+        page = owner, frozenset(own_values)
+        self._first_on.update(dict.fromkeys(self._first_on.missing(set(own_values)), page))
+
+    def nearest(self, values: Set[int]) -> Twin[Owner] | None:
+        """The page that a set of values repeats most fully, of the three that it repeats most."""
+        pages = Counter(self._first_on.found(values))
+        twins = (Twin(owner, len(own & values), len(own)) for (owner, own), _ in pages.most_common(3))
+        return max(twins, key=lambda twin: twin.share, default=None)

@@ -1,0 +1,71 @@
+"""Telling a site's entity templates from its lists and views, for `auto` and the role `target`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from math import log1p
+from statistics import mean, median
+
+from sitecluster.policy.visits import Visit
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.tokens import HEX, kind
+
+_MIN_PAGES = 5
+# A template is an entity if it scores this share of the best.
+_NEAR_THE_BEST = 0.45
+# What is left of a score when one of its signs is wholly missing.
+_FLOOR = 0.2
+
+
+def _views(pages: Sequence[Visit]) -> set[Visit]:
+    """Pages about the page that links to them, such as its history or its edit form."""
+    urls = {visit: split_url(visit.url) for visit in pages}
+    named = {
+        (v.template, u.segments[-1])
+        for v, u in urls.items()
+        if u.segments and not u.params and not kind(u.segments[-1])
+    }
+
+    def is_view(visit: Visit) -> bool:
+        values = [value for _, value in urls[visit].params]
+        if any((visit.parent, value) in named for value in values):
+            return True
+        repeats_name = any((visit.parent, name) in named for name in urls[visit].segments[-1:])
+        return (len(values) > 1 or repeats_name) and not any(map(kind, values))
+
+    return {visit for visit in pages if visit.parent != visit.template and is_view(visit)}
+
+
+def _has_own_url(visit: Visit) -> bool:
+    """A template's links to itself with parameters are its filters and pages."""
+    values = [value for _, value in split_url(visit.url).params]
+    return not values or (visit.parent != visit.template and (visit.lone or HEX in map(kind, values)))
+
+
+def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> set[str]:
+    """Templates with many pages that each have words of their own, a URL of their own, and a list above."""
+    by_template: dict[str, list[Visit]] = defaultdict(list)
+    for visit in visits:
+        if visit.template and visit.is_page and not visit.is_copy and len(by_template[visit.template]) < 200:
+            by_template[visit.template].append(visit)
+    views = _views([visit for pages in by_template.values() for visit in pages])
+    scores = {}
+    for template, pages in by_template.items():
+        number, own = (
+            max(len(pages), known_urls.get(template, 0)),
+            [visit for visit in pages if visit.is_useful],
+        )
+        if number >= _MIN_PAGES and len(own) > 1:
+            content = len(own) / len(pages) * (1 + log1p(median(visit.words for visit in own)))
+            listed = mean(visit.listed_with > 0 and visit.parent != template for visit in own)
+            signs = (_FLOOR + mean(map(_has_own_url, own))) * (_FLOOR + listed)
+            scores[template] = (
+                log1p(number) * content * signs * (_FLOOR + mean(v not in views for v in pages))
+            )
+    best = max(scores.values(), default=0)
+    chosen = {template for template, score in scores.items() if score >= best * _NEAR_THE_BEST}
+    # A list's words are new only while it is the first to show them, and then it leads to their pages.
+    children = Counter(
+        v.parent for v in visits if v.template in chosen and v.parent != v.template and v.is_listed
+    )
+    largest = max(chosen, key=lambda template: known_urls.get(template, 0), default=None)
+    return {t for t in chosen if t == largest or children[t] < len(by_template[t]) / 2}

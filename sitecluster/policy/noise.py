@@ -1,0 +1,113 @@
+"""Noise: the places whose values differ between two fetches of one URL."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+from sitecluster.hashing import text_number
+from sitecluster.pages.facts import Fact
+from sitecluster.urls.parsing import Url
+from sitecluster.urls.shape import Shape, parameter_names
+from sitecluster.urls.tokens import without_numbers
+
+# A section is rechecked at its 4th fetch with news, and then each time that number has grown fourfold.
+RECHECK_STEP = 4
+# A place that is noise in this many sections belongs to the site's frame.
+_SECTIONS_OF_A_FRAME = 3
+
+
+def _section(url: Url) -> Hashable:
+    """Pages that probably come from one script. It is coarse, so that a trap cannot outgrow it."""
+    if len(url.segments) > 1:
+        return Shape.rough(url).steps[0], min(len(url.segments), 3)
+    return (url.segments, parameter_names(url)) if url.params else ()
+
+
+def _by_wording(place: int, value: str) -> int:
+    return text_number(without_numbers(value), place)
+
+
+def _by_rank(place: int, rank: int) -> int:
+    return text_number(f"\0{rank}", place)
+
+
+def _by_place(facts: Iterable[Fact]) -> dict[int, list[str]]:
+    values = defaultdict(list)
+    for _, place, value in facts:
+        values[place].append(value)
+    return values
+
+
+def differences(first: Sequence[Fact], second: Sequence[Fact]) -> set[int]:
+    """What differs, named as widely as can be without taking in a value that stayed the same."""
+    before, after = _by_place(first), _by_place(second)
+    found = set()
+    for place in before.keys() | after.keys():
+        stable = set(before.get(place, ())) & set(after.get(place, ()))
+        if not stable:
+            found.add(place)
+            continue
+        wordings = {_by_wording(place, value) for value in stable}
+        changed = [
+            {rank: _by_wording(place, value) for rank, value in enumerate(values) if value not in stable}
+            for values in (before[place], after[place])
+        ]
+        # A counter keeps its wording. Other noise is known only by its rank.
+        counters = (set(changed[0].values()) & set(changed[1].values())) - wordings
+        if any(changed):
+            # The complement marks a place that is noise only in part.
+            found |= {~place, *counters}
+        found |= {
+            _by_rank(place, rank)
+            for own in changed
+            for rank, wording in own.items()
+            if wording not in counters
+        }
+    return found
+
+
+class Noise:
+    """Owns the noise of each section of one site, and when the section is to be rechecked."""
+
+    def __init__(self) -> None:
+        self._places: dict[Hashable, set[int]] = defaultdict(set)
+        self._sections: Counter[int] = Counter()
+        self._everywhere: set[int] = set()
+        self._with_news: Counter[Hashable] = Counter()
+        self._due_at: dict[Hashable, int] = {}
+
+    def split(self, url: Url, facts: list[Fact]) -> tuple[list[Fact], list[Fact]]:
+        """A page's facts that are not noise, and those that are."""
+        noise = self._places.get(_section(url), set()) | self._everywhere
+        if not noise:
+            return facts, []
+        parts: tuple[list[Fact], list[Fact]] = [], []
+        ranks: Counter[int] = Counter()
+        for fact in facts:
+            _, place, value = fact
+            is_noise = place in noise or (
+                ~place in noise
+                and (_by_rank(place, ranks[place]) in noise or _by_wording(place, value) in noise)
+            )
+            ranks[place] += 1
+            parts[is_noise].append(fact)
+        return parts
+
+    def count_news(self, url: Url) -> bool:
+        """Count a page that seemed to bring something new. Returns whether it is to be rechecked."""
+        section = _section(url)
+        self._with_news[section] += 1
+        is_due = self._with_news[section] >= self._due_at.get(section, RECHECK_STEP)
+        if is_due:
+            self._due_at[section] = RECHECK_STEP * self._with_news[section]
+        return is_due
+
+    def learn(self, url: Url, places: Iterable[int]) -> bool:
+        """Returns whether any of the places is news. Then there may be more, so the next page is rechecked too."""
+        section = _section(url)
+        new = set(places) - self._places[section] - self._everywhere
+        self._places[section] |= new
+        self._sections.update(new)
+        self._everywhere |= {place for place in new if self._sections[place] >= _SECTIONS_OF_A_FRAME}
+        if new:
+            self._due_at[section] = 0
+        return bool(new)

@@ -1,0 +1,61 @@
+"""Telling an outage from a page that is really bare: by what a page that paid before answers now."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from sitecluster.hashing import text_number
+from sitecluster.pages.terms import Terms
+from sitecluster.policy.echoes import gist, url_tokens
+from sitecluster.policy.noise import RECHECK_STEP
+from sitecluster.recent import Recent
+from sitecluster.urls.parsing import Url
+from sitecluster.urls.tokens import without_numbers
+
+
+def look_of_page(url: Url, terms: Terms, heading: str) -> int:
+    """A number that every copy of one block page has, whatever incident id or URL it shows."""
+    said = gist(without_numbers(heading), url_tokens(url)).replace("#", "").split()
+    return text_number(" ".join(said), int(terms.sum()) & 0xFFFFFFFF)
+
+
+class Answered(Enum):
+    """How a recheck was answered, set against the first answer from its URL."""
+
+    AS_BEFORE = auto()
+    REDESIGNED = auto()
+    """In other markup, with the same facts."""
+    OTHERWISE = auto()
+
+
+@dataclass
+class Streak:
+    """Owns the latest run of one look among a site's answers, and which looks are those of real pages."""
+
+    _look: int | None = None
+    _length: int = 0
+    _ask_at: Recent[int, int] = field(default_factory=lambda: Recent(1000))
+    _speakers: Recent[int, int] = field(default_factory=lambda: Recent(1000))
+
+    @property
+    def last_look(self) -> int | None:
+        return self._look
+
+    def is_real(self, look: int) -> bool:
+        """Pages that look alike and each say something of their own are no block page."""
+        return (self._speakers.get(look) or 0) >= 2
+
+    def note_words(self, look: int) -> None:
+        self._speakers[look] = (self._speakers.get(look) or 0) + 1
+
+    def add(self, look: int | None) -> bool:
+        """Count an answer; None ends the run. Returns whether to ask a page that paid how it is now."""
+        self._length = self._length + 1 if look == self._look else 1
+        self._look = look
+        if look is None or self._length < (self._ask_at.get(look) or RECHECK_STEP):
+            return False
+        self._ask_at[look] = RECHECK_STEP * self._length
+        return True
+
+    def note_outage(self, look: int) -> None:
+        """This look has been an outage once, so it gets no more benefit of the doubt."""
+        self._ask_at.pop(look)
