@@ -13,7 +13,7 @@ from sitecluster.crawl.boundary import Boundary
 from sitecluster.crawl.compat import check_scrapy
 from sitecluster.crawl.in_flight import InFlight
 from sitecluster.crawl.redis_settings import join_redis
-from sitecluster.crawl.requests import META_KEY
+from sitecluster.crawl.requests import META_KEY, serialise
 from sitecluster.crawl.user_components import newest_first, uses_redis
 from sitecluster.errors import InputError
 from sitecluster.frontier.config import read_config
@@ -137,7 +137,9 @@ class CrawlExtension:
 
     def read_unqueued(self, request: Request, response: Response, asked_for: str | None = None) -> Label:
         """Learn from a response that did not come through the scheduler."""
-        lease = self.crawl.send_at_once(Offer(asked_for or request.url, exempt=True))
+        # Only an example is ours to recheck.
+        stored = serialise(request, self.spider)[0] if asked_for else None
+        lease = self.crawl.send_at_once(Offer(asked_for or request.url, exempt=True), stored)
         try:
             return self.read(lease, request, response)
         finally:

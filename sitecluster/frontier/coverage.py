@@ -98,8 +98,8 @@ def site_coverage(
     }
     for pattern, grounds in list(chains.items())[:_SHOWN_CHAINS]:
         coverage.doubts.append(
-            f"A chain of pages, each linking to the next, was cut: {grounds.sentence}. The bound does not cover "
-            f"what lies beyond. To follow it to its end, add {pattern} to SITECLUSTER_KEEP."
+            f"Pages that only lead to more of their like were cut off: {grounds.sentence}. The bound does not cover "
+            f"what lies beyond. To follow them to their end, add {pattern} to SITECLUSTER_KEEP."
         )
     if failed:
         coverage.doubts.append(

@@ -9,21 +9,20 @@ from typing import Any
 from sitecluster.errors import LimitError
 from sitecluster.frontier.apply_rules import RuleKeeper
 from sitecluster.frontier.audits import Auditor
+from sitecluster.frontier.checker import Checker
 from sitecluster.frontier.config import Config
 from sitecluster.frontier.ending import CONCLUSION, Conclusion, Ending
 from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.kept_pages import Keeper
-from sitecluster.frontier.lanes import LOGIN_WALL, OUTAGE, Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.lanes import LOGIN_WALL, Cause, Kind, Lane, Placement, Reason
 from sitecluster.frontier.learner import Learned
 from sitecluster.frontier.links import Label, Lease, Link, Offer, Reply
 from sitecluster.frontier.placing import Described, Placer, parts_of
-from sitecluster.frontier.rechecks import Rechecker
 from sitecluster.frontier.recluster_schedule import Schedule
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.frontier.store.base import Entry, Store
-from sitecluster.frontier.suspects import Suspect
 from sitecluster.frontier.term_log import TermLog
 from sitecluster.frontier.visit_log import VisitLog
 from sitecluster.hashing import stable_number
@@ -76,7 +75,7 @@ class Crawl:
         self._rules = RuleKeeper(rules, config.dry_run)
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
         self._auditor = Auditor(self._frontier, self._sites, config.recall)
-        self._rechecker = Rechecker(store, self._sites, self._requeue, clock)
+        self._checker = Checker(store, self._sites, self._frontier, self._counts, clock)
         self._ending = Ending(config, self._frontier, self._sites, self._auditor, self._log, self._counts)
         self._schedule = Schedule(config.mode, store, self._frontier, self._sites, self._terms)
         self._flights: dict[Lease, Flight] = {}
@@ -172,7 +171,7 @@ class Crawl:
             self.hand_over(offer.continues)
         elif offer.parent in self._flights:
             self._flights[offer.parent].add_link(
-                described.url, described.policy.bucket(described.bucket).context
+                offer.url, described.url, described.policy.bucket(described.bucket).context
             )
         return rank
 
@@ -185,14 +184,6 @@ class Crawl:
             # sample and not a stretch of the alphabet.
             return stable_number(described.url[1:3]) % _RANDOM_PLACES * _NUMBERS + number
         return number if self._newest_first else -number
-
-    def _requeue(self, suspect: Suspect, for_a_later_run: bool) -> None:
-        link = Link.decode(suspect.entry.link)
-        link = link._replace(again=link.again + 1)
-        placement = Placement(Kind.HELD, OUTAGE) if for_a_later_run else Placement(Kind.EXEMPT)
-        entry = suspect.entry._replace(rank=-self._store.new_number(), link=link.encode())
-        self._frontier.push(self._frontier.lane(suspect.bucket, suspect.slot, placement), entry, None)
-        self._counts["requeued"] += 1
 
     def wants_again(self, url: str) -> bool:
         """Whether a repeated link is worth an `offer_again`, because the first may never be fetched."""
@@ -221,12 +212,12 @@ class Crawl:
     @property
     def has_work(self) -> bool:
         """Whether a request is ready or may soon be. Parked requests do not count."""
-        return self._frontier.has_work or self._placer.is_rescanning or self._rechecker.has_work
+        return self._frontier.has_work or self._placer.is_rescanning or self._checker.rechecks.has_work
 
     def next(self) -> Lease | None:
         """The next request to send. None can also mean "not yet": see `has_work`."""
         self.work_a_little()
-        if recheck := self._rechecker.next():
+        if recheck := self._checker.rechecks.next():
             self._counts["rechecks"] += 1
             return self._depart(recheck)
         for _ in range(_MAX_REFUSALS):
@@ -250,12 +241,12 @@ class Crawl:
         site = self._sites.owner(lane.bucket).site
         return Lease(entry, parts_of(entry.url), Link.decode(entry.link), site, lane.bucket, lane.slot)
 
-    def send_at_once(self, offer: Offer) -> Lease:
+    def send_at_once(self, offer: Offer, request: bytes | None = None) -> Lease:
         """Follow a request that goes out without a place in the store."""
         policy, bucket, url, link = self._describe(offer, is_new=True)
         # Other workers and later runs know a bucket only by its lanes.
         self._frontier.lane(bucket, offer.slot, Placement(Kind.START))
-        entry = Entry(0, offer.priority, offer.url, link.encode())
+        entry = Entry(0, offer.priority, offer.url, link.encode(), request)
         return self._depart(Lease(entry, url, link, policy.site, bucket, offer.slot, stored=False))
 
     def _depart(self, lease: Lease) -> Lease:
@@ -351,7 +342,7 @@ class Crawl:
     def _judge(self, lease: Lease, flight: Flight, policy: SitePolicy) -> Visit | None:
         outcome, reward = flight.outcome(), Reward(False)
         if outcome:
-            if self._rechecker.is_blocked(lease.site, flight):
+            if self._checker.is_blocked(lease.site, flight):
                 # The visit teaches nothing.
                 outcome = Outcome(replace(outcome.visit, finding=Finding.FAILED, is_page=False), outcome.url)
             changes = policy.record(outcome)
@@ -362,11 +353,11 @@ class Crawl:
             and not self._has_failed
             and (outcome or (flight.is_redirected and not flight.is_walled))
         ):
-            self._rechecker.watch(lease, flight, outcome.visit if outcome else None, reward)
+            self._checker.watch(lease, flight, outcome.visit if outcome else None, reward)
         return outcome.visit if outcome else None
 
     def _finish_recheck(self, lease: Lease, flight: Flight, policy: SitePolicy) -> None:
-        if visit := self._rechecker.finish(lease, flight.sighting()):
+        if visit := self._checker.rechecks.finish(lease, flight.sighting()):
             if visit.example and flight.outline:
                 self._terms.offer(lease.site, visit.url, flight.outline.terms, None, is_example=True)
             self._log.append(visit)
@@ -393,9 +384,7 @@ class Crawl:
         if self.has_work or self._has_failed:
             return self.has_work
         return (
-            (self._config.mode.checks and self._rechecker.settle())
-            or self.has_work
-            or self._ending.find_work()
+            (self._config.mode.checks and self._checker.settle()) or self.has_work or self._ending.find_work()
         )
 
     def stop_steering(self) -> None:

@@ -4,11 +4,11 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from sitecluster.frontier.links import Label, Lease, Link, Reply
+from sitecluster.frontier.sightings import Sighting
 from sitecluster.hashing import text_number
-from sitecluster.pages.facts import Fact
 from sitecluster.pages.html import check_size
 from sitecluster.pages.outline import Outline, read_outline
 from sitecluster.pages.page import Page
@@ -29,6 +29,8 @@ _TRAIL = 5
 _DRY_STEPS = 2
 # With fewer URLs than this, a pattern's low confidence only means that little is known.
 _MANY_URLS = 8
+# A page breeds if this share of the links in one of its lists is new. On a finite site links soon repeat.
+_NEARLY_ALL = 0.75
 _MAX_FIELDS = 100
 _MOMENT_SECONDS = 60
 _MAX_LINKS_LOOKED_AT = 200
@@ -45,19 +47,6 @@ def _timeless(item: Mapping[str, Any]) -> dict[str, Any]:
         return isinstance(value, str | datetime) and str(value)[:10] in days
 
     return {name: value for name, value in item.items() if not is_now(value)}
-
-
-class Sighting(NamedTuple):
-    """An answer, as a recheck compares it with another."""
-
-    look: int
-    is_answered: bool = False
-    terms: frozenset[int] = frozenset()
-    facts: list[Fact] = []
-    values: set[int] = set()
-    own_values: list[int] = []
-    heading: str = ""
-    template: str | None = None
 
 
 class Flight:
@@ -80,7 +69,7 @@ class Flight:
         self._reading: Reading | None = None
         self._kept: Page | None = None
         self._per_context: Counter[int] = Counter()
-        self._new_links: list[Url] = []
+        self._new_links: dict[Url, str] = {}
         self._source: int | None = None
         self._answer = "no answer"
         self._is_answered = self._is_continued = self._is_walled = self._is_redirected = False
@@ -209,10 +198,14 @@ class Flight:
         if self._policy.mode.steers:
             visit.new_items += self._policy.judge.judge_item(_timeless(item), visit, self._url, self._reading)
 
-    def add_link(self, url: Url, context: int) -> None:
+    def add_link(self, spelled: str, url: Url, context: int) -> None:
         self._per_context[context] += 1
         if len(self._new_links) < _MAX_LINKS_LOOKED_AT:
-            self._new_links.append(url)
+            self._new_links[url] = spelled
+
+    @property
+    def new_links(self) -> list[Url]:
+        return list(self._new_links)
 
     @property
     def _has_news(self) -> bool:
@@ -266,9 +259,11 @@ class Flight:
         if self._reading is None or self._outline is None:
             return Outcome(visit, url)
         shape = Shape.rough(url)
-        visit.goes_on = any(
-            is_next_page(url, other) or Shape.rough(other) == shape for other in self._new_links
-        )
+        alike = [
+            text for to, text in self._new_links.items() if is_next_page(url, to) or Shape.rough(to) == shape
+        ]
+        visit.goes_on = bool(alike)
+        visit.breeds = len(alike) > 1 and len(alike) >= _NEARLY_ALL * self._outline.links_beside(alike[-1])
         is_view = link.same_path or (visit.template is not None and visit.template == visit.parent)
         canonical = split_url(address) if (address := self._outline.canonical) else None
         return Outcome(visit, url, self._reading, canonical, tuple(self._new_links), is_view)

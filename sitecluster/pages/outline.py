@@ -46,16 +46,26 @@ class Outline:
             (link.get("href", "") for link in self.root.iter("link") if link.get("rel") == "canonical"), ""
         )
 
-    def context_of(self, url: str) -> int:
-        """A number for where the link to `url` stood: the anchor's tag path and the classes around it."""
+    def _anchor_of(self, url: str) -> Element | None:
         if self._by_href is None:
             anchors = reversed(list(self.root.iter("a", "area")))
             hrefs = [(href.strip(), anchor) for anchor in anchors if (href := anchor.get("href"))]
             self._by_href = {_tail(href): anchor for href, anchor in hrefs} | dict(hrefs)
-        for spelling in (url, "/" + url.split("/", 3)[-1], _tail(url)):
-            if (anchor := self._by_href.get(spelling)) is not None:
-                break
-        else:
+        spellings = (url, "/" + url.split("/", 3)[-1], _tail(url))
+        return next((self._by_href[spelling] for spelling in spellings if spelling in self._by_href), None)
+
+    def links_beside(self, url: str) -> int:
+        """How many different links stand in the same place as the one to `url`."""
+        anchor = self._anchor_of(url)
+        if anchor is None:
+            return 0
+        place = self._places[anchor]
+        return len({other.get("href") for other in self.root.iter("a") if self._places[other] is place})
+
+    def context_of(self, url: str) -> int:
+        """A number for where the link to `url` stood: the anchor's tag path and the classes around it."""
+        anchor = self._anchor_of(url)
+        if anchor is None:
             return 0
         parent = anchor.getparent()
         above = None if parent is None else parent.getparent()

@@ -1,6 +1,6 @@
 """When to give up on a bucket: after a run of misses that its yield so far makes implausible."""
 
-from math import log
+from functools import lru_cache
 
 from sitecluster.policy.buckets import Origin
 from sitecluster.policy.yields import BucketState, Tally
@@ -15,11 +15,23 @@ _MAX_PATIENCE = 8 * PATIENCE
 CHAIN_WIDTH = 4
 
 
-def patience(tally: Tally) -> float:
-    if not tally.wins:
+@lru_cache(maxsize=4096)
+def _patience(wins: int, earlier_misses: int) -> int:
+    """The run that is implausible under every yield that the counts allow (Beta-Bernoulli, flat prior)."""
+    chance, run = 1.0, 0
+    while chance > _IMPLAUSIBLE and run < _MAX_PATIENCE:
+        chance *= (earlier_misses + 1 + run) / (wins + earlier_misses + 2 + run)
+        run += 1
+    return max(PATIENCE, run)
+
+
+def patience(tally: Tally) -> int:
+    # A first page of any kind is news, so one win that led nowhere says nothing of the yield.
+    if tally.wins <= 1 and not tally.led:
         return PATIENCE
-    rate = tally.wins / (max(tally.wins, tally.fetched - tally.misses) + 1)
-    return min(max(PATIENCE, log(_IMPLAUSIBLE) / log(1 - rate)), _MAX_PATIENCE)
+    run = _patience(tally.wins, max(0, tally.fetched - tally.misses - tally.wins))
+    # Behind a list there may be many pages, and behind any other page only itself.
+    return run if tally.led else min(run, _MAX_PATIENCE // 2)
 
 
 def is_short(tally: Tally) -> bool:
@@ -28,7 +40,8 @@ def is_short(tally: Tally) -> bool:
 
 
 def _is_spent(tally: Tally, haste: float) -> bool:
-    return tally.run * haste >= patience(tally) + PATIENCE * is_short(tally)
+    run = tally.run * haste
+    return run >= PATIENCE and run >= patience(tally) + PATIENCE * is_short(tally)
 
 
 def spent_group(state: BucketState, haste: float = 1) -> Tally | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from sitecluster.hashing import text_number
@@ -12,7 +13,7 @@ from sitecluster.policy.memory import Memory
 from sitecluster.policy.noise import Noise
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import Url
-from sitecluster.urls.tokens import without_numbers
+from sitecluster.urls.tokens import is_opaque, without_numbers
 
 # Two pages are alike if one has this share of what was the other's own.
 ALIKE = 0.8
@@ -95,6 +96,14 @@ class PageJudge:
         self._likeness.add(len(visit.url), reading.own_values)
         return reading
 
+    def leads_on(self, links: Iterable[Url]) -> bool:
+        """Remember new links, and say whether any is new in more than a token such as a session id."""
+        plain = (
+            (url.site, *(part for part in (*url.segments, *chain(*url.params)) if not is_opaque(part)))
+            for url in links
+        )
+        return sum(self._is_new(hash(parts)) for parts in plain) > 0
+
     def _is_new(self, key: int) -> bool:
         is_new = key not in self._seen
         self._seen[key] = True
@@ -142,13 +151,9 @@ class PageJudge:
             return Finding.DISTINCT
         if visit.new_links:
             return Finding.STALE
-        return (
-            Finding.WALL
-            if reading.is_bare
-            else Finding.COPY
-            if reading.twin_length is not None
-            else Finding.STALE
-        )
+        if reading.is_bare:
+            return Finding.WALL
+        return Finding.STALE if reading.twin_length is None else Finding.COPY
 
     def judge_item(self, item: Mapping[str, Any], visit: Visit, url: Url, reading: Reading | None) -> bool:
         """Remember an item, and say whether it is new. One that only repeats its URL is, if that was listed."""

@@ -1,7 +1,7 @@
 """Telling an outage from a page that is really bare: by what a page that paid before answers now."""
 
+from collections import deque
 from dataclasses import dataclass, field
-from enum import Enum, auto
 
 from sitecluster.hashing import text_number
 from sitecluster.pages.terms import Terms
@@ -18,34 +18,27 @@ def look_of_page(url: Url, terms: Terms, heading: str) -> int:
     return text_number(" ".join(said), int(terms.sum()) & 0xFFFFFFFF)
 
 
-class Answered(Enum):
-    """How a recheck was answered, set against the first answer from its URL."""
-
-    AS_BEFORE = auto()
-    REDESIGNED = auto()
-    """In other markup, with the same facts."""
-    OTHERWISE = auto()
-
-
 @dataclass
 class Streak:
     """Owns the latest run of one look among a site's answers, and which looks are those of real pages."""
 
     _look: int | None = None
     _length: int = 0
+    _latest: deque[int] = field(default_factory=lambda: deque(maxlen=RECHECK_STEP))
     _ask_at: Recent[int, int] = field(default_factory=lambda: Recent(1000))
     _speakers: Recent[int, int] = field(default_factory=lambda: Recent(1000))
 
-    @property
-    def last_look(self) -> int | None:
-        return self._look
+    def ended_with(self, look: int) -> bool:
+        return look in self._latest
 
     def is_real(self, look: int) -> bool:
         """Pages that look alike and each say something of their own are no block page."""
         return (self._speakers.get(look) or 0) >= 2
 
-    def note_words(self, look: int) -> None:
-        self._speakers[look] = (self._speakers.get(look) or 0) + 1
+    def note_answer(self, look: int, has_words: bool) -> None:
+        self._latest.append(look)
+        if has_words:
+            self._speakers[look] = (self._speakers.get(look) or 0) + 1
 
     def add(self, look: int | None) -> bool:
         """Count an answer; None ends the run. Returns whether to ask a page that paid how it is now."""

@@ -42,6 +42,11 @@ def _is_carried(what: str, url: Url, link: Url) -> bool:
     return link.segments[:position] == url.segments[:position] and len(link.segments) > position
 
 
+def _claim_of(part: Part) -> str:
+    """A parameter means the same all over a site, and a position in the path does not."""
+    return part[1] if part[1].startswith("?") else "".join(part)
+
+
 def describe(parts: Iterable[Part]) -> str:
     def name(what: str) -> str:
         if what.startswith(":"):
@@ -77,8 +82,8 @@ class PageKeys:
 
     def expect(self, parts: Iterable[Part]) -> None:
         """An earlier crawl ignored these, so one experiment is enough."""
-        for _, what in parts:
-            self._agreeing[what].update(range(_PAGES_TO_AGREE))
+        for part in parts:
+            self._agreeing[_claim_of(part)].update(range(_PAGES_TO_AGREE))
 
     def start_over(self) -> None:
         """More is known to be noise, so pages that seemed to differ may not."""
@@ -166,10 +171,10 @@ class PageKeys:
                 self._refuted.add((scope, what))
             else:
                 self._tried.add((scope, what))
-                if len(self._agreeing[what]) < _PAGES_TO_AGREE:
-                    self._agreeing[what].add(page)
+                if len(agreeing := self._agreeing[_claim_of((scope, what))]) < _PAGES_TO_AGREE:
+                    agreeing.add(page)
         ignored = frozenset(
-            p for p in self._tried - self._refuted if len(self._agreeing[p[1]]) >= _PAGES_TO_AGREE
+            p for p in self._tried - self._refuted if len(self._agreeing[_claim_of(p)]) >= _PAGES_TO_AGREE
         )
         if ignored == self._ignored:
             return False

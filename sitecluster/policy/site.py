@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sitecluster.model.templates import SiteModel
 from sitecluster.policy.buckets import Bucket, Origin
-from sitecluster.policy.giving_up import CHAIN_WIDTH
+from sitecluster.policy.giving_up import CHAIN_WIDTH, PATIENCE
 from sitecluster.policy.judge import Outcome, PageJudge
 from sitecluster.policy.lessons import Lessons
 from sitecluster.policy.login_walls import LoginWalls
@@ -112,6 +112,11 @@ class SitePolicy:
             tally.wins * 5 >= tally.fetched - tally.misses > 0 for tally in state.groups
         )
 
+    def may_pay(self, bucket: int) -> bool:
+        """Whether a bucket pays often, or too little of its pattern was seen to say."""
+        state = self._yields.get(bucket)
+        return state is not None and (self.pays_often(bucket) or state.groups[0].fetched < PATIENCE)
+
     def pages_per_win(self, bucket: int) -> float:
         """How many wanted pages one that pays has stood for: a list stands for several."""
         pattern = self._yields[bucket].groups[0]
@@ -210,6 +215,7 @@ class SitePolicy:
         )
         visit.lone = not url.params or (len(url.params) <= 2 and state.is_fixed_path)
         visit.chained = state.groups[1].queued <= CHAIN_WIDTH
+        visit.breeds &= [self.pattern_of(bucket) for bucket in visit.trail[:1]] == [state.pattern.text]
         visit.finding = self.judge.judge(outcome)
         if reading:
             visit.words, visit.learned = reading.words, reading.learned

@@ -54,6 +54,8 @@ class Visit:
     new_links: int = 0
     goes_on: bool = False
     """It had a new link to a page like itself."""
+    breeds: bool = False
+    """It listed several pages like itself, and the crawl had met hardly any of them."""
     chained: bool = False
     """Hardly any other request of its kind was waiting, so it could not have been sampled."""
     items: int = 0

@@ -18,6 +18,9 @@ _CREDIT_PER_STEP = 0.3
 # The latest visits are judged anew under each model. Older ones keep the judgement that they last had.
 _REJUDGED_VISITS = 2500
 
+# A page that does not breed undoes this many that did, so only a kind that nearly always breeds adds up.
+_BREED_SETBACK = 5
+
 
 class Reward(NamedTuple):
     """What a mode makes of a visit."""
@@ -49,8 +52,12 @@ class Tally:
     misses: int = 0
     findings: Counter[Finding] = field(default_factory=Counter)
     """Those of the misses."""
+    onward: int = 0
+    """The misses that linked to one more of their like."""
     barren: int = 0
     """Steps along a chain since one gave an item or led elsewhere."""
+    bred: int = 0
+    """Pages in a row, or nearly, that came from their like, bred, and gave no item."""
     won_at: int = 0
     missing_since: int = 0
     templates: Counter[str] = field(default_factory=Counter)
@@ -69,6 +76,7 @@ class Tally:
         self.weight, self.hits = self.weight * _FADE + 1, self.hits * _FADE + reward.value
         self.leads *= _FADE
         self.barren = 0 if visit.new_items else self.barren + (visit.chained and visit.goes_on)
+        self.bred = self.bred + 1 if visit.breeds and not visit.items else max(0, self.bred - _BREED_SETBACK)
         if visit.template:
             self.templates[visit.template] += 1
         if reward.pays:
@@ -77,12 +85,13 @@ class Tally:
             self.missing_since = self.missing_since if self.misses else now
             self.run += reward.miss
             self.misses += 1
+            self.onward += visit.goes_on
             self.findings[visit.finding] += 1
 
     def credit(self, visit: Visit, value: float, now: int) -> None:
         self.leads += value
         self.led += 1
-        self.barren = 0
+        self.barren = self.bred = 0
         if visit.template:
             self.led_to.add(visit.template)
         if self.misses or not self.wins:
@@ -90,7 +99,7 @@ class Tally:
 
     def _win(self, now: int) -> None:
         self.wins += 1
-        self.run, self.misses, self.won_at = 0.0, 0, now
+        self.run, self.misses, self.onward, self.won_at = 0.0, 0, 0, now
         self.findings.clear()
 
     def absorb(self, parts: list["Tally"], current_id: Callable[[str], str | None]) -> None:
@@ -102,11 +111,13 @@ class Tally:
             self.found += part.found
             self.led += part.led
             self.barren += part.barren
+            self.bred += part.bred
             self.led_to.update(filter(None, map(current_id, part.led_to)))
             for template, count in part.templates.items():
                 self.templates[current_id(template) or template] += count
             if part.missing_since > self.won_at:
                 self.run, self.misses = self.run + part.run, self.misses + part.misses
+                self.onward += part.onward
                 self.findings += part.findings
         self.weight = min(self.fetched, 1 / (1 - _FADE))
         if self.fetched and not self.misses:
@@ -157,7 +168,8 @@ def _group_keys(state: BucketState) -> Iterator[tuple[Hashable, str]]:
     bucket, pattern, names = state.bucket, state.pattern.text, state.further_names
     dry = " (linked from pages with nothing new)" if bucket.origin is Origin.STALE else ""
     label = pattern + (f" with {', '.join(names)}" if names else "") + dry
-    kind = pattern, bucket.names, bucket.origin
+    # One pattern may join a trap with a list that has a gap, and the trap must not speak for the list.
+    kind = pattern, bucket.names, bucket.origin, bucket.shape.steps[:1] if dry else ()
     yield pattern, pattern
     yield kind, label
     yield (kind, bucket.context), f"{label} (linked from one place)"

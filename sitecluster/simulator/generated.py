@@ -170,7 +170,8 @@ class GeneratedSite:
                 map(self._link, chance.sample(range(self.traits.entities // 4), 3)), "popular"
             )
         menu = self._links([("/", "Home"), ("/about", "About")], "menu")
-        return f"<html><head><title>{title}</title></head><body><nav>{menu}</nav><main><h1>{title}</h1>{main}</main>{noise}<footer>A made-up site</footer></body></html>"
+        body = f"<nav>{menu}</nav><main><h1>{title}</h1>{main}</main>{noise}<footer>A made-up site</footer>"
+        return f"<html><head><title>{title}</title></head><body>{body}</body></html>"
 
     def _url(self, number: int, variant: int = 0) -> str:
         slug = self._say(("name", number), 2).replace(" ", "-")

@@ -2,14 +2,16 @@
 
 from sitecluster.policy.giving_up import spent_group
 from sitecluster.policy.modes.base import Pace, Verdict
-from sitecluster.policy.modes.guard import WEAK_MISS, Guard, plainness
-from sitecluster.policy.visits import Visit
+from sitecluster.policy.modes.guard import WEAK_MISS, Guard, is_empty_entry, plainness
+from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import BucketState, Reward, Tally
 
 # What is expected of a bucket that nothing is known of: targets per fetch, and links to them.
 _PRIOR_HITS, _PRIOR_LEADS = 0.03, 0.1
 # A page with content of its own and no way onward is what it is, and says more of its like than an empty one.
 _STRONG_MISS = 2.0
+# A page with fewer words of its own that leads to more of its like may be a step on the way to the targets.
+_SIGNPOST_WORDS = 30
 # For the order, a page that may be a target in another dress, or repeats one, counts for this much.
 _KIN_VALUE = 0.05
 # So many requests may be in flight on a guess, and so many pages of a large pattern are seen before `auto` chooses.
@@ -38,7 +40,9 @@ class Focus(Guard):
         # A page where the targets are may be one after a redesign, or in a second layout.
         if self._wanted.is_kin(visit) or (visit.is_page and state.groups[1].found):
             return Reward(True, _KIN_VALUE)
-        return Reward(False, miss=WEAK_MISS if visit.goes_on else 1.0 if visit.new_links else _STRONG_MISS)
+        is_signpost = visit.goes_on and visit.words < _SIGNPOST_WORDS
+        is_weak = is_signpost or (visit.finding is Finding.DISTINCT and is_empty_entry(visit, state))
+        return Reward(False, miss=WEAK_MISS if is_weak else 1.0 if visit.new_links else _STRONG_MISS)
 
     def _is_sought(self, tally: Tally) -> bool:
         return tally.found > 0

@@ -10,8 +10,8 @@ from sitecluster.policy.yields import BucketState, Reward, Tally
 
 # A miss that says little of its like: an empty entry of an index, or a step on the way to somewhere.
 WEAK_MISS = 0.3
-# A chain with new content on every page may be made up without end. It is cut, with a doubt, after this
-# many steps without an item; far later if the spider's items do not tell what it is after.
+# Pages with new content may be made up without end. A chain or maze of them is cut, with a doubt, after this
+# many steps without an item. A chain is cut far later if the spider's items do not tell what it is after.
 _BARREN_STEPS, _STEPS_WITHOUT_ITEMS = 200, 5000
 
 
@@ -20,6 +20,13 @@ def plainness(state: BucketState) -> float:
     if state.bucket.origin is Origin.PAGING:
         return 1.0
     return (WEAK_MISS if state.bucket.origin is Origin.STALE else 1) / (1 + len(state.bucket.names))
+
+
+def is_empty_entry(visit: Visit, state: BucketState) -> bool:
+    """An entry of an index with nothing in it. A filtered or sorted list of known things is none."""
+    if not visit.is_listed or visit.new_links or visit.words:
+        return False
+    return visit.finding in (Finding.WALL, Finding.DEAD) or not (visit.is_copy or state.further_names)
 
 
 class Guard(Mode):
@@ -32,14 +39,13 @@ class Guard(Mode):
         if visit.is_useful:
             # An echo earns its list nothing, or a calendar's days would keep its months alive.
             return Reward(True, 1.0, found=True, credits=visit.finding is not Finding.DISTINCT)
-        is_empty_entry = visit.is_listed and visit.finding in (Finding.WALL, Finding.DEAD)
-        return Reward(False, miss=WEAK_MISS if is_empty_entry else 1.0)
+        return Reward(False, miss=WEAK_MISS if is_empty_entry(visit, state) else 1.0)
 
     def _spent(self, state: BucketState) -> Tally | None:
         kind = state.groups[1]
         limit = _BARREN_STEPS if self._wanted.has_items else _STEPS_WITHOUT_ITEMS
-        is_endless = kind.barren >= limit and kind.queued <= CHAIN_WIDTH and not self._is_sought(kind)
-        return kind if is_endless else spent_group(state)
+        is_endless = (kind.barren >= limit and kind.queued <= CHAIN_WIDTH) or kind.bred >= _BARREN_STEPS
+        return kind if is_endless and not self._is_sought(kind) else spent_group(state)
 
     def _is_sought(self, tally: Tally) -> bool:
         return False
@@ -55,11 +61,14 @@ class Guard(Mode):
         tally = self._spent(state)
         if tally is None:
             return None
+        if tally.bred >= _BARREN_STEPS:
+            sentence = f"{tally.label} seems to have no end: {tally.bred:,} pages in a row listed only further new ones"
+            return Grounds(sentence, is_chain=True, is_doubtful=True)
         if tally.barren > tally.misses:
             sentence = f"{tally.label} is a chain, and {tally.barren:,} steps along it gave no item"
             return Grounds(sentence, is_chain=True, is_doubtful=True)
         findings = ", ".join(f"{finding} ×{count}" for finding, count in tally.findings.most_common(3))
         sentence = f"the last {tally.misses} fetches of {tally.label} brought {self._lacking} ({findings})"
-        is_chain = is_short(tally)
+        is_chain = is_short(tally) and tally.onward > tally.misses / 2
         may_give_more = tally.findings[Finding.FRESH] > tally.misses / 2 or state.groups[0].led > CHAIN_WIDTH
         return Grounds(sentence, is_chain=is_chain, is_doubtful=is_chain and may_give_more)

@@ -1,0 +1,99 @@
+"""Deciding which finished requests call for a recheck, now or at the end."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from sitecluster.frontier.flight import Flight
+from sitecluster.frontier.frontier import Frontier
+from sitecluster.frontier.lanes import OUTAGE, Kind, Placement
+from sitecluster.frontier.links import Lease
+from sitecluster.frontier.outage_watch import OutageWatch
+from sitecluster.frontier.rechecks import Rechecks, lesson_of
+from sitecluster.frontier.sites import Sites
+from sitecluster.frontier.store.base import Store
+from sitecluster.frontier.suspects import Suspects
+from sitecluster.policy.visits import Finding, Visit
+from sitecluster.policy.yields import Reward
+from sitecluster.urls.acting import acts
+
+# A block page has few words. A page with more that are new to the crawl is taken at its word.
+_BLOCK_PAGE_WORDS = 150
+_KIN = -1
+"""In a streak, the look of any page that stands where the targets do and is none."""
+
+
+class Checker:
+    """Owns the rechecks, the outage watch and the suspects."""
+
+    def __init__(
+        self, store: Store, sites: Sites, frontier: Frontier, counts: Counter[str], clock: Callable[[], float]
+    ) -> None:
+        self._store = store
+        self._sites = sites
+        self._frontier = frontier
+        self._counts = counts
+        self.rechecks = Rechecks(clock)
+        self._outages = OutageWatch(sites, self.rechecks)
+        self._suspects = Suspects(store, sites, self.rechecks, self._outages, self._requeue)
+
+    def is_blocked(self, site: str, flight: Flight) -> bool:
+        """Whether a request was answered by an outage that is known to be going on."""
+        look = self._outages.look_of_outage(site)
+        return look is not None and look == flight.sighting().look
+
+    def watch(self, lease: Lease, flight: Flight, visit: Visit | None, reward: Reward) -> None:
+        """See a finished request. `visit` is None for a redirect that was followed."""
+        if not lease.link.repeatable or lease.entry.request is None or acts(lease.url):
+            return
+        policy, streak, sighting = (
+            self._sites.owner(lease.bucket),
+            self._outages.streak(lease.site),
+            flight.sighting(),
+        )
+        streak.note_answer(sighting.look, has_words=bool(visit and visit.words))
+        # On the first pages even the links of the site's frame are new.
+        leads_on = policy.judge.leads_on(flight.new_links) and policy.growth.pages > 2
+        is_bare = visit is None or (
+            not leads_on
+            and visit.words <= _BLOCK_PAGE_WORDS
+            and visit.finding is not Finding.FILE
+            and not visit.refused
+        )
+        is_suspect = is_bare and not streak.is_real(sighting.look)
+        if is_suspect:
+            self._suspects.add(lease, sighting)
+        if self._outages.look_of_outage(lease.site):
+            return
+        has_news = visit is not None and visit.finding is Finding.FRESH and (reward.pays or visit.goes_on)
+        if has_news and policy.judge.noise.count_news(flight.url):
+            self.rechecks.ask(lease, partial(lesson_of, policy, lease, sighting))
+        is_kin = reward.pays and not reward.found and policy.mode.seeks_targets
+        look = sighting.look if is_suspect and not (visit and visit.words) else _KIN if is_kin else None
+        has_paid = visit is not None and (
+            leads_on or (reward.found and not visit.stranger and not visit.example)
+        )
+        if (
+            look is None
+            and (has_paid or lease.link.start)
+            and sighting.is_answered
+            and not lease.link.follow_up
+        ):
+            self._outages.note_witness(lease, sighting)
+        if look is not None and not policy.pays_often(lease.bucket):
+            return
+        if streak.add(look) and look and (witness := self._outages.witness_for(lease.site, lease.bucket)):
+            self.rechecks.ask(witness.lease, partial(self._outages.hear, witness, look))
+
+    def settle(self) -> bool:
+        """With nothing left to fetch, clear the suspects. Returns whether there is work in that."""
+        return self._suspects.settle()
+
+    def _requeue(self, lease: Lease) -> None:
+        link = lease.link._replace(again=lease.link.again + 1)
+        placement = (
+            Placement(Kind.HELD, OUTAGE) if self._sites.is_down(lease.site) else Placement(Kind.EXEMPT)
+        )
+        entry = lease.entry._replace(rank=-self._store.new_number(), link=link.encode())
+        self._frontier.push(self._frontier.lane(lease.bucket, lease.slot, placement), entry, None)
+        self._counts["requeued"] += 1

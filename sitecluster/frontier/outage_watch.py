@@ -1,0 +1,79 @@
+"""Noticing an outage while it goes on, and backing off until it is over."""
+
+import logging
+from collections import defaultdict
+from functools import partial
+from typing import NamedTuple
+
+from sitecluster.frontier.links import Lease
+from sitecluster.frontier.rechecks import Rechecks, lesson_of
+from sitecluster.frontier.sightings import Sighting
+from sitecluster.frontier.sites import Sites
+from sitecluster.policy.outages import Streak
+from sitecluster.policy.visits import Visit
+
+logger = logging.getLogger("sitecluster")
+
+# In an outage only rechecks go out, each a little later than the last. A hundred take about two minutes.
+_FIRST_WAIT, _WAIT_GROWTH, _OUTAGE_RECHECKS = 0.1, 1.04, 100
+_ANY_PATTERN = ""
+
+
+class Witness(NamedTuple):
+    """A page that paid. If it now gives what the suspects gave, the site is down or blocks us."""
+
+    lease: Lease
+    sighting: Sighting
+
+
+class OutageWatch:
+    """Owns each site's streak of answers, its witnesses, and its outage if it has one."""
+
+    def __init__(self, sites: Sites, rechecks: Rechecks) -> None:
+        self._sites = sites
+        self._rechecks = rechecks
+        self._streaks: dict[str, Streak] = defaultdict(Streak)
+        self._witnesses: dict[str, dict[str, Witness]] = defaultdict(dict)
+        self._looks: dict[str, int] = {}
+
+    def streak(self, site: str) -> Streak:
+        return self._streaks[site]
+
+    def look_of_outage(self, site: str) -> int | None:
+        return self._looks.get(site)
+
+    def note_witness(self, lease: Lease, sighting: Sighting) -> None:
+        witness = Witness(lease, sighting._replace(facts=[], values=set()))
+        pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
+        self._witnesses[lease.site] |= {_ANY_PATTERN: witness, pattern: witness}
+
+    def witness_for(self, site: str, bucket: int) -> Witness | None:
+        """A site may block only one kind of page, so a witness of the same pattern is best."""
+        witnesses = self._witnesses[site]
+        return witnesses.get(self._sites.open(site).pattern_of(bucket)) or witnesses.get(_ANY_PATTERN)
+
+    def hear(self, witness: Witness, look: int, answer: Sighting, rechecks: int = 0) -> Visit | None:
+        """Take a witness's answer. While that has the suspects' look, the site waits and it is asked again."""
+        lease, site = witness.lease, witness.lease.site
+        if site in self._looks and not rechecks:
+            return None
+        if answer.look != look or answer.is_same_page_as(witness.sighting):
+            if self._looks.pop(site, None):
+                logger.warning("%s answers as before again; the blocked pages are fetched again", site)
+                self._sites.go_on(site, self)
+            return lesson_of(
+                self._sites.open(site), lease, witness.sighting._replace(facts=answer.facts), answer
+            )
+        if not rechecks:
+            logger.warning(
+                "%s is down or blocks us: %s no longer gives its page. Backing off", site, lease.entry.url
+            )
+            self._looks[site] = look
+            self._streaks[site].note_outage(look)
+            self._sites.halt(site, self)
+        if rechecks < _OUTAGE_RECHECKS:
+            then = partial(self.hear, witness, look, rechecks=rechecks + 1)
+            self._rechecks.ask(lease, then, _FIRST_WAIT * _WAIT_GROWTH**rechecks)
+        else:
+            self._sites.give_up(site)
+        return None
