@@ -78,7 +78,7 @@ def test_a_parked_bucket_is_probed_and_released(serve, crawl):
     assert run.stats["sitecluster/probes"] >= 1
 
 
-def test_probes_and_our_own_spider_never_follow_links_that_act(serve, cli):
+def test_our_own_spider_never_follows_links_that_act(serve, cli):
     acting = ["/logout", "/cart/add/1", "/p/1?add-to-cart=1", "/post/2/delete", "/index.php?action=delete"]
     server = serve(
         routed(

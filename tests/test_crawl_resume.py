@@ -47,7 +47,7 @@ def test_seeded_kills_lose_no_page_and_no_item(serve, start, tmp_path, mode):
         wait_for(lambda: not any(map(is_alive, children)), 20)  # noqa: B023
     run = start(server, dir=tmp_path / "job", **mode).wait()
     assert distinct(server, r"/p/\d+") == 600
-    assert len(server.log) - len(set(server.log)) <= 100 * len(points)
+    assert len(server.log) - len(set(server.log)) <= 50 * len(points)
     assert len(run.rows("assignments")) == 622
     assert len(set((tmp_path / "items.jsonl").read_text().splitlines())) == 600
     assert "Resuming" in run.log

@@ -119,9 +119,8 @@ class Auditor:
         while more < audit.skipped and audit.at_most(more) - audit.in_chains > allowed:
             more = min(audit.skipped, more + 1 + more // 8)
         if self._recall and more:
-            return min(
-                audit.audited + more, audit.audited + max(_MOST_FOR_RECALL * pages, _LEAST_FOR_RECALL) - spent
-            ) * (spent < max(_MOST_FOR_RECALL * pages, _LEAST_FOR_RECALL))
+            left = max(_MOST_FOR_RECALL * pages, _LEAST_FOR_RECALL) - spent
+            return audit.audited + min(more, left) if left > 0 else 0
         # Each find has released a group and so changed what is skipped, which is worth another round.
         is_spent = spent >= usual * (1.5 + finds) or audit.audited >= 0.8 * usual
         return 0 if is_spent or not more else min(audit.audited + more, usual)

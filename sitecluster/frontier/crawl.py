@@ -15,17 +15,17 @@ from sitecluster.frontier.ending import CONCLUSION, Conclusion, Ending
 from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.kept_pages import Keeper
-from sitecluster.frontier.lanes import LOGIN_WALL, Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.lanes import LOGIN_WALL, Cause, Kind, Placement, Reason
 from sitecluster.frontier.learner import Learned
-from sitecluster.frontier.links import Label, Lease, Link, Offer, Reply
+from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.placing import Described, Placer, parts_of
+from sitecluster.frontier.ranks import rank_of
 from sitecluster.frontier.recluster_schedule import Schedule
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.frontier.store.base import Entry, Store
 from sitecluster.frontier.term_log import TermLog
 from sitecluster.frontier.visit_log import VisitLog
-from sitecluster.hashing import stable_number
 from sitecluster.model.model import Model
 from sitecluster.policy.judge import Outcome
 from sitecluster.policy.rules import Rules, UrlRule
@@ -34,16 +34,8 @@ from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import Reward
 from sitecluster.urls.parsing import Url
 
-# Start requests go after all others of their priority, as in Scrapy.
-_AFTER_ALL_OTHERS = 1 << 50
-# A rank holds a random place above a serial number, and stays below the ranks of start requests.
-_RANDOM_PLACES, _NUMBERS = 1 << 16, 1 << 33
 # Requests that one call of `next` may turn back before it lets the event loop run.
 _MAX_REFUSALS = 400
-
-
-def _is_held_by(lane: Lane, *causes: Cause) -> bool:
-    return lane.placement.reason is not None and lane.placement.reason.cause in causes
 
 
 class Crawl:
@@ -65,7 +57,7 @@ class Crawl:
     ) -> None:
         self._config = config
         self._store = store
-        self._newest_first = newest_first and not config.mode.steers
+        self._newest_first = newest_first
         self._counts: Counter[str] = Counter()
         self._log = VisitLog(store)
         self._terms = TermLog(store)
@@ -147,7 +139,7 @@ class Crawl:
 
     def set_rules(self, rules: Rules) -> None:
         self._rules.adopt(rules, self._fetched())
-        self._placer.rescan(lambda lane: not _is_held_by(lane, Cause.LOGIN_WALL, Cause.OUTAGE))
+        self._placer.rescan(lambda lane: not lane.awaits_next_run)
 
     def add_targets(self, site: str, patterns: Sequence[UrlRule]) -> None:
         """Take the patterns of a site's search results as targets, if the crawl is to find its own."""
@@ -159,7 +151,9 @@ class Crawl:
     def offer(self, offer: Offer, request: bytes | None) -> int | None:
         """Queue a request and return its rank, or None if its fingerprint was seen."""
         described = self._describe(offer, is_new=True)
-        rank = self._rank(offer, described)
+        rank = rank_of(
+            self._store.new_number(), described.url, described.link, self._config.mode, self._newest_first
+        )
         lane = self._placer.lane_for(offer.url, offer.slot, described)
         entry = Entry(rank, offer.priority, offer.url, described.link.encode(), request)
         if not self._frontier.push(lane, entry, offer.fingerprint):
@@ -174,16 +168,6 @@ class Crawl:
                 offer.url, described.url, described.policy.bucket(described.bucket).context
             )
         return rank
-
-    def _rank(self, offer: Offer, described: Described) -> int:
-        number = self._store.new_number()
-        if offer.start:
-            return -number - _AFTER_ALL_OTHERS
-        if self._config.mode.checks and not described.link.exempt:
-            # Siblings go in an order that is random but always the same, so that a dry run of them is a
-            # sample and not a stretch of the alphabet.
-            return stable_number(described.url[1:3]) % _RANDOM_PLACES * _NUMBERS + number
-        return number if self._newest_first else -number
 
     def wants_again(self, url: str) -> bool:
         """Whether a repeated link is worth an `offer_again`, because the first may never be fetched."""
@@ -227,7 +211,9 @@ class Crawl:
             lane, entry = leased
             try:
                 admitted = (
-                    self._as_it_stands(lane, entry) if self._has_failed else self._placer.admit(lane, entry)
+                    self._placer.as_it_stands(lane, entry)
+                    if self._has_failed
+                    else self._placer.admit(lane, entry)
                 )
             except Exception:
                 self._frontier.give_back(entry, lane)
@@ -236,10 +222,6 @@ class Crawl:
                 return self._depart(admitted)
             self._frontier.give_back(entry, admitted)
         return None
-
-    def _as_it_stands(self, lane: Lane, entry: Entry) -> Lease:
-        site = self._sites.owner(lane.bucket).site
-        return Lease(entry, parts_of(entry.url), Link.decode(entry.link), site, lane.bucket, lane.slot)
 
     def send_at_once(self, offer: Offer, request: bytes | None = None) -> Lease:
         """Follow a request that goes out without a place in the store."""
@@ -373,14 +355,14 @@ class Crawl:
     def _remodelled(self, buckets: set[int]) -> None:
         self._frontier.rescore(buckets)
         if self._rules.rules.ids:
-            self._placer.rescan(lambda lane: not _is_held_by(lane, Cause.LOGIN_WALL, Cause.OUTAGE))
+            self._placer.rescan(lambda lane: not lane.awaits_next_run)
 
     def reconsider(self) -> bool:
         """With nothing ready or in flight, look again at what was parked. Returns whether that found work."""
         self._frontier.rescore_now(self._frontier.parked)
         if self._keys_changed:
             self._keys_changed = False
-            self._placer.rescan(lambda lane: _is_held_by(lane, Cause.DUPLICATE))
+            self._placer.rescan(lambda lane: lane.cause is Cause.DUPLICATE)
         if self.has_work or self._has_failed:
             return self.has_work
         return (

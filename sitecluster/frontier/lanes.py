@@ -77,6 +77,15 @@ class Lane(NamedTuple):
     slot: str
     placement: Placement
 
+    @property
+    def cause(self) -> Cause | None:
+        """Why it is held, if it is."""
+        return self.placement.reason.cause if self.placement.reason else None
+
+    @property
+    def awaits_next_run(self) -> bool:
+        return self.cause in (Cause.LOGIN_WALL, Cause.OUTAGE)
+
 
 _TIERS = {Kind.WANTED: 1, Kind.EXEMPT: 1, Kind.START: 2, Kind.PROMOTED: 3}
 _Key = tuple[int, int, int, int, int]

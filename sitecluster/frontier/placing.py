@@ -123,6 +123,11 @@ class Placer:
             self._rules.count(policy, bucket, entry.url, url)
         return Lease(entry, url, link, policy.site, bucket, lane.slot)
 
+    def as_it_stands(self, lane: Lane, entry: Entry) -> Lease:
+        """A lease without a last look, for when steering has failed."""
+        site = self._sites.owner(lane.bucket).site
+        return Lease(entry, parts_of(entry.url), Link.decode(entry.link), site, lane.bucket, lane.slot)
+
     def _claim(self, policy: SitePolicy, url: Url, kind: Kind) -> Reason | None:
         by_rule = self._rules.rules.ignore_parameters
         parts = policy.keys.claim(url, by_rule) if policy.mode.steers or by_rule else []

@@ -1,0 +1,193 @@
+"""No wanted page is lost in silence: whole crawls in the simulator."""
+
+from dataclasses import replace
+
+import pytest
+
+from sitecluster.demo.server import Answer
+from sitecluster.frontier.store.sqlite import SqliteStore
+from sitecluster.simulator.generated import Traits
+from sitecluster.simulator.run import Simulation
+from sitecluster.simulator.trials import trial
+from tests.sites import catalogue, links, listing, note, page, product, prose, routed
+
+HOME = "http://a.example"
+MODES = ["guard", "focus"]
+
+
+def simulate(site, items=lambda reply: (), limit=3000, **settings):
+    simulation = Simulation(site, HOME + "/", settings, items, limit=limit)
+    return simulation, simulation.run()
+
+
+def fetched(simulation, part):
+    return len({url for url in simulation.requests if part in url})
+
+
+def test_the_same_seed_gives_the_same_requests():
+    first, second, other = (trial(Traits(60, trap="facets"), "focus", seed).requests for seed in (1, 1, 2))
+    assert first == second != other
+
+
+@pytest.mark.parametrize("seed", range(2000, 2012))
+def test_a_generated_site_is_whole_or_within_the_stated_bound(seed):
+    traits = replace(Traits.mixed(seed), entities=70)
+    result = trial(traits, MODES[seed % 2], seed, with_items=seed % 4 < 2)
+    assert not result.breaks_its_bound
+    assert result.missed <= result.entities / 10
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    "trait",
+    [
+        {"data": "json"},
+        {"data": "pictures", "lists": "tiles"},
+        {"data": "numbers", "urls": "query"},
+        {"data": "files"},
+        {"lists": "index"},
+        {"lists": "offset", "trap": "facets"},
+        {"outage": "maintenance"},
+        {"outage": "captcha", "outage_from": 20},
+        {"redesign_from": 40},
+        {"gone": "notice"},
+    ],
+    ids=str,
+)
+def test_an_awkward_site_is_whole(mode, trait):
+    assert trial(Traits(100, **trait), mode).missed == 0
+
+
+@pytest.mark.parametrize("trap", ["calendar", "loop", "paging", "prose"])
+def test_an_endless_trap_costs_at_most_250_requests(trap):
+    calm, trapped = (
+        trial(Traits(60, trap=kind, noise="counter"), "guard", with_items=True) for kind in ("", trap)
+    )
+    assert trapped.missed == 0
+    assert len(trapped.requests) - len(calm.requests) <= 250
+
+
+def test_cutting_a_chain_that_still_had_news_is_a_doubt_that_names_the_setting():
+    (doubt,) = trial(Traits(60, trap="prose"), "guard", with_items=True).coverage.doubts
+    assert "SITECLUSTER_KEEP" in doubt
+
+
+def test_a_site_that_does_not_come_back_gets_no_bound():
+    coverage = trial(Traits(150, outage="maintenance", outage_length=10_000), "guard").coverage
+    assert coverage.missed_at_most is None
+    assert "did not come back" in coverage.doubts[0]
+
+
+def test_a_higher_recall_audits_on_until_it_is_shown():
+    site = catalogue(100, notes=8)
+    usual, strict = (simulate(site, targets=["/p/*"], recall=r)[1].summary.coverage for r in (None, 0.95))
+    assert usual.found == strict.found == 100
+    assert usual.missed_at_most > 5 >= strict.missed_at_most
+    assert strict.skipped > 0
+    assert not strict.doubts
+
+
+def test_an_audit_finds_targets_that_hide_among_parked_pages_or_the_bound_covers_them():
+    def hiding(number):
+        return note(number, links([f"/p/{1000 + number}"] * (number % 40 == 0)))
+
+    notes = links(f"/note/{n}" for n in range(600))
+    site = routed({"/": listing(range(50), notes), r"/p/(\d+)": product, r"/note/(\d+)": hiding})
+    simulation, results = simulate(site, targets=["/p/*"])
+    assert 65 - fetched(simulation, "/p/") <= results.summary.coverage.missed_at_most
+
+
+def test_an_audit_never_sends_a_link_that_acts():
+    class Careless(Simulation):
+        def _offer(self, offer):
+            return self._crawl.offer(replace(offer, fingerprint=offer.url.encode()), b"{}") is not None
+
+    acting = links(f"/post/{n}/delete" for n in range(300))
+    site = routed({"/": listing(range(20), acting), r"/p/(\d+)": product, r"/post/(\d+)/delete": note})
+    results = Careless(site, HOME + "/", {"targets": ["/p/*"], "recall": 0.99}).run()
+    assert results.summary.coverage.skipped > 200
+    assert not any(visit.audit for visit in results.snapshot.log)
+
+
+def test_a_spider_that_yields_only_unstored_items_gets_them_all_with_a_true_reason():
+    new = {f"{HOME}/p/{n}" for n in (3, 200, 310, 420, 530, 590)}
+    simulation, _ = simulate(
+        catalogue(600), lambda r: [{"n": prose(r.url)}] * (r.url in new), targets=["items"]
+    )
+    assert len(simulation.scraped) == 6
+
+
+def test_paging_is_not_taken_for_a_page_key_because_traps_ignore_it():
+    def paged(number):
+        views = [f"/list?page={number}&sort={n}" for n in range(6)] + [f"/cal?m=1&page={number}"]
+        return listing(
+            range(12 * number, 12 * number + 12), links([f"/list?page={min(number + 1, 19)}", *views])
+        )
+
+    site = {
+        "/": page(links(["/list?page=0"])),
+        r"/list\?page=(\d+)": paged,
+        r"/list\?page=(\d+)&sort=\d+": lambda number: listing(range(12)),
+        r"/cal\?m=(\d+)&page=(\d+)": lambda m, n: page(
+            f"<h2>Month {m}</h2>" + links([f"/cal?m={m + 1}&page={n}"])
+        ),
+        r"/p/(\d+)": product,
+    }
+    assert fetched(simulate(routed(site), mode="guard")[0], "/p/") == 240
+
+
+def test_a_product_is_not_fetched_under_every_collection_once_its_canonical_has_held():
+    def under(collection, number):
+        canonical = f'<head><link rel="canonical" href="{HOME}/products/thing-{number}">'
+        return product(number).replace("<head>", canonical)
+
+    site = {
+        "/": page(links(f"/collections/{name}" for name in prose("c", 12).split())),
+        r"/collections/(\w+)": lambda name: listing(
+            range(60), href=f"/collections/{name}/products/thing-{{}}"
+        ),
+        r"/collections/(\w+)/products/thing-(\d+)": under,
+    }
+    simulation, _ = simulate(routed(site), mode="guard")
+    assert len({url.rpartition("/")[2] for url in simulation.requests if "thing" in url}) == 60
+    assert len(simulation.requests) < 200
+
+
+def test_auto_leaves_out_tag_and_date_lists():
+    def post(number):
+        return product(
+            number, links([f"/tag/{prose(number % 30, 1)}", f"/archive/2026/{number % 24}"], "meta")
+        )
+
+    site = {
+        "/": listing(range(20), links(["/archive/2026/0"])),
+        r"/p/(\d+)": post,
+        r"/tag/(\w+)": lambda tag: listing(
+            [n for n in range(120) if prose(n % 30, 1) == tag], f"<h1>{tag}</h1>"
+        ),
+        r"/archive/2026/(\d+)": lambda m: listing(
+            range(m, 120, 24), links([f"/archive/2026/{(m + 1) % 24}"])
+        ),
+    }
+    model = simulate(routed(site), targets=["auto"])[1].summary.model
+    assert [t.patterns[0].pattern for t in model.templates if t.role == "target"] == ["/p/{int}"]
+
+
+def test_a_crawl_stopped_again_and_again_ends_with_the_whole_statement(tmp_path):
+    site, coverages = catalogue(100, notes=5), []
+    while not coverages or coverages[-1].missed_at_most is None:
+        store = SqliteStore(tmp_path / "state.sqlite")
+        coverages.append(
+            Simulation(site, HOME + "/", {"targets": ["/p/*"]}, limit=35, store=store).run().summary.coverage
+        )
+        store.close(finished=False)
+    assert "not finished" in coverages[0].doubts[0]
+    assert coverages[-1].found == 100
+    assert coverages[-1].audited >= 15
+
+
+def test_requests_that_failed_for_good_among_the_targets_are_a_doubt():
+    site = catalogue(60, routes={r"/p/(1\d)": lambda number: Answer("", 500)})
+    coverage = simulate(site, targets=["/p/*"])[1].summary.coverage
+    assert (coverage.found, coverage.missed_at_most) == (50, 10)
+    assert "RETRY_TIMES" in coverage.doubts[0]

@@ -1,0 +1,162 @@
+"""The policy's decisions, one site and no frontier."""
+
+from math import comb
+
+import pytest
+
+from sitecluster.model.templates import SiteModel
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.outline import read_outline
+from sitecluster.policy.bounds import most_missed
+from sitecluster.policy.buckets import Bucket, Origin
+from sitecluster.policy.judge import Outcome
+from sitecluster.policy.memory import Memory
+from sitecluster.policy.modes import make_mode
+from sitecluster.policy.noise import differences
+from sitecluster.policy.site import SitePolicy
+from sitecluster.policy.targets import Targets
+from sitecluster.policy.visits import Finding, Visit
+from sitecluster.policy.yields import BucketState
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.patterns import parse_pattern
+from sitecluster.urls.shape import Shape
+from tests.sites import note, page, product
+
+HOME = "http://a.example"
+
+
+class Site:
+    def __init__(self, mode="guard", *targets):
+        self.policy = SitePolicy("a.example", make_mode(mode, True, 30), Targets.parse(targets), Memory())
+
+    def bucket(self, path, queued=0):
+        bucket = self.policy.bucket_for(HOME + path, split_url(HOME + path), 0, Origin.PLAIN)
+        self.policy.resize(bucket, queued)
+        return bucket
+
+    def fetch(self, path, html, item=None, **known):
+        url, judge = split_url(HOME + path), self.policy.judge
+        visit = Visit(HOME + path, "a.example", self.bucket(path), Finding.DISTINCT, is_page=True, **known)
+        reading = judge.read(visit, url, read_outline(parse_html(html), with_facts=True))
+        if item:
+            visit.items, visit.new_items = 1, judge.judge_item(item, visit, url, reading)
+        self.policy.record(Outcome(visit, url, reading))
+        return visit.finding
+
+    def is_parked(self, path):
+        return self.policy.verdict(self.bucket(path)).parked
+
+    def dry_run(self, length, path="/empty/{}"):
+        for number in range(length):
+            self.fetch(path.format(10_000 + number), page("<p>Nothing here</p>"))
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<p>{0}.{0}1</p>",
+        "<img src='/pictures/a{0}b.jpg'>",
+        """<script type="application/ld+json">{{"price": "{0}.50"}}</script>""",
+    ],
+)
+def test_numbers_pictures_and_embedded_json_are_facts(markup):
+    site = Site()
+    assert {site.fetch(f"/p/{n}", page(markup.format(7 * n + 300))) for n in range(40)} == {Finding.FRESH}
+
+
+def test_a_page_that_only_repeats_its_url_pays_only_if_a_list_named_it():
+    site = Site()
+    findings = [site.fetch(f"/day/{n}", page(f"<h1>Day {n}</h1>")) for n in range(100, 105)]
+    assert Finding.FRESH not in findings[1:]
+    assert site.fetch("/day/777", page("<h1>Day 777</h1>"), listed_with=5) is Finding.DISTINCT
+
+
+def test_a_new_item_overrules_a_likeness_of_text():
+    site = Site()
+    site.fetch("/p/1", product(1), {"colour": "red"})
+    assert site.fetch("/p/1?v=2", product(1), {"colour": "blue"}) is Finding.FRESH
+    assert site.fetch("/p/1?v=3", product(1), {"colour": "blue"}) is not Finding.FRESH
+
+
+def test_what_differs_between_two_fetches_is_no_longer_news():
+    def counted(hits):
+        return page(f"<p>Nothing here</p><small>{hits} visits</small>")
+
+    site = Site()
+    assert site.fetch("/t/a/1", counted(500)) is site.fetch("/t/a/2", counted(734)) is Finding.FRESH
+    first, second = (read_outline(parse_html(counted(n)), with_facts=True).facts for n in (734, 801))
+    site.policy.judge.noise.learn(split_url(HOME + "/t/a/2"), differences(first, second))
+    assert site.fetch("/t/a/3", counted(977)) is not Finding.FRESH
+
+
+def test_a_long_queue_is_parked_after_thirty_misses_and_a_short_one_is_finished():
+    long, short = Site(), Site()
+    long.bucket("/empty/1", queued=500)
+    short.bucket("/empty/1", queued=5)
+    for site in (long, short):
+        site.dry_run(25)
+        assert not site.is_parked("/empty/1")
+        site.dry_run(15)
+    assert long.is_parked("/empty/1")
+    assert not short.is_parked("/empty/1")
+
+
+def test_a_sparse_yield_buys_a_longer_run_and_one_find_ends_the_parking():
+    site = Site()
+    site.bucket("/p/1", queued=500)
+    for number in range(6):
+        site.dry_run(9, "/p/{}")
+        site.fetch(f"/p/{number}", product(number))
+    site.dry_run(45, "/p/{}")
+    assert not site.is_parked("/p/1")
+    site.dry_run(90, "/p/{}")
+    assert site.is_parked("/p/1")
+    site.fetch("/p/99", product(99))
+    assert not site.is_parked("/p/1")
+
+
+def test_focus_parks_new_pages_that_guard_keeps():
+    guard, focus = Site(), Site("focus", "/p/*")
+    for site in (guard, focus):
+        site.bucket("/note/1", queued=500)
+        for number in range(40):
+            site.fetch(f"/note/{number}", note(number))
+    assert (guard.is_parked("/note/1"), focus.is_parked("/note/1")) == (False, True)
+
+
+def test_evidence_outlives_thousands_of_visits_and_a_new_model():
+    site = Site()
+    site.bucket("/empty/1", queued=500)
+    site.dry_run(40)
+    bucket = site.bucket("/p/1")
+    for number in range(3000):
+        site.policy.replay(Visit(f"{HOME}/p/{number}", "a.example", bucket, Finding.FRESH, is_page=True))
+    site.policy.adopt(SiteModel("a.example", [], []), {}, 3040)
+    assert site.is_parked("/empty/1")
+    assert site.policy.found >= 3000
+
+
+def test_a_page_key_takes_three_experiments_and_one_counter_example_ends_it():
+    site = Site()
+    for number in range(3):
+        assert not site.policy.keys.ignored
+        site.fetch(f"/p/{number}", product(number))
+        site.fetch(f"/p/{number}?ref=mail", product(number))
+    assert {what for _, what in site.policy.keys.ignored} == {"?ref"}
+    site.fetch("/p/2?ref=other", product(77))
+    assert not site.policy.keys.ignored
+
+
+def test_a_parameter_is_not_hidden_by_one_whose_name_holds_it():
+    bucket = Bucket("a.example", Shape(("index.php",)), ("p", "product_id"), 0, Origin.PLAIN)
+    assert BucketState(1, bucket, "", parse_pattern("/index.php?product_id")).further_names == ["p"]
+
+
+@pytest.mark.parametrize(("skipped", "audited"), [(3310, 300), (50, 20), (7, 0), (0, 30)])
+def test_the_bound_is_the_largest_number_that_an_empty_audit_leaves_plausible(skipped, audited):
+    def chance_of_no_find(wanted):
+        return comb(skipped + audited - wanted, audited) / comb(skipped + audited, audited)
+
+    assert most_missed(skipped, audited, 0) == max(
+        n for n in range(skipped + 1) if chance_of_no_find(n) > 0.05
+    )
