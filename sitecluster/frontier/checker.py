@@ -82,7 +82,7 @@ class Checker:
             self._outages.note_witness(lease, sighting)
         if look is not None and not policy.pays_often(lease.bucket):
             return
-        if streak.add(look) and look and (witness := self._outages.witness_for(lease.site, lease.bucket)):
+        if streak.add(look) and look and (witness := self._outages.witness_for(lease.site, lease.bucket, look)):
             self.rechecks.ask(witness.lease, partial(self._outages.hear, witness, look))
 
     def settle(self) -> bool:

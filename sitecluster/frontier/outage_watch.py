@@ -16,7 +16,7 @@ logger = logging.getLogger("sitecluster")
 
 # In an outage only rechecks go out, each a little later than the last. A hundred take about two minutes.
 _FIRST_WAIT, _WAIT_GROWTH, _OUTAGE_RECHECKS = 0.1, 1.04, 100
-_ANY_PATTERN = ""
+_ANY_PATTERN, _FIRST = "latest", "first"
 
 
 class Witness(NamedTuple):
@@ -45,12 +45,17 @@ class OutageWatch:
     def note_witness(self, lease: Lease, sighting: Sighting) -> None:
         witness = Witness(lease, sighting._replace(facts=[], values=set()))
         pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
+        self._witnesses[lease.site].setdefault(_FIRST, witness)
         self._witnesses[lease.site] |= {_ANY_PATTERN: witness, pattern: witness}
 
-    def witness_for(self, site: str, bucket: int) -> Witness | None:
-        """A site may block only one kind of page, so a witness of the same pattern is best."""
+    def witness_for(self, site: str, bucket: int, look: int) -> Witness | None:
+        """A site may block only one kind of page, so a witness of the same pattern is best.
+
+        One that had the suspects' look may itself have been the first block page.
+        """
         witnesses = self._witnesses[site]
-        return witnesses.get(self._sites.open(site).pattern_of(bucket)) or witnesses.get(_ANY_PATTERN)
+        best_first = (witnesses.get(self._sites.open(site).pattern_of(bucket)), witnesses.get(_ANY_PATTERN))
+        return next((w for w in (*best_first, *witnesses.values()) if w and w.sighting.look != look), None)
 
     def hear(self, witness: Witness, look: int, answer: Sighting, rechecks: int = 0) -> Visit | None:
         """Take a witness's answer. While that has the suspects' look, the site waits and it is asked again."""

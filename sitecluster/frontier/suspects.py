@@ -120,11 +120,11 @@ class Suspects:
         chosen = sorted(filter(oddness, chosen), key=oddness, reverse=True)
         return chosen[: _FEW_CASES + policy.growth.pages // _PAGES_PER_CASE]
 
-    def _hear_suspect(self, case: Case, answer: Sighting) -> Visit | None:
+    def _hear_suspect(self, case: Case, answer: Sighting, is_site_up: bool = False) -> Visit | None:
         lease, look, _, values = case[0]
         # The outage may not be over: the last few requests of a crawl make no streak.
-        may_go_on = answer.look == look and self._outages.streak(lease.site).ended_with(look)
-        if may_go_on and (witness := self._outages.witness_for(lease.site, lease.bucket)):
+        may_go_on = not is_site_up and answer.look == look and self._outages.streak(lease.site).ended_with(look)
+        if may_go_on and (witness := self._outages.witness_for(lease.site, lease.bucket, look)):
             self._rechecks.ask(witness.lease, partial(self._hear_witness, case, witness))
             return None
         was_outage = answer.look != look and not (values and answer.holds(values))
@@ -138,7 +138,10 @@ class Suspects:
         if self._outages.look_of_outage(witness.lease.site):
             for suspect in case:
                 self._store.append(_LOG, suspect.encode())
-        self._close_case()
+            self._close_case()
+        else:
+            # The outage may have ended between the two rechecks.
+            self._rechecks.ask(case[0].lease, partial(self._hear_suspect, case, is_site_up=True))
         return lesson
 
     def _requeue_all(self, case: Case) -> None:

@@ -43,6 +43,11 @@ class Reading:
     """But for echoes and noise, an earlier page had just these facts."""
     noisy_tokens: set[str] = field(default_factory=set)
 
+    def has_news_for(self, url: str) -> bool:
+        """Of two pages with the same values, the one with the longer URL is the copy, whichever came first."""
+        is_copy = self.twin_length is not None and self.twin_length < len(url) and not self.own_values
+        return bool(self.own_facts) and not is_copy
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -139,13 +144,7 @@ class PageJudge:
         visit, reading = outcome.visit, outcome.reading
         if reading is None:
             return visit.finding
-        # Of two pages with the same values, the one with the longer URL is the copy, whichever came first.
-        is_copy = (
-            reading.twin_length is not None
-            and reading.twin_length < len(visit.url)
-            and not reading.own_values
-        )
-        if visit.new_items or (reading.own_facts and not is_copy):
+        if visit.new_items or reading.has_news_for(visit.url):
             return Finding.FRESH
         if reading.echoes and visit.is_listed and not outcome.is_view:
             return Finding.DISTINCT

@@ -25,6 +25,7 @@ class _Sketch(NamedTuple):
     part: Part | None
     """What was left out of its URL to get the key that it stands under."""
     generation: int
+    canonical: Url | None
 
 
 def _part(url: Url, what: str) -> Part:
@@ -147,15 +148,21 @@ class PageKeys:
             other: _Sketch | None = self._sketches.get(key)
             if other is None or other.generation != self._generation:
                 if visit.finding is Finding.FRESH and reading.own_facts:
-                    self._sketches[key] = _Sketch(url, tuple(reading.own_facts), part, self._generation)
+                    self._sketches[key] = _Sketch(url, tuple(reading.own_facts), part, self._generation, outcome.canonical)
                 continue
             tested = {own for own in (part, other.part) if own} or {*dropped, *self._dropped(other.url)}
             if other.url == url or (part and other.part and part != other.part):
                 continue
             carried = [what for _, what in (*tested, *dropped)]
+            # One page under two folders may name each folder, as breadcrumbs do, and still be one page.
+            is_refiled = (
+                outcome.canonical is not None
+                and outcome.canonical == other.canonical
+                and url.params == other.url.params
+                and not (visit.new_items or reading.words)
+            )
             is_same = (
-                not visit.is_useful
-                and not reading.echoes
+                (is_refiled or not (visit.is_useful or reading.echoes))
                 and len(reading.facts.intersection(other.own_facts)) >= ALIKE * len(other.own_facts)
                 and all(any(_is_carried(what, url, link) for what in carried) for link in outcome.new_links)
             )

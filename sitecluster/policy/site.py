@@ -220,7 +220,7 @@ class SitePolicy:
         if reading:
             visit.words, visit.learned = reading.words, reading.learned
             visit.twinned = reading.twin_length is not None
-            visit.placed = bool(reading.own_facts or reading.echoes)
+            visit.placed = reading.has_news_for(visit.url) or reading.echoes > 0
             visit.experiments = self.keys.experiment(outcome)
         if visit.finding is Finding.FAILED:
             self.keys.release(url)

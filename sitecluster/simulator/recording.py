@@ -14,6 +14,7 @@ class Recording:
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
             records = [json.loads(line) for line in unpacked(file)[1]]
+        self._host = records[0]["url"].split("/")[2]
         self._records = {self._key(record["url"]): record for record in reversed(records)}
 
     @staticmethod
@@ -22,7 +23,7 @@ class Recording:
         return parts.identity[1:], parts.trailing_slash and bool(parts.segments)
 
     def has(self, url: str) -> bool:
-        return self._key(url) in self._records
+        return self._key(url) in self._records and url.split("/")[2] == self._host
 
     def answer(self, asked: Asked) -> Answer | None:
         record = self._records.get(self._key(asked.target))
