@@ -266,7 +266,7 @@ class Flight:
         visit.breeds = len(alike) > 1 and len(alike) >= _NEARLY_ALL * self._outline.links_beside(alike[-1])
         is_view = link.same_path or (visit.template is not None and visit.template == visit.parent)
         canonical = split_url(address) if (address := self._outline.canonical) else None
-        return Outcome(visit, url, self._reading, canonical, tuple(self._new_links), is_view)
+        return Outcome(visit, url, self._reading, canonical, tuple(self._new_links), is_view, self._outline.heading)
 
     def sighting(self) -> Sighting:
         outline, reading = self._outline, self._reading

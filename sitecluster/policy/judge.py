@@ -60,6 +60,12 @@ class Outcome:
     new_links: tuple[Url, ...] = ()
     is_view: bool = False
     """It has the path or the template of the page that linked to it, as a filtered or sorted list has."""
+    heading: str = ""
+
+    @property
+    def identity(self) -> int | None:
+        """Which page it says that it is, if it names a canonical URL."""
+        return hash((self.canonical, self.heading)) if self.canonical else None
 
 
 class PageJudge:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sitecluster.policy.judge import ALIKE, Outcome
+from sitecluster.policy.judge import ALIKE, Outcome, Reading
 from sitecluster.policy.memory import Memory
 from sitecluster.policy.visits import Finding
 from sitecluster.urls.parsing import Url
@@ -25,7 +25,7 @@ class _Sketch(NamedTuple):
     part: Part | None
     """What was left out of its URL to get the key that it stands under."""
     generation: int
-    canonical: Url | None
+    identity: int | None
 
 
 def _part(url: Url, what: str) -> Part:
@@ -41,6 +41,18 @@ def _is_carried(what: str, url: Url, link: Url) -> bool:
         return what[1:] in link.names
     position = int(what.lstrip(":")) - what.startswith(":")
     return link.segments[:position] == url.segments[:position] and len(link.segments) > position
+
+
+def _shows_no_more(outcome: Outcome, reading: Reading, other: _Sketch) -> bool:
+    """Whether a page has the facts and items of an earlier one, and none of its own."""
+    visit, url, canonical = outcome.visit, outcome.url, outcome.canonical
+    if canonical and outcome.identity == other.identity and not visit.new_items:
+        # One page filed in two folders names each folder, and shows its neighbours there.
+        is_refiled = url.params == other.url.params and url.segments[-1:] == canonical.segments[-1:]
+        if is_refiled or not reading.own_values:
+            return True
+    shared = len(reading.facts.intersection(other.own_facts))
+    return not visit.is_useful and not reading.echoes and shared >= ALIKE * len(other.own_facts)
 
 
 def _claim_of(part: Part) -> str:
@@ -148,23 +160,14 @@ class PageKeys:
             other: _Sketch | None = self._sketches.get(key)
             if other is None or other.generation != self._generation:
                 if visit.finding is Finding.FRESH and reading.own_facts:
-                    self._sketches[key] = _Sketch(url, tuple(reading.own_facts), part, self._generation, outcome.canonical)
+                    self._sketches[key] = _Sketch(url, tuple(reading.own_facts), part, self._generation, outcome.identity)
                 continue
             tested = {own for own in (part, other.part) if own} or {*dropped, *self._dropped(other.url)}
             if other.url == url or (part and other.part and part != other.part):
                 continue
             carried = [what for _, what in (*tested, *dropped)]
-            # One page under two folders may name each folder, as breadcrumbs do, and still be one page.
-            is_refiled = (
-                outcome.canonical is not None
-                and outcome.canonical == other.canonical
-                and url.params == other.url.params
-                and not (visit.new_items or reading.words)
-            )
-            is_same = (
-                (is_refiled or not (visit.is_useful or reading.echoes))
-                and len(reading.facts.intersection(other.own_facts)) >= ALIKE * len(other.own_facts)
-                and all(any(_is_carried(what, url, link) for what in carried) for link in outcome.new_links)
+            is_same = _shows_no_more(outcome, reading, other) and all(
+                any(_is_carried(what, url, link) for what in carried) for link in outcome.new_links
             )
             results += [
                 [*own, other.own_facts[0] if is_same else None] for own in sorted(tested - self._refuted)

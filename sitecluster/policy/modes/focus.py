@@ -1,6 +1,8 @@
 """Focus: the wanted pages first, through the pages that lead to them."""
 
-from sitecluster.policy.giving_up import spent_group
+from collections.abc import Iterable
+
+from sitecluster.policy.giving_up import PATIENCE, spent_group
 from sitecluster.policy.modes.base import Pace, Verdict
 from sitecluster.policy.modes.guard import WEAK_MISS, Guard, is_empty_entry, plainness
 from sitecluster.policy.visits import Finding, Visit
@@ -16,6 +18,8 @@ _SIGNPOST_WORDS = 30
 _KIN_VALUE = 0.05
 # So many requests may be in flight on a guess, and so many pages of a large pattern are seen before `auto` chooses.
 _EXPLORERS = 3
+# After this many fetches without a target anywhere on the site, a group gets half the patience.
+_LONG_DROUGHT = 8 * PATIENCE
 
 
 class Focus(Guard):
@@ -28,12 +32,25 @@ class Focus(Guard):
     def __init__(self, per_template: int) -> None:
         super().__init__(per_template)
         self._exploring: set[object] = set()
+        self._harvesting: set[object] = set()
+        self._fetches = self._found = self._found_at = 0
+
+    def start_over(self, settled: Iterable[tuple[BucketState, Tally]]) -> None:
+        self._fetches = self._found = self._found_at = 0
+
+    @property
+    def _is_in_drought(self) -> bool:
+        """A site that has given many targets, and then none for long, has probably given them all."""
+        return self._found >= PATIENCE and self._fetches - self._found_at >= _LONG_DROUGHT
 
     def reward(self, visit: Visit, state: BucketState) -> Reward:
+        self._fetches += 1
         as_guard = super().reward(visit, state)
         if self._wanted.has_failed:
             return as_guard._replace(found=False)
         if self._wanted.is_target(visit) and (visit.is_useful or visit.placed or visit.example):
+            if not visit.twinned:
+                self._found, self._found_at = self._found + 1, self._fetches
             return Reward(True, _KIN_VALUE if visit.twinned else 1.0, found=True)
         if not visit.is_useful:
             return as_guard
@@ -50,13 +67,14 @@ class Focus(Guard):
     def _spent(self, state: BucketState) -> Tally | None:
         # What an earlier crawl tried in vain gets half the patience.
         was_in_vain = state.lesson is not None and not any(state.lesson[:2]) and state.lesson[2] >= _EXPLORERS
-        return super()._spent(state) or (spent_group(state, haste=2) if was_in_vain else None)
+        return super()._spent(state) or (spent_group(state, haste=2) if was_in_vain or self._is_in_drought else None)
 
     def fly(self, request: object, state: BucketState | None) -> None:
         if state is None:
             self._exploring.discard(request)
-        elif state.groups[2].hits < 0.5:
-            self._exploring.add(request)
+            self._harvesting.discard(request)
+        else:
+            (self._exploring if state.groups[2].hits < 0.5 else self._harvesting).add(request)
 
     def verdict(self, state: BucketState) -> Verdict:
         if self._wanted.has_failed:
@@ -75,6 +93,8 @@ class Focus(Guard):
         if kind.fetched or not state.lesson:
             hits = state.estimate(hits, lambda tally: tally.hits)
             leads = state.estimate(leads, lambda tally: tally.leads / (1 + tally.misses))
-        is_crowded = len(self._exploring) >= _EXPLORERS or (kind.flying > 0 and not kind.wins)
+        # Targets in flight may link to more, which makes guesses needless.
+        room = 1 if self._harvesting else _EXPLORERS
+        is_crowded = len(self._exploring) >= room or (kind.flying > 0 and not kind.wins)
         # The share of targets among this request and those that it would lead to, which count for less.
         return Verdict((hits + 0.6 * leads) / (1 + leads), is_parked, wait=hits < 0.4 and is_crowded)
