@@ -43,14 +43,17 @@ def _is_carried(what: str, url: Url, link: Url) -> bool:
     return link.segments[:position] == url.segments[:position] and len(link.segments) > position
 
 
-def _shows_no_more(outcome: Outcome, reading: Reading, other: _Sketch) -> bool:
-    """Whether a page has the facts and items of an earlier one, and none of its own."""
+def _is_same_page(outcome: Outcome, reading: Reading, other: _Sketch, carried: list[str]) -> bool:
+    """Whether a page has the facts, items and links of an earlier one, and none of its own."""
     visit, url, canonical = outcome.visit, outcome.url, outcome.canonical
-    if canonical and outcome.identity == other.identity and not visit.new_items:
+    claims_to_be = canonical is not None and outcome.identity == other.identity and not visit.new_items
+    if canonical and claims_to_be and url.params == other.url.params and url.segments[-1:] == canonical.segments[-1:]:
         # One page filed in two folders names each folder, and shows its neighbours there.
-        is_refiled = url.params == other.url.params and url.segments[-1:] == canonical.segments[-1:]
-        if is_refiled or not reading.own_values:
-            return True
+        return True
+    if not all(any(_is_carried(what, url, link) for what in carried) for link in outcome.new_links):
+        return False
+    if claims_to_be and not reading.own_values:
+        return True
     shared = len(reading.facts.intersection(other.own_facts))
     return not visit.is_useful and not reading.echoes and shared >= ALIKE * len(other.own_facts)
 
@@ -166,9 +169,7 @@ class PageKeys:
             if other.url == url or (part and other.part and part != other.part):
                 continue
             carried = [what for _, what in (*tested, *dropped)]
-            is_same = _shows_no_more(outcome, reading, other) and all(
-                any(_is_carried(what, url, link) for what in carried) for link in outcome.new_links
-            )
+            is_same = _is_same_page(outcome, reading, other, carried)
             results += [
                 [*own, other.own_facts[0] if is_same else None] for own in sorted(tested - self._refuted)
             ]
