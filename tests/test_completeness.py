@@ -78,6 +78,18 @@ def test_a_site_that_does_not_come_back_gets_no_bound():
     assert "did not come back" in coverage.doubts[0]
 
 
+def test_an_example_that_was_a_block_page_is_taken_again():
+    frame, asked = f"<nav>{''.join(f'<b>{prose(n, 1)}</b>' for n in range(20))}</nav>", []
+
+    def view(number):
+        asked.append(number)
+        return page(frame + "<h1>Back soon</h1>") if len(asked) <= 10 else product(number, frame)
+
+    site = routed({"/": listing(range(200), frame, "/view?id={}"), r"/view\?id=(\d+)": view})
+    simulate(site, targets=[HOME + "/view?id=1"])
+    assert len(set(asked[10:])) == 200
+
+
 def test_a_higher_recall_audits_on_until_it_is_shown():
     site = catalogue(100, notes=8)
     usual, strict = (simulate(site, targets=["/p/*"], recall=r)[1].summary.coverage for r in (None, 0.95))

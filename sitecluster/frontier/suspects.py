@@ -121,13 +121,16 @@ class Suspects:
         return chosen[: _FEW_CASES + policy.growth.pages // _PAGES_PER_CASE]
 
     def _hear_suspect(self, case: Case, answer: Sighting, is_site_up: bool = False) -> Visit | None:
-        lease, look, _, values = case[0]
+        lease, look, markup, values = case[0]
         # The outage may not be over: the last few requests of a crawl make no streak.
         may_go_on = not is_site_up and answer.look == look and self._outages.streak(lease.site).ended_with(look)
         if may_go_on and (witness := self._outages.witness_for(lease.site, lease.bucket, look)):
             self._rechecks.ask(witness.lease, partial(self._hear_witness, case, witness))
             return None
-        was_outage = answer.look != look and not (values and answer.holds(values))
+        # What a crawl's first pages have of their own is mostly the site's frame, which a block page has too.
+        is_first = lease.link.example or lease.link.start
+        is_same = bool(values) and answer.holds(values) and not (is_first and sum(answer.terms) != markup)
+        was_outage = answer.look != look and not is_same
         if was_outage:
             self._requeue_all(case)
         self._close_case()

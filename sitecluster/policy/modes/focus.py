@@ -55,7 +55,9 @@ class Focus(Guard):
         if not visit.is_useful:
             return as_guard
         # A page where the targets are may be one after a redesign, or in a second layout.
-        if self._wanted.is_kin(visit) or (visit.is_page and state.groups[2].found):
+        # While few targets are known, their whole pattern counts as such a place.
+        place = state.groups[2 if self._found >= PATIENCE else 1]
+        if self._wanted.is_kin(visit) or (visit.is_page and place.found):
             return Reward(True, _KIN_VALUE)
         is_signpost = visit.goes_on and visit.words < _SIGNPOST_WORDS
         is_weak = is_signpost or (visit.finding is Finding.DISTINCT and is_empty_entry(visit, state))
