@@ -131,6 +131,38 @@ def cli(tmp_path):
     return lambda *arguments, **kwargs: run_command(*arguments, cwd=tmp_path, **kwargs)
 
 
+_PROJECT = """
+from tests import spiders
+
+ADDONS = {"sitecluster.Addon": 500}
+SITECLUSTER_DIR = "job"
+SPIDER_MODULES = ["project"]
+TELNETCONSOLE_ENABLED = REMOTE_CONTROL_ENABLED = False
+
+
+class Follow(spiders.Follow):
+    def __init__(self, start_urls=""):
+        super().__init__(start_urls=start_urls.split())
+"""
+
+
+@pytest.fixture
+def scrapy(tmp_path):
+    """Run a `scrapy` command in a project whose one spider is `follow`, and whose folder is `job`."""
+    (tmp_path / "project.py").write_text(_PROJECT)
+    environment = ENVIRONMENT | {"SCRAPY_SETTINGS_MODULE": "project"}
+
+    def scrapy(*arguments, status=0):
+        command = [sys.executable, "-m", "scrapy", *arguments]
+        done = subprocess.run(
+            command, capture_output=True, text=True, cwd=tmp_path, env=environment, timeout=120
+        )
+        assert done.returncode == status, done.stderr[-3000:]
+        return done
+
+    return scrapy
+
+
 def needed_program(*names):
     """CI installs these, and must not pass without them."""
     found = next(filter(None, map(shutil.which, names)), None)

@@ -7,12 +7,11 @@ from pathlib import Path
 from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.crawler import AsyncCrawlerProcess, CrawlerProcess
-
-from tests import spiders
+from scrapy.utils.misc import load_object
 
 name, url, settings, result = sys.argv[1], sys.argv[2], json.loads(sys.argv[3]), Path(sys.argv[4])
 process = (CrawlerProcess if settings.get("TWISTED_REACTOR_ENABLED", True) else AsyncCrawlerProcess)(settings)
-crawler = process.create_crawler(getattr(spiders, name))
+crawler = process.create_crawler(load_object(name if "." in name else f"tests.spiders.{name}"))
 items = []
 
 

@@ -1,15 +1,20 @@
 """Ordinary spiders and components that know nothing of sitecluster."""
 
 import threading
+import time
 from dataclasses import dataclass
+from urllib.parse import quote
 
 import attrs
 import scrapy
 from scrapy.core.scheduler import Scheduler
 from scrapy.dupefilters import RFPDupeFilter
+from scrapy.exceptions import DontCloseSpider
+from scrapy.extensions.feedexport import BlockingFeedStorage
 from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
+from scrapy.utils.asyncio import create_looping_call
 
 from sitecluster.demo.server import Asked
 from sitecluster.demo.shop import Shop
@@ -228,3 +233,76 @@ class Faulty(Follow):
 
         setattr(owner, name, failing)
         yield scrapy.Request(self.start_urls[0])
+
+
+class Ticking(Follow):
+    """Measures the longest stall of the event loop."""
+
+    async def start(self):
+        self.last = time.monotonic()
+        create_looping_call(self.tick).start(0.02)
+        yield scrapy.Request(self.start_urls[0], dont_filter=True)
+
+    def tick(self):
+        self.crawler.stats.max_value("own/longest_stall", time.monotonic() - self.last)
+        self.last = time.monotonic()
+
+
+class Other(Follow):
+    name = "other"
+
+
+class Fenced(Follow):
+    allowed_domains = ["127.0.0.1"]
+
+
+class Idling(Follow):
+    """Stays open for two seconds after its last request."""
+
+    async def start(self):
+        self.crawler.signals.connect(self.idle, scrapy.signals.spider_idle)
+        yield scrapy.Request(self.start_urls[0])
+
+    def idle(self):
+        self.crawler.stats.inc_value("own/idle")
+        self.since = getattr(self, "since", time.monotonic())
+        if time.monotonic() - self.since < 2:
+            raise DontCloseSpider
+
+
+class Carrying(Follow):
+    """Gives every request the arguments in the setting CARRY."""
+
+    async def start(self):
+        yield scrapy.Request(self.start_urls[0], **self.settings.getdict("CARRY"))
+
+    def parse(self, response, **kwargs):
+        yield from products_of(response)
+        yield from response.follow_all(
+            response.css("a::attr(href)").getall(), **self.settings.getdict("CARRY")
+        )
+
+
+class Gateway:
+    """Sends each request through /gateway, and gives the spider the URL that it asked for."""
+
+    def process_request(self, request):
+        if "/gateway?" not in request.url:
+            address = "/".join(request.url.split("/")[:3]) + "/gateway?url=" + quote(request.url, safe="")
+            return request.replace(url=address, meta=request.meta | {"asked": request.url})
+        return None
+
+    def process_response(self, request, response):
+        return response.replace(url=request.meta["asked"])
+
+
+class Uploaded(BlockingFeedStorage):
+    """Stores a feed at its end, over any earlier one, as S3 does."""
+
+    def __init__(self, uri, *, feed_options=None):
+        self.path = uri.removeprefix("upload://")
+
+    def _store_in_thread(self, file):
+        file.seek(0)
+        with open(self.path, "wb") as stored:
+            stored.write(file.read())

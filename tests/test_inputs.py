@@ -6,10 +6,13 @@ import gzip
 import io
 import json
 import lzma
+import re
 import resource
 import subprocess
 import sys
+import zipfile
 
+import brotli
 import openpyxl
 import pyarrow as pa
 import pytest
@@ -100,6 +103,37 @@ SAVED = {
     "sitemap with a bare ampersand": sitemap(URLS).replace("&amp;", "&"),
     "cdx": " CDX N b a m s\n" + "".join(f"com,x)/ 20260101000000 {url} text/html 200\n" for url in URLS),
     "cdxj": "".join(f"com,x)/ 20260101000000 {json.dumps({'url': url})}\n" for url in URLS),
+    "rss": "<rss><channel><link>https://x.com/</link>"
+    + "".join(f"<item><link>{url}</link></item>" for url in URLS)
+    + "</channel></rss>",
+    "atom": '<feed xmlns="http://www.w3.org/2005/Atom">'
+    + "".join(f'<entry><link rel="edit" href="/e"/><link href="{url}"/></entry>' for url in URLS)
+    + "</feed>",
+    "sitemap with an entity of HTML": sitemap(URLS).replace("é", "&eacute;"),
+    "gzip with a comment after it": gzip.compress(sitemap(URLS).encode()) + b"<!-- cached -->",
+    "har": json.dumps(
+        {
+            "log": {
+                "pages": [],
+                "entries": [
+                    {"request": {"method": "GET", "url": url}, "response": {"status": 200}} for url in URLS
+                ],
+            }
+        }
+    ),
+    "json with nested urls": json.dumps(
+        {"next": "https://api.x.com/2", "data": [{"metadata": {"sourceURL": url}} for url in URLS]}
+    ),
+    "json rows": json.dumps([["urlkey", "original"], *(["com,x)/", url] for url in URLS)]),
+    "json lines under a comment": "// exported today\n" + "\n".join(json.dumps({"url": url}) for url in URLS),
+    "access log": "".join(
+        f'192.0.2.1 - - [01/Mar/2026:10:00:00 +0000] "GET {url} HTTP/1.1" 200 5\n' for url in URLS
+    ),
+    "scrapy log": "".join(
+        f"2026-03-01 10:00:00 [scrapy.core.engine] DEBUG: Crawled (200) <GET {url}> (referer: None)\n"
+        for url in URLS
+    ),
+    "table with xpaths": "Destination,Link Path\n" + "".join(f'"{url}",//body/div[2]/a\n' for url in URLS),
     "xlsx": workbook(),
     "parquet": parquet_file(),
 }
@@ -342,3 +376,85 @@ def test_mixed_bytes_are_decoded_alike_by_every_reader(tmp_path):
 def test_an_accent_after_megabytes_of_ascii_is_read_right(tmp_path):
     path = save(tmp_path, ("https://x.com/plain\n" * 150_000 + "https://x.com/café\n").encode("cp1252"))
     assert read(path)[0][-1].url == "https://x.com/café"
+
+
+def warc_records(zipped, encoding="br"):
+    records = []
+    for number in range(5):
+        file, body = io.BytesIO(), brotli.compress(product(number).encode())
+        headers = StatusAndHeaders(
+            "200 OK", [("Content-Type", "text/html"), ("Content-Encoding", encoding)], "HTTP/1.1"
+        )
+        writer = WARCWriter(file, gzip=zipped)
+        writer.write_record(
+            writer.create_warc_record(
+                f"https://x.com/{number}", "response", io.BytesIO(body), len(body), http_headers=headers
+            )
+        )
+        records.append(file.getvalue())
+    return records
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize("broken", [0, 2, 4])
+@pytest.mark.parametrize("kept", [0.4, 0.9])
+def test_a_truncated_warc_record_costs_only_itself(tmp_path, zipped, broken, kept):
+    records = warc_records(zipped)
+    records[broken] = records[broken][: int(kept * len(records[broken]))]
+    pages, (note,) = read(save(tmp_path, b"".join(records)))
+    assert [page.text() for page in pages] == [product(number) for number in range(5) if number != broken]
+    assert f"at record {broken + 1}" in note
+
+
+def test_a_wacz_collection_and_an_arc_file_give_their_pages(tmp_path):
+    with zipfile.ZipFile(tmp_path / "site.wacz", "w") as archive:
+        archive.writestr("archive/data.warc.gz", b"".join(warc_records(True)))
+    assert len(read(tmp_path / "site.wacz")[0]) == 5
+    legend, response = (
+        "1 0 X\nURL IP-address Archive-date Content-type Archive-length\n",
+        "HTTP/1.1 200 OK\r\n\r\n<p>A</p>",
+    )
+    arc = f"filedesc://x.arc 0.0.0.0 20260101000000 text/plain {len(legend)}\n{legend}\n"
+    arc += f"https://x.com/1 192.0.2.1 20260101000000 text/html {len(response)}\n{response}\n"
+    assert [page.text() for page in read(save(tmp_path, arc))[0]] == ["<p>A</p>"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "com,x)/ 20260101000000 {} {} {} AAAA 5",
+        'com,x)/ 20260101000000 {{"url": "{}", "mime": "{}", "status": "{}"}}',
+        '{{"url": "{}", "resp_headers_Content-Type": "{}", "status": {}}}',
+    ],
+)
+def test_a_status_and_a_type_count_without_a_body(tmp_path, row):
+    rows = zip(URLS, ["text/html", "image/png", "text/html"], [200, 200, 404], strict=True)
+    pages = read(save(tmp_path, "".join(row.format(*values) + "\n" for values in rows)))[0]
+    assert [page.is_good for page in pages] == [True, False, False]
+
+
+def test_plain_text_in_a_field_called_html_is_no_page(tmp_path):
+    assert read(save(tmp_path, json.dumps({"url": URLS[0], "html": "Plain words"})))[0][0].body is None
+
+
+def test_a_mirror_in_a_folder_named_after_its_host(tmp_path):
+    (tmp_path / "www.x.com").mkdir()
+    save(tmp_path, product(0), "index.html")
+    save(tmp_path, product(1), "www.x.com/index.html?page=2.html")
+    save(
+        tmp_path, "<!-- Mirrored from x.com/view?id=7 by HTTrack -->" + product(2), "www.x.com/view3b1a.html"
+    )
+    assert [page.url for page in read(tmp_path, base_url="https://x.com")[0]] == [
+        "https://x.com/?page=2",
+        "https://x.com/view?id=7",
+    ]
+
+
+@pytest.mark.parametrize("mark", ["/#/", "#!/", "/#!"])
+def test_routes_in_the_fragment_tell_templates_apart(mark):
+    urls = [f"https://x.com/app{mark}{name}/{number}" for name in ("user", "order") for number in range(10)]
+    model = cluster(urls)
+    assert len(model.templates) == 2
+    match = model.classify(urls[0])
+    assert match.pattern == "/app/#/user/{int}"
+    assert [bool(re.search(match.regex, url)) for url in (urls[3], urls[13])] == [True, False]

@@ -83,6 +83,8 @@ def command(
         raise InputError(failures[0])
     for failure in failures:
         say(f"warning: {failure}")
+    if spider.may_need_a_browser and not extension.config.browser:
+        say("hint: the start page has scripts but no links; if the scripts build it, add --browser")
     if spider.results:
         show_templates(spider.results.summary.model)
     failed = f", {count:,} failed" if (count := stats.get("retry/max_reached")) else ""

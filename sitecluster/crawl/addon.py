@@ -1,15 +1,20 @@
 """The one line that a project adds."""
 
+from scrapy.core.scheduler import Scheduler as StockScheduler
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from sitecluster.crawl.browser import configure_browser
+from sitecluster.crawl.commands import is_only_looking, refuse_to_start
 from sitecluster.crawl.compat import check_scrapy
+from sitecluster.crawl.feeds.storage import use_own_file_storage
+from sitecluster.crawl.manners import MannersMiddleware
 from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
 from sitecluster.crawl.pipeline import TemplatePipeline
 from sitecluster.crawl.repeats import RepeatMiddleware
 from sitecluster.crawl.scheduler import Scheduler
 from sitecluster.crawl.user_components import REPLACED_SCHEDULER
+from sitecluster.errors import InputError
 from sitecluster.frontier.config import read_config
 
 _ADDON_PRIORITY = 15
@@ -19,8 +24,22 @@ class Addon:
     """Installs sitecluster: `ADDONS = {"sitecluster.Addon": 500}`. docs/settings.md has its settings."""
 
     def update_settings(self, settings: BaseSettings) -> None:
+        if is_only_looking():
+            if load_object(settings["SCHEDULER"]) is Scheduler:
+                settings.set("SCHEDULER", StockScheduler, settings.getpriority("SCHEDULER") or 0)
+            return
+        try:
+            self._install(settings)
+        except InputError as error:
+            refuse_to_start(error)
+            raise
+
+    def _install(self, settings: BaseSettings) -> None:
         check_scrapy()
         config = read_config(settings)
+        use_own_file_storage(settings)
+        # Above retries, so that it sees the answer that asks for a pause.
+        settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", MannersMiddleware, 560)
         # Below retries, redirects and decompression, so that only final responses are seen.
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", CollectorMiddleware, 540)
         # Next to the engine, so that requests are seen as the scheduler will get them.

@@ -32,7 +32,7 @@ class Background:
         self._learner = Learner()
         self._tasks: dict[Deferred[None], str] = {}
         self._ticker = create_looping_call(self._tick)
-        self._is_closing = False
+        self._is_closing = self._is_idle = self._others_are_busy = False
         self._has_local_work = True
         self.search = CrawlSearch(extension, self.spawn) if extension.config.search else None
 
@@ -77,12 +77,17 @@ class Background:
         """What to tell the other workers from now on."""
         self._has_local_work = has_work
 
+    def note_idle(self, is_idle: bool) -> None:
+        """An idle engine is woken only for news, since each waking sends `spider_idle`."""
+        self._is_idle = is_idle
+
     def check_in(self) -> bool:
         """Exchange news with the other workers. Returns whether any of them may still add work."""
-        return self._crawl.check_in(self._has_local_work or self.is_busy)
+        self._others_are_busy = self._crawl.check_in(self._has_local_work or self.is_busy)
+        return self._others_are_busy
 
     def _tick(self) -> None:
-        extension = self._extension
+        extension, others_were_busy = self._extension, self._others_are_busy
         with self._boundary.around("keeping the state"):
             if extension.rules.reread():
                 extension.store.put_json("rules", extension.rules.text)
@@ -91,7 +96,8 @@ class Background:
             extension.store.commit()
             self._crawl.work_a_little()
             extension.publish_counts()
-        self._wake()
+        if not self._is_idle or self._crawl.has_work or (others_were_busy and not self._others_are_busy):
+            self._wake()
 
     async def _recluster(self, order: dict[str, Any]) -> None:
         try:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 
+from sitecluster.crawl.commands import fail_command
 from sitecluster.errors import StateError
 
 logger = logging.getLogger("sitecluster")
@@ -48,6 +49,7 @@ class Boundary:
         if self._failure is None:
             self._failure = error
             logger.error("Stopping: %s. What was stored is intact; run again to resume", error)
+            fail_command()
             engine = self._crawler.engine
             if engine and engine.spider:
                 deferred_from_coro(engine.close_spider_async(reason=STATE_FAILED))

@@ -6,58 +6,61 @@ from scrapy.utils.asyncio import run_in_thread
 
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.files import printable
-from sitecluster.frontier.lanes import LOGIN_WALL, OUTAGE
+from sitecluster.frontier.lanes import OUTAGE
+from sitecluster.frontier.login_wait import waits_for_login
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.output.report.crawl_report import write_crawl_report
 from sitecluster.output.results import Results
 from sitecluster.output.table import table_text
-from sitecluster.output.warnings import unmatched_warnings
+from sitecluster.output.warnings import unmatched_warnings, why_nothing
 
 logger = logging.getLogger("sitecluster")
 
 results_written = object()
 """A signal, sent with `results` once the crawl's files are written."""
 
-_FEW_WALLED = 20
 _SHOWN_DOUBTS = 20
 
 
-async def conclude(extension: CrawlExtension, reason: str) -> None:
-    store, folder, boundary = extension.store, extension.folder, extension.boundary
-    snapshot = extension.crawl.snapshot()
-    lanes = snapshot.frontier.waiting()
-    walled = sum(snapshot.frontier.size(lane) for lane in lanes if lane.placement.reason == LOGIN_WALL)
-    is_empty = folder.is_held and not store.resumed and not extension.crawl.counts.get("answers")
-    is_empty = is_empty and reason == "finished"
-    was_in_vain = is_empty and not lanes
-    if is_empty and lanes:
-        logger.warning("Nothing was fetched: a rule skips the start requests (see skipped.tsv)")
-    # The same few pages walled in two runs are private pages, and must not keep the crawl open for ever.
-    walled_before = store.get("walled") if boundary.failure is None else None
-    gives_up = walled_before is not None and int(walled_before) == walled and walled < _FEW_WALLED
-    if boundary.failure is None and not was_in_vain:
+async def conclude(extension: CrawlExtension, reason: str) -> bool:
+    """Returns whether the crawl is finished, so that the next run begins anew."""
+    folder, boundary = extension.folder, extension.boundary
+    is_over = reason == "finished"
+    if boundary.failure is None:
         with boundary.around("writing the results"):
-            store.put("walled", str(walled).encode())
-            store.commit()
-            # A long queue takes seconds to list, and other crawls may share the event loop.
-            results = await run_in_thread(_write_results, extension, snapshot)
-            extension.crawler.signals.send_catch_log(results_written, results=results)
-    is_down = any(lane.placement.reason == OUTAGE for lane in lanes)
-    if walled and not gives_up:
-        logger.warning(
-            "A login wall answered %d requests that earlier runs could fetch. They are kept: make sure that "
-            "the spider's start requests log in and run again, or delete %s to start anew",
-            walled,
-            folder.path,
-        )
+            is_over = await _conclude_state(extension, is_over)
+    is_over = is_over and boundary.failure is None
+    was_in_vain = _is_empty(extension, reason == "finished") and not extension.crawl.has_waiting
     with boundary.around("closing the state"):
-        extension.crawl.close(
-            reason == "finished" and not is_down and (gives_up or not walled) and boundary.failure is None
-        )
+        extension.crawl.close(is_over)
     if was_in_vain:
         folder.undo_new_state()
+    if is_over and boundary.failure is None:
+        extension.feeds.note_finished()
     folder.release()
     extension.publish_counts()
+    return is_over
+
+
+def _is_empty(extension: CrawlExtension, is_over: bool) -> bool:
+    is_new = extension.folder.is_held and not extension.store.resumed
+    return is_new and is_over and not extension.crawl.counts.get("answers")
+
+
+async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
+    snapshot = extension.crawl.snapshot()
+    lanes = snapshot.frontier.waiting()
+    if _is_empty(extension, is_over):
+        if not lanes:
+            logger.warning("Nothing was fetched: %s", why_nothing(extension.crawler.stats.get_stats()))
+            return is_over
+        logger.warning("Nothing was fetched: a rule skips the start requests (see skipped.tsv)")
+    is_walled = waits_for_login(snapshot, extension.folder.path, is_over)
+    extension.store.commit()
+    # A long queue takes seconds to list, and other crawls may share the event loop.
+    results = await run_in_thread(_write_results, extension, snapshot)
+    extension.crawler.signals.send_catch_log(results_written, results=results)
+    return is_over and not is_walled and not any(lane.placement.reason == OUTAGE for lane in lanes)
 
 
 def _write_results(extension: CrawlExtension, snapshot: Snapshot) -> Results:

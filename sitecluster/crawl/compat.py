@@ -1,12 +1,14 @@
 """All use of Scrapy's private or undocumented API, and a check that the installed Scrapy still has it."""
 
+import inspect
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 import scrapy
 from pydispatch.dispatcher import getAllReceivers, liveReceivers
 from scrapy import Request
-from scrapy.core import engine
+from scrapy.commands import ScrapyCommand
+from scrapy.core import downloader, engine
 from scrapy.crawler import Crawler
 from scrapy.dupefilters import RFPDupeFilter
 from scrapy.extensions.feedexport import FeedExporter
@@ -30,6 +32,9 @@ def check_scrapy() -> None:
         "CrawlSpider._requests_to_follow": hasattr(CrawlSpider, "_requests_to_follow"),
         "RFPDupeFilter._fingerprints": _sets(RFPDupeFilter, "_fingerprints", "fingerprints"),
         "FeedExporter.slots": _sets(FeedExporter, "slots"),
+        "Downloader.slots": _sets(downloader.Downloader, "slots"),
+        "the downloader's Slot.lastseen": hasattr(downloader.Slot, "lastseen")
+        or _sets(downloader.Slot, "lastseen"),
     }
     if missing := [name for name, is_there in needs.items() if not is_there]:
         raise InputError(
@@ -68,6 +73,36 @@ def listeners(crawler: Crawler, signal: object) -> Iterator[Any]:
 def feed_slots(crawler: Crawler) -> list[Any]:
     exporter = crawler.get_extension(FeedExporter)
     return list(exporter.slots) if exporter else []
+
+
+def export_to(crawler: Crawler, uri_template: str, items: Iterable[Any]) -> None:
+    """Write items to one feed, and to no other."""
+    exporter = crawler.get_extension(FeedExporter)
+    assert exporter and crawler.spider
+    others = [slot for slot in exporter.slots if slot.uri_template != uri_template]
+    exporter.slots = [slot for slot in exporter.slots if slot.uri_template == uri_template]
+    try:
+        for item in items:
+            exporter.item_scraped(item, crawler.spider)
+    finally:
+        exporter.slots += others
+
+
+def pause_download_slot(crawler: Crawler, request: Request, seconds: float) -> None:
+    """Hold back the requests that already wait for their turn beside this one."""
+    slots = crawler.engine.downloader.slots if crawler.engine else {}
+    if slot := slots.get(request.meta.get("download_slot", "")):
+        slot.lastseen += seconds + request.meta.get("download_latency", 0)
+
+
+def running_command() -> ScrapyCommand | None:
+    """The `scrapy` command that this code runs under. Scrapy tells its components nothing of it."""
+    frame = inspect.currentframe()
+    while frame:
+        if frame.f_code.co_name == "run" and isinstance(command := frame.f_locals.get("self"), ScrapyCommand):
+            return command
+        frame = frame.f_back
+    return None
 
 
 def fingerprints_of(dupefilter: Any) -> Iterable[bytes]:

@@ -6,8 +6,7 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 from w3lib.url import safe_url_string
 
-from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.crawl.requests import OWN_REQUEST
+from sitecluster.crawl.extension import CrawlExtension, start_ended
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import split_url
 
@@ -27,12 +26,20 @@ class Examples:
         have = extension.crawl.fetched_examples
         self._problems = dict.fromkeys((url for url in wanted if url not in have), "")
         self._tries = 0
+        self._has_started = False
+        extension.crawler.signals.connect(self._note_start, start_ended)
         # None stands for a response that another worker may have left in the store.
         self._ready: dict[str, Response | None] = dict.fromkeys(map(safe_url_string, wanted))
+
+    def _note_start(self) -> None:
+        self._has_started = True
 
     @property
     def are_due(self) -> bool:
         if not self._problems or self._tries >= len(_TRIES_AT_PAGES):
+            return False
+        if not self._extension.transports and not self._has_started:
+            # The spider's first request shows how to send one.
             return False
         return self._extension.crawl.counts.get("pages", 0) >= _TRIES_AT_PAGES[self._tries]
 
@@ -50,7 +57,7 @@ class Examples:
         extension = self._extension
         assert extension.crawler.engine
         try:
-            request = Request(url, meta={OWN_REQUEST: True, "allow_offsite": True})
+            request = extension.transports.as_own(Request(url, meta={"allow_offsite": True}))
             response = await extension.crawler.engine.download_async(request)
         except Exception as error:
             return str(error) or type(error).__name__
@@ -58,9 +65,12 @@ class Examples:
             return f"it answered with status {response.status}"
         if not isinstance(response, HtmlResponse):
             return "it is not an HTML page"
-        if response.url != request.url and looks_like_login(split_url(response.url)):
+        is_moved = bool(response.request and response.request.meta.get("redirect_urls"))
+        if is_moved and looks_like_login(split_url(response.url)):
             return "it redirects to a login page"
-        label = extension.read_unqueued(request, response, asked_for=url)
+        label = extension.read_unqueued(
+            request, response if is_moved else response.replace(url=request.url), asked_for=url
+        )
         # A page seen before the login may lack what the spider is after.
         if response.url == request.url and not label.has_password and self._tries == 1:
             self._ready[request.url] = response

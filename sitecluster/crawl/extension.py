@@ -10,19 +10,24 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from sitecluster.crawl.boundary import Boundary
+from sitecluster.crawl.commands import refuse_to_start
 from sitecluster.crawl.compat import check_scrapy
+from sitecluster.crawl.feeds.keeper import FeedKeeper, check_feeds
 from sitecluster.crawl.in_flight import InFlight
 from sitecluster.crawl.redis_settings import join_redis
 from sitecluster.crawl.requests import META_KEY, serialise
+from sitecluster.crawl.transport import Transports
 from sitecluster.crawl.user_components import newest_first, uses_redis
-from sitecluster.errors import InputError
+from sitecluster.errors import InputError, StateError
 from sitecluster.frontier.config import read_config
 from sitecluster.frontier.crawl import Crawl
 from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.opening import choose_folder, load_saved_model, open_locally
 from sitecluster.frontier.rules_watcher import RulesWatcher
 from sitecluster.inputs.keywords import read_keywords
+from sitecluster.recent import Recent
 
+_REMEMBERED_DROPS = 30_000
 start_ended = object()
 """A signal, sent when the spider's `start` has yielded all it has."""
 
@@ -63,8 +68,17 @@ class CrawlExtension:
     def of(cls, crawler: Crawler) -> "CrawlExtension":
         extension = cls._of_crawler.get(id(crawler))
         if extension is None:
-            extension = cls._of_crawler[id(crawler)] = cls(crawler)
+            try:
+                extension = cls._of_crawler[id(crawler)] = cls(crawler)
+            except (InputError, StateError) as error:
+                refuse_to_start(error)
+                raise
         return extension
+
+    @classmethod
+    def find(cls, crawler: Crawler) -> "CrawlExtension | None":
+        """None under a command that only looks."""
+        return cls._of_crawler.get(id(crawler))
 
     def __init__(self, crawler: Crawler) -> None:
         check_scrapy()
@@ -83,14 +97,21 @@ class CrawlExtension:
             raise InputError(
                 f"SITECLUSTER_SEARCH_CALLBACK: the spider has no method {config.search_callback!r}"
             )
+        check_feeds(crawler)
         self.folder = choose_folder(config, settings["JOBDIR"], spider.name)
         if uses_redis(settings):
             self.store, earlier = join_redis(config, settings, self.folder, spider.name)
         else:
+            if not getattr(spider, "sitecluster_is_own", False):
+                self.folder = self.folder.for_spider(spider.name)
             self.store, earlier = open_locally(self.folder, spider.name)
         self.crawl = Crawl(config, self.store, self.rules.current, saved or earlier, newest_first(settings))
         self.boundary = Boundary(crawler)
         self.in_flight = InFlight()
+        self.transports = Transports()
+        is_named = bool(config.folder or settings["JOBDIR"])
+        self.feeds = FeedKeeper(crawler, self.boundary, self.folder.path if is_named else None)
+        self._listed: Recent[str, bool] = Recent(_REMEMBERED_DROPS)
         self._pages_left: float = getattr(spider, "sitecluster_max_pages", None) or float("inf")
         self._page_listeners: list[Callable[[Lease, HtmlResponse], None]] = []
         self._refuse_if_repeated: Callable[[Request, Lease], bool] = lambda request, parent: False
@@ -124,11 +145,19 @@ class CrawlExtension:
         for name, count in self.crawl.counts.items():
             self.crawler.stats.set_value(f"sitecluster/{name}", count)
 
+    def list_unfollowed(self, url: str, reason: str) -> None:
+        """Give a link that never came to the frontier its row, once."""
+        if url not in self._listed:
+            self._listed[url] = True
+            with self.boundary.around("listing a link"):
+                self.crawl.drop(url, f"not followed: {reason}", "not_followed")
+
     def on_page(self, listener: Callable[[Lease, HtmlResponse], None]) -> None:
         self._page_listeners.append(listener)
 
     def read(self, lease: Lease, request: Request, response: Response) -> Label:
-        label = self.crawl.read(lease, reply_of(response))
+        is_rewritten = response.url == request.url != lease.entry.url and "redirect_urls" not in request.meta
+        label = self.crawl.read(lease, reply_of(response, lease.entry.url if is_rewritten else None))
         request.meta[META_KEY] = {"template": label.template, "pattern": label.pattern}
         if label.is_page and isinstance(response, HtmlResponse):
             for listener in self._page_listeners:

@@ -2,32 +2,33 @@
 
 from collections.abc import Container, Iterator
 from typing import Any
+from urllib.parse import unquote
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.http import Response
 
+from sitecluster.crawl.requests import SENT_KEY
 from sitecluster.frontier.links import Lease
 
 
 class InFlight:
-    """Owns the mapping between Scrapy's objects and leases. Meta cannot hold it: spiders copy meta."""
+    """Owns the mapping between Scrapy's objects and leases. Meta alone cannot tell: spiders copy it."""
 
     def __init__(self) -> None:
         self._leases: dict[Request, Lease] = {}
         self._parents: WeakKeyDictionary[Request, Lease] = WeakKeyDictionary()
+        self._unscheduled: dict[Lease, set[str]] = {}
         self._item_sources: dict[int, Lease] = {}
 
     def __bool__(self) -> bool:
         return bool(self._leases)
 
-    def __iter__(self) -> Iterator[tuple[Request, Lease]]:
-        return iter(self._leases.items())
-
     def add(self, request: Request, lease: Lease) -> Request:
         """The request to send: a copy, if the spider yielded one object twice."""
         request = request.copy() if request in self._leases else request
         self._leases[request] = lease
+        request.meta[SENT_KEY] = id(lease)
         return request
 
     def lease_of(self, request: Request) -> Lease | None:
@@ -42,9 +43,28 @@ class InFlight:
     def note_link(self, request: Request, response: Response | None) -> None:
         if lease := self.lease_behind(response):
             self._parents[request] = lease
+            self._unscheduled.setdefault(lease, set()).add(request.url)
 
     def take_parent(self, request: Request) -> Lease | None:
-        return self._parents.pop(request, None)
+        if lease := self._parents.pop(request, None):
+            self._unscheduled.get(lease, set()).discard(request.url)
+        return lease
+
+    def take_unscheduled(self, lease: Lease) -> list[str]:
+        """The URLs that a callback asked for, and that never came to the scheduler."""
+        return sorted(self._unscheduled.pop(lease, ()))
+
+    def sources_of(self, request: Request) -> Iterator[tuple[Request, Lease]]:
+        """The requests in flight that a downloader middleware may have made this one of."""
+        mark, spelled = request.meta.get(SENT_KEY), unquote(request.url)
+        for sent, lease in self._leases.items():
+            is_wrapped = unquote(sent.url) in spelled[1:] and sent.callback == request.callback
+            if mark == id(lease) or (mark is None and is_wrapped):
+                yield sent, lease
+
+    def forget(self, request: Request) -> None:
+        """Leave a request unacknowledged, so that the next run sends it."""
+        self._leases.pop(request, None)
 
     def note_item(self, item: Any, response: Response | None) -> None:
         if lease := self.lease_behind(response):

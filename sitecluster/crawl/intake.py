@@ -1,6 +1,7 @@
 """Taking a Scrapy request into the frontier, and getting it back out."""
 
 import logging
+from collections.abc import Callable
 from heapq import heappop, heappush
 from itertools import count
 from typing import Any
@@ -9,9 +10,10 @@ from scrapy import Request
 from scrapy.dupefilters import RFPDupeFilter
 from scrapy.utils.request import RequestFingerprinter
 
+from sitecluster.crawl.exemptions import Exemptions
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.login_on_resume import Logins
-from sitecluster.crawl.requests import STEERABLE_KEY, deserialise, is_exempt, serialise
+from sitecluster.crawl.requests import deserialise, serialise
 from sitecluster.crawl.user_components import takes_turns_by_host, uses_redis
 from sitecluster.frontier.links import Lease, Offer
 from sitecluster.recent import Recent
@@ -32,6 +34,8 @@ class Intake:
         self._crawl = extension.crawl
         self._stats = crawler.stats
         self._dupefilter = dupefilter
+        self._exemptions = Exemptions(extension.config.steer, extension.config.mode.steers)
+        self._was_seen_elsewhere: Callable[[Request], bool] = lambda request: False
         self._duplicate_log = dupefilter or RFPDupeFilter(debug=crawler.settings.getbool("DUPEFILTER_DEBUG"))
         self._url_is_enough = (
             dupefilter is None and type(crawler.request_fingerprinter) is RequestFingerprinter
@@ -45,6 +49,10 @@ class Intake:
         self._aside: list[tuple[int, int, Request]] = []
         self._seen_aside: set[bytes] = set()
         self._order = count()
+
+    def inherit_seen(self, was_seen: Callable[[Request], bool]) -> None:
+        """Also refuse what a job had seen before the add-on took it over."""
+        self._was_seen_elsewhere = was_seen
 
     def _plain_url(self, request: Request) -> str | None:
         """The URL without its fragment, if that alone tells whether the request is a duplicate."""
@@ -64,34 +72,27 @@ class Intake:
     def describe(self, request: Request) -> Offer:
         parent, meta = self._extension.in_flight.take_parent(request), request.meta
         offer = Offer(request.url, "", request.priority, parent=parent)
-        if parent is None:
-            offer.continues = self._continued_by(request)
-            offer.start = bool(meta.get("is_start_request"))
+        if parent is not None:
+            return offer
+        offer.start = bool(meta.get("is_start_request"))
+        for sent, lease in self._extension.in_flight.sources_of(request):
+            if (flight := self._crawl.flight(lease)) and flight.awaits_answer:
+                offer.continues = lease
+                if meta.get("redirect_times", 0) <= sent.meta.get("redirect_times", 0):
+                    # Learning is about the URL that the spider asked for, whatever a middleware made of it.
+                    offer.url = lease.entry.url
+                    offer.rewritten = meta.get("retry_times", 0) <= sent.meta.get("retry_times", 0)
+                return offer
+        self._extension.transports.note(request)
         return offer
 
     def _complete(self, request: Request, offer: Offer) -> None:
-        flight = self._crawl.flight(offer.parent) if offer.parent else None
-        from_page = flight is not None and flight.outline is not None
         offer.is_get = request.method == "GET" and not request.body
-        offer.exempt = not (from_page or request.meta.get(STEERABLE_KEY)) or is_exempt(request)
+        offer.exempt = self._exemptions.is_exempt(
+            request, self._crawl.flight(offer.parent) if offer.parent else None
+        )
         if self._by_host and (engine := self._extension.crawler.engine):
             offer.slot = engine.downloader.get_slot_key(request)
-
-    def _continued_by(self, request: Request) -> Lease | None:
-        """The lease that a request redirects or retries. Meta alone cannot tell: spiders copy it."""
-        earlier = request.meta.get("redirect_urls", ())[-1:]
-        for sent, lease in self._extension.in_flight if earlier or "retry_times" in request.meta else ():
-            retried = (
-                request.meta.get("retry_times", 0) > sent.meta.get("retry_times", 0)
-                and sent.url == request.url
-            )
-            if (
-                (retried or sent.url in earlier)
-                and (flight := self._crawl.flight(lease))
-                and flight.awaits_answer
-            ):
-                return lease
-        return None
 
     def accept(self, request: Request) -> bool:
         """Queue a request, unless it is a duplicate."""
@@ -113,6 +114,7 @@ class Intake:
             return True
         if (
             offer.continues
+            and not offer.rewritten
             and request.meta.get("redirect_times", 0)
             and request.meta["redirect_urls"][-1:] == [offer.continues.entry.url]
         ):
@@ -128,6 +130,8 @@ class Intake:
         fingerprinter = self._extension.crawler.request_fingerprinter
         assert fingerprinter
         if not request.dont_filter and self._dupefilter is None:
+            if self._was_seen_elsewhere(request):
+                return False
             offer.fingerprint = fingerprinter.fingerprint(request)
         elif not request.dont_filter and self._dupefilter.request_seen(request):
             return False
@@ -140,7 +144,7 @@ class Intake:
 
     def store(self, request: Request, offer: Offer) -> bool:
         self._complete(request, offer)
-        data, is_whole = serialise(request, self._extension.spider)
+        data, is_whole = serialise(request, self._extension.spider, offer.url)
         if not self._extension.store.can_hold(data):
             # No other worker could run it.
             is_new = not offer.fingerprint or self._extension.store.note_seen(offer.fingerprint)

@@ -11,12 +11,14 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from sitecluster.crawl.browser import render_in_browser
 from sitecluster.crawl.extension import CrawlExtension, start_ended
+from sitecluster.crawl.manners import PostponedError
 from sitecluster.crawl.requests import OWN_REQUEST
+from sitecluster.crawl.transport import transport_of
 
 
 def _is_as_plain_as_ours(request: Request) -> bool:
     usual = {b"Accept", b"Accept-Language", b"User-Agent", b"Referer"}
-    special = request.cookies or request.meta.keys() & {"playwright", "cookiejar", "proxy"}
+    special = request.cookies or transport_of(request)
     return (
         not special
         and request.headers.keys() <= usual
@@ -47,7 +49,9 @@ class CollectorMiddleware:
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         extension = self._extension
-        if isinstance(exception, IgnoreRequest) and (lease := extension.in_flight.lease_of(request)):
+        if isinstance(exception, PostponedError):
+            extension.in_flight.forget(request)
+        elif isinstance(exception, IgnoreRequest) and (lease := extension.in_flight.lease_of(request)):
             with extension.boundary.around("listing a request"):
                 extension.crawl.refuse(lease, str(exception) or "a downloader middleware refused it")
 

@@ -1,12 +1,13 @@
 """Joining a shared crawl through scrapy-redis's settings."""
 
 import json
+import logging
 import zlib
 from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from sitecluster.frontier.config import Config
+from sitecluster.frontier.config import DEFAULTS, Config
 from sitecluster.frontier.store.base import Store
 from sitecluster.frontier.store.folder import Folder
 from sitecluster.frontier.store.redis import RedisStore
@@ -14,6 +15,25 @@ from sitecluster.model.codec import decode_site
 from sitecluster.model.model import Model
 
 _REDIS_SETTINGS = {"REDIS_URL": "url", "REDIS_HOST": "host", "REDIS_PORT": "port", "REDIS_DB": "db"}
+
+
+logger = logging.getLogger("sitecluster")
+# A call blocks the event loop until it fails, and scrapy-redis would wait 30 seconds and then again.
+_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 2, "retry_on_timeout": False}
+
+
+def _prefix(config: Config, settings: BaseSettings, client: Any, spider: str) -> str:
+    """Jobs that have queues of their own in scrapy-redis have states of their own."""
+    usual = config.redis_key.replace("%(spider)s", spider)
+    queue = (settings["SCHEDULER_QUEUE_KEY"] or "").replace("%(spider)s", spider)
+    if config.redis_key != DEFAULTS["REDIS_KEY"] or queue in ("", f"{spider}:requests"):
+        return usual
+    # Version 1 kept every job under the usual prefix, where a paused one stays until it is finished.
+    store = RedisStore(client, usual)
+    if (store.get("version") == b"1" or store.get("queue") == queue.encode()) and not store.get("finished"):
+        store.put("queue", queue.encode())
+        return usual
+    return f"{queue}:sitecluster"
 
 
 def join_redis(
@@ -25,16 +45,28 @@ def join_redis(
     own = settings.copy()
     own.frozen = False
     own.set("REDIS_DECODE_RESPONSES", False, "cmdline")
-    own.set("REDIS_PARAMS", {**settings.getdict("REDIS_PARAMS"), "decode_responses": False}, "cmdline")
-    prefix = config.redis_key.replace("%(spider)s", spider)
-    store = RedisStore(get_redis_from_settings(own), prefix)
-    earlier = store.join(config.worker_timeout, settings.getbool("SCHEDULER_FLUSH_ON_START"))
+    own.set(
+        "REDIS_PARAMS",
+        {**_TIMEOUTS, **settings.getdict("REDIS_PARAMS"), "decode_responses": False},
+        "cmdline",
+    )
+    client = get_redis_from_settings(own)
+    prefix = _prefix(config, settings, client, spider)
+    store = RedisStore(client, prefix)
+    flush = settings.getbool("SCHEDULER_FLUSH_ON_START")
+    earlier = store.join(config.worker_timeout, flush)
+    if store.began_anew and not flush:
+        despite = ", although SCHEDULER_PERSIST is set" if settings.getbool("SCHEDULER_PERSIST") else ""
+        logger.warning("%s holds a finished crawl: crawling again from the start%s", prefix, despite)
+    kind = type(client)
     plain = {k: v for k, v in settings.getdict("REDIS_PARAMS").items() if isinstance(v, str | int | float)}
     connection: dict[str, Any] = plain | {
         key: settings[name] for name, key in _REDIS_SETTINGS.items() if settings[name]
     }
     folder.point_to_redis(
-        {k: v for k, v in connection.items() if k not in ("redis_cls", "decode_responses")}, prefix
+        {k: v for k, v in connection.items() if k not in ("redis_cls", "decode_responses")},
+        prefix,
+        f"{kind.__module__}:{kind.__qualname__}" if "redis_cls" in settings.getdict("REDIS_PARAMS") else None,
     )
     sites = [decode_site(json.loads(zlib.decompress(packed))["model"]) for packed in earlier]
     return store, Model(sites) if sites else None

@@ -3,8 +3,10 @@
 import logging
 from typing import Any, Self
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
+from scrapy.exceptions import DontCloseSpider
+from scrapy.utils.asyncio import run_in_thread
 from scrapy.utils.defer import deferred_from_coro, ensure_awaitable
 from twisted.internet.defer import Deferred
 
@@ -13,11 +15,11 @@ from sitecluster.crawl.closing import conclude
 from sitecluster.crawl.compat import requests_in_progress
 from sitecluster.crawl.examples import Examples
 from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.crawl.feeds import flush_feeds, spare_overwritten_feeds
 from sitecluster.crawl.handover import take_over_paused_job
 from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.login_on_resume import Logins
 from sitecluster.crawl.rechecking import recheck
+from sitecluster.crawl.redis_handover import RedisHandover
 from sitecluster.crawl.user_components import own_dupefilter, own_scheduler, uses_redis
 from sitecluster.errors import StateError
 from sitecluster.frontier.links import Lease, Offer
@@ -46,7 +48,9 @@ class Scheduler:
         self._intake = Intake(extension, self._dupefilter, self._logins)
         self._offers: Recent[str, Offer] = Recent(_REMEMBERED_OFFERS)
         self._uncommitted = 0
-        self._is_settled = False
+        self._is_settled = self._waits_for_others = False
+        self._handover: RedisHandover | None = None
+        crawler.signals.connect(self._wait_for_others, signals.spider_idle)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -63,11 +67,12 @@ class Scheduler:
             logger.warning("Resuming %s: %d requests are waiting", store.title, len(self))
         if settings["JOBDIR"] and self._wrapped is None and not uses_redis(settings):
             is_resumed |= take_over_paused_job(extension, self._intake)
+        if uses_redis(settings):
+            self._handover = RedisHandover(extension, self._intake, self._dupefilter)
+            is_resumed |= self._handover.take_over()
         if is_resumed:
             self._logins.expect()
-        if is_resumed and store.alone:
-            with self._boundary.around("sparing a feed"):
-                spare_overwritten_feeds(settings)
+            extension.feeds.expect_earlier_items()
         store.put_json("settings", extension.config.stored)
         store.put_json("rules", extension.rules.text)
         logger.info(
@@ -77,6 +82,7 @@ class Scheduler:
         self._background = Background(extension, self._examples)
         extension.connect(self._intake.refuse_if_repeated, self._examples.take_response)
         self._background.start()
+        store.set_patient(False)
         if self._wrapped is not None:
             logger.warning(
                 "Your scheduler %s keeps the order: sitecluster can skip requests, but cannot promote them",
@@ -91,15 +97,19 @@ class Scheduler:
         return deferred_from_coro(self._close(reason))
 
     async def _close(self, reason: str) -> None:
+        is_finished = False
         try:
             with self._boundary.around("closing"):
+                await run_in_thread(self._extension.store.set_patient, True)
                 self._finish_answered()
                 if reason == "finished" and not self._crawl.has_work:
                     self._crawl.conclude()
                 await self._background.finish()
-            await conclude(self._extension, reason)
+            is_finished = await conclude(self._extension, reason)
         finally:
             component = self._dupefilter if self._wrapped is None else self._wrapped
+            if self._handover and self._handover.close(is_finished):
+                component = None
             if component is not None and hasattr(component, "close"):
                 await ensure_awaitable(component.close(reason))
 
@@ -107,7 +117,7 @@ class Scheduler:
         return len(self._crawl)
 
     def enqueue_request(self, request: Request) -> bool:
-        self._is_settled = False
+        self._is_settled = self._waits_for_others = False
         if self._wrapped is not None:
             with self._boundary.around("noting a link"):
                 self._offers[request.url] = self._intake.describe(request)
@@ -154,7 +164,7 @@ class Scheduler:
                 lease = self._lease()
             if lease is None:
                 return None
-            self._is_settled = False
+            self._is_settled = self._waits_for_others = False
             self._background.note_local_work(True)
             if lease.recheck:
                 self._extension.spend_a_page()
@@ -191,9 +201,16 @@ class Scheduler:
         finished = self._extension.in_flight.take_finished(requests_in_progress(self._crawler))
         if finished:
             with self._boundary.around("flushing the feeds"):
-                flush_feeds(self._crawler)
+                self._extension.feeds.flush()
+        if self._boundary.failure:
+            # Their items may not have been written.
+            return
         for lease in finished:
             self._logins.note_finished(lease)
+            for url in self._extension.in_flight.take_unscheduled(lease):
+                self._extension.list_unfollowed(
+                    url, "allowed_domains or a handler of request_scheduled refused it"
+                )
             with self._boundary.around("finishing a request"):
                 self._crawl.finish(lease)
         self._uncommitted += len(finished)
@@ -217,7 +234,8 @@ class Scheduler:
     def _reconsider(self) -> bool:
         """With nothing left to do, look again at what was parked. Returns whether that found work."""
         found = False
-        if not self._extension.store.others_have_leases():
+        self._waits_for_others = self._extension.store.others_have_leases()
+        if not self._waits_for_others:
             self._background.check_in()
             self._crawl.schedule.note_idle()
             self._background.start_what_is_due()
@@ -233,7 +251,21 @@ class Scheduler:
             engine: Any = self._crawler.engine
             deferred_from_coro(engine.close_spider_async(reason=MAX_PAGES_REASON))
             return True
-        others_are_busy = False
+        is_pending = self._has_local_work() or not (self._is_settled or self._waits_for_others)
+        self._background.note_idle(not is_pending)
+        return is_pending
+
+    def _wait_for_others(self) -> None:
+        """Other workers' requests do not count as pending, so a spider can feed itself while they are busy."""
+        must_wait = False
         with self._boundary.around("looking for other workers"):
-            others_are_busy = self._is_settled and self._background.check_in()
-        return self._has_local_work() or not self._is_settled or others_are_busy
+            has_more = self._handover is not None and self._handover.take_queue() > 0
+            must_wait = self._background.check_in() or has_more or not self._is_settled
+            if (
+                has_more
+                or self._crawl.has_work
+                or not (self._is_settled or self._extension.store.others_have_leases())
+            ):
+                self._background.note_idle(False)
+        if must_wait and not self._boundary.failure:
+            raise DontCloseSpider

@@ -77,12 +77,16 @@ class Checker:
             look is None
             and (has_paid or lease.link.start)
             and sighting.is_answered
-            and not lease.link.follow_up
+            and not lease.link.is_moved
         ):
             self._outages.note_witness(lease, sighting)
         if look is not None and not policy.pays_often(lease.bucket):
             return
-        if streak.add(look) and look and (witness := self._outages.witness_for(lease.site, lease.bucket, look)):
+        if (
+            streak.add(look)
+            and look
+            and (witness := self._outages.witness_for(lease.site, lease.bucket, look))
+        ):
             self.rechecks.ask(witness.lease, partial(self._outages.hear, witness, look))
 
     def settle(self) -> bool:

@@ -26,6 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "PER_TEMPLATE": 30,
     "DRY_RUN": False,
     "RECALL": None,
+    "STEER": [],
     "JOIN_SITES": [],
     "KEEP_PAGES": 0,
     "STAMP_FIELD": None,
@@ -43,6 +44,7 @@ DEFAULTS: dict[str, Any] = {
     "WORKER_TIMEOUT": 30,
 }
 _STORED = ("MODE", "TARGETS", "SKIP", "PRIORITIZE", "KEEP", "PER_TEMPLATE", "DRY_RUN", "JOIN_SITES", "RECALL")
+_STEERABLE = ("cb_kwargs", "meta", "sitemaps")
 _ALL_PAGES = 1 << 62
 
 Parsed = TypeVar("Parsed")
@@ -61,6 +63,7 @@ class Config:
     per_template: int
     dry_run: bool
     recall: float | None
+    steer: tuple[str, ...]
     joins: tuple[str, ...]
     keep_pages: int
     stamp_field: str | None
@@ -132,6 +135,14 @@ def _share(value: Any) -> float | None:
     return share
 
 
+def _steerable(value: Any) -> tuple[str, ...]:
+    names = tuple(name.strip().lower() for entry in _list(value) for name in entry.split(","))
+    for name in names:
+        if name not in _STEERABLE:
+            raise InputError(f"{name!r} is none of {', '.join(_STEERABLE)}")
+    return names
+
+
 def _text(value: Any) -> str | None:
     if value is not None and not isinstance(value, str | Path):
         raise InputError(f"{value!r} is not a string")
@@ -179,6 +190,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         per_template=per_template,
         dry_run=read("DRY_RUN", _flag),
         recall=read("RECALL", _share),
+        steer=read("STEER", _steerable),
         joins=read("JOIN_SITES", lambda value: check_joins(_list(value))),
         keep_pages=read("KEEP_PAGES", lambda value: _ALL_PAGES if value == "all" else _number(0)(value)),
         stamp_field=read("STAMP_FIELD", _text),

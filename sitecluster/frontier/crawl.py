@@ -28,7 +28,7 @@ from sitecluster.frontier.term_log import TermLog
 from sitecluster.frontier.visit_log import VisitLog
 from sitecluster.model.model import Model
 from sitecluster.policy.judge import Outcome
-from sitecluster.policy.rules import Rules, UrlRule
+from sitecluster.policy.rules import Rules, UrlRule, first_match
 from sitecluster.policy.site import Changes, SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import Reward
@@ -183,6 +183,16 @@ class Crawl:
             None if self._config.dry_run else self._rules.place(policy, bucket, offer.url, url, link).reason
         )
 
+    def is_kept(self, url: str, by_host: bool = False) -> bool:
+        """Whether a `keep` rule names a URL; with `by_host`, one that names its host too."""
+        parts = parts_of(url)
+        rules = (
+            rule
+            for rule in self._rules.rules.keep
+            if not by_host or parts.site in rule.text.replace("\\", "")
+        )
+        return first_match(rules, url, parts) is not None
+
     def drop(self, url: str, reason: str, stat: str | None = None) -> None:
         """List a URL that was met and will not be fetched."""
         self._log.drop(url, reason)
@@ -197,6 +207,11 @@ class Crawl:
     def has_work(self) -> bool:
         """Whether a request is ready or may soon be. Parked requests do not count."""
         return self._frontier.has_work or self._placer.is_rescanning or self._checker.rechecks.has_work
+
+    @property
+    def has_waiting(self) -> bool:
+        """Whether any request is left, be it parked."""
+        return bool(self._frontier.waiting())
 
     def next(self) -> Lease | None:
         """The next request to send. None can also mean "not yet": see `has_work`."""
@@ -247,6 +262,10 @@ class Crawl:
         except LimitError:
             self._counts["over_limit"] += 1
             label = Label()
+        except Exception:
+            # A fault of ours must not be taken for the site's outage.
+            flight.refuse()
+            raise
         if lease.recheck:
             return label
         self._counts["answers"] += reply.status < 400

@@ -9,6 +9,7 @@ from typing import Any
 from sitecluster.frontier.links import Label, Lease, Link, Reply
 from sitecluster.frontier.sightings import Sighting
 from sitecluster.hashing import text_number
+from sitecluster.inputs.sitemaps import lists_pages
 from sitecluster.pages.html import check_size
 from sitecluster.pages.outline import Outline, read_outline
 from sitecluster.pages.page import Page
@@ -72,7 +73,9 @@ class Flight:
         self._new_links: dict[Url, str] = {}
         self._source: int | None = None
         self._answer = "no answer"
-        self._is_answered = self._is_continued = self._is_walled = self._is_redirected = False
+        self._is_answered = self._is_continued = self._is_walled = self._is_redirected = self._is_sitemap = (
+            False
+        )
 
     @property
     def url(self) -> Url:
@@ -88,6 +91,10 @@ class Flight:
         return self._outline
 
     @property
+    def is_sitemap(self) -> bool:
+        return self._is_sitemap
+
+    @property
     def is_walled(self) -> bool:
         return self._is_walled
 
@@ -99,7 +106,7 @@ class Flight:
     def must_wait_for_login(self) -> bool:
         # The login page at the end of a redirect is not worth keeping; the request that led there is.
         return (
-            self._is_walled and self._lease.stored and not (self._lease.link.follow_up and self._is_answered)
+            self._is_walled and self._lease.stored and not (self._lease.link.is_moved and self._is_answered)
         )
 
     @property
@@ -134,6 +141,7 @@ class Flight:
         elif reply.status in (401, 403):
             self._meet_login(certain=reply.status == 401)
         if reply.root is None:
+            self._is_sitemap = visit.finding is Finding.FILE and lists_pages(reply.body)
             return Label()
         check_limits(reply.url)
         check_size(len(reply.body))
@@ -141,11 +149,11 @@ class Flight:
         if reply.url != visit.url:
             visit.url, self._url = reply.url, split_url(reply.url)
         has_password = outline.has_password
-        if has_password and (link.follow_up or not looks_like_login(self._url)):
-            self._meet_login(certain=link.follow_up)
+        if has_password and (link.is_moved or not looks_like_login(self._url)):
+            self._meet_login(certain=link.is_moved)
         if self._is_walled:
             return Label()
-        if has_password and link.follow_up:
+        if has_password and link.is_moved:
             policy.walls.note_form(self._url)
         visit.template, fits = (
             policy.model.template_of(self._url, outline.terms) if policy.model else (None, False)
@@ -266,7 +274,9 @@ class Flight:
         visit.breeds = len(alike) > 1 and len(alike) >= _NEARLY_ALL * self._outline.links_beside(alike[-1])
         is_view = link.same_path or (visit.template is not None and visit.template == visit.parent)
         canonical = split_url(address) if (address := self._outline.canonical) else None
-        return Outcome(visit, url, self._reading, canonical, tuple(self._new_links), is_view, self._outline.heading)
+        return Outcome(
+            visit, url, self._reading, canonical, tuple(self._new_links), is_view, self._outline.heading
+        )
 
     def sighting(self) -> Sighting:
         outline, reading = self._outline, self._reading

@@ -35,6 +35,13 @@ class Link(NamedTuple):
     """It is a GET, so we may send it again."""
     again: int = 0
     """How often it was queued again, after an outage had answered it."""
+    rewritten: bool = False
+    """It follows up a request that a middleware sent another way, such as through a gateway."""
+
+    @property
+    def is_moved(self) -> bool:
+        """It is a redirect or a retry."""
+        return self.follow_up and not self.rewritten
 
     def encode(self) -> str:
         return json.dumps([*self[:3], *map(int, self[3:])], separators=(",", ":"))
@@ -75,6 +82,7 @@ class Offer:
     exempt: bool = False
     start: bool = False
     is_get: bool = True
+    rewritten: bool = False
 
 
 @dataclass(frozen=True)

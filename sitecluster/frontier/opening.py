@@ -12,7 +12,7 @@ from sitecluster.frontier.config import Config, read_config
 from sitecluster.frontier.crawl import Crawl
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.frontier.store.base import Store
-from sitecluster.frontier.store.folder import Folder, read_state
+from sitecluster.frontier.store.folder import Folder, file_name_of, read_state
 from sitecluster.model.model import Model, site_models
 from sitecluster.policy.lessons import Lessons
 from sitecluster.policy.rules_file import parse_rules
@@ -23,9 +23,9 @@ MODEL_FILE = "model.json"
 
 
 def choose_folder(config: Config, jobdir: str | None, spider: str) -> Folder:
+    name = file_name_of(spider)
     if config.folder or jobdir:
-        return Folder(config.folder or Path(jobdir or "", "sitecluster"))
-    name = "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in spider)
+        return Folder(Path(str(config.folder or Path(jobdir or "", "sitecluster")).replace("%(name)s", name)))
     return Folder(Path("sitecluster-runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"))
 
 
@@ -50,6 +50,7 @@ def open_locally(folder: Folder, spider: str) -> tuple[Store, Model | None]:
             "never see; name another folder"
         )
     store.put_json("spider", spider)
+    store.commit()
     if folder.began_anew:
         logger.warning(
             "%s holds a finished crawl: crawling again from the start, with its model", folder.path

@@ -53,7 +53,11 @@ class Placer:
         policy, before = self._sites.open(url.site), offer.continues
         if before and before.site == policy.site:
             link = before.link._replace(
-                exempt=True, follow_up=True, start=offer.start, repeatable=offer.is_get
+                exempt=True,
+                follow_up=True,
+                start=offer.start,
+                repeatable=offer.is_get or (offer.rewritten and before.link.repeatable),
+                rewritten=offer.rewritten,
             )
             return Described(policy, before.bucket, url, link)
         example = url in self._examples or bool(before and before.link.example)

@@ -123,7 +123,9 @@ class Suspects:
     def _hear_suspect(self, case: Case, answer: Sighting, is_site_up: bool = False) -> Visit | None:
         lease, look, markup, values = case[0]
         # The outage may not be over: the last few requests of a crawl make no streak.
-        may_go_on = not is_site_up and answer.look == look and self._outages.streak(lease.site).ended_with(look)
+        may_go_on = (
+            not is_site_up and answer.look == look and self._outages.streak(lease.site).ended_with(look)
+        )
         if may_go_on and (witness := self._outages.witness_for(lease.site, lease.bucket, look)):
             self._rechecks.ask(witness.lease, partial(self._hear_witness, case, witness))
             return None

@@ -1,18 +1,21 @@
-"""Stored responses: WARC files and Scrapy's HTTP cache."""
+"""Stored responses: WARC and ARC files, and Scrapy's HTTP cache."""
 
 import ast
 import gzip
 import io
 from collections import OrderedDict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
+import brotli
 from w3lib.http import headers_raw_to_dict
 
 from sitecluster.errors import InputError, LimitError
 from sitecluster.inputs.context import Context
-from sitecluster.inputs.streams import unpacked
+from sitecluster.inputs.streams import DAMAGE, unpacked
+from sitecluster.inputs.warc_records import records_in
 from sitecluster.pages.html import MAX_PAGE_BYTES, check_size
 from sitecluster.pages.page import Page
 
@@ -29,79 +32,95 @@ def _read_body(stream: IO[bytes], url: str) -> bytes:
 
 
 def _decoded(body: bytes, encoding: str, url: str) -> bytes:
-    """Undo a Content-Encoding."""
+    """Undo a Content-Encoding. Some tools store the body decoded and leave the header."""
     from warcio.bufferedreaders import BufferedReader
 
     encoding = encoding.strip().lower()
-    if encoding in BufferedReader.get_supported_decompressors() and encoding != "gzip":
-        return _read_body(BufferedReader(io.BytesIO(body), decomp_type=encoding), url)
     if encoding == "br":
-        raise InputError(f"{url[:200]} is compressed with Brotli: run pip install brotli")
+        with suppress(brotli.error):
+            body = brotli.Decompressor().process(body, output_buffer_limit=MAX_PAGE_BYTES + 1) or body
+        return _read_body(io.BytesIO(body), url)
+    if encoding == "deflate":
+        return _read_body(BufferedReader(io.BytesIO(body), decomp_type=encoding), url)
     return _read_body(unpacked(io.BytesIO(body))[1], url) if encoding else body
 
 
-class _Strict:
-    """warcio takes a stream that breaks off for one that has ended."""
+class _Responses:
+    """Owns the latest pages of an archive, whose bodies its revisit records refer to."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self.tail = b""
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._earlier: OrderedDict[str, Page] = OrderedDict()
+        self._remembered = 0
 
-    def read(self, size: int = -1) -> bytes:
-        try:
-            data = self._stream.read(size)
-        except EOFError:
-            raise InputError("it is cut short") from None
-        self.tail = (self.tail + data[-4:])[-4:]
-        return data
+    def read(self, record: Any, number: int) -> Page | None:
+        from warcio.bufferedreaders import ChunkedDataReader
+
+        header, http = record.rec_headers.get_header, record.http_headers
+        address = (header("WARC-Target-URI") or "").strip("<>")
+        if record.rec_type not in ("response", "revisit", "resource") or not address.lower().startswith(
+            "http"
+        ):
+            return None
+        if not (url := self._context.url(address, number, "record")):
+            return None
+        status = http.get_statuscode() if http else "200"
+        media_type = (
+            http.get_header("Content-Type") if http else record.rec_type == "resource" and record.content_type
+        )
+        page = Page(url, None, int(status) if status.isdecimal() else 0, media_type or "")
+        digest = header("WARC-Payload-Digest") or url
+        if record.rec_type == "revisit":
+            first = self._earlier.get(digest) or self._earlier.get(header("WARC-Refers-To-Target-URI") or url)
+            return Page(url, first.body, 200, first.content_type) if first else page
+        if page.is_good:
+            chunked = http and "chunked" in (http.get_header("Transfer-Encoding") or "").lower()
+            body = _read_body(ChunkedDataReader(record.raw_stream) if chunked else record.raw_stream, url)
+            page.body = _decoded(body, (http and http.get_header("Content-Encoding")) or "", url)
+            self._earlier[digest] = self._earlier[url] = page
+            self._remembered += 2 * len(page.body)
+            while self._remembered > 2 * _REVISIT_MEMORY and self._earlier:
+                self._remembered -= len(self._earlier.popitem(last=False)[1].body or b"")
+        return page
 
 
 def read_warc(stream: IO[bytes], context: Context) -> Iterator[Page]:
+    """A record that is cut short or damaged costs that record, and is counted in a note."""
+    from warcio.exceptions import ArchiveLoadFailed
+    from warcio.recordloader import ArcWarcRecordLoader
+
+    responses, loader = _Responses(context), ArcWarcRecordLoader(verify_http=False)
+    pages, damaged = 0, list[int]()
+    for number, data in enumerate(records_in(stream), 1):
+        page = None
+        try:
+            if data is None:
+                raise EOFError
+            page = responses.read(loader.parse_record_stream(io.BytesIO(data), known_format="warc"), number)
+        except (ArchiveLoadFailed, AttributeError, *DAMAGE):
+            damaged.append(number)
+        if page:
+            pages += 1
+            yield page
+    if damaged and not pages:
+        raise InputError("the WARC file is cut short or damaged")
+    if damaged:
+        context.note(
+            f"{context.name}: it is cut short or damaged at record {damaged[0]:,}; the whole records were read"
+        )
+
+
+def read_arc(stream: IO[bytes], context: Context) -> Iterator[Page]:
     from warcio.archiveiterator import ArchiveIterator
-    from warcio.bufferedreaders import ChunkedDataReader
     from warcio.exceptions import ArchiveLoadFailed
 
-    earlier: OrderedDict[str, Page] = OrderedDict()
-    remembered = 0
-    source = _Strict(stream)
+    responses = _Responses(context)
     try:
-        for number, record in enumerate(ArchiveIterator(source), 1):
-            header, http = record.rec_headers.get_header, record.http_headers
-            address = (header("WARC-Target-URI") or "").strip("<>")
-            if record.rec_type not in ("response", "revisit", "resource") or not address.lower().startswith(
-                "http"
-            ):
-                continue
-            if not (url := context.url(address, number, "record")):
-                continue
-            status = http.get_statuscode() if http else "200"
-            media_type = (
-                http.get_header("Content-Type")
-                if http
-                else record.rec_type == "resource" and record.content_type
-            )
-            page = Page(url, None, int(status) if status.isdecimal() else 0, media_type or "")
-            digest = header("WARC-Payload-Digest") or url
-            if record.rec_type == "revisit":
-                first = earlier.get(digest) or earlier.get(header("WARC-Refers-To-Target-URI") or url)
-                page = Page(url, first.body, 200, first.content_type) if first else page
-            elif page.is_good:
-                chunked = http and "chunked" in (http.get_header("Transfer-Encoding") or "").lower()
-                body = _read_body(ChunkedDataReader(record.raw_stream) if chunked else record.raw_stream, url)
-                page.body = _decoded(body, (http and http.get_header("Content-Encoding")) or "", url)
-                earlier[digest] = earlier[url] = page
-                remembered += 2 * len(page.body)
-                while remembered > 2 * _REVISIT_MEMORY and earlier:
-                    remembered -= len(earlier.popitem(last=False)[1].body or b"")
-            while record.raw_stream.read(1 << 20):
-                pass
-            if getattr(record.raw_stream, "limit", 0) > 0:
-                raise InputError(f"it is cut short in record {number}")
-            yield page
-    except (ArchiveLoadFailed, AttributeError) as error:
-        raise InputError(f"the WARC file is cut short or damaged: {str(error).strip()[:100]}") from None
-    if not source.tail.endswith(b"\n"):
-        raise InputError("it is cut short")
+        for number, record in enumerate(ArchiveIterator(stream, arc2warc=True), 1):
+            if page := responses.read(record, number):
+                yield page
+    except (ArchiveLoadFailed, AttributeError, *DAMAGE):
+        context.note(f"{context.name}: it is cut short or damaged; the records before that were read")
 
 
 def is_cache_entry(names: list[str]) -> bool:

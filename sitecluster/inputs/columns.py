@@ -12,18 +12,47 @@ from sitecluster.pages.page import Page
 
 Record = tuple[int, Mapping[str, Any]]
 
-_CERTAIN_NAMES = frozenset(("url", "urls", "address", "loc", "uri", "page url", "response url"))
+# Names are compared in lower case and without their separators.
+_CERTAIN_NAMES = frozenset(("url", "urls", "address", "loc", "uri", "pageurl", "responseurl"))
 _LIKELY_NAMES = frozenset(
-    ("page", "pages", "top pages", "link", "links", "href", "landing page", "full url", "path")
+    (
+        "page",
+        "pages",
+        "toppages",
+        "link",
+        "links",
+        "href",
+        "landingpage",
+        "fullurl",
+        "path",
+        "original",
+        "sourceurl",
+        "endpoint",
+    )
 )
-_BODY_NAMES = ("html", "body", "raw html", "page html", "response body", "content", "source", "text", "page")
+_BODY_NAMES = (
+    "rawhtml",
+    "html",
+    "body",
+    "pagehtml",
+    "browserhtml",
+    "responsebody",
+    "content",
+    "source",
+    "text",
+    "page",
+)
+_STATUS_NAMES = ("status", "statuscode", "httpstatus", "httpstatuscode", "responsestatus", "responsecode")
+_TYPE_NAMES = ("contenttype", "mimetype", "mime", "respheaderscontenttype", "type")
+_STATUS = re.compile(r"([1-5][0-9][0-9])(?:\.0)?")
+_TAG = re.compile(r"<[A-Za-z!]")
 _ASSET = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|css|js)(?:[?#]|$)", re.IGNORECASE)
 _DOCUMENT = re.compile(r"<(?:!doctype|html|head|body)\b", re.IGNORECASE)
 _MEDIA_TYPE = re.compile(r"(?:text|application|image|audio|video|font)/[\w.+-]+")
 
 
 def plain_name(name: object) -> str:
-    return " ".join(re.sub(r"[_\-\"'\ufeff]", " ", str(name)).lower().split())
+    return "".join(re.sub(r"[_\-\"'\ufeff]", " ", str(name)).lower().split())
 
 
 def is_url_name(name: object) -> bool:
@@ -72,7 +101,7 @@ def _body(record: Mapping[str, Any], by_name: Mapping[str, str]) -> str | bytes 
         if isinstance(value, str | bytes):
             start = value[:2000] if isinstance(value, str) else value[:2000].decode("latin-1")
             # Only a field called html is trusted to be a page without looking like one.
-            if _DOCUMENT.search(start) or ("html" in name and start.strip()):
+            if _DOCUMENT.search(start) or ("html" in name and _TAG.search(start)):
                 return value
     return None
 
@@ -83,6 +112,7 @@ def pages_from_records(records: Iterable[Record], context: Context, unit: str = 
     if not first:
         return
     url_field = _url_field([record for _, record in first], context)
+    has_statuses = _has_statuses([record for _, record in first])
     known: set[str] = set()
     by_name: dict[str, str] = {}
     for number, record in chain(first, records):
@@ -92,16 +122,34 @@ def pages_from_records(records: Iterable[Record], context: Context, unit: str = 
         value = _scalar(record.get(url_field))
         if url := context.url(value, number, unit):
             page = Page(url, _body(record, by_name))
-            # Without a body to go with them, a status and a type may well be the item's own.
-            if by_name.keys() & {"html", "body", "location"}:
+            if has_statuses or by_name.keys() & {"html", "body", "location"}:
                 _describe(page, record, by_name)
             yield page
 
 
+def _has_statuses(records: Sequence[Mapping[str, Any]]) -> bool:
+    """Without a body to go with it, a status may be the item's own. HTTP's are told by their values."""
+    names = {name for record in records for name in record if plain_name(name) in _STATUS_NAMES}
+    values = [
+        str(_scalar(record[name]))
+        for record in records
+        for name in names
+        if record.get(name) not in (None, "", "-", "0", 0)
+    ]
+    return any(value.startswith("200") for value in values) and all(map(_STATUS.fullmatch, values))
+
+
+def describe(page: Page, status: object, media_type: object) -> Page:
+    """Give a page the status and type that a row has for it, if they are such."""
+    if found := _STATUS.fullmatch(str(status)):
+        page.status = int(found[1])
+    if _MEDIA_TYPE.match(str(media_type)):
+        page.content_type = str(media_type)
+    return page
+
+
 def _describe(page: Page, record: Mapping[str, Any], by_name: Mapping[str, str]) -> None:
-    status = str(_scalar(record.get(by_name.get("status") or by_name.get("status code", ""))))
-    media_type = str(_scalar(record.get(by_name.get("content type") or by_name.get("type", ""))))
-    if re.fullmatch(r"[1-5][0-9][0-9]", status):
-        page.status = int(status)
-    if _MEDIA_TYPE.match(media_type):
-        page.content_type = media_type
+    def first_of(names: Sequence[str]) -> object:
+        return next((_scalar(record.get(by_name[name])) for name in names if name in by_name), None)
+
+    describe(page, first_of(_STATUS_NAMES), first_of(_TYPE_NAMES))

@@ -12,7 +12,11 @@ from sitecluster.urls.parsing import check_limits
 _SHOWN = 3
 _PADDING = " \t\r\n\f\v\u00a0\u200b\u200e\u200f\u202f\u3000\ufeff\x1a"
 _QUOTES = {'"': '"', "'": "'", "<": ">", "\u201c": "\u201d", "\u2018": "\u2019", "`": "`"}
-_FULL = re.compile(r"(?:https?:)?//(?:[^\s/?#@]*@)?[^\s/?#@\"<>,;|]+(?:[/?#]|$)", re.IGNORECASE)
+# Without a scheme the host needs a dot, or an XPath such as //body/a would pass.
+_FULL = re.compile(
+    r"(?:https?:|(?=//[^/\[*@]*[.:]|//localhost))//(?:[^\s/?#@]*@)?[^\s/?#@\"<>,;|]+(?:[/?#]|$)",
+    re.IGNORECASE,
+)
 _SCHEMELESS = re.compile(
     r"(?:(?:[\w-]+\.)+(?P<top>[^\W\d_]{2,24}|xn--[\w-]+)\.?|localhost|(?:\d+\.){3}\d+)(?::\d+)?(?P<path>[/?#]|$)"
 )

@@ -4,18 +4,21 @@ import os
 import re
 import shutil
 import sys
+import zipfile
 from collections.abc import Iterator, Sequence
 from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from sitecluster.errors import InputError
 from sitecluster.files import encoding_of
-from sitecluster.inputs.archives import is_cache_entry, read_cache_entry, read_warc
+from sitecluster.inputs.archives import is_cache_entry, read_arc, read_cache_entry, read_warc
 from sitecluster.inputs.context import Context, NoUrlsError, RowError
 from sitecluster.inputs.fetching import FetchError, is_web_address, open_web_address
+from sitecluster.inputs.logs import is_log, read_log
+from sitecluster.inputs.mirrors import page_url, site_folder
 from sitecluster.inputs.sitemaps import MAX_NESTING, sitemap_entries
 from sitecluster.inputs.streams import DAMAGE, as_text, unpacked
 from sitecluster.inputs.structured import CDX_START, read_cdx, read_json, read_parquet, read_workbook
@@ -30,7 +33,9 @@ _HTML = re.compile(
     r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body|meta|title|div|p|h1)\b", re.I | re.S
 )
 _BINARY = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+# A comment or title may stand above JSON Lines.
+_JSON_BELOW = re.compile(r'(?:[^\n{\[<]*\n){1,5}\s*(?=\{"|\[\s*[{"\[])')
+_NEEDS_BASE = "it is an HTML page; give its folder and --base-url, or use `sitecluster crawl`"
 
 
 class _Named(InputError):
@@ -92,17 +97,20 @@ def _read_stream(stream: IO[bytes], context: Context, children: list[str]) -> Fo
     if head.lstrip().startswith(b"WARC/"):
         yield from read_warc(stream, context)
         return
+    if head.startswith(b"filedesc://"):
+        yield from read_arc(stream, context)
+        return
     if head.startswith((b"PAR1", b"PK\x03\x04")):
         # Both keep their index at the end, so they need a file that can seek.
         with TemporaryFile() as file:
             shutil.copyfileobj(stream, file)
             file.seek(0)
-            yield from (read_parquet if head.startswith(b"PAR1") else read_workbook)(file, context)
+            yield from (read_parquet if head.startswith(b"PAR1") else _read_zip)(file, context)
         return
     start, text = as_text(stream)
     opening = start.lstrip("\ufeff \t\r\n")
     if _HTML.match(opening):
-        raise NoUrlsError("it is an HTML page; give its folder and --base-url, or use `sitecluster crawl`")
+        raise NoUrlsError(_NEEDS_BASE)
     if len(_BINARY.findall(start)) > len(start) / 100:
         hint = "; save the workbook as .xlsx or CSV" * head.startswith(b"\xd0\xcf\x11\xe0")
         raise NoUrlsError(f"it is a binary file of no format that sitecluster reads{hint}")
@@ -114,10 +122,32 @@ def _read_stream(stream: IO[bytes], context: Context, children: list[str]) -> Fo
                 yield Page(url)
     elif opening.startswith(("{", "[")):
         yield from read_json(opening, text, context)
+    elif above := _JSON_BELOW.match(opening):
+        for number in range(1, start[: start.index(opening[above.end() :][:50])].count("\n") + 1):
+            if title := text.readline().strip():
+                context.reject(title, number)
+        yield from read_json(opening[above.end() :], text, context)
+    elif is_log(opening):
+        yield from read_log(text, context)
     elif CDX_START.match(opening):
         yield from read_cdx(text, context)
     else:
         yield from read_text(start, text, context)
+
+
+def _read_zip(file: IO[bytes], context: Context) -> Found:
+    """A WACZ collection, or else a workbook."""
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            names = [name for name in archive.namelist() if name.endswith((".warc", ".warc.gz"))]
+            try:
+                for name in names:
+                    yield from read_warc(unpacked(archive.open(name))[1], context)
+            except (zipfile.BadZipFile, RuntimeError) as error:
+                raise InputError(f"the archive cannot be unpacked: {error}") from None
+        if names:
+            return
+    yield from read_workbook(file, context)
 
 
 def _read_children(source: str, children: list[str], context: Context, depth: int) -> Found:
@@ -149,20 +179,11 @@ def _beside(source: str, url: str) -> str | None:
     return next((str(path) for path in paths if path.is_file()), None)
 
 
-def _page_url(path: Path, root: Path, base_url: str) -> str:
-    relative = path.relative_to(root).as_posix()
-    for ending in _COMPRESSED:
-        relative = relative.removesuffix(ending)
-    relative = re.sub(r"(^|/)index\.html?$", r"\1", relative)
-    # wget adds .html to a name that ends in a query.
-    relative = relative.removesuffix(".html") if "?" in relative else relative
-    return base_url.rstrip("/") + "/" + quote(relative, safe="/?&=%:@+,;!$'()*~", errors="surrogateescape")
-
-
 def _read_folder(root: Path, context: Context) -> Found:
     if (root / "model.json").is_file() and (root / "assignments.tsv").is_file():
         yield from _read_source(str(root / "assignments.tsv"), context)
         return
+    root, base_url = site_folder(root, context.base_url) if context.base_url else (root, None)
     passed_over = []
     count = 0
     for folder, subfolders, names in os.walk(root):
@@ -176,13 +197,14 @@ def _read_folder(root: Path, context: Context) -> Found:
             continue
         for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
             try:
-                if context.base_url:
-                    yield from _read_mirrored(path, _page_url(path, root, context.base_url))
+                if base_url:
+                    yield from _read_mirrored(path, root, base_url)
                 else:
                     yield from _read_source(str(path), context)
                 count += 1
             except NoUrlsError as error:
                 passed_over.append(str(error))
+    passed_over.sort(key=lambda cause: not cause.endswith(_NEEDS_BASE))
     if not count:
         raise InputError(
             f"the folder {root} has nothing to read" + "".join(f" ({p})" for p in passed_over[:1])
@@ -191,13 +213,13 @@ def _read_folder(root: Path, context: Context) -> Found:
         context.note(f"passed over {len(passed_over):,} file(s) in {root}: " + "; ".join(passed_over[:3]))
 
 
-def _read_mirrored(path: Path, url: str) -> Found:
+def _read_mirrored(path: Path, root: Path, base_url: str) -> Found:
     try:
         with _open(str(path)) as file:
             head, stream = unpacked(file)
             named_html = {".html", ".htm", ".xhtml"} & {suffix.lower() for suffix in path.suffixes[-2:]}
             if not named_html and not _HTML.match(head.decode(encoding_of(head), errors="replace")):
                 raise NoUrlsError(f"{path}: it is not HTML")
-            yield Page(url, stream.read(MAX_PAGE_BYTES + 1))
+            yield Page(page_url(path, root, base_url, head), stream.read(MAX_PAGE_BYTES + 1))
     except DAMAGE as error:
         raise InputError(f"{path}: it is cut short or damaged ({error})") from None

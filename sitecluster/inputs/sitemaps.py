@@ -1,14 +1,18 @@
-"""Sitemaps and sitemap indexes: page locations only, with no entity expanded."""
+"""Sitemaps, sitemap indexes, and RSS and Atom feeds: page locations only, with no declared entity expanded."""
 
 import io
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from html.entities import html5
 from typing import IO, Any
 
 from lxml import etree
 
 from sitecluster.errors import InputError, LimitError
 from sitecluster.inputs.context import NoUrlsError
+from sitecluster.inputs.gunzip import GZIP_START
 from sitecluster.inputs.streams import DAMAGE, as_text, unpacked
 
 MAX_SITEMAP_BYTES = 200 << 20
@@ -16,8 +20,26 @@ MAX_NESTING = 6
 
 _BLOCK = 1 << 20
 _DECLARATION = re.compile(r"^[\s\ufeff]*(?:<\?xml\s[^>]*>)?")
-# Hand-made sitemaps often leave the & of a query bare.
-_BARE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?\]\]>)|&(?!#?\w+;)", re.DOTALL)
+# Hand-made sitemaps often leave the & of a query bare, or use HTML's entities.
+_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?\]\]>)|&(#?\w+;)?", re.DOTALL)
+_LISTS_PAGES = re.compile(rb"<(?:\w+:)?(?:urlset|rss|feed|RDF)\b")
+_ROOTS = ("urlset", "sitemapindex", "rss", "feed", "rdf")
+_ENTRIES = ("url", "sitemap", "item", "entry")
+_SNIFFED = 4096
+
+
+def _as_xml(found: re.Match[str]) -> str:
+    if found[2] in html5:
+        return "".join(f"&#{ord(character)};" for character in html5[found[2]])
+    return found[0] if found[1] or found[2] else "&amp;"
+
+
+def lists_pages(body: bytes) -> bool:
+    """Whether a response is a sitemap of pages, as opposed to an index or anything else."""
+    if body.startswith(GZIP_START):
+        with suppress(zlib.error):
+            body = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, _SNIFFED)
+    return _LISTS_PAGES.search(body, 0, _SNIFFED) is not None
 
 
 def _blocks(text: IO[str]) -> Iterator[str]:
@@ -31,16 +53,30 @@ def _blocks(text: IO[str]) -> Iterator[str]:
                 f"the sitemap unpacks to more than {MAX_SITEMAP_BYTES >> 20} MB, or has an entry of over 8 MB"
             )
         whole, mark, rest = (rest + block).rpartition("</")
-        yield (
-            _BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", whole) + mark
-            if "&" in whole
-            else whole + mark
-        )
+        yield (_AMPERSAND.sub(_as_xml, whole) + mark if "&" in whole else whole + mark)
     yield rest.rstrip("\x1a")
 
 
 def _name(element: Any) -> str:
     return str(element.tag).rpartition("}")[2].lower()
+
+
+def _location(entry: Any) -> str:
+    for child in entry:
+        if _name(child) in ("loc", "link") and child.get("rel", "alternate") == "alternate":
+            has_entity = any(part.tag is etree.Entity for part in child)
+            return "" if has_entity else str(child.get("href") or "".join(child.xpath("text()"))).strip()
+    guid = next(
+        (child for child in entry if _name(child) == "guid" and child.get("isPermaLink") != "false"), None
+    )
+    return "" if guid is None else str(guid.text or "").strip()
+
+
+def _is_entry(element: Any, root: Any) -> bool:
+    parent = element.getparent()
+    return (
+        _name(element) in _ENTRIES and parent is not None and (parent is root or _name(parent) == "channel")
+    )
 
 
 def sitemap_entries(text: IO[str]) -> Iterator[tuple[bool, str, int]]:
@@ -53,14 +89,13 @@ def sitemap_entries(text: IO[str]) -> Iterator[tuple[bool, str, int]]:
             for event, element in parser.read_events():
                 if root is None:
                     root = element
-                    if _name(root) not in ("urlset", "sitemapindex"):
-                        raise NoUrlsError(f"it is XML but not a sitemap: its root is <{_name(root)}>")
-                elif event == "end" and element.getparent() is root:
-                    place = next((child for child in element if _name(child) == "loc"), None)
-                    has_entity = place is not None and any(child.tag is etree.Entity for child in place)
-                    location = "" if place is None or has_entity else "".join(place.xpath("text()"))
-                    yield _name(element) == "sitemap", location.strip(), element.sourceline
-                    root.remove(element)
+                    if _name(root) not in _ROOTS:
+                        raise NoUrlsError(
+                            f"it is XML but not a sitemap or a feed: its root is <{_name(root)}>"
+                        )
+                elif event == "end" and _is_entry(element, root):
+                    yield _name(element) == "sitemap", _location(element), element.sourceline
+                    element.getparent().remove(element)
         parser.close()
     except etree.XMLSyntaxError as error:
         raise InputError(f"the sitemap is cut short or is not well-formed: {error.msg}") from None

@@ -2,7 +2,6 @@
 
 import bz2
 import codecs
-import gzip
 import io
 import lzma
 import sys
@@ -14,6 +13,7 @@ from typing import IO, Any
 
 from sitecluster.errors import InputError
 from sitecluster.files import encoding_of
+from sitecluster.inputs.gunzip import GZIP_START, gunzip
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -26,7 +26,7 @@ _HEAD = 1 << 16
 _BLOCK = 1 << 20
 _MAX_LAYERS = 3
 _OPENERS: dict[bytes, Any] = {
-    b"\x1f\x8b": gzip.open,
+    GZIP_START[:2]: lambda stream: _rejoined(b"", gunzip(_blocks(stream))),
     b"\xfd7zXZ\x00": lzma.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
     **{b"BZh%d" % level: bz2.open for level in range(1, 10)},

@@ -16,7 +16,7 @@ FORMAT = "sitecluster-model"
 VERSION = 1
 
 # A URL whose path is already spelled as split_url would spell it.
-_PLAIN_URL = re.compile(r"https?://([^/?#]*)([A-Za-z0-9_./:,=@~()!+-]*)(?:[?#]|\Z)").match
+_PLAIN_URL = re.compile(r"https?://([^/?#]*)([A-Za-z0-9_./:,=@~()!+-]*)(?:\?[^#]*)?(?:#(?![!/])|\Z)").match
 
 
 class Model:

@@ -118,6 +118,20 @@ class Results:
         if source := self._templates.get(parent or ""):
             source.links[template.id] = source.links.get(template.id, 0) + 1
 
+    def _dropped(self) -> dict[str, str]:
+        """Each run and worker lists what it drops, so a URL may be in the log more than once."""
+        return dict(self.snapshot.log.dropped())
+
+    def _other_rows(self) -> Iterator[tuple[str, ...]]:
+        """The URLs that were asked for and gave no page."""
+        others: dict[str, Finding] = {}
+        for visit in self.snapshot.log:
+            if visit.is_page:
+                others.pop(visit.url, None)
+            elif not visit.recheck and not visit.refused and not visit.is_copy:
+                others[visit.url] = visit.finding
+        return ((url, "", "", finding.value) for url, finding in others.items())
+
     def _count_waiting(self) -> list[Skipped]:
         skipped: dict[str, Skipped] = {}
         for lane in self._frontier.waiting():
@@ -134,7 +148,7 @@ class Results:
                 entry.examples += [e.url for e in self._frontier.last(lane, _EXAMPLES)][
                     : _EXAMPLES - len(entry.examples)
                 ]
-        for url, sentence in self.snapshot.log.dropped():
+        for url, sentence in self._dropped().items():
             # Reasons that differ only in the URL that they name are shown as one.
             general = " ".join(
                 "a URL" + word[len(word.rstrip(",")) :] if "://" in word else word
@@ -184,7 +198,7 @@ class Results:
 
     def _skipped_rows(self) -> Iterator[tuple[str, ...]]:
         yield from self._waiting_rows(list(filter(self.snapshot.reason_of, self._frontier.waiting())))
-        for url, reason in self.snapshot.log.dropped():
+        for url, reason in self._dropped().items():
             match = self.summary.model.classify(url)
             yield url, match.template if match else "", match.pattern if match else "", reason
 
@@ -196,6 +210,7 @@ class Results:
             if is_new and v.is_page
         )
         write_tsv(folder / "assignments.tsv", _HEADER, pages)
+        write_tsv(folder / "not-pages.tsv", (*_HEADER, "reason"), self._other_rows())
         write_tsv(folder / "skipped.tsv", (*_HEADER, "reason"), self._skipped_rows())
         write_tsv(
             folder / "unfetched.tsv", (*_HEADER, "reason"), self._waiting_rows(self._frontier.waiting())

@@ -1,6 +1,7 @@
 """Warnings of targets and rules that named something the crawl never met."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sitecluster.output.results import Results
 from sitecluster.urls.parsing import site_of, split_url
@@ -30,3 +31,20 @@ def unmatched_warnings(results: Results) -> Iterator[str]:
             yield f"The crawl found no other page like the example {url}"
     if not results.target_pages.total():
         yield f"No page matched the targets {', '.join(config.stored['SITECLUSTER_TARGETS'])}"
+
+
+def why_nothing(stats: Mapping[str, Any]) -> str:
+    """Why a crawl got no good answer, from Scrapy's stats."""
+
+    def endings(prefix: str) -> str:
+        return ", ".join(
+            name.removeprefix(prefix).rpartition(".")[2] for name in stats if name.startswith(prefix)
+        )
+
+    if stats.get("robotstxt/forbidden"):
+        return "robots.txt forbids the start requests"
+    if errors := endings("downloader/exception_type_count/"):
+        return f"every request failed ({errors})"
+    if statuses := endings("downloader/response_status_count/"):
+        return f"the site answered only with status {statuses}"
+    return "the spider made no request"

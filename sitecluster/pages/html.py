@@ -1,5 +1,6 @@
 """Parsing a page."""
 
+from contextlib import suppress
 from urllib.parse import urljoin
 
 from lxml import etree
@@ -45,4 +46,6 @@ def spaced_text_of(element: Element) -> str:
 
 def base_of(root: Element, url: str) -> str:
     base = root.find(".//base[@href]")
-    return url if base is None else urljoin(url, base.get("href", ""))
+    with suppress(ValueError):
+        return url if base is None else urljoin(url, base.get("href", "").strip())
+    return url

@@ -15,12 +15,21 @@ class LoginWalls:
     def __init__(self, pattern_of: Callable[[int], str]) -> None:
         self._pattern_of = pattern_of
         self._earlier: set[tuple[int, bool]] = set()
+        self._open: set[int] = set()
         self._login_paths: set[tuple[str, ...]] = set()
 
     def note_earlier(self, visit: Visit) -> None:
         """Take in a visit of a run before this one."""
         if visit.is_page or visit.login:
             self._earlier.add((visit.bucket, visit.login))
+
+    def note_page(self, bucket: int) -> None:
+        """This run got a page."""
+        self._open.add(bucket)
+
+    def lets_others_in(self, bucket: int) -> bool:
+        """Whether this run got pages of a walled bucket's pattern, so that it is not the login that is lacking."""
+        return self._pattern_of(bucket) in map(self._pattern_of, self._open)
 
     def note_form(self, url: Url) -> None:
         """A redirect ended in a password form here."""

@@ -47,7 +47,12 @@ def _is_same_page(outcome: Outcome, reading: Reading, other: _Sketch, carried: l
     """Whether a page has the facts, items and links of an earlier one, and none of its own."""
     visit, url, canonical = outcome.visit, outcome.url, outcome.canonical
     claims_to_be = canonical is not None and outcome.identity == other.identity and not visit.new_items
-    if canonical and claims_to_be and url.params == other.url.params and url.segments[-1:] == canonical.segments[-1:]:
+    if (
+        canonical
+        and claims_to_be
+        and url.params == other.url.params
+        and url.segments[-1:] == canonical.segments[-1:]
+    ):
         # One page filed in two folders names each folder, and shows its neighbours there.
         return True
     if not all(any(_is_carried(what, url, link) for what in carried) for link in outcome.new_links):
@@ -163,7 +168,9 @@ class PageKeys:
             other: _Sketch | None = self._sketches.get(key)
             if other is None or other.generation != self._generation:
                 if visit.finding is Finding.FRESH and reading.own_facts:
-                    self._sketches[key] = _Sketch(url, tuple(reading.own_facts), part, self._generation, outcome.identity)
+                    self._sketches[key] = _Sketch(
+                        url, tuple(reading.own_facts), part, self._generation, outcome.identity
+                    )
                 continue
             tested = {own for own in (part, other.part) if own} or {*dropped, *self._dropped(other.url)}
             if other.url == url or (part and other.part and part != other.part):

@@ -222,6 +222,8 @@ class SitePolicy:
             visit.twinned = reading.twin_length is not None
             visit.placed = reading.has_news_for(visit.url) or reading.echoes > 0
             visit.experiments = self.keys.experiment(outcome)
+        if visit.is_page:
+            self.walls.note_page(visit.bucket)
         if visit.finding is Finding.FAILED:
             self.keys.release(url)
         changes = self._count(visit)

@@ -2,14 +2,11 @@
 
 import json
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
-from urllib.parse import urljoin
 
-from w3lib.url import canonicalize_url, safe_url_string
+from w3lib.url import canonicalize_url
 
 from sitecluster.demo.server import Answer, Asked, Site, answer_of
 from sitecluster.frontier.config import PREFIX, read_config
@@ -21,7 +18,8 @@ from sitecluster.frontier.store.sqlite import IN_MEMORY, SqliteStore
 from sitecluster.learn.learner_process import recluster
 from sitecluster.model.model import Model
 from sitecluster.output.results import Results
-from sitecluster.pages.html import Element, base_of, parse_html
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.links import links_in, resolve
 from sitecluster.urls.acting import acts
 from sitecluster.urls.parsing import site_of, split_url
 
@@ -31,22 +29,6 @@ _RETRIED = frozenset((408, 429, 500, 502, 503, 504))
 
 Items = Callable[[Reply], Iterable[Mapping[str, Any]]]
 """A spider's callback, without its links."""
-
-
-@lru_cache(maxsize=1 << 16)
-def _resolve(base: str, href: str) -> str:
-    with suppress(ValueError):
-        return safe_url_string(urljoin(base, href))
-    return ""
-
-
-def _links(url: str, root: Element) -> Iterator[str]:
-    base = base_of(root, url)
-    home = "/".join(base.split("/", 3)[:3])
-    for anchor in root.iter("a", "area"):
-        if href := anchor.get("href", "").strip().partition("#")[0]:
-            # Absolute links resolve alike on every page, which the cache can use.
-            yield _resolve(home if href.startswith(("/", "http")) else base, href)
 
 
 @dataclass
@@ -136,7 +118,7 @@ class Simulation:
     def _answer(self, lease: Lease, answer: Answer) -> None:
         crawl, url = self._crawl, lease.entry.url
         if location := answer.headers.get("Location"):
-            to = _resolve(url, location)
+            to = resolve(url, location)
             crawl.redirect(
                 lease, to, lease.recheck or self._offer(Offer(to, continues=lease, start=lease.link.start))
             )
@@ -152,7 +134,7 @@ class Simulation:
             for item in self.items(reply) if answer.status == 200 else ():
                 self.scraped.append(item)
                 crawl.credit(lease, item)
-            for link in _links(url, reply.root) if reply.root is not None else ():
+            for link in links_in(reply.root, url) if reply.root is not None else ():
                 self._offer(Offer(link, parent=lease))
         crawl.finish(lease)
 

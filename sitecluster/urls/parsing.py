@@ -14,6 +14,9 @@ MAX_SEGMENTS = 256
 MAX_PARAMETERS = 1024
 
 URL_PARTS = re.compile(r"(?:([A-Za-z][A-Za-z0-9+.-]*:)?//)?([^/?#]*)([^?#]*)\??([^#]*)")
+# A page that scripts build keeps its own path after `#/` or `#!`. That goes on the path, behind a mark.
+ROUTE = re.compile(r"#(?:!/?|/)([^#/?][^#]*)")
+ROUTE_MARK = "#"
 # A semicolon separates only where a name and "=" follow it; elsewhere it is part of a value.
 _PARAMETER_BREAK = re.compile(r"&|;(?=[^&;=/]+=)")
 _PATH_PARAMETER = re.compile(r";([^/;=]+)=([^/;]*)")
@@ -98,10 +101,13 @@ def split_query(query: str) -> list[tuple[str, str]]:
 
 
 def split_url(url: str) -> Url:
-    """Split any text as a URL. The scheme and host may be missing; the fragment is dropped."""
+    """Split any text as a URL. The scheme and host may be missing; a fragment is dropped unless it is a route."""
     parts = URL_PARTS.match(url)
     assert parts
     _, authority, path, query = parts.groups()
+    if route := ROUTE.match(url, parts.end()):
+        page, inner = split_url(url[: parts.end()]), split_url(f"//_/{route[1]}")
+        return Url(page.site, (*page.segments, ROUTE_MARK, *inner.segments), page.params + inner.params)
     params = split_query(query) if query else []
     if ";" in path:
         params += [(spell_value(name), spell_value(value)) for name, value in _PATH_PARAMETER.findall(path)]

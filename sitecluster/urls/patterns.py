@@ -7,7 +7,15 @@ from functools import cached_property, lru_cache
 from urllib.parse import quote, unquote
 
 from sitecluster.errors import InputError
-from sitecluster.urls.parsing import URL_PARTS, Url, site_of_host, spell_segment, spell_value
+from sitecluster.urls.parsing import (
+    ROUTE,
+    ROUTE_MARK,
+    URL_PARTS,
+    Url,
+    site_of_host,
+    spell_segment,
+    spell_value,
+)
 from sitecluster.urls.tokens import ANY_DEPTH, HEX, INT, SLUG
 
 Position = int | str
@@ -19,6 +27,7 @@ _HOST = re.compile(
 )
 _TYPED = {INT: "[0-9]+", HEX: "[0-9a-fA-F]{7,}(?:-[0-9a-fA-F]{4,12}){0,4}"}
 _UNITS = re.compile(r"(?:%[0-9A-F]{2})+|[^\x00-\x7f]+|.", re.DOTALL)
+_END_OF_PATH = "/?(?:[?#]|;[^/;=]+=[^/]*(?:[?#]|$)|$)"
 _SLOW = re.compile(r"\*|\{slug\}[^/?&]*\{slug\}|\}[0-9]*\{|\{slug\}[0-9a-fA-F]*\{hex\}")
 
 
@@ -68,12 +77,17 @@ class Pattern:
 
     def regex(self, site: str = "") -> str:
         """A regex for whole URLs as they are sent, to paste into a `LinkExtractor`."""
+        if ROUTE_MARK in self.segments:
+            at = self.segments.index(ROUTE_MARK)
+            page = Pattern(self.segments[:at], site=self.site).regex(site).removesuffix(_END_OF_PATH)
+            route = Pattern(self.segments[at + 1 :], self.params).regex().removeprefix("^" + _host_regex(""))
+            return page + r"/?(?:\?[^#]*)?#!?" + route.replace("/", "/?", 1)
         needs = "".join(map(_param_lookahead, self.params))
         path = "".join(
             "(?:/[^?#]*)?" if segment == ANY_DEPTH else "/" + _expand(segment, "[^/?#]", _as_sent)
             for segment in self.segments
         )
-        return f"^{_host_regex(self.site or site)}{needs}{path}/?(?:[?#]|;[^/;=]+=[^/]*(?:[?#]|$)|$)"
+        return f"^{_host_regex(self.site or site)}{needs}{path}{_END_OF_PATH}"
 
     @property
     def is_linear(self) -> bool:
@@ -202,6 +216,14 @@ def parse_pattern(text: str) -> Pattern:
     parts = URL_PARTS.match(text)
     assert parts
     scheme, host, path, query = parts.groups()
+    if path and (route := ROUTE.match(text, parts.end())):
+        page, inner = parse_pattern(text[: parts.end()]), parse_pattern("/" + route[1])
+        return Pattern(
+            (*page.segments, ROUTE_MARK, *inner.segments),
+            page.params + inner.params,
+            inner.trailing_slash,
+            page.site,
+        )
     if not path or (host and not scheme and not _HOST.fullmatch(host)):
         raise InputError(
             f"bad pattern {text!r}: start with / or with a host and a path, as in /item/* or "

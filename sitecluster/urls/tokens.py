@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from sitecluster.urls.parsing import Url
+from sitecluster.urls.parsing import ROUTE_MARK, Url
 
 INT, HEX, SLUG, ANY_DEPTH = "{int}", "{hex}", "{slug}", "{**}"
 
@@ -47,6 +47,8 @@ def form(token: str) -> str:
     """A token with its free text and numbers replaced: `a{int}.html`, `{slug}_{int}`, `Talk:{slug}`."""
     if typed := kind(token):
         return typed
+    if token == ROUTE_MARK:
+        return token
     if not token or len(token) > 512:
         return SLUG if token else ""
     if prefix := namespace(token):

@@ -116,6 +116,13 @@ class Store(ABC):
     def visits_of_others(self, start: int, limit: int) -> list[bytes]:
         """The part of the visit log that earlier runs or other workers may have written."""
 
+    @property
+    def is_reachable(self) -> bool:
+        return True
+
+    def set_patient(self, is_patient: bool) -> None:  # noqa: B027
+        """A patient store waits for a lost connection. Otherwise it keeps the changes for later, and has no work."""
+
     def announce(self, record: bytes) -> None:  # noqa: B027
         """Put a record in the visit log that only other workers need."""
 

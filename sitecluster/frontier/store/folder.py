@@ -1,8 +1,11 @@
 """A crawl's folder: its lock, and the state in it or the way to the state in Redis."""
 
 import json
+import logging
 import os
-from contextlib import suppress
+import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +16,22 @@ from sitecluster.frontier.store.base import Store
 from sitecluster.frontier.store.redis import RedisStore
 from sitecluster.frontier.store.sqlite import FILE_NAME, SqliteStore
 
+logger = logging.getLogger("sitecluster")
 _POINTER = "redis.json"
 _POINTER_VERSION = 1
 _PREVIOUS = "state.previous.sqlite"
+
+
+def file_name_of(spider: str) -> str:
+    return "".join(letter if letter.isalnum() or letter in "-_" else "_" for letter in spider)
+
+
+@contextmanager
+def closing_store(store: Store) -> Iterator[Store]:
+    try:
+        yield store
+    finally:
+        store.close(finished=False)
 
 
 class Folder:
@@ -25,6 +41,21 @@ class Folder:
         self.path = path
         self.began_anew = False
         self._lock = FileLock(path / ".lock", mode=0o600, thread_local=False)
+
+    def for_spider(self, spider: str) -> "Folder":
+        """This folder, or a part of it while it holds another spider's crawl."""
+        part = Folder(self.path / file_name_of(spider))
+        if has_state(part.path):
+            return part
+        if not (self.path / FILE_NAME).is_file():
+            return self
+        with suppress(StateError), closing_store(SqliteStore(self.path / FILE_NAME, read_only=True)) as store:
+            if (owner := store.get_json("spider")) not in (None, spider) and not store.get("finished"):
+                logger.warning(
+                    "%s holds a crawl of the spider %r, so this one uses %s", self.path, owner, part.path
+                )
+                return part
+        return self
 
     def _make(self) -> None:
         try:
@@ -68,11 +99,14 @@ class Folder:
             if self.began_anew:
                 (self.path / _PREVIOUS).replace(self.path / FILE_NAME)
 
-    def point_to_redis(self, connection: dict[str, Any], prefix: str) -> None:
+    def point_to_redis(self, connection: dict[str, Any], prefix: str, client: str | None) -> None:
         self._make()
         # It may hold Redis's password.
         with open(os.open(self.path / _POINTER, os.O_CREAT | os.O_WRONLY | os.O_TRUNC, 0o600), "w") as file:
-            json.dump({"version": _POINTER_VERSION, "connection": connection, "prefix": prefix}, file)
+            json.dump(
+                {"version": _POINTER_VERSION, "connection": connection, "prefix": prefix, "client": client},
+                file,
+            )
 
     def release(self) -> None:
         self._lock.release()
@@ -93,12 +127,9 @@ def read_state(path: Path) -> Store:
     try:
         pointer = json.loads((path / _POINTER).read_bytes())
         options, prefix = pointer["connection"], pointer["prefix"]
-        client = (
-            redis.Redis.from_url(options.pop("url"), **options)
-            if "url" in options
-            else redis.Redis(**options)
-        )
-    except (OSError, ValueError, LookupError, TypeError) as error:
+        kind = pkgutil.resolve_name(pointer["client"]) if pointer.get("client") else redis.Redis
+        client = kind.from_url(options.pop("url"), **options) if "url" in options else kind(**options)
+    except (ImportError, AttributeError, OSError, ValueError, LookupError, TypeError) as error:
         raise StateError(f"cannot read {path / _POINTER}: {type(error).__name__}") from None
     store = RedisStore(client, prefix)
     if not store.resumed:

@@ -1,139 +1,26 @@
 """A crawl's state in Redis, shared by its workers. Each change is one script, and so all or nothing."""
 
 import json
-import logging
 import secrets
 import time
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 from sitecluster.errors import StateError
 from sitecluster.frontier.store.base import VERSION, VISITS, Entry, Head, LaneNews, Store
-
-logger = logging.getLogger("sitecluster")
+from sitecluster.frontier.store.redis_line import Line
+from sitecluster.frontier.store.redis_scripts import HELPERS, SCRIPTS
 
 _PATIENCE_SECONDS = 60
 _NUMBERS_AT_ONCE = 100
 _RANK_OFFSET = 1 << 52
 _GRACE_SECONDS = 1.0
-
-# A lane is a sorted set of ranks by priority; equal scores sort by member, so ranks are zero-padded.
-_HELPERS = """
-local p = ARGV[1]
-local function changed(lane) redis.call('ZADD', p .. 'changes', redis.call('INCR', p .. 'clock'), lane) end
-local function head(lane) return redis.call('ZRANGE', p .. 'lane:' .. lane, -1, -1, 'WITHSCORES') end
-local function now() local t = redis.call('TIME') return t[1] + t[2] / 1e6 end
-local function put_back(worker, member)
-    local lane, priority = string.match(redis.call('HGET', p .. 'leased:' .. worker, member), '(%S+) (%S+)')
-    redis.call('ZADD', p .. 'lane:' .. lane, priority, member)
-    redis.call('HDEL', p .. 'leased:' .. worker, member)
-    changed(lane)
-end
-local function dismiss(worker)
-    for _, member in ipairs(redis.call('HKEYS', p .. 'leased:' .. worker)) do put_back(worker, member) end
-    redis.call('ZREM', p .. 'workers', worker)
-    redis.call('ZREM', p .. 'busy', worker)
-end
-local function dismiss_dead()
-    for _, worker in ipairs(redis.call('ZRANGEBYSCORE', p .. 'workers', 0, now())) do dismiss(worker) end
-end
-"""
-_SCRIPTS = {
-    "join": """
-        dismiss_dead()
-        local alone = redis.call('ZCARD', p .. 'workers') == 0
-        redis.call('ZADD', p .. 'workers', now() + ARGV[3], ARGV[2])
-        redis.call('ZADD', p .. 'busy', now() + ARGV[3], ARGV[2])
-        if alone then redis.call('HSET', p .. 'locks', 'joining', ARGV[2]) end
-        return alone and 1 or 0""",
-    "push": """
-        if ARGV[7] ~= '' and redis.call('SADD', p .. 'seen', ARGV[7]) == 0 then
-            return redis.call('HEXISTS', p .. 'links', ARGV[4])
-        end
-        redis.call('HDEL', p .. 'named', 'finished')
-        redis.call('HSET', p .. 'links', ARGV[4], ARGV[5])
-        redis.call('HSET', p .. 'requests', ARGV[4], ARGV[6])
-        redis.call('ZADD', p .. 'lane:' .. ARGV[2], ARGV[3], ARGV[4])
-        changed(ARGV[2])
-        return 1""",
-    "lease": """
-        local top = redis.call('ZPOPMAX', p .. 'lane:' .. ARGV[2])
-        if #top == 0 then return {} end
-        redis.call('HSET', p .. 'leased:' .. ARGV[3], top[1], ARGV[2] .. ' ' .. top[2])
-        changed(ARGV[2])
-        return {top, redis.call('HGET', p .. 'links', top[1]), redis.call('HGET', p .. 'requests', top[1]),
-                head(ARGV[2])}""",
-    "acknowledge": """
-        if redis.call('HDEL', p .. 'leased:' .. ARGV[2], ARGV[3]) == 0 then return end
-        redis.call('HDEL', p .. 'links', ARGV[3])
-        redis.call('HDEL', p .. 'requests', ARGV[3])
-        if ARGV[4] ~= '' then redis.call('RPUSH', p .. 'log:visits', ARGV[4]) end""",
-    "give_back": """
-        if redis.call('HDEL', p .. 'leased:' .. ARGV[2], ARGV[3]) == 0 then return end
-        redis.call('ZADD', p .. 'lane:' .. ARGV[4], ARGV[5], ARGV[3])
-        changed(ARGV[4])""",
-    "move": """
-        if redis.call('ZREM', p .. 'lane:' .. ARGV[2], ARGV[4]) == 0 then return 0 end
-        redis.call('ZADD', p .. 'lane:' .. ARGV[3], ARGV[5], ARGV[4])
-        redis.call('HSET', p .. 'links', ARGV[4], ARGV[6])
-        changed(ARGV[2]) changed(ARGV[3])
-        return 1""",
-    "define": "if redis.call('HSETNX', p .. 'lanes', ARGV[2], ARGV[3]) == 1 then changed(ARGV[2]) end",
-    "news": """
-        local news = {}
-        for _, lane in ipairs(redis.call('ZRANGEBYSCORE', p .. 'changes', '(' .. ARGV[2], '+inf')) do
-            news[#news + 1] = {lane, redis.call('HGET', p .. 'lanes', lane),
-                               redis.call('ZCARD', p .. 'lane:' .. lane), head(lane)}
-        end
-        return {redis.call('GET', p .. 'clock') or 0, news}""",
-    "head": "return head(ARGV[2])",
-    "scan": """
-        local key, start = p .. 'lane:' .. ARGV[2], 0
-        if ARGV[4] ~= '' then
-            local added = redis.call('ZADD', key, 'NX', ARGV[4], ARGV[5])
-            start = redis.call('ZRANK', key, ARGV[5]) + 1 - added
-            if added == 1 then redis.call('ZREM', key, ARGV[5]) end
-        end
-        local found, rows = redis.call('ZRANGE', key, start, start + ARGV[3] - 1, 'WITHSCORES'), {}
-        for i = 1, #found, 2 do
-            rows[#rows + 1] = {found[i], found[i + 1], redis.call('HGET', p .. 'links', found[i])}
-        end
-        return rows""",
-    "check_in": """
-        local worker, held = ARGV[2], {}
-        redis.call('ZADD', p .. 'workers', now() + ARGV[3], worker)
-        if ARGV[4] == '1' then redis.call('ZADD', p .. 'busy', now() + ARGV[3], worker)
-        elseif tonumber(redis.call('ZSCORE', p .. 'busy', worker) or 0) > now() + ARGV[5] then
-            redis.call('ZADD', p .. 'busy', now() + ARGV[5], worker)
-        end
-        for i = 6, #ARGV do held[ARGV[i]] = true end
-        for _, member in ipairs(redis.call('HKEYS', p .. 'leased:' .. worker)) do
-            if not held[member] then put_back(worker, member) end
-        end
-        dismiss_dead()
-        for _, other in ipairs(redis.call('ZRANGE', p .. 'workers', 0, -1)) do
-            local busy = tonumber(redis.call('ZSCORE', p .. 'busy', other) or 0) > now()
-            if other ~= worker and (busy or redis.call('EXISTS', p .. 'leased:' .. other) == 1) then return 1 end
-        end
-        return 0""",
-    "leases": """
-        for _, other in ipairs(redis.call('ZRANGE', p .. 'workers', 0, -1)) do
-            if other ~= ARGV[2] and redis.call('EXISTS', p .. 'leased:' .. other) == 1 then return 1 end
-        end
-        return 0""",
-    "lock": """
-        local holder = redis.call('HGET', p .. 'locks', ARGV[2])
-        if holder and holder ~= ARGV[3] and tonumber(redis.call('ZSCORE', p .. 'workers', holder) or 0) > now() then
-            return 0
-        end
-        redis.call('HSET', p .. 'locks', ARGV[2], ARGV[3])
-        return 1""",
-    "unlock": """
-        if redis.call('HGET', p .. 'locks', ARGV[2]) == ARGV[3] then redis.call('HDEL', p .. 'locks', ARGV[2]) end""",
-    "leave": "dismiss(ARGV[2]) if ARGV[3] == '1' then redis.call('HSET', p .. 'named', 'finished', '1') end",
-}
-
-Result = TypeVar("Result")
+# While Redis is away, numbers are drawn at random from far above those that it counts out.
+_SPARE_NUMBERS = 1 << 32
+# Once they exist, only eviction takes these keys away.
+_LASTING_KEYS = ("named", "seen", "lanes", "changes", "clock", "number", f"log:{VISITS}")
+_CENSUS_SECONDS = 0.5
 
 
 def _member(rank: int) -> str:
@@ -159,13 +46,15 @@ class RedisStore(Store):
         self._client = client
         self._prefix = prefix + ":"
         self._worker = secrets.token_hex(6)
-        self._scripts = {name: client.register_script(_HELPERS + body) for name, body in _SCRIPTS.items()}
+        self._scripts = {name: client.register_script(HELPERS + body) for name, body in SCRIPTS.items()}
         self._numbers = iter(range(0))
         self._clock = 0
         self._leap = 0
         self._timeout = 0
-        self._patience = 2
-        self._failure: StateError | None = None
+        self._line = Line(client, self._forget)
+        self._present: set[str] = set()
+        self._census_at = 0.0
+        self.began_anew = False
         version = int(self.get("version") or VERSION)
         if version > VERSION:
             raise StateError(
@@ -175,14 +64,16 @@ class RedisStore(Store):
 
     def join(self, timeout: int, flush: bool) -> list[bytes]:
         """Become a worker. The first one to come to a finished crawl clears it, and gets its packed models."""
-        self._timeout, self._patience = timeout, _PATIENCE_SECONDS
-        alone = self._run("join", self._worker, timeout)
+        self._timeout = timeout
+        self._line.set_patience(_PATIENCE_SECONDS)
+        alone = self._ask("join", self._worker, timeout)
         while not self.try_lock("joining"):
             time.sleep(0.1)
             self.check_in(True, ())
         models = []
         if alone and (flush or self.get("finished")):
-            models = self._call(
+            self.began_anew = True
+            models = self._line.ask(
                 lambda: [v for _, v in self._client.hscan_iter(self._prefix + "named", "model/*")]
             )
             self._clear()
@@ -197,96 +88,97 @@ class RedisStore(Store):
         escaped = "".join(f"\\{c}" if c in "*?[]\\" else c for c in self._prefix)
         # The mark "finished" goes last, so that a kill in between leaves the clearing to the next worker.
         for key in (
-            *self._call(lambda: set(self._client.scan_iter(escaped + "*", 1000))) - spared,
+            *self._line.ask(lambda: set(self._client.scan_iter(escaped + "*", 1000))) - spared,
             self._prefix + "named",
         ):
-            self._command("unlink", key)
+            self._line.change(partial(self._client.unlink, key))
 
-    def _call(self, action: Callable[[], Result]) -> Result:
-        from redis import exceptions
+    def _forget(self) -> None:
+        """Redis may come back without its last writes: take fresh numbers, and read every lane again."""
+        self._numbers, self._clock, self._leap = iter(range(0)), 0, 1000 * _NUMBERS_AT_ONCE
 
-        if self._failure:
-            raise self._failure
-        deadline, pause = time.monotonic() + self._patience, 0.05
-        while True:
-            try:
-                return action()
-            except exceptions.RedisError as error:
-                passing = isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError)
-                if (
-                    not passing
-                    or isinstance(error, exceptions.AuthenticationError)
-                    or time.monotonic() > deadline
-                ):
-                    self._failure = StateError(f"cannot use Redis: {error}")
-                    raise self._failure from None
-                if pause == 0.05 and self._timeout:
-                    logger.warning("Lost Redis (%s); trying again for %d seconds", error, self._patience)
-            # Redis may come back without its last writes: take fresh numbers, and read every lane again.
-            self._numbers, self._clock, self._leap = iter(range(0)), 0, 1000 * _NUMBERS_AT_ONCE
-            time.sleep(pause)
-            pause = min(pause * 2, 2)
+    @property
+    def is_reachable(self) -> bool:
+        return self._line.is_up
 
-    def _run(self, script: str, *values: str | bytes | float) -> Any:
-        return self._call(lambda: self._scripts[script](args=(self._prefix, *values)))
+    def set_patient(self, is_patient: bool) -> None:
+        self._line.set_patient(is_patient)
 
-    def _command(self, name: str, *values: object) -> Any:
-        return self._call(lambda: getattr(self._client, name)(*values))
+    def _ask(self, script: str, *values: str | bytes | float, meanwhile: Any = None) -> Any:
+        return self._line.ask(lambda: self._scripts[script](args=(self._prefix, *values)), meanwhile)
+
+    def _change(self, script: str, *values: str | bytes | float) -> Any:
+        return self._line.change(lambda: self._scripts[script](args=(self._prefix, *values)), True)
+
+    def _command(self, name: str, key: str, *values: object) -> Callable[[], Any]:
+        return lambda: getattr(self._client, name)(self._prefix + key, *values)
+
+    def _lost_keys(self) -> StateError:
+        return self._line.fail(
+            f"it has lost keys of {self._prefix}*, perhaps by eviction. Set its maxmemory-policy to noeviction, "
+            "and start anew with SCHEDULER_FLUSH_ON_START"
+        )
 
     def new_number(self) -> int:
         if (number := next(self._numbers, None)) is None:
-            last = self._command("incrby", self._prefix + "number", _NUMBERS_AT_ONCE + self._leap)
-            self._leap = 0
+            spare = _SPARE_NUMBERS + secrets.randbelow(_SPARE_NUMBERS)
+            last = self._line.ask(self._command("incrby", "number", _NUMBERS_AT_ONCE + self._leap), spare)
+            self._leap *= last == spare
             self._numbers = iter(range(last - _NUMBERS_AT_ONCE + 1, last + 1))
             return next(self._numbers)
         return number
 
     def define_lane(self, lane: int, description: str) -> None:
-        self._run("define", lane, description)
+        self._change("define", lane, description)
 
     def lane_news(self) -> list[LaneNews]:
-        clock, news = self._run("news", self._clock)
+        clock, news = self._ask("news", self._clock, meanwhile=(0, []))
         self._clock = int(clock)
         return [
             LaneNews(int(lane), text.decode(), count, _head(head)) for lane, text, count, head in news if text
         ]
 
     def note_seen(self, fingerprint: bytes) -> bool:
-        return bool(self._command("sadd", self._prefix + "seen", fingerprint))
+        return bool(self._line.change(self._command("sadd", "seen", fingerprint), True))
 
     def push(self, lane: int, entry: Entry, fingerprint: bytes | None) -> bool:
         link = json.dumps([entry.url, entry.link])
         values = lane, entry.priority, _member(entry.rank), link, entry.request or b"", fingerprint or b""
-        return bool(self._run("push", *values))
+        return bool(self._change("push", *values))
 
     def lease(self, lane: int) -> tuple[Entry | None, Head | None]:
-        reply = self._run("lease", lane, self._worker)
+        reply = self._ask("lease", lane, self._worker)
+        if reply and None in reply:
+            raise self._lost_keys()
         return (
             (_entry(reply[0][0], reply[0][1], reply[1], reply[2]), _head(reply[3])) if reply else (None, None)
         )
 
     def acknowledge(self, rank: int, visit: bytes | None) -> None:
-        self._run("acknowledge", self._worker, _member(rank), visit or b"")
+        self._change("acknowledge", self._worker, _member(rank), visit or b"")
 
     def give_back(self, entry: Entry, lane: int) -> None:
-        self._run("give_back", self._worker, _member(entry.rank), lane, entry.priority)
+        self._change("give_back", self._worker, _member(entry.rank), lane, entry.priority)
 
     def move(self, entry: Entry, source: int, lane: int) -> bool:
         link = json.dumps([entry.url, entry.link])
-        return bool(self._run("move", source, lane, _member(entry.rank), entry.priority, link))
+        return bool(self._ask("move", source, lane, _member(entry.rank), entry.priority, link))
 
     def head(self, lane: int) -> Head | None:
-        return _head(self._run("head", lane))
+        return _head(self._ask("head", lane))
 
     def scan(self, lane: int, after: Head | None, limit: int) -> list[Entry]:
         position = (after[0], _member(after[1])) if after else ("", "")
-        return [_entry(*row) for row in self._run("scan", lane, limit, *position)]
+        rows = self._ask("scan", lane, limit, *position, meanwhile=[])
+        if any(None in row for row in rows):
+            raise self._lost_keys()
+        return [_entry(*row) for row in rows]
 
     def append(self, log: str, record: bytes) -> None:
-        self._command("rpush", f"{self._prefix}log:{log}", record)
+        self._line.change(self._command("rpush", f"log:{log}", record))
 
     def read(self, log: str, start: int, limit: int) -> list[bytes]:
-        return list(self._command("lrange", f"{self._prefix}log:{log}", start, start + limit - 1))
+        return list(self._line.ask(self._command("lrange", f"log:{log}", start, start + limit - 1), []))
 
     def visits_of_others(self, start: int, limit: int) -> list[bytes]:
         return self.read(VISITS, start, limit)
@@ -301,32 +193,43 @@ class RedisStore(Store):
         return request is not None
 
     def length(self, log: str) -> int:
-        return int(self._command("llen", f"{self._prefix}log:{log}"))
+        return int(self._line.ask(self._command("llen", f"log:{log}"), 0))
 
     def get(self, name: str) -> bytes | None:
-        value: bytes | None = self._command("hget", self._prefix + "named", name)
+        value: bytes | None = self._line.ask(self._command("hget", "named", name))
         return value
 
     def put(self, name: str, value: bytes) -> None:
-        self._command("hset", self._prefix + "named", name, value)
+        self._line.change(self._command("hset", "named", name, value))
 
     def commit(self) -> None:
-        """Every change is stored as it is made."""
+        """Every change is stored as it is made, so this only makes sure that Redis has kept it all."""
+        if time.monotonic() >= self._census_at and (census := self._ask("census", *_LASTING_KEYS)):
+            self._census_at = time.monotonic() + _CENSUS_SECONDS
+            present = {key for key, exists in zip(_LASTING_KEYS, census[1], strict=True) if exists}
+            if census[0] or self._present - present:
+                raise self._lost_keys()
+            self._present = present
 
     def check_in(self, busy: bool, leased: Collection[int]) -> bool:
         values = self._worker, self._timeout, int(busy), _GRACE_SECONDS
-        return bool(self._run("check_in", *values, *map(_member, leased)))
+        return bool(self._ask("check_in", *values, *map(_member, leased), meanwhile=True))
 
     def others_have_leases(self) -> bool:
-        return bool(self._run("leases", self._worker))
+        if self._ask("leases", self._worker, meanwhile=True):
+            return True
+        # The crawl may be about to end, which it must not if a lane has vanished with its requests.
+        if self._ask("unplaced"):
+            raise self._lost_keys()
+        return False
 
     def try_lock(self, name: str) -> bool:
-        return bool(self._run("lock", name, self._worker))
+        return bool(self._ask("lock", name, self._worker))
 
     def unlock(self, name: str) -> None:
-        self._run("unlock", name, self._worker)
+        self._change("unlock", name, self._worker)
 
     def close(self, finished: bool) -> None:
-        if self._timeout and not self._failure:
-            self._run("leave", self._worker, int(finished))
+        if self._timeout and self._line.is_up:
+            self._change("leave", self._worker, int(finished))
         self._client.close()

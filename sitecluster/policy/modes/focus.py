@@ -69,7 +69,9 @@ class Focus(Guard):
     def _spent(self, state: BucketState) -> Tally | None:
         # What an earlier crawl tried in vain gets half the patience.
         was_in_vain = state.lesson is not None and not any(state.lesson[:2]) and state.lesson[2] >= _EXPLORERS
-        return super()._spent(state) or (spent_group(state, haste=2) if was_in_vain or self._is_in_drought else None)
+        return super()._spent(state) or (
+            spent_group(state, haste=2) if was_in_vain or self._is_in_drought else None
+        )
 
     def fly(self, request: object, state: BucketState | None) -> None:
         if state is None:

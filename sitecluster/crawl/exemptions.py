@@ -1,0 +1,78 @@
+"""Which requests learning must leave alone, and telling the user when that is most of them."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection
+
+from scrapy import Request
+
+from sitecluster.crawl.requests import KEEP_KEY, STEERABLE_KEY
+from sitecluster.crawl.transport import TRANSPORT_PREFIXES
+from sitecluster.frontier.flight import Flight
+
+logger = logging.getLogger("sitecluster")
+# Neither Scrapy's keys nor a plug-in's are the user's data.
+_KNOWN_KEYS = frozenset((
+    "allow_offsite", "cache_timestamp", "depth", "frozen_time", "inject", "is_start_request", "link_text",
+    "max_retry_times", "priority_adjust", "referrer_policy", "rule", "verbatim_url",
+))  # fmt: skip
+_KNOWN_PREFIXES = (
+    "_", "autothrottle_", "deltafetch_", "dont_", "download_", "ftp_", "handle_httpstatus_", "redirect_", "retry_",
+    "sitecluster", *TRANSPORT_PREFIXES,
+)  # fmt: skip
+_DATA_ENDINGS = (".json", ".xml", ".xml.gz", ".rss", ".atom")
+_CAUSES = {
+    "cb_kwargs": "have cb_kwargs",
+    "meta": "have keys of your own in meta",
+    "sitemaps": "come from sitemaps",
+}
+# Enough requests to tell what a spider mostly makes.
+_ENOUGH_TO_TELL = 30
+
+
+def _asks_for_a_page(request: Request) -> bool:
+    if request.method != "GET" or request.body or request.url.partition("?")[0].endswith(_DATA_ENDINGS):
+        return False
+    headers = request.headers
+    return not headers or (
+        b"html" in (headers.get(b"Accept") or b"html") and b"X-Requested-With" not in headers
+    )
+
+
+class Exemptions:
+    """Owns the count of requests that `SITECLUSTER_STEER` could free."""
+
+    def __init__(self, steered: Collection[str], is_steering: bool) -> None:
+        self._steered = steered
+        self._counts: Counter[str] = Counter()
+        self._requests = 0
+        self._may_tell = is_steering
+
+    def is_exempt(self, request: Request, parent: Flight | None) -> bool:
+        meta = request.meta
+        is_linked = meta.get(STEERABLE_KEY) or (parent is not None and parent.outline is not None)
+        is_listed = not is_linked and parent is not None and parent.is_sitemap
+        if meta.get(KEEP_KEY) or not (is_linked or is_listed) or not _asks_for_a_page(request):
+            return True
+        applies = {
+            "cb_kwargs": bool(request.cb_kwargs),
+            "meta": any(key not in _KNOWN_KEYS and not str(key).startswith(_KNOWN_PREFIXES) for key in meta),
+            "sitemaps": is_listed,
+        }
+        causes = [cause for cause, holds in applies.items() if holds and cause not in self._steered]
+        if self._may_tell:
+            self._count(causes)
+        return bool(causes)
+
+    def _count(self, causes: list[str]) -> None:
+        self._requests += 1
+        self._counts.update([*causes, "any"] if causes else ())
+        if self._requests >= _ENOUGH_TO_TELL and self._counts["any"] > self._requests / 2:
+            self._may_tell = False
+            common = [cause for cause in _CAUSES if self._counts[cause] > self._counts["any"] / 10]
+            logger.warning(
+                "Most requests %s, so they are exempt: sitecluster orders them but skips none. If none of them "
+                "completes an item that another began, set SITECLUSTER_STEER = %s",
+                " or ".join(_CAUSES[cause] for cause in common),
+                str([*self._steered, *common]).replace("'", '"'),
+            )

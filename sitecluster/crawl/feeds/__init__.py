@@ -1,0 +1,1 @@
+"""Keeping the user's feeds whole through pauses, kills and full disks."""

@@ -1,0 +1,82 @@
+"""The journal of items, from which a feed that a kill would spoil is written again."""
+
+import json
+import os
+import pickle
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from itemadapter import ItemAdapter
+
+from sitecluster.errors import InputError
+from sitecluster.files import replacing
+
+VERSION = 1
+UNSTORED = "unstored"
+"""A note that a feed could not be stored, so that even a new crawl keeps the journal."""
+_LENGTH_BYTES = 4
+
+
+class Journal:
+    """Owns one worker's file of items, and its notes on how far each feed has got. Workers may share a folder."""
+
+    def __init__(self, folder: Path, is_resumed: bool) -> None:
+        for number in count(1):
+            self._path = folder / f"feed-items-{number}"
+            self._lock = FileLock(folder / f".feed-items-{number}.lock", mode=0o600, thread_local=False)
+            with suppress(Timeout):
+                self._lock.acquire(timeout=0)
+                break
+        self._notes_path = self._path.with_suffix(".json")
+        notes = json.loads(self._notes_path.read_bytes()) if self._notes_path.is_file() else {}
+        is_kept = bool(notes) and (is_resumed or notes.get(UNSTORED))
+        self._notes: dict[str, Any] = notes if is_kept else {"version": VERSION}
+        if self._notes["version"] > VERSION:
+            raise InputError(f"{self._notes_path} is from a newer sitecluster: upgrade")
+        # Items may be private, as requests may.
+        self._file = open(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600), "r+b")  # noqa: SIM115
+        # A kill may have torn the last item, whose page was then not acknowledged.
+        self._end = sum(_LENGTH_BYTES + len(record) for record in self._records()) if is_kept else 0
+        self._file.truncate(self._end)
+        self._file.seek(self._end)
+
+    def _records(self) -> Iterator[bytes]:
+        with self._path.open("rb") as file:
+            while length := int.from_bytes(file.read(_LENGTH_BYTES)):
+                if len(record := file.read(length)) < length:
+                    return
+                yield record
+
+    def items(self) -> Iterator[Any]:
+        return map(pickle.loads, self._records())
+
+    def add(self, item: Any) -> None:
+        try:
+            record = pickle.dumps(item, protocol=4)
+        except Exception:
+            # Pickling the user's objects can raise anything.
+            record = pickle.dumps(json.loads(json.dumps(ItemAdapter(item).asdict(), default=str)), protocol=4)
+        self._file.write(len(record).to_bytes(_LENGTH_BYTES) + record)
+
+    def flush(self) -> None:
+        self._file.flush()
+
+    def recall(self, name: str) -> Any:
+        return self._notes.get(name)
+
+    def note(self, name: str, value: Any) -> None:
+        self._notes[name] = value
+        with replacing(self._notes_path) as file:
+            file.write(json.dumps(self._notes).encode())
+
+    def close(self, is_needed: bool) -> None:
+        with suppress(OSError):
+            self._file.close()
+        if not is_needed:
+            self._notes_path.unlink(missing_ok=True)
+            self._path.unlink()
+        self._lock.release()

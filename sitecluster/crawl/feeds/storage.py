@@ -1,0 +1,33 @@
+"""The storage that takes the place of Scrapy's for local feeds."""
+
+from pathlib import Path
+from typing import IO, Any
+
+from scrapy import Spider
+from scrapy.extensions.feedexport import FileFeedStorage
+from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
+
+from sitecluster.crawl.extension import CrawlExtension
+
+
+def use_own_file_storage(settings: BaseSettings) -> None:
+    storages = settings.getwithbase("FEED_STORAGES")
+    stock = [
+        name for name in ("", "file") if storages.get(name) and load_object(storages[name]) is FileFeedStorage
+    ]
+    own = settings.getdict("FEED_STORAGES") | dict.fromkeys(stock, KeptFileStorage)
+    settings.set("FEED_STORAGES", own, settings.getpriority("FEED_STORAGES") or "addon")
+
+
+class KeptFileStorage(FileFeedStorage):
+    def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
+        super().__init__(uri, feed_options=feed_options)
+        self._options = feed_options or {}
+
+    def open(self, spider: Spider) -> IO[bytes]:
+        return CrawlExtension.of(spider.crawler).feeds.open_file(Path(self.path), self._options)
+
+
+# Scrapy names its `feedexport/` stats after the class.
+KeptFileStorage.__name__ = FileFeedStorage.__name__

@@ -1,0 +1,94 @@
+"""Obeying `Crawl-delay` and `Retry-After`, for our own requests and those of `sitecluster crawl`."""
+
+import logging
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Self
+
+from protego import Protego
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.utils.asyncio import call_later
+from scrapy.utils.defer import maybe_deferred_to_future
+from scrapy.utils.httpobj import urlparse_cached
+from twisted.internet.defer import Deferred
+
+from sitecluster.crawl.compat import is_closing, pause_download_slot
+from sitecluster.crawl.requests import OWN_REQUEST
+
+logger = logging.getLogger("sitecluster")
+_LONGEST_WAIT = 3600.0
+# A wait is cut into naps this long, so that Ctrl-C need not sit it out.
+_NAP = 0.2
+_WORTH_A_WORD = 5.0
+
+
+class PostponedError(IgnoreRequest):
+    """The crawl closed while a request waited its turn. It stays queued."""
+
+
+def _retry_after(response: Response) -> float:
+    value = (response.headers.get(b"Retry-After") or b"").decode("latin-1").strip()
+    if value.replace(".", "", 1).isdecimal():
+        return float(value)
+    with suppress(ValueError, OverflowError):
+        return parsedate_to_datetime(value).timestamp() - time.time()
+    return 0.0
+
+
+async def _nap(seconds: float) -> None:
+    over: Deferred[None] = Deferred()
+    call_later(seconds, over.callback, None)
+    await maybe_deferred_to_future(over)
+
+
+class MannersMiddleware:
+    """Owns each host's delay, and the time before which it wants no request. A user's spider keeps its own pace."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._agent = crawler.settings["ROBOTSTXT_USER_AGENT"] or crawler.settings["USER_AGENT"] or "*"
+        self._is_own_spider = getattr(crawler.spider, "sitecluster_is_own", False)
+        self._delays: dict[str, float] = {}
+        self._not_before: dict[str, float] = {}
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> None:
+        if not self._not_before or not (self._is_own_spider or request.meta.get(OWN_REQUEST)):
+            return
+        host = urlparse_cached(request).netloc
+        while (left := self._not_before.get(host, 0) - time.monotonic()) > 0:
+            if is_closing(self._crawler):
+                raise PostponedError
+            await _nap(min(left, _NAP))
+        if delay := self._delays.get(host):
+            self._not_before[host] = time.monotonic() + delay
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if response.status in (429, 503) and (seconds := _retry_after(response)) > 0:
+            seconds = self._wait(urlparse_cached(request).netloc, seconds, "a pause of %.0f seconds")
+            if self._is_own_spider:
+                pause_download_slot(self._crawler, request, seconds)
+        elif response.status == 200 and request.meta.get("dont_obey_robotstxt"):
+            self._read_robots(request.meta.get("redirect_urls", [request.url])[0], response)
+        return response
+
+    def _read_robots(self, url: str, response: Response) -> None:
+        if url.endswith("/robots.txt") and (
+            delay := Protego.parse(response.body.decode(errors="ignore")).crawl_delay(self._agent)
+        ):
+            host = url.split("/")[2]
+            self._delays[host] = self._wait(host, delay, "%.0f seconds between requests")
+
+    def _wait(self, host: str, seconds: float, what: str) -> float:
+        seconds, now = min(seconds, _LONGEST_WAIT), time.monotonic()
+        if seconds >= _WORTH_A_WORD and self._is_own_spider and self._not_before.get(host, 0) < now:
+            logger.warning(f"%s asks for {what}", host, seconds)
+        self._not_before[host] = max(self._not_before.get(host, 0), now + seconds)
+        return seconds

@@ -1,0 +1,53 @@
+"""The addresses that a page leads a reader to."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import urljoin
+
+from w3lib.url import safe_url_string
+
+from sitecluster.pages.html import Element, base_of
+
+_ADDRESSES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
+_PAGING = frozenset(("next", "prev", "previous"))
+_SETS_LOCATION = re.compile(
+    r"""\blocation(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"'\s]{1,2000})["']\s*[;)\n]"""
+)
+
+
+@lru_cache(maxsize=1 << 14)
+def resolve(base: str, address: str, encoding: str = "utf-8") -> str:
+    """The URL that a browser would ask for, or "" if the address is none."""
+    with suppress(ValueError):
+        return safe_url_string(urljoin(base, address), encoding)
+    return ""
+
+
+def links_in(root: Element, url: str, encoding: str = "utf-8") -> Iterator[str]:
+    """A page's http and https links, without their fragments."""
+    base = base_of(root, url)
+    home = "/".join(base.split("/", 3)[:3])
+    for address in _addresses_in(root):
+        if address := address.partition("#")[0]:
+            # Absolute links resolve alike on every page, which the cache can use.
+            link = resolve(
+                home if address.startswith(("/", "http://", "https://")) else base, address, encoding
+            )
+            if link.startswith(("http://", "https://")):
+                yield link
+
+
+def _addresses_in(root: Element) -> Iterator[str]:
+    """As the page spells them: links, frames and `<link rel=next>`, or where a page with none sends the browser."""
+    has_any = False
+    for element in root.iter(*_ADDRESSES):
+        is_for_readers = element.tag != "link" or not _PAGING.isdisjoint(
+            element.get("rel", "").lower().split()
+        )
+        if is_for_readers and (address := element.get(_ADDRESSES[str(element.tag)], "").strip()):
+            has_any = True
+            yield address
+    for script in () if has_any else root.iter("script"):
+        yield from _SETS_LOCATION.findall((script.text or "") + "\n")
