@@ -52,7 +52,9 @@ async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     lanes = snapshot.frontier.waiting()
     if _is_empty(extension, is_over):
         if not lanes:
-            logger.warning("Nothing was fetched: %s", why_nothing(extension.crawler.stats.get_stats()))
+            # The command names a start URL that failed itself.
+            level = logging.INFO if getattr(extension.spider, "failed_starts", None) else logging.WARNING
+            logger.log(level, "Nothing was fetched: %s", why_nothing(extension.crawler.stats.get_stats()))
             return is_over
         logger.warning("Nothing was fetched: a rule skips the start requests (see skipped.tsv)")
     is_walled = waits_for_login(snapshot, extension.folder.path, is_over)

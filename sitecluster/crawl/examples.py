@@ -72,7 +72,8 @@ class Examples:
             request, response if is_moved else response.replace(url=request.url), asked_for=url
         )
         # A page seen before the login may lack what the spider is after.
-        if response.url == request.url and not label.has_password and self._tries == 1:
+        is_as_sent = response.request is not None and response.request.url == request.url
+        if is_as_sent and not label.has_password and self._tries == 1:
             self._ready[request.url] = response
             extension.store.share(f"example/{request.url}", response.text)
         return ""

@@ -51,7 +51,7 @@ class Focus(Guard):
         if self._wanted.is_target(visit) and (visit.is_useful or visit.placed or visit.example):
             if not visit.twinned:
                 self._found, self._found_at = self._found + 1, self._fetches
-            return Reward(True, _KIN_VALUE if visit.twinned else 1.0, found=True)
+            return Reward(True, _KIN_VALUE if visit.twinned else 1.0, found=visit.is_useful or visit.placed)
         if not visit.is_useful:
             return as_guard
         # A page where the targets are may be one after a redesign, or in a second layout.
