@@ -65,6 +65,6 @@ class RuleKeeper:
 def _template_ids(policy: SitePolicy, bucket: int | None, url: Url) -> TemplateIds:
     def ids() -> list[str]:
         found = policy.model and policy.model.by_id.get(policy.likely_template(bucket, url) or "")
-        return [found.id, *found.aliases] if found else []
+        return list(found.known_as) if found else []
 
     return ids

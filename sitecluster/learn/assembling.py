@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sitecluster.learn.matrix import Ints
+from sitecluster.learn.naming import name_templates
 from sitecluster.learn.patterns.fitting import UNKNOWN
 from sitecluster.model.ids import inherit_ids, new_id
 from sitecluster.model.templates import Match, SiteModel, Template
@@ -43,7 +44,7 @@ def assemble(
     agreeing = labels[: evidence.pages] == evidence.labels[: evidence.pages]
     labels[: len(evidence.labels)] = evidence.labels
     templates = _templates(site, evidence, labels)
-    carried = _name(site, templates, evidence, labels, previous)
+    carried = _give_ids(site, templates, evidence, labels, previous)
 
     def count(matches: Ints) -> list[int]:
         return list(np.bincount(matches[matches != NO_MATCH], minlength=len(evidence.patterns)).tolist())
@@ -72,6 +73,7 @@ def assemble(
     index_of[order] = np.arange(len(order))
     lessons = previous.lessons if previous else {}
     model = SiteModel(site, [templates[label] for label in order] + carried, first + rules + last, lessons)
+    name_templates(model.templates)
     rule_of = np.array([position + len(first) for position in positions] + [NO_MATCH])
     return model, index_of[labels], rule_of[evidence.matches]
 
@@ -102,7 +104,7 @@ def _templates(site: str, evidence: Evidence, labels: Ints) -> dict[int, Templat
     return templates
 
 
-def _name(
+def _give_ids(
     site: str, templates: dict[int, Template], evidence: Evidence, labels: Ints, previous: SiteModel | None
 ) -> list[Template]:
     """Give the templates their ids, and return the previous templates that no page here speaks of."""
@@ -122,10 +124,15 @@ def _name(
         for label, old_id in inherited.items():
             old, new = previous.by_id[old_id], templates[label]
             new.id, new.aliases, new.entity = old.id, list(old.aliases), old.entity
+            new.name, new.former_names = old.name, list(old.former_names)
             new.structure = new.structure or old.structure
         for old_id, label in absorbed.items():
             aliases = [*templates[label].aliases, old_id, *previous.by_id[old_id].aliases]
             templates[label].aliases = aliases[-_MAX_ALIASES:]
+            templates[label].former_names += [
+                *previous.by_id[old_id].former_names,
+                previous.by_id[old_id].name,
+            ]
         spoken_of = {*inherited.values(), *absorbed}
         unseen = (t for t in previous.templates if t.id not in spoken_of and (t.structure or t.entity))
         carried = [replace(template, pages=0, urls=0, items=0, fields={}, links={}) for template in unseen]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sitecluster.model.ids import TEMPLATE_ID
+from sitecluster.model.ids import TEMPLATE_ID, is_template_name
 from sitecluster.model.templates import Match, SiteModel, Template
 from sitecluster.urls.patterns import parse_pattern
 
@@ -24,7 +24,7 @@ def encode_site(model: SiteModel) -> dict[str, Any]:
     terms = sorted({term for template in model.templates for term in template.structure})
     number = {term: index for index, term in enumerate(terms)}
     templates = [
-        {name: getattr(template, name) for name in _TEMPLATE_FIELDS}
+        {name: getattr(template, name) for name in (*_TEMPLATE_FIELDS, "name", "former_names")}
         | {"structure": " ".join(f"{number[t]}:{round(p * 100)}" for t, p in template.structure.items())}
         for template in model.templates
     ]
@@ -90,6 +90,13 @@ def _decode_template(entry: Any, site: str, terms: list[str]) -> Template:
         raise ValueError(f"{template.id!r} or one of its aliases is not a template id")
     if not all(isinstance(count, int) for count in (*template.fields.values(), *template.links.values())):
         raise ValueError(f"a count of {template.id} is not a number")
+    # Models from before templates had names lack these two.
+    template.name, template.former_names = (
+        str(entry.get("name", "")),
+        list(map(str, entry.get("former_names") or ())),
+    )
+    if not all(map(is_template_name, template.known_as)):
+        raise ValueError(f"a name of {template.id} is not a word in small letters")
     template.examples = list(map(str, template.examples))
     pairs = (pair.split(":") for pair in typed(entry, "structure", str).split())
     template.structure = {terms[int(index)]: min(max(int(share), 0), 100) / 100 for index, share in pairs}

@@ -1,4 +1,4 @@
-"""Template ids that last from one model to the next."""
+"""Template ids and names that last from one model to the next."""
 
 import re
 from collections import Counter
@@ -6,6 +6,12 @@ from collections.abc import Container, Sequence
 from hashlib import sha256
 
 TEMPLATE_ID = re.compile(r"t-[0-9a-f]{4,}")
+_NAME = re.compile(r"[^\W\d_][^\W_]*(?:-[^\W_]+)*")
+
+
+def is_template_name(text: str) -> bool:
+    """Whether a text can be a template's name or id. The two words for kinds of target cannot."""
+    return text not in ("items", "auto") and text == text.lower() and _NAME.fullmatch(text) is not None
 
 
 def new_id(seed: str, taken: Container[str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sitecluster.model.ids import new_id
@@ -55,6 +55,14 @@ class Template:
     """How many new links led from its pages to each template."""
     structure: dict[str, float] = field(default_factory=dict, repr=False)
     """The share of its pages that have each structure term."""
+    name: str = ""
+    """A short word for it, such as `product`, which works wherever its id does."""
+    former_names: list[str] = field(default_factory=list, repr=False)
+
+    @property
+    def known_as(self) -> tuple[str, ...]:
+        """Every id and name that stands for it."""
+        return (self.id, *self.aliases, *filter(None, [self.name]), *self.former_names)
 
 
 @dataclass(eq=False)
@@ -67,11 +75,12 @@ class SiteModel:
     """What a crawl learned about steering, for the next run."""
 
     def __post_init__(self) -> None:
+        by_id = {name: t for t in self.templates for name in t.aliases} | {t.id: t for t in self.templates}
         for template in self.templates:
             template.patterns = []
         for _, match in self.ordered_patterns:
             if match:
-                self.by_id[match.template].patterns.append(match)
+                by_id[match.template].patterns.append(match)
         for template in self.templates:
             template.patterns.sort(key=lambda match: -match.urls)
 
@@ -80,17 +89,25 @@ class SiteModel:
 
     @cached_property
     def by_id(self) -> dict[str, Template]:
-        """Templates by their ids and aliases."""
-        by_alias = {alias: template for template in self.templates for alias in template.aliases}
+        """Templates by their ids, aliases and names."""
+        by_alias = {alias: template for template in self.templates for alias in template.known_as}
         return by_alias | {template.id: template for template in self.templates}
 
     @cached_property
     def matcher(self) -> Matcher:
         return Matcher([pattern for pattern, _ in self.ordered_patterns])
 
+    @cached_property
+    def _profiles(self) -> tuple[list[Template], "Profiles"]:
+        # Imported here because classifying by URL should not pay for numpy.
+        from sitecluster.model.profiles import Profiles
+
+        seen = [template for template in self.templates if template.structure]
+        return seen, Profiles([t.structure for t in seen], [t.pages for t in seen])
+
     def warm_up(self) -> None:
         """Build now, off the event loop, what matching would build on first use."""
-        _ = self.matcher, _profiles(self)
+        _ = self.matcher, self._profiles
 
     def avoiding(self, taken: Set[str]) -> "SiteModel":
         """The same model, with new ids in place of those that another site has."""
@@ -134,7 +151,7 @@ class SiteModel:
 
     def template_of(self, url: Url, terms: "Terms") -> tuple[str | None, bool]:
         """A fetched page's template, and whether its structure fits. If it fits none, its URL decides."""
-        seen, profiles = _profiles(self)
+        seen, profiles = self._profiles
         match = self.match(url)
         by_url = self.by_id[match.template] if match else None
         if not seen:
@@ -146,12 +163,3 @@ class SiteModel:
         if fits or by_url is seen[index]:
             return seen[index].id, fits
         return None, False
-
-
-@lru_cache(maxsize=64)
-def _profiles(model: SiteModel) -> tuple[list[Template], "Profiles"]:
-    # Imported here because classifying by URL should not pay for numpy.
-    from sitecluster.model.profiles import Profiles
-
-    seen = [template for template in model.templates if template.structure]
-    return seen, Profiles([t.structure for t in seen], [t.pages for t in seen])

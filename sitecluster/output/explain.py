@@ -26,11 +26,15 @@ def explain_by_model(model: Model, spelled: str, template_id: str | None = None)
     template = site.by_id.get(template_id or (match.template if match else ""))
     if template is None:
         return [("url", spelled), ("pattern", "none matches"), ("template", "unknown"), ("role", "unknown")]
+    named = f" ({template.name})" if template.name else ""
     sure = f" (confidence {match.confidence:g})" if match and match.template == template.id else ""
     return [
         ("url", spelled),
         ("pattern", site.pattern_of(url, template.id) + sure),
-        ("template", f"{template.id}: {template.pages:,} pages fetched of {template.urls:,} known URLs"),
+        (
+            "template",
+            f"{template.id}{named}: {template.pages:,} pages fetched of {template.urls:,} known URLs",
+        ),
         ("role", template.role),
     ]
 

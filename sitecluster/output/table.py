@@ -29,6 +29,7 @@ def _site_table(site: SiteModel, rows: int) -> Table:
     )
     columns = {
         "template": [template.id for template in shown],
+        "name": [printable(template.name) for template in shown] * any(t.name for t in shown),
         "role": [printable(template.role) for template in shown] * any(t.role != "unknown" for t in shown),
         "pages": [f"{template.pages:,}" for template in shown] * any(template.pages for template in shown),
         "URLs": [f"{template.urls:,}" for template in shown],
@@ -36,7 +37,9 @@ def _site_table(site: SiteModel, rows: int) -> Table:
     }
     columns = {name: cells for name, cells in columns.items() if cells}
     for name in columns:
-        table.add_column(name, justify="left" if name in ("template", "role") else "right", no_wrap=True)
+        table.add_column(
+            name, justify="left" if name in ("template", "name", "role") else "right", no_wrap=True
+        )
     table.add_column("patterns, and an example", overflow="fold")
     for template, *cells in zip(shown, *columns.values(), strict=True):
         text = Text("\n".join(printable(match.pattern) for match in template.patterns[:_PATTERNS]))

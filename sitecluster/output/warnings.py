@@ -13,7 +13,7 @@ def unmatched_warnings(results: Results) -> Iterator[str]:
     known = {name for policy in snapshot.sites if policy.model for name in policy.model.by_id}
     for name in (*config.targets.ids, *snapshot.rules.rules.ids):
         if name not in known:
-            yield f"No template has the id {name}; ids come from a model, which SITECLUSTER_MODEL loads"
+            yield f"No template has the id or name {name}; they come from a model, which SITECLUSTER_MODEL loads. A pattern starts with /"
     if not config.mode.seeks_targets:
         return
     for rule in config.targets.patterns:

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from sitecluster.errors import InputError
-from sitecluster.model.ids import TEMPLATE_ID
+from sitecluster.model.ids import is_template_name
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.patterns import Pattern, parse_pattern
 
 TemplateIds = Callable[[], Sequence[str]]
-"""Gives the id and aliases of a URL's template, which is worth working out only if a rule asks."""
+"""Gives the ids and names of a URL's template, which is worth working out only if a rule asks."""
 
 
 @dataclass(frozen=True)
 class UrlRule:
-    """A pattern, a glob, `re:REGEX` or a template id."""
+    """A pattern, a glob, `re:REGEX` or a template's id or name."""
 
     text: str
     pattern: Pattern | None = None
@@ -35,7 +35,7 @@ def parse_rule(text: object) -> UrlRule:
     if not isinstance(text, str) or not text.strip():
         raise InputError(f"{text!r} is not a pattern or a template id")
     text = text.strip()
-    if TEMPLATE_ID.fullmatch(text):
+    if is_template_name(text):
         return UrlRule(text)
     if not text.startswith("re:"):
         return UrlRule(text, parse_pattern(text))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sitecluster.model.ids import TEMPLATE_ID
+from sitecluster.model.ids import is_template_name
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.policy.entities import entity_templates
 from sitecluster.policy.judge import ALIKE
@@ -28,7 +28,7 @@ class Targets:
     @classmethod
     def parse(cls, entries: Sequence[str]) -> "Targets":
         examples = tuple(entry for entry in entries if entry.lower().startswith(("http://", "https://")))
-        ids = tuple(entry for entry in entries if TEMPLATE_ID.fullmatch(entry))
+        ids = tuple(entry for entry in entries if is_template_name(entry))
         patterns = (parse_rule(entry) for entry in entries if entry not in (*examples, *ids, "items", "auto"))
         return cls(examples, tuple(patterns), ids, "items" in entries, "auto" in entries)
 

@@ -19,7 +19,9 @@ _LOGIN = re.compile(
     r"(?:(?<![A-Za-z])(?i:log|sign)|(?<=[a-z])(?:Log|Sign))[-_]?(?i:[io]n)\b|^(?i:auth|sso|sessions?)$"
 )
 _LONGEST_VERB = 40
-_DISPATCH = frozenset(("action", "do", "op", "act", "cmd", "mode", "task", "route", "a", "title"))
+DISPATCHERS = frozenset(("action", "do", "op", "act", "cmd", "mode", "task", "route", "a"))
+"""The usual names of a parameter that says what a script is to do."""
+_DISPATCH = DISPATCHERS | {"title"}
 
 
 def acts(url: Url) -> bool:

@@ -11,14 +11,17 @@ from sitecluster.learn.patterns.generalising import MAX_ALTERNATIVES, Mask, UrlT
 from sitecluster.learn.routes.trie import LANGUAGE, Route, is_data
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.patterns import Pattern, Position, alternatives, positions
-from sitecluster.urls.tokens import ANY_DEPTH, SLUG, extension, form, kind, namespace
+from sitecluster.urls.tokens import ANY_DEPTH, SLUG, extension, form, kind, namespace, words
 
 UNKNOWN = -1
 
 _PATTERN_COST = 1.5
 """A further pattern has to put more than this many URLs right."""
+# These two bound the search's time: more found no better list.
 _MAX_SPLITS = 60
 _TRIES = 6
+# A word on fewer URLs than this is a name of something, not of a script.
+_RECURRING = 3
 
 
 @dataclass(eq=False)
@@ -47,6 +50,7 @@ def fit_patterns(
     fit.split()
     fit.join()
     fit.loosen()
+    fit.join()
     fit.drop_useless()
     fit.abstain()
     return [(rule.pattern, rule.label) for rule in _ordered(fit.rules)]
@@ -164,7 +168,7 @@ class _Fit:
         places: list[Position] = [*range(depth), -1, -2, *names]
         for position in places:
             tokens = self.table.tokens(position, rule.rows)
-            if 1 < len(tokens) <= MAX_ALTERNATIVES and not any(map(kind, tokens)):
+            if 1 < len(tokens) <= MAX_ALTERNATIVES and self._can_list(position, rule.rows, tokens):
                 listed = {f"?{position}={token}" if isinstance(position, str) else token for token in tokens}
                 yield [self.rule(rule.label, rule.rows, rule.words | listed)]
         depths = self.table.depths
@@ -177,6 +181,14 @@ class _Fit:
                 scored.append((inside * (inside / (inside + test[rivals].sum())) ** 4, test[rule.rows]))
         for _, inside_rows in sorted(scored, key=lambda pair: -pair[0])[:_TRIES]:
             yield [self.rule(rule.label, rule.rows[part], rule.words) for part in (inside_rows, ~inside_rows)]
+
+    def _can_list(self, position: Position, rows: Ints, tokens: list[str]) -> bool:
+        """Whether tokens can be a script's words: all that it has, or each on several of its URLs."""
+        is_whole_template = len(rows) == (self.labels == self.labels[rows[0]]).sum()
+        is_recurring = len(rows) >= _RECURRING * len(tokens) and not any(len(words(t)) > 2 for t in tokens)
+        return not any(map(kind, tokens)) and (
+            is_recurring or (is_whole_template and not isinstance(position, str))
+        )
 
     def _tests(self, position: Position, rows: Ints) -> Iterator[Mask]:
         codes, tokens = self.table.column(position)
@@ -195,9 +207,10 @@ class _Fit:
                 if pattern is None or pattern in texts:
                     continue
                 looser = self.rule(rule.label, rule.rows, rule.words, pattern)
-                if (self.labels[looser.mask & ~rule.mask] == rule.label).all() and self.harm(
-                    (rule,), [looser]
-                ) <= 0:
+                # A list of data words goes even if others' URLs then match, since their narrower rules come first.
+                is_list = len(alternatives(segment or "") or ()) > 1 and isinstance(position, int)
+                is_own = (self.labels[looser.mask & ~rule.mask] == rule.label).all()
+                if (is_list or is_own) and self.harm((rule,), [looser]) <= _PATTERN_COST * is_list:
                     self.swap((rule,), [looser])
                     texts.add(pattern)
                     rule = looser
@@ -214,7 +227,8 @@ class _Fit:
             return replace(pattern, params=tuple(param for param in pattern.params if param[0] != position))
         listed = alternatives(segment or "") or []
         segments = list(pattern.segments)
-        if len(listed) > 3 and not rule.words.isdisjoint(segments[:position]):
+        is_data_list = len(listed) > 3 or (len(listed) > 1 and any(len(words(word)) > 2 for word in listed))
+        if is_data_list and not rule.words.isdisjoint(segments[:position]):
             segments[position] = SLUG
         elif len(listed) == 1 and segment and segment not in rule.words and not self._recurs(rule, position):
             segments[position] = form(segment)

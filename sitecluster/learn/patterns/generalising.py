@@ -155,8 +155,10 @@ def _around_gap(left: list[str], right: list[str]) -> list[str]:
         before = before[: before.index(ANY_DEPTH)] if ANY_DEPTH in before else before
         while ANY_DEPTH in after:
             after = after[1:]
-        # On a tie the last segment stays last, which reads as a route does.
-        choices.append((sum(map(telling, before + after)), bool(after), cut, [*before, ANY_DEPTH, *after]))
+        # On a tie a telling last segment stays last, which reads as a route does.
+        choices.append(
+            (sum(map(telling, before + after)), any(map(telling, after)), cut, [*before, ANY_DEPTH, *after])
+        )
     segments = max(choices)[3]
     gap = segments.index(ANY_DEPTH)
     # Free segments that lead into the gap add nothing that a reader needs.

@@ -13,6 +13,10 @@ MANY = 8
 Path = tuple[str, ...]
 
 
+def is_script_file(token: str) -> bool:
+    return extension(token) in (".php", ".asp", ".aspx", ".jsp", ".do", ".cgi", ".pl", ".cfm")
+
+
 def floating_words(paths: list[Path]) -> set[str]:
     """Words near the end of paths that recur under many folders, at many depths."""
     depths: dict[str, set[int]] = defaultdict(set)
@@ -121,9 +125,7 @@ def _busy_leaves(branches: Branches, tokens: set[str]) -> set[str]:
     """Words with far more URLs than their siblings, through their parameters: index.php among slugs."""
     usual = median(len(branches.rows[token]) for token in tokens)
     busy = {t for t in tokens if len(branches.rows[t]) >= max(MANY, usual * MANY) and len(words(t)) <= 2}
-    scripts = {
-        token for token in tokens if extension(token) in (".php", ".asp", ".aspx", ".jsp", ".do", ".cgi")
-    }
+    scripts = set(filter(is_script_file, tokens))
     return busy | (scripts if len(scripts) < 4 * MANY else set())
 
 

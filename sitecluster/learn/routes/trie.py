@@ -7,15 +7,19 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from sitecluster.learn.routes.parameters import split_by_parameters
-from sitecluster.learn.routes.siblings import MANY, Branches, data_words, floating_words
+from sitecluster.learn.routes.siblings import MANY, Branches, Path, data_words, floating_words
+from sitecluster.urls.paging import without_paging
 from sitecluster.urls.parsing import Url
-from sitecluster.urls.tokens import HEX, INT, SLUG, extension, form, kind, namespace
+from sitecluster.urls.tokens import ANY_DEPTH, HEX, INT, SLUG, extension, form, kind, namespace
 
 Route = tuple[str, ...]
 """Script words, and the forms of the data between them. Forms hold a brace; words never do."""
 
 LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
+# Free segments at this many depths are a hierarchy of any depth, not that many routes.
 _VARYING_DEPTHS = 3
+# A word twice in a path happens (/news/news-item/news); two repeats hardly do.
+_LOOP_REPEATS = 2
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ def is_data(step: str) -> bool:
 
 def find_routes(urls: Sequence[Url]) -> list[Route]:
     """The route of each URL of one site."""
-    paths = _without_languages([url.segments for url in urls])
+    paths = _without_loops(_without_languages([without_paging(url.segments) for url in urls]))
     floating = floating_words(paths)
     ends: dict[Route, list[int]] = defaultdict(list)
     stack = [_Node(list(range(len(urls))))]
@@ -43,7 +47,10 @@ def find_routes(urls: Sequence[Url]) -> list[Route]:
         depth = len(node.route)
         branches: dict[str, list[int]] = defaultdict(list)
         for row in node.rows:
-            (branches[paths[row][depth]] if len(paths[row]) > depth else ends[node.route]).append(row)
+            if paths[row] == (ANY_DEPTH,):
+                ends[paths[row]].append(row)
+            else:
+                (branches[paths[row][depth]] if len(paths[row]) > depth else ends[node.route]).append(row)
         if branches:
             stack.extend(_children(node, Branches(paths, depth, branches), floating))
     groups = _join_optional_tails(
@@ -51,9 +58,25 @@ def find_routes(urls: Sequence[Url]) -> list[Route]:
     )
     routes: list[Route] = [()] * len(urls)
     for route, rows in groups.items():
-        for row, script in zip(rows, split_by_parameters([urls[row] for row in rows]), strict=True):
+        scripts = split_by_parameters([urls[row] for row in rows], len(rows) / len(urls))
+        for row, script in zip(rows, scripts, strict=True):
             routes[row] = route + script
     return routes
+
+
+def _without_loops(paths: list[Path]) -> list[Path]:
+    """Give one route to the paths that relative links pile up on a page that answers at any address.
+
+    Such paths are made of a few words in every order, and some hold a word several times.
+    """
+    looping = [path for path in paths if len(path) - len(set(path)) >= _LOOP_REPEATS]
+    spread = Counter(
+        word for path in looping for word in set(path) if path.count(word) > 1 and not kind(word)
+    )
+    words = {word for word, n in spread.items() if n >= MANY}
+    if not words or len(words) > MANY:
+        return paths
+    return [(ANY_DEPTH,) if sum(token in words for token in path) > 1 else path for path in paths]
 
 
 def _without_languages(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:

@@ -10,19 +10,24 @@ from sitecluster.learn.options import Options
 from sitecluster.learn.routes.trie import Route, find_routes
 from sitecluster.learn.sampling import spread_sample
 from sitecluster.learn.structure.mdl import split
-from sitecluster.learn.structure.merge import find_templates, steady_terms
+from sitecluster.learn.structure.merge import SMALL_SITE, find_templates, steady_terms
 from sitecluster.model.profiles import Profiles
 from sitecluster.pages.terms import Terms, term_ids
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.shape import Shape
-from sitecluster.urls.tokens import paper_url_terms
+from sitecluster.urls.tokens import SLUG, paper_url_terms
 
 Structure = dict[str, float]
 
+# Clustering is quadratic in its sample; these sizes keep it to about a second, and more gained nothing.
 MAX_FIT_PAGES = 1200
 MAX_ROUTE_URLS = 5000
 _MAX_LATE_PAGES = 200
 _MAX_STRUCTURE_TERMS = 1500
+# A term on fewer of a template's pages than this is left out of its profile.
+_RARE_TERM = 0.015
+# The share of a route, or of a small input, that lets it stand for the whole.
+_MOST = 0.8
 
 
 def label_as_paper(urls: Sequence[Url], content: Sequence[Terms], options: Options) -> Ints:
@@ -58,6 +63,8 @@ def label_by_structure(
         matrix, vocabulary = term_matrix([terms[row] for row in sample])
         steady = steady_terms(matrix)
         witnesses = None if options.features == "content" else routes.of(sample)
+        if witnesses and len(urls) <= SMALL_SITE:
+            witnesses = _pool_rare_routes(urls, witnesses)
         found = find_templates(matrix, steady, witnesses, options.costs, options.limits)
         sizes = np.bincount(found)
         counts = sum_by_label(matrix, found)
@@ -65,7 +72,7 @@ def label_by_structure(
         for label, size in enumerate(sizes):
             own = slice(counts.indptr[label], counts.indptr[label + 1])
             columns, shares = counts.indices[own], counts.data[own] / size
-            kept = np.flatnonzero((shares >= 0.015) & (steady[columns] | (shares > 0.9)))
+            kept = np.flatnonzero((shares >= _RARE_TERM) & (steady[columns] | (shares > 0.9)))
             kept = kept[np.lexsort((columns[kept], -shares[kept]))[:_MAX_STRUCTURE_TERMS]]
             pairs = zip(vocabulary[columns[kept]].tolist(), shares[kept].tolist(), strict=True)
             structures.append({names[term]: round(share, 2) for term, share in pairs if term in names})
@@ -80,9 +87,27 @@ def label_by_structure(
     return labels, structures
 
 
+def _pool_rare_routes(urls: Sequence[Url], routes: list[Route]) -> list[Route]:
+    """A few URLs cannot show which words are data, so there only a word that most of them share names a script."""
+    spread = Counter(step for url in urls for step in enumerate(reversed(url.segments)))
+
+    def pool_of(url: Url, route: Route) -> Route:
+        shared = [step[1] for step in enumerate(reversed(url.segments)) if spread[step] >= _MOST * len(urls)]
+        if shared or set(route) == {SLUG}:
+            return (*shared, SLUG)
+        return (SLUG,) * len(url.segments) if url.segments else ()
+
+    pools = list(map(pool_of, urls, routes))
+    # Only a pool that holds most of the input is likely one script: a small site's odd pages are not.
+    return [
+        pool if pools.count(pool) >= _MOST * len(urls) and "?" not in "".join(route) else route
+        for pool, route in zip(pools, routes, strict=True)
+    ]
+
+
 def _usual_templates(routes: Routes, sample: list[int], labels: Ints, pages: int) -> dict[int, int]:
     """For the pages whose route is known and nearly all of one template, that template."""
-    usual = dominant_labels(labels.tolist(), routes.of(sample), 0.8)
+    usual = dominant_labels(labels.tolist(), routes.of(sample), _MOST)
     return {row: usual[route] for row, route in routes.known.items() if row < pages and route in usual}
 
 

@@ -11,14 +11,22 @@ from sitecluster.learn.matrix import Floats, Ints, Matrix, equal_rows, sum_by_la
 from sitecluster.learn.routes.trie import Route, is_data
 from sitecluster.learn.structure.mdl import Costs, split
 
+# Cheap clusters and cheap data: the split is meant to be too fine, since only merging follows.
 FINE_COSTS = Costs(alpha=0.6, cost=10.0, max_terms=256)
-
-_NEIGHBOURS = 3
-_MIN_AGREEMENT = 0.55
-_SMALL_SITE = 30
+# A term is steady if a page's nearest few pages agree on it, this far beyond chance.
+_NEIGHBOURS, _MIN_AGREEMENT = 3, 0.55
+# Too few pages to pay for a split or to have neighbours: each starts as its own cluster.
+SMALL_SITE = 30
+# Bounds the merge's tables; the rarest terms go first.
 _MAX_COLUMNS = 4096
-_UNNAMED_ROUTE_TRUST = 0.64
-_NO_ROUTE_TRUST = 0.4
+# How far a shared route speaks for a shared template, where 1 is a route with a word of its own.
+_UNNAMED_ROUTE_TRUST, _NO_ROUTE_TRUST = 0.64, 0.4
+# A term is in a cluster's frame if this share of its pages has it.
+_IN_FRAME = 0.8
+# A term is content if this share of its pages are in clusters where it is optional.
+_OFTEN_OPTIONAL = 0.1
+# What marks a cluster off from another; fewer pages than these agree by chance.
+_NEARLY_ALWAYS, _HARDLY_EVER, _FEW_PAGES = 0.9, 0.05, 3
 
 
 @dataclass(frozen=True)
@@ -29,11 +37,15 @@ class Limits:
     other_route: float = 0.04
 
 
+# Frames hold fewer terms than pages do, so they may differ by less.
+_FRAME_LIMITS = Limits(same_route=0.9, other_route=0.02)
+
+
 def steady_terms(matrix: Matrix) -> NDArray[np.bool_]:
     """The terms that like pages agree on. The others are generated names and one-off markup."""
     pages = matrix.shape[0]
     counts = matrix.sum(axis=0)
-    if pages <= _SMALL_SITE:
+    if pages <= SMALL_SITE:
         return np.ones(len(counts), bool)
     share = (counts / pages).astype(np.float32)
     # A random projection finds each page's neighbours at a cost that ignores the number of terms.
@@ -55,22 +67,43 @@ def find_templates(
     """The template of each page, numbered from 0. Without routes, only the content speaks."""
     pages = matrix.shape[0]
     known = matrix[:, np.flatnonzero(steady)]
-    leaves = np.arange(pages) if pages <= _SMALL_SITE else split(known, costs)
+    leaves = np.arange(pages) if pages <= SMALL_SITE else split(known, costs)
     numbers: dict[Route, int] = {}
     route_of = np.array([numbers.setdefault(route, len(numbers)) for route in routes or [()] * pages])
     leaves = _set_strays_apart(leaves, route_of)
     clusters = _Clusters(known, leaves, route_of)
-    if routes is None:
-        labels = clusters.merge(np.array([_NO_ROUTE_TRUST]), limits)[leaves]
-    else:
-        trust = _trust(list(numbers), routes)
-        labels = clusters.merge(trust, limits)[leaves]
-        # A route that turned out to hold several templates is a poor witness: merge again, knowing that.
-        spread = _cross_count(route_of, labels)
-        purity = spread.max(axis=1) / spread.sum(axis=1)
-        if purity.min() < 1:
-            labels = clusters.merge(trust * purity**2, limits)[leaves]
-    return np.unique(labels, return_inverse=True)[1]
+    trust = np.array([_NO_ROUTE_TRUST]) if routes is None else _trust(list(numbers), routes)
+    labels = clusters.merge(trust, limits)[leaves]
+    # A route that turned out to hold several templates is a poor witness: merge again, knowing that.
+    spread = _cross_count(route_of, labels)
+    purity = spread.max(axis=1) / spread.sum(axis=1)
+    if routes is not None and purity.min() < 1:
+        labels = clusters.merge(trust * purity**2, limits)[leaves]
+    return _merge_frames(known, np.unique(labels, return_inverse=True)[1], route_of, trust)
+
+
+def _merge_frames(matrix: Matrix, labels: Ints, route_of: Ints, trust: Floats) -> Ints:
+    """Merge again by the frame alone: markup that comes and goes within one cluster is what authors wrote.
+
+    Each merge shows more such markup, so this goes on until nothing merges.
+    """
+    is_content = np.zeros(matrix.shape[1], bool)
+    while True:
+        counts, sizes = sum_by_label(matrix, labels).toarray(), np.bincount(labels)[:, None]
+        total = counts.sum(axis=0)
+        optional = (counts * (counts < _IN_FRAME * sizes)).sum(axis=0)
+        is_content |= (optional >= _OFTEN_OPTIONAL * total) | (total <= 1)
+        if is_content.all():
+            return labels
+        # Content is one-sided. Clusters that each always show what the other never does stay apart.
+        always = (counts >= _NEARLY_ALWAYS * sizes) & (sizes >= _FEW_PAGES)
+        marks = always.astype(np.float32) @ (counts <= _HARDLY_EVER * sizes).T
+        frames = _Clusters(matrix[:, np.flatnonzero(~is_content)], labels, route_of)
+        merged = frames.merge(trust, _FRAME_LIMITS, apart=np.minimum(marks, marks.T) > 0)[labels]
+        merged = np.unique(merged, return_inverse=True)[1]
+        if merged.max() == labels.max():
+            return labels
+        labels = merged
 
 
 def _set_strays_apart(leaves: Ints, route_of: Ints) -> Ints:
@@ -129,9 +162,11 @@ class _Clusters:
         smaller, larger = sorted((always & never[::-1]) @ self._twins)
         both = always.all(axis=0)
         is_large = larger >= max(5, 0.2 * (both @ self._twins))
-        return bool(sizes.min() >= 3 and smaller >= 1 and is_large and both @ self._in_body < larger / 4)
+        return bool(
+            sizes.min() >= _FEW_PAGES and smaller >= 1 and is_large and both @ self._in_body < larger / 4
+        )
 
-    def merge(self, trust: Floats, limits: Limits) -> Ints:
+    def merge(self, trust: Floats, limits: Limits, apart: NDArray[np.bool_] | None = None) -> Ints:
         """Merge the closest pair until none is within its limit, and return each leaf's cluster."""
         trust = trust.astype(np.float32)
         counts, routes = self._counts.copy(), self._routes.copy()
@@ -154,7 +189,8 @@ class _Clusters:
             kept, gone = divmod(int(table.argmin()), len(table))
             if table[kept, gone] > 1:
                 return cluster_of
-            if self._are_strangers(counts, routes, kept, gone):
+            is_barred = apart is not None and apart[np.ix_(cluster_of == kept, cluster_of == gone)].any()
+            if is_barred or self._are_strangers(counts, routes, kept, gone):
                 table[kept, gone] = table[gone, kept] = np.inf
                 continue
             counts[kept] += counts[gone]

@@ -126,10 +126,10 @@ def _replacing_folder(folder: Path) -> Iterator[Path]:
 
 
 def _chosen_templates(model: Model, wishes: Wishes) -> list[Template]:
-    known = {name for template in model.templates for name in (template.id, *template.aliases)}
+    known = {name for template in model.templates for name in template.known_as}
     if unknown := sorted(set(wishes.templates) - known):
-        raise InputError(f"no template has the id {unknown[0]}")
-    named = [t for t in model.templates if not wishes.templates or {t.id, *t.aliases} & set(wishes.templates)]
+        raise InputError(f"no template has the id or name {unknown[0]}")
+    named = [t for t in model.templates if not wishes.templates or set(t.known_as) & set(wishes.templates)]
     return [template for template in named if not wishes.roles or template.role in wishes.roles]
 
 
@@ -252,4 +252,5 @@ def _write_template(
         "train": len(training),
         "test": len(chosen) - len(training),
         "fields": [field.name for field in fields],
+        "name": template.name,
     }

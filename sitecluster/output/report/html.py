@@ -13,6 +13,8 @@ from sitecluster.output.report.drawing import link_graph, progress_chart
 from sitecluster.output.summary import Summary
 
 _TERMS = 6
+# The templates after the first few are folded away, as far as each holds under this share of the site.
+_ALWAYS_SHOWN, _TINY = 8, 0.01
 
 
 def distinguishing_terms(site: SiteModel) -> dict[str, list[str]]:
@@ -28,8 +30,36 @@ def distinguishing_terms(site: SiteModel) -> dict[str, list[str]]:
         own.sort(
             key=lambda term: (round(spread[term] - template.structure[term]), ">" in term, len(term), term)
         )
-        terms[template.id] = ([term for term in own if ">" not in term] or own)[:_TERMS]
+        spelled = [term for term in own if ">" not in term] or own
+        # Terms have their digits folded to 0, so one with a 0 is shown as the selector that finds it.
+        terms[template.id] = [term for term in spelled if not _has_folded_digits(term)][:_TERMS] or list(
+            map(_as_prefix_selector, spelled[:_TERMS])
+        )
     return terms
+
+
+def _has_folded_digits(term: str) -> bool:
+    return "0" in term
+
+
+def _as_prefix_selector(term: str) -> str:
+    for mark, attribute in ((".", "class*"), ("#", "id^")):
+        tag, found, name = term.partition(mark)
+        if found and "[" not in tag:
+            start = name.partition("0")[0]
+            return f'{tag}[{attribute}="{start}"]' if start else f"{tag}[{attribute[:-1]}]"
+    return term.partition("[")[0]
+
+
+def tail_of(templates: list[Template]) -> list[Template]:
+    total, start = sum(template.urls for template in templates), len(templates)
+    while (
+        start > _ALWAYS_SHOWN
+        and templates[start - 1].urls < _TINY * total
+        and templates[start - 1].role != "target"
+    ):
+        start -= 1
+    return templates[start:] if len(templates) - start > 1 else []
 
 
 def _wanted(site: SiteModel) -> list[Template]:
@@ -97,6 +127,7 @@ def write_report(summary: Summary, path: Path) -> None:
         chart=progress_chart(summary.curve),
         settings=settings_to_paste(summary),
         link_graph=link_graph,
+        tail_of=tail_of,
         distinguishing_terms=distinguishing_terms,
         rules_to_paste=rules_to_paste,
     )
