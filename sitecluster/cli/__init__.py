@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from sitecluster.cli import classify, cluster, crawl, demo, diff, explain, export, hubs, report
+from sitecluster.cli import classify, cluster, crawl, demo, diff, explain, export, extract, genspider, hubs, report
 from sitecluster.cli.console import say
 from sitecluster.errors import InputError, StateError
 
@@ -17,6 +17,8 @@ Examples:
   sitecluster crawl https://example.com/ --out run --max-pages 300
   sitecluster explain run https://example.com/shop?page=7
   sitecluster report run -o report.html
+  sitecluster extract run --out records.csv
+  sitecluster genspider run --out project
   sitecluster export run --out dataset
   sitecluster diff yesterday.json run/model.json
   sitecluster cluster urls.csv -o model.json
@@ -32,7 +34,7 @@ def commands() -> None:
     """Learn which template made each page of a site, and which URL patterns lead there."""
 
 
-for module in (classify, cluster, crawl, demo, diff, explain, export, hubs, report):
+for module in (classify, cluster, crawl, demo, diff, explain, export, extract, genspider, hubs, report):
     commands.add_command(module.command)
 
 

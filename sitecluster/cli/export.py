@@ -1,17 +1,23 @@
 """sitecluster export"""
 
 from collections.abc import Iterator
-from contextlib import closing
+import sys
+from collections import Counter
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sitecluster.cli.console import say
-from sitecluster.cli.reading import cluster_records, input_options, jobs_option, read
+from sitecluster.cli.reading import input_options, jobs_option, spool_and_cluster
 from sitecluster.errors import InputError
 
 _ROLES = ["target", "path", "duplicate", "trap", "other", "unknown"]
+
+
+def _count_or_all(context: click.Context, option: click.Parameter, text: str) -> int:
+    return sys.maxsize if text.lower() == "all" else int(click.IntRange(min=1).convert(text, option, context))
 
 
 @click.command(
@@ -23,16 +29,16 @@ _ROLES = ["target", "path", "duplicate", "trap", "other", "unknown"]
 )
 @click.option(
     "--per-template",
-    type=click.IntRange(min=1),
-    default=30,
-    metavar="N",
+    callback=_count_or_all,
+    default="30",
+    metavar="N|all",
     show_default=True,
     help="Pages of each template.",
 )
 @click.option(
     "--format", "file_format", type=click.Choice(["html", "warc"]), default="html", show_default=True
 )
-@click.option("--template", "templates", metavar="ID", multiple=True, help="Export only this template.")
+@click.option("--template", "templates", metavar="ID", multiple=True, help="Export only this template, by its id or name.")
 @click.option(
     "--role", "roles", type=click.Choice(_ROLES), multiple=True, help="Export only templates with this role."
 )
@@ -58,31 +64,23 @@ def command(
     **options: Any,
 ) -> None:
     """Write one clean dataset per template, from a crawl's folder or any input that has HTML."""
-    from sitecluster.cli.sources import crawl_in
+    from sitecluster.cli.sources import crawl_in, say_if_pages_lack
     from sitecluster.learn.options import Options
-    from sitecluster.output.datasets.writing import Spool, Wishes, check_destination, write_dataset
+    from sitecluster.output.datasets.writing import Wishes, check_destination, write_dataset
+    from sitecluster.output.spool import Spool
     from sitecluster.output.results import Results
     from sitecluster.pages.page import Page
 
     wishes = Wishes(**options)
     check_destination(output, wishes.overwrite)
 
-    def spooled() -> Iterator[Any]:
-        for record in read(sources, url_column, base_url):
-            if isinstance(record, Page):
-                spool.add(record)
-            yield record
-        if not any(spool):
-            raise InputError("the input has no HTML to export")
-
-    with closing(Spool()) as spool, crawl_in(sources[0]) as snapshot:
+    with ExitStack() as stack:
+        snapshot = stack.enter_context(crawl_in(sources[0], others=sources[1:]))
         if snapshot is None:
-            clustering = cluster_records(spooled(), Options(), (), jobs)
+            spool, clustering = stack.enter_context(spool_and_cluster(sources, url_column, base_url, jobs))
             model, templates = clustering.model, dict[str, str | None](clustering.assignments.templates())
-        elif len(sources) > 1:
-            raise InputError(f"{sources[0]} is a crawl's folder, which is exported on its own")
         else:
-            results, templates = Results(snapshot), {}
+            spool, results, templates = stack.enter_context(closing(Spool())), Results(snapshot), {}
             model = results.summary.model
             for page, template in results.kept_pages():
                 spool.add(page)
@@ -92,9 +90,16 @@ def command(
                     f"the crawl in {sources[0]} kept no pages; set SITECLUSTER_KEEP_PAGES and crawl again"
                 )
         index = write_dataset(output, model, spool, templates.get, wishes)
+    kept = Counter(filter(None, templates.values()))
+    written = {entry["id"]: entry["pages"] for entry in index["templates"]}
+    if any(pages == wishes.per_template < kept[name] for name, pages in written.items()):
+        say(f"note: each template gave at most {wishes.per_template:,} pages; --per-template all exports every one")
+    if snapshot:
+        short = [t for t in model.templates if written.get(t.id, wishes.per_template) < wishes.per_template]
+        say_if_pages_lack(short, kept)
     for entry in index["templates"]:
         click.echo(
-            f"{entry['id']}  {entry['pages']:>4} pages  {len(entry['fields']):>3} fields  {', '.join(entry['patterns'][:2])}"
+            f"{entry['id']}  {entry['name']:<16}{entry['pages']:>4} pages  {len(entry['fields']):>3} fields  {', '.join(entry['patterns'][:2])}"
         )
     left_out = ", ".join(f"{count:,} {reason}" for reason, count in index["left_out"].items())
     count = len(index["templates"])

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sitecluster.learn.all_sites import Clustering
     from sitecluster.learn.corpus import Corpus, Pool
     from sitecluster.learn.options import Options
+    from sitecluster.output.spool import Spool
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -110,3 +111,24 @@ def cluster_records(
         if len(corpus.urls) and (corpus.pages or options.features in (None, "url")):
             say(f"clustering {len(corpus.urls):,} URLs{content}{rejected}")
         return cluster_corpus(corpus, options, joins, pool)
+
+
+@contextmanager
+def spool_and_cluster(
+    sources: Sequence[str], url_column: str | None, base_url: str | None, jobs: int | None
+) -> Iterator[tuple["Spool", "Clustering"]]:
+    """An input's pages, and their templates."""
+    from sitecluster.learn.options import Options
+    from sitecluster.output.spool import Spool
+    from sitecluster.pages.page import Page
+
+    def spooled() -> Iterator[Any]:
+        for record in read(sources, url_column, base_url):
+            if isinstance(record, Page):
+                spool.add(record)
+            yield record
+        if not any(spool):
+            raise InputError("the input has no HTML, only URLs")
+
+    with closing(Spool()) as spool:
+        yield spool, cluster_records(spooled(), Options(), (), jobs)

@@ -31,6 +31,10 @@ DEFAULTS: dict[str, Any] = {
     "KEEP_PAGES": 0,
     "STAMP_FIELD": None,
     "REPORT": False,
+    "RECORDS": False,
+    "EXAMPLES": None,
+    "WRAPPER": None,
+    "REFRESH": False,
     "SEARCH": False,
     "SEARCH_URL": None,
     "SEARCH_FORM": None,
@@ -68,6 +72,10 @@ class Config:
     keep_pages: int
     stamp_field: str | None
     report: bool
+    records: bool
+    examples_file: Path | None
+    wrapper_file: Path | None
+    refresh: bool
     search: bool
     search_url: str | None
     search_form: str | None
@@ -195,6 +203,10 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         keep_pages=read("KEEP_PAGES", lambda value: _ALL_PAGES if value == "all" else _number(0)(value)),
         stamp_field=read("STAMP_FIELD", _text),
         report=read("REPORT", _flag),
+        records=read("RECORDS", _flag),
+        examples_file=read("EXAMPLES", _path),
+        wrapper_file=read("WRAPPER", _path),
+        refresh=read("REFRESH", _flag),
         search=read("SEARCH", _flag),
         search_url=read("SEARCH_URL", _search_url),
         search_form=read("SEARCH_FORM", _text),
@@ -208,6 +220,10 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         worker_timeout=read("WORKER_TIMEOUT", _number(2)),
     )
     config.search |= bool(config.search_url or config.search_form)
+    config.records |= bool(config.examples_file or config.wrapper_file)
+    if config.records or config.refresh:
+        # Which pages are entities, and what their fields are, is known only at the end.
+        config.keep_pages = _ALL_PAGES
     stored = lists | {
         "MODE": config.mode.name,
         "PER_TEMPLATE": config.per_template,

@@ -27,6 +27,7 @@ from sitecluster.frontier.store.base import Entry, Store
 from sitecluster.frontier.term_log import TermLog
 from sitecluster.frontier.visit_log import VisitLog
 from sitecluster.model.model import Model
+from sitecluster.pages.page import Page
 from sitecluster.policy.judge import Outcome
 from sitecluster.policy.rules import Rules, UrlRule, first_match
 from sitecluster.policy.site import Changes, SitePolicy
@@ -267,6 +268,8 @@ class Crawl:
             flight.refuse()
             raise
         if lease.recheck:
+            if flight.outline and self._keeper.keeps_all:
+                self._keeper.keep(Page(reply.url, reply.body, reply.status, reply.content_type), None, is_recheck=True)
             return label
         self._counts["answers"] += reply.status < 400
         self._counts["other_responses"] += reply.root is None

@@ -11,7 +11,7 @@ from sitecluster.pages.page import Page
 from sitecluster.pages.terms import Terms
 from sitecluster.recent import Recent
 
-_LOG = "pages"
+_LOG, _REFETCHED = "pages", "refetched"
 _EVERY_PAGE = 1 << 40
 
 
@@ -26,9 +26,13 @@ class Keeper:
         self._shown: Recent[int, bool] = Recent(200_000)
         self._unsaved = 0
 
+    @property
+    def keeps_all(self) -> bool:
+        return self._room >= _EVERY_PAGE
+
     def makes_room(self, group: str, terms: Terms, is_copy: bool) -> bool:
         """Give a page a part of its template's room, if it deserves one."""
-        if self._room >= _EVERY_PAGE:
+        if self.keeps_all:
             return True
         if is_copy or self._kept[group] >= self._room:
             return False
@@ -41,23 +45,28 @@ class Keeper:
         self._kept[group] += 1
         return True
 
-    def keep(self, page: Page, template: str | None) -> None:
+    def keep(self, page: Page, template: str | None, is_recheck: bool = False) -> None:
         about = {"url": page.url, "type": page.content_type, "template": template, "items": page.items}
         body = page.body.encode() if isinstance(page.body, str) else page.body or b""
         try:
             head = json.dumps(about, default=str, skipkeys=True)
         except (ValueError, RecursionError):
             head = json.dumps(about | {"items": []})
-        self._store.append(_LOG, zlib.compress(head.encode() + b"\n" + body, 1))
+        self._store.append(_REFETCHED if is_recheck else _LOG, zlib.compress(head.encode() + b"\n" + body, 1))
         self._unsaved += 1
         if self._unsaved > len(self._kept) // 10:
             self._unsaved = 0
             self._store.put_json("kept", self._kept)
 
 
-def kept_pages(store: Store) -> Iterator[tuple[Page, str | None]]:
+def refetched_pages(store: Store) -> Iterator[Page]:
+    """The answers to rechecks, which show a page's noise."""
+    return (page for page, _ in kept_pages(store, _REFETCHED))
+
+
+def kept_pages(store: Store, log: str = _LOG) -> Iterator[tuple[Page, str | None]]:
     """Each kept page, with the template that it was given when it was fetched."""
-    for record in store.records(_LOG):
+    for record in store.records(log):
         head, _, body = zlib.decompress(record).partition(b"\n")
         about = json.loads(head)
         yield Page(about["url"], body, 200, about["type"], about["items"]), about["template"]

@@ -19,11 +19,11 @@ from sitecluster.urls.parsing import MAX_SEGMENTS, MAX_URL_LENGTH
 _BLOCK = 1 << 23
 _CLEAN_LINE = r"^https?://[A-Za-z0-9.:-]+/[!#-~]*$"
 _BESIDE_A_URL = re.compile(r"|\s.*|.*\s.*|[-+]?[0-9.]+%?|[0-9]{4}-[0-9]{2}-[0-9]{2}.*|https?://.*", re.DOTALL)
-_URLS = Column(is_url_name, lambda cell: clean_url(cell[:2000]) is not None, _BESIDE_A_URL.fullmatch)
+URL_COLUMN = Column(is_url_name, lambda cell: clean_url(cell[:2000]) is not None, _BESIDE_A_URL.fullmatch)
 
 
 def read_text(head: str, text: IO[str], context: Context) -> Iterator[Page | Strings]:
-    delimiter, is_guess = find_delimiter(head, _URLS, is_table=bool(context.url_column))
+    delimiter, is_guess = find_delimiter(head, URL_COLUMN, is_table=bool(context.url_column))
     if delimiter is None:
         return _read_list(text, context)
     if is_guess:

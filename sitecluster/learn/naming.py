@@ -80,8 +80,8 @@ def _from_pattern(text: str, shared: set[str], template: Template) -> list[str]:
     if len(steps) > 1 and set(steps) - {"page"} == {INT} and steps[0] == INT:
         return ["date-archive"]
     if steps[-1:] == [ANY_DEPTH]:
-        # What follows the first word here is as likely one of its entries as a script of its own.
-        steps = [*steps[:1], ANY_DEPTH]
+        # A last word before the gap is as likely one entry as a script of its own.
+        steps = [*steps[: max(1, len(steps) - 2)], ANY_DEPTH]
     actions = [_words(value) for _, value in pattern.params if value and alternatives(value) == [value]]
     found = [words for words in (*(_usual(step, template.examples) for step in steps), *actions) if words]
     found = found or [words for name, _ in pattern.params if (words := _words(name))][-1:]

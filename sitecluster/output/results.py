@@ -72,6 +72,17 @@ class Results:
     def kept_pages(self) -> Iterator[tuple[Page, str | None]]:
         return ((page, self.template_of(page.url, template)) for page, template in self.snapshot.kept_pages())
 
+    def target_urls(self) -> set[str]:
+        """The pages that a focused crawl was after, or that a pattern of the user's named."""
+        return {
+            visit.url
+            for policy, visit in self.visits()
+            if policy.mode.seeks_targets and visit.is_page and policy.wanted.is_target(visit)
+        }
+
+    def copies(self) -> set[str]:
+        return {visit.url for visit in self.snapshot.log if visit.is_copy and visit.is_page}
+
     def _distinct_visits(self) -> Iterator[tuple[SitePolicy, Visit, bool]]:
         """Every visit, and whether it is the first good answer from its URL."""
         seen: set[int] = set()

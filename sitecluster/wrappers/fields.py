@@ -1,4 +1,4 @@
-"""Suggesting fields with no labels: what is constant in a template is its script, and what varies is data."""
+"""A dataset's `fields.json`, whose fields each have one plain selector. What is constant in a template is its script, and what varies is data."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,7 +19,6 @@ MAX_PAGES = 40
 _MAX_ELEMENTS = 3000
 _MAX_FIELDS = 60
 _MIN_COVERAGE = 0.15
-_REPORT_PAGES, _REPORT_TEMPLATES = 12, 40
 
 _NEVER_DATA = frozenset(
     ("head", "script", "style", "noscript", "template", "svg", "nav", "select", "button", "textarea")
@@ -86,11 +85,16 @@ def _how(element: Element) -> str | None:
     return "own text" if marked and element.tag != "p" else "text"
 
 
+def _is_mostly_links(element: Element) -> bool:
+    """A class name alone cannot tell navigation: page builders wrap everything in `widget`."""
+    return 2 * sum(len(text_of(link)) for link in element.iter("a")) > len(text_of(element)) or "crumb" in element.get("class", "")
+
+
 def _is_furniture(element: Element, in_content: bool) -> bool:
     if element.tag in ("html", "body"):
         return False
     said = f"{element.get('class', '')} {element.get('id', '')} {element.get('role', '')}".lower()
-    if element.tag in _NEVER_DATA or (_NAVIGATION.search(said) and element.find(".//h1") is None):
+    if element.tag in _NEVER_DATA or (_NAVIGATION.search(said) and _is_mostly_links(element)):
         return True
     outer = element.tag in ("header", "footer", "aside") or _PAGE_FURNITURE.search(said)
     return bool(outer) and not in_content and element.find(".//h1") is None
@@ -246,16 +250,3 @@ def _is_script(pages: Iterable[list[str]]) -> bool:
     return sum(count for count in spread.values() if count > 0.7 * len(sets)) > spread.total() / 2
 
 
-def suggest_for_report(pages: Iterable[tuple[Page, str | None]]) -> dict[str, list[Field]]:
-    """Fields from a few pages of each of the larger templates."""
-    by_template: dict[str, list[Page]] = defaultdict(list)
-    for page, template in pages:
-        if template and (template in by_template or len(by_template) < 5 * _REPORT_TEMPLATES):
-            by_template[template] += [page][: _REPORT_PAGES - len(by_template[template])]
-    suggested = {}
-    for template in sorted(by_template, key=lambda template: -len(by_template[template]))[:_REPORT_TEMPLATES]:
-        try:
-            suggested[template] = suggest_fields([parse_html(page.text()) for page in by_template[template]])
-        except LimitError:
-            continue
-    return suggested

@@ -121,7 +121,7 @@ def select(
     unseen = {term for term, pages_with in spread.items() if pages_with < len(firsts)}
     never_missed = set(unseen)
     chosen: list[Candidate] = []
-    while firsts and len(chosen) < count and (unseen or never_missed):
+    while count < len(groups) and firsts and len(chosen) < count and (unseen or never_missed):
         best = max(
             firsts,
             key=lambda c: sum(spread[t] ** 0.5 for t in c.terms & unseen) + len(never_missed - c.terms),

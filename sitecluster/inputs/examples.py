@@ -1,0 +1,97 @@
+"""A feed of example values: a URL and the wanted values by name, as JSON, JSON Lines, CSV or a workbook."""
+
+from __future__ import annotations
+
+import io
+import json
+import unicodedata
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+from sitecluster.errors import InputError
+from sitecluster.files import read_small_text
+from sitecluster.inputs.columns import is_url_name
+from sitecluster.inputs.context import clean_url
+from sitecluster.inputs.delimited import find_delimiter, is_blank, rows_of
+from sitecluster.inputs.text import URL_COLUMN, records_of
+from sitecluster.wrappers.wrapper import Values
+
+
+def _json_rows(text: str) -> Iterator[Any]:
+    """Objects and lists of them, one after another."""
+    decoder, at = json.JSONDecoder(strict=False, parse_float=str), 0
+    while at < len(text):
+        if text[at] in " \t\n,\ufeff\u00a0":
+            at += 1
+            continue
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            raise InputError(f"it is cut short or is not JSON at line {error.lineno}") from None
+        yield from value if isinstance(value, list) else [value]
+
+
+def _rows(path: Path) -> Iterator[Any]:
+    if zipfile.is_zipfile(path):
+        import openpyxl
+
+        try:
+            with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+                sheet = openpyxl.load_workbook(file, data_only=True).worksheets[0]
+        except (KeyError, OSError, SyntaxError, zipfile.BadZipFile):
+            raise InputError("it is a zip archive but not a workbook") from None
+        return (row for _, row in records_of(enumerate(sheet.iter_rows(values_only=True), 1)))
+    text = read_small_text(path, "examples file")
+    # A title or a comment may stand above JSON.
+    lines = text.split("\n")
+    start = next((n for n, line in enumerate(lines[:6]) if line.strip().startswith(('{"', "[{")) or line.strip() in ("{", "[")), None)
+    if start is not None:
+        return _json_rows("\n".join("" if n < start or (line.startswith("#") and is_blank(line)) else line for n, line in enumerate(lines)))
+    delimiter = find_delimiter(text, URL_COLUMN, is_table=True)[0] or ","
+    return (row for _, row in records_of(rows_of(io.StringIO(text), delimiter)))
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, datetime):
+        return (value.date() if value.time() == time() else value).isoformat()
+    is_plain = isinstance(value, str | int | float) and not isinstance(value, bool)
+    return unicodedata.normalize("NFC", " ".join(str(value).split())) if is_plain else ""
+
+
+def _example(row: Mapping[str, Any]) -> tuple[str, Values]:
+    named = {" ".join(str(name).split()): value for name, value in row.items()}
+    column = next((name for name in named if name.lower() == "url"), None) or next(filter(is_url_name, named), None)
+    if column is None:
+        raise InputError(f"it needs a column named url; it has {', '.join(named) or 'none'}")
+    if not (url := clean_url(str(named.pop(column) or ""))):
+        raise InputError(f"a row has no URL in its column {column!r}")
+    values: Values = {}
+    for name, value in named.items():
+        # An old feed may be our own, whose template is no value of the page. Scrapy's plug-ins add names with _.
+        if name and name != "template" and not name.startswith("_"):
+            if isinstance(value, list) and (entries := list(filter(None, map(_as_text, value)))):
+                values[name] = entries
+            elif text := _as_text(value):
+                values[name] = text
+    return url, values
+
+
+def read_examples(path: Path) -> dict[str, Values]:
+    """Each page's values, by its URL."""
+    examples: dict[str, Values] = {}
+    try:
+        for row in _rows(path):
+            if not isinstance(row, dict):
+                raise InputError(f"{row!r:.60} is not an object with a url and values")
+            url, values = _example(row)
+            if values:
+                examples.setdefault(url, values)
+    except (InputError, RecursionError) as error:
+        raise InputError(str(error) if str(path) in str(error) else f"the examples file {path}: {error}") from None
+    if not examples:
+        raise InputError(f"the examples file {path} has no row with a url and a value")
+    return examples
