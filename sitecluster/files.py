@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -104,3 +105,24 @@ def read_small_text(path: Path, what: str) -> str:
     if "\0" in text:
         raise InputError(f"the {what} {path} is not text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+@contextmanager
+def replacing_folder(folder: Path, what: str) -> Iterator[Path]:
+    """Give a folder that takes the place of `folder` only if the block ends without an error."""
+    folder = folder.resolve()
+    draft = folder.with_name(f".{folder.name}.{secrets.token_hex(4)}.part")
+    old = draft.with_suffix(".old")
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        if folder.exists():
+            folder.rename(old)
+        draft.rename(folder)
+    except OSError as error:
+        raise InputError(f"cannot write the {what} to {folder}: {error.strerror or error}") from error
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)

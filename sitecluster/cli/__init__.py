@@ -6,7 +6,19 @@ import sys
 
 import click
 
-from sitecluster.cli import classify, cluster, crawl, demo, diff, explain, export, extract, genspider, hubs, report
+from sitecluster.cli import (
+    classify,
+    cluster,
+    crawl,
+    demo,
+    diff,
+    explain,
+    export,
+    extract,
+    genspider,
+    hubs,
+    report,
+)
 from sitecluster.cli.console import say
 from sitecluster.errors import InputError, StateError
 

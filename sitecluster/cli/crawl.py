@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sitecluster.cli.console import say, show_templates
+from sitecluster.cli.extract import examples_option, wrapper_option
 from sitecluster.cli.running import browser_option, run_spider, setting_option
 from sitecluster.errors import InputError
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
+
+
+# A few pages show a template, and an old feed's may be gone.
+_EXAMPLES_AS_TARGETS = 3
 
 
 def _describe(crawler: "Crawler") -> str:
@@ -36,7 +41,11 @@ def _describe(crawler: "Crawler") -> str:
     help="Default: guard; focus with a target.",
 )
 @click.option(
-    "--target", "targets", metavar="T", multiple=True, help="An example URL, pattern or template id, or auto."
+    "--target",
+    "targets",
+    metavar="T",
+    multiple=True,
+    help="An example URL, pattern, template id or name, or auto.",
 )
 @click.option("--skip", metavar="P", multiple=True, help="A pattern or template id not to fetch.")
 @click.option("--prioritize", metavar="P", multiple=True, help="A pattern or template id to fetch first.")
@@ -51,6 +60,14 @@ def _describe(crawler: "Crawler") -> str:
 @click.option(
     "--recall", metavar="R", help="Audit on until this share of the wanted pages is shown, such as 0.99."
 )
+@click.option("--records", is_flag=True, help="Write a record for each entity to DIR/records.jsonl.")
+@examples_option
+@wrapper_option
+@click.option(
+    "--refresh",
+    is_flag=True,
+    help="Remember the entities; in a finished DIR, fetch only what may have changed.",
+)
 @click.option("--dry-run", is_flag=True, help="List what would be skipped, and skip nothing.")
 @browser_option
 @setting_option
@@ -61,9 +78,13 @@ def command(
 
     It stays on the site, obeys robots.txt and throttles itself. Ctrl-C writes the results so far.
     """
+    from sitecluster.crawl.closing import RECORDS_FAILED
     from sitecluster.crawl.extension import CrawlExtension
     from sitecluster.crawl.spider import SiteSpider
+    from sitecluster.inputs.examples import read_examples
 
+    if options["examples"] and not options["targets"] and options["mode"] in (None, "focus"):
+        options["targets"] = tuple(read_examples(options["examples"]))[:_EXAMPLES_AS_TARGETS]
     if options["per_template"] and not options["mode"] and not options["targets"]:
         options["mode"] = "sample"
     if options["per_template"] and options["per_template"] > 50:
@@ -91,7 +112,13 @@ def command(
     parked = f", {count:,} parked (see skipped.tsv)" if (count := stats.get("sitecluster/parked")) else ""
     fetched = f"{stats.get('sitecluster/pages', 0):,} pages fetched{' in this run' if extension.store.resumed else ''}"
     say(f"{fetched}{failed}{parked}; results are in {extension.folder.path}")
+    if "sitecluster/records" in stats:
+        say(f"{stats['sitecluster/records']:,} records are in {extension.folder.path / 'records.jsonl'}")
+    if counts := spider.results and spider.results.summary.change_counts:
+        say(f"{', '.join(f'{count:,} {kind}' for kind, count in counts.items())} (see changes.jsonl)")
     if spider.results and spider.results.summary.coverage:
         say(spider.results.summary.coverage.sentence)
+    if stats.get(RECORDS_FAILED):
+        raise click.exceptions.Exit(2)
     if stats.get("finish_reason") != "finished":
         say("the crawl is not finished: the same command resumes it")

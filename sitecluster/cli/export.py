@@ -1,6 +1,5 @@
 """sitecluster export"""
 
-from collections.abc import Iterator
 import sys
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -16,7 +15,7 @@ from sitecluster.errors import InputError
 _ROLES = ["target", "path", "duplicate", "trap", "other", "unknown"]
 
 
-def _count_or_all(context: click.Context, option: click.Parameter, text: str) -> int:
+def _count_or_all(context: click.Context, option: click.Parameter, text: Any) -> int:
     return sys.maxsize if text.lower() == "all" else int(click.IntRange(min=1).convert(text, option, context))
 
 
@@ -38,7 +37,13 @@ def _count_or_all(context: click.Context, option: click.Parameter, text: str) ->
 @click.option(
     "--format", "file_format", type=click.Choice(["html", "warc"]), default="html", show_default=True
 )
-@click.option("--template", "templates", metavar="ID", multiple=True, help="Export only this template, by its id or name.")
+@click.option(
+    "--template",
+    "templates",
+    metavar="ID",
+    multiple=True,
+    help="Export only this template, by its id or name.",
+)
 @click.option(
     "--role", "roles", type=click.Choice(_ROLES), multiple=True, help="Export only templates with this role."
 )
@@ -65,11 +70,9 @@ def command(
 ) -> None:
     """Write one clean dataset per template, from a crawl's folder or any input that has HTML."""
     from sitecluster.cli.sources import crawl_in, say_if_pages_lack
-    from sitecluster.learn.options import Options
     from sitecluster.output.datasets.writing import Wishes, check_destination, write_dataset
-    from sitecluster.output.spool import Spool
     from sitecluster.output.results import Results
-    from sitecluster.pages.page import Page
+    from sitecluster.output.spool import Spool
 
     wishes = Wishes(**options)
     check_destination(output, wishes.overwrite)
@@ -93,7 +96,9 @@ def command(
     kept = Counter(filter(None, templates.values()))
     written = {entry["id"]: entry["pages"] for entry in index["templates"]}
     if any(pages == wishes.per_template < kept[name] for name, pages in written.items()):
-        say(f"note: each template gave at most {wishes.per_template:,} pages; --per-template all exports every one")
+        say(
+            f"note: each template gave at most {wishes.per_template:,} pages; --per-template all exports every one"
+        )
     if snapshot:
         short = [t for t in model.templates if written.get(t.id, wishes.per_template) < wishes.per_template]
         say_if_pages_lack(short, kept)

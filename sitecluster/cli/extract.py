@@ -21,13 +21,25 @@ examples_option = click.option(
 wrapper_option = click.option("--wrapper", metavar="FILE", type=Path, help="A saved wrapper to apply.")
 
 
-@click.command("extract", epilog="Example: sitecluster extract run --out products.csv --examples one-product.json")
+@click.command(
+    "extract", epilog="Example: sitecluster extract run --out products.csv --examples one-product.json"
+)
 @click.argument("sources", metavar="DIR_OR_INPUT...", nargs=-1, required=True)
-@click.option("-o", "--out", "output", metavar="RECORDS", required=True, type=Path, help="A .jsonl, .csv or .parquet file.")
+@click.option(
+    "-o",
+    "--out",
+    "output",
+    metavar="RECORDS",
+    required=True,
+    type=Path,
+    help="A .jsonl, .csv or .parquet file.",
+)
 @examples_option
 @wrapper_option
 @click.option("--save-wrapper", metavar="FILE", type=Path, help="Write the wrapper, to edit and keep.")
-@click.option("--template", "names", metavar="ID", multiple=True, help="Only this template, by its id or name.")
+@click.option(
+    "--template", "names", metavar="ID", multiple=True, help="Only this template, by its id or name."
+)
 @click.option("--raw", is_flag=True, help="Keep prices, numbers and dates as the page words them.")
 @input_options
 @jobs_option
@@ -66,7 +78,9 @@ def command(
             chosen = named_templates(templates, names) if names else templates
             extraction = Extraction(chosen, spool, clustering.assignments.templates().get, teaching)
         if not extraction.wrappers:
-            raise InputError(f"{sources[0]} has no kept page to extract from; crawl with --records to keep them all")
+            raise InputError(
+                f"{sources[0]} has no kept page to extract from; crawl with --records to keep them all"
+            )
 
         def records() -> Iterator[dict[str, Any]]:
             for row in extraction.rows():

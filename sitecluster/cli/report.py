@@ -26,5 +26,5 @@ def command(source: str, output: Path) -> None:
         if snapshot is None:
             write_report(Summary(load_model(source)), output)
         else:
-            write_crawl_report(Results(snapshot), output)
+            write_crawl_report(Results(snapshot), output, Path(source))
     say(f"wrote {output}")

@@ -4,7 +4,9 @@ import logging
 
 from scrapy.utils.asyncio import run_in_thread
 
+from sitecluster.crawl.commands import fail_command
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.errors import InputError
 from sitecluster.files import printable
 from sitecluster.frontier.lanes import OUTAGE
 from sitecluster.frontier.login_wait import waits_for_login
@@ -20,6 +22,7 @@ results_written = object()
 """A signal, sent with `results` once the crawl's files are written."""
 
 _SHOWN_DOUBTS = 20
+RECORDS_FAILED = "sitecluster/records_failed"
 
 
 async def conclude(extension: CrawlExtension, reason: str) -> bool:
@@ -60,23 +63,49 @@ async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     is_walled = waits_for_login(snapshot, extension.folder.path, is_over)
     extension.store.commit()
     # A long queue takes seconds to list, and other crawls may share the event loop.
-    results = await run_in_thread(_write_results, extension, snapshot)
+    is_over = is_over and not is_walled and not any(lane.placement.reason == OUTAGE for lane in lanes)
+    results = await run_in_thread(_write_results, extension, snapshot, is_over)
     extension.crawler.signals.send_catch_log(results_written, results=results)
-    return is_over and not is_walled and not any(lane.placement.reason == OUTAGE for lane in lanes)
+    # Without its records a crawl is not finished: the same command writes them once the cause is mended.
+    return is_over and not extension.crawler.stats.get_value(RECORDS_FAILED)
 
 
-def _write_results(extension: CrawlExtension, snapshot: Snapshot) -> Results:
+def _write_records(extension: CrawlExtension, results: Results, is_over: bool) -> None:
+    from sitecluster.output.records.concluding import Concluding
+
+    concluding, stats = Concluding(results, extension.folder.path), extension.crawler.stats
+    stats.set_value(RECORDS_FAILED, 1)
+    with extension.boundary.around("writing the records"):
+        try:
+            concluding.write(is_over)
+        except InputError as error:
+            logger.error(
+                "No records were written: %s. The pages are kept; mend that, and run it again",
+                printable(str(error)),
+            )
+            fail_command()
+            return
+        stats.set_value(RECORDS_FAILED, 0)
+    for name, count in concluding.counts.items():
+        stats.set_value(f"sitecluster/{name}", count)
+
+
+def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool) -> Results:
     results, folder = Results(snapshot), extension.folder.path
+    if extension.config.records or extension.config.refresh:
+        _write_records(extension, results, is_over)
     results.write(folder)
     if extension.config.report:
         with extension.boundary.around("writing the report"):
-            write_crawl_report(results, folder / "report.html")
+            write_crawl_report(results, folder / "report.html", folder)
     for name, value in results.stats().items():
         extension.crawler.stats.set_value(f"sitecluster/{name}", value)
     for warning in unmatched_warnings(results):
         logger.warning("%s", warning)
     if any(policy.growth.pages for policy in snapshot.sites):
         logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
+    if counts := results.summary.change_counts:
+        logger.info("Changes: %s", ", ".join(f"{count:,} {kind}" for kind, count in counts.items()))
     if coverage := results.summary.coverage:
         logger.info("Coverage: %s", coverage.sentence)
         for doubt in coverage.doubts[:_SHOWN_DOUBTS]:

@@ -24,8 +24,10 @@ from sitecluster.frontier.crawl import Crawl
 from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.opening import choose_folder, load_saved_model, open_locally
 from sitecluster.frontier.rules_watcher import RulesWatcher
+from sitecluster.inputs.examples import read_examples
 from sitecluster.inputs.keywords import read_keywords
 from sitecluster.recent import Recent
+from sitecluster.wrappers.file import load_wrappers
 
 _REMEMBERED_DROPS = 30_000
 start_ended = object()
@@ -40,6 +42,14 @@ def _naming(setting: str) -> Iterator[None]:
         raise InputError(f"SITECLUSTER_{setting}: {error}") from None
 
 
+def _header(response: Response, name: bytes) -> str:
+    return (response.headers.get(name) or b"").decode("latin-1")
+
+
+def _pass_over(response: Response, **arguments: Any) -> None:
+    """The callback of an entity that is as it was."""
+
+
 def reply_of(response: Response, url: str | None = None) -> Reply:
     root: Any = None
     content_type = ""
@@ -52,6 +62,7 @@ def reply_of(response: Response, url: str | None = None) -> Reply:
         response.body,
         content_type,
         root if hasattr(root, "iter") else None,
+        (_header(response, b"ETag"), _header(response, b"Last-Modified")),
     )
 
 
@@ -93,6 +104,12 @@ class CrawlExtension:
             self.rules = RulesWatcher(config.rules, config.rules_file)
         with _naming("SEARCH_KEYWORDS"):
             self.keywords = read_keywords(config.keywords_file) if config.keywords_file else None
+        with _naming("EXAMPLES"):
+            if config.examples_file:
+                read_examples(config.examples_file)
+        with _naming("WRAPPER"):
+            if config.wrapper_file:
+                load_wrappers(config.wrapper_file)
         if config.search_callback and not callable(getattr(spider, config.search_callback, None)):
             raise InputError(
                 f"SITECLUSTER_SEARCH_CALLBACK: the spider has no method {config.search_callback!r}"
@@ -159,6 +176,10 @@ class CrawlExtension:
         is_rewritten = response.url == request.url != lease.entry.url and "redirect_urls" not in request.meta
         label = self.crawl.read(lease, reply_of(response, lease.entry.url if is_rewritten else None))
         request.meta[META_KEY] = {"template": label.template, "pattern": label.pattern}
+        if label.is_needless:
+            request.callback = _pass_over
+        if label.is_unchanged:
+            self.in_flight.note_unchanged(lease)
         if label.is_page and isinstance(response, HtmlResponse):
             for listener in self._page_listeners:
                 listener(lease, response)

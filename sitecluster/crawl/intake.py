@@ -16,12 +16,14 @@ from sitecluster.crawl.login_on_resume import Logins
 from sitecluster.crawl.requests import deserialise, serialise
 from sitecluster.crawl.user_components import takes_turns_by_host, uses_redis
 from sitecluster.frontier.links import Lease, Offer
+from sitecluster.frontier.refresh.refresher import NOT_MODIFIED
 from sitecluster.recent import Recent
 
 logger = logging.getLogger("sitecluster")
 
 
 _REMEMBERED_URLS = 30_000
+_CONDITIONS = ("If-None-Match", "If-Modified-Since")
 
 
 class Intake:
@@ -181,11 +183,25 @@ class Intake:
     def has_aside(self) -> bool:
         return bool(self._aside)
 
+    def _as_errand(self, request: Request, lease: Lease) -> Request:
+        """What a refresh asks for must come from the site, and may be conditional."""
+        if lease.link.errand:
+            request.meta["dont_cache"] = True
+            for name, value in zip(_CONDITIONS, self._crawl.validators(lease) or ("", ""), strict=True):
+                request.headers.pop(name, None)
+                if value:
+                    request.headers[name] = value
+                    request.meta["handle_httpstatus_list"] = [
+                        *request.meta.get("handle_httpstatus_list", ()),
+                        NOT_MODIFIED,
+                    ]
+        return request
+
     def restore(self, lease: Lease) -> Request | None:
         """The request behind a lease, or None, with the loss listed, if it cannot be had."""
         entry = lease.entry
         if request := self._live.pop(entry.rank, None):
-            return request
+            return self._as_errand(request, lease)
         try:
             if entry.request is None:
                 raise ValueError("it could not be serialised, and the run that held it has ended")
@@ -193,7 +209,7 @@ class Intake:
             if lease.link.again:
                 # The cache holds the outage's answer.
                 request.meta["dont_cache"] = True
-            return request
+            return self._as_errand(request, lease)
         except Exception as error:
             # Unpickling the user's objects can raise anything.
             logger.warning("Cannot restore the request for %s: %s", entry.url, error)

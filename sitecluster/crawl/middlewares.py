@@ -87,5 +87,9 @@ class LinkMiddleware(BaseSpiderMiddleware):
         return request
 
     def get_processed_item(self, item: Any, response: Response | None) -> Any:
+        if self._extension.in_flight.is_unchanged(response):
+            # Its callback ran only for the sake of its links.
+            self._extension.count("unchanged_items")
+            return None
         self._extension.in_flight.note_item(item, response)
         return item

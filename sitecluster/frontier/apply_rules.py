@@ -1,9 +1,9 @@
 """Applying the user's rules: which lane a request belongs in, and whether a cap holds it back."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from sitecluster.frontier.lanes import Cause, Kind, Placement, Reason
+from sitecluster.frontier.lanes import UNCHANGED, Cause, Kind, Placement, Reason
 from sitecluster.frontier.links import Link
 from sitecluster.policy.rules import Rules, TemplateIds, UrlRule, first_match
 from sitecluster.policy.site import SitePolicy
@@ -13,9 +13,10 @@ from sitecluster.urls.parsing import Url
 class RuleKeeper:
     """Owns the rules in force, and how many requests each cap has let through."""
 
-    def __init__(self, rules: Rules, dry_run: bool) -> None:
+    def __init__(self, rules: Rules, dry_run: bool, is_known: Callable[[str], bool] | None = None) -> None:
         self._rules = rules
         self._dry_run = dry_run
+        self._is_known = is_known
         self._taken: Counter[str] = Counter()
 
     @property
@@ -35,11 +36,22 @@ class RuleKeeper:
         may_skip = not kept and not (link.trial and self._dry_run)
         if rules.skip and may_skip and (rule := first_match(rules.skip, spelled, url, ids)):
             return Placement(Kind.HELD, Reason.of(Cause.RULE, f"skip {rule.text}"))
+        is_free = (
+            kept
+            or link.start
+            or link.example
+            or link.follow_up
+            or link.errand
+            or link.again
+            or not link.repeatable
+        )
+        if self._is_known and not is_free and self._is_known(spelled):
+            return Placement(Kind.HELD, UNCHANGED)
         if rules.prioritize and first_match(rules.prioritize, spelled, url, ids):
             return Placement(Kind.PROMOTED)
         if link.start or link.example:
             return Placement(Kind.START)
-        if kept or link.exempt or link.trial or link.again:
+        if kept or link.exempt or link.trial or link.again or link.errand:
             return Placement(Kind.EXEMPT)
         return Placement(Kind.WANTED if policy.wanted.matches(spelled, url) else Kind.NORMAL)
 

@@ -70,7 +70,8 @@ class Coverage:
             return f"{said}; no bound can be given on what was missed"
         if not self.skipped:
             return said
-        finds = f"{self.audit_finds:,}, whose like were then fetched" if self.audit_finds else "none"
+        fate = "" if self.counted == "changes" else ", whose like were then fetched"
+        finds = f"{self.audit_finds:,}{fate}" if self.audit_finds else "none"
         audit = f"an audit of {self.audited:,} found {finds}, so " if self.audited else ""
         if not self.missed_at_most:
             return f"{said}; {audit}none were missed ({CONFIDENCE:.0%})"

@@ -21,6 +21,7 @@ from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.placing import Described, Placer, parts_of
 from sitecluster.frontier.ranks import rank_of
 from sitecluster.frontier.recluster_schedule import Schedule
+from sitecluster.frontier.refresh.refresher import Refresher
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.frontier.store.base import Entry, Store
@@ -65,7 +66,8 @@ class Crawl:
         self._keeper = Keeper(store, config.keep_pages)
         self._sites = Sites(config, store, saved, with_lessons)
         self._frontier = Frontier(store, self._sites)
-        self._rules = RuleKeeper(rules, config.dry_run)
+        self._refresher = Refresher(config, store) if config.refresh else None
+        self._rules = RuleKeeper(rules, config.dry_run, self._refresher.is_known if self._refresher else None)
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
         self._auditor = Auditor(self._frontier, self._sites, config.recall)
         self._checker = Checker(store, self._sites, self._frontier, self._counts, clock)
@@ -151,6 +153,8 @@ class Crawl:
 
     def offer(self, offer: Offer, request: bytes | None) -> int | None:
         """Queue a request and return its rank, or None if its fingerprint was seen."""
+        if self._refresher and not self._refresher.admits(offer):
+            return None
         described = self._describe(offer, is_new=True)
         rank = rank_of(
             self._store.new_number(), described.url, described.link, self._config.mode, self._newest_first
@@ -269,8 +273,12 @@ class Crawl:
             raise
         if lease.recheck:
             if flight.outline and self._keeper.keeps_all:
-                self._keeper.keep(Page(reply.url, reply.body, reply.status, reply.content_type), None, is_recheck=True)
+                self._keeper.keep(
+                    Page(reply.url, reply.body, reply.status, reply.content_type), None, is_recheck=True
+                )
             return label
+        if self._refresher:
+            label = self._refresher.read(lease, reply, flight, label)
         self._counts["answers"] += reply.status < 400
         self._counts["other_responses"] += reply.root is None
         if outline := flight.outline:
@@ -290,10 +298,16 @@ class Crawl:
     def redirect(self, lease: Lease, to: str, followed: bool) -> None:
         flight = self._flights[lease]
         flight.redirect(to, followed)
+        if self._refresher and not lease.recheck:
+            self._refresher.redirect(lease, to)
         if not followed and not flight.is_walled and not lease.recheck:
             end = "itself" if to == lease.entry.url else to
             reason = f"duplicate filter: it redirects to {end}, which was requested before"
             self.drop(lease.entry.url, reason, "redirect_to_seen")
+
+    def validators(self, lease: Lease) -> list[str]:
+        """The `ETag` and `Last-Modified` that make a request conditional, or none."""
+        return self._refresher.validators(lease) if self._refresher else []
 
     def refuse(self, lease: Lease, cause: str | None) -> None:
         """A request was not sent. Without a cause, it is listed already."""
@@ -326,6 +340,8 @@ class Crawl:
             self._finish_recheck(lease, flight, policy)
             return
         policy.fly(lease, lease.bucket, False)
+        if self._refresher:
+            self._refresher.finish(lease, flight)
         if page := flight.kept_page:
             self._keeper.keep(page, flight.template)
         if flight.must_wait_for_login:
@@ -387,6 +403,8 @@ class Crawl:
             self._placer.rescan(lambda lane: lane.cause is Cause.DUPLICATE)
         if self.has_work or self._has_failed:
             return self.has_work
+        if self._refresher and self._refresher.send_errands(self._placer, self.offer):
+            return True
         return (
             (self._config.mode.checks and self._checker.settle()) or self.has_work or self._ending.find_work()
         )

@@ -91,6 +91,10 @@ class Flight:
         return self._outline
 
     @property
+    def is_continued(self) -> bool:
+        return self._is_continued
+
+    @property
     def is_sitemap(self) -> bool:
         return self._is_sitemap
 

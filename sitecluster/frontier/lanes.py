@@ -36,6 +36,7 @@ class Cause(StrEnum):
     DUPLICATE = "duplicate"
     LOGIN_WALL = "login_wall"
     OUTAGE = "outage"
+    UNCHANGED = "unchanged"
     LEARNED = "learned"
     SAMPLED = "sampled"
 
@@ -61,6 +62,9 @@ LOGIN_WALL = Reason(Cause.LOGIN_WALL, "a login wall answered it; it is tried aga
 OUTAGE = Reason.of(
     Cause.OUTAGE, "the site was down or blocked the crawl; it is tried again when the crawl is resumed"
 )
+
+
+UNCHANGED = Reason.of(Cause.UNCHANGED, "the last crawl knew it, and nothing today spoke of a change")
 
 
 class Placement(NamedTuple):

@@ -37,6 +37,8 @@ class Link(NamedTuple):
     """How often it was queued again, after an outage had answered it."""
     rewritten: bool = False
     """It follows up a request that a middleware sent another way, such as through a gateway."""
+    errand: int = 0
+    """Why a refresh asked for it, if it did."""
 
     @property
     def is_moved(self) -> bool:
@@ -83,6 +85,7 @@ class Offer:
     start: bool = False
     is_get: bool = True
     rewritten: bool = False
+    errand: int = 0
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,8 @@ class Reply:
     content_type: str = ""
     root: Element | None = None
     """The tree of an HTML page, which is never changed: the spider gets the very same one."""
+    validators: tuple[str, str] = ("", "")
+    """`ETag` and `Last-Modified`."""
 
 
 class Label(NamedTuple):
@@ -104,3 +109,7 @@ class Label(NamedTuple):
     pattern: str | None = None
     is_page: bool = False
     has_password: bool = False
+    is_unchanged: bool = False
+    """A refresh found this entity as it was."""
+    is_needless: bool = False
+    """Nor does it link to anything new."""

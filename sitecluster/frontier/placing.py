@@ -1,6 +1,6 @@
 """Giving each request its lane, and another when the rules, the model or a better link ask for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from sitecluster.frontier.apply_rules import RuleKeeper
@@ -14,7 +14,7 @@ from sitecluster.policy.buckets import Origin
 from sitecluster.policy.page_keys import describe
 from sitecluster.policy.site import SitePolicy
 from sitecluster.recent import Recent
-from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
+from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, key_of, split_url
 
 # Requests that are placed again in one go, which keeps the event loop's stalls short.
 _SLICE = 1200
@@ -68,7 +68,9 @@ class Placer:
             context = parent.context_of(offer.url) if offer.parent.site == policy.site else 0
             origin, link = parent.origin_of(url), parent.link_to(url, context, offer.exempt)
         bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, is_new))
-        return Described(policy, bucket, url, link._replace(example=example, repeatable=offer.is_get))
+        return Described(
+            policy, bucket, url, link._replace(example=example, repeatable=offer.is_get, errand=offer.errand)
+        )
 
     def lane_for(self, spelled: str, slot: str, described: Described) -> Lane:
         policy, bucket, url, link = described
@@ -143,6 +145,18 @@ class Placer:
             )
             return Reason.of(cause, f"{describe(parts)} does not change the page")
         return None
+
+    def release_unchanged(self, errands: Mapping[int, int]) -> set[int]:
+        """Let out the held requests that a refresh wants after all, and give their keys."""
+        released = set()
+        for lane in self._frontier.waiting():
+            for entry in self._frontier.entries(lane) if lane.cause is Cause.UNCHANGED else ():
+                if (key := key_of(entry.url)) in errands and key not in released:
+                    link = Link.decode(entry.link)._replace(errand=errands[key])
+                    exempt = self._frontier.lane(lane.bucket, lane.slot, Placement(Kind.EXEMPT))
+                    self._move(entry._replace(link=link.encode()), lane, exempt)
+                    released.add(key)
+        return released
 
     def rescan(self, is_chosen: Callable[[Lane], bool]) -> None:
         """Have the requests of the chosen lanes placed again, by the next calls of `work_a_little`."""

@@ -48,9 +48,21 @@ def _rows(path: Path) -> Iterator[Any]:
     text = read_small_text(path, "examples file")
     # A title or a comment may stand above JSON.
     lines = text.split("\n")
-    start = next((n for n, line in enumerate(lines[:6]) if line.strip().startswith(('{"', "[{")) or line.strip() in ("{", "[")), None)
+    start = next(
+        (
+            n
+            for n, line in enumerate(lines[:6])
+            if line.strip().startswith(('{"', "[{")) or line.strip() in ("{", "[")
+        ),
+        None,
+    )
     if start is not None:
-        return _json_rows("\n".join("" if n < start or (line.startswith("#") and is_blank(line)) else line for n, line in enumerate(lines)))
+        return _json_rows(
+            "\n".join(
+                "" if n < start or (line.startswith("#") and is_blank(line)) else line
+                for n, line in enumerate(lines)
+            )
+        )
     delimiter = find_delimiter(text, URL_COLUMN, is_table=True)[0] or ","
     return (row for _, row in records_of(rows_of(io.StringIO(text), delimiter)))
 
@@ -64,7 +76,9 @@ def _as_text(value: Any) -> str:
 
 def _example(row: Mapping[str, Any]) -> tuple[str, Values]:
     named = {" ".join(str(name).split()): value for name, value in row.items()}
-    column = next((name for name in named if name.lower() == "url"), None) or next(filter(is_url_name, named), None)
+    column = next((name for name in named if name.lower() == "url"), None) or next(
+        filter(is_url_name, named), None
+    )
     if column is None:
         raise InputError(f"it needs a column named url; it has {', '.join(named) or 'none'}")
     if not (url := clean_url(str(named.pop(column) or ""))):
@@ -91,7 +105,9 @@ def read_examples(path: Path) -> dict[str, Values]:
             if values:
                 examples.setdefault(url, values)
     except (InputError, RecursionError) as error:
-        raise InputError(str(error) if str(path) in str(error) else f"the examples file {path}: {error}") from None
+        raise InputError(
+            str(error) if str(path) in str(error) else f"the examples file {path}: {error}"
+        ) from None
     if not examples:
         raise InputError(f"the examples file {path} has no row with a url and a value")
     return examples

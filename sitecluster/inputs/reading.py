@@ -115,7 +115,7 @@ def _read_stream(stream: IO[bytes], context: Context, children: list[str]) -> Fo
         hint = "; save the workbook as .xlsx or CSV" * head.startswith(b"\xd0\xcf\x11\xe0")
         raise NoUrlsError(f"it is a binary file of no format that sitecluster reads{hint}")
     if opening.startswith("<") and not opening.startswith("<http"):
-        for is_sitemap, location, line in sitemap_entries(text):
+        for is_sitemap, location, line, _ in sitemap_entries(text):
             if (url := context.url(location, line)) and is_sitemap:
                 children.append(url)
             elif url:

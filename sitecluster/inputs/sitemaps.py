@@ -25,6 +25,7 @@ _AMPERSAND = re.compile(r"(<!\[CDATA\[.*?\]\]>)|&(#?\w+;)?", re.DOTALL)
 _LISTS_PAGES = re.compile(rb"<(?:\w+:)?(?:urlset|rss|feed|RDF)\b")
 _ROOTS = ("urlset", "sitemapindex", "rss", "feed", "rdf")
 _ENTRIES = ("url", "sitemap", "item", "entry")
+_DATES = ("lastmod", "updated", "modified")
 _SNIFFED = 4096
 
 
@@ -79,8 +80,12 @@ def _is_entry(element: Any, root: Any) -> bool:
     )
 
 
-def sitemap_entries(text: IO[str]) -> Iterator[tuple[bool, str, int]]:
-    """For each entry: whether it is a further sitemap, its location, and its line."""
+def _date(entry: Any) -> str:
+    return " ".join((child.text or "").strip() for child in entry if _name(child) in _DATES)
+
+
+def sitemap_entries(text: IO[str]) -> Iterator[tuple[bool, str, int, str]]:
+    """For each entry: whether it is a further sitemap, its location, its line, and its dates."""
     parser: Any = etree.XMLPullParser(("start", "end"), resolve_entities=False, no_network=True)
     root = None
     try:
@@ -94,7 +99,7 @@ def sitemap_entries(text: IO[str]) -> Iterator[tuple[bool, str, int]]:
                             f"it is XML but not a sitemap or a feed: its root is <{_name(root)}>"
                         )
                 elif event == "end" and _is_entry(element, root):
-                    yield _name(element) == "sitemap", _location(element), element.sourceline
+                    yield _name(element) == "sitemap", _location(element), element.sourceline, _date(element)
                     element.getparent().remove(element)
         parser.close()
     except etree.XMLSyntaxError as error:
@@ -108,10 +113,19 @@ def parse_sitemap_bytes(body: bytes, name: str) -> tuple[list[str], list[str]]:
         if head.lstrip().startswith("http"):
             return text.read(MAX_SITEMAP_BYTES).split(), []
         entries = [
-            (is_sitemap, url) for is_sitemap, url, _ in sitemap_entries(text) if url.startswith("http")
+            (is_sitemap, url) for is_sitemap, url, _, _ in sitemap_entries(text) if url.startswith("http")
         ]
     except (InputError, UnicodeError, *DAMAGE) as error:
         raise InputError(f"cannot read the sitemap {name}: {error}") from None
     return [url for is_sitemap, url in entries if not is_sitemap], [
         url for is_sitemap, url in entries if is_sitemap
     ]
+
+
+def sitemap_dates(body: bytes) -> list[tuple[str, str]]:
+    """Each page with the date of its last change, as far as a downloaded sitemap or feed can be read."""
+    dates = []
+    with suppress(InputError, UnicodeError, *DAMAGE):
+        for _, url, _, date in sitemap_entries(as_text(unpacked(io.BytesIO(body))[1])[1]):
+            dates += [(url, date)] if date else []
+    return dates

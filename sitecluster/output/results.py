@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sitecluster.files import replacing, write_tsv
+from sitecluster.frontier.coverage import Coverage
 from sitecluster.frontier.lanes import Lane
 from sitecluster.frontier.opening import MODEL_FILE
 from sitecluster.frontier.snapshot import Snapshot
@@ -20,6 +21,7 @@ from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import split_url
 
+REFRESH_RESULT = "refresh/result"
 _HEADER = ("url", "template", "pattern")
 _COVERAGE_STATS = ("found", "skipped", "audited", "missed_estimate", "missed_at_most")
 _CURVE_POINTS = 400
@@ -52,6 +54,13 @@ class Results:
             snapshot.conclusion.coverage,
             snapshot.conclusion.is_finished,
         )
+        self.take_refresh_result()
+
+    def take_refresh_result(self) -> None:
+        """A refresh counts changes, not pages."""
+        if stored := self.snapshot.store.get_json(REFRESH_RESULT):
+            self.summary.coverage = Coverage.from_json(stored["coverage"])
+            self.summary.change_counts, self.summary.changes = stored["counts"], stored["changes"]
 
     def template_of(self, url: str, when_fetched: str | None) -> str | None:
         """A fetched page's template in the last model."""

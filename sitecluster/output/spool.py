@@ -42,5 +42,3 @@ class Spool:
 
     def close(self) -> None:
         self._file.close()
-
-

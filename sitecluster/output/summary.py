@@ -1,13 +1,10 @@
 """What a report shows."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Any
 
 from sitecluster.frontier.coverage import Coverage
 from sitecluster.model.model import Model
-
-if TYPE_CHECKING:
-    from sitecluster.wrappers.fields import Field
 
 
 @dataclass
@@ -32,5 +29,9 @@ class Summary:
     skipped: list[Skipped] = field(default_factory=list)
     coverage: Coverage | None = None
     is_finished: bool = True
-    suggested: dict[str, list["Field"]] = field(default_factory=dict)
+    records: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """A few of each entity template."""
+    change_counts: dict[str, int] = field(default_factory=dict)
+    changes: list[dict[str, Any]] = field(default_factory=list)
+    """The first few."""
     learned_skips: list[str] = field(default_factory=list)

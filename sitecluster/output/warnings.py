@@ -14,7 +14,7 @@ def unmatched_warnings(results: Results) -> Iterator[str]:
     for name in (*config.targets.ids, *snapshot.rules.rules.ids):
         if name not in known:
             yield f"No template has the id or name {name}; they come from a model, which SITECLUSTER_MODEL loads. A pattern starts with /"
-    if not config.mode.seeks_targets:
+    if not config.mode.seeks_targets or results.summary.change_counts:
         return
     for rule in config.targets.patterns:
         if not any(

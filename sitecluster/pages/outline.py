@@ -54,6 +54,10 @@ class Outline:
         spellings = (url, "/" + url.split("/", 3)[-1], _tail(url))
         return next((self._by_href[spelling] for spelling in spellings if spelling in self._by_href), None)
 
+    def path_of(self, element: Element) -> int:
+        """A number for an element's tag path."""
+        return self._places[element].path_id
+
     def links_beside(self, url: str) -> int:
         """How many different links stand in the same place as the one to `url`."""
         anchor = self._anchor_of(url)

@@ -4,6 +4,7 @@ import json
 import random
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from w3lib.url import canonicalize_url
@@ -13,10 +14,14 @@ from sitecluster.frontier.config import PREFIX, read_config
 from sitecluster.frontier.crawl import Crawl
 from sitecluster.frontier.learner import read_learned
 from sitecluster.frontier.links import Lease, Offer, Reply
+from sitecluster.frontier.opening import open_locally
 from sitecluster.frontier.store.base import Store
+from sitecluster.frontier.store.folder import Folder
 from sitecluster.frontier.store.sqlite import IN_MEMORY, SqliteStore
+from sitecluster.inputs.sitemaps import lists_pages, parse_sitemap_bytes
 from sitecluster.learn.learner_process import recluster
 from sitecluster.model.model import Model
+from sitecluster.output.records.concluding import Concluding
 from sitecluster.output.results import Results
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.links import links_in, resolve
@@ -48,6 +53,8 @@ class Simulation:
     """The run stops, unfinished, after this many requests."""
     store: Store = field(default_factory=lambda: SqliteStore(IN_MEMORY))
     model: Model | None = None
+    folder: Path | None = None
+    """Where records and changes go, if the settings ask for them."""
     requests: list[str] = field(default_factory=list, init=False)
     scraped: list[Mapping[str, Any]] = field(default_factory=list, init=False)
 
@@ -70,7 +77,7 @@ class Simulation:
             while (
                 len(flying) < self.concurrency and len(self.requests) < self.limit and (lease := crawl.next())
             ):
-                flying.append((lease, self._ask(lease.entry.url)))
+                flying.append((lease, self._ask(lease)))
             if flying:
                 # Answers come back roughly in order.
                 self._answer(*flying.pop(min(chance.randrange(len(flying)), chance.randrange(len(flying)))))
@@ -81,7 +88,11 @@ class Simulation:
         for site in crawl.schedule.unfinished():
             self._learn(crawl.schedule.start_last(site))
         self.store.commit()
-        return Results(crawl.snapshot())
+        results = Results(crawl.snapshot())
+        if self.folder:
+            Concluding(results, self.folder).write(is_over=len(self.requests) < self.limit)
+            self.store.commit()
+        return results
 
     def _reconsider(self) -> bool:
         self._crawl.schedule.note_idle()
@@ -96,9 +107,11 @@ class Simulation:
             self._crawl.adopt(order["site"], read_learned(json.dumps(recluster(order)).encode()))
         self._crawl.schedule.done()
 
-    def _ask(self, url: str) -> Answer:
+    def _ask(self, lease: Lease) -> Answer:
+        url = lease.entry.url
         self.requests.append(url)
-        return answer_of(self.site, Asked("/" + "".join(url.split("/", 3)[3:])))
+        conditions = zip(("if-none-match", "if-modified-since"), self._crawl.validators(lease), strict=False)
+        return answer_of(self.site, Asked("/" + "".join(url.split("/", 3)[3:]), headers=dict(conditions)))
 
     def _offer(self, offer: Offer) -> bool:
         if offer.url in self._seen:
@@ -130,17 +143,42 @@ class Simulation:
         else:
             self._tries.pop(url, None)
             reply = _reply(url, answer)
-            crawl.read(lease, reply)
-            for item in self.items(reply) if answer.status == 200 else ():
+            label = crawl.read(lease, reply)
+            for item in self.items(reply) if answer.status == 200 and not label.is_unchanged else ():
                 self.scraped.append(item)
                 crawl.credit(lease, item)
-            for link in links_in(reply.root, url) if reply.root is not None else ():
+            for link in () if label.is_needless else _links(reply):
                 self._offer(Offer(link, parent=lease))
         crawl.finish(lease)
+
+
+def _links(reply: Reply) -> Iterable[str]:
+    if reply.root is not None:
+        return links_in(reply.root, reply.url)
+    return parse_sitemap_bytes(reply.body, reply.url)[0] if lists_pages(reply.body) else ()
 
 
 def _reply(url: str, answer: Answer) -> Reply:
     content_type = answer.headers.get("Content-Type", "text/html; charset=utf-8")
     is_page = answer.status == 200 and "html" in content_type and bool(answer.body)
     body = answer.body.encode() if isinstance(answer.body, str) else answer.body
-    return Reply(url, answer.status, body, content_type, parse_html(answer.body) if is_page else None)
+    validators = answer.headers.get("ETag", ""), answer.headers.get("Last-Modified", "")
+    return Reply(
+        url, answer.status, body, content_type, parse_html(answer.body) if is_page else None, validators
+    )
+
+
+def daily_run(
+    site: Site, start: str, folder: Path, settings: Mapping[str, Any], **options: Any
+) -> tuple[Simulation, Results]:
+    """One run in a folder, as the same command makes it each day."""
+    held = Folder(folder)
+    store, model = open_locally(held, "simulated")
+    simulation = Simulation(site, start, settings, store=store, model=model, folder=folder, **options)
+    try:
+        results = simulation.run()
+        results.write(folder)
+        store.close(finished=results.summary.is_finished)
+    finally:
+        held.release()
+    return simulation, results

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from sitecluster.errors import InputError, LimitError
+from sitecluster.hashing import stable_number
 
 MAX_URL_LENGTH = 32_768
 MAX_SEGMENTS = 256
@@ -117,6 +118,13 @@ def split_url(url: str) -> Url:
     if _ODD.search(path):
         segments = [spell_segment(segment) for segment in segments]
     return Url(site_of_host(authority), tuple(segments), tuple(params), trailing_slash)
+
+
+@lru_cache(maxsize=1 << 14)
+def key_of(url: str) -> int:
+    """A number for a URL, whatever its spelling, that is the same in every run."""
+    parts = split_url(url[:MAX_URL_LENGTH])
+    return stable_number((parts.site, parts.segments, sorted(parts.params)))
 
 
 def check_limits(url: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from math import sqrt
 from statistics import mean
 from typing import NamedTuple
 from urllib.parse import urljoin
@@ -42,7 +43,7 @@ def is_same(wanted: str, found: str, url: str, locale: str) -> bool:
     ours, theirs = folded(wanted), folded(found[: 4 * len(wanted) + 50])
     if ours == theirs or (len(wanted) >= KNOWN_LENGTH and theirs.startswith(ours[:-10])):
         return True
-    if len(found) > 4 * KNOWN_LENGTH or not any(map(str.isdigit, wanted)) and "/" not in wanted:
+    if len(found) > 4 * KNOWN_LENGTH or (not any(map(str.isdigit, wanted)) and "/" not in wanted):
         return False
     if wanted.startswith(("http://", "https://")):
         return "[" not in found and " " not in found and urljoin(url, found) == wanted
@@ -70,14 +71,21 @@ def _options(candidate: Candidate, page: int, wanted: Value, url: str, locale: s
     if isinstance(wanted, list):
         found = candidate.lists[page] if hit.end - hit.start <= 8 else []
         if found and all(any(is_same(entry, value, url, locale) for value in found) for entry in wanted):
-            yield Option(candidate.locator, candidate.cost + 3 * (len(found) / len(wanted) - 1), candidate.lists, candidate)
+            yield Option(
+                candidate.locator,
+                candidate.cost + 3 * (len(found) / len(wanted) - 1),
+                candidate.lists,
+                candidate,
+            )
         return
     if hit.end - hit.start > 8 + len(wanted) / 4 and len(wanted) < KNOWN_LENGTH:
         return
     text = candidate.first_on(page)
     if is_same(wanted, text, url, locale):
         cost = candidate.cost + (0.0 if folded(wanted) == folded(text) else 0.5)
-        yield Option(candidate.locator, cost, {n: [value] for n, value in candidate.firsts.items()}, candidate)
+        yield Option(
+            candidate.locator, cost, {n: [value] for n, value in candidate.firsts.items()}, candidate
+        )
     elif len(text) <= _LONGEST_HOLDER and "\n" not in text:
         for before, after in _marks_around(wanted, text):
             # A mark that other pages lack was part of this page's data.
@@ -93,7 +101,9 @@ def _words(text: str) -> set[str]:
 
 def agreement(one: Mapping[int, list[str]], other: Mapping[int, list[str]]) -> float:
     both = one.keys() & other.keys()
-    return mean(list(map(folded, one[page])) == list(map(folded, other[page])) for page in both) if both else 0.0
+    return (
+        mean(list(map(folded, one[page])) == list(map(folded, other[page])) for page in both) if both else 0.0
+    )
 
 
 def independent_locators(first: Option, others: list[Option]) -> list[Locator]:
@@ -105,16 +115,25 @@ def independent_locators(first: Option, others: list[Option]) -> list[Locator]:
     chosen, example = [first.locator], next(iter(first.values.values()))[0]
     for other in sorted(others, key=lambda other: (other.locator.kind == first.locator.kind, other.cost)):
         extra = [other.values[page][0] for page in other.values.keys() - first.values.keys()]
-        is_safe = not extra or (other.cost < 2.5 and min(similarity(example, value) for value in extra) > 0.6 and len(set(extra)) > len(extra) / 2)
+        is_safe = not extra or (
+            other.cost < 2.5
+            and min(similarity(example, value) for value in extra) > 0.6
+            and len(set(extra)) > len(extra) / 2
+        )
         is_new = len(chosen) < _MAX_LOCATORS and way(other.locator) not in map(way, chosen)
         if is_new and is_safe and agreement(first.values, other.values) >= _AGREEMENT:
             chosen.append(other.locator)
     return chosen
 
 
-def learn_field(name: str, examples: Mapping[int, Value], candidates: Candidates, around: Surroundings, locale: str) -> Field | None:
+def learn_field(
+    name: str, examples: Mapping[int, Value], candidates: Candidates, around: Surroundings, locale: str
+) -> Field | None:
     """The field that has these values on the pages with these numbers, or None if none of them shows its value."""
-    pages, many = candidates.pages, any(isinstance(value, list) and len(value) > 1 for value in examples.values())
+    pages, many = (
+        candidates.pages,
+        any(isinstance(value, list) and len(value) > 1 for value in examples.values()),
+    )
     wanted = {page: value if isinstance(value, list) else [value] for page, value in examples.items()}
     options: dict[Locator, Option] = {}
     # The most varied first: they are the least likely to be found by chance.
@@ -122,7 +141,9 @@ def learn_field(name: str, examples: Mapping[int, Value], candidates: Candidates
         for candidate in candidates:
             if page in candidate.hits:
                 given = wanted[page] if many else wanted[page][0]
-                options.update((o.locator, o) for o in _options(candidate, page, given, pages[page].url, locale))
+                options.update(
+                    (o.locator, o) for o in _options(candidate, page, given, pages[page].url, locale)
+                )
     if not options:
         return None
     words = _words(name)
@@ -130,39 +151,56 @@ def learn_field(name: str, examples: Mapping[int, Value], candidates: Candidates
 
     def merit(option: Option) -> float:
         right = mean(
-            all(any(is_same(entry, value, pages[page].url, locale) for value in option.values.get(page, ())) for entry in values)
+            all(
+                any(is_same(entry, value, pages[page].url, locale) for value in option.values.get(page, ()))
+                for entry in values
+            )
             for page, values in wanted.items()
         )
         firsts = {page: values[0] for page, values in option.values.items()}
-        alike = {page: max(similarity(model, value[:KNOWN_LENGTH]) for model in models) for page, value in firsts.items()}
+        alike = {
+            page: max(similarity(model, value[:KNOWN_LENGTH]) for model in models)
+            for page, value in firsts.items()
+        }
         source = option.source
         # Where a row is missing, a rank finds the next one. The label before the value gives that away.
         labels = {page: candidates.label_before(page, source.hits[page][0]) for page in firsts}
         if own := {labels[page] for page in wanted.keys() & labels.keys()} - {""}:
             alike = {page: -0.5 if labels[page] not in (*own, "") else alike[page] for page in alike}
         variety = len(set(firsts.values())) / len(firsts) if firsts else 0
-        doubts = 0.4 * around.is_of_others(source) + 0.1 * mean(len(hits) > 1 and not many for hits in source.hits.values())
+        doubts = 0.4 * around.is_of_others(source) + 0.1 * mean(
+            len(hits) > 1 and not many for hits in source.hits.values()
+        )
         doubts += 0.6 * (len(firsts) > 2 and variety * len(firsts) < 1.5)
-        is_named = not words.isdisjoint(_words(f"{source.label} {source.hint} {source.locator.text if source.locator.kind == 'json' else ''}"))
+        is_named = not words.isdisjoint(
+            _words(
+                f"{source.label} {source.hint} {source.locator.text if source.locator.kind == 'json' else ''}"
+            )
+        )
         is_named = is_named and not option.locator.before and not option.locator.after
         nearness = around.nearness(source) if source.is_shown else 0.8
-        fit = sum(alike.values()) / len(pages) + 0.25 * variety**0.5 + 0.35 * is_named + 0.25 * nearness
+        fit = sum(alike.values()) / len(pages) + 0.25 * sqrt(variety) + 0.35 * is_named + 0.25 * nearness
         return 3 * right + fit - doubts - 0.05 * option.cost
 
     merits = {locator: merit(option) for locator, option in options.items()}
     finalists = sorted(options.values(), key=lambda option: -merits[option.locator])[:_FINALISTS]
     # Locators that find the same everywhere are one voice.
-    voices = {tuple((page, folded(values[0])) for page, values in option.values.items()): option for option in finalists[::-1]}
+    voices = {
+        tuple((page, folded(values[0])) for page, values in option.values.items()): option
+        for option in finalists[::-1]
+    }
     top = merits[finalists[0].locator]
     votes: Counter[tuple[int, str]] = Counter()
     for said, option in voices.items():
-        votes.update(dict.fromkeys(said, 20 ** (merits[option.locator] - top)))  # type: ignore[arg-type]
+        votes.update(dict.fromkeys(said, 20 ** (merits[option.locator] - top)))
     totals = Counter[int]()
     for (page, _), weight in votes.items():
         totals[page] += weight
 
     def support(option: Option) -> float:
-        return sum(votes[page, folded(values[0])] / totals[page] for page, values in option.values.items()) / len(pages)
+        return sum(
+            votes[page, folded(values[0])] / totals[page] for page, values in option.values.items()
+        ) / len(pages)
 
     best = max(finalists, key=lambda option: merits[option.locator] + 0.3 * support(option))
     own = Field(name, independent_locators(best, finalists), many=many)

@@ -25,7 +25,9 @@ _SERIAL = re.compile(r"\d{3}")
 _NAMING_ATTRIBUTES = ("itemprop", "property", "data-testid", "id", "rel")
 _LANDMARKS = frozenset(("h1", "h2", "title", "main", "article", "time", "address", "body", "table", "dl"))
 _UNSEEN = frozenset(("script", "style", "template", "noscript", "svg", "select", "textarea", "iframe"))
-_HEADING_TAGS = frozenset(("th", "td", "dt", "label", "b", "strong", "span", "div", "h2", "h3", "h4", "h5", "h6"))
+_HEADING_TAGS = frozenset(
+    ("th", "td", "dt", "label", "b", "strong", "span", "div", "h2", "h3", "h4", "h5", "h6")
+)
 _VALUE_ATTRIBUTES = {"img": "src", "meta": "content", "time": "datetime", "a": "href", "link": "href"}
 
 
@@ -68,7 +70,9 @@ class Candidate:
 
     @cached_property
     def lists(self) -> dict[int, list[str]]:
-        return {page: list(dict.fromkeys(text_of(hit.node) for hit in hits)) for page, hits in self.hits.items()}
+        return {
+            page: list(dict.fromkeys(text_of(hit.node) for hit in hits)) for page, hits in self.hits.items()
+        }
 
     @cached_property
     def likeness(self) -> float:
@@ -88,7 +92,9 @@ def _starts(element: Element, tag: str) -> Iterator[Step]:
     for rank, name in enumerate(element.get("class", "").split()[:4]):
         if _SAFE.fullmatch(name) and not _SERIAL.search(name):
             # An element's first class tends to say what it is, and the later ones how it looks.
-            yield Step(f'//{tag}[has-class("{name}")]', 1 + rank / 20 + 0.4 * any(map(str.isdigit, name)), 0, name)
+            yield Step(
+                f'//{tag}[has-class("{name}")]', 1 + rank / 20 + 0.4 * any(map(str.isdigit, name)), 0, name
+            )
     if tag in _LANDMARKS:
         yield Step(f"//{tag}", 0.8 if tag in ("h1", "title") else 2, 0, "")
 
@@ -103,9 +109,13 @@ def _as_label(element: Element | None) -> str:
 def _after_labels(element: Element, tag: str, parent: Element) -> Iterator[Step]:
     before, first = element.getprevious(), parent[0]
     if before is not None and (label := _as_label(before)):
-        yield Step(f'//{before.tag!s}[normalize-space()="{label}"]/following-sibling::*[1]', 0.7, 1, "", label)
+        yield Step(
+            f'//{before.tag!s}[normalize-space()="{label}"]/following-sibling::*[1]', 0.7, 1, "", label
+        )
     if first is not element and first.tag != tag and (label := _as_label(first)):
-        yield Step(f'//{first.tag!s}[normalize-space()="{label}"]/following-sibling::{tag}', 0.8, 1, "", label)
+        yield Step(
+            f'//{first.tag!s}[normalize-space()="{label}"]/following-sibling::{tag}', 0.8, 1, "", label
+        )
 
 
 def _heading_of(cell: Element, column: int) -> str:
@@ -139,8 +149,14 @@ class Candidates:
         if hit.end == hit.start or not hit.start:
             return ""
         text = self.pages[page].texts[hit.start - 1]
-        in_row = hit.element is not None and any(e.tag in ("td", "dd") for e in (hit.element, hit.element.getparent()) if e is not None)
-        return text if len(text) <= LONGEST_LABEL and (text.endswith(":") or (in_row and self.is_script(text, 0.2))) else ""
+        in_row = hit.element is not None and any(
+            e.tag in ("td", "dd") for e in (hit.element, hit.element.getparent()) if e is not None
+        )
+        return (
+            text
+            if len(text) <= LONGEST_LABEL and (text.endswith(":") or (in_row and self.is_script(text, 0.2)))
+            else ""
+        )
 
     def _add(self, kind: str, step: Step, ending: str, cost: float, page: int, hit: Hit) -> None:
         key = kind, step.xpath + ending
@@ -149,11 +165,14 @@ class Candidates:
             candidate = self._found[key] = Candidate(Locator(*key), step.cost + cost, step.hint, step.label)
         candidate.hits.setdefault(page, []).append(hit)
 
-    def _count_texts(self, page: View) -> tuple[dict[Element, tuple[int, int]], dict[Element, list[tuple[str, int]]]]:
+    def _count_texts(
+        self, page: View
+    ) -> tuple[dict[Element, tuple[int, int]], dict[Element, list[tuple[str, int]]]]:
         """Which pieces of text each element spans, and its own pieces."""
         spans: dict[Element, tuple[int, int]] = {}
         own: dict[Element, list[tuple[str, int]]] = defaultdict(list)
         count = 0
+        holder: Element | None
         for event, node in etree.iterwalk(page.root, ("start", "end", "comment", "pi")):
             if event == "start":
                 spans[node] = count, count
@@ -187,7 +206,13 @@ class Candidates:
             if not isinstance(tag, str) or tag in _UNSEEN:
                 continue
             if not _PLAIN_TAG.fullmatch(tag):
-                yield child, [Step(f"{way.xpath}/*", way.cost + 0.4, way.steps + 1, way.hint, way.label) for way in above]
+                yield (
+                    child,
+                    [
+                        Step(f"{way.xpath}/*", way.cost + 0.4, way.steps + 1, way.hint, way.label)
+                        for way in above
+                    ],
+                )
                 continue
             ways = [*_starts(child, tag), *_after_labels(child, tag, parent)]
             hint = ways[0].hint if ways else ""
@@ -196,19 +221,34 @@ class Candidates:
                 ways.append(Step(f"{xpath}/{tag}", cost + 0.3, steps + 1, hint or far_hint, label))
                 if ranks[tag] > 1 or heading:
                     by_rank = f"{xpath}/{tag}[{ranks[tag]}]"
-                    ways.append(Step(by_rank, cost + (0.25 if heading else 0.8), steps + 1, hint or far_hint, heading))
+                    ways.append(
+                        Step(by_rank, cost + (0.25 if heading else 0.8), steps + 1, hint or far_hint, heading)
+                    )
             yield child, ways
 
-    def _note(self, page: int, element: Element, ways: list[Step], span: tuple[int, int], own: list[tuple[str, int]]) -> None:
+    def _note(
+        self, page: int, element: Element, ways: list[Step], span: tuple[int, int], own: list[tuple[str, int]]
+    ) -> None:
         start, end = span
-        attribute = "content" if element.get("itemprop") and element.get("content") else _VALUE_ATTRIBUTES.get(str(element.tag))
+        attribute = (
+            "content"
+            if element.get("itemprop") and element.get("content")
+            else _VALUE_ATTRIBUTES.get(str(element.tag))
+        )
         value = element.get(attribute, "").strip() if attribute else ""
         for way in ways:
             if end > start:
                 self._add("xpath", way, "", 0, page, Hit(element, element, start, end))
             for rank, (text, at) in enumerate(own[:8], 1):
                 if text.strip():
-                    self._add("xpath", way, f"/text()[normalize-space()][{rank}]", 0.3 * rank, page, Hit(text, element, at, at + 1))
+                    self._add(
+                        "xpath",
+                        way,
+                        f"/text()[normalize-space()][{rank}]",
+                        0.3 * rank,
+                        page,
+                        Hit(text, element, at, at + 1),
+                    )
             if value and not value.startswith(("data:", "javascript:", "#")):
                 self._add("xpath", way, f"/@{attribute}", 0.1, page, Hit(value, element, start, start))
 
@@ -217,8 +257,15 @@ class Candidates:
         holders = {span[0]: element for element, span in self.spans[number].items() if span[1] == span[0] + 1}
         for index, text in enumerate(texts[:_MAX_ELEMENTS]):
             head, colon, rest = text.partition(":")
-            label = head + colon if colon and len(head) <= LONGEST_LABEL and not rest.startswith("/") else text
-            is_label = len(label) <= LONGEST_LABEL and (colon or self.is_script(label)) and "\n" not in label and any(map(str.isalpha, label))
+            label = (
+                head + colon if colon and len(head) <= LONGEST_LABEL and not rest.startswith("/") else text
+            )
+            is_label = (
+                len(label) <= LONGEST_LABEL
+                and (colon or self.is_script(label))
+                and "\n" not in label
+                and any(map(str.isalpha, label))
+            )
             if is_label and label not in seen and (value := after_label(texts[index : index + 3], label)):
                 seen.add(label)
                 at = index if label != text else index + 1 + (texts[index + 1] == ":")
@@ -230,7 +277,14 @@ class Candidates:
         for path in list(dict.fromkeys(_paths(page.data, "")))[:_MAX_JSON_PATHS]:
             cost = (0.3 if path.partition(".")[0] in page.linked_data else 1.2) + 0.1 * path.count(".")
             for value in filter(None, json_values(page.data, path)[:100]):
-                self._add("json", Step(path, cost, 0, path.rpartition(".")[2]), "", 0, number, Hit(value, None, 0, 0))
+                self._add(
+                    "json",
+                    Step(path, cost, 0, path.rpartition(".")[2]),
+                    "",
+                    0,
+                    number,
+                    Hit(value, None, 0, 0),
+                )
 
 
 def _paths(value: Any, path: str) -> Iterator[str]:

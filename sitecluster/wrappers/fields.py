@@ -8,9 +8,7 @@ from typing import Any
 
 import parsel
 
-from sitecluster.errors import LimitError
-from sitecluster.pages.html import Element, parse_html, text_of
-from sitecluster.pages.page import Page
+from sitecluster.pages.html import Element, text_of
 from sitecluster.pages.terms import StructureReader
 from sitecluster.wrappers.affixes import Affixes, find_affixes, strip_affixes
 from sitecluster.wrappers.selectors import Selector, Selectors, own_text_of
@@ -87,7 +85,9 @@ def _how(element: Element) -> str | None:
 
 def _is_mostly_links(element: Element) -> bool:
     """A class name alone cannot tell navigation: page builders wrap everything in `widget`."""
-    return 2 * sum(len(text_of(link)) for link in element.iter("a")) > len(text_of(element)) or "crumb" in element.get("class", "")
+    return 2 * sum(len(text_of(link)) for link in element.iter("a")) > len(
+        text_of(element)
+    ) or "crumb" in element.get("class", "")
 
 
 def _is_furniture(element: Element, in_content: bool) -> bool:
@@ -248,5 +248,3 @@ def _is_script(pages: Iterable[list[str]]) -> bool:
     sets = [set(values) for values in pages]
     spread = Counter(value for values in sets for value in values)
     return sum(count for count in spread.values() if count > 0.7 * len(sets)) > spread.total() / 2
-
-

@@ -52,7 +52,11 @@ def encode_wrappers(wrappers: Sequence[Wrapper]) -> dict[str, Any]:
 def save_wrappers(wrappers: Sequence[Wrapper], path: Path) -> None:
     document = encode_wrappers(wrappers)
     is_json = path.suffix.lower() == ".json"
-    text = json.dumps(document, indent=1, ensure_ascii=False) + "\n" if is_json else _HEADER + tomli_w.dumps(document)
+    text = (
+        json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+        if is_json
+        else _HEADER + tomli_w.dumps(document)
+    )
     with replacing(path) as file:
         file.write(text.encode(errors="replace"))
 
@@ -69,7 +73,9 @@ def _decode_locator(entry: Any) -> Locator:
     before, after = _take(entry, "before", str, ""), _take(entry, "after", str, "")
     kinds = entry.keys() - {"before", "after"}
     if len(kinds) != 1 or (kind := kinds.pop()) not in KINDS:
-        raise InputError(f"each entry of 'find' needs one of {', '.join(KINDS)}, not {', '.join(entry) or 'none'}")
+        raise InputError(
+            f"each entry of 'find' needs one of {', '.join(KINDS)}, not {', '.join(entry) or 'none'}"
+        )
     text = _take(entry, kind, str, None)
     if kind == "xpath":
         try:
@@ -82,7 +88,9 @@ def _decode_locator(entry: Any) -> Locator:
 def _decode_field(name: str, entry: Any) -> Field:
     try:
         locators = list(map(_decode_locator, _take(entry, "find", list, None)))
-        own = Field(name, locators, _take(entry, "type", str, "text").lower(), _take(entry, "many", bool, False))
+        own = Field(
+            name, locators, _take(entry, "type", str, "text").lower(), _take(entry, "many", bool, False)
+        )
         own.fill = min(1.0, _take(entry, "fill", (int, float), 0.0))
         if unknown := entry.keys() - {"find", "type", "many", "fill"}:
             raise InputError(f"{min(unknown)!r} is none of find, type, many and fill")
@@ -105,12 +113,21 @@ def decode_wrappers(document: Any) -> list[Wrapper]:
         fields = [_decode_field(name, own) for name, own in _take(entry, "fields", dict, None).items()]
         patterns = [parse_pattern(str(text)).text for text in _take(entry, "patterns", list, [])]
         known = {
-            url: {name: list(map(str, v)) if isinstance(v, list) else str(v) for name, v in _take({url: values}, url, dict, None).items()}
+            url: {
+                name: list(map(str, v)) if isinstance(v, list) else str(v)
+                for name, v in _take({url: values}, url, dict, None).items()
+            }
             for url, values in _take(entry, "known", dict, {}).items()
         }
-        name, site, locale = _take(entry, "name", str, ""), _take(entry, "site", str, ""), _take(entry, "locale", str, "en")
+        name, site, locale = (
+            _take(entry, "name", str, ""),
+            _take(entry, "site", str, ""),
+            _take(entry, "locale", str, "en"),
+        )
         by_example = _take(entry, "by_example", bool, False)
-        wrappers.append(Wrapper(_take(entry, "id", str, ""), fields, patterns, locale, known, name, site, by_example))
+        wrappers.append(
+            Wrapper(_take(entry, "id", str, ""), fields, patterns, locale, known, name, site, by_example)
+        )
     return wrappers
 
 

@@ -25,7 +25,9 @@ def _locale_of(pages: Sequence[View]) -> str:
     return Counter(said).most_common(1)[0][0].strip()[:20]
 
 
-def learn_wrapper(template: Template, pages: Sequence[View], examples: Mapping[str, Values] | None = None) -> Wrapper:
+def learn_wrapper(
+    template: Template, pages: Sequence[View], examples: Mapping[str, Values] | None = None
+) -> Wrapper:
     """`examples` are by URL, and their pages are in the sample. Raises InputError if one's value is not on its page."""
     candidates, locale = Candidates(pages), _locale_of(pages)
     fields = _from_examples(candidates, examples, locale) if examples else find_fields(candidates, locale)
@@ -59,6 +61,8 @@ def remember(wrapper: Wrapper, pages: Sequence[View]) -> None:
         values = read.pop(url)
         times.update(values.keys())
         wrapper.known[url] = {
-            name: value[:KNOWN_LENGTH] if isinstance(value, str) else [v[:KNOWN_LENGTH] for v in value[:_KNOWN_ENTRIES]]
+            name: value[:KNOWN_LENGTH]
+            if isinstance(value, str)
+            else [v[:KNOWN_LENGTH] for v in value[:_KNOWN_ENTRIES]]
             for name, value in values.items()
         }

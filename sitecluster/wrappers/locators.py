@@ -11,13 +11,20 @@ import parsel  # noqa: F401  (it gives XPath the function has-class)
 from lxml import etree
 
 from sitecluster.pages.html import Element
-from sitecluster.wrappers.reading import after_label, between, embedded_data, json_values, shown_texts, text_of
+from sitecluster.wrappers.reading import (
+    after_label,
+    between,
+    embedded_data,
+    json_values,
+    shown_texts,
+    text_of,
+)
 
 KINDS = ("xpath", "label", "json")
 XML_SPACE = " \t\r\n"
 # The starts that learned XPaths have. An index finds them; libxml2 would walk the page once for each.
 _START = re.compile(
-    r'''//([a-z][a-z0-9]*)(?:\[(?:has-class\("([^"]*)"\)|@([a-z-]+)="([^"]*)"|normalize-space\(\)="([^"]*)")\])?(/.*)?'''
+    r"""//([a-z][a-z0-9]*)(?:\[(?:has-class\("([^"]*)"\)|@([a-z-]+)="([^"]*)"|normalize-space\(\)="([^"]*)")\])?(/.*)?"""
 )
 
 
@@ -41,7 +48,15 @@ def _plan(xpath: str) -> tuple[str, str, str, etree.XPath | None] | None:
     if not (found := _START.fullmatch(xpath)) or "|" in (found[6] or ""):
         return None
     tag, name, attribute, value, label, rest = found.groups()
-    test = ("class", name) if name else (attribute, value) if attribute else ("text", label) if label else ("", "")
+    test = (
+        ("class", name)
+        if name
+        else (attribute, value)
+        if attribute
+        else ("text", label)
+        if label
+        else ("", "")
+    )
     return tag, *test, compiled("." + rest) if rest else None
 
 
@@ -82,7 +97,9 @@ class View:
                     for name in (element.get("class") or "").split():
                         index[name].append(element)
                 else:
-                    index[label_text(element) if by == "text" else element.get(by, "") if by else ""].append(element)
+                    index[label_text(element) if by == "text" else element.get(by, "") if by else ""].append(
+                        element
+                    )
         return self._indexes[tag, by]
 
     def nodes(self, xpath: str) -> list[Any]:
@@ -91,7 +108,7 @@ class View:
             return found if isinstance(found, list) else [str(found)]
         tag, by, value, rest = plan
         starts = self._index(tag, by).get(value, [])
-        return starts if rest is None else [node for start in starts for node in rest(start)]  # type: ignore[union-attr]
+        return starts if rest is None else [node for start in starts for node in rest(start)]
 
     def find(self, locator: Locator, many: bool = False) -> list[str]:
         """The first value, or all of them."""

@@ -31,7 +31,9 @@ _SYNONYMS = {
 _SCHEMA_NAMES = {word: name for name, words in _SYNONYMS.items() for word in (name.lower(), *words.split())}
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Prefixes that say where a value stands, not what it is.
-_PLACES = re.compile(r"^(?:(?:og|twitter|article|product|entry|post|field|col|js|item|data|meta|dc|name)_)+(?=[^\W\d]{3})")
+_PLACES = re.compile(
+    r"^(?:(?:og|twitter|article|product|entry|post|field|col|js|item|data|meta|dc|name)_)+(?=[^\W\d]{3})"
+)
 _LONGEST = 40
 
 

@@ -90,7 +90,11 @@ def embedded_data(root: Any, with_code: bool = True) -> dict[str, Any]:
                 _add_typed(data, decoder.raw_decode(code)[0])
             elif with_code and "json" in kind:
                 data.setdefault(re.sub(r"[-_]?\d+", "", script.get("id") or "json"), decoder.decode(code))
-        for found in _ASSIGNMENT.finditer(code) if with_code and "json" not in kind and '{"' in code.replace(" ", "").replace("\n", "") else ():
+        for found in (
+            _ASSIGNMENT.finditer(code)
+            if with_code and "json" not in kind and '{"' in code.replace(" ", "").replace("\n", "")
+            else ()
+        ):
             with suppress(ValueError, RecursionError):
                 data.setdefault(found[1], decoder.raw_decode(code, found.end())[0])
     return data

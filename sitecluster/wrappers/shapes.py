@@ -12,8 +12,10 @@ from html import unescape
 from sitecluster.wrappers.values import as_currency, as_date, as_number
 
 _RUNS = re.compile(r"(\d[\d.,]*)|([^\W\d_]+(?:[\s'’.&-]+[^\W\d_]+)*)|\s+")
-_SPELLINGS = str.maketrans("’‘–—″“”", "''--\"\"\"")
-_CODE_NAME = re.compile(r"(?i:sku|isbn|gtin|ean|upc|mpn|zip|postal|phone|code|version|(?:^|_)(?:id|no|number)$)|Id$")
+_SPELLINGS = str.maketrans("’‘–—″“”", '\'\'--"""')
+_CODE_NAME = re.compile(
+    r"(?i:sku|isbn|gtin|ean|upc|mpn|zip|postal|phone|code|version|(?:^|_)(?:id|no|number)$)|Id$"
+)
 # Past this many pieces a text is prose, whose punctuation says nothing.
 _PROSE = 12
 # A longer run of digits is a code, not an amount.
@@ -39,7 +41,7 @@ def shape_of(text: str) -> str:
 @lru_cache(maxsize=1 << 16)
 def similarity(one: str, other: str) -> float:
     """From 0 to 1: how likely two values are of one field."""
-    lengths = (min(len(one), len(other)) / max(len(one), len(other), 1)) ** 0.5
+    lengths: float = (min(len(one), len(other)) / max(len(one), len(other), 1)) ** 0.5
     digits = 1 - abs(_digit_share(one) - _digit_share(other))
     ours, theirs = shape_of(one), shape_of(other)
     shapes = 1.0 if ours == theirs else 0.7 * len(set(ours) & set(theirs)) / len(set(ours) | set(theirs))
@@ -73,7 +75,12 @@ def _type_of_one(text: str, locale: str) -> str:
         is_code = len(text) > _LONGEST_NUMBER and text.isdigit()
         return "code" if is_code or (text[0] == "0" and text[1:2].isdigit()) else "number"
     is_dotted_version = text.count(".") == 2 and not any(len(part) == 4 for part in text.split("."))
-    if len(text) <= _LONGEST_DATE and len(text.split()) <= 8 and not is_dotted_version and as_date(text, locale):
+    if (
+        len(text) <= _LONGEST_DATE
+        and len(text.split()) <= 8
+        and not is_dotted_version
+        and as_date(text, locale)
+    ):
         return "date"
     return "link" if text.startswith(("http://", "https://", "//")) and " " not in text else "text"
 

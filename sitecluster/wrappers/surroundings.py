@@ -32,7 +32,9 @@ class Surroundings:
 
     def __init__(self, candidates: Candidates) -> None:
         self._candidates = candidates
-        headings = ((number, next(page.root.iter("h1"), None)) for number, page in enumerate(candidates.pages))
+        headings = (
+            (number, next(page.root.iter("h1"), None)) for number, page in enumerate(candidates.pages)
+        )
         self._centres = {number: candidates.spans[number][h1][0] for number, h1 in headings if h1 is not None}
         self._bodies: dict[int, range] = {}
         self._data_before: list[list[int]] = []
@@ -53,8 +55,10 @@ class Surroundings:
         links: dict[Element, object] = {}
         for anchor in page.root.iter("a"):
             url = split_url(resolve(page.url, anchor.get("href", "").strip()))
-            is_alike = url.identity in urls or anchor.get("rel") in ("prev", "next") or (
-                Shape.rough(url, with_forms=True) in shapes and is_telling
+            is_alike = (
+                url.identity in urls
+                or anchor.get("rel") in ("prev", "next")
+                or (Shape.rough(url, with_forms=True) in shapes and is_telling)
             )
             is_alike = is_alike or self._is_card(number, anchor)
             if url.site == own.site and url.identity != own.identity and is_alike:
@@ -81,32 +85,48 @@ class Surroundings:
         if anchor.find(".//img") is None:
             return False
         spans = (self._candidates.spans[number][above] for above in anchor.iterancestors())
-        start, end = max((span for span in spans if span[1] - span[0] <= _TEASER_PIECES), key=lambda s: s[1] - s[0], default=(0, 0))
+        start, end = max(
+            (span for span in spans if span[1] - span[0] <= _TEASER_PIECES),
+            key=lambda s: s[1] - s[0],
+            default=(0, 0),
+        )
         return any(map(is_price, self._candidates.pages[number].texts[start:end]))
 
     def is_in_title(self, candidate: Candidate) -> bool:
         """Whether a value stands in the middle of the page's title. At its ends stands the site's name."""
         page, value = next(iter(candidate.firsts.items()))
         title = " ".join(map(text_of, self._candidates.pages[page].nodes("//title")[:1]))
-        return len(value) > 5 and value in title and not title.endswith(value) and self.nearness(candidate) > 0.6
+        return (
+            len(value) > 5 and value in title and not title.endswith(value) and self.nearness(candidate) > 0.6
+        )
 
     def centre_on(self, names: Sequence[Candidate]) -> None:
         """Take the place where the pages show their names."""
-        shown = [c for c in names if c.is_shown and not c.locator.text.startswith("//title") and "head/" not in c.locator.text]
+        shown = [
+            c
+            for c in names
+            if c.is_shown and not c.locator.text.startswith("//title") and "head/" not in c.locator.text
+        ]
 
         def prominence(candidate: Candidate) -> tuple[bool, int, float]:
             element = next(iter(candidate.hits.values()))[0].element
-            is_heading = element is not None and any(e.tag in ("h1", "h2") for e in (element, *element.iterancestors()))
+            is_heading = element is not None and any(
+                e.tag in ("h1", "h2") for e in (element, *element.iterancestors())
+            )
             return is_heading, len(candidate.hits), -candidate.cost
 
         if shown:
             self._centres = {page: hits[0].start for page, hits in max(shown, key=prominence).hits.items()}
 
     def note_body(self, body: Candidate | None) -> None:
-        self._bodies = {page: range(hits[0].start, hits[0].end) for page, hits in body.hits.items()} if body else {}
+        self._bodies = (
+            {page: range(hits[0].start, hits[0].end) for page, hits in body.hits.items()} if body else {}
+        )
 
     def script_share(self, page: int, hit: Hit) -> float:
-        return 1 - self.data_in(page, hit.start, hit.end) / (hit.end - hit.start) if hit.end > hit.start else 0.0
+        return (
+            1 - self.data_in(page, hit.start, hit.end) / (hit.end - hit.start) if hit.end > hit.start else 0.0
+        )
 
     def data_in(self, page: int, start: int, end: int) -> int:
         """How many pieces of text in a stretch are not the script's."""
@@ -120,10 +140,18 @@ class Surroundings:
     def nearness(self, candidate: Candidate) -> float:
         def distance(page: int, at: int) -> float:
             centre, body = self._centres.get(page, 0), self._bodies.get(page, range(0))
-            passed = self.data_in(page, body.start, body.stop) if centre <= body.start and at >= body.stop else 0
-            return self.data_in(page, centre, at) - passed + (at - centre) / 20 if at >= centre else 2 * self.data_in(page, at, centre) + (centre - at) / 5
+            passed = (
+                self.data_in(page, body.start, body.stop) if centre <= body.start and at >= body.stop else 0
+            )
+            return (
+                self.data_in(page, centre, at) - passed + (at - centre) / 20
+                if at >= centre
+                else 2 * self.data_in(page, at, centre) + (centre - at) / 5
+            )
 
-        return _NEAR / (_NEAR + max(0, median(distance(page, hits[0].start) for page, hits in candidate.hits.items())))
+        return _NEAR / (
+            _NEAR + max(0, median(distance(page, hits[0].start) for page, hits in candidate.hits.items()))
+        )
 
     def is_of_others(self, candidate: Candidate) -> bool:
         return mean(hits[0].element in self._teasers[page] for page, hits in candidate.hits.items()) > 0.5
@@ -137,18 +165,35 @@ class Surroundings:
         if kind == "json" or text.startswith("//meta"):
             is_token = all(map(is_opaque, candidate.firsts.values())) and not is_schema
             is_token |= text.startswith("Organization.") and len(set(candidate.firsts.values())) == 1
-            is_meant = is_schema or (kind != "json" and (":" in candidate.hint or candidate.hint in ("description", "author")))
-            return 0.0 if is_token or _OF_THE_PAGE.search(text) else 1.5 if is_schema else 0.5 if is_meant else self._json_weight(candidate)
+            is_meant = is_schema or (
+                kind != "json" and (":" in candidate.hint or candidate.hint in ("description", "author"))
+            )
+            return (
+                0.0
+                if is_token or _OF_THE_PAGE.search(text)
+                else 1.5
+                if is_schema
+                else 0.5
+                if is_meant
+                else self._json_weight(candidate)
+            )
         above = [] if hit.element is None else [hit.element, *hit.element.iterancestors()]
-        if any(element.tag in _NOT_CONTENT or element.tag == "head" for element in above[:6]) and not is_schema:
+        if (
+            any(element.tag in _NOT_CONTENT or element.tag == "head" for element in above[:6])
+            and not is_schema
+        ):
             return 0.0
-        in_body = mean(hits[0].start in self._bodies.get(page, ()) for page, hits in candidate.hits.items()) > 0.5
+        in_body = (
+            mean(hits[0].start in self._bodies.get(page, ()) for page, hits in candidate.hits.items()) > 0.5
+        )
         weight = self.nearness(candidate) * (2 if is_labelled or is_schema else 1) * candidate.likeness
         if text.endswith(("@href", "@src")):
             is_file = all("." in value.partition("?")[0][-5:] for value in candidate.firsts.values())
             return weight * (0.3 if text.endswith("@src") or (is_file and is_labelled) else 0) * (not in_body)
         # In the body only a fixture counts, such as a byline: it is on nearly every page, once.
-        is_fixture = sum(len(hits) == 1 for hits in candidate.hits.values()) > 0.8 * len(self._candidates.pages)
+        is_fixture = sum(len(hits) == 1 for hits in candidate.hits.values()) > 0.8 * len(
+            self._candidates.pages
+        )
         is_marked = is_labelled or (candidate.cost < 2 and candidate.likeness > 0.8)
         return weight * (1 if not in_body else 0.7 * (is_marked and (is_fixture or is_labelled)))
 

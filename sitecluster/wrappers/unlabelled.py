@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from statistics import mean, median
 
 from sitecluster.wrappers.affixes import find_affixes
@@ -41,8 +42,16 @@ class _Finder:
         self._pages = len(candidates.pages)
         self._locale = locale
         least = max(min(2, self._pages), _MIN_COVERAGE * self._pages)
-        self._common = [candidate for candidate in candidates if len(candidate.hits) >= least and self._is_anchored(candidate)]
-        self._plain = [c for c in self._common if max(hits[0].end - hits[0].start for hits in c.hits.values()) <= _MAX_PIECES]
+        self._common = [
+            candidate
+            for candidate in candidates
+            if len(candidate.hits) >= least and self._is_anchored(candidate)
+        ]
+        self._plain = [
+            c
+            for c in self._common
+            if max(hits[0].end - hits[0].start for hits in c.hits.values()) <= _MAX_PIECES
+        ]
         self._by_value: dict[tuple[int, str], list[Candidate]] = defaultdict(list)
         for candidate in self._plain:
             for pair in list(candidate.firsts.items())[:3]:
@@ -81,7 +90,9 @@ class _Finder:
     def _is_anchored(self, candidate: Candidate) -> bool:
         """A text that only happens to stand before a value on a few pages is no label."""
         label = candidate.label
-        is_in_row = candidate.locator.text.startswith(("//th[", "//td[", "//dt[")) or "/td[" in candidate.locator.text
+        is_in_row = (
+            candidate.locator.text.startswith(("//th[", "//td[", "//dt[")) or "/td[" in candidate.locator.text
+        )
         if any(map(str.isdigit, label)) and not label.endswith(":") and not is_in_row:
             return False
         return not label or label.endswith(":") or is_in_row or self._candidates.is_script(label.strip())
@@ -89,14 +100,20 @@ class _Finder:
     def _label(self, candidate: Candidate) -> str:
         """Its label, if that is plainly one and not just the text that happens to stand before it."""
         label, hit = candidate.label, next(iter(candidate.hits.values()))[0]
-        in_table = hit.element is not None and any(e.tag in ("td", "dd") for e in (hit.element, *list(hit.element.iterancestors())[:2]))
+        in_table = hit.element is not None and any(
+            e.tag in ("td", "dd") for e in (hit.element, *list(hit.element.iterancestors())[:2])
+        )
         is_marked = label.rstrip().endswith((":", "：")) or (in_table and candidate.locator.kind == "xpath")
-        return label if is_marked or (label and not candidate.hint and candidate.locator.kind == "xpath") else ""
+        return (
+            label if is_marked or (label and not candidate.hint and candidate.locator.kind == "xpath") else ""
+        )
 
     def _is_schema(self, candidate: Candidate) -> bool:
         kind, text = candidate.locator[:2]
         if kind == "json":
-            return any(text.partition(".")[0] in self._candidates.pages[page].linked_data for page in candidate.hits)
+            return any(
+                text.partition(".")[0] in self._candidates.pages[page].linked_data for page in candidate.hits
+            )
         return "@itemprop=" in text and text.count("/") - text.count("/@") == 2
 
     def _is_list(self, candidate: Candidate) -> bool:
@@ -110,9 +127,11 @@ class _Finder:
             return True
         values = [value for own in candidate.lists.values() for value in own]
         sizes = {len(hits) for hits in candidate.hits.values()}
-        gaps = [b.start - a.end for hits in longer for a, b in zip(hits, hits[1:], strict=False)]
+        gaps = [b.start - a.end for hits in longer for a, b in pairwise(hits)]
         is_run = bool(candidate.label) or median(gaps) <= 1 or len(sizes) > 2
-        is_data = mean(self._candidates.is_script(value, 0.7) or value.endswith(":") for value in values) < 0.2
+        is_data = (
+            mean(self._candidates.is_script(value, 0.7) or value.endswith(":") for value in values) < 0.2
+        )
         is_even = likeness_of(values[:100]) > 0.6 and not any("\n" in value for value in values)
         return is_run and is_data and is_even and (len(sizes) > 1 or bool(candidate.label))
 
@@ -145,15 +164,25 @@ class _Finder:
                 yield worth, candidate, many
 
     def _worth(self, candidate: Candidate, many: bool) -> float:
-        values = [" ".join(own) for own in candidate.lists.values()] if many else list(candidate.firsts.values())
+        values = (
+            [" ".join(own) for own in candidate.lists.values()] if many else list(candidate.firsts.values())
+        )
         label, is_schema = self._label(candidate), self._is_schema(candidate)
-        if mean(value.endswith(":") or self._starts_with_label(value) or not any(map(str.isalnum, value)) for value in values) > 0.3:
+        if (
+            mean(
+                value.endswith(":") or self._starts_with_label(value) or not any(map(str.isalnum, value))
+                for value in values
+            )
+            > 0.3
+        ):
             return 0.0
         usual = Counter(map(_gist, values)).most_common(1)[0][1] / len(values)
         # The script's texts come in a few variants, where pages lack a block or were saved in different years.
         scripted = mean(self._is_scripted(hits[0], page) for page, hits in candidate.hits.items())
         is_scripted = scripted > 0.6 and (len(set(values)) <= 4 or usual > 0.5)
-        is_constant = len(values) > 1 and (usual > 0.9 or (is_scripted and not is_schema and not (label and scripted < 1)))
+        is_constant = len(values) > 1 and (
+            usual > 0.9 or (is_scripted and not is_schema and not (label and scripted < 1))
+        )
         if self._pages == 1 or is_constant:
             # One brand's products share their brand. Only a label, the title or schema.org says that such a value is data.
             is_data = is_schema or label.rstrip().endswith(":") or self._around.is_in_title(candidate)
@@ -161,9 +190,13 @@ class _Finder:
             variety = (0.3 if self._pages <= 20 else 0.15) * (is_data and not is_prose)
         else:
             variety = 0.6 + 0.4 * len(set(values)) / len(values)
-        coverage = (len(values) / self._pages) ** 0.7
-        is_titled = candidate.is_shown and (self._around.is_in_title(candidate) or "//h1" in candidate.locator.text)
-        return variety * (1 + 2 * is_titled) * coverage * self._around.weight(candidate, bool(label), is_schema)
+        coverage: float = (len(values) / self._pages) ** 0.7
+        is_titled = candidate.is_shown and (
+            self._around.is_in_title(candidate) or "//h1" in candidate.locator.text
+        )
+        return (
+            variety * (1 + 2 * is_titled) * coverage * self._around.weight(candidate, bool(label), is_schema)
+        )
 
     def _starts_with_label(self, value: str) -> bool:
         """A whole row, whose cell is a field already."""
@@ -183,20 +216,39 @@ class _Finder:
 
     def _affixes(self, candidate: Candidate, many: bool) -> tuple[str, str]:
         values = list(candidate.firsts.values())
-        before, after = (not many and candidate.is_shown and not candidate.label.endswith(":") and find_affixes(values)) or ("", "")
+        before, after = (
+            not many and candidate.is_shown and not candidate.label.endswith(":") and find_affixes(values)
+        ) or ("", "")
         # Only whole words go, and only where each stands once.
         is_clean = all(value.count(mark) <= 1 for value in values for mark in (before, after) if mark)
-        return (before, after) if is_clean and before[-1:] in ("", " ") and after[:1] in ("", " ") else ("", "")
+        return (
+            (before, after) if is_clean and before[-1:] in ("", " ") and after[:1] in ("", " ") else ("", "")
+        )
 
-    def _take(self, candidate: Candidate, name: str = "", many: bool = False, is_whole: bool = False) -> Field:
-        before, after = ("", "") if is_whole or (name and not candidate.locator.text.startswith("//title")) else self._affixes(candidate, many)
+    def _take(
+        self, candidate: Candidate, name: str = "", many: bool = False, is_whole: bool = False
+    ) -> Field:
+        before, after = (
+            ("", "")
+            if is_whole or (name and not candidate.locator.text.startswith("//title"))
+            else self._affixes(candidate, many)
+        )
 
         def option(other: Candidate) -> Option:
             values = other.lists if many else {page: [value] for page, value in other.firsts.items()}
             return Option(other.locator._replace(before=before, after=after), other.cost, values, other)
 
         peers = self._by_value.get(next(iter(candidate.firsts.items())), [])
-        peers = [other for other in self._common if other.hits.keys() == candidate.hits.keys() and all(other.hits[page][0].node is hits[0].node for page, hits in candidate.hits.items())] if is_whole else peers
+        peers = (
+            [
+                other
+                for other in self._common
+                if other.hits.keys() == candidate.hits.keys()
+                and all(other.hits[page][0].node is hits[0].node for page, hits in candidate.hits.items())
+            ]
+            if is_whole
+            else peers
+        )
         own = Field("", independent_locators(option(candidate), list(map(option, peers))), many=many)
         found = [own.find(page) for page in self._candidates.pages]
         values = [value for each in found for value in each]
@@ -218,7 +270,11 @@ def _gist(value: str) -> str:
     """Equal for two wordings of one price, and two spellings of one file's address."""
     if is_price(value) or as_number(value) is not None:
         return str(as_price(value))
-    return value.rpartition("/")[2] if "/" in value and " " not in value and "." in value[-5:] else folded(value)[:200]
+    return (
+        value.rpartition("/")[2]
+        if "/" in value and " " not in value and "." in value[-5:]
+        else folded(value)[:200]
+    )
 
 
 def _places_of(page: int, hit: Hit, candidate: Candidate) -> Iterator[object]:

@@ -59,9 +59,9 @@ def as_price(text: str, locale: str = "en") -> float | None:
     return Price.fromstring(text).amount_float if number is None else float(number)
 
 
-def as_currency(text: str, locale: str = "en") -> str | None:
+def as_currency(text: str, locale: str = "en") -> str:
     """As the page writes it: `$` alone does not say which dollar."""
-    return Price.fromstring(text).currency
+    return Price.fromstring(text).currency or ""
 
 
 def as_date(text: str, locale: str = "en") -> str | None:

@@ -41,6 +41,11 @@ class Field:
                 return found
         return []
 
+    def locale_of_values(self, locale: str) -> str:
+        """JSON and attributes write numbers the English way, whatever the page's language."""
+        is_for_machines = self.locators[0].kind == "json" or self.locators[0].text.endswith("@content")
+        return "en" if is_for_machines and self.type != "date" else locale
+
 
 @dataclass
 class Wrapper:
@@ -72,20 +77,24 @@ class Wrapper:
             value = values.get(own.name)
             if value is not None and own.type in CONVERTERS and (not is_raw or own.type == "currency"):
                 record[own.name] = (
-                    [self._typed(own, entry) for entry in value] if isinstance(value, list) else self._typed(own, value)
+                    [self._typed(own, entry) for entry in value]
+                    if isinstance(value, list)
+                    else self._typed(own, value)
                 )
             else:
                 record[own.name] = value
         return record
 
     def _typed(self, own: Field, text: str) -> Any:
-        # JSON and attributes write numbers the English way, whatever the page's language.
-        is_for_machines = own.locators[0].kind == "json" or own.locators[0].text.endswith("@content")
-        typed = CONVERTERS[own.type](text, "en" if is_for_machines and own.type != "date" else self.locale)
-        return text if typed is None and own.type != "currency" else typed
+        typed = CONVERTERS[own.type](text, own.locale_of_values(self.locale))
+        return text if typed is None else typed
 
 
 def _absolute(page: View, address: str) -> str:
     with suppress(ValueError):
-        return address if address.startswith(("http://", "https://")) else urljoin(base_of(page.root, page.url), address)
+        return (
+            address
+            if address.startswith(("http://", "https://"))
+            else urljoin(base_of(page.root, page.url), address)
+        )
     return address

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 VERSION = 2
 """Version 2 adds fields to links and visits, a cause of holding, and logs. Version 1 is read as it is."""
 VISITS = "visits"
+LASTING = "yesterday"
+"""Named values that begin so are handed on from a finished crawl to the next."""
 
 Head = tuple[int, int]
 """The priority and rank of the request that a lane would give next."""

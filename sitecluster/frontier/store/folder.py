@@ -81,6 +81,9 @@ class Folder:
                 (self.path / FILE_NAME).replace(self.path / _PREVIOUS)
                 self.began_anew = True
                 store = SqliteStore(self.path / FILE_NAME)
+            if not store.resumed and (self.path / _PREVIOUS).is_file():
+                with closing_store(earlier := SqliteStore(self.path / _PREVIOUS, read_only=True)):
+                    store.inherit(earlier)
         except StateError:
             self.release()
             raise

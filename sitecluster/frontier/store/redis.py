@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from sitecluster.errors import StateError
-from sitecluster.frontier.store.base import VERSION, VISITS, Entry, Head, LaneNews, Store
+from sitecluster.frontier.store.base import LASTING, VERSION, VISITS, Entry, Head, LaneNews, Store
 from sitecluster.frontier.store.redis_line import Line
 from sitecluster.frontier.store.redis_scripts import HELPERS, SCRIPTS
 
@@ -76,22 +76,22 @@ class RedisStore(Store):
             models = self._line.ask(
                 lambda: [v for _, v in self._client.hscan_iter(self._prefix + "named", "model/*")]
             )
-            self._clear()
+            self._clear(is_wholly=flush)
         self.alone = bool(alone)
         self.resumed = self.get("version") is not None
         self.put("version", str(VERSION).encode())
         self.unlock("joining")
         return [] if flush else models
 
-    def _clear(self) -> None:
+    def _clear(self, is_wholly: bool) -> None:
         spared = {(self._prefix + name).encode() for name in ("workers", "busy", "locks", "named")}
         escaped = "".join(f"\\{c}" if c in "*?[]\\" else c for c in self._prefix)
-        # The mark "finished" goes last, so that a kill in between leaves the clearing to the next worker.
-        for key in (
-            *self._line.ask(lambda: set(self._client.scan_iter(escaped + "*", 1000))) - spared,
-            self._prefix + "named",
-        ):
+        for key in self._line.ask(lambda: set(self._client.scan_iter(escaped + "*", 1000))) - spared:
             self._line.change(partial(self._client.unlink, key))
+        names = self._line.ask(self._command("hkeys", "named"))
+        # All in one step, so that a kill before it leaves the mark "finished", and the clearing to the next worker.
+        if stale := [name for name in names if is_wholly or not name.startswith(LASTING.encode())]:
+            self._line.change(self._command("hdel", "named", *stale))
 
     def _forget(self) -> None:
         """Redis may come back without its last writes: take fresh numbers, and read every lane again."""

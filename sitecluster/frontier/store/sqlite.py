@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sitecluster.errors import StateError
-from sitecluster.frontier.store.base import VERSION, VISITS, Entry, Head, LaneNews, Store
+from sitecluster.frontier.store.base import LASTING, VERSION, VISITS, Entry, Head, LaneNews, Store
 
 FILE_NAME = "state.sqlite"
 IN_MEMORY = Path(":memory:")
@@ -192,6 +192,10 @@ class SqliteStore(Store):
 
     def put(self, name: str, value: bytes) -> None:
         self._run("INSERT OR REPLACE INTO named VALUES (?, ?)", (name, value))
+
+    def inherit(self, earlier: "SqliteStore") -> None:
+        for name, value in earlier._run("SELECT name, value FROM named WHERE name LIKE ?", (f"{LASTING}%",)):
+            self.put(name, value)
 
     def commit(self) -> None:
         self.put("number", str(self._number).encode())

@@ -2,24 +2,19 @@
 
 import io
 import json
-import os
 import random
 import re
-import secrets
-import shutil
-import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 import parsel
 
 from sitecluster.errors import InputError
+from sitecluster.files import replacing_folder
 from sitecluster.model.model import Model
 from sitecluster.model.templates import Template
 from sitecluster.output.datasets.selecting import Candidate, select
@@ -74,26 +69,6 @@ def check_destination(folder: Path, overwrite: bool) -> None:
         raise InputError(f"{folder} holds a dataset already; add --overwrite to replace it")
 
 
-@contextmanager
-def _replacing_folder(folder: Path) -> Iterator[Path]:
-    folder = folder.resolve()
-    draft = folder.with_name(f".{folder.name}.{secrets.token_hex(4)}.part")
-    old = draft.with_suffix(".old")
-    try:
-        draft.mkdir(parents=True)
-        yield draft
-        if folder.exists():
-            folder.rename(old)
-        draft.rename(folder)
-    except OSError as error:
-        raise InputError(f"cannot write the dataset to {folder}: {error.strerror or error}") from error
-    finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
-
-
 def _chosen_templates(model: Model, wishes: Wishes) -> list[Template]:
     known = {name for template in model.templates for name in template.known_as}
     if unknown := sorted(set(wishes.templates) - known):
@@ -111,7 +86,7 @@ def write_dataset(
         urls[template_of(url)].append(url)
     left_out: Counter[str] = Counter()
     entries = []
-    with _replacing_folder(folder) as draft:
+    with replacing_folder(folder, "dataset") as draft:
         for template in _chosen_templates(model, wishes):
             own = urls[template.id]
             own = random.Random(wishes.seed).sample(

@@ -67,9 +67,13 @@ class Extraction:
     """Owns the wrapper of each template of some pages, and the notes on how they fared."""
 
     def __init__(
-        self, templates: Iterable[Template], spool: Spool, template_of: Callable[[str], str | None], teaching: Teaching
+        self,
+        templates: Iterable[Template],
+        spool: Spool,
+        template_of: Callable[[str], str | None],
+        teaching: Teaching,
     ) -> None:
-        self._spool = spool
+        self.spool = spool
         self._teaching = teaching
         self._templates = {template.id: template for template in templates}
         self._urls: dict[str, list[str]] = defaultdict(list)
@@ -85,7 +89,9 @@ class Extraction:
             if name not in self._wrapper_of and (pages := self._sample([name])):
                 self._wrapper_of[name] = self._without_noise(learn_wrapper(self._templates[name], pages))
         if not self._wrapper_of and teaching.is_closed and self._urls:
-            raise InputError("the wrapper fits none of the pages: its patterns match none, and its fields find nothing")
+            raise InputError(
+                "the wrapper fits none of the pages: its patterns match none, and its fields find nothing"
+            )
         if left := sum(len(urls) for name, urls in self._urls.items() if name not in self._wrapper_of):
             self.notes.append(f"{left:,} pages of other templates get no record")
 
@@ -99,14 +105,25 @@ class Extraction:
     def _views(self, urls: Iterable[str]) -> Iterator[View]:
         for url in urls:
             try:
-                yield view_of(self._spool.get(url))
+                yield view_of(self.spool.get(url))
             except LimitError as error:
                 self.notes.append(f"{url} gets no record: {error}")
 
-    def _sample(self, templates: Collection[str], first: Collection[str] = (), size: int = SAMPLE) -> list[View]:
+    def _sample(
+        self, templates: Collection[str], first: Collection[str] = (), size: int = SAMPLE
+    ) -> list[View]:
         """The same pages on every run, as far as they are there."""
         others = (url for name in templates for url in self._urls[name] if url not in first)
-        return list(self._views([*first, *heapq.nsmallest(size - len(first), others, key=lambda url: stable_number(split_url(url)[1:3]))]))
+        return list(
+            self._views(
+                [
+                    *first,
+                    *heapq.nsmallest(
+                        size - len(first), others, key=lambda url: stable_number(split_url(url)[1:3])
+                    ),
+                ]
+            )
+        )
 
     def _locate(self, known: Mapping[str, Values], templates: Iterable[str]) -> dict[str, dict[str, Values]]:
         """By template, the known values under the URLs that their pages have here."""
@@ -116,7 +133,8 @@ class Extraction:
         found = {
             name: {url: by_place[place] for url in self._urls[name] if (place := _place(url)) in by_place}
             for name in templates
-            if by_place and (is_elsewhere or self._templates[name].site in sites or self._templates[name].site[:1] == "*")
+            if by_place
+            and (is_elsewhere or self._templates[name].site in sites or self._templates[name].site[:1] == "*")
         }
         return {name: own for name, own in found.items() if own}
 
@@ -127,15 +145,20 @@ class Extraction:
 
     def _is_matched(self, wrapper: Wrapper, template: str) -> bool:
         patterns, urls = list(map(parse_pattern, wrapper.patterns)), self._urls[template][:50]
-        is_other_site = wrapper.site != self._templates[template].site and any(t.site == wrapper.site for t in self._templates.values())
-        return not is_other_site and 2 * sum(any(p.matches(split_url(url)) for p in patterns) for url in urls) > len(urls)
+        is_other_site = wrapper.site != self._templates[template].site and any(
+            t.site == wrapper.site for t in self._templates.values()
+        )
+        return not is_other_site and 2 * sum(
+            any(p.matches(split_url(url)) for p in patterns) for url in urls
+        ) > len(urls)
 
     def _adopt_saved(self) -> None:
         for saved in self._teaching.wrappers:
             free = [name for name in self._urls if name not in self._wrapper_of]
             located = self._locate(saved.known, free)
             matched = [name for name in free if self._is_matched(saved, name)]
-            homes = list(located) or [name for name in matched if self._fits(saved, name)] or matched[:1]
+            homes = [saved.template] if saved.template in free and not located else list(located)
+            homes = homes or [name for name in matched if self._fits(saved, name)] or matched[:1]
             if not homes and len(self._teaching.wrappers) == 1:
                 homes = [name for name in free[:3] if self._fits(saved, name)]
             if not homes:
@@ -154,7 +177,9 @@ class Extraction:
         wrapper, mended = mend(saved, pages, known) if pages else (saved, [])
         if not mended:
             return saved
-        self.notes.append(f"the pages of {saved.name or name} have changed, so the wrapper mended itself: {', '.join(mended)}")
+        self.notes.append(
+            f"the pages of {saved.name or name} have changed, so the wrapper mended itself: {', '.join(mended)}"
+        )
         remember(wrapper, pages)
         return wrapper
 
@@ -162,32 +187,45 @@ class Extraction:
         examples = self._teaching.examples
         located = self._locate(examples, self._urls)
         if examples and not located:
-            raise InputError(f"no page of the input has the URL of an example, such as {next(iter(examples))}")
+            raise InputError(
+                f"no page of the input has the URL of an example, such as {next(iter(examples))}"
+            )
         for name, own in sorted(located.items(), key=lambda pair: -len(pair[1])):
-            if name in self._wrapper_of and self._wrapper_of[name].is_by_example and self._fits(self._wrapper_of[name], name):
+            if name in self._wrapper_of:
                 continue
             own = _fullest(own)
             shapes = {Shape.rough(split_url(url)) for url in own}
             kin = [
                 other
                 for other, urls in self._urls.items()
-                if other != name and other not in located and (Shape.rough(split_url(urls[0])) in shapes or not self._teaching.wrappers and len(self._urls) <= 3)
+                if other != name
+                and other not in located
+                and (
+                    Shape.rough(split_url(urls[0])) in shapes
+                    or (not self._teaching.wrappers and len(self._urls) <= 3)
+                )
             ]
             wrapper = learn_wrapper(self._templates[name], self._sample([name], own), own)
             # One script's pages may have been cut into several templates.
-            if kin := [other for other in kin if other not in self._wrapper_of and self._fits(wrapper, other)]:
+            if kin := [
+                other for other in kin if other not in self._wrapper_of and self._fits(wrapper, other)
+            ]:
                 wrapper = learn_wrapper(self._templates[name], self._sample([name, *kin], own), own)
-                wrapper.patterns += [match.pattern for other in kin for match in self._templates[other].patterns]
+                wrapper.patterns += [
+                    match.pattern for other in kin for match in self._templates[other].patterns
+                ]
             self._wrapper_of.update(dict.fromkeys((name, *kin), wrapper))
 
     def _without_noise(self, wrapper: Wrapper) -> Wrapper:
         noisy: set[str] = set()
         for page in self._teaching.refetched:
             if page.url in self._urls[wrapper.template]:
-                first, second = (wrapper.read(view_of(answer)) for answer in (self._spool.get(page.url), page))
+                first, second = (wrapper.read(view_of(answer)) for answer in (self.spool.get(page.url), page))
                 if first.get("name") == second.get("name") and 2 * len(second) > len(first):
                     noisy |= {name for name in first if first[name] != second.get(name)}
-        known = {url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()}
+        known = {
+            url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()
+        }
         return replace(wrapper, fields=[own for own in wrapper.fields if own.name not in noisy], known=known)
 
     def rows(self) -> Iterator[Row]:

@@ -11,12 +11,13 @@ from tempfile import TemporaryFile
 
 from sitecluster.errors import InputError
 from sitecluster.frontier.kept_pages import refetched_pages
+from sitecluster.hashing import stable_number
 from sitecluster.inputs.examples import read_examples
 from sitecluster.model.templates import Template
 from sitecluster.output.records.extracting import Extraction, Row, Teaching
 from sitecluster.output.results import Results
 from sitecluster.output.spool import Spool
-from sitecluster.urls.parsing import split_url
+from sitecluster.urls.parsing import key_of, split_url
 from sitecluster.wrappers.file import load_wrappers
 from sitecluster.wrappers.wrapper import Values
 
@@ -28,7 +29,9 @@ _FEW_PAGES = 3
 def teaching_from(examples: Path | None, wrapper: Path | None, folder: Path | None = None) -> Teaching:
     """What the user gave, or else the wrapper of a crawl's last run, so that the names stay."""
     if examples or wrapper:
-        return Teaching(read_examples(examples) if examples else {}, load_wrappers(wrapper) if wrapper else (), True)
+        return Teaching(
+            read_examples(examples) if examples else {}, load_wrappers(wrapper) if wrapper else (), True
+        )
     earlier = load_wrappers(folder / WRAPPER_FILE) if folder and (folder / WRAPPER_FILE).is_file() else []
     return Teaching({}, earlier, any(own.is_by_example for own in earlier))
 
@@ -47,7 +50,11 @@ def entity_templates(results: Results) -> list[Template]:
     chosen = chosen or [template for template in templates if template.entity]
     sites = {template.site for template in chosen}
     for template in templates:
-        if template.site not in sites and template.pages >= _FEW_PAGES and template.role not in ("trap", "duplicate"):
+        if (
+            template.site not in sites
+            and template.pages >= _FEW_PAGES
+            and template.role not in ("trap", "duplicate")
+        ):
             sites.add(template.site)
             chosen.append(template)
     return chosen
@@ -55,9 +62,9 @@ def entity_templates(results: Results) -> list[Template]:
 
 @contextmanager
 def crawl_extraction(
-    results: Results, teaching: Teaching, names: Collection[str] = (), also: Collection[str] = ()
+    results: Results, teaching: Teaching, names: Collection[str] = ()
 ) -> Iterator[Extraction]:
-    """Of the named templates, or else the entities'. `also` are URLs that are entities whatever their template."""
+    """Of the named templates, or else the entities'."""
     everything = results.summary.model.templates
     templates: dict[str, str | None] = {}
     with closing(Spool()) as spool:
@@ -65,18 +72,20 @@ def crawl_extraction(
         is_taught = bool(teaching.examples or teaching.wrappers) and teaching.is_closed and not names
         targets = set() if names else results.target_urls()
         for page, template in results.kept_pages():
-            if is_taught or page.url in also or page.url in targets or (template in wanted and not targets):
+            if is_taught or page.url in targets or (template in wanted and not targets):
                 spool.add(page)
                 templates[page.url] = template
-        teaching.refetched = [page for page in refetched_pages(results.snapshot.store) if page.url in templates]
+        teaching.refetched = [
+            page for page in refetched_pages(results.snapshot.store) if page.url in templates
+        ]
         yield Extraction(everything, spool, templates.get, teaching)
 
 
 def identity_of(url: str, canonical: str, values: Values) -> int:
     """Equal for one entity under several URLs. Variants that name one canonical page differ in price or code."""
     if canonical and "name" in values:
-        return hash((split_url(canonical).identity, *(str(values.get(name)) for name in ("name", "price", "sku"))))
-    return hash((canonical, str(values))) if len(values) > 1 or canonical and values else hash(url)
+        return stable_number((key_of(canonical), *(values.get(name) for name in ("name", "price", "sku"))))
+    return stable_number((canonical, values) if len(values) > 1 or (canonical and values) else url)
 
 
 def one_for_each_entity(rows: Iterable[Row], copies: Collection[str]) -> Iterator[Row]:
@@ -87,8 +96,14 @@ def one_for_each_entity(rows: Iterable[Row], copies: Collection[str]) -> Iterato
     with TemporaryFile() as waiting:
         for row in rows:
             wrappers[row.template] = row.wrapper
-            is_canonical = bool(row.canonical) and split_url(row.canonical).identity[1:] == split_url(row.url).identity[1:]
-            rank, name = (not is_canonical, row.url in copies, len(row.url)), hash(str(row.values.get("name") or row.url))
+            is_canonical = (
+                bool(row.canonical)
+                and split_url(row.canonical).identity[1:] == split_url(row.url).identity[1:]
+            )
+            rank, name = (
+                (not is_canonical, row.url in copies, len(row.url)),
+                hash(str(row.values.get("name") or row.url)),
+            )
             names[name] += row.url not in copies
             key = identity_of(row.url, row.canonical, row.values)
             best[key] = min(best.get(key, (rank, waiting.tell(), name)), (rank, waiting.tell(), name))

@@ -74,10 +74,17 @@ def _write_parquet(file: BinaryIO, names: list[str], records: Iterable[Record]) 
             waiting.write(json_line(record))
             for name, value in record.items():
                 lists.update([name] if isinstance(value, list) else ())
-                kinds[name].update(map(type, value if isinstance(value, list) else [] if value is None else [value]))
-        casts = {name: int if own == {int} else float if own and own <= {int, float} else str for name, own in kinds.items()}
+                kinds[name].update(
+                    map(type, value if isinstance(value, list) else [] if value is None else [value])
+                )
+        casts = {
+            name: int if own == {int} else float if own and own <= {int, float} else str
+            for name, own in kinds.items()
+        }
         types = {int: pa.int64(), float: pa.float64(), str: pa.string()}
-        schema = pa.schema({name: pa.list_(types[cast]) if name in lists else types[cast] for name, cast in casts.items()})
+        schema = pa.schema(
+            {name: pa.list_(types[cast]) if name in lists else types[cast] for name, cast in casts.items()}
+        )
 
         def cast(name: str, value: Any) -> Any:
             if value is None or name not in lists:
@@ -85,7 +92,9 @@ def _write_parquet(file: BinaryIO, names: list[str], records: Iterable[Record]) 
             return list(map(casts[name], value if isinstance(value, list) else [value]))
 
         waiting.seek(0)
-        rows: Iterator[Record] = ({name: cast(name, v) for name, v in json.loads(line).items()} for line in waiting)
+        rows: Iterator[Record] = (
+            {name: cast(name, v) for name, v in json.loads(line).items()} for line in waiting
+        )
         with parquet.ParquetWriter(file, schema) as writer:
             while group := list(islice(rows, _ROW_GROUP)):
                 writer.write_table(pa.Table.from_pylist(group, schema))

@@ -1,16 +1,45 @@
 """The report of a crawl, as opposed to that of a model alone."""
 
-from pathlib import Path
+from __future__ import annotations
 
+from collections import defaultdict
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from sitecluster.errors import InputError
 from sitecluster.output.learned_rules import learned_skips
 from sitecluster.output.results import Results
+from sitecluster.output.spool import Spool
+
+# The fields are learned from this many pages, which keeps a report to a second or two.
+_LEARNED_FROM, _SHOWN, _TEMPLATES = 10, 3, 5
 
 
-def write_crawl_report(results: Results, path: Path) -> None:
+def _some_records(results: Results, folder: Path | None) -> dict[str, list[dict[str, Any]]]:
+    from sitecluster.output.records.extracting import Extraction, Teaching
+    from sitecluster.output.records.of_crawl import entity_templates, teaching_from
+
+    templates = entity_templates(results)[:_TEMPLATES]
+    urls: dict[str | None, list[str]] = {template.id: [] for template in templates}
+    records = defaultdict(list)
+    with closing(Spool()) as spool, suppress(InputError):
+        for page, template in results.kept_pages():
+            if template in urls and len(urls[template]) < _LEARNED_FROM:
+                urls[template].append(page.url)
+                spool.add(page)
+        template_of = {url: template for template, own in urls.items() for url in own}
+        teaching = Teaching(wrappers=teaching_from(None, None, folder).wrappers)
+        for row in Extraction(templates, spool, template_of.get, teaching).rows():
+            records[row.template].append({"url": row.url} | row.wrapper.record(row.values))
+    return {template: own[:_SHOWN] for template, own in records.items()}
+
+
+def write_crawl_report(results: Results, path: Path, folder: Path | None = None) -> None:
+    """`folder` is the crawl's, whose wrapper is used if it has one."""
     # Imported here, because most crawls write no report and need not load Jinja.
     from sitecluster.output.report.html import write_report
-    from sitecluster.wrappers.fields import suggest_for_report
 
-    results.summary.suggested = suggest_for_report(results.kept_pages())
+    results.summary.records = _some_records(results, folder)
     results.summary.learned_skips = [text for text, _, is_safe in learned_skips(results.snapshot) if is_safe]
     write_report(results.summary, path)

@@ -1,0 +1,1 @@
+"""An ordinary Scrapy project, written from what a crawl learned."""

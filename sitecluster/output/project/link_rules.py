@@ -1,0 +1,74 @@
+"""The link rules of a generated spider: the patterns of the entities, and of the pages that led to them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from sitecluster.output.results import Results
+from sitecluster.policy.site import SitePolicy
+from sitecluster.policy.visits import Visit
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.patterns import Pattern
+from sitecluster.urls.shape import Shape
+
+
+@dataclass
+class LinkRules:
+    start_urls: list[str]
+    entities: dict[str, list[str]]
+    """Regexes, by template."""
+    paths: list[str]
+    other_parameters: str
+    """A regex for URLs with a parameter that no page on the way to an entity had: sorting, filters and traps."""
+    out_of_reach: int
+    """Entities that no link of a page led to."""
+
+
+def _regexes(visits: Iterable[tuple[SitePolicy, Visit]], is_one_site: bool) -> list[str]:
+    found: dict[str, re.Pattern[str]] = {}
+    for policy, visit in visits:
+        if not any(regex.search(visit.url) for regex in found.values()):
+            url = split_url(visit.url)
+            learned = policy.model.first_pattern(url)[0] if policy.model else None
+            regex = (learned or Pattern(Shape.rough(url).steps)).regex("" if is_one_site else url.site)
+            found[regex] = re.compile(regex)
+    return sorted(found)
+
+
+def link_rules(results: Results, entities: Collection[str]) -> LinkRules:
+    visits = [(policy, visit) for policy, visit in results.visits() if visit.is_answered]
+    by_bucket = defaultdict(list)
+    for _, visit in visits:
+        by_bucket[visit.bucket].append(visit)
+    wanted = [(policy, visit) for policy, visit in visits if visit.url in entities]
+    leading: set[int] = set()
+    waiting = [visit for _, visit in wanted]
+    while waiting:
+        if (trail := waiting.pop().trail) and trail[0] not in leading:
+            leading.add(trail[0])
+            waiting += [visit for visit in by_bucket[trail[0]] if visit.new_links]
+    paths = [
+        (p, v) for p, v in visits if v.bucket in leading and v.is_page and v.trail and v.url not in entities
+    ]
+    starts = [visit for _, visit in visits if not visit.trail and visit.is_page]
+    is_one_site = len({visit.site for _, visit in wanted + paths}) == 1
+    by_template = defaultdict(list)
+    for policy, visit in wanted:
+        by_template[visit.template or ""].append((policy, visit))
+    names = sorted({name for _, visit in wanted + paths for name in split_url(visit.url).names})
+    allowed = (
+        f"(?!(?:{'|'.join(map(re.escape, names)).replace('%5B', '(?:%5B|[[])').replace('%5D', '(?:%5D|])')})(?:[=&]|$))"
+        if names
+        else ""
+    )
+    files = {bucket for bucket, own in by_bucket.items() if not any(visit.is_page for visit in own)}
+    return LinkRules(
+        list(dict.fromkeys([v.url for v in starts if not v.example] or [v.url for v in starts])),
+        {template: _regexes(own, is_one_site) for template, own in by_template.items()},
+        _regexes(paths, is_one_site),
+        f"[?&]{allowed}[^&]",
+        sum(bool(visit.trail) and visit.trail[0] in files for _, visit in wanted),
+    )
