@@ -26,7 +26,12 @@ def score(site: Site, aged: Path, reported: list[dict[str, str]]) -> tuple[float
     with (aged / "changes.tsv").open() as file:
         true = {(row["change"], entity(row["url"])) for row in csv.DictReader(file, delimiter="\t")}
     said = {(change["change"], entity(change["url"])) for change in reported}
-    return len(true & said) / len(true), len(said - true) / max(1, len(said)), true - said, said - true
+    return (
+        len(true & said) / len(true) if true else 1.0,
+        len(said - true) / max(1, len(said)),
+        true - said,
+        said - true,
+    )
 
 
 def measure(job: tuple[Site, int, bool]) -> list[float]:

@@ -121,7 +121,7 @@ class CrawlExtension:
         else:
             if not getattr(spider, "sitecluster_is_own", False):
                 self.folder = self.folder.for_spider(spider.name)
-            self.store, earlier = open_locally(self.folder, spider.name)
+            self.store, earlier = open_locally(self.folder, spider.name, config.refresh)
         self.crawl = Crawl(config, self.store, self.rules.current, saved or earlier, newest_first(settings))
         self.boundary = Boundary(crawler)
         self.in_flight = InFlight()

@@ -55,7 +55,7 @@ def join_redis(
     store = RedisStore(client, prefix)
     flush = settings.getbool("SCHEDULER_FLUSH_ON_START")
     earlier = store.join(config.worker_timeout, flush)
-    if store.began_anew and not flush:
+    if store.began_anew and not flush and not config.refresh:
         despite = ", although SCHEDULER_PERSIST is set" if settings.getbool("SCHEDULER_PERSIST") else ""
         logger.warning("%s holds a finished crawl: crawling again from the start%s", prefix, despite)
     kind = type(client)

@@ -39,7 +39,7 @@ def load_saved_model(path: Path) -> Model:
     return model
 
 
-def open_locally(folder: Folder, spider: str) -> tuple[Store, Model | None]:
+def open_locally(folder: Folder, spider: str, is_refresh: bool = False) -> tuple[Store, Model | None]:
     """The folder's state, and the model of the finished crawl that it held, if any."""
     store = folder.open_sqlite()
     if store.resumed and (owner := store.get_json("spider")) not in (None, spider):
@@ -51,7 +51,7 @@ def open_locally(folder: Folder, spider: str) -> tuple[Store, Model | None]:
         )
     store.put_json("spider", spider)
     store.commit()
-    if folder.began_anew:
+    if folder.began_anew and not is_refresh:
         logger.warning(
             "%s holds a finished crawl: crawling again from the start, with its model", folder.path
         )

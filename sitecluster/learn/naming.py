@@ -126,13 +126,16 @@ def name_templates(templates: Sequence[Template]) -> None:
             {step for match in template.patterns[:1] for step in match.pattern.split("?")[0].split("/")}
         )
     shared = {step for step, count in steps.items() if count > max(2, 0.8 * len(templates))}
-    reserved = {name: t.id for t in templates for name in (*t.former_names, t.name)}
+    reserved = {template.name: template.id for template in templates}
     taken: set[str] = set()
     for template in templates:
         leading = [match.pattern for match in template.patterns if match.urls >= _SAY * template.urls]
         by_url = [name for text in leading[:2] for name in _from_pattern(text, shared, template)]
         wishes = list(map(_shortened, by_url + _from_markup(template, spread)))
         wishes = list(filter(is_template_name, wishes)) or ["page"]
+        if template.name and not template.pages:
+            # This crawl has not seen it, and knows no better name.
+            wishes = [template.name]
         numbered = (f"{wishes[0]}-{number}" for number in range(2, 3 * len(templates) + len(reserved) + 3))
         name = next(
             name
@@ -144,3 +147,5 @@ def name_templates(templates: Sequence[Template]) -> None:
         template.former_names = [old for old in former if old and old != name][-_MAX_FORMER:]
         template.name = name
         taken.add(name)
+    for template in templates:
+        template.former_names = [old for old in template.former_names if old not in taken]

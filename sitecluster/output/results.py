@@ -20,6 +20,7 @@ from sitecluster.policy.roles import give_roles
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import split_url
+from sitecluster.urls.shape import Shape
 
 REFRESH_RESULT = "refresh/result"
 _HEADER = ("url", "template", "pattern")
@@ -82,11 +83,24 @@ class Results:
         return ((page, self.template_of(page.url, template)) for page, template in self.snapshot.kept_pages())
 
     def target_urls(self) -> set[str]:
-        """The pages that a focused crawl was after, or that a pattern of the user's named."""
-        return {
-            visit.url
-            for policy, visit in self.visits()
-            if policy.mode.seeks_targets and visit.is_page and policy.wanted.is_target(visit)
+        """The pages that a focused crawl was after, and those of their kin that stand at URLs like theirs."""
+        targets, kin = set(), set()
+        for policy, visit in self.visits():
+            if policy.mode.seeks_targets and visit.is_page:
+                (
+                    targets
+                    if policy.wanted.is_target(visit)
+                    else kin
+                    if policy.wanted.is_kin(visit)
+                    else set()
+                ).add(visit.url)
+        patterns = {match.pattern for url in targets if (match := self.summary.model.classify(url))}
+        shapes = {Shape.rough(split_url(url), with_forms=True) for url in targets}
+        return targets | {
+            url
+            for url in kin
+            if Shape.rough(split_url(url), with_forms=True) in shapes
+            or ((match := self.summary.model.classify(url)) and match.pattern in patterns)
         }
 
     def copies(self) -> set[str]:

@@ -173,7 +173,7 @@ def daily_run(
 ) -> tuple[Simulation, Results]:
     """One run in a folder, as the same command makes it each day."""
     held = Folder(folder)
-    store, model = open_locally(held, "simulated")
+    store, model = open_locally(held, "simulated", is_refresh=True)
     simulation = Simulation(site, start, settings, store=store, model=model, folder=folder, **options)
     try:
         results = simulation.run()

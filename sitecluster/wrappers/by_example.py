@@ -22,7 +22,9 @@ from sitecluster.wrappers.wrapper import Field, Value
 _FINALISTS = 60
 # A second locator must agree with the first this often, where both find something.
 _AGREEMENT = 0.95
-_MAX_LOCATORS = 3
+_MAX_LOCATORS = 2
+# A spare is used when the page has changed, so it must name what it finds. One that costs more goes by rank.
+_DEAREST_SPARE = 1.15
 # How much of the site's own words around a value is kept, and how long a text may be to hold a value.
 _LONGEST_MARK, _LONGEST_HOLDER = 30, 400
 # A long value is known by its start.
@@ -121,7 +123,10 @@ def independent_locators(first: Option, others: list[Option]) -> list[Locator]:
             and len(set(extra)) > len(extra) / 2
         )
         is_new = len(chosen) < _MAX_LOCATORS and way(other.locator) not in map(way, chosen)
-        if is_new and is_safe and agreement(first.values, other.values) >= _AGREEMENT:
+        is_telling = other.source.cost <= _DEAREST_SPARE or (
+            bool(other.source.label) and other.source.label == first.source.label and other.source.cost < 1.5
+        )
+        if is_new and is_safe and is_telling and agreement(first.values, other.values) >= _AGREEMENT:
             chosen.append(other.locator)
     return chosen
 

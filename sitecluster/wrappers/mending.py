@@ -21,6 +21,8 @@ FALLEN = 0.7
 _SOUND = 0.9
 # Values less alike than this to the known ones are another field's.
 _ALIKE = 0.6
+# A locator that finds something on a smaller share of the pages has stopped working.
+_STOPPED = 0.25
 
 
 class _Mender:
@@ -63,7 +65,7 @@ class _Mender:
     def _is_redesigned(self) -> bool:
         """Whether a locator that nearly always found something has stopped."""
         usual = (own for own in self._wrapper.fields if own.fill >= _SOUND)
-        return any(self._fill(replace(own, locators=own.locators[:1])) < FALLEN * own.fill for own in usual)
+        return any(self._fill(replace(own, locators=own.locators[:1])) < _STOPPED for own in usual)
 
     def _finds_strangers(self, own: Field, known: Mapping[int, Value]) -> bool:
         pairs = (
@@ -80,7 +82,7 @@ class _Mender:
             kept = self._kept(own, known)
             if kept >= _SOUND:
                 return self._renewed(own) if self._is_on_its_spare(own) else None
-            if not self._is_redesigned and not self._finds_strangers(own, known):
+            if not self._is_redesigned and not (kept < 0.5 and self._finds_strangers(own, known)):
                 # The values have changed. The old ones may still stand on the page, struck out.
                 return None
             found = learn_field(own.name, known, self._candidates, self._around, self._wrapper.locale)
@@ -96,7 +98,9 @@ class _Mender:
 
     def _is_on_its_spare(self, own: Field) -> bool:
         first = replace(own, locators=own.locators[:1])
-        return len(own.locators) > 1 and self._fill(first) < 0.5 * self._fill(own)
+        return (
+            len(own.locators) > 1 and self._is_redesigned and self._fill(first) < _STOPPED * self._fill(own)
+        )
 
     def _renewed(self, own: Field) -> Field | None:
         """Learn from what the spare locator still finds, so that the field has two again."""

@@ -187,7 +187,7 @@ class _Finder:
             # One brand's products share their brand. Only a label, the title or schema.org says that such a value is data.
             is_data = is_schema or label.rstrip().endswith(":") or self._around.is_in_title(candidate)
             is_prose = len(values[0].split()) > 4 or values[0].endswith(("?", "!"))
-            variety = (0.3 if self._pages <= 20 else 0.15) * (is_data and not is_prose)
+            variety = (0.3 if self._pages <= 20 else 0.15 * is_schema) * (is_data and not is_prose)
         else:
             variety = 0.6 + 0.4 * len(set(values)) / len(values)
         coverage: float = (len(values) / self._pages) ** 0.7
