@@ -84,16 +84,13 @@ class Results:
 
     def target_urls(self) -> set[str]:
         """The pages that a focused crawl was after, and those of their kin that stand at URLs like theirs."""
-        targets, kin = set(), set()
+        targets, kin = set[str](), set[str]()
         for policy, visit in self.visits():
             if policy.mode.seeks_targets and visit.is_page:
-                (
-                    targets
-                    if policy.wanted.is_target(visit)
-                    else kin
-                    if policy.wanted.is_kin(visit)
-                    else set()
-                ).add(visit.url)
+                if policy.wanted.is_target(visit):
+                    targets.add(visit.url)
+                elif policy.wanted.is_kin(visit):
+                    kin.add(visit.url)
         patterns = {match.pattern for url in targets if (match := self.summary.model.classify(url))}
         shapes = {Shape.rough(split_url(url), with_forms=True) for url in targets}
         return targets | {
