@@ -104,10 +104,10 @@ def command(
         raise InputError(failures[0])
     for failure in failures:
         say(f"warning: {failure}")
-    if spider.may_need_a_browser and not extension.config.browser:
-        say("hint: the start page has scripts but no links; if the scripts build it, add --browser")
     if spider.results:
         show_templates(spider.results.summary.model)
+        for endpoint, page in spider.results.summary.endpoints.items():
+            say(f"the list on {page} comes from {endpoint}")
     failed = f", {count:,} failed" if (count := stats.get("retry/max_reached")) else ""
     parked = f", {count:,} parked (see skipped.tsv)" if (count := stats.get("sitecluster/parked")) else ""
     fetched = f"{stats.get('sitecluster/pages', 0):,} pages fetched{' in this run' if extension.store.resumed else ''}"

@@ -13,6 +13,7 @@ from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
 from sitecluster.crawl.pipeline import TemplatePipeline
 from sitecluster.crawl.repeats import RepeatMiddleware
 from sitecluster.crawl.scheduler import Scheduler
+from sitecluster.crawl.search.web import BUDGET_PRIORITY, BudgetMiddleware
 from sitecluster.crawl.user_components import REPLACED_SCHEDULER
 from sitecluster.errors import InputError
 from sitecluster.frontier.config import read_config
@@ -50,5 +51,9 @@ class Addon:
         if load_object(settings["SCHEDULER"]) is not Scheduler:
             settings.set(REPLACED_SCHEDULER, settings["SCHEDULER"], "addon")
             settings.set("SCHEDULER", Scheduler, max(settings.getpriority("SCHEDULER") or 0, _ADDON_PRIORITY))
+        if config.search:
+            settings.setdefault_in_component_priority_dict(
+                "DOWNLOADER_MIDDLEWARES", BudgetMiddleware, BUDGET_PRIORITY
+            )
         if config.browser:
             configure_browser(settings, config.browser_path)

@@ -104,6 +104,10 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool)
         logger.warning("%s", warning)
     if any(policy.growth.pages for policy in snapshot.sites):
         logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
+    for endpoint, page in results.summary.endpoints.items():
+        logger.info("The list on %s comes from %s", printable(page), printable(endpoint))
+    if extension.script_hint.is_due(extension.crawl.counts.get("pages", 0)):
+        logger.warning("%s", extension.script_hint)
     if counts := results.summary.change_counts:
         logger.info("Changes: %s", ", ".join(f"{count:,} {kind}" for kind, count in counts.items()))
     if coverage := results.summary.coverage:

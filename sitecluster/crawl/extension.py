@@ -26,6 +26,7 @@ from sitecluster.frontier.opening import choose_folder, load_saved_model, open_l
 from sitecluster.frontier.rules_watcher import RulesWatcher
 from sitecluster.inputs.examples import read_examples
 from sitecluster.inputs.keywords import read_keywords
+from sitecluster.pages.scripted import ScriptHint
 from sitecluster.recent import Recent
 from sitecluster.wrappers.file import load_wrappers
 
@@ -126,6 +127,7 @@ class CrawlExtension:
         self.boundary = Boundary(crawler)
         self.in_flight = InFlight()
         self.transports = Transports()
+        self.script_hint = ScriptHint()
         is_named = bool(config.folder or settings["JOBDIR"])
         self.feeds = FeedKeeper(crawler, self.boundary, self.folder.path if is_named else None)
         self._listed: Recent[str, bool] = Recent(_REMEMBERED_DROPS)
@@ -181,6 +183,8 @@ class CrawlExtension:
         if label.is_unchanged:
             self.in_flight.note_unchanged(lease)
         if label.is_page and isinstance(response, HtmlResponse):
+            if "playwright" not in response.flags:
+                self.script_hint.look_at(response.url, response.selector.root)
             for listener in self._page_listeners:
                 listener(lease, response)
         return label

@@ -240,6 +240,7 @@ class Scheduler:
             self._crawl.schedule.note_idle()
             self._background.start_what_is_due()
             found = self._crawl.schedule.has_due or self._crawl.reconsider()
+            found = found or bool(self._background.search and self._background.search.go_on())
             self._is_settled = not found
         self._background.note_local_work(found)
         return found

@@ -88,7 +88,6 @@ class SiteSpider(Spider):
         self.failed_starts: dict[str, str] = {}
         self.sitecluster_max_pages = int(str(max_pages)) if max_pages else None
         self._with_sitemaps = str(sitemaps).lower() in ("1", "true", "yes")
-        self.may_need_a_browser = False
         self._followed: Recent[str, bool] = Recent(30_000)
 
     @classmethod
@@ -179,11 +178,7 @@ class SiteSpider(Spider):
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Request]:
         if isinstance(response, HtmlResponse) and hasattr(root := response.selector.root, "iter"):
-            links = list(dict.fromkeys(links_in(root, response.url, response.encoding)))
-            is_empty = not any(self._site(link) in self._sites for link in links)
-            if is_empty and response.meta.get("is_start_request") and root.find(".//script") is not None:
-                self.may_need_a_browser = True
-            yield from self._follow(links, {})
+            yield from self._follow(list(dict.fromkeys(links_in(root, response.url, response.encoding))), {})
 
     def _follow(self, urls: Sequence[str], meta: dict[str, Any]) -> Iterator[Request]:
         extension = CrawlExtension.find(self.crawler)

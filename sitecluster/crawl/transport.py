@@ -47,11 +47,17 @@ class Transports:
             self._of_site[site] = self._latest, headers, request.cookies
 
     def as_own(self, request: Request) -> Request:
-        """A request of ours, sent as the spider would. Headers and cookies may be secrets, and stay on their site."""
+        """A request of ours, which reaches no callback."""
+        request = self.as_spiders(request)
+        request.meta[OWN_REQUEST] = True
+        return request
+
+    def as_spiders(self, request: Request) -> Request:
+        """A request sent as the spider would. Headers and cookies may be secrets, and stay on their site."""
         elsewhere = {key: value for key, value in (self._latest or {}).items() if not key.startswith("http_")}
         meta, headers, cookies = self._of_site.get(site_of(request.url)) or (elsewhere, {}, None)
         return request.replace(
-            meta=meta | request.meta | {OWN_REQUEST: True},
+            meta=meta | request.meta,
             headers=headers | dict(request.headers),
             cookies=request.cookies or cookies,
         )

@@ -44,6 +44,7 @@ DEFAULTS: dict[str, Any] = {
     "SEARCH_CALLBACK": None,
     "BROWSER": False,
     "BROWSER_PATH": None,
+    "BROWSER_ROUNDS": 200,
     "REDIS_KEY": "%(spider)s:sitecluster",
     "WORKER_TIMEOUT": 30,
 }
@@ -85,6 +86,7 @@ class Config:
     search_callback: str | None
     browser: bool
     browser_path: str | None
+    browser_rounds: int
     redis_key: str
     worker_timeout: int
     stored: dict[str, Any] = field(default_factory=dict)
@@ -216,6 +218,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         search_callback=read("SEARCH_CALLBACK", _text),
         browser=read("BROWSER", _flag),
         browser_path=read("BROWSER_PATH", _text),
+        browser_rounds=read("BROWSER_ROUNDS", _number(0)),
         redis_key=read("REDIS_KEY", _text) or DEFAULTS["REDIS_KEY"],
         worker_timeout=read("WORKER_TIMEOUT", _number(2)),
     )

@@ -29,12 +29,24 @@ class Coverage:
     missed_estimate: int = 0
     missed_at_most: int | None = 0
     doubts: list[str] = field(default_factory=list)
+    reached: int = 0
+    reported: int = 0
+    """The results that the site's searches say they have, of which `reached` were shown."""
     sites: dict[str, "Coverage"] = field(default_factory=dict)
 
     @classmethod
     def of_sites(cls, counted: str, sites: dict[str, "Coverage"]) -> "Coverage":
         whole = cls(counted, sites=sites)
-        for name in ("found", "skipped", "skipped_by_rule", "audited", "audit_finds", "missed_estimate"):
+        for name in (
+            "found",
+            "skipped",
+            "skipped_by_rule",
+            "audited",
+            "audit_finds",
+            "missed_estimate",
+            "reached",
+            "reported",
+        ):
             setattr(whole, name, sum(getattr(site, name) for site in sites.values()))
         bounds = [site.missed_at_most for site in sites.values()]
         whole.missed_at_most = None if None in bounds else sum(filter(None, bounds))
@@ -59,6 +71,10 @@ class Coverage:
 
     @property
     def sentence(self) -> str:
+        searched = f"; the search reached {self.reached:,} of the {self.reported:,} that the site reports"
+        return self._of_links() + searched * bool(self.reported)
+
+    def _of_links(self) -> str:
         skipped = (
             f"{self.skipped:,} request{'' if self.skipped == 1 else 's'} skipped"
             if self.skipped

@@ -13,6 +13,7 @@ from sitecluster.frontier.opening import MODEL_FILE
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.model.model import Model
 from sitecluster.model.templates import SiteModel, Template
+from sitecluster.output.beyond_links import add_beyond_links
 from sitecluster.output.learned_rules import learned_rules
 from sitecluster.output.summary import Skipped, Summary
 from sitecluster.pages.page import Page
@@ -51,17 +52,16 @@ class Results:
         sites = [self._site_model(policy, policy.model) for policy in self._sites if policy.model]
         model = Model(sites + self._sites.unvisited_models(), snapshot.config.joins)
         self.summary = Summary(model, snapshot.config.mode.name, curve, skipped)
-        self.summary.coverage, self.summary.is_finished = (
-            snapshot.conclusion.coverage,
-            snapshot.conclusion.is_finished,
-        )
+        self.summary.is_finished = snapshot.conclusion.is_finished
         self.take_refresh_result()
 
     def take_refresh_result(self) -> None:
         """A refresh counts changes, not pages."""
+        self.summary.coverage = self.snapshot.conclusion.coverage
         if stored := self.snapshot.store.get_json(REFRESH_RESULT):
             self.summary.coverage = Coverage.from_json(stored["coverage"])
             self.summary.change_counts, self.summary.changes = stored["counts"], stored["changes"]
+        add_beyond_links(self.summary, self.snapshot.store)
 
     def template_of(self, url: str, when_fetched: str | None) -> str | None:
         """A fetched page's template in the last model."""

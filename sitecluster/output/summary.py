@@ -34,4 +34,6 @@ class Summary:
     change_counts: dict[str, int] = field(default_factory=dict)
     changes: list[dict[str, Any]] = field(default_factory=list)
     """The first few."""
+    endpoints: dict[str, str] = field(default_factory=dict)
+    """The JSON endpoints that lists came from, each with a page that called it."""
     learned_skips: list[str] = field(default_factory=list)

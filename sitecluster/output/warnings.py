@@ -43,6 +43,8 @@ def why_nothing(stats: Mapping[str, Any]) -> str:
 
     if stats.get("robotstxt/forbidden"):
         return "robots.txt forbids the start requests"
+    if stats.get("offsite/filtered"):
+        return "allowed_domains does not allow the start requests, or where they redirect to"
     if errors := endings("downloader/exception_type_count/"):
         return f"every request failed ({errors})"
     if statuses := endings("downloader/response_status_count/"):

@@ -1,7 +1,5 @@
-"""Finding a page's search, and never mistaking another form for it."""
+"""Finding a page's searches, and sending one as a browser would."""
 
-import json
-import re
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -9,38 +7,27 @@ from typing import Any
 from urllib.parse import parse_qsl, quote_plus, urlencode, urljoin
 
 from form2request import form2request
-from lxml import etree
 from parsel import Selector
+from w3lib.encoding import resolve_encoding
 
 from sitecluster.errors import InputError
 from sitecluster.pages.html import Element, base_of
-
-_SEARCH = re.compile(
-    r"search|query|keyword|\bfind\b|lookup|such|cherch|busca|búsq|pesquis|cerca|zoek|szuka|hled|\bsök|\bsøk|\bhaku|"
-    r"keres|поиск|найти|пошук|αναζ|検索|搜|查询|검색|بحث|חיפוש|ค้นหา|tìm",
-    re.IGNORECASE,
+from sitecluster.search.controls import Controls, Values
+from sitecluster.search.declared import action_templates, opensearch_template
+from sitecluster.search.purpose import (
+    box_evidence,
+    buttons_of,
+    evidence_of,
+    is_private,
+    method_of,
+    only_looks,
+    purpose_of,
+    text_boxes,
+    type_of,
 )
-_SEARCH_NAMES = re.compile(r"_?(?:q|s|k|w|kw|wd|qs|qt|terms?|text|words?|searchterms?)", re.IGNORECASE)
-_OTHER_PURPOSE = re.compile(
-    r"(?<![a-z])(?:log[-_ ]?(?:in|on|out)|sign[-_ ]?(?:in|up|on)|register|registration|password|(?:un)?subscribe|"
-    r"subscription|newsletter|cart|basket|checkout|comment|reply|contact|feedback|delete|remove|donate|coupon|"
-    r"voucher|save|anmelden|warenkorb|kontakt|panier|connexion|carrito)(?:form|box|btn)?(?![a-z])",
-    re.IGNORECASE,
-)
-_PERSONAL = re.compile(
-    r"e-?mail|passw|user_?name|first_?name|last_?name|phone|message|quantity|\bqty\b", re.I
-)
-_FOREIGN_TYPES = frozenset(("password", "email", "tel", "file"))
-_TEXT_TYPES = frozenset(("text", "search", ""))
-_WORD_SLOT = re.compile(r"\{(?:searchTerms|search_term_string|search_term|query|q|term)?\}")
+from sitecluster.search.web import Query
 
-
-@dataclass
-class Query:
-    url: str
-    method: str = "GET"
-    headers: dict[str, str] = field(default_factory=dict)
-    body: bytes = b""
+_URLENCODED = "application/x-www-form-urlencoded"
 
 
 @dataclass
@@ -52,164 +39,170 @@ class Search:
     encoding: str = "utf-8"
     template: str | None = None
     form: Element | None = None
+    """A copy, with only the controls that are sent."""
     field_name: str = ""
     box_xpath: str | None = None
+    button: Element | None = None
+    controls: Controls = field(default_factory=Controls)
 
     def __str__(self) -> str:
         if self.template:
             return self.template
         return f"the search {'form' if self.box_xpath is None else 'box'} on {self.page_url}"
 
-    def query(self, word: str) -> Query:
+    @property
+    def takes_words(self) -> bool:
+        return bool(self.template or self.field_name or self.box_xpath)
+
+    @property
+    def is_post(self) -> bool:
+        return self.form is not None and method_of(self.form, self.button) == "POST"
+
+    @property
+    def signature(self) -> tuple[object, ...]:
+        """What stays the same on each page that shows this search."""
+        if self.form is None:
+            return self.template, self.box_xpath
+        return self.field_name, self.is_post, None if self.button is None else self.button.get("name")
+
+    def query(self, word: str, values: Values | None = None) -> Query:
         if self.template is not None:
             spelled = quote_plus(word, encoding=self.encoding, errors="xmlcharrefreplace")
             in_path = "?" not in self.template.partition("{}")[0]
             return Query(self.template.replace("{}", spelled.replace("+", "%20") if in_path else spelled))
-        assert self.form is not None
-        form: Any = self.form
-        sent = form2request(form, {self.field_name: word}, enctype="application/x-www-form-urlencoded")
-        address, mark, query = sent.url.partition("#")[0].partition("?")
-        if sent.method == "GET":
-            return Query(address + mark + self._recode(query))
-        return Query(sent.url, sent.method, dict(sent.headers), self._recode(sent.body.decode()).encode())
-
-    def _recode(self, query: str) -> str:
-        """form2request always writes UTF-8; the site expects its own charset."""
-        return urlencode(
-            parse_qsl(query, keep_blank_values=True), encoding=self.encoding, errors="xmlcharrefreplace"
+        return self.submission(
+            ({self.field_name: word} if self.field_name else {}) | (values or {}), self.button
         )
 
-
-def _type(control: Element) -> str:
-    return control.get("type", "").strip().lower()
-
-
-def _said(element: Element, *attributes: str) -> str:
-    return " ".join(element.get(name, "") for name in attributes)
-
-
-def _box_evidence(box: Element) -> int:
-    named = bool(_SEARCH_NAMES.fullmatch(box.get("name", "")) or _SEARCH.search(box.get("name", "")))
-    labelled = bool(_SEARCH.search(_said(box, "id", "class", "placeholder", "aria-label", "title", "role")))
-    return 2 * (_type(box) == "search") + named + labelled
-
-
-def _text_boxes(scope: Element) -> list[Element]:
-    boxes = (box for box in scope.iter("input") if _type(box) in _TEXT_TYPES and box.get("disabled") is None)
-    return [box for box in boxes if box.get("readonly") is None]
-
-
-def _buttons(form: Element) -> list[Element]:
-    buttons = [button for button in form.iter("button") if _type(button) in ("", "submit")]
-    return buttons + [button for button in form.iter("input") if _type(button) in ("submit", "image")]
+    def submission(self, values: Values, button: Element | None) -> Query:
+        """The form with some values changed, sent by a button or, without one, by a script."""
+        assert self.form is not None
+        form: Any = self.form
+        data: dict[str, Any] = dict(values)
+        if button is not None and (name := button.get("name")):
+            is_image = type_of(button) == "image"
+            data |= {f"{name}.x": "0", f"{name}.y": "0"} if is_image else {name: button.get("value", "")}
+        sent = form2request(form, data, click=False, method="POST", enctype=_URLENCODED)
+        # form2request always writes UTF-8; the site expects its own charset.
+        fields = urlencode(
+            parse_qsl(sent.body.decode(), keep_blank_values=True),
+            encoding=self.encoding,
+            errors="xmlcharrefreplace",
+        )
+        action = ((None if button is None else button.get("formaction")) or form.get("action")).partition(
+            "#"
+        )[0]
+        if method_of(form, button) == "POST":
+            return Query(action, "POST", {"Content-Type": _URLENCODED}, fields.encode())
+        return Query(f"{action.partition('?')[0]}?{fields}")
 
 
-def has_other_purpose(form: Element) -> bool:
-    """Whether anything hints at a login, sign-up, basket, comment, newsletter or contact form."""
-    if (
-        any(_type(control) in _FOREIGN_TYPES for control in form.iter("input"))
-        or form.find(".//textarea") is not None
+def _is_disabled(control: Element) -> bool:
+    """A fieldset disables what it holds, except in its first legend."""
+    above = list(control.iterancestors())
+    return control.get("disabled") is not None or any(
+        part.tag == "fieldset" and part.get("disabled") is not None and part.find("legend") not in above
+        for part in above
+    )
+
+
+def _complete(form: Element, root: Element, url: str) -> Element:
+    """A copy of the form with the controls that a browser would send, and absolute actions."""
+    copy, name = deepcopy(form), form.get("id")
+    elsewhere: Any = root.xpath("//*[@form=$id]", id=name) if name else []
+    copy.extend(deepcopy(c) for c in elsewhere if form not in c.iterancestors() and not _is_disabled(c))
+    is_shut_off = _is_disabled(form)
+    for control in list(copy.iter("input", "select", "textarea", "button")):
+        if (
+            is_shut_off
+            or _is_disabled(control)
+            or control.get("form", name) != name
+            or type_of(control) == "button"
+        ):
+            _drop(control)
+    for element, attribute in (
+        (copy, "action"),
+        *((b, "formaction") for b in copy.iterfind(".//*[@formaction]")),
     ):
-        return True
-    if any(_PERSONAL.search(_said(box, "name", "id", "autocomplete")) for box in _text_boxes(form)):
-        return True
-    labels = [
-        _said(b, "name", "value", "formaction") + " " + "".join(map(str, b.itertext()))
-        for b in _buttons(form)[:1]
-    ]
-    action = "/".join(form.get("action", "").partition("?")[0].rstrip("/").split("/")[-2:])
-    commands = (
-        box.get("value", "")
-        for box in form.iter("input")
-        if box.get("name") in ("action", "do", "op", "task")
-    )
-    return (
-        _OTHER_PURPOSE.search(" ".join([action, _said(form, "id", "name", "class"), *labels, *commands]))
-        is not None
-    )
-
-
-def _evidence(form: Element, box: Element) -> int:
-    buttons = " ".join(
-        _said(b, "name", "value", "aria-label") + "".join(map(str, b.itertext())) for b in _buttons(form)
-    )
-    described = _SEARCH.search(_said(form, "action", "id", "name", "class", "role", "aria-label"))
-    return _box_evidence(box) + bool(described) + bool(_SEARCH.search(buttons))
-
-
-def _complete(form: Element, root: Element, base: str) -> Element:
-    """A copy of the form with the controls that a browser would send, and an absolute action."""
-    copy = deepcopy(form)
-    if form.get("id"):
-        linked: Any = root.xpath("//*[@form=$id][not(ancestor::form)]", id=form.get("id", ""))
-        copy.extend(deepcopy(control) for control in linked)
-    for control in list(copy.iterfind(".//*[@disabled]")):
-        control.attrib.pop("name", None)
-    copy.set("action", urljoin(base, form.get("action", "").strip()))
+        action = element.get(attribute, "").strip()
+        element.set(attribute, urljoin(base_of(root, url), action) if action else url)
     return copy
 
 
+def _drop(control: Element) -> None:
+    if (parent := control.getparent()) is not None:
+        parent.remove(control)
+
+
+def _encoding_of(form: Element, of_page: str) -> str:
+    accepted = map(resolve_encoding, form.get("accept-charset", "").replace(",", " ").split())
+    encoding = next(filter(None, accepted), "utf-8" if form.get("accept-charset") else of_page)
+    return "utf-8" if encoding.lower().replace("_", "-").startswith("utf-") else encoding
+
+
 def _from_form(form: Element, root: Element, url: str, encoding: str, named_by_user: bool) -> Search | None:
-    complete = _complete(form, root, base_of(root, url) if form.get("action", "").strip() else url)
-    boxes = [box for box in _text_boxes(complete) if box.get("name")]
-    if not boxes or has_other_purpose(complete) or not complete.get("action", "").startswith("http"):
+    try:
+        complete = _complete(form, root, url)
+    except ValueError:
+        # Its action is no URL.
         return None
-    box = max(boxes, key=_box_evidence)
-    evidence = _evidence(complete, box)
-    is_post = complete.get("method", "").strip().lower() == "post"
-    if not named_by_user and evidence < (2 if is_post or len(boxes) > 2 else 1):
+    if (purpose := purpose_of(complete)) is None:
         return None
-    accepted = complete.get("accept-charset", "").replace(",", " ").split()[:1]
-    encoding = (
-        "utf-8" if "16" in encoding or (accepted and accepted[0].lower() in ("utf-8", "utf8")) else encoding
-    )
-    return Search(url, evidence - is_post, encoding, form=complete, field_name=box.get("name", ""))
+    button = purpose.button
+    if not ((None if button is None else button.get("formaction")) or complete.get("action", "")).startswith(
+        "http"
+    ):
+        return None
+    for control in purpose.foreign:
+        _drop(control)
+    controls = Controls.of(complete)
+    ends = {name for span in controls.ranges for name in (span.low, span.high)}
+    boxes = [box for box in text_boxes(complete) if box.get("name") and box.get("name") not in ends]
+    box = max(boxes, key=box_evidence, default=None)
+    evidence, is_post = evidence_of(complete, box, button), method_of(complete, button) == "POST"
+    is_filter = controls.can_choose and only_looks(complete, button)
+    if box is None and not controls.can_choose:
+        return None
+    if not named_by_user and not is_filter and evidence < (2 if is_post or len(boxes) > 2 else 1):
+        return None
+    encoding = _encoding_of(complete, encoding)
+    for hidden in complete.iterfind('.//input[@name="_charset_"]'):
+        hidden.set("value", "windows-1252" if encoding == "cp1252" else encoding.upper())
+    name = "" if box is None else box.get("name", "")
+    return Search(url, evidence - is_post, encoding, None, complete, name, None, button, controls)
 
 
-def search_from_template(template: str, url: str, evidence: int = 9) -> Search | None:
-    # OpenSearch's optional parameters are sent empty, and the paging ones at their start.
-    template = re.sub(r"\{[\w:]+\?\}", "", _WORD_SLOT.sub("{}", template))
-    template = re.sub(r"\{(?:startPage|startIndex)\}", "1", template)
-    template = urljoin(url, template.strip())
+def search_from_template(
+    template: str, url: str, evidence: int = 9, encoding: str = "utf-8"
+) -> Search | None:
+    try:
+        template = urljoin(url, template.strip())
+    except ValueError:
+        return None
     return (
-        Search(url, evidence, template=template) if "{}" in template and template.startswith("http") else None
+        Search(url, evidence, encoding, template)
+        if "{}" in template and template.startswith("http")
+        else None
     )
 
 
-def _search_actions(value: Any, depth: int = 0) -> Iterator[str]:
-    if isinstance(value, dict) and "SearchAction" in str(value.get("@type")):
-        targets = value.get("target")
-        for target in targets if isinstance(targets, list) else [targets]:
-            template = target.get("urlTemplate") if isinstance(target, dict) else target
-            yield re.sub(r"\{[^{}]*\}", "{}", str(template), count=1)
-    elif isinstance(value, dict | list) and depth < 8:
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _search_actions(inner, depth + 1)
-
-
-def _declared(page: Selector) -> Iterator[str]:
-    for script in page.css('script[type="application/ld+json"]::text').getall():
-        try:
-            yield from _search_actions(json.loads(script))
-        except (ValueError, RecursionError):
-            continue
-    for template in page.css('[itemtype$="SearchAction"] [itemprop="target"]::attr(content)').getall():
-        yield re.sub(r"\{[^{}]*\}", "{}", template, count=1)
+def read_opensearch(body: bytes, url: str) -> Search | None:
+    found = opensearch_template(body)
+    return search_from_template(found[0], url, 2, resolve_encoding(found[1]) or "utf-8") if found else None
 
 
 def _boxes_to_type_in(root: Element, url: str) -> Iterator[Search]:
-    boxes = _text_boxes(root)
-    for box in boxes:
+    for box in text_boxes(root):
         form = next(box.iterancestors("form"), None)
-        if _PERSONAL.search(_said(box, "name", "id", "placeholder")) or (
-            form is not None and has_other_purpose(form)
-        ):
-            continue
         around = form if form is not None else box.getparent()
-        evidence = _box_evidence(box) if around is None else _evidence(around, box)
-        if evidence >= (2 if form is not None and form.get("method", "").lower() == "post" else 1):
-            number = list(root.iter("input")).index(box) + 1
-            yield Search(url, 0, box_xpath=f"(//input)[{number}]")
+        if around is None or is_private(box) or "mail" in box.get("placeholder", "").lower():
+            continue
+        button = next(iter(buttons_of(around)), None)
+        # Enter presses a form's first button, and sends all of its controls.
+        if form is not None and purpose_of(form) != (button, []):
+            continue
+        if evidence_of(around, box, button) >= (2 if method_of(around, button) == "POST" else 1):
+            yield Search(url, 0, box_xpath=f"(//input)[{list(root.iter('input')).index(box) + 1}]")
 
 
 def find_searches(
@@ -220,7 +213,7 @@ def find_searches(
     root = page.root
     if selector is None:
         found = [_from_form(form, root, url, encoding, False) for form in root.iter("form")]
-        found += [search_from_template(template, url, 3) for template in _declared(page)]
+        found += [search_from_template(template, url, 3) for template in action_templates(page)]
     else:
         found = [_from_form(form, root, url, encoding, True) for form in _selected_forms(page, selector)]
     searches = sorted(filter(None, found), key=lambda search: -search.evidence)
@@ -234,17 +227,3 @@ def _selected_forms(page: Selector, selector: str) -> list[Element]:
         # cssselect and lxml each have errors of their own.
         raise InputError(f"the form selector {selector!r} is not CSS or XPath: {error}") from None
     return [form.root for form in chosen.xpath("ancestor-or-self::form | .//form")]
-
-
-def opensearch_links(root: Element, url: str) -> list[str]:
-    links = root.iterfind('.//link[@type="application/opensearchdescription+xml"]')
-    return [urljoin(base_of(root, url), link.get("href", "")) for link in links if link.get("href")]
-
-
-def read_opensearch(body: bytes, url: str) -> Search | None:
-    parser = etree.XMLParser(resolve_entities=False, recover=True)
-    root = etree.fromstring(body, parser) if body.strip() else None
-    for entry in () if root is None else root.iter("{*}Url"):
-        if entry.get("type") == "text/html" and entry.get("method", "get").lower() == "get":
-            return search_from_template(entry.get("template", ""), url, 2)
-    return None

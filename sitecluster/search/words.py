@@ -3,13 +3,20 @@
 import random
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from string import ascii_lowercase
+
+from sitecluster.pages.html import Element, spaced_text_of
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
 _WORD = re.compile("[^\\W\\d_](?:[^\\W\\d_]|[\u0300-\u036f\u0900-\u0dff])*")
 _MAX_WORDS = 200_000
 _RECENT_YIELDS = 6
+# Of the words beside a search box, so many are tried before any other.
+_NEAR_WORDS = 12
+# Results' words have bins from 1 up.
+_OF_PAGES, _LETTERS = 0, -1
 
 
 def words_of(text: str) -> set[str]:
@@ -23,6 +30,32 @@ def words_of(text: str) -> set[str]:
     return found
 
 
+def suggested_words(root: Element, box_name: str) -> Iterator[str]:
+    """What a form's page offers: a box's list of suggestions, and examples in it or in the text beside it."""
+    box = next((box for box in root.iter("input") if box_name and box.get("name") == box_name), None)
+    if box is None:
+        return
+    for options in (e for e in root.iter("datalist") if e.get("id") == box.get("list")):
+        yield from filter(
+            None, (option.get("value") or spaced_text_of(option) for option in options.iter("option"))
+        )
+    form = next(box.iterancestors("form"), box)
+    around = [
+        box.get("placeholder", ""),
+        *form.xpath(
+            "(preceding-sibling::*[1] | following-sibling::*[1] | .//*)[self::p or self::small]//text()"
+        ),
+    ]
+    # Examples follow a colon, and the words before it only announce them.
+    near = (
+        word
+        for text in around
+        for word in _WORD.findall(str(text).rpartition(":")[2].lower())
+        if len(word) > 2
+    )
+    yield from list(dict.fromkeys(near))[:_NEAR_WORDS]
+
+
 class WordPicker:
     """Picks the word likeliest to bring unseen results.
 
@@ -34,6 +67,7 @@ class WordPicker:
         self.used: set[str] = set()
         self.are_given = given is not None
         self._given = None if given is None else deque(given)
+        self._suggested: deque[str] = deque()
         self._counts: Counter[str] = Counter()
         self._from_pages: set[str] = set()
         self._texts: set[int] = set()
@@ -51,18 +85,24 @@ class WordPicker:
             else:
                 self._from_pages |= words_of(text[:2000])
 
+    def suggest(self, words: Iterable[str]) -> None:
+        self._suggested.extend(words)
+
     def pick(self) -> str | None:
-        if self._given is not None:
-            while self._given and self._given[0] in self.used:
-                self._given.popleft()
-            word = self._given.popleft() if self._given else None
-        else:
-            word = self._pick_from_bins()
+        waiting = self._suggested if self._given is None else self._given
+        while waiting and waiting[0] in self.used:
+            waiting.popleft()
+        self._last_bin = _OF_PAGES
+        word = waiting.popleft() if waiting else None if self.are_given else self._pick_from_bins()
         self.used.update(filter(None, [word]))
         return word
 
     def _pick_from_bins(self) -> str | None:
-        bins: dict[int, list[str]] = {0: sorted(self._from_pages - self.used - self._counts.keys())}
+        bins = {
+            _OF_PAGES: list(self._from_pages - self.used - self._counts.keys()),
+            # A register that matches the start or any part of a name gives much for one letter.
+            _LETTERS: list(set(ascii_lowercase) - self.used),
+        }
         for word, count in self._counts.items():
             if word not in self.used:
                 bins.setdefault(count.bit_length(), []).append(word)
@@ -75,7 +115,7 @@ class WordPicker:
     def _promise(self, number: int) -> float:
         yields = self._yields.get(number, ())
         # Words from outside the results are a last resort; a little chance keeps every bin in play.
-        hope = 0.2 if number == 0 else 3.0
+        hope = 0.2 if number <= _OF_PAGES else 3.0
         return (sum(yields) + hope * self._chance.random()) / (len(yields) + 0.2)
 
     def report(self, new_results: int, requests: int) -> None:

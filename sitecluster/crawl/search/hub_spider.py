@@ -8,11 +8,13 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from sitecluster.crawl.browser import configure_browser
-from sitecluster.crawl.search.searcher import Searcher, SearchStopped
+from sitecluster.crawl.search.web import BUDGET_PRIORITY, BudgetMiddleware, ScrapyWeb, wishes_of
 from sitecluster.crawl.spider import POLITE_SETTINGS, full_url
 from sitecluster.errors import InputError
 from sitecluster.frontier.config import read_config
 from sitecluster.inputs.keywords import read_keywords
+from sitecluster.search.searcher import Searcher
+from sitecluster.search.web import SearchStopped
 
 
 class HubSpider(Spider):
@@ -20,11 +22,15 @@ class HubSpider(Spider):
     url: str
     method: str
     searcher: Searcher
+    sitecluster_web: ScrapyWeb
     problem = ""
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.setdict(POLITE_SETTINGS, "command")
+        settings.setdefault_in_component_priority_dict(
+            "DOWNLOADER_MIDDLEWARES", BudgetMiddleware, BUDGET_PRIORITY
+        )
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -32,7 +38,8 @@ class HubSpider(Spider):
         spider.url = full_url(spider.url)
         config = read_config(crawler.settings)
         keywords = read_keywords(config.keywords_file) if config.keywords_file else None
-        spider.searcher = Searcher(crawler, config, keywords, spider.method)
+        spider.sitecluster_web = ScrapyWeb(crawler, config)
+        spider.searcher = Searcher(spider.sitecluster_web, wishes_of(config, spider.method), keywords)
         if config.browser:
             configure_browser(crawler.settings, config.browser_path)
         return spider

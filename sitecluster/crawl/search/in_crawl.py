@@ -1,103 +1,168 @@
-"""Search inside a crawl: hubs' links join the frontier, and hub patterns seed the targets."""
+"""Search inside a crawl: when each site is searched, and how its results join the frontier."""
 
 import logging
-from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine
+from dataclasses import asdict
 from typing import Any
 
 from scrapy import Request
 from scrapy.http import HtmlResponse
-from scrapy.spiders import CrawlSpider
 
-from sitecluster.crawl.compat import is_closing, requests_by_rules
+from sitecluster.crawl.compat import is_closing
 from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.crawl.search.searcher import Searcher, SearchStopped
+from sitecluster.crawl.search.callbacks import Callbacks
+from sitecluster.crawl.search.web import ScrapyWeb, fetched_from, wishes_of
 from sitecluster.errors import InputError
 from sitecluster.frontier.links import Lease
 from sitecluster.policy.rules import parse_rule
-from sitecluster.recent import Recent
-from sitecluster.urls.acting import acts, looks_like_login
-from sitecluster.urls.parsing import split_url
-from sitecluster.urls.shape import Shape
+from sitecluster.search.finding import searches_on
+from sitecluster.search.leads import Leads
+from sitecluster.search.results import Hub
+from sitecluster.search.searcher import Searcher
+from sitecluster.search.web import Fetched, SearchStopped
+from sitecluster.urls.acting import looks_like_login
 
 logger = logging.getLogger("sitecluster")
 
 _PAGES_READ_FOR_WORDS = 500
+_STARTS = "search/starts"
 
 
-def _shape(spelled: str) -> tuple[str, Shape]:
-    url = split_url(spelled)
-    return url.site, Shape.rough(url, with_forms=True)
+class SiteSearch:
+    """Owns one site's searcher, and the results that wait for the spider."""
+
+    def __init__(self, extension: CrawlExtension, site: str, start: str | Fetched) -> None:
+        self.site = site
+        self.start = start
+        self.web = ScrapyWeb(extension.crawler, extension.config)
+        self.web.as_own = extension.transports.as_own
+        self.searcher = Searcher(self.web, wishes_of(extension.config), extension.keywords)
+        self.leads = Leads(wishes_of(extension.config))
+        self.results: list[tuple[list[str], Fetched]] = []
+        self.searcher.on_results = lambda links, page: self.results.append((links, page))
+        self.pages = 0
+        self.is_harvested = False
+        self.problem = ""
 
 
 class CrawlSearch:
-    """Owns each site's searcher, and which of the spider's callbacks reads which shape of URL."""
+    """Owns each site's search, and when it may run.
+
+    A user's spider goes first. Until it has nothing left to do, a search sends no form by POST, which might use up
+    its tokens, and hands over no result, which would take the place of its own request for that page.
+    """
 
     def __init__(
         self, extension: CrawlExtension, spawn: Callable[[str, Coroutine[Any, Any, None]], None]
     ) -> None:
         self._extension = extension
         self._spawn = spawn
-        self._searchers: dict[str, Searcher] = {}
-        self._callbacks: Recent[tuple[str, Shape], tuple[Any, Any]] = Recent(5000)
-        self._pages: Counter[str] = Counter()
+        self._sites: dict[str, SiteSearch | None] = {}
+        """None for a site that is done, or that another worker searches."""
+        self._callbacks = Callbacks(extension)
+        self._is_own_spider = getattr(extension.spider, "sitecluster_is_own", False)
         self._stopped = False
-        self._guessed = 0
-        name = extension.config.search_callback
-        self._callback = getattr(extension.spider, name) if name else None
         extension.on_page(self._see_page)
 
     def stop(self) -> None:
         self._stopped = True
-        if self._guessed and not self._extension.crawl.counts.get("items"):
-            logger.warning(
-                "%d search results went to the spider's parse method, and it yielded no item; if another "
-                "method reads such pages, name it in SITECLUSTER_SEARCH_CALLBACK",
-                self._guessed,
-            )
+        self._callbacks.warn()
 
     def note_callback(self, request: Request) -> None:
-        if request.method == "GET" and not request.cb_kwargs and not request.meta.get("is_start_request"):
-            self._callbacks[_shape(request.url)] = request.callback, request.errback
+        self._callbacks.note(request)
+
+    def _claim(self, site: str, start: str | Fetched) -> SiteSearch | None:
+        store = self._extension.store
+        is_ours = not (store.get_json(f"search/{site}") or {}).get("done") and store.try_lock(
+            f"search/{site}"
+        )
+        search = self._sites[site] = SiteSearch(self._extension, site, start) if is_ours else None
+        if search:
+            search.web.may_go_on = self._spend_a_request
+            url = start if isinstance(start, str) else start.url
+            store.put_json(_STARTS, (store.get_json(_STARTS) or {}) | {site: url})
+        return search
 
     def _see_page(self, lease: Lease, response: HtmlResponse) -> None:
-        site = lease.site
-        self._pages[site] += 1
-        if searcher := self._searchers.get(site):
-            if self._pages[site] <= _PAGES_READ_FOR_WORDS:
-                searcher.read_words(response)
-            return
-        # A start page, or what the start requests led to once they had logged in.
-        on_site = self._extension.crawl.stayed_on_site(lease)
-        if (
-            len(lease.link.trail) > 1
-            or not on_site
-            or looks_like_login(lease.url)
-            or (not lease.stored and lease.link.example)
-        ):
-            return
-        store = self._extension.store
-        progress = store.get_json(f"search/{site}") or {}
-        searcher = self._searchers[site] = Searcher(
-            self._extension.crawler, self._extension.config, self._extension.keywords
-        )
-        if not progress.get("done") and store.try_lock(f"search/{site}"):
-            self._spawn(f"searching {site}", self._search(searcher, site, response))
+        if lease.site not in self._sites and self._is_a_start(lease):
+            page = fetched_from(response)
+            if search := self._claim(lease.site, page):
+                if self._is_own_spider:
+                    self._spawn(f"searching {lease.site}", self._search(search))
+                elif any(not found.is_post for found in self._searches_on(page)[:1]):
+                    self._spawn(f"sampling {lease.site}", self._sample(search, may_post=False))
+        if search := self._sites.get(lease.site):
+            search.pages += 1
+            hub = Hub(response.url, "", {}, response.selector.root)
+            if search.pages <= _PAGES_READ_FOR_WORDS:
+                search.searcher.read_words(hub)
+            if self._extension.config.harvest:
+                search.leads.look_at(hub.root, fetched_from(response))
 
-    async def _search(self, searcher: Searcher, site: str, first: HtmlResponse) -> None:
-        extension = self._extension
-        searcher.on_results = self._hand_to_spider
-        searcher.may_go_on = self._spend_a_request
+    def _searches_on(self, page: Fetched) -> list[Any]:
         try:
-            await searcher.sample(first)
-            self._seed_targets(searcher, site)
-            if extension.config.harvest:
-                await searcher.harvest()
+            return searches_on(page, wishes_of(self._extension.config))
+        except InputError:
+            # Sampling names the cause.
+            return []
+
+    def _is_a_start(self, lease: Lease) -> bool:
+        """A start page, or what the start requests led to once they had logged in."""
+        return (
+            len(lease.link.trail) <= 1
+            and self._extension.crawl.stayed_on_site(lease)
+            and not looks_like_login(lease.url)
+            and (lease.stored or not lease.link.example)
+        )
+
+    def go_on(self) -> bool:
+        """With the crawl at a standstill, start what waited for that. Returns whether there was anything."""
+        for site, url in (self._extension.store.get_json(_STARTS) or {}).items():
+            if site not in self._sites:
+                self._claim(site, url)
+        due = [s for s in self._sites.values() if s and (not s.is_harvested or s.leads)]
+        for search in due if not self._stopped else ():
+            self._spawn(f"searching {search.site}", self._search(search))
+        for search in (s for s in self._sites.values() if s and s not in due):
+            self._conclude(search)
+        return bool(due) and not self._stopped
+
+    async def _sample(self, search: SiteSearch, may_post: bool) -> None:
+        searcher = search.searcher
+        search.web.limit = search.web.requests + self._extension.config.search_budget
+        try:
+            await searcher.sample(search.start, may_post)
         except (SearchStopped, InputError) as stop:
-            if str(stop) and not self._stopped:
-                logger.warning("Crawling on without search: %s", stop)
-        if not self._stopped and extension.has_pages_left:
-            extension.store.put_json(f"search/{site}", {"done": True})
+            search.problem = str(stop)
+            return
+        assert searcher.model
+        search.problem = ""
+        patterns = [match.pattern for t in searcher.model.templates if t.entity for match in t.patterns]
+        logger.info("The results of %s are %s", searcher.search, ", ".join(patterns) or "of no clear pattern")
+        self._extension.crawl.add_targets(search.site, list(map(parse_rule, patterns)))
+
+    async def _search(self, search: SiteSearch) -> None:
+        searcher, was_harvested = search.searcher, search.is_harvested
+        search.is_harvested = True
+        search.web.before_request = lambda: self._hand_over(search)
+        try:
+            if not was_harvested and searcher.model is None:
+                await self._sample(search, may_post=True)
+            if self._extension.config.harvest:
+                await (search.leads.follow(searcher) if was_harvested else searcher.harvest())
+        except SearchStopped as stop:
+            searcher.tally.doubts.extend([f"The search ended early: {stop}."] * bool(str(stop)))
+        finally:
+            await self._hand_over(search)
+
+    def _conclude(self, search: SiteSearch) -> None:
+        searcher, extension = search.searcher, self._extension
+        self._sites[search.site] = None
+        if search.problem and not searcher.found:
+            logger.warning("Crawled without search: %s", search.problem)
+        extension.store.put_json(
+            f"search/{search.site}", {"done": True, "found": len(searcher.found), **asdict(searcher.tally)}
+        )
         extension.count("search/hubs", len(searcher.hubs))
         extension.count("search/words", len(searcher.words.used))
 
@@ -114,39 +179,16 @@ class CrawlSearch:
         extension.count("search/requests")
         return True
 
-    def _seed_targets(self, searcher: Searcher, site: str) -> None:
-        assert searcher.model
-        patterns = [
-            match.pattern
-            for template in searcher.model.templates
-            if template.entity
-            for match in template.patterns
-        ]
-        logger.info("The results of %s are %s", searcher.search, ", ".join(patterns) or "of no clear pattern")
-        self._extension.crawl.add_targets(site, list(map(parse_rule, patterns)))
-
-    def _hand_to_spider(self, links: list[str], hub: HtmlResponse) -> None:
+    async def _hand_over(self, search: SiteSearch) -> None:
         engine = self._extension.crawler.engine
         assert engine
-        for request in self._requests(links, hub):
-            request.meta.setdefault("depth", 1)
-            request.headers.setdefault("Referer", hub.url)
-            self._extension.count("search/links")
-            engine.crawl(request)
-
-    def _requests(self, links: list[str], hub: HtmlResponse) -> Iterable[Request]:
-        spider = self._extension.spider
-        requests = [
-            Request(link, self._callback, encoding=hub.encoding)
-            for link in links
-            if not acts(split_url(link))
-        ]
-        if self._callback is not None:
-            return requests
-        if isinstance(spider, CrawlSpider):
-            wanted = {split_url(request.url).identity for request in requests}
-            return [r for r in requests_by_rules(spider, hub) if split_url(r.url).identity in wanted]
-        for request in requests:
-            request.callback, request.errback = self._callbacks.get(_shape(request.url)) or (None, None)
-            self._guessed += request.callback is None
-        return requests
+        while search.results and not self._stopped and not is_closing(self._extension.crawler):
+            links, page = search.results.pop(0)
+            body = page.text.encode(page.encoding, "xmlcharrefreplace")
+            hub = HtmlResponse(page.url, body=body, encoding=page.encoding, request=Request(page.url))
+            for request in await self._callbacks.requests_for(links, hub):
+                request = self._extension.transports.as_spiders(request)
+                request.meta.setdefault("depth", 1)
+                request.headers.setdefault("Referer", hub.url)
+                self._extension.count("search/links")
+                engine.crawl(request)

@@ -1,0 +1,171 @@
+"""What is done with a page in the browser: waiting for it, growing its lists, and typing in its search box."""
+
+from collections.abc import Awaitable, Iterator
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sitecluster.frontier.scripted import Seen
+from sitecluster.pages.scripted import MORE_WORDS
+from sitecluster.search.results import NEXT_WORDS
+
+# Resolves once the document has stood still for a while; load states say nothing of later script work.
+_SETTLED = """([quiet, longest]) => new Promise(done => {
+    let timer = setTimeout(done, quiet);
+    setTimeout(done, longest);
+    new MutationObserver(() => { clearTimeout(timer); timer = setTimeout(done, quiet); })
+        .observe(document, {childList: true, subtree: true, characterData: true});
+})"""
+_CLICK_NEXT = """words => {
+    const next = [...document.querySelectorAll('a, button')].find(control =>
+        !control.disabled && control.getAttribute('aria-disabled') !== 'true' && control.offsetParent &&
+        (control.rel === 'next' || [control.textContent, control.getAttribute('aria-label') || '']
+            .some(text => new RegExp(words, 'i').test(text.trim()))));
+    next?.click();
+    return !!next;
+}"""
+_CLICK_BESIDE = """box => {
+    const next = box.nextElementSibling;
+    const button = box.form?.querySelector('button, [type=submit]') || (next?.matches('button, [type=button]') && next);
+    if (button) button.click();
+}"""
+# It notes the links so far, since some lists drop the rows that leave the screen, and returns their number.
+_NOTE_LINKS = """() => {
+    const links = window.siteclusterLinks ??= new Map();
+    for (const link of document.querySelectorAll('a[href]')) links.set(link.href, link.textContent.trim());
+    return links.size;
+}"""
+_RESTORE_LINKS = """() => {
+    const links = window.siteclusterLinks, shown = new Set([...document.links].map(link => link.href));
+    for (const [href, textContent] of links) if (!shown.has(href))
+        document.body.append(Object.assign(document.createElement('a'), {href, textContent}));
+    return [...links];
+}"""
+# It scrolls all that can be, presses "load more", and returns whether it did either. A form is never sent.
+_ASK_FOR_MORE = """words => {
+    let acted = false;
+    for (const box of [document.scrollingElement, ...document.querySelectorAll('div, ul, main, section, tbody')]) {
+        if (!box || box.scrollHeight - box.scrollTop <= box.clientHeight + 1) continue;
+        const before = box.scrollTop;
+        box.scrollTop = box.scrollHeight;
+        acted ||= box.scrollTop !== before;
+    }
+    const more = [...document.querySelectorAll('button, a, [role=button], input[type=button]')].findLast(control =>
+        !control.disabled && control.offsetParent && !(control.form && control.type === 'submit') &&
+        !/^(?!#|javascript:)./.test(control.getAttribute('href') || '') &&
+        new RegExp(words, 'i').test((control.textContent || control.value || '').trim()));
+    more?.click();
+    return acted || !!more;
+}"""
+# A JSON answer is a list's data if it holds the text or the address of so many of the page's links.
+_SHARED_LINKS = 3
+_READ_ANSWERS = 20
+_answers: "WeakKeyDictionary[Any, list[Any]]" = WeakKeyDictionary()
+
+
+async def listen(page: Any, request: object) -> None:
+    """Keep the JSON answers that a page gets, from before it loads."""
+    answers = _answers[page] = []
+
+    def keep(response: Any) -> None:
+        if "json" in response.headers.get("content-type", "") and len(answers) < _READ_ANSWERS:
+            answers.append(response)
+
+    page.on("response", keep)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _texts(inner)
+    else:
+        yield str(value).strip()
+
+
+async def _endpoints(page: Any, links: list[list[str]]) -> list[str]:
+    from playwright.async_api import Error
+
+    found: dict[str, str] = {}
+    for answer in _answers.pop(page, ()):
+        with suppress(Error, ValueError, RecursionError):
+            texts = set(_texts(await answer.json())) - {""}
+            ends = {text.rstrip("/").rpartition("/")[2] for text in texts} - {""}
+            if (
+                sum(text in texts or href.rstrip("/").rpartition("/")[2] in ends for href, text in links)
+                >= _SHARED_LINKS
+            ):
+                found.setdefault(answer.url.partition("?")[0], f"{answer.request.method} {answer.url}")
+    return list(found.values())
+
+
+async def settle(page: Any, rounds: int = 0) -> Seen | None:
+    """Wait for a page's scripts, and then grow its lists so many times at most."""
+    from playwright.async_api import Error
+
+    for _ in range(3):
+        # A navigation in the middle ends the wait with an error; the new document needs its own.
+        with suppress(Error):
+            with suppress(Error):
+                await page.wait_for_load_state("networkidle", timeout=5000)
+            await page.evaluate(_SETTLED, [200, 3000])
+            return await _grow(page, rounds) if page in _answers else None
+    return None
+
+
+async def _grow(page: Any, rounds: int) -> Seen | None:
+    size, is_growing = await page.evaluate(_NOTE_LINKS), False
+    for _ in range(rounds):
+        if is_growing := await _after(page, page.evaluate(_ASK_FOR_MORE, MORE_WORDS)):
+            before, size = size, await page.evaluate(_NOTE_LINKS)
+            is_growing = size > before
+        if not is_growing:
+            break
+    endpoints = await _endpoints(page, await page.evaluate(_RESTORE_LINKS))
+    return (
+        Seen(page=page.url, endpoints=endpoints, is_cut_off=is_growing) if endpoints or is_growing else None
+    )
+
+
+async def _after(page: Any, action: Awaitable[object]) -> bool:
+    """Do something and, unless it says that it did nothing, wait for its requests and for the document to settle."""
+    from playwright.async_api import Error
+
+    pending: set[Any] = set()
+    events = {"request": lambda r: pending.add(r), "requestfinished": lambda r: pending.discard(r)}
+    events["requestfailed"] = events["requestfinished"]
+    for event, listener in events.items():
+        page.on(event, listener)
+    has_acted = await action is not False
+    for _ in range(25 * has_acted):
+        with suppress(Error):
+            await page.evaluate(_SETTLED, [350, 3000])
+            if not pending:
+                break
+    for event, listener in events.items():
+        page.remove_listener(event, listener)
+    return has_acted
+
+
+async def type_search(
+    page: Any, box_xpath: str, word: str, rounds: int, shown: list[tuple[str, str]]
+) -> Seen | None:
+    """Search for a word as a person would, and put each result page's URL and HTML in `shown`."""
+    answers = _answers.pop(page, [])
+    await settle(page)
+    _answers[page] = answers
+    box = page.locator(f"xpath={box_xpath}").first
+    before = await page.inner_text("body")
+    await box.fill(word, timeout=5000)
+    await _after(page, box.press("Enter"))
+    if await page.inner_text("body") == before and await box.count():
+        await _after(page, box.evaluate(_CLICK_BESIDE))
+    seen = await _grow(page, rounds)
+    shown[:] = [(page.url, await page.content())]
+    for _ in range(rounds):
+        await _after(page, page.evaluate(_CLICK_NEXT, NEXT_WORDS.pattern))
+        if (html := await page.content()) == shown[-1][1]:
+            return seen
+        shown.append((page.url, html))
+    return (
+        Seen(page=page.url, endpoints=seen["endpoints"] if seen else [], is_cut_off=True) if rounds else seen
+    )

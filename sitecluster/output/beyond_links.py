@@ -1,0 +1,48 @@
+"""What searches and the browser add to a crawl's summary."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from sitecluster.frontier.coverage import Coverage
+from sitecluster.frontier.scripted import logged_seen
+from sitecluster.frontier.store.base import Store
+from sitecluster.output.summary import Summary
+from sitecluster.urls.parsing import site_of
+
+_SHOWN_ENDPOINTS = 50
+
+
+def add_beyond_links(summary: Summary, store: Store) -> None:
+    cut_off, addresses = defaultdict[str, dict[str, None]](dict), set[str]()
+    for seen in logged_seen(store):
+        for endpoint in seen["endpoints"]:
+            if (address := endpoint.partition("?")[0]) not in addresses and len(addresses) < _SHOWN_ENDPOINTS:
+                addresses.add(address)
+                summary.endpoints[endpoint] = seen["page"]
+        if seen["is_cut_off"]:
+            cut_off[site_of(seen["page"])][seen["page"]] = None
+    searched = {
+        site: store.get_json(f"search/{site}") or {} for site in store.get_json("search/starts") or ()
+    }
+    searched = {site: tally for site, tally in searched.items() if tally.get("found")}
+    if not searched and not cut_off:
+        return
+    # A mode that skips nothing has no coverage of its own.
+    whole = summary.coverage or Coverage("results")
+    sites = dict(whole.sites)
+    for site in {*searched, *cut_off}:
+        tally = searched.get(site, {})
+        own = sites.get(site) or Coverage(whole.counted, 0 if summary.coverage else tally.get("found", 0))
+        own = sites[site] = replace(own, doubts=[*own.doubts, *tally.get("doubts", ())])
+        if tally.get("reported"):
+            own.reached, own.reported = tally["reached"], tally["reported"]
+            own.missed_estimate += tally["reported"] - tally["reached"]
+            if own.missed_at_most is not None:
+                own.missed_at_most += tally["reported"] - tally["reached"]
+        if pages := list(cut_off.get(site, ())):
+            own.missed_at_most = None
+            own.doubts.append(
+                f"{len(pages):,} lists, such as {pages[0]}, were still growing when the browser left them. "
+                "Raise SITECLUSTER_BROWSER_ROUNDS, or call the list's endpoint."
+            )
+    summary.coverage = Coverage.of_sites(whole.counted, sites)
