@@ -29,6 +29,8 @@ class Days:
         subprocess.run([sys.executable, age, site.folder, folder, str(seed)], check=True, capture_output=True)
         self.site, self.seed, self.folder = site, seed, folder / "run"
         self.recordings = [Recording(folder / day / "pages.jsonl.xz") for day in ("day1", "day2")]
+        for day, other in (self.recordings, self.recordings[::-1]):
+            day.unlink([url for url in other.urls if not day.has(url)])
         self._identity = re.compile(site.about["identity"])
         with (folder / "changes.tsv").open() as file:
             self.true = {(r["change"], self.entity(r["url"])) for r in csv.DictReader(file, delimiter="\t")}

@@ -306,3 +306,35 @@ class Uploaded(BlockingFeedStorage):
         file.seek(0)
         with open(self.path, "wb") as stored:
             stored.write(file.read())
+
+
+class WithKwargs(Follow):
+    """Its list tells each product's callback something."""
+
+    def parse(self, response):
+        for link in response.css("a"):
+            if "/p/" in link.attrib["href"]:
+                yield self.ask(response, link)
+            else:
+                yield response.follow(link)
+
+    def ask(self, response, link):
+        return response.follow(link, self.product, cb_kwargs={"teaser": link.css("::text").get()})
+
+    def product(self, response, teaser):
+        yield {"url": response.url, "teaser": teaser}
+
+
+class WithMeta(WithKwargs):
+    def ask(self, response, link):
+        return response.follow(link, self.product, meta={"item": {"teaser": link.css("::text").get()}})
+
+    def product(self, response):
+        yield response.meta["item"] | {"url": response.url}
+
+
+class LinksToP(Follow):
+    """Yields each link to a product, and fetches none."""
+
+    def parse(self, response):
+        yield from ({"url": href} for href in response.css('a[href*="/p/"]::attr(href)').getall())

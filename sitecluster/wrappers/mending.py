@@ -109,9 +109,9 @@ class _Mender:
             n: values if own.many else values[0][:KNOWN_LENGTH] for n, values in list(found.items())[:6]
         }
         new = learn_field(own.name, shown, self._candidates, self._around, self._wrapper.locale)
-        return (
-            replace(new, type=own.type, many=own.many) if new and self._kept(new, shown) >= _SOUND else None
-        )
+        new = new and replace(new, type=own.type, many=own.many)
+        # A spare that still works is never traded for locators that read anything else.
+        return new if new and all(new.find(page)[:1] == own.find(page)[:1] for page in self._pages) else None
 
 
 def mend(wrapper: Wrapper, pages: Sequence[View], known: Mapping[str, Values]) -> tuple[Wrapper, list[str]]:

@@ -28,9 +28,6 @@ class HubSpider(Spider):
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
         settings.setdict(POLITE_SETTINGS, "command")
-        settings.setdefault_in_component_priority_dict(
-            "DOWNLOADER_MIDDLEWARES", BudgetMiddleware, BUDGET_PRIORITY
-        )
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -40,6 +37,9 @@ class HubSpider(Spider):
         keywords = read_keywords(config.keywords_file) if config.keywords_file else None
         spider.sitecluster_web = ScrapyWeb(crawler, config)
         spider.searcher = Searcher(spider.sitecluster_web, wishes_of(config, spider.method), keywords)
+        crawler.settings.setdefault_in_component_priority_dict(
+            "DOWNLOADER_MIDDLEWARES", BudgetMiddleware, BUDGET_PRIORITY
+        )
         if config.browser:
             configure_browser(crawler.settings, config.browser_path)
         return spider

@@ -156,7 +156,11 @@ class Comparison:
             known, check = yesterday.pages[key], today.checks.get(key)
             if key in fresh:
                 row = fresh[key] if check and check.moved_to else fresh[key]._replace(url=url)
-                if fields := self._differences(known, values, row):
+                fields = self._differences(known, values, row)
+                if check and check.state == State.READ:
+                    # What yesterday's wrapper reads as it was has not changed, whatever a mended one finds.
+                    fields = {name: pair for name, pair in fields.items() if name in check.differing}
+                if fields:
                     self._count(url, "changed")
                     report({"change": "changed", "url": row.url, "fields": fields})
                 kept = {name: values[name] for name in self.lost_fields & values.keys()}

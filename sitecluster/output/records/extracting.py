@@ -153,8 +153,10 @@ class Extraction:
         ) > len(urls)
 
     def _adopt_saved(self) -> None:
+        owned = {saved.template for saved in self._teaching.wrappers}
         for saved in self._teaching.wrappers:
-            free = [name for name in self._urls if name not in self._wrapper_of]
+            taken = self._wrapper_of.keys() | (owned - {saved.template})
+            free = [name for name in self._urls if name not in taken]
             located = self._locate(saved.known, free)
             matched = [name for name in free if self._is_matched(saved, name)]
             homes = [saved.template] if saved.template in free and not located else list(located)

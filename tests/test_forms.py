@@ -1,0 +1,132 @@
+"""Which forms are searches, and how they are sent."""
+
+import json
+from urllib.parse import parse_qsl
+
+import pytest
+
+from sitecluster.pages.html import parse_html
+from sitecluster.search.counts import count_in, sentences_with_numbers
+from sitecluster.search.forms import find_searches, read_opensearch
+from tests.sites import page
+
+URL = "https://example.com/shop/"
+SEARCH = '<input name="q"><button name="go" value="1">Search</button>'
+NEWSLETTER = '<input name="address" type="email"><input type="checkbox" name="offers" checked><button name="join">Subscribe</button>'
+
+
+def sent(form, word="oak", encoding="utf-8"):
+    (search,) = find_searches(page(form), URL, encoding)
+    query = search.query(word)
+    return query.body.decode() or query.url.partition("?")[2]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '<form method="dialog"><input type="search" name="q"><button>Search</button></form>',
+        '<form><input type="search" name="q"><button formmethod="dialog">Search</button></form>',
+        '<form action="/search"><fieldset disabled><input name="q"></fieldset><button>Search</button></form>',
+        '<form method="post"><select name="size"><option>S<option>M</select><button>Go</button></form>',
+        '<form action="/currency"><select name="to"><option>EUR<option>USD</select><button>Change</button></form>',
+        '<form><select name="sort"><option>price<option>name</select><button>Go</button></form>',
+        '<form method="post" action="/poll"><select name="a"><option>1<option>2</select><button>Vote and view results</button></form>',
+        '<form method="post"><input type="search" name="q"><button>Save this search</button></form>',
+        '<form method="post" action="/register"><input name="q"><button>Go</button></form>',
+        '<form action="http://[bad"><input type="search" name="q"></form>',
+        # The site could not tell that the sign-up was not meant.
+        f'<form method="post"><input name="q"><button>Search</button>{NEWSLETTER}</form>',
+    ],
+)
+def test_what_is_not_surely_a_search_is_never_sent(form):
+    assert find_searches(page(form), URL, "utf-8") == []
+
+
+@pytest.mark.parametrize(
+    "body", [SEARCH + NEWSLETTER, NEWSLETTER + SEARCH, f"<footer>{NEWSLETTER}</footer><main>{SEARCH}</main>"]
+)
+def test_a_form_with_a_sign_up_too_is_sent_as_a_search_alone(body):
+    assert sorted(parse_qsl(sent(f'<form method="post">{body}</form>'), keep_blank_values=True)) == [
+        ("go", "1"),
+        ("q", "oak"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("form", "expected"),
+    [
+        ('<form accept-charset="unknown ISO-8859-2"><input type="search" name="q"></form>', "q=%B3"),
+        ('<form accept-charset="utf-16"><input type="search" name="q"></form>', "q=%C5%82"),
+        (
+            '<form><input type="search" name="q"><input type="hidden" name="_charset_"></form>',
+            "q=%C5%82&_charset_=UTF-8",
+        ),
+        (
+            '<form><fieldset disabled><legend><input type="search" name="q"></legend><input name="a" value="1"></fieldset></form>',
+            "q=%C5%82",
+        ),
+        (
+            '<form><input name="q"><input type="image" name="go" alt="Search"><input type="button" name="b" value="1"></form>',
+            "q=%C5%82&go.x=0&go.y=0",
+        ),
+        (
+            '<form method="post" action="/register"><input name="last_name"><button>Search the register</button></form>',
+            "last_name=%C5%82",
+        ),
+        (
+            f'<form method="post"><input type="submit" name="lang" value="Cymraeg">{SEARCH}</form>',
+            "q=%C5%82&go=1",
+        ),
+    ],
+)
+def test_a_form_is_sent_as_the_html_standard_says(form, expected):
+    assert sorted(sent(form, "ł").split("&")) == sorted(expected.split("&"))
+
+
+@pytest.mark.parametrize(
+    ("template", "query_input", "expected"),
+    [
+        ("/s{?q}", "required name=q", "/s?q=a+b"),
+        ("/s{?lang,terms}", {"valueName": "terms"}, "/s?terms=a+b"),
+        ("/s?in=all{&k,page}", "required name=k", "/s?in=all&k=a+b"),
+        ("/s{/word}", None, "/s/a%20b"),
+    ],
+)
+def test_a_search_action_is_a_uri_template(template, query_input, expected):
+    action = {"@type": "SearchAction", "target": template, "query-input": query_input}
+    (search,) = find_searches(
+        page(f'<script type="application/ld+json">{json.dumps(action)}</script>'), URL, "utf-8"
+    )
+    assert search.query("a b").url == "https://example.com" + expected
+
+
+def test_opensearch_parameters_are_filled_in_and_a_template_with_an_unknown_one_is_passed_over():
+    description = b"""<OpenSearchDescription xmlns="http://a9.com/-/spec/opensearch/1.1/">
+        <InputEncoding>ISO-8859-1</InputEncoding>
+        <Url type="text/html" template="/near?q={searchTerms}&amp;box={geo:box}"/>
+        <Url type="text/html" indexOffset="0"
+             template="/s?q={searchTerms}&amp;i={startIndex}&amp;n={count}&amp;l={language}&amp;e={inputEncoding}&amp;b={geo:box?}"/>
+        </OpenSearchDescription>"""
+    assert (
+        read_opensearch(description, URL).query("é").url
+        == "https://example.com/s?q=%E9&i=0&n=100&l=*&e=ISO-8859-1&b="
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Showing the first 100 of <b>1,412</b> companies", (1412, True)),
+        ("Results 1–10 of 1412. Page 1 of 10", (1412, True)),
+        ("1.412 Treffer", (1412, True)),
+        ("Your search found 1 412 records; only the first 50 results are shown", (1412, True)),
+        ("Results: 37, 10 results per page", (37, True)),
+        ("1 to 20 of more than 1,000", (1000, False)),
+        ("Showing the first 100 results. Please refine your search", (100, False)),
+        ("Page 2 of 15", None),
+        ("Call 555 1234, © 2026", None),
+        ('<a href="/x">Chairs (12 items)</a>', None),
+    ],
+)
+def test_a_sites_count_is_read(text, expected):
+    assert count_in(list(sentences_with_numbers(parse_html(page(f"<p>{text}</p>"))))) == expected
