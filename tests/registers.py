@@ -48,9 +48,18 @@ CONTROLS = {
 
 class Register:
     def __init__(
-        self, size, *controls, cap=50, per_page=50, counts=True, prices="even", needs=0, excludes_top=False
+        self,
+        size,
+        *controls,
+        cap=50,
+        per_page=50,
+        counts=True,
+        prices="even",
+        needs=0,
+        excludes_top=False,
+        seed=0,
     ):
-        chance = random.Random(size)
+        chance = random.Random(size + seed)
         self.rows = [
             {
                 "id": number,

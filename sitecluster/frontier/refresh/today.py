@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import IntEnum, StrEnum
 
 from sitecluster.frontier.refresh.yesterday import Yesterday, unpack_teasers
@@ -115,7 +115,13 @@ class Today:
             check.request = check.teasers = ""
             key = key_of(check.url)
             entity = self._yesterday.entity_at(key) if check.is_of_entity else None
-            self.checks[entity or key] = check
+            own = self.checks.get(entity or key)
+            if entity and entity != key and not (own and own.state == State.MOVED):
+                # Another URL of an entity may show it otherwise, so only its own can tell of a change.
+                self.flagged[Errand.TEXT].update([entity] * bool(check.differing))
+                self.checks[key if own or check.differing else entity] = replace(check, differing=[])
+            else:
+                self.checks[entity or key] = check
             self._has_turns |= check.errand == Errand.TURN
             self.new_by_turns += self._has_turns and check.state == State.NEW
 

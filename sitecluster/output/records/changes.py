@@ -196,11 +196,7 @@ class Comparison:
             key = key_of(row.url)
             if (entity := self._yesterday.entity_at(key)) is None:
                 unknown.append(row)
-            elif (
-                entity == key
-                or entity not in self._today.checks
-                or key_of(self._today.checks[entity].url) == key
-            ):
+            elif entity in self._today.checks and key_of(self._today.checks[entity].url) == key:
                 fresh[entity] = row
         return fresh, unknown
 

@@ -20,12 +20,15 @@ from sitecluster.urls.shape import Shape
 from sitecluster.wrappers.learning import SAMPLE, learn_wrapper, remember
 from sitecluster.wrappers.locators import View
 from sitecluster.wrappers.mending import fallen_fields, mend
+from sitecluster.wrappers.strangers import of_neighbours, of_the_site
 from sitecluster.wrappers.wrapper import Values, Wrapper
 
 # An old feed may have thousands of rows; this many teach as much.
 _MAX_EXAMPLES = 10
 # Another template shares a wrapper if the wrapper fills this share as many fields there as at home.
 _FITS = 0.5
+# So many pages show what is not an entity's own.
+_FEW_PAGES = 12
 
 
 class Row(NamedTuple):
@@ -87,7 +90,9 @@ class Extraction:
         self._learn_from_examples()
         for name in () if teaching.is_closed else self._urls:
             if name not in self._wrapper_of and (pages := self._sample([name])):
-                self._wrapper_of[name] = self._without_noise(learn_wrapper(self._templates[name], pages))
+                self._wrapper_of[name] = self._without_noise(
+                    learn_wrapper(self._templates[name], pages), pages
+                )
         if not self._wrapper_of and teaching.is_closed and self._urls:
             raise InputError(
                 "the wrapper fits none of the pages: its patterns match none, and its fields find nothing"
@@ -218,8 +223,12 @@ class Extraction:
                 ]
             self._wrapper_of.update(dict.fromkeys((name, *kin), wrapper))
 
-    def _without_noise(self, wrapper: Wrapper) -> Wrapper:
-        noisy: set[str] = set()
+    def _without_noise(self, wrapper: Wrapper, pages: list[View]) -> Wrapper:
+        others = [n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site]
+        few = pages[:_FEW_PAGES]
+        noisy = of_neighbours(wrapper, few)
+        if len(pages) < _FEW_PAGES:
+            noisy |= of_the_site(wrapper, few, self._sample(others, size=_FEW_PAGES))
         for page in self._teaching.refetched:
             if page.url in self._urls[wrapper.template]:
                 first, second = (wrapper.read(view_of(answer)) for answer in (self.spool.get(page.url), page))

@@ -1,0 +1,48 @@
+"""Fields that stand on an entity's page and are not about it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sitecluster.pages.html import base_of, text_of
+from sitecluster.pages.links import resolve
+from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.patterns import parse_pattern
+from sitecluster.wrappers.locators import View
+from sitecluster.wrappers.wrapper import Value, Wrapper
+
+# A page may link to itself under another URL, and a family of products may share these.
+_ALWAYS_OWN = frozenset(("name", "price", "priceCurrency", "image", "description", "brand"))
+# Fewer pages of other templates cannot tell what the whole site shows.
+_FEWEST_OTHERS = 3
+
+
+def _entries(value: Value) -> list[str]:
+    return value if isinstance(value, list) else [value]
+
+
+def of_neighbours(wrapper: Wrapper, pages: Sequence[View]) -> set[str]:
+    """Those that show links to other entities: the next post, or related products."""
+    patterns = list(map(parse_pattern, wrapper.patterns))
+    filled, foreign = Counter[str](), Counter[str]()
+    for page in pages:
+        base, own, said = base_of(page.root, page.url), split_url(page.url), set[str]()
+        for anchor in page.root.iterfind(".//a[@href]"):
+            link = resolve(base, anchor.get("href", "").strip().partition("#")[0])
+            url = split_url(link)
+            is_other = site_of(link) == site_of(page.url) and url.segments[-1:] != own.segments[-1:]
+            if is_other and any(pattern.matches(url) for pattern in patterns):
+                said.update((link, text_of(anchor), *(text_of(part) for part in anchor.iter("*"))))
+                said.update(resolve(base, picture.get("src", "")) for picture in anchor.iter("img"))
+        for name, value in wrapper.read(page).items():
+            filled[name] += 1
+            foreign[name] += not said.isdisjoint(_entries(value))
+    return {name for name in filled if 2 * foreign[name] > filled[name]} - _ALWAYS_OWN
+
+
+def of_the_site(wrapper: Wrapper, pages: Sequence[View], others: Sequence[View]) -> set[str]:
+    """Those that most pages of other templates show too. A template with few pages cannot tell them by itself."""
+    if len(others) < _FEWEST_OTHERS:
+        return set()
+    elsewhere = Counter((name, str(value)) for page in others for name, value in wrapper.read(page).items())
+    own = {(name, str(value)) for page in pages for name, value in wrapper.read(page).items()}
+    return {name for name, value in own if 2 * elsewhere[name, value] > len(others)} - _ALWAYS_OWN
