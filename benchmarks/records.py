@@ -118,17 +118,20 @@ class FieldSet:
         return mean(same) if same else 0.0
 
     def scrapling_kept(self, records: list[dict[str, Any]], changed: Pages) -> float | None:
-        """It is shown each page's own element before the change, and has to find that again."""
+        """It saves the example's elements, and finds their like on ten changed pages. Only whole elements count."""
         from scrapling import Selector
 
+        old = Selector(self.pages[self.example["url"]])
+        elements = {
+            text_of(element._root): element._root for element in old.css("body *") if len(element._root) < 3
+        }
         same = []
         for record in records[:10]:
-            old, new = parse_html(self.pages[record["url"]]), Selector(changed[record["url"]])
-            texts = {text_of(element): element for element in old.iterfind("body//*") if len(element) < 3}
-            for value in (record.get(name) for name in self.values):
-                if isinstance(value, str) and value in texts:
-                    found = new.relocate(texts[value])
-                    same.append(bool(found) and text_of(found[0]) == value)
+            new = Selector(changed[record["url"]])
+            for name, shown in self.values.items():
+                if shown in elements and isinstance(record.get(name), str):
+                    found = new.relocate(elements[shown])
+                    same.append(bool(found) and text_of(found[0]) == record[name])
         return mean(same) if same else None
 
     def cost(self, wrapper_file: Path) -> float:

@@ -6,7 +6,9 @@ import json
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
+from itertools import zip_longest
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
@@ -17,7 +19,7 @@ from sitecluster.simulator.run import Simulation, daily_run
 
 Changes = set[tuple[str, object]]
 """Each is a kind of change and an entity."""
-Figures = list[float]
+Figures = list[float | None]
 """The share of changes found, the share of reports that are false, and requests as a share of day one's."""
 
 
@@ -44,59 +46,53 @@ class Days:
         return any(day.has(url) for day in self.recordings)
 
     def figures(self, said: Changes, requests: int, first_requests: int) -> Figures:
-        found = len(self.true & said) / len(self.true) if self.true else 1.0
+        found = len(self.true & said) / len(self.true) if self.true else None
         return [found, len(said - self.true) / max(1, len(said)), requests / first_requests]
 
-    def refreshed(self) -> tuple[Changes, list[int]]:
+    def refreshed(self) -> tuple[Changes, list[list[str]]]:
         """What a refresh reports, and each day's requests."""
         settings = {"targets": self.targets, "refresh": True, "records": True}
-        runs = [
-            daily_run(
-                day.answer, self.site.about["start"], self.folder, settings, follows=self.has, seed=self.seed
-            )
+        start = self.site.about["start"]
+        requests = [
+            daily_run(day.answer, start, self.folder, settings, follows=self.has, seed=self.seed)[0].requests
             for day in self.recordings
         ]
         with (self.folder / "changes.jsonl").open() as file:
-            said = {(change["change"], self.entity(change["url"])) for change in map(json.loads, file)}
-        return said, [len(simulation.requests) for simulation, _ in runs]
+            return {(c["change"], self.entity(c["url"])) for c in map(json.loads, file)}, requests
 
-    def recrawled(self, day: Recording) -> tuple[dict[object, set[str]], list[str]]:
-        """A focused crawl from nothing: each entity's headings, and the requests."""
-        headings: dict[object, set[str]] = {}
-
-        def note(reply):
-            if reply.root is not None and reply.url in self.site.entities:
-                text = " ".join(
-                    str(part) for part in reply.root.xpath("//title//text() | //h1//text() | //h2//text()")
-                )
-                headings.setdefault(self.entity(reply.url), set()).add(text)
-            return ()
-
-        start = self.site.about["start"]
-        simulation = Simulation(day.answer, start, {"targets": self.targets}, note, self.has, seed=self.seed)
+    def recrawled(self) -> list[str]:
+        """The requests of a focused crawl of day two, from nothing."""
+        answer, start = self.recordings[1].answer, self.site.about["start"]
+        simulation = Simulation(answer, start, {"targets": self.targets}, follows=self.has, seed=self.seed)
         simulation.run()
-        return headings, simulation.requests
+        return simulation.requests
+
+    def entities_in(self, requests: list[str]) -> set[object]:
+        return {self.entity(url) for url in requests if url in self.site.entities}
 
 
-def measure(job: tuple[Site, int, bool]) -> Figures:
-    site, seed, with_peers = job
+def measure(job: tuple[Site, int]) -> Figures:
+    """Ours and, for the first seed, the peers'. They are told which pages are entities and what has changed."""
+    site, seed = job
     with TemporaryDirectory() as scratch:
         days = Days(site, seed, Path(scratch))
         said, (first, second) = days.refreshed()
-        figures = days.figures(said, second, first)
-        if not with_peers:
-            return figures
-        # Both peers are told which pages are entities, and the whole recrawl is told what a change looks like.
-        (before, _), (after, requests) = map(days.recrawled, days.recordings)
-        added = {("added", entity) for entity in after.keys() - before.keys()}
-        removed = {("removed", entity) for entity in before.keys() - after.keys()}
-        changed = {("changed", e) for e in before.keys() & after.keys() if ("changed", e) in days.true}
-        unseen = [url for url in requests if not (url in site.entities and days.entity(url) in before)]
-        return (
-            figures
-            + days.figures(added, len(unseen), first)
-            + days.figures(added | removed | changed, len(requests), first)
-        )
+        figures = days.figures(said, len(second), len(first))
+        if seed == 0:
+            whole = days.recrawled()
+            before, after = days.entities_in(first), days.entities_in(whole)
+            added = {("added", entity) for entity in after - before} & days.true
+            noticed = {change for change in days.true if change[1] in before}
+            unseen = [url for url in whole if url not in site.entities or days.entity(url) not in before]
+            figures += days.figures(added, len(unseen), len(first))[::2]
+            figures += days.figures(added | noticed, len(whole), len(first))[::2]
+        print(site.name, seed, figures, file=sys.stderr, flush=True)
+        return figures
+
+
+def mean_of(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return mean(known) if known else None
 
 
 def main() -> None:
@@ -104,23 +100,20 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--only", nargs="+")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
     sites = [site for kind in ("sites", "mirrors") for site in labelled_sites(args.corpus, kind, args.only)]
-    jobs = [(site, seed, not args.no_peers) for site in sites for seed in range(args.seeds)]
+    jobs = [(site, seed) for seed in range(args.seeds) for site in sites]
     with ProcessPoolExecutor(2) as pool:
         runs = list(pool.map(measure, jobs))
     rows = {
-        site.name: list(map(mean, zip(*runs[n * args.seeds : (n + 1) * args.seeds], strict=True)))
-        for n, site in enumerate(sites)
+        site.name: list(map(mean_of, zip_longest(*runs[n :: len(sites)]))) for n, site in enumerate(sites)
     }
-    rows["**mean**"] = list(map(mean, zip(*rows.values(), strict=True)))
-    crawlers = ("",) if args.no_peers else ("", "deltafetch's rule: ", "whole recrawl: ")
-    print_table(
-        "Refresh",
-        ["site", *(crawler + name for crawler in crawlers for name in ("found", "false", "requests"))],
-        [[name, *(f"{value:.1%}" for value in row)] for name, row in rows.items()],
-    )
+    rows["**mean**"] = list(map(mean_of, zip(*rows.values(), strict=True)))
+    peers = [f"{peer}: {name}" for peer in ("deltafetch", "whole recrawl") for name in ("found", "requests")]
+    table = [
+        [name, *("" if value is None else f"{value:.1%}" for value in row)] for name, row in rows.items()
+    ]
+    print_table("Refresh", ["site", "found", "false", "requests", *peers], table)
 
 
 if __name__ == "__main__":

@@ -177,3 +177,48 @@ def test_a_product_with_many_reviews_gets_no_pattern_of_its_own():
     reviews += [f"{products[0]}/reviews/{n}" for n in range(100, 130)]
     model = cluster(products + reviews)
     assert len(model.templates) == 2
+
+
+MARKUP = ["<table><tr><td>{}</td></tr></table>", "<pre><code>{}</code></pre>", "<ul><li><em>{}</em></li></ul>",
+          "<blockquote><p>{}</p></blockquote>", "<dl><dt>{}</dt></dl>", "<h3>{}</h3>", "<ol><li><b>{}</b></li></ol>"]  # fmt: skip
+
+
+def wiki_page(number):
+    chance = random.Random(number)
+    written = "".join(
+        kind.format(prose((number, kind))) for kind in chance.sample(MARKUP, chance.randint(1, 4))
+    )
+    return page(
+        f'<div class="tools"><a href="/edit">Edit</a></div><div class="page"><h1>{slug(number)}</h1>{written}</div>'
+    )
+
+
+@pytest.mark.parametrize("count", [20, 150])
+def test_what_authors_write_does_not_split_a_template(count):
+    articles = [(f"{HOST}/doc/{slug(n)}", wiki_page(n)) for n in range(count)]
+    lists = [(f"{HOST}/tag/{slug(n)}", listing(range(n, n + 9))) for n in range(count // 4)]
+    assert_apart(cluster(articles + lists), *([url for url, _ in family] for family in (articles, lists)))
+
+
+def test_a_parameter_that_names_the_page_type_splits_one_script():
+    families = [
+        [f"{HOST}/wiki.php?id={slug(n)}{action}" for n in range(200)]
+        for action in ("", "&do=edit", "&do=revisions")
+    ]
+    assert_apart(cluster([url for family in families for url in family]), *families)
+
+
+def test_templates_get_names_that_work_as_ids_and_real_tags_tell_them_apart(cli, tmp_path):
+    pages = [(f"{HOST}/product/{slug(n)}", product(n)) for n in range(40)]
+    pages += [(f"{HOST}/category/{slug(n)}", listing(range(n, n + 9))) for n in range(20)]
+    (tmp_path / "pages.jsonl").write_text("".join(json.dumps({"url": u, "html": h}) + "\n" for u, h in pages))
+    cli("cluster", "pages.jsonl", "-o", "model.json")
+    assert [template.name for template in Model.load(tmp_path / "model.json").templates] == [
+        "product",
+        "category",
+    ]
+    assert "product" in cli("explain", "model.json", f"{HOST}/product/new-one-here").stdout
+    cli("extract", "pages.jsonl", "--template", "product", "-o", "records.jsonl")
+    assert len((tmp_path / "records.jsonl").read_text().splitlines()) == 40
+    cli("report", "model.json", "-o", "report.html")
+    assert "article.product" in (tmp_path / "report.html").read_text()

@@ -1,5 +1,7 @@
 """sitecluster demo"""
 
+import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -9,6 +11,8 @@ from tempfile import TemporaryDirectory
 import click
 
 from sitecluster.cli.console import say
+
+_SHOWN_RECORDS = 3
 
 
 @click.command("demo", epilog="Example: sitecluster demo --out demo-run")
@@ -22,7 +26,7 @@ from sitecluster.cli.console import say
     help="Only serve the shop, to try your own commands on.",
 )
 def command(output: Path, serve: int | None) -> None:
-    """Crawl a small local shop, print its templates, and show what focus saves."""
+    """Crawl a small local shop, print its templates, show what focus saves, and write its records."""
     from sitecluster.cli.console import show_templates
     from sitecluster.demo.server import Server
     from sitecluster.demo.shop import Shop
@@ -67,13 +71,24 @@ def command(output: Path, serve: int | None) -> None:
         made = len(server.log)
         guard = crawl("guard, which escapes traps", output)
         focus = crawl(
-            "focus, given one product", Path(scratch, "focus"), "--target", server.url + shop.product_paths[7]
+            "focus, given one product",
+            Path(scratch, "focus"),
+            "--target",
+            server.url + shop.product_paths[7],
+            "--records",
         )
+        records = Path(shutil.copy(Path(scratch, "focus", "records.jsonl"), output))
         show_templates(Model.load(output / "model.json"))
         click.echo("\n".join(["", plain, guard, focus]))
         click.echo(
             f"\nFocus saved {made - len(server.log):,} requests. The report is {output / 'report.html'}"
         )
+        rows = records.read_text(encoding="utf-8").splitlines()
+        click.echo(f"\nNo selector was written, and {len(rows):,} records are in {records}:")
+        for row in map(json.loads, rows[:_SHOWN_RECORDS]):
+            click.echo(
+                "  " + json.dumps({name: row[name] for name in list(row)[2:6]}, ensure_ascii=False)[:150]
+            )
 
 
 def _forget_last_demo(output: Path) -> None:

@@ -24,6 +24,7 @@ _NOT_TO_PAY = re.compile(
     r"(?i)list.?price|old|was\b|sav(?:e|ing)|regular|compare|retail|rrp|uvp|strike|original|shipping|tax|invoice|month|discount|used"
 )
 _TO_PAY = re.compile(r"(?i)pri[cxj]|pre[iczç]|cena|msrp|cost|now|цена|价|価")
+_PRICE_LABEL = re.compile(r"(?i)price|prix|prijs|preis|pris|precio|prezzo|preço|cena|цена|价格|価格")
 _STRUCK = ("del", "s", "strike")
 # A body has at least this many characters of its own on the usual page.
 _SHORTEST_BODY = 200
@@ -97,7 +98,9 @@ def price_candidate(candidates: Sequence[Candidate], around: Surroundings) -> Ca
     def merit(candidate: Candidate) -> float:
         text, values = candidate.locator.text, list(candidate.firsts.values())
         is_declared = bool(_DECLARED_PRICE.search(text))
-        priced = sum(is_price(value) or (is_declared and as_number(value) is not None) for value in values)
+        # A bare number is a price only where the page calls it one.
+        is_called_so = is_declared or bool(_PRICE_LABEL.fullmatch(around.label_of(candidate).rstrip(" :")))
+        priced = sum(is_price(value) or (is_called_so and as_number(value) is not None) for value in values)
         if (
             priced < 0.8 * len(values)
             or (len(set(values)) == 1 < len(values) and not is_declared)

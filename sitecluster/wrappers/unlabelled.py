@@ -104,9 +104,9 @@ class _Finder:
             e.tag in ("td", "dd") for e in (hit.element, *list(hit.element.iterancestors())[:2])
         )
         is_marked = label.rstrip().endswith((":", "：")) or (in_table and candidate.locator.kind == "xpath")
-        return (
-            label if is_marked or (label and not candidate.hint and candidate.locator.kind == "xpath") else ""
-        )
+        # Before a paragraph there may stand any text of the site's.
+        is_bare = not candidate.hint and candidate.locator.kind == "xpath" and not _is_prose(candidate)
+        return label if is_marked or is_bare else ""
 
     def _is_schema(self, candidate: Candidate) -> bool:
         kind, text = candidate.locator[:2]
@@ -253,6 +253,7 @@ class _Finder:
         found = [own.find(page) for page in self._candidates.pages]
         values = [value for each in found for value in each]
         wish = name or name_for(candidate, self._label(candidate), self._is_schema(candidate))
+        wish = wish or "description" * (_is_prose(candidate) and not many)
         own.type = type_of(wish, candidate.locator.text, values, self._locale)
         own.name, own.fill = unused(wish or own.type, self.fields), round(mean(map(bool, found)), 2)
         if not name and own.name in ("name", "price"):
@@ -264,6 +265,12 @@ class _Finder:
             self._prose[page] += folded(" ".join(each))
         self.fields[own.name] = own
         return own
+
+
+def _is_prose(candidate: Candidate) -> bool:
+    return median(map(len, candidate.firsts.values())) > _SENTENCE and all(
+        " " in v for v in candidate.firsts.values()
+    )
 
 
 def _gist(value: str) -> str:

@@ -184,7 +184,7 @@ class Comparison:
             if (
                 key_of(row.url) not in self.entities
                 and identity_of(row.url, row.canonical, row.values) not in identities
-                and row.values
+                and _is_an_entitys(row)
             ):
                 self._count(row.url, "added")
                 report({"change": "added", "url": row.url})
@@ -235,6 +235,15 @@ class Comparison:
         self.wrappers[row.template] = row.wrapper
         self.entities[key_of(row.url)] = entity_of(row, known)
         return row
+
+
+def _is_an_entitys(row: Row) -> bool:
+    """A refresh sees too few other pages for its model to tell them, so a new page must also read like one."""
+    is_full = 2 * len(row.values) > sum(own.fill for own in row.wrapper.fields)
+    url = split_url(row.url)
+    return is_full or (
+        bool(row.values) and any(parse_pattern(text).matches(url) for text in row.wrapper.patterns)
+    )
 
 
 def entity_of(row: Row, known: Known | None = None) -> Known:

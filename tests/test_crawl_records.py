@@ -1,0 +1,122 @@
+"""Records, refreshes and generated spiders in real crawls."""
+
+import json
+import subprocess
+import sys
+from time import sleep
+
+import pytest
+
+from tests.conftest import ENVIRONMENT, QUICK, wait_for
+from tests.shops import ChangingShop
+from tests.sites import catalogue, count, prose
+
+
+def read(path):
+    return list(map(json.loads, path.read_text().splitlines()))
+
+
+def changes_in(folder):
+    return sorted((change["change"], change["url"]) for change in read(folder / "changes.jsonl"))
+
+
+def slowly(site):
+    return lambda asked: sleep(0.02) or site(asked)
+
+
+def test_each_entity_gets_one_record_through_a_kill_and_the_items_are_untouched(
+    serve, start, crawl, tmp_path
+):
+    server = serve(slowly(catalogue(120)))
+    settings = {
+        "records": True,
+        "dir": tmp_path / "job",
+        "targets": [server.url + "/p/3"],
+        "CONCURRENT_REQUESTS": 2,
+    }
+    first = start(server, **settings)
+    wait_for(lambda: count(server, "/p/.*") > 50)
+    first.kill()
+    run = crawl(server, **settings)
+    records = read(run.folder / "records.jsonl")
+    assert sorted(record["price"] for record in records) == [number + 0.99 for number in range(120)]
+    assert not any("price" in item for item in run.items)
+
+
+def test_a_users_callback_sees_what_was_added_or_changed_and_a_killed_refresh_resumes(
+    serve, start, crawl, tmp_path
+):
+    shop = ChangingShop(150)
+    server = serve(slowly(shop))
+    shop.home = server.url + "/"
+    settings = {
+        "refresh": True,
+        "dir": tmp_path / "job",
+        "targets": [server.url + "/p/3"],
+        "CONCURRENT_REQUESTS": 4,
+    }
+    assert "was a whole crawl" in crawl(server, **settings).log
+    changes = shop.age()
+    run = crawl(server, **settings)
+    assert changes_in(run.folder) == sorted(changes)
+    assert sorted(item["name"] for item in run.items) == sorted(
+        prose(("name", int(url.rpartition("/")[2])), 3) for kind, url in changes if kind != "removed"
+    )
+    changes = shop.age(0.1)
+    server.log.clear()
+    killed = start(server, **settings | {"CONCURRENT_REQUESTS": 1})
+    wait_for(lambda: len(server.log) > 25)
+    killed.kill()
+    assert changes_in(crawl(server, **settings).folder) == sorted(changes)
+
+
+def test_two_workers_write_each_record_and_each_change_once(serve, start, shared, tmp_path):
+    shop = ChangingShop(150)
+    server = serve(slowly(shop))
+    shop.home = server.url + "/"
+    settings = {"refresh": True, "records": True, "targets": [server.url + "/p/3"], **shared.settings}
+
+    def day():
+        for worker in [start(server, dir=tmp_path / "job", **settings) for _ in range(2)]:
+            worker.wait()
+        return sorted(int(record["price"]) for record in read(tmp_path / "job" / "records.jsonl"))
+
+    assert day() == sorted(shop.prices.values())
+    changes = shop.age(0.2)
+    assert day() == sorted(shop.prices.values())
+    assert changes_in(tmp_path / "job") == sorted(changes)
+
+
+@pytest.mark.parametrize("options", [(), ("--page-objects",)])
+def test_a_generated_project_is_clean_and_gets_every_entity(serve, cli, tmp_path, options):
+    server = serve(catalogue(60, notes=1))
+    cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
+    assert "Records of" in (tmp_path / "run" / "report.html").read_text()
+    cli("genspider", "run", "--out", "shop", *options)
+    project = tmp_path / "shop"
+    assert not any("import sitecluster" in path.read_text() for path in project.rglob("*.py"))
+
+    def run(*words):
+        done = subprocess.run(
+            [sys.executable, "-m", *words], cwd=project, env=ENVIRONMENT, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.strip()
+
+    run("ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120")
+    run("pytest", "-q")
+    spider = next(path.stem for path in project.glob("*/spiders/[a-z]*.py"))
+    run(
+        "scrapy",
+        "crawl",
+        spider,
+        "-O",
+        "items.jsonl",
+        "-s",
+        "AUTOTHROTTLE_ENABLED=0",
+        "-s",
+        "DOWNLOAD_DELAY=0",
+    )
+    assert sorted(item["price"] for item in read(project / "items.jsonl")) == [
+        number + 0.99 for number in range(60)
+    ]
