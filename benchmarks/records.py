@@ -118,7 +118,7 @@ class FieldSet:
         return mean(same) if same else 0.0
 
     def scrapling_kept(self, records: list[dict[str, Any]], changed: Pages) -> float | None:
-        """It saves the example's elements, and finds their like on ten changed pages. Only whole elements count."""
+        """It saves the example's elements, and finds their like on five changed pages. Only whole elements count."""
         from scrapling import Selector
 
         old = Selector(self.pages[self.example["url"]])
@@ -126,7 +126,7 @@ class FieldSet:
             text_of(element._root): element._root for element in old.css("body *") if len(element._root) < 3
         }
         same = []
-        for record in records[:10]:
+        for record in records[:5]:
             new = Selector(changed[record["url"]])
             for name, shown in self.values.items():
                 if shown in elements and isinstance(record.get(name), str):
@@ -162,16 +162,16 @@ def measure(folder: Path, with_peers: bool) -> dict[str, float | None]:
         }
         if with_peers:
             designs = [{url: redesigned(html, seed) for url, html in own.pages.items()} for seed in range(3)]
-            theirs = [share for pages in designs if (share := own.scrapling_kept(taught, pages)) is not None]
             row |= {
                 "example: autoscraper": own.score("example", own.autoscraper())["f1"],
                 "kept": mean(
                     own.kept(taught, own.extract(p, "--wrapper", scratch / "taught.toml")) for p in designs
                 ),
-                "kept: Scrapling": mean(theirs) if theirs else None,
+                "kept: Scrapling": own.scrapling_kept(taught, designs[0]),
                 "cost: example": own.cost(scratch / "taught.toml"),
                 "cost: no labels": own.cost(scratch / "untaught.toml"),
             }
+        print(folder.name, row, file=sys.stderr, flush=True)
         return row
 
 

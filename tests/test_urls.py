@@ -4,7 +4,10 @@ import pytest
 
 from sitecluster.policy.vocabulary import Vocabulary
 from sitecluster.urls.acting import looks_like_login
+from sitecluster.urls.bulk import first_matches, matched_again
+from sitecluster.urls.columns import distinct, strings
 from sitecluster.urls.parsing import split_url
+from sitecluster.urls.patterns import parse_pattern
 from sitecluster.urls.shape import Shape
 
 
@@ -33,3 +36,26 @@ def test_a_later_run_gives_urls_the_shapes_that_the_stored_ones_have():
     for path in ("/omega/2", "/alpha/2?do=edit"):
         assert second.learn(split_url(path)) == first.shape_of(split_url(path))
     assert str(second.shape_of(split_url("/omega/2?do=edit"))) == "/{slug}/{int}"
+
+
+def test_distinct_values_keep_their_first_order_in_a_long_list():
+    urls = [
+        f"https://x.com/{n if n % 40 else n // 80}/{'a' * (n % 3 * 60)}"[: 5 if n % 5000 == 1 else None]
+        for n in range(90_000)
+    ]
+    assert distinct([strings(urls[:7]), strings(urls[7:])]).to_pylist() == list(dict.fromkeys(urls))
+
+
+def test_matching_again_gives_what_matching_anew_gives():
+    urls = strings(
+        [f"https://x.com/{'ab'[n % 2]}/{n if n % 3 else 'new'}{'/edit' * (n % 7 == 0)}" for n in range(3000)]
+    )
+    before, after = (
+        list(map(parse_pattern, texts))
+        for texts in (
+            ["/a/{int}", "/b/{slug}", "/a/{slug}/edit"],
+            ["/b/new", "/a/{slug}/edit", "/b/{slug}", "/a/{int}", "/{**}"],
+        )
+    )
+    again = matched_again(matched_again(None, before, urls), after, urls)
+    assert again.matches.tolist() == first_matches(after, urls).tolist()

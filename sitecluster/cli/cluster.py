@@ -1,5 +1,6 @@
 """sitecluster cluster"""
 
+import gc
 from contextlib import ExitStack
 from typing import Any
 
@@ -8,6 +9,8 @@ import click
 from sitecluster.cli.console import say, show_templates
 from sitecluster.cli.reading import cluster_records, input_options, jobs_option, read
 from sitecluster.files import check_writable, replacing
+
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 @click.command(
@@ -49,6 +52,8 @@ def command(
     INPUT is a URL list, table, feed, sitemap, WARC or CDX file, a folder, a sitemap's URL, or - for
     standard input.
     """
+    # Nothing here makes cycles worth collecting, and looking for them costs a tenth of the time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from sitecluster.learn.options import Options
     from sitecluster.urls.parsing import check_joins
 

@@ -13,7 +13,6 @@ from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
 from sitecluster.crawl.pipeline import TemplatePipeline
 from sitecluster.crawl.repeats import RepeatMiddleware
 from sitecluster.crawl.scheduler import Scheduler
-from sitecluster.crawl.search.web import BUDGET_PRIORITY, BudgetMiddleware
 from sitecluster.crawl.user_components import REPLACED_SCHEDULER
 from sitecluster.errors import InputError
 from sitecluster.frontier.config import read_config
@@ -52,6 +51,8 @@ class Addon:
             settings.set(REPLACED_SCHEDULER, settings["SCHEDULER"], "addon")
             settings.set("SCHEDULER", Scheduler, max(settings.getpriority("SCHEDULER") or 0, _ADDON_PRIORITY))
         if config.search:
+            from sitecluster.crawl.search.web import BUDGET_PRIORITY, BudgetMiddleware
+
             settings.setdefault_in_component_priority_dict(
                 "DOWNLOADER_MIDDLEWARES", BudgetMiddleware, BUDGET_PRIORITY
             )

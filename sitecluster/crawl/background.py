@@ -12,7 +12,6 @@ from twisted.internet.defer import Deferred
 from sitecluster.crawl.compat import wake_engine
 from sitecluster.crawl.examples import Examples
 from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.crawl.search.in_crawl import CrawlSearch
 from sitecluster.errors import StateError
 from sitecluster.frontier.learner import Learner
 
@@ -34,12 +33,13 @@ class Background:
         self._ticker = create_looping_call(self._tick)
         self._is_closing = self._is_idle = self._others_are_busy = False
         self._has_local_work = True
-        self.search = CrawlSearch(extension, self.spawn) if extension.config.search else None
+        self.search = None
+        if extension.config.search:
+            from sitecluster.crawl.search.in_crawl import CrawlSearch
+
+            self.search = CrawlSearch(extension, self.spawn)
 
     def start(self) -> None:
-        if self._extension.config.mode.steers:
-            with self._boundary.around("starting the learner"):
-                self._learner.start()
         self._ticker.start(self._extension.store.poll_seconds, now=False)
 
     def spawn(self, name: str, work: Coroutine[Any, Any, None]) -> None:

@@ -11,7 +11,6 @@ from sitecluster.files import printable
 from sitecluster.frontier.lanes import OUTAGE
 from sitecluster.frontier.login_wait import waits_for_login
 from sitecluster.frontier.snapshot import Snapshot
-from sitecluster.output.report.crawl_report import write_crawl_report
 from sitecluster.output.results import Results
 from sitecluster.output.table import table_text
 from sitecluster.output.warnings import unmatched_warnings, why_nothing
@@ -96,6 +95,8 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool)
         _write_records(extension, results, is_over)
     results.write(folder)
     if extension.config.report:
+        from sitecluster.output.report.crawl_report import write_crawl_report
+
         with extension.boundary.around("writing the report"):
             write_crawl_report(results, folder / "report.html", folder)
     for name, value in results.stats().items():

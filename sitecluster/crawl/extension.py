@@ -19,16 +19,13 @@ from sitecluster.crawl.requests import META_KEY, serialise
 from sitecluster.crawl.transport import Transports
 from sitecluster.crawl.user_components import newest_first, uses_redis
 from sitecluster.errors import InputError, StateError
-from sitecluster.frontier.config import read_config
+from sitecluster.frontier.config import Config, read_config
 from sitecluster.frontier.crawl import Crawl
 from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.opening import choose_folder, load_saved_model, open_locally
 from sitecluster.frontier.rules_watcher import RulesWatcher
-from sitecluster.inputs.examples import read_examples
-from sitecluster.inputs.keywords import read_keywords
 from sitecluster.pages.scripted import ScriptHint
 from sitecluster.recent import Recent
-from sitecluster.wrappers.file import load_wrappers
 
 _REMEMBERED_DROPS = 30_000
 start_ended = object()
@@ -41,6 +38,23 @@ def _naming(setting: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"SITECLUSTER_{setting}: {error}") from None
+
+
+def _read_files(config: Config) -> list[str] | None:
+    """The keywords. The other files are read too, so that a fault shows before the crawl and not after it."""
+    # Most crawls name no file, and are spared these imports.
+    from sitecluster.inputs.examples import read_examples
+    from sitecluster.inputs.keywords import read_keywords
+    from sitecluster.wrappers.file import load_wrappers
+
+    with _naming("EXAMPLES"):
+        if config.examples_file:
+            read_examples(config.examples_file)
+    with _naming("WRAPPER"):
+        if config.wrapper_file:
+            load_wrappers(config.wrapper_file)
+    with _naming("SEARCH_KEYWORDS"):
+        return read_keywords(config.keywords_file) if config.keywords_file else None
 
 
 def _header(response: Response, name: bytes) -> str:
@@ -103,14 +117,8 @@ class CrawlExtension:
             saved = load_saved_model(config.model_file) if config.model_file else None
         with _naming("RULES"):
             self.rules = RulesWatcher(config.rules, config.rules_file)
-        with _naming("SEARCH_KEYWORDS"):
-            self.keywords = read_keywords(config.keywords_file) if config.keywords_file else None
-        with _naming("EXAMPLES"):
-            if config.examples_file:
-                read_examples(config.examples_file)
-        with _naming("WRAPPER"):
-            if config.wrapper_file:
-                load_wrappers(config.wrapper_file)
+        has_files = config.keywords_file or config.examples_file or config.wrapper_file
+        self.keywords = _read_files(config) if has_files else None
         if config.search_callback and not callable(getattr(spider, config.search_callback, None)):
             raise InputError(
                 f"SITECLUSTER_SEARCH_CALLBACK: the spider has no method {config.search_callback!r}"

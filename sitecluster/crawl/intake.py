@@ -15,8 +15,7 @@ from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.login_on_resume import Logins
 from sitecluster.crawl.requests import deserialise, serialise
 from sitecluster.crawl.user_components import takes_turns_by_host, uses_redis
-from sitecluster.frontier.links import Lease, Offer
-from sitecluster.frontier.refresh.refresher import NOT_MODIFIED
+from sitecluster.frontier.links import NOT_MODIFIED, Lease, Offer
 from sitecluster.recent import Recent
 
 logger = logging.getLogger("sitecluster")

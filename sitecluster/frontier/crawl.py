@@ -21,7 +21,6 @@ from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.placing import Described, Placer, parts_of
 from sitecluster.frontier.ranks import rank_of
 from sitecluster.frontier.recluster_schedule import Schedule
-from sitecluster.frontier.refresh.refresher import Refresher
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.frontier.store.base import Entry, Store
@@ -66,7 +65,11 @@ class Crawl:
         self._keeper = Keeper(store, config.keep_pages)
         self._sites = Sites(config, store, saved, with_lessons)
         self._frontier = Frontier(store, self._sites)
-        self._refresher = Refresher(config, store) if config.refresh else None
+        self._refresher = None
+        if config.refresh:
+            from sitecluster.frontier.refresh.refresher import Refresher
+
+            self._refresher = Refresher(config, store)
         self._rules = RuleKeeper(rules, config.dry_run, self._refresher.is_known if self._refresher else None)
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
         self._auditor = Auditor(self._frontier, self._sites, config.recall)

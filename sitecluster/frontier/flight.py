@@ -149,7 +149,7 @@ class Flight:
             return Label()
         check_limits(reply.url)
         check_size(len(reply.body))
-        outline = read_outline(reply.root, with_facts=policy.mode.steers)
+        outline = read_outline(reply.root, policy.mode.steers, len(reply.body))
         if reply.url != visit.url:
             visit.url, self._url = reply.url, split_url(reply.url)
         has_password = outline.has_password

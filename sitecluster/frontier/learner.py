@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 from sitecluster.model.codec import decode_site
 from sitecluster.model.templates import SiteModel
 
+# A site of so many pages is learned in the calling thread, in less time than a process takes to start.
+_SMALL_SITE, _URLS_PER_PAGE = 600, 10
+
 
 class Learned(NamedTuple):
     model: SiteModel
@@ -37,7 +40,7 @@ class Learner:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
 
-    def start(self) -> "subprocess.Popen[bytes]":
+    def _start(self) -> "subprocess.Popen[bytes]":
         if self._process is None:
             threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
             environment = os.environ | threads | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
@@ -53,7 +56,11 @@ class Learner:
 
     def run(self, order: dict[str, Any]) -> Learned:
         """Blocks, so call it in a thread."""
-        process = self.start()
+        if self._process is None and len(order["terms"]) + len(order["seen"]) / _URLS_PER_PAGE <= _SMALL_SITE:
+            from sitecluster.learn.learner_process import recluster
+
+            return read_learned(json.dumps(recluster(order)).encode())
+        process = self._start()
         assert process.stdin and process.stdout
         line = b""
         with suppress(OSError, ValueError):

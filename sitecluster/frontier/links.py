@@ -9,6 +9,8 @@ from sitecluster.frontier.store.base import Entry
 from sitecluster.pages.html import Element
 from sitecluster.urls.parsing import Url
 
+NOT_MODIFIED = 304
+
 
 class Link(NamedTuple):
     """What is known of a request from where it was made. The order of the fields is stored."""

@@ -22,6 +22,8 @@ _MISFITS = 0.2
 # With nothing else to do, this much growth is worth a new model, which may release parked requests.
 _IDLE_GROWTH = 1.1
 _EARLY_GROWTH = 1.25
+# In a crawl of many sites most are small, and a site this small ends before a model could save it a request.
+_FEW_SITES, _SMALL_SITE = 8, 40
 # Bounds on the unfetched URLs that patterns are fitted to, and on the length of one.
 _MAX_SEEN, _MAX_SEEN_AT_THE_END, _LONGEST_URL = 6000, 30_000, 2000
 _FEW_URLS, _MANY_URLS = 12, 200
@@ -56,6 +58,8 @@ class Schedule:
             return strangers >= max(pace.first, pages * _MISFITS) or pages >= _EARLY_PAGES
         if idle:
             return strangers > 0 or unmatched > 0 or pages > _IDLE_GROWTH * last
+        if len(self._sites) > _FEW_SITES and pages < _SMALL_SITE and not self._mode.seeks_targets:
+            return False
         is_surprised = self._mode.steers and max(unmatched / _LINKS_PER_SURPRISE, strangers) >= _SURPRISES
         least = _EARLY_GROWTH if pages < _EARLY_PAGES / 3 else pace.surprised_growth
         return pages >= max(pace.first, last * pace.growth) or (is_surprised and pages >= least * last + 1)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -13,7 +14,7 @@ from sitecluster.inputs.columns import Record, is_url_name, pages_from_records
 from sitecluster.inputs.context import Context, clean_url
 from sitecluster.inputs.delimited import SEPARATOR_LINE, Column, find_delimiter, is_blank, rows_of
 from sitecluster.pages.page import Page
-from sitecluster.urls.columns import Strings, matching, strings
+from sitecluster.urls.columns import Strings, map_chunks, matching, strings
 from sitecluster.urls.parsing import MAX_SEGMENTS, MAX_URL_LENGTH
 
 _BLOCK = 1 << 23
@@ -38,7 +39,8 @@ def _read_list(text: IO[str], context: Context) -> Iterator[Strings]:
         if len(rest) > MAX_URL_LENGTH:
             raise LimitError(f"a line is longer than {MAX_URL_LENGTH:,} characters")
         lines = pc.split_pattern(strings([whole]), "\n").flatten()
-        is_clean = matching(lines, _CLEAN_LINE) & (pc.binary_length(lines).to_numpy() <= MAX_SEGMENTS)
+        is_clean = np.concatenate(map_chunks(partial(matching, regex=_CLEAN_LINE), lines))
+        is_clean &= pc.binary_length(lines).to_numpy() <= MAX_SEGMENTS
         rows = np.flatnonzero(~is_clean)
         cleaned = []
         for row, line in zip(rows.tolist(), lines.take(rows).to_pylist(), strict=True):

@@ -5,15 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from sitecluster.errors import LimitError
 from sitecluster.learn.options import Options
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.page import Page
 from sitecluster.pages.terms import StructureReader, Terms, paper_content_terms, term_ids
-from sitecluster.urls.columns import Strings, strings
+from sitecluster.urls.columns import Strings, distinct, strings
 
 _BATCH_BYTES = 2 << 20
 _LARGE_INPUT_BYTES = 16 << 20
@@ -81,7 +78,7 @@ def read_corpus(
             keep(pending.popleft().result())
     for future in pending:
         keep(future.result())
-    corpus.urls = pc.unique(pa.chunked_array(url_arrays, pa.large_string()))
+    corpus.urls = distinct(url_arrays)
     return corpus
 
 

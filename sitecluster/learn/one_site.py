@@ -4,11 +4,12 @@ import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sitecluster.learn.assembling import Evidence, assemble
 from sitecluster.learn.matrix import Ints
@@ -25,7 +26,7 @@ from sitecluster.learn.structure.labelling import (
 )
 from sitecluster.model.templates import SiteModel
 from sitecluster.pages.terms import Terms
-from sitecluster.urls.bulk import NO_MATCH, first_matches
+from sitecluster.urls.bulk import NO_MATCH, Matched, matched_again
 from sitecluster.urls.columns import Strings, strings
 from sitecluster.urls.parsing import Url, split_url
 from sitecluster.urls.patterns import Pattern
@@ -74,9 +75,15 @@ class SiteResult:
     """Likewise, the first of the model's rules that matches."""
 
 
+@cache
+def _thread_pools() -> Any:
+    """Finding them takes longer than learning a small site."""
+    return ThreadpoolController()
+
+
 def learn_site(job: SiteJob) -> SiteResult:
     # The matrices are small: more threads only spin, and would make sums depend on the machine.
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         model, templates, rules = assemble(job.site, _gather_evidence(job), job.previous)
     return SiteResult(model, templates, rules)
 
@@ -87,6 +94,7 @@ def _gather_evidence(job: SiteJob) -> Evidence:
     seen = list(range(len(job.seen))) if by_paper and not job.pages else _draw(len(job.seen), MAX_SEEN_URLS)
     labels: Ints | None = None
     structures: list[Structure] = []
+    earlier: Matched | None = None
     for last_round in (False, False, True):
         urls = job.page_urls + [job.split(url) for url in job.seen.take(np.array(seen, np.int64)).to_pylist()]
         routes = Routes(urls)
@@ -96,7 +104,8 @@ def _gather_evidence(job: SiteJob) -> Evidence:
             labels, structures = label_by_structure(job.page_urls, job.terms, job.names, routes, job.options)
         known = np.empty(0, np.int64) if labels is None else labels
         patterns = _fit(urls, known, routes)
-        matches = first_matches([pattern for pattern, _ in patterns], everything)
+        earlier = matched_again(earlier, [pattern for pattern, _ in patterns], everything)
+        matches = earlier.matches
         # A rare route can escape the sample: it shows as URLs that no pattern matches.
         missed = np.setdiff1d(np.flatnonzero(matches[len(job.pages) :] == NO_MATCH), seen)
         if last_round or len(missed) < 3:

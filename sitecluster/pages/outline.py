@@ -10,6 +10,8 @@ from sitecluster.pages.terms import Place, StructureReader, Terms
 
 # An element's first classes say what it is, and the later ones how it looks.
 _TELLING_CLASSES = 3
+# Past this many bytes a page has far more facts than are kept, so walking all of it would only cost time.
+_VERY_LARGE = 500_000
 
 
 def _tail(url: str) -> str:
@@ -74,7 +76,7 @@ class Outline:
         parent = anchor.getparent()
         above = None if parent is None else parent.getparent()
         around = tuple(
-            None if element is None else self._places.get(element) for element in (anchor, parent, above)
+            None if element is None else self._places[element] for element in (anchor, parent, above)
         )
         if around not in self._contexts:
             classes = [" ".join(place.classes[:_TELLING_CLASSES]) for place in around if place]
@@ -82,9 +84,10 @@ class Outline:
         return self._contexts[around]
 
 
-def read_outline(root: Element, with_facts: bool = True) -> Outline:
+def read_outline(root: Element, with_facts: bool = True, size: int = 0) -> Outline:
+    """`size` is the page's, in bytes."""
     reader = StructureReader.shared()
-    places = reader.places(root)
+    places = reader.thinned_places(root) if size > _VERY_LARGE else reader.places(root)
     shown = shown_facts(places) if with_facts else []
     facts = shown + carried_facts(root, places) if with_facts else []
     return Outline(root, reader.terms(places), shown, facts, places)

@@ -19,6 +19,8 @@ MAX_TERMS = 50_000
 _MAX_REMEMBERED_PLACES = 100_000
 _MAX_REMEMBERED_NAMES = 300_000
 _MAX_CLASSES = 24
+# Of a long run of siblings in a very large page, the first few are read, and about this many of the rest.
+_FIRST, _SIBLINGS = 40, 300
 # A path keeps only its last tags, so that one more wrapper near the top does not change every term.
 _PATH_TAGS = 8
 
@@ -94,6 +96,28 @@ class StructureReader:
             raise LimitError(f"a page has more than {MAX_ELEMENTS:,} elements")
         return places
 
+    def thinned_places(self, root: Element) -> dict[Element, Place]:
+        """The same for a very large page, with only some of each long run of siblings. Others are found on demand."""
+        places = _PlacesOnDemand(self)
+        waiting = [root]
+        while waiting:
+            element = waiting.pop()
+            if isinstance(element.tag, str) and places[element]:
+                count = len(element)
+                step = 1 + count // _SIBLINGS
+                kept = (
+                    element[::-1]
+                    if step == 1
+                    else [element[-1], *element[_FIRST:-1:step][::-1], *element[:_FIRST][::-1]]
+                )
+                waiting += kept
+        return places
+
+    def place_in(self, parent: Place | None, element: Element, seen: int) -> Place:
+        tag, parent = element.tag, parent or self._top
+        key = (tag, element.get("class"), element.get(_NAMED_BY.get(str(tag), "id")))
+        return parent.children.get(key) or self._place(parent, key, seen)
+
     def terms(self, places: dict[Element, Place]) -> Terms:
         found: set[int] = set().union(*[place.terms for place in set(places.values())])
         if len(found) > MAX_TERMS:
@@ -122,6 +146,20 @@ class StructureReader:
             self.names.update(named)
         parent.children[key] = place
         self._remembered += 1
+        return place
+
+
+class _PlacesOnDemand(dict[Element, Place]):
+    def __init__(self, reader: StructureReader) -> None:
+        self._reader = reader
+
+    def __missing__(self, element: Element) -> Place:
+        parent = element.getparent()
+        for above in [] if parent is None or parent in self else reversed(list(element.iterancestors())):
+            self[above]
+        place = self[element] = self._reader.place_in(
+            None if parent is None else self[parent], element, len(self)
+        )
         return place
 
 

@@ -16,7 +16,10 @@ Strings: TypeAlias = Any
 
 Result = TypeVar("Result")
 
-CHUNK = 1 << 17
+CHUNK = 1 << 16
+_HASHED_BYTES = 96
+# An odd number whose bits look random: 2 ** 64 over the golden ratio.
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _PLAIN_PATH = r"^https?://[^/?#]+/[A-Za-z0-9_./:,=@~()!'$+-]*(\?[^#]*)?$"
 
 
@@ -40,6 +43,40 @@ def map_chunks(work: Callable[[Strings], Result], values: Strings) -> list[Resul
         return list(threads.map(work, chunks(values)))
 
 
+def distinct(arrays: list[Strings]) -> Strings:
+    """The values in their first order. Arrow's own way builds a table of all, so it gets only likely repeats."""
+    values = pa.concat_arrays(arrays)
+    if len(values) <= CHUNK:
+        return pc.unique(values)
+    hashes = np.concatenate(map_chunks(_hashes, values))
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeated) > len(values) // 10:
+        return pc.unique(values)
+    if not len(repeated):
+        return values
+    rows = np.flatnonzero(np.isin(hashes, repeated))
+    firsts = np.unique(values.take(rows).dictionary_encode().indices.to_numpy(), return_index=True)[1]
+    is_kept = np.ones(len(values), bool)
+    is_kept[np.delete(rows, firsts)] = False
+    return values.filter(is_kept)
+
+
+def _hashes(values: Strings) -> NDArray[np.uint64]:
+    """Of each value's length and last bytes, eight at a time."""
+    _, offsets, text = values.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[values.offset : values.offset + len(values) + 1]
+    data = np.concatenate((np.frombuffer(text, np.uint8)[bounds[0] : bounds[-1]], np.zeros(8, np.uint8)))
+    words = np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
+    starts, ends = bounds[:-1] - bounds[0], bounds[1:] - bounds[0]
+    hashes = (ends - starts).astype(np.uint64)
+    for back in range(8, min(int(hashes.max()) + 8, _HASHED_BYTES), 8):
+        hashes = (
+            hashes ^ (hashes >> 29) ^ words[np.maximum(ends - back, starts)] * (ends - starts >= 8)
+        ) * _MIXER
+    return np.asarray(hashes)
+
+
 def rewrite(values: Strings, rows: NDArray[np.bool_], change: Callable[[str], str]) -> Strings:
     """Apply a Python function to the few rows that need it."""
     if not rows.any():
@@ -54,6 +91,9 @@ def join(*parts: Strings | str) -> Strings:
 
 
 def rows_by_site(urls: Strings, joins: Sequence[str]) -> dict[str, NDArray[np.int64]]:
+    home = "/".join(urls[0].as_py().split("/")[:3]) + "/" if len(urls) else ""
+    if site_of(home) and not {"?", "#"} & set(home) and pc.all(pc.starts_with(urls, home)).as_py():
+        return {joined_site(site_of(home), joins): np.arange(len(urls))}
     numbers: dict[str, int] = {}
     codes = []
     for chunk in chunks(urls):

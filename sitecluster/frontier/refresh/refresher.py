@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sitecluster.frontier.config import Config
 from sitecluster.frontier.flight import Flight
-from sitecluster.frontier.links import Label, Lease, Offer, Reply
+from sitecluster.frontier.links import NOT_MODIFIED, Label, Lease, Offer, Reply
 from sitecluster.frontier.placing import Placer
 from sitecluster.frontier.refresh.plan import Errands, SitePlan
 from sitecluster.frontier.refresh.today import VALIDATORS, Check, Errand, State, Today, log_check
@@ -25,7 +25,6 @@ from sitecluster.urls.patterns import parse_pattern
 from sitecluster.wrappers.locators import View
 
 _SENT = "errands"
-NOT_MODIFIED = 304
 
 
 def teaching_number(config: Config) -> int:

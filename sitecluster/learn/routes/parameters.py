@@ -37,7 +37,7 @@ def split_by_parameters(urls: Sequence[Url], site_share: float) -> list[tuple[st
         rows, is_default = stack.pop()
         used = {step[1:].partition("=")[0] for step in scripts[rows[0]]}
         group = [{name: value for name, value in values[row].items() if name not in used} for row in rows]
-        steps = _script_values(group, is_front)
+        steps = _script_values(group, is_front, is_first=not used)
         if not steps and (is_front or is_script_file(last)):
             steps = _action_values(group, by_name_only=bool(used) or is_default or not serves_the_site)
         is_dispatch = bool(steps)
@@ -62,7 +62,7 @@ def _steps(group: list[dict[str, str]], name: str, words: Counter[str]) -> list[
     return [f"?{name}={params[name]}" if params.get(name) in words else "" for params in group]
 
 
-def _script_values(group: list[dict[str, str]], is_front: bool) -> list[str] | None:
+def _script_values(group: list[dict[str, str]], is_front: bool, is_first: bool) -> list[str] | None:
     """Each URL's value of the parameter whose few words best predict the other parameters."""
     best, best_steps = 0.0, None
     for name, present in Counter(name for params in group for name in params).most_common(MANY):
@@ -74,7 +74,9 @@ def _script_values(group: list[dict[str, str]], is_front: bool) -> list[str] | N
         doubt = _entropy(others)
         told = doubt + _entropy(steps) - _entropy(list(zip(steps, others, strict=True)))
         share = told / min(doubt, _entropy(steps)) if told > _CHANCE else 0.0
-        if is_front and len(common) > 1 and present > len(group) * 0.9 and not doubt:
+        # With nothing to predict, a later parameter is as likely to name a project as a view.
+        may_dispatch = is_front and (is_first or name.lower() in DISPATCHERS)
+        if may_dispatch and len(common) > 1 and present > len(group) * 0.9 and not doubt:
             share = _TELLING_ON_FRONT
         if share >= (_TELLING_ON_FRONT if is_front else _TELLING_ELSEWHERE) and share > best:
             best, best_steps = share, steps

@@ -79,10 +79,11 @@ def find_templates(
     purity = spread.max(axis=1) / spread.sum(axis=1)
     if routes is not None and purity.min() < 1:
         labels = clusters.merge(trust * purity**2, limits)[leaves]
-    return _merge_frames(known, np.unique(labels, return_inverse=True)[1], route_of, trust)
+    home = numbers.get((), -1) if routes else -1
+    return _merge_frames(known, np.unique(labels, return_inverse=True)[1], route_of, trust, home)
 
 
-def _merge_frames(matrix: Matrix, labels: Ints, route_of: Ints, trust: Floats) -> Ints:
+def _merge_frames(matrix: Matrix, labels: Ints, route_of: Ints, trust: Floats, home: int) -> Ints:
     """Merge again by the frame alone: markup that comes and goes within one cluster is what authors wrote.
 
     Each merge shows more such markup, so this goes on until nothing merges.
@@ -99,7 +100,11 @@ def _merge_frames(matrix: Matrix, labels: Ints, route_of: Ints, trust: Floats) -
         always = (counts >= _NEARLY_ALWAYS * sizes) & (sizes >= _FEW_PAGES)
         marks = always.astype(np.float32) @ (counts <= _HARDLY_EVER * sizes).T
         frames = _Clusters(matrix[:, np.flatnonzero(~is_content)], labels, route_of)
-        merged = frames.merge(trust, _FRAME_LIMITS, apart=np.minimum(marks, marks.T) > 0)[labels]
+        # A lone page cannot tell its frame from its content, and the home page has a script of its own.
+        is_home = np.bincount(labels, route_of != home) == 0
+        merged = frames.merge(
+            trust, _FRAME_LIMITS, apart=(np.minimum(marks, marks.T) > 0) | is_home | is_home[:, None]
+        )[labels]
         merged = np.unique(merged, return_inverse=True)[1]
         if merged.max() == labels.max():
             return labels
