@@ -63,8 +63,6 @@ class Checker:
         is_suspect = is_bare and not streak.is_real(sighting.look)
         if is_suspect:
             self._suspects.add(lease, sighting)
-        elif not is_bare:
-            self._suspects.note_sound(lease, sighting)
         if self._outages.look_of_outage(lease.site):
             return
         has_news = visit is not None and visit.finding is Finding.FRESH and (reward.pays or visit.goes_on)

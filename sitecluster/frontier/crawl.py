@@ -3,10 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
-from sitecluster.errors import LimitError
 from sitecluster.frontier.apply_rules import RuleKeeper
 from sitecluster.frontier.audits import Auditor
 from sitecluster.frontier.checker import Checker
@@ -15,7 +13,8 @@ from sitecluster.frontier.ending import CONCLUSION, Conclusion, Ending
 from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.kept_pages import Keeper
-from sitecluster.frontier.lanes import LOGIN_WALL, Cause, Kind, Placement, Reason
+from sitecluster.frontier.landing import Landing
+from sitecluster.frontier.lanes import Cause, Kind, Placement, Reason
 from sitecluster.frontier.learner import Learned
 from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.placing import Described, Placer, parts_of
@@ -27,12 +26,9 @@ from sitecluster.frontier.store.base import Entry, Store
 from sitecluster.frontier.term_log import TermLog
 from sitecluster.frontier.visit_log import VisitLog
 from sitecluster.model.model import Model
-from sitecluster.pages.page import Page
-from sitecluster.policy.judge import Outcome
 from sitecluster.policy.rules import Rules, UrlRule, first_match
 from sitecluster.policy.site import Changes, SitePolicy
-from sitecluster.policy.visits import Finding, Visit
-from sitecluster.policy.yields import Reward
+from sitecluster.policy.visits import Visit
 from sitecluster.urls.parsing import Url
 
 # Requests that one call of `next` may turn back before it lets the event loop run.
@@ -62,7 +58,6 @@ class Crawl:
         self._counts: Counter[str] = Counter()
         self._log = VisitLog(store)
         self._terms = TermLog(store)
-        self._keeper = Keeper(store, config.keep_pages)
         self._sites = Sites(config, store, saved, with_lessons)
         self._frontier = Frontier(store, self._sites)
         self._refresher = None
@@ -76,6 +71,17 @@ class Crawl:
         self._checker = Checker(store, self._sites, self._frontier, self._counts, clock)
         self._ending = Ending(config, self._frontier, self._sites, self._auditor, self._log, self._counts)
         self._schedule = Schedule(config.mode, store, self._frontier, self._sites, self._terms)
+        self._landing = Landing(
+            self._sites,
+            self._frontier,
+            self._log,
+            self._terms,
+            Keeper(store, config.keep_pages),
+            self._checker,
+            self._refresher,
+            self._counts,
+            self._apply,
+        )
         self._flights: dict[Lease, Flight] = {}
         self._has_failed = self._keys_changed = False
 
@@ -264,39 +270,7 @@ class Crawl:
 
     def read(self, lease: Lease, reply: Reply) -> Label:
         """Learn from a final response, before its callback runs."""
-        flight = self._flights[lease]
-        try:
-            label = flight.read(reply)
-        except LimitError:
-            self._counts["over_limit"] += 1
-            label = Label()
-        except Exception:
-            # A fault of ours must not be taken for the site's outage.
-            flight.refuse()
-            raise
-        if lease.recheck:
-            if flight.outline and self._keeper.keeps_all:
-                self._keeper.keep(
-                    Page(reply.url, reply.body, reply.status, reply.content_type), None, is_recheck=True
-                )
-            return label
-        if self._refresher:
-            label = self._refresher.read(lease, reply, flight, label)
-        self._counts["answers"] += reply.status < 400
-        self._counts["other_responses"] += reply.root is None
-        if outline := flight.outline:
-            self._counts["pages"] += 1
-            pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
-            self._terms.offer(
-                lease.site,
-                reply.url,
-                outline.terms,
-                None if flight.is_stranger else pattern,
-                lease.link.example,
-            )
-            if self._keeper.makes_room(flight.template or pattern, outline.terms, flight.seems_a_copy):
-                flight.keep(reply)
-        return label
+        return self._landing.read(lease, self._flights[lease], reply)
 
     def redirect(self, lease: Lease, to: str, followed: bool) -> None:
         flight = self._flights[lease]
@@ -337,54 +311,8 @@ class Crawl:
 
     def finish(self, lease: Lease) -> None:
         """Acknowledge a request. All that its callback made is in the store by now."""
-        flight, policy = self._flights.pop(lease), self._sites.owner(lease.bucket)
         self._frontier.fly(lease.slot, -1)
-        if lease.recheck:
-            self._finish_recheck(lease, flight, policy)
-            return
-        policy.fly(lease, lease.bucket, False)
-        if self._refresher:
-            self._refresher.finish(lease, flight)
-        if page := flight.kept_page:
-            self._keeper.keep(page, flight.template)
-        if flight.must_wait_for_login:
-            lane = self._frontier.lane(lease.bucket, lease.slot, Placement(Kind.HELD, LOGIN_WALL))
-            self._frontier.give_back(lease.entry, lane)
-            self._counts["walled"] += 1
-            return
-        visit = None
-        try:
-            visit = self._judge(lease, flight, policy)
-        finally:
-            # Even after a fault of ours: the spider has had the response.
-            if lease.stored:
-                self._frontier.acknowledge(lease.entry, self._log.encode(visit) if visit else None)
-            elif visit:
-                self._log.append(visit)
-
-    def _judge(self, lease: Lease, flight: Flight, policy: SitePolicy) -> Visit | None:
-        outcome, reward = flight.outcome(), Reward(False)
-        if outcome:
-            if self._checker.is_blocked(lease.site, flight):
-                # The visit teaches nothing.
-                outcome = Outcome(replace(outcome.visit, finding=Finding.FAILED, is_page=False), outcome.url)
-            changes = policy.record(outcome)
-            self._apply(policy, outcome.visit, changes)
-            reward = changes.reward
-        if (
-            policy.mode.checks
-            and not self._has_failed
-            and (outcome or (flight.is_redirected and not flight.is_walled))
-        ):
-            self._checker.watch(lease, flight, outcome.visit if outcome else None, reward)
-        return outcome.visit if outcome else None
-
-    def _finish_recheck(self, lease: Lease, flight: Flight, policy: SitePolicy) -> None:
-        if visit := self._checker.rechecks.finish(lease, flight.sighting()):
-            if visit.example and flight.outline:
-                self._terms.offer(lease.site, visit.url, flight.outline.terms, None, is_example=True)
-            self._log.append(visit)
-            self._apply(policy, visit, policy.replay(visit))
+        self._landing.finish(lease, self._flights.pop(lease), may_check=not self._has_failed)
 
     def adopt(self, site: str, learned: Learned) -> None:
         """Take a site's new model. The queue stays as it is: only the verdicts change."""

@@ -14,7 +14,6 @@ from sitecluster.frontier.sightings import Sighting
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.store.base import Entry, Store
 from sitecluster.policy.visits import Visit
-from sitecluster.recent import Recent
 from sitecluster.urls.parsing import split_url
 
 _LOG, _CLEARED, _SETTLING = "suspects", "suspects cleared", "settling"
@@ -25,7 +24,6 @@ _FEW_CASES, _PAGES_PER_CASE = 10, 100
 
 # A lone page is odd if so few others of its pattern have its markup.
 _RARE_MARKUP = 3
-_REMEMBERED_MARKUPS = 20_000
 
 
 class Suspect(NamedTuple):
@@ -70,11 +68,6 @@ class Suspects:
         self._requeue = requeue
         self._round_ends_at = 0
         self._open_cases = 0
-        self._sound: Recent[tuple[int, int], bool] = Recent(_REMEMBERED_MARKUPS)
-
-    def note_sound(self, lease: Lease, sighting: Sighting) -> None:
-        """A page that was beyond suspicion speaks for the lone pages of its bucket that have its very markup."""
-        self._sound[lease.bucket, sum(sighting.terms)] = True
 
     def add(self, lease: Lease, sighting: Sighting) -> None:
         suspect = Suspect(lease, sighting.look, sum(sighting.terms), sighting.own_values)
@@ -119,8 +112,6 @@ class Suspects:
                 return len(suspects) + 1
             if len(case) > 1 or not markup:
                 return len(case)
-            if (lease.bucket, markup) in self._sound:
-                return 0
             return (markups[markup, policy.pattern_of(lease.bucket)] <= _RARE_MARKUP) / (2 + len(values))
 
         chosen = [
