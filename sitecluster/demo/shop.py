@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from urllib.parse import urlencode
 
+from sitecluster.demo.register import register_page
 from sitecluster.demo.server import Answer, Asked
 
 _CATEGORIES = ("lamps", "chairs", "tables", "shelves", "rugs", "mirrors")
@@ -106,6 +107,8 @@ class Shop:
             return self._category(last, params)
         if (date := re.fullmatch(r"/events/(\d{4})/(\d\d?)", path)) and int(date[1]) in _YEARS:
             return self._calendar(int(date[1]), int(date[2]))
+        if path.startswith("/makers/"):
+            return register_page(asked)
         if path == "/search":
             return self._search(params)
         if path == "/robots.txt":
