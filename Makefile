@@ -2,13 +2,16 @@ PYTHON ?= python3
 CORPUS ?= ../shared
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test quick lint benchmarks
 
 demo: .venv/.installed
 	$(BIN)/sitecluster demo
 
 test: .venv/.developing
 	$(BIN)/pytest -q -n 3
+
+quick: .venv/.developing
+	$(BIN)/pytest -q -n 2 -m quick
 
 lint: .venv/.developing
 	$(BIN)/ruff check .
@@ -18,7 +21,8 @@ lint: .venv/.developing
 
 benchmarks: .venv/.developing
 	$(BIN)/pip install --quiet --editable ".[bench]"
-	for name in accuracy extraction crawls speed workers; do $(BIN)/python -m benchmarks.$$name $(CORPUS) || exit; done
+	for name in accuracy crawls records refresh search speed workers; do $(BIN)/python -m benchmarks.$$name $(CORPUS) || exit; done
+	$(BIN)/python -m benchmarks.generated
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -4,9 +4,7 @@ import argparse
 import random
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 from statistics import mean
 
@@ -16,7 +14,6 @@ from benchmarks.disguises import DISGUISES
 from sitecluster.learn.all_sites import Clustering, cluster_corpus
 from sitecluster.learn.corpus import Corpus, read_corpus
 from sitecluster.learn.options import Options
-from sitecluster.learn.structure.merge import Limits
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.page import Page
 from sitecluster.pages.terms import StructureReader
@@ -24,14 +21,16 @@ from sitecluster.urls.columns import strings
 
 Scores = dict[str, tuple[float, float] | None]
 
+KINDS = ("sites", "mirrors", "urls")
 ALPHAS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 8)
-LIMITS = [Limits(*pair) for pair in product((0.7, 1.2, 2.0), (0.03, 0.04, 0.055))]
 # Under today's figures by a margin, so that CI fails on a real loss and not on rounding.
 FLOORS = {
     ("sites", "content", 0): 0.975,
     ("sites", "content", 1): 0.94,
     ("sites", "300 pages", 0): 0.92,
     ("sites", "URLs", 0): 0.82,
+    ("mirrors", "content", 0): 0.98,
+    ("mirrors", "content", 1): 0.95,
     ("urls", "URLs", 0): 0.92,
 }
 
@@ -57,8 +56,8 @@ def read_disguised(pages: list[tuple[str, str]], disguise: str) -> Corpus:
     return corpus
 
 
-def measure(site: Site, full: bool) -> tuple[Scores, list[tuple[float, float]], tuple[int, int]]:
-    """Scores by column, scores for each of LIMITS, and how many confident answers were given and right."""
+def measure(site: Site, full: bool) -> tuple[Scores, tuple[int, int]]:
+    """Scores by column, and how many confident answers were given and right."""
 
     def score(corpus: Corpus, options: Options | None = None) -> tuple[float, float]:
         return site.score(run(corpus, options).assignments.templates())
@@ -66,13 +65,12 @@ def measure(site: Site, full: bool) -> tuple[Scores, list[tuple[float, float]], 
     urls, pages = list(site.truth), site.pages()
     bare = Corpus(urls=strings(urls))
     scores: Scores = {}
-    grid, confident = [], (0, 0)
+    confident = 0, 0
     if pages:
         corpus = read(pages)
         scores["content"] = score(corpus)
         scores["300 pages"], confident = from_sample(site, corpus)
         if full:
-            grid = [score(corpus, replace(Options(), limits=limits)) for limits in LIMITS]
             scores |= {name: score(read_disguised(pages, name)) for name in DISGUISES}
             paper = Options("paper", alpha=0.2)
             scores["paper, content"] = score(read(pages, paper), paper)
@@ -85,14 +83,14 @@ def measure(site: Site, full: bool) -> tuple[Scores, list[tuple[float, float]], 
         scores["Drain3"] = site.score(drain3(urls))
         scores["urlclustering"] = ((found := peers.urlclustering(urls)) and site.score(found)) or None
         scores["one cluster"] = site.score(dict.fromkeys(urls, "all"))
-    return scores, grid, confident
+    return scores, confident
 
 
 def from_sample(site: Site, corpus: Corpus) -> tuple[tuple[float, float], tuple[int, int]]:
     """Fit on 300 random pages and classify every URL; the mean of three draws."""
     scores, given, right = [], 0, 0
     for seed in range(3):
-        sample = random.Random(seed).sample(sorted(corpus.pages), 300)
+        sample = random.Random(seed).sample(sorted(corpus.pages), min(300, len(corpus.pages)))
         clustering = run(Corpus({url: corpus.pages[url] for url in sample}, corpus.names, strings(sample)))
         matches = {url: clustering.model.classify(url) for url in site.truth}
         scores.append(site.score({url: match.template if match else "" for url, match in matches.items()}))
@@ -133,28 +131,35 @@ def draw_curve(curves: list[list[tuple[float, float]]]) -> None:
     print(f"\nDrew {OUT / 'paper-alpha.png'}")
 
 
-def leave_one_out(grids: list[list[tuple[float, float]]]) -> tuple[float, float]:
-    """Each site scored with the merge limits that are best on the other sites."""
-    held_out = []
-    for grid in grids:
-        others = [other for other in grids if other is not grid]
-        held_out.append(grid[max(range(len(LIMITS)), key=lambda i: sum(sum(other[i]) for other in others))])
-    return mean(s[0] for s in held_out), mean(s[1] for s in held_out)
+def awkward_inputs(corpus: Path) -> None:
+    """A wiki, and small inputs that each come from one script."""
+    wiki = Site(corpus / "cases" / "dokuwiki")
+    scores = [
+        wiki.score(run(given).assignments.templates())[0]
+        for given in (read(wiki.pages()), Corpus(urls=strings(list(wiki.truth))))
+    ]
+    print("\nThe wiki's entity F1: {:.3f} with content, {:.3f} from URLs alone.".format(*scores))
+    sets = [Site(folder) for folder in sorted((corpus / "fields").glob("*/"))]
+    pages = {site.name: [(record["url"], record["html"]) for record in site.records()] for site in sets}
+    for seed in range(3):
+        drawn = {name: random.Random(seed).sample(own, min(25, len(own))) for name, own in pages.items()}
+        split = [name for name, own in drawn.items() if len(run(read(own)).model.templates) > 1]
+        print(
+            f"Of {len(sets)} inputs of up to 25 pages of one script, these split: {', '.join(split) or 'none'}."
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with sites/, urls/ and bin/score")
     parser.add_argument("--check", action="store_true", help="skip the baselines, and fail under the floors")
-    parser.add_argument("--kinds", nargs="+", choices=("sites", "urls"), default=("sites", "urls"))
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     args = parser.parse_args()
     failures = []
     with ProcessPoolExecutor(2) as pool:
         for kind in args.kinds:
             sites = labelled_sites(args.corpus, kind)
-            scores, grids, confident = zip(
-                *pool.map(partial(measure, full=not args.check), sites), strict=True
-            )
+            scores, confident = zip(*pool.map(partial(measure, full=not args.check), sites), strict=True)
             means = {c: [mean(s[c][i] for s in scores if s[c]) for i in (0, 1)] for c in scores[0]}
             rows = [
                 [name, *(f"{pair[0]:.3f} / {pair[1]:.3f}" if pair else "failed" for pair in row.values())]
@@ -169,16 +174,11 @@ def main() -> None:
                     f"\nOf {given:,} unfetched URLs given a confidence of 0.9 or more, {share:.1%} were right."
                 )
                 failures += ["confidence is not honest"] if share < 0.9 else []
-            if grids[0]:
-                print(
-                    "With the merge limits chosen leaving each site out: {:.3f} / {:.3f}".format(
-                        *leave_one_out(list(grids))
-                    )
-                )
             for (where, column, index), floor in FLOORS.items():
                 if where == kind and means[column][index] < floor:
                     failures.append(f"{kind}, {column}: {means[column][index]:.3f} is under {floor}")
         if not args.check:
+            awkward_inputs(args.corpus)
             draw_curve(
                 list(pool.map(paper_curve, labelled_sites(args.corpus) + labelled_sites(args.corpus, "urls")))
             )

@@ -3,132 +3,160 @@
 import argparse
 import csv
 import json
-import random
+import subprocess
+import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import mean
 from typing import Any
+from urllib.parse import unquote
 
+from benchmarks.accuracy import read, run
 from benchmarks.corpus import OUT, Site, labelled_sites, print_table
 from benchmarks.replay import Replay, replaying
-from sitecluster import Model
 
-BREADTH_FIRST = {"DEPTH_PRIORITY": 1, "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue"}
-CURVES = ("Scrapy's order", "breadth first", "tag-path bandit", "focus")
-RUNS = (*CURVES, "second run", "auto", "guard", "sample", "links")
-
-
-def read_column(path: Path) -> dict[str, str]:
-    with path.open(newline="") as file:
-        return {
-            row["url"]: row["template"]
-            for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-        }
+EXAMPLES = 3
+COLOURS = {"Scrapy's order": "#8a8f98", "tag-path bandit": "#3f7fc4", "focus": "#17753a"}
+Logs = dict[str, list[str]]
 
 
-def run(replay: Replay, name: str) -> Any:
-    site = replay.site
-    entities = sorted(site.entities, key=lambda url: (url.count("?") + url.count("&"), url))
-    example = replay.local(random.Random(0).choice(entities[: len(set(site.entities.values()))]))
-    if name in CURVES[:3]:
-        (replay.scratch / "entities").write_text("\n".join(map(replay.local, entities)))
-        spider, settings = (
-            "Bandit" if "bandit" in name else "Lean",
-            BREADTH_FIRST if "breadth" in name else {},
-        )
-        replay.start_spider(spider, settings, entities_file="entities").communicate()
-        return replay.new_requests()
-    if name == "auto":
-        replay.crawl(name, "--target", "auto", "--max-pages", 500)
-        targets = {
-            t.id for t in Model.load(replay.scratch / name / "model.json").templates if t.role == "target"
-        }
-        fetched = read_column(replay.scratch / name / "assignments.tsv")
-        found = Counter(fetched[url] for url in map(replay.local, entities) if url in fetched)
-        return bool(found) and found.most_common(1)[0][0] in targets
-    if name == "links":
-        replay.crawl(name, "--max-pages", 300)
-        return site.score(read_column(replay.scratch / name / "unfetched.tsv"), subset=True)[0]
-    options: dict[str, tuple[object, ...]] = {
-        "focus": ("--target", example),
-        "second run": ("--target", example, "--model", replay.scratch / "focus" / "model.json"),
-        "guard": (),
-        "sample": ("--mode", "sample", "--per-template", 30),
+def templates_in(replay: Replay, name: str) -> dict[str, str]:
+    """By the URL as the recording spells it."""
+    spellings = {unquote(replay.local(url)): url for url in replay.site.truth}
+    with (replay.scratch / name / "assignments.tsv").open(newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+        return {spellings[url]: row["template"] for row in rows if (url := unquote(row["url"])) in spellings}
+
+
+def entities_in(replay: Replay, feed: Path) -> set[Any]:
+    """Those that have a record with a value."""
+    entity_of = {unquote(replay.local(url)): entity for url, entity in replay.site.entities.items()}
+    records = (r for r in map(json.loads, feed.read_bytes().splitlines()) if sum(map(bool, r.values())) > 2)
+    return {entity_of.get(unquote(record["url"])) for record in records} - {None}
+
+
+def record_shares(replay: Replay, reachable: set[Any]) -> dict[str, float]:
+    project, python = replay.scratch / "project", [sys.executable, "-m"]
+    subprocess.run(
+        [*python, "sitecluster", "genspider", replay.scratch / "focus0", "-o", project],
+        check=True,
+        capture_output=True,
+    )
+    spider = next(path.stem for path in project.glob("*/spiders/[a-z]*.py"))
+    quick = [
+        "-s",
+        "AUTOTHROTTLE_ENABLED=0",
+        "-s",
+        "DOWNLOAD_DELAY=0",
+        "-s",
+        "CONCURRENT_REQUESTS_PER_DOMAIN=8",
+    ]
+    subprocess.run(
+        [*python, "scrapy", "crawl", spider, "-O", "items.jsonl", *quick],
+        cwd=project,
+        check=True,
+        capture_output=True,
+    )
+    feeds = {
+        "--records": replay.scratch / "focus0" / "records.jsonl",
+        "generated spider": project / "items.jsonl",
     }
-    return replay.crawl(name, *options[name])
-
-
-def measure(site: Site, names: list[str]) -> dict[str, Any]:
-    """Each run's requests or figure. They are kept, so that some runs can be repeated without the others."""
-    path = OUT / f"crawls-{site.name}.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
-    if names:
-        with replaying(site) as replay:
-            results |= {name: run(replay, name) for name in names}
-        path.write_text(json.dumps(results))
-    return results
-
-
-def figures(site: Site, results: dict[str, Any]) -> dict[str, float]:
-    scores = {
-        n: site.scorer.crawl(site.truth, site.about, log)
-        for n, log in results.items()
-        if isinstance(log, list)
-    }
-    plain = scores[CURVES[0]]
-    sampled = Counter(site.truth.get(url) for url in results["sample"])
-    types = [script for script, count in Counter(site.truth.values()).items() if count >= 20]
     return {
-        **{f"harvest: {name}": scores[name]["harvest"] for name in (*CURVES, "second run")},
-        "focus: entities": scores["focus"]["recall"],
-        "focus: requests": scores["focus"]["requests"] / plain["requests"],
-        "focus: auto finds them": float(results["auto"]),
-        "guard: entities": min(1, scores["guard"]["recall"] / plain["recall"]),
-        "guard: requests": scores["guard"]["requests"] / plain["requests"],
-        "sample: entity pages": sampled[site.about["entities"][0]],
-        "sample: page types": mean(script in sampled for script in types),
-        "sample: requests": scores["sample"]["requests"] / plain["requests"],
-        "unfetched links: entity F1": results["links"],
+        f"entities with a record: {name}": len(entities_in(replay, feed) & reachable) / len(reachable)
+        for name, feed in feeds.items()
     }
 
 
-def draw(sites: list[Site], results: list[dict[str, Any]]) -> None:
+def measure(site: Site) -> tuple[dict[str, float], Logs]:
+    has_records, logs = site.folder.parent.name == "mirrors", Logs()
+    with replaying(site) as replay:
+        (replay.scratch / "entities").write_text("\n".join(map(replay.local, site.entities)))
+        for name, spider in (("Scrapy's order", "Lean"), ("tag-path bandit", "Bandit")):
+            replay.start_spider(spider, {}, entities_file="entities").communicate()
+            logs[name] = replay.new_requests()
+        focused = [
+            replay.crawl(
+                f"focus{n}",
+                "--target",
+                replay.local(site.example(n)),
+                *["--records"] * (has_records and not n),
+            )
+            for n in range(EXAMPLES)
+        ]
+        logs["focus"], focus = focused[0], list(map(site.score_crawl, focused))
+        plain, guard = site.score_crawl(logs["Scrapy's order"]), site.score_crawl(replay.crawl("guard"))
+        sample = replay.crawl("sample", "--mode", "sample", "--per-template", 30)
+        crawled, html = templates_in(replay, "guard"), dict(site.pages())
+        types = [script for script, count in Counter(site.truth.values()).items() if count >= 20]
+        sampled = {site.truth.get(url) for url in sample}
+        figures = {
+            "harvest: Scrapy's order": plain["harvest"],
+            "harvest: tag-path bandit": site.score_crawl(logs["tag-path bandit"])["harvest"],
+            "harvest: focus": mean(one["harvest"] for one in focus),
+            "focus: entities": mean(one["recall"] for one in focus) / plain["recall"],
+            "focus: requests": mean(one["requests"] for one in focus) / plain["requests"],
+            "guard: entities": guard["recall"] / plain["recall"],
+            "guard: requests": guard["requests"] / plain["requests"],
+            "sample: page types": mean(script in sampled for script in types),
+            "sample: requests": len(sample) / plain["requests"],
+            "entity F1: guard's model": site.score(crawled, subset=True)[0],
+            "entity F1: cluster, same pages": site.score(
+                run(read([(u, html[u]) for u in crawled])).assignments.templates(), subset=True
+            )[0],
+        }
+        if has_records:
+            figures |= record_shares(
+                replay, {site.entities.get(url) for url in logs["Scrapy's order"]} - {None}
+            )
+    print(site.name, figures, file=sys.stderr, flush=True)
+    return figures, logs
+
+
+def draw(sites: list[Site], results: list[Logs]) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10, 2.4 * -(-len(sites) // 3)), layout="constrained")
+    rows = -(-len(sites) // 4)
+    figure = Figure(figsize=(11, 2.1 * rows), layout="constrained")
     for number, (site, logs) in enumerate(zip(sites, results, strict=True), 1):
-        axes, entity_of = figure.add_subplot(-(-len(sites) // 3), 3, number), site.entities
-        for name, colour in zip(CURVES, ("#8a8f98", "#d08a1d", "#3f7fc4", "#17753a"), strict=True):
+        axes = figure.add_subplot(rows, 4, number)
+        for name, colour in COLOURS.items():
             found: set[Any] = set()
-            curve = [len(found) - (None in found) for url in logs[name] if not found.add(entity_of.get(url))]
+            curve = [
+                len(found) - (None in found) for url in logs[name] if not found.add(site.entities.get(url))
+            ]
             axes.plot(curve, color=colour, linewidth=2.4 if name == "focus" else 1.2, label=name)
         axes.set_title(site.name, fontsize=10)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     figure.supxlabel("requests")
     figure.supylabel("entities")
+    OUT.mkdir(exist_ok=True)
     figure.savefig(OUT / "focus.png", dpi=90)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--runs", nargs="*", choices=RUNS, default=RUNS, help="repeat only these")
     parser.add_argument("--sites", nargs="*")
     args = parser.parse_args()
-    OUT.mkdir(exist_ok=True)
-    sites = labelled_sites(args.corpus, only=args.sites)
+    kinds = {kind: labelled_sites(args.corpus, kind, args.sites) for kind in ("mirrors", "sites")}
+    everything = [site for sites in kinds.values() for site in sites]
     with ProcessPoolExecutor(2) as pool:
-        results = list(pool.map(measure, sites, [list(args.runs)] * len(sites)))
-    if any(set(RUNS) - result.keys() for result in results):
-        return
-    rows = [figures(site, result) for site, result in zip(sites, results, strict=True)]
-    table = [
-        [name, *(f"{value:.3g}" for value in (*(row[name] for row in rows), mean(row[name] for row in rows)))]
-        for name in rows[0]
-    ]
-    print_table("Crawls", ["", *(site.name for site in sites), "mean"], table)
-    draw(sites, results)
+        results = dict(zip((site.name for site in everything), pool.map(measure, everything), strict=True))
+    for kind, sites in kinds.items():
+        rows = [results[site.name][0] for site in sites]
+        table = [
+            [
+                name,
+                *(
+                    f"{value:.3f}"
+                    for value in (*(row[name] for row in rows), mean(row[name] for row in rows))
+                ),
+            ]
+            for name in (rows[0] if rows else ())
+        ]
+        print_table(kind, ["", *(site.name for site in sites), "mean"], table)
+    draw(everything, [logs for _, logs in results.values()])
 
 
 if __name__ == "__main__":

@@ -9,23 +9,26 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import mean
+from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import urlsplit
 
 from lxml import etree
 
 import sitecluster
-from benchmarks import peers
-from benchmarks.corpus import OUT, labelled_sites
-from benchmarks.drain import drain3
+from benchmarks.corpus import labelled_sites
 from benchmarks.replay import replaying, start_spider, usage_of
 from sitecluster.model.templates import Match, SiteModel, Template
 from sitecluster.urls.patterns import parse_pattern
 
+PAIRS = 5
+# A crawl stops after so many responses. Fixed costs weigh more in it than in a whole one.
+PAGES = 1000
 ADDON = {"ADDONS": {"sitecluster.Addon": 500}}
 DRAIN3 = "import sys; from benchmarks.drain import drain3; drain3(open(sys.argv[1]).read().split())"
 
@@ -82,14 +85,12 @@ def write_lines(path: Path, lines: Iterator[str]) -> Path:
 def urls(corpus: Path, scratch: Path) -> None:
     for name, make in url_lists(corpus).items():
         path = write_lines(scratch / "urls.txt", make(1_000_000))
-        (ours, memory), theirs = cluster(path), timed("-c", DRAIN3, path)[0]
-        bulk = timed("-m", "sitecluster", "classify", path.with_suffix(".model"), path)[0]
+        pairs = [(*cluster(path), timed("-c", DRAIN3, path)[0]) for _ in range(PAIRS)]
+        ours, memory, _ = map(median, zip(*pairs, strict=True))
+        ratio = median(theirs / own for own, _, theirs in pairs)
         print(
-            f"1,000,000 {name}: {ours:.1f} s, {memory:.0f} MB, {theirs / ours:.1f} times Drain3's speed; classify takes {bulk / ours:.2f} of that"
+            f"1,000,000 {name}: {ours:.1f} s, {memory:.0f} MB, {ratio:.2f} times Drain3's speed", flush=True
         )
-        if name == "ids":
-            large, memory = cluster(write_lines(path, make(10_000_000)))
-            print(f"10,000,000 {name}: {large / ours:.1f} times the time, {memory:.0f} MB")
 
 
 def one_url(corpus: Path, scratch: Path) -> None:
@@ -118,21 +119,6 @@ def pages(corpus: Path, scratch: Path) -> None:
     by_site = ", ".join(f"{name} {ours / parsing:.1f}" for name, (ours, parsing) in ratios.items())
     total = sum(ours for ours, _ in ratios.values()) / sum(parsing for _, parsing in ratios.values())
     print(f"Clustering with content: {total:.1f} times parsing alone over all sites ({by_site})")
-
-
-def streams(corpus: Path, scratch: Path) -> None:
-    def feed(name: str, count: int) -> Path:
-        recorded = islice(cycle(labelled_sites(corpus, only=[name])[0].pages()), count)
-        records = (
-            {"url": f"{url}{'&' if '?' in url else '?'}copy={n}", "html": html}
-            for n, (url, html) in enumerate(recorded)
-        )
-        return write_lines(scratch / "pages.jsonl", map(json.dumps, records))
-
-    path = feed("gitea", 12_000)
-    print(f"Two cores: {cluster(path, '--jobs', 1)[0] / cluster(path, '--jobs', 2)[0]:.2f} times one")
-    small, (large, memory) = cluster(feed("wagtail", 30_000))[0], cluster(feed("wagtail", 300_000))
-    print(f"300,000 pages: {large / small:.1f} times the time of 30,000, {memory:.0f} MB")
 
 
 def worst_cases(corpus: Path, scratch: Path) -> None:
@@ -165,85 +151,98 @@ def worst_cases(corpus: Path, scratch: Path) -> None:
 
 
 def overhead(corpus: Path, scratch: Path) -> None:
-    ratios: dict[str, list[float]] = {"observe": [], "guard": []}
-    for site in labelled_sites(corpus):
+    own_middleware = {"SPIDER_MIDDLEWARES": {"benchmarks.spiders.Passing": 500}}
+    variants = {
+        "plain": {},
+        **{mode: ADDON | {"SITECLUSTER_MODE": mode} for mode in ("observe", "guard")},
+        **{
+            f"{mode} with a middleware": ADDON | own_middleware | {"SITECLUSTER_MODE": mode}
+            for mode in ("observe", "guard")
+        },
+    }
+    ratios: dict[str, list[float]] = {name: [] for name in variants}
+    for site in labelled_sites(corpus) + labelled_sites(corpus, "mirrors"):
         with replaying(site) as replay:
-            # Whole crawls, all at once, so that the machine treats them alike.
+            # All at once, so that the machine treats them alike.
             running = {
-                mode: replay.start_spider("Plain", ADDON | {"SITECLUSTER_MODE": mode} if mode else {})
-                for mode in (None, *ratios)
+                n: replay.start_spider("Plain", own | {"CLOSESPIDER_PAGECOUNT": PAGES})
+                for n, own in variants.items()
             }
-            costs = {
-                mode: usage_of(process)[0] / int(process.stdout.read())
-                for mode, process in running.items()
-                if process.stdout
-            }
-        for mode, own in ratios.items():
-            own.append(costs[mode] / costs[None])
-        print(
-            f"  {site.name}: {costs[None] * 1000:.0f} ms a page plain, "
-            + ", ".join(f"{m} {r[-1]:.2f}" for m, r in ratios.items()),
-            flush=True,
-        )
+            costs = {name: usage_of(p)[0] / int(p.stdout.read()) for name, p in running.items() if p.stdout}
+        for name, own in ratios.items():
+            own.append(costs[name] / costs["plain"])
+        print(site.name, [f"{own[-1]:.2f}" for own in ratios.values()], file=sys.stderr, flush=True)
+    for name, own in list(ratios.items())[1:]:
+        print(f"CPU per page, {name}: median {median(own):.2f}, from {min(own):.2f} to {max(own):.2f}")
+
+
+@contextmanager
+def serving(corpus: Path, *scenario: object) -> Iterator[dict[str, Any]]:
+    command = [sys.executable, *map(str, (corpus / "cases" / "honest.py", *scenario))]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout
+            yield json.loads(server.stdout.readline())
+        finally:
+            server.terminate()
+
+
+def guard_against_plain(corpus: Path, scratch: Path, pairs: int, *scenario: object) -> None:
+    with serving(corpus, *scenario) as about:
+        command = [sys.executable, "-m", "scrapy", "runspider", (corpus / "cases" / "spider.py").resolve()]
+        command += ["-a", "url=" + ",".join(about["starts"]), "-L", "ERROR"]
+        guard = ["-s", f"ADDONS={json.dumps(ADDON['ADDONS'])}", "-s", "SITECLUSTER_MODE=guard"]
+        ratios = []
+        for _ in range(pairs):
+            both = [subprocess.Popen(command + extra, cwd=scratch) for extra in ([], guard)]
+            plain, ours = (usage_of(process)[0] for process in both)
+            ratios.append(ours / plain)
     print(
-        "CPU per page against plain Scrapy, mean: "
-        + ", ".join(f"{mode} {mean(own):.2f}" for mode, own in ratios.items())
+        f"Guard's CPU on {' '.join(map(str, scenario))}: {median(ratios):.2f} times plain Scrapy's",
+        flush=True,
+    )
+
+
+def small_sites(corpus: Path, scratch: Path) -> None:
+    guard_against_plain(corpus, scratch, PAIRS, "control", "--n", 12, "--hosts", 200)
+    guard_against_plain(corpus, scratch, 1, "control", "--n", 12, "--hosts", 1000)
+
+
+def large_pages(corpus: Path, scratch: Path) -> None:
+    guard_against_plain(corpus, scratch, PAIRS, "big")
+
+
+def memory(corpus: Path, scratch: Path) -> None:
+    peaks = []
+    for size in (1000, 10_000):
+        with serving(corpus, "tree", "--n", size) as about:
+            options = ["--target", about["example"], "--records", "--refresh", "-s", "AUTOTHROTTLE_ENABLED=0"]
+            peaks.append(
+                timed("-m", "sitecluster", "crawl", about["start"], "-o", scratch / str(size), *options)[1]
+            )
+    print(
+        f"With records and refresh: {peaks[0]:.0f} MB for 1,000 products, and {peaks[1] / peaks[0]:.2f} times that for 10,000"
     )
 
 
 def queue(corpus: Path, scratch: Path) -> None:
     canned = {"DOWNLOAD_HANDLERS": {"http": "benchmarks.spiders.Canned"}, "CONCURRENT_REQUESTS": 2}
-    for total, hosts in ((1_000_000, 1), (1_000_000, 1000)):
-        running = [
-            start_spider("Flood", canned | extra, scratch, total=total, hosts=hosts)
-            for extra in ({}, ADDON | {"SITECLUSTER_MODE": "guard"})
-        ]
-        plain, ours = (json.loads(process.stdout.readline()) for process in running if process.stdout)
-        for process in running:
-            process.kill()
-            process.communicate()
-        stalls = ", ".join(
-            f"{label} {ours[name] * 1000:.0f} ms against {plain[name] * 1000:.0f} ms"
-            for name, label in (("stall", "longest stall"), ("filling", "while filling"))
-        )
-        print(
-            f"{total:,} queued on {hosts:,} hosts: {ours['memory']:.0f} MB against plain Scrapy's {plain['memory']:.0f} MB; {stalls}",
-            flush=True,
-        )
-
-
-def plot(corpus: Path, scratch: Path) -> None:
-    from matplotlib.figure import Figure
-
-    make, recorded = url_lists(corpus)["ids"], labelled_sites(corpus, only=["cgit"])[0].pages()
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    by_url, by_content = figure.subplots(1, 2)
-    panels = (
-        (by_url, "URLs", [list(make(n)) for n in (3000, 10_000, 30_000, 100_000)], "Drain3", drain3),
-        (by_content, "pages", [recorded[:n] for n in (250, 1000, 2000, 4000)], "CP-SL", peers.cp_sl),
+    settings = canned | ADDON | {"SITECLUSTER_MODE": "guard"}
+    process = start_spider("Flood", settings, scratch, total=1_000_000, hosts=1000)
+    assert process.stdout
+    ours = json.loads(process.stdout.readline())
+    process.kill()
+    process.communicate()
+    print(
+        f"1,000,000 queued on 1,000 hosts: {ours['memory']:.0f} MB; longest stall {ours['stall'] * 1000:.0f} ms, "
+        f"and {ours['filling'] * 1000:.0f} ms while filling"
     )
-    for axes, unit, inputs, peer, run_peer in panels:
-        methods = {
-            "default": sitecluster.cluster,
-            "paper": lambda given: sitecluster.cluster(given, method="paper"),
-            peer: run_peer,
-        }
-        for name, method in methods.items():
-            axes.loglog(
-                list(map(len, inputs)),
-                [seconds(partial(method, given)) for given in inputs],
-                marker="o",
-                label=name,
-            )
-        axes.set(xlabel=unit, ylabel="seconds")
-        axes.minorticks_off()
-        axes.legend()
-    OUT.mkdir(exist_ok=True)
-    figure.savefig(OUT / "speed.png", dpi=90)
-    print(f"Drew {OUT / 'speed.png'}")
 
 
-PARTS = {part.__name__: part for part in (urls, one_url, pages, streams, worst_cases, overhead, queue, plot)}
+PARTS = {
+    part.__name__: part
+    for part in (urls, one_url, pages, worst_cases, large_pages, small_sites, memory, queue, overhead)
+}
 
 
 def main() -> None:

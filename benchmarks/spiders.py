@@ -17,6 +17,7 @@ from scrapy.crawler import CrawlerProcess
 from scrapy.exceptions import CloseSpider
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import IGNORED_EXTENSIONS, LinkExtractor
+from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.utils.asyncio import create_looping_call
 
 
@@ -119,12 +120,12 @@ class Flood(Spider):
 
     async def start(self) -> AsyncIterator[Request]:
         self.queued = self.after = 0
-        self.stall, self.last = 0.0, time.thread_time()
+        self.stall, self.last = 0.0, time.perf_counter()
         create_looping_call(self.beat).start(0.002)
         yield Request("http://host0.test/")
 
     def beat(self) -> None:
-        self.stall, self.last = max(self.stall, time.thread_time() - self.last), time.thread_time()
+        self.stall, self.last = max(self.stall, time.perf_counter() - self.last), time.perf_counter()
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Request]:
         self.after += self.queued >= self.total
@@ -139,6 +140,10 @@ class Flood(Spider):
                 f"http://host{number % self.hosts}.test/{('item', 'user', 'tag')[number % 3]}/{number}"
             )
         self.queued += 100
+
+
+class Passing(BaseSpiderMiddleware):
+    """A spider middleware of the user's that does nothing."""
 
 
 class Latency:

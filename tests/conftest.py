@@ -219,3 +219,15 @@ def shared(tmp_path):
     server.start()
     yield server
     server.stop()
+
+
+_SLOW_FIXTURES = {"serve", "start", "cli", "scrapy", "shared", "chromium"}
+# These crawl in the simulator.
+_SLOW_FILES = {"test_completeness", "test_refresh"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES.isdisjoint(item.fixturenames) and item.path.stem not in _SLOW_FILES:
+            item.add_marker("quick")
