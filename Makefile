@@ -7,7 +7,9 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/sitecluster demo
 
+# The tests start hundreds of processes, which would each compile the source where bytecode is not written.
 test: .venv/.developing
+	$(BIN)/python -m compileall -q sitecluster tests
 	$(BIN)/pytest -q -n 3
 
 quick: .venv/.developing
@@ -21,6 +23,7 @@ lint: .venv/.developing
 
 benchmarks: .venv/.developing
 	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m compileall -q sitecluster benchmarks
 	for name in accuracy crawls records refresh search speed workers; do $(BIN)/python -m benchmarks.$$name $(CORPUS) || exit; done
 	$(BIN)/python -m benchmarks.generated
 

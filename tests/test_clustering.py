@@ -222,3 +222,10 @@ def test_templates_get_names_that_work_as_ids_and_real_tags_tell_them_apart(cli,
     assert len((tmp_path / "records.jsonl").read_text().splitlines()) == 40
     cli("report", "model.json", "-o", "report.html")
     assert "article.product" in (tmp_path / "report.html").read_text()
+
+
+def test_a_plain_page_does_not_join_a_template_whose_body_it_lacks():
+    products = [(f"{HOST}/p/{n}", product(n, links(["/a"]))) for n in range(60)]
+    notes = [(f"{HOST}/note/{n}", note(n)) for n in range(240)]
+    model = cluster([(HOST + "/", page(links(["/a", "/b"]))), *products, *notes])
+    assert_apart(model, [HOST + "/"], [HOST + "/p/1"], [HOST + "/note/1"])

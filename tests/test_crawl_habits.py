@@ -145,7 +145,7 @@ def test_scrapy_deltafetch_still_gets_the_new_items(serve, crawl, tmp_path):
     pytest.importorskip("scrapy_deltafetch")
     server = serve(catalogue(60, notes=4))
     settings = {
-        "SPIDER_MIDDLEWARES": {"scrapy_deltafetch.DeltaFetch": 100},
+        "SPIDER_MIDDLEWARES": {"tests.deltafetch.AsyncDeltaFetch": 100},
         "DELTAFETCH_ENABLED": True,
         "DELTAFETCH_DIR": tmp_path,
     }

@@ -2,6 +2,8 @@
 
 import json
 from collections import Counter
+from itertools import combinations
+from string import ascii_lowercase
 
 import pytest
 
@@ -198,13 +200,8 @@ def test_a_fault_of_ours_loses_no_item(serve, crawl, fault):
 
 
 def test_a_page_past_a_limit_is_counted_and_reaches_the_spider(serve, crawl):
-    huge = product(
-        1,
-        "".join(
-            f"<i class='{'abcdefghij'[n % 10]}{'x' * (n // 10 % 40)}{'y' * (n // 400)}'></i>"
-            for n in range(27_000)
-        ),
-    )
+    names = ("".join(letters) for letters in combinations(ascii_lowercase, 4))
+    huge = product(1, "".join(f"<i class='{name} x{name}'></i>" for name in names))
     run = crawl(serve(routed({"/": huge})))
     assert (len(run.items), run.stats["sitecluster/over_limit"]) == (1, 1)
 

@@ -175,12 +175,13 @@ def test_a_full_disk_stops_the_crawl_and_a_later_run_completes_it(serve, cli):
 
 
 def test_the_crawl_outlives_its_recluster_worker(serve, start):
-    server = serve(catalogue(200))
-    run = start(server, mode="guard", DOWNLOAD_DELAY=0.005)
-    wait_for(lambda: len(server.log) > 10)
+    # Only a site of many pages gets a process.
+    server = serve(catalogue(2200, per_page=100))
+    run = start(server, mode="observe")
+    wait_for(lambda: children_of(run.process))
     (worker,) = children_of(run.process)
     os.kill(worker, signal.SIGKILL)
-    assert len(run.wait().items) == 200
+    assert len(run.wait().items) == 2200
     assert "the learner's process died" in run.log
     assert run.model.classify("/p/1").pattern == "/p/{int}"
 

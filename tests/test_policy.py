@@ -4,7 +4,7 @@ from math import comb
 
 import pytest
 
-from sitecluster.model.templates import SiteModel
+from sitecluster.model.templates import SiteModel, Template
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.outline import read_outline
 from sitecluster.policy.bounds import most_missed
@@ -14,7 +14,7 @@ from sitecluster.policy.memory import Memory
 from sitecluster.policy.modes import make_mode
 from sitecluster.policy.noise import differences
 from sitecluster.policy.site import SitePolicy
-from sitecluster.policy.targets import Targets
+from sitecluster.policy.targets import Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import BucketState
 from sitecluster.urls.parsing import split_url
@@ -160,3 +160,25 @@ def test_the_bound_is_the_largest_number_that_an_empty_audit_leaves_plausible(sk
     assert most_missed(skipped, audited, 0) == max(
         n for n in range(skipped + 1) if chance_of_no_find(n) > 0.05
     )
+
+
+def test_a_calendars_months_count_on_whatever_days_come_between():
+    site, findings = Site(), []
+    for month in range(10, 22):
+        findings.append(site.fetch(f"/cal/{month + 500}", page(f"<h1>Month {month}</h1>")))
+        for day in range(100, 106):
+            site.fetch(f"/cal/{month + 500}/{day}", page(f"<h1>Day {day}</h1>"))
+    assert Finding.FRESH not in findings[2:]
+
+
+def test_a_split_template_passes_its_items_on_to_the_part_that_has_them():
+    wanted = Wanted(Targets.parse(["items"]))
+    visits = [
+        Visit(HOME + path, "a.example", 1, Finding.FRESH, template="t-0001", is_page=True, items=items)
+        for path, items in (("/p/1", 1), ("/note/1", 0))
+    ]
+    for visit in visits:
+        wanted.note(visit)
+    model = SiteModel("a.example", [Template(id, "a.example") for id in ("t-0001", "t-0002")], [])
+    wanted.adopt(model, {HOME + "/p/1": "t-0002", HOME + "/note/1": "t-0001"}, visits)
+    assert [wanted.is_kin(visit) for visit in visits] == [True, False]

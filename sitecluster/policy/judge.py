@@ -128,10 +128,12 @@ class PageJudge:
         echoes: dict[int, set[str]] = {}
         for key, fact in unseen.items():
             path, place, value = fact
+            # A calendar's months and days share their heading, and each count on by themselves.
+            counter = hash((place, len(url.segments), len(url.params)))
             if place not in echoes:
-                echoes[place] = of_url if visit.is_listed else of_url | self._counting.expected(place)
+                echoes[place] = of_url if visit.is_listed else of_url | self._counting.expected(counter)
             if not visit.is_listed:
-                self._counting.note(place, value)
+                self._counting.note(counter, value)
             said = text_number(gist(value, echoes[place]), ~path & self._salt)
             if not self._is_new(said):
                 reading.echoes += fact in shown

@@ -146,10 +146,9 @@ class Wanted:
         )
         self._kin = kin_templates(model, self._templates) if self._examples else set()
         self._templates |= self._entities if self._targets.auto else set()
-        with_items = (
-            *map(self.current_id, self._with_items),
-            *(visit.template for visit in visits if visit.items),
-        )
+        # A template that was split may have left its id to the part without items.
+        earlier = set(map(self.current_id, self._with_items)) - {visit.template for visit in visits}
+        with_items = (*earlier, *(visit.template for visit in visits if visit.items))
         self._with_items = set(filter(None, with_items)) if self._targets.items else set()
 
     def add_patterns(self, patterns: Sequence[UrlRule]) -> bool:

@@ -27,6 +27,8 @@ _IN_FRAME = 0.8
 _OFTEN_OPTIONAL = 0.1
 # What marks a cluster off from another; fewer pages than these agree by chance.
 _NEARLY_ALWAYS, _HARDLY_EVER, _FEW_PAGES = 0.9, 0.05, 3
+# On very plain pages the whole body is one block, and would pass for an optional one.
+_MORE_THAN_A_BLOCK = 0.25
 
 
 @dataclass(frozen=True)
@@ -171,6 +173,15 @@ class _Clusters:
             sizes.min() >= _FEW_PAGES and smaller >= 1 and is_large and both @ self._in_body < larger / 4
         )
 
+    def _lacks_the_body(self, counts: Floats, routes: Floats, a: int, b: int) -> bool:
+        """Whether two clusters have no route in common, and one lacks much of what the other always shows."""
+        sizes = routes[[a, b]].sum(axis=1, keepdims=True)
+        always, never = counts[[a, b]] >= _NEARLY_ALWAYS * sizes, counts[[a, b]] <= _HARDLY_EVER * sizes
+        lacked = (always & never[::-1]) @ self._twins
+        return bool(
+            not routes[a] @ routes[b] and (lacked > _MORE_THAN_A_BLOCK * (always @ self._twins)).any()
+        )
+
     def merge(self, trust: Floats, limits: Limits, apart: NDArray[np.bool_] | None = None) -> Ints:
         """Merge the closest pair until none is within its limit, and return each leaf's cluster."""
         trust = trust.astype(np.float32)
@@ -194,7 +205,10 @@ class _Clusters:
             kept, gone = divmod(int(table.argmin()), len(table))
             if table[kept, gone] > 1:
                 return cluster_of
-            is_barred = apart is not None and apart[np.ix_(cluster_of == kept, cluster_of == gone)].any()
+            if apart is None:
+                is_barred = self._lacks_the_body(counts, routes, kept, gone)
+            else:
+                is_barred = bool(apart[np.ix_(cluster_of == kept, cluster_of == gone)].any())
             if is_barred or self._are_strangers(counts, routes, kept, gone):
                 table[kept, gone] = table[gone, kept] = np.inf
                 continue

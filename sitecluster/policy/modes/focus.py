@@ -33,6 +33,7 @@ class Focus(Guard):
         super().__init__(per_template)
         self._exploring: set[object] = set()
         self._harvesting: set[object] = set()
+        self._examples: dict[str, Visit] = {}
         self._fetches = self._found = self._found_at = 0
 
     def start_over(self, settled: Iterable[tuple[BucketState, Tally]]) -> None:
@@ -51,7 +52,10 @@ class Focus(Guard):
         if self._wanted.is_target(visit) and (visit.is_useful or visit.placed or visit.example):
             if not visit.twinned:
                 self._found, self._found_at = self._found + 1, self._fetches
-            return Reward(True, _KIN_VALUE if visit.twinned else 1.0, found=visit.is_useful or visit.placed)
+            # An example that we fetched, and the spider after us, is one target.
+            is_repeat = visit.example and self._examples.setdefault(visit.url, visit) is not visit
+            is_found = (visit.is_useful or visit.placed) and not is_repeat
+            return Reward(True, _KIN_VALUE if visit.twinned else 1.0, found=is_found)
         if not visit.is_useful:
             return as_guard
         # A page where the targets are may be one after a redesign, or in a second layout.
