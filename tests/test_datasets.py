@@ -166,7 +166,7 @@ def test_the_report_keeps_a_sites_markup_as_text_and_fits_a_phone(serve, cli, tm
     attack = "&lt;img src=x onerror=document.title='owned'&gt;&lt;/pre&gt;&lt;script&gt;document.title='owned'&lt;/script&gt;"
     site = {
         "/": page(links(f"/%3Cscript%3Ealert(1)%3C%2Fscript%3E%22%3E/{n}" for n in range(9))),
-        r"/.*/(\d+)": lambda n: product(n, f'<p class="{attack}">{attack} {prose(n, 1)}</p>'),
+        r"/.*/(\d+)": lambda n: product(n, f'<p class="{attack}">{prose(-n, 2)} {attack} {prose(n, 1)}</p>'),
     }
     cli("crawl", serve(routed(site)).url, "--out", "run", *QUICK)
     cluster(f"https://s{n % 20}.example/{prose(n % 200, 1)}/{n}" for n in range(4000)).save(

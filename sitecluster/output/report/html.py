@@ -23,9 +23,13 @@ def distinguishing_terms(site: SiteModel) -> dict[str, list[str]]:
     for template in site.templates:
         spread.update(template.structure)
     terms = {}
+    # One other template may share a term, unless that is the only other.
+    elsewhere = 1.5 if len(site.templates) > 2 else 0.5
     for template in site.templates:
         own = [
-            term for term, share in template.structure.items() if share >= 0.9 and spread[term] - share < 1.5
+            term
+            for term, share in template.structure.items()
+            if share >= 0.9 and spread[term] - share < elsewhere
         ]
         own.sort(
             key=lambda term: (round(spread[term] - template.structure[term]), ">" in term, len(term), term)
