@@ -173,6 +173,7 @@ def needed_program(*names):
 
 @pytest.fixture
 def chromium():
+    pytest.importorskip("scrapy_playwright")
     return needed_program("chromium", "chromium-browser", "google-chrome")
 
 

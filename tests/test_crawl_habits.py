@@ -9,8 +9,8 @@ import pytest
 
 from sitecluster.demo.server import Answer, Asked, answer_of
 from tests.conftest import QUICK, read_tsv
+from tests.saved_files import sitemap
 from tests.sites import catalogue, count, distinct, links, listing, note, page, product, redirect, routed
-from tests.test_inputs import sitemap
 
 
 def test_commands_that_only_look_touch_no_state(serve, scrapy, tmp_path):

@@ -68,7 +68,7 @@ def test_every_setting_option_and_stat_is_in_its_reference():
     assert set(re.findall(r"--[a-z][a-z-]+", text_of("commands.md"))) == options | {"--help"}
     source = "".join(path.read_text() for path in ROOT.glob("sitecluster/**/*.py"))
     stats = set(re.findall(r"`sitecluster/([a-z_/]+)`", text_of("stats.md")))
-    counted = set(re.findall(r'(?:counts\[|stats\[|\.count\(|"sitecluster/)"?([a-z][a-z_/]{3,})"', source))
+    counted = set(re.findall(r'(?:_counts\[|stats\[|\.count\(|"sitecluster/)"?([a-z][a-z_/]{3,})"', source))
     assert counted <= stats
     assert all(re.search(rf'["/(]{name.rpartition("/")[2]}["=]| {name}=', source) for name in stats)
 

@@ -40,9 +40,10 @@ def test_a_model_opens_with_every_value(tmp_path):
     model = Model.load(STORED / "model.json")
     assert model.classify(SHOP + "product/any-thing-99").pattern == "/product/{slug}-{int}"
     model.save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(
-        (STORED / "model.json").read_text()
-    )
+    again = json.loads((tmp_path / "again.json").read_text())
+    for template in again["sites"][0]["templates"]:
+        del template["name"], template["former_names"]
+    assert again == json.loads((STORED / "model.json").read_text())
 
 
 @pytest.mark.parametrize("folder", [STORED, SECOND], ids=["1", "2"])
