@@ -1,6 +1,5 @@
 """Several workers on Redis against one, on a recorded site: python -m benchmarks.workers CORPUS [SITE]"""
 
-import random
 import socket
 import subprocess
 import sys
@@ -10,7 +9,6 @@ from pathlib import Path
 import redis
 
 from benchmarks.corpus import labelled_sites
-from benchmarks.crawls import entities_of
 from benchmarks.replay import Replay, replaying
 
 RUNS = (
@@ -35,7 +33,7 @@ def crawl(
         "ADDONS": {"sitecluster.Addon": 500},
         "SCHEDULER": "scrapy_redis.scheduler.Scheduler",
         "REDIS_PORT": port,
-        "SITECLUSTER_TARGETS": [replay.local(random.Random(0).choice(sorted(entities_of(site))))],
+        "SITECLUSTER_TARGETS": [replay.local(site.example(0))],
         "SITECLUSTER_MODE": mode,
         "SITECLUSTER_WORKER_TIMEOUT": 5,
         "DOWNLOADER_MIDDLEWARES": {"benchmarks.spiders.Latency": 950},
@@ -52,7 +50,7 @@ def crawl(
         if kill and len(requests) > 300:
             running[0].kill()
     commands = client.info("commandstats")
-    return site.scorer.crawl(site.truth, site.about, requests) | {
+    return site.score_crawl(requests) | {
         "repeated": len(requests) - len(set(requests)),
         "seconds": moments[-1] - moments[0],
         "bytes per URL": (client.info("memory")["used_memory"] - empty)
