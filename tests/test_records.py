@@ -156,3 +156,29 @@ def test_a_field_whose_fill_falls_is_reported_by_name(cli, feed, tmp_path):
     done = cli("extract", without, "-o", "r.jsonl", "--wrapper", "w.toml")
     assert "the field 'kg'" in done.stderr
     assert {record["kg"] for record in lines(tmp_path / "r.jsonl")} == {None}
+
+
+def test_a_labelled_field_takes_the_place_of_a_nameless_one_with_its_values():
+    def make(number):
+        maker = prose(("maker", number), 2)
+        return (
+            lamp(number)
+            .replace("</h1>", f"</h1><i class='nobr'>{maker}</i>")
+            .replace("<footer>", f"<dl><dt>Werkstatt:</dt><dd>{maker}</dd></dl><footer>")
+        )
+
+    values = record(learned(make=make), make(40))
+    assert [name for name, value in values.items() if value == prose(("maker", 40), 2)] == ["werkstatt"]
+
+
+def test_a_link_that_only_looks_like_an_entitys_is_data(cli, feed, tmp_path):
+    def make(number):
+        brand = prose(("brand", number % 5), 1)
+        return lamp(number).replace(
+            "</h1>", f"</h1><p><b>Reihe:</b> <a href='/p/{900 + number % 5}'>{brand}</a></p>"
+        )
+
+    cli("extract", feed(make), "--out", "out.jsonl")
+    first = next(row for row in lines(tmp_path / "out.jsonl") if row["url"] == SITE + "1")
+    assert first["reihe"] == prose(("brand", 1), 1)
+    assert name_of(2) not in first.values()

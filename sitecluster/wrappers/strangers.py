@@ -1,12 +1,11 @@
 """Fields that stand on an entity's page and are not about it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sitecluster.pages.html import base_of, text_of
 from sitecluster.pages.links import resolve
-from sitecluster.urls.parsing import site_of, split_url
-from sitecluster.urls.patterns import parse_pattern
+from sitecluster.urls.parsing import split_url
 from sitecluster.wrappers.locators import View
 from sitecluster.wrappers.wrapper import Value, Wrapper
 
@@ -20,17 +19,22 @@ def _entries(value: Value) -> list[str]:
     return value if isinstance(value, list) else [value]
 
 
-def of_neighbours(wrapper: Wrapper, pages: Sequence[View]) -> set[str]:
+def _ending(link: str) -> object:
+    """Equal for one entity under several categories."""
+    url = split_url(link)
+    return url.site, url.segments[-1:], url.params
+
+
+def of_neighbours(wrapper: Wrapper, pages: Sequence[View], entity_urls: Iterable[str]) -> set[str]:
     """Those that show links to other entities: the next post, or related products."""
-    patterns = list(map(parse_pattern, wrapper.patterns))
+    # Their patterns will not do, since a brand's page or a genre's may match them too.
+    entities = set(map(_ending, entity_urls))
     filled, foreign = Counter[str](), Counter[str]()
     for page in pages:
-        base, own, said = base_of(page.root, page.url), split_url(page.url), set[str]()
+        base, own, said = base_of(page.root, page.url), _ending(page.url), set[str]()
         for anchor in page.root.iterfind(".//a[@href]"):
             link = resolve(base, anchor.get("href", "").strip().partition("#")[0])
-            url = split_url(link)
-            is_other = site_of(link) == site_of(page.url) and url.segments[-1:] != own.segments[-1:]
-            if is_other and any(pattern.matches(url) for pattern in patterns):
+            if (ending := _ending(link)) != own and ending in entities:
                 said.update((link, text_of(anchor), *(text_of(part) for part in anchor.iter("*"))))
                 said.update(resolve(base, picture.get("src", "")) for picture in anchor.iter("img"))
         for name, value in wrapper.read(page).items():

@@ -57,7 +57,9 @@ class _Finder:
             for pair in list(candidate.firsts.items())[:3]:
                 self._by_value[pair].append(candidate)
         self._taken: set[object] = set()
-        self._said: list[set[tuple[int, str]]] = []
+        self._said: dict[str, set[tuple[int, str]]] = {}
+        # The fields that only a class name or their type gave a name.
+        self._guessed: set[str] = set()
         self._prose: dict[int, str] = defaultdict(str)
         self._around = Surroundings(candidates)
         self.fields: dict[str, Field] = {}
@@ -84,8 +86,20 @@ class _Finder:
                 wish = label or name_for(candidate, "", self._is_schema(candidate))
                 labels[wish] += 1
                 if labels[wish] <= (1 if label else _NAMESAKES if wish else MAX_FIELDS):
-                    self._take(candidate, many=many)
+                    own = self._take(candidate, many=many)
+                    if _ends_as_label(candidate):
+                        self._drop_guesses_of(own)
+                    elif not label and not self._is_schema(candidate):
+                        self._guessed.add(own.name)
         return list(self.fields.values())
+
+    def _drop_guesses_of(self, labelled: Field) -> None:
+        """Of two fields with the same values, the one that the page names stays."""
+        for name in [
+            name for name in self._guessed if _is_within(self._said[name], self._said[labelled.name])
+        ]:
+            self._guessed.remove(name)
+            del self.fields[name], self._said[name]
 
     def _is_anchored(self, candidate: Candidate) -> bool:
         """A text that only happens to stand before a value on a few pages is no label."""
@@ -103,7 +117,7 @@ class _Finder:
         in_table = hit.element is not None and any(
             e.tag in ("td", "dd") for e in (hit.element, *list(hit.element.iterancestors())[:2])
         )
-        is_marked = label.rstrip().endswith((":", "：")) or (in_table and candidate.locator.kind == "xpath")
+        is_marked = _ends_as_label(candidate) or (in_table and candidate.locator.kind == "xpath")
         # Before a paragraph there may stand any text of the site's.
         is_bare = not candidate.hint and candidate.locator.kind == "xpath" and not _is_prose(candidate)
         return label if is_marked or is_bare else ""
@@ -208,7 +222,8 @@ class _Finder:
     def _repeats(self, candidate: Candidate, many: bool) -> bool:
         said = self._said_by(candidate, many, *self._affixes(candidate, many))
         is_part = [len(text) > _SENTENCE and text[:_SENTENCE] in self._prose[page] for page, text in said]
-        return mean(is_part) >= 0.5 or any(len(said & other) >= _REPEATS * len(said) for other in self._said)
+        rivals = self._said.keys() - (self._guessed if _ends_as_label(candidate) else set())
+        return mean(is_part) >= 0.5 or any(_is_within(said, self._said[name]) for name in rivals)
 
     def _said_by(self, candidate: Candidate, many: bool, before: str, after: str) -> set[tuple[int, str]]:
         lists = candidate.lists if many else {page: [value] for page, value in candidate.firsts.items()}
@@ -260,11 +275,19 @@ class _Finder:
             own.name = unused(own.name, {own.name, *self.fields})
         if not is_whole:
             self._taken.update(self._places(candidate, many))
-        self._said.append(self._said_by(candidate, many, before, after))
+        self._said[own.name] = self._said_by(candidate, many, before, after)
         for page, each in enumerate(found):
             self._prose[page] += folded(" ".join(each))
         self.fields[own.name] = own
         return own
+
+
+def _ends_as_label(candidate: Candidate) -> bool:
+    return candidate.label.rstrip().endswith((":", "："))
+
+
+def _is_within(said: set[tuple[int, str]], other: set[tuple[int, str]]) -> bool:
+    return len(said & other) >= _REPEATS * len(said)
 
 
 def _is_prose(candidate: Candidate) -> bool:

@@ -226,7 +226,7 @@ class Extraction:
     def _without_noise(self, wrapper: Wrapper, pages: list[View]) -> Wrapper:
         others = [n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site]
         few = pages[:_FEW_PAGES]
-        noisy = of_neighbours(wrapper, few)
+        noisy = of_neighbours(wrapper, few, self._urls[wrapper.template])
         if len(pages) < _FEW_PAGES:
             noisy |= of_the_site(wrapper, few, self._sample(others, size=_FEW_PAGES))
         for page in self._teaching.refetched:
