@@ -37,6 +37,21 @@ def test_a_generated_site_is_whole_or_within_the_stated_bound(seed):
     assert result.missed <= result.entities / 10
 
 
+@pytest.mark.parametrize(
+    ("mode", "seed"),
+    [
+        pytest.param("guard", 1199, id="adverts on a maintenance page"),
+        pytest.param("focus", 1141, id="the same from the tenth request"),
+        pytest.param("focus", 1145, id="a sparse index with a counter"),
+        pytest.param("focus", 1185, id="a trap that an early model took for the target, and a redesign"),
+        pytest.param("focus", 1089, id="files under ever new session ids"),
+    ],
+)
+def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):
+    result = trial(Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, limit=2000)
+    assert (result.missed, len(result.requests) < 2000) == (0, True)
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     "trait",

@@ -18,6 +18,8 @@ from sitecluster.urls.parsing import split_url
 
 # By default an audit takes this share of the pages fetched, within these bounds.
 _AUDIT_SHARE, _SMALLEST_AUDIT, _LARGEST_AUDIT = 0.08, 20, 300
+# While more may have been missed than was found, it goes on up to this size.
+_AUDIT_OF_A_POOR_CRAWL = 120
 # A default audit ends early once it has shown this recall.
 _ENOUGH_RECALL = 0.995
 # With a recall to show, it gives up at this many times the other pages: a trap may grow as it is audited.
@@ -121,6 +123,8 @@ class Auditor:
         if self._recall and more:
             left = max(_MOST_FOR_RECALL * pages, _LEAST_FOR_RECALL) - spent
             return audit.audited + min(more, left) if left > 0 else 0
+        if audit.at_most() - audit.in_chains > policy.found and spent < _AUDIT_OF_A_POOR_CRAWL and more:
+            return audit.audited + min(more, _SMALLEST_AUDIT)
         # Each find has released a group and so changed what is skipped, which is worth another round.
         is_spent = spent >= usual * (1.5 + finds) or audit.audited >= 0.8 * usual
         return 0 if is_spent or not more else min(audit.audited + more, usual)

@@ -19,8 +19,16 @@ from sitecluster.urls.acting import acts
 
 # A block page has few words. A page with more that are new to the crawl is taken at its word.
 _BLOCK_PAGE_WORDS = 150
+# An advert or a counter has fewer words than this.
+_TERSE_WORDS = 30
 _KIN = -1
 """In a streak, the look of any page that stands where the targets do and is none."""
+
+
+def _may_owe_its_news_to_noise(visit: Visit, reward: Reward) -> bool:
+    """Only where that matters: an empty entry of an index must not pass for an unwanted page."""
+    is_terse_entry = visit.is_listed and visit.words < _TERSE_WORDS
+    return visit.finding is Finding.FRESH and (reward.pays or visit.goes_on or is_terse_entry)
 
 
 class Checker:
@@ -51,7 +59,8 @@ class Checker:
             self._outages.streak(lease.site),
             flight.sighting(),
         )
-        streak.note_answer(sighting.look, has_words=bool(visit and visit.words))
+        has_words = bool(visit and visit.words) and policy.judge.noise.is_measured(flight.url)
+        streak.note_answer(sighting.look, has_words)
         # On the first pages even the links of the site's frame are new.
         leads_on = policy.judge.leads_on(flight.new_links) and policy.growth.pages > 2
         is_bare = visit is None or (
@@ -65,11 +74,10 @@ class Checker:
             self._suspects.add(lease, sighting)
         if self._outages.look_of_outage(lease.site):
             return
-        has_news = visit is not None and visit.finding is Finding.FRESH and (reward.pays or visit.goes_on)
-        if has_news and policy.judge.noise.count_news(flight.url):
+        if visit and _may_owe_its_news_to_noise(visit, reward) and policy.judge.noise.count_news(flight.url):
             self.rechecks.ask(lease, partial(lesson_of, policy, lease, sighting))
         is_kin = reward.pays and not reward.found and policy.mode.seeks_targets
-        look = sighting.look if is_suspect and not (visit and visit.words) else _KIN if is_kin else None
+        look = sighting.look if is_suspect and not has_words else _KIN if is_kin else None
         has_paid = visit is not None and (
             leads_on or (reward.found and not visit.stranger and not visit.example)
         )

@@ -146,6 +146,8 @@ class Flight:
             self._meet_login(certain=reply.status == 401)
         if reply.root is None:
             self._is_sitemap = visit.finding is Finding.FILE and lists_pages(reply.body)
+            if visit.finding is Finding.FILE and policy.mode.steers and not self._lease.recheck:
+                visit.twinned = policy.judge.is_repeated_file(self._url, reply.body)
             return Label()
         check_limits(reply.url)
         check_size(len(reply.body))

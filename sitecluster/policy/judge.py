@@ -68,6 +68,10 @@ class Outcome:
         return hash((self.canonical, self.heading)) if self.canonical else None
 
 
+def _without_tokens(url: Url) -> tuple[str, ...]:
+    return url.site, *(part for part in (*url.segments, *chain(*url.params)) if not is_opaque(part))
+
+
 class PageJudge:
     """Owns what one site has shown so far, and which of its places are noise."""
 
@@ -109,11 +113,11 @@ class PageJudge:
 
     def leads_on(self, links: Iterable[Url]) -> bool:
         """Remember new links, and say whether any is new in more than a token such as a session id."""
-        plain = (
-            (url.site, *(part for part in (*url.segments, *chain(*url.params)) if not is_opaque(part)))
-            for url in links
-        )
-        return sum(self._is_new(hash(parts)) for parts in plain) > 0
+        return sum(self._is_new(hash(_without_tokens(url))) for url in links) > 0
+
+    def is_repeated_file(self, url: Url, body: bytes) -> bool:
+        """Remember a file, and say whether its bytes came before under a URL that differs only in a token."""
+        return bool(body) and not self._is_new(hash((_without_tokens(url), body)))
 
     def _is_new(self, key: int) -> bool:
         is_new = key not in self._seen

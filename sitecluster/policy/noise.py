@@ -15,7 +15,7 @@ RECHECK_STEP = 4
 _SECTIONS_OF_A_FRAME = 3
 
 
-def _section(url: Url) -> Hashable:
+def section_of(url: Url) -> Hashable:
     """Pages that probably come from one script. It is coarse, so that a trap cannot outgrow it."""
     if len(url.segments) > 1:
         return Shape.rough(url).steps[0], min(len(url.segments), 3)
@@ -74,10 +74,11 @@ class Noise:
         self._everywhere: set[int] = set()
         self._with_news: Counter[Hashable] = Counter()
         self._due_at: dict[Hashable, int] = {}
+        self._measured: set[Hashable] = set()
 
     def split(self, url: Url, facts: list[Fact]) -> tuple[list[Fact], list[Fact]]:
         """A page's facts that are not noise, and those that are."""
-        noise = self._places.get(_section(url), set()) | self._everywhere
+        noise = self._places.get(section_of(url), set()) | self._everywhere
         if not noise:
             return facts, []
         parts: tuple[list[Fact], list[Fact]] = [], []
@@ -92,9 +93,16 @@ class Noise:
             parts[is_noise].append(fact)
         return parts
 
+    def note_measured(self, url: Url) -> None:
+        self._measured.add(section_of(url))
+
+    def is_measured(self, url: Url) -> bool:
+        """Whether a page of its section was fetched twice. Until then, an advert passes for a page's own words."""
+        return section_of(url) in self._measured
+
     def count_news(self, url: Url) -> bool:
         """Count a page that seemed to bring something new. Returns whether it is to be rechecked."""
-        section = _section(url)
+        section = section_of(url)
         self._with_news[section] += 1
         is_due = self._with_news[section] >= self._due_at.get(section, RECHECK_STEP)
         if is_due:
@@ -103,7 +111,7 @@ class Noise:
 
     def learn(self, url: Url, places: Iterable[int]) -> bool:
         """Returns whether any of the places is news. Then there may be more, so the next page is rechecked too."""
-        section = _section(url)
+        section = section_of(url)
         new = set(places) - self._places[section] - self._everywhere
         self._places[section] |= new
         self._sections.update(new)

@@ -48,7 +48,7 @@ class Visit:
     placed: bool = False
     """It had a value that is new in its place, be it only an echo of its URL."""
     twinned: bool = False
-    """It repeats most of an earlier page, whatever it adds."""
+    """It repeats most of an earlier page, whatever it adds; or it is a file that came before."""
     lone: bool = False
     """Its URL is no variant of another: it has no parameters but an id."""
     new_links: int = 0
@@ -92,7 +92,8 @@ class Visit:
 
     @property
     def is_useful(self) -> bool:
-        return self.finding in USEFUL or self.new_items > 0
+        is_repeated_file = self.finding is Finding.FILE and self.twinned
+        return (self.finding in USEFUL and not is_repeated_file) or self.new_items > 0
 
     @property
     def is_listed(self) -> bool:
