@@ -45,6 +45,10 @@ def test_a_generated_site_is_whole_or_within_the_stated_bound(seed):
         pytest.param("focus", 1145, id="a sparse index with a counter"),
         pytest.param("focus", 1185, id="a trap that an early model took for the target, and a redesign"),
         pytest.param("focus", 1089, id="files under ever new session ids"),
+        pytest.param("focus", 3102, id="an outage in the gap of a list that has not paid yet"),
+        pytest.param("guard", 3032, id="session ids and a redesign"),
+        pytest.param("guard", 3038, id="an item that comes again under another session id"),
+        pytest.param("guard", 3093, id="a calendar of days that runs both ways"),
     ],
 )
 def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):

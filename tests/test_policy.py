@@ -147,6 +147,14 @@ def test_a_page_key_takes_three_experiments_and_one_counter_example_ends_it():
     assert not site.policy.keys.ignored
 
 
+def test_urls_that_differ_only_in_a_session_id_say_nothing_of_their_other_parts():
+    site = Site()
+    for number in range(10):
+        for session in "ab":
+            site.fetch(f"/p/{number}?do=show&sid={session}", product(number))
+    assert {what for _, what in site.policy.keys.ignored} == {"?sid"}
+
+
 def test_a_parameter_is_not_hidden_by_one_whose_name_holds_it():
     bucket = Bucket("a.example", Shape(("index.php",)), ("p", "product_id"), 0, Origin.PLAIN)
     assert BucketState(1, bucket, "", parse_pattern("/index.php?product_id")).further_names == ["p"]

@@ -59,7 +59,7 @@ class Checker:
             self._outages.streak(lease.site),
             flight.sighting(),
         )
-        has_words = bool(visit and visit.words) and policy.judge.noise.is_measured(flight.url)
+        has_words = bool(visit and visit.words) and policy.judge.noise.is_measured(flight.url, sighting.facts)
         streak.note_answer(sighting.look, has_words)
         # On the first pages even the links of the site's frame are new.
         leads_on = policy.judge.leads_on(flight.new_links) and policy.growth.pages > 2

@@ -168,11 +168,17 @@ class PageJudge:
 
     def judge_item(self, item: Mapping[str, Any], visit: Visit, url: Url, reading: Reading | None) -> bool:
         """Remember an item, and say whether it is new. One that only repeats its URL is, if that was listed."""
-        ignored = reading.noisy_tokens if reading else set()
-        if reading and not visit.is_listed:
-            ignored = ignored | url_tokens(url)
-        texts = (str(value) for value in item.values() if value is not None)
-        said = [
-            gist(text, ignored) for text in texts if reading is None or not text.endswith(visit.url[-40:])
-        ]
-        return self._is_new(text_number("\n".join(said), self._salt + 2))
+        texts = [str(value) for value in item.values() if value is not None]
+        if reading:
+            texts = [text for text in texts if not text.endswith(visit.url[-40:])]
+
+        def number(ignored: set[str]) -> int:
+            return text_number("\n".join(gist(text, ignored) for text in texts), self._salt + 2)
+
+        noise = reading.noisy_tokens if reading else set()
+        # A page may come again by an unlisted link, and its item is then no newer for being read another way.
+        is_new = self._is_new(whole := number(noise))
+        if is_new and reading and not visit.is_listed:
+            unechoed = number(noise | url_tokens(url))
+            return unechoed == whole or self._is_new(unechoed)
+        return is_new

@@ -74,7 +74,7 @@ class Noise:
         self._everywhere: set[int] = set()
         self._with_news: Counter[Hashable] = Counter()
         self._due_at: dict[Hashable, int] = {}
-        self._measured: set[Hashable] = set()
+        self._measured: dict[Hashable, set[int]] = defaultdict(set)
 
     def split(self, url: Url, facts: list[Fact]) -> tuple[list[Fact], list[Fact]]:
         """A page's facts that are not noise, and those that are."""
@@ -93,12 +93,16 @@ class Noise:
             parts[is_noise].append(fact)
         return parts
 
-    def note_measured(self, url: Url) -> None:
-        self._measured.add(section_of(url))
+    def note_measured(self, url: Url, facts: Iterable[Fact]) -> None:
+        self._measured[section_of(url)].update(place for _, place, _ in facts)
 
-    def is_measured(self, url: Url) -> bool:
-        """Whether a page of its section was fetched twice. Until then, an advert passes for a page's own words."""
-        return section_of(url) in self._measured
+    def is_measured(self, url: Url, facts: Sequence[Fact]) -> bool:
+        """Whether most of a page's places were fetched twice in its section.
+
+        Until then, and again after a redesign, an advert passes for a page's own words.
+        """
+        places = {place for _, place, _ in facts}
+        return 2 * len(places.intersection(self._measured.get(section_of(url), ()))) > len(places)
 
     def count_news(self, url: Url) -> bool:
         """Count a page that seemed to bring something new. Returns whether it is to be rechecked."""

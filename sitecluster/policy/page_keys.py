@@ -22,6 +22,8 @@ _PAGES_TO_AGREE = 3
 class _Sketch(NamedTuple):
     url: Url
     own_facts: tuple[int, ...]
+    values: int
+    """One number for all its values, wherever they stood."""
     part: Part | None
     """What was left out of its URL to get the key that it stands under."""
     generation: int
@@ -43,6 +45,10 @@ def _is_carried(what: str, url: Url, link: Url) -> bool:
     return link.segments[:position] == url.segments[:position] and len(link.segments) > position
 
 
+def _has_only_carried_links(outcome: Outcome, carried: list[str]) -> bool:
+    return all(any(_is_carried(what, outcome.url, link) for what in carried) for link in outcome.new_links)
+
+
 def _is_same_page(outcome: Outcome, reading: Reading, other: _Sketch, carried: list[str]) -> bool:
     """Whether a page has the facts, items and links of an earlier one, and none of its own."""
     visit, url, canonical = outcome.visit, outcome.url, outcome.canonical
@@ -55,12 +61,18 @@ def _is_same_page(outcome: Outcome, reading: Reading, other: _Sketch, carried: l
     ):
         # One page filed in two folders names each folder, and shows its neighbours there.
         return True
-    if not all(any(_is_carried(what, url, link) for what in carried) for link in outcome.new_links):
+    if not _has_only_carried_links(outcome, carried):
         return False
     if claims_to_be and not reading.own_values:
         return True
     shared = len(reading.facts.intersection(other.own_facts))
     return not visit.is_useful and not reading.echoes and shared >= ALIKE * len(other.own_facts)
+
+
+def _is_redesigned(outcome: Outcome, reading: Reading, other: _Sketch) -> bool:
+    """Whether a page has an earlier one's values in other markup. The site or the URL may be the cause."""
+    is_moved = not reading.facts.issuperset(other.own_facts)
+    return is_moved and not outcome.visit.new_items and hash(frozenset(reading.values)) == other.values
 
 
 def _claim_of(part: Part) -> str:
@@ -168,15 +180,23 @@ class PageKeys:
             other: _Sketch | None = self._sketches.get(key)
             if other is None or other.generation != self._generation:
                 if visit.finding is Finding.FRESH and reading.own_facts:
-                    self._sketches[key] = _Sketch(
-                        url, tuple(reading.own_facts), part, self._generation, outcome.identity
-                    )
+                    own = tuple(reading.own_facts), hash(frozenset(reading.values))
+                    self._sketches[key] = _Sketch(url, *own, part, self._generation, outcome.identity)
                 continue
             tested = {own for own in (part, other.part) if own} or {*dropped, *self._dropped(other.url)}
             if other.url == url or (part and other.part and part != other.part):
                 continue
+            # URLs that differ only in what is ignored already say nothing of a further part.
+            if part and self._key(url, dropped) == self._key(other.url, dropped):
+                continue
             carried = [what for _, what in (*tested, *dropped)]
             is_same = _is_same_page(outcome, reading, other, carried)
+            if (
+                not is_same
+                and _is_redesigned(outcome, reading, other)
+                and _has_only_carried_links(outcome, carried)
+            ):
+                continue
             results += [
                 [*own, other.own_facts[0] if is_same else None] for own in sorted(tested - self._refuted)
             ]

@@ -113,9 +113,13 @@ class SitePolicy:
         )
 
     def may_pay(self, bucket: int) -> bool:
-        """Whether a bucket pays often, or too little of its pattern was seen to say."""
+        """Whether a bucket pays often, or too little of its pattern or its link's place was seen to say."""
         state = self._yields.get(bucket)
-        return state is not None and (self.pays_often(bucket) or state.groups[0].fetched < PATIENCE)
+        if state is None:
+            return False
+        pattern, _, place, _ = state.groups
+        is_young = pattern.fetched < PATIENCE or (place.fetched < PATIENCE and place.onward > 0)
+        return is_young or self.pays_often(bucket)
 
     def pages_per_win(self, bucket: int) -> float:
         """How many wanted pages one that pays has stood for: a list stands for several."""
