@@ -119,7 +119,11 @@ def test_skip_by_pattern_and_then_by_template_id(serve, crawl):
         run = crawl(server, skip=rule, model=first.folder / "model.json")
         assert (count(server, "/note/.*"), len(run.items)) == (0, 30)
         assert Counter(row["reason"] for row in run.rows("skipped")) == {f"rule: skip {rule}": 60}
-        assert {template.id for template in run.model.templates} == {t.id for t in first.model.templates}
+        # The home page and the about page are so alike that they may merge, and then one id is an alias.
+        lasting = {name for template in run.model.templates for name in (template.id, *template.aliases)}
+        assert lasting == {template.id for template in first.model.templates}
+        for path in ("/p/1", "/list?page=1", "/note/1-1"):
+            assert len({one.model.classify(server.url + path).template for one in (first, run)}) == 1
 
 
 def test_prioritize_yields_to_the_spiders_own_priority(serve, crawl):

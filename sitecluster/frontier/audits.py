@@ -18,8 +18,8 @@ from sitecluster.urls.parsing import split_url
 
 # By default an audit takes this share of the pages fetched, within these bounds.
 _AUDIT_SHARE, _SMALLEST_AUDIT, _LARGEST_AUDIT = 0.08, 20, 300
-# While more may have been missed than was found, it goes on up to this size.
-_AUDIT_OF_A_POOR_CRAWL = 120
+# While more may have been missed than was found, it goes on up to this size. A trap then costs under 250 requests.
+_AUDIT_OF_A_POOR_CRAWL = 80
 # A default audit ends early once it has shown this recall.
 _ENOUGH_RECALL = 0.995
 # With a recall to show, it gives up at this many times the other pages: a trap may grow as it is audited.

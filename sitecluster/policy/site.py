@@ -118,8 +118,8 @@ class SitePolicy:
         if state is None:
             return False
         pattern, _, place, _ = state.groups
-        is_young = pattern.fetched < PATIENCE or (place.fetched < PATIENCE and place.onward > 0)
-        return is_young or self.pays_often(bucket)
+        is_young_chain = place.fetched < PATIENCE and place.onward > 0 and not self.grounds(bucket)
+        return pattern.fetched < PATIENCE or is_young_chain or self.pays_often(bucket)
 
     def pages_per_win(self, bucket: int) -> float:
         """How many wanted pages one that pays has stood for: a list stands for several."""
