@@ -5,7 +5,10 @@ import json
 import pytest
 
 from sitecluster.demo.server import Answer
+from sitecluster.frontier.refresh.today import Check, Errand, State, Today
+from sitecluster.frontier.refresh.yesterday import Known, Yesterday
 from sitecluster.simulator.run import daily_run
+from sitecluster.wrappers.wrapper import Field, Wrapper
 from tests.shops import HOME, ChangingShop
 from tests.sites import page
 
@@ -85,6 +88,18 @@ def test_an_outage_removes_nothing_and_the_next_day_catches_up(tmp_path, trouble
     assert bad.coverage.doubts and bad.coverage.missed_at_most is None
     shop.trouble = None
     assert Day(shop, tmp_path).said == changes
+
+
+def test_a_counter_is_known_by_the_pages_of_the_templates_that_have_it():
+    wrappers = [
+        Wrapper("large", [Field("text", [])], []),
+        Wrapper("small", [Field("text", []), Field("visitors", [])], []),
+    ]
+    pages = {n: Known(f"{HOME}{n}", "", template="small" if n < 6 else "large") for n in range(100)}
+    today = Today(None, Yesterday(pages=pages, wrappers=wrappers))
+    for n, known in pages.items():
+        today.checks[n] = Check(known.url, State.READ, Errand.AUDIT, differing=["text", "visitors"] * (n < 6))
+    assert today.volatile() == {"visitors"}
 
 
 def test_a_redesign_is_no_change(tmp_path):

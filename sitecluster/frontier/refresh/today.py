@@ -137,21 +137,29 @@ class Today:
             self.flagged[Errand.BLOCK].add(entity)
 
     def volatile(self) -> set[str]:
-        """The fields that differ on most of the pages of which no signal said that they would."""
-        audits = [
-            c
-            for c in self.checks.values()
-            if c.state == State.READ and c.errand in (Errand.AUDIT, Errand.UNSEEN)
-        ]
-        if len(audits) < _FEW or any(wrapper.is_by_example for wrapper in self._yesterday.wrappers):
-            return set(self._yesterday.volatile)
-        counts = Counter(name for check in audits for name in check.differing)
-        # Once volatile, a field stays so while it changes on a tenth as many pages.
-        return {
-            name
-            for name, count in counts.items()
-            if count >= len(audits) / (20 if name in self._yesterday.volatile else 2) and name not in _MEANT
+        """The fields that differ on most of their templates' pages, where no signal said that they would."""
+        yesterday = self._yesterday
+        if any(wrapper.is_by_example for wrapper in yesterday.wrappers):
+            return set(yesterday.volatile)
+        audits = {
+            key: c
+            for key, c in self.checks.items()
+            if c.state == State.READ and c.errand in (Errand.AUDIT, Errand.UNSEEN) and key in yesterday.pages
         }
+        per_template = Counter(yesterday.pages[key].template for key in audits)
+        chances: Counter[str] = Counter()
+        for wrapper in yesterday.wrappers:
+            chances.update({own.name: per_template[wrapper.template] for own in wrapper.fields})
+        changes = Counter(name for check in audits.values() for name in check.differing)
+
+        def is_volatile(name: str) -> bool:
+            was_volatile = name in yesterday.volatile
+            if chances[name] < _FEW:
+                return was_volatile
+            # Once volatile, a field stays so while it changes on a tenth as many pages.
+            return changes[name] >= chances[name] / (20 if was_volatile else 2)
+
+        return {name for name in {*chances, *yesterday.volatile} if name not in _MEANT and is_volatile(name)}
 
 
 def shows_change(check: Check, volatile: set[str]) -> bool:
