@@ -49,6 +49,10 @@ def test_a_generated_site_is_whole_or_within_the_stated_bound(seed):
         pytest.param("guard", 3032, id="session ids and a redesign"),
         pytest.param("guard", 3038, id="an item that comes again under another session id"),
         pytest.param("guard", 3093, id="a calendar of days that runs both ways"),
+        pytest.param("guard", 4182, id="an outage before any noise is measured"),
+        pytest.param("guard", 4107, id="variants that link to each other under new session ids"),
+        pytest.param("focus", 4115, id="one pattern for files and the pages that lead to them"),
+        pytest.param("focus", 4056, id="one pattern for a trap and a sparse index"),
     ],
 )
 def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):

@@ -81,9 +81,10 @@ class Checker:
         has_paid = visit is not None and (
             leads_on or (reward.found and not visit.stranger and not visit.example)
         )
+        # An early outage finds no other witness than the start page, whose noise is not measured yet.
+        is_sound_start = lease.link.start and (look is None or bool(visit and visit.words))
         if (
-            look is None
-            and (has_paid or lease.link.start)
+            ((look is None and has_paid) or is_sound_start)
             and sighting.is_answered
             and not lease.link.is_moved
         ):

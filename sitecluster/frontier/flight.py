@@ -273,11 +273,10 @@ class Flight:
         if self._reading is None or self._outline is None:
             return Outcome(visit, url)
         shape = Shape.rough(url)
-        alike = [
-            text for to, text in self._new_links.items() if is_next_page(url, to) or Shape.rough(to) == shape
-        ]
+        alike = [to for to in self._new_links if is_next_page(url, to) or Shape.rough(to) == shape]
         visit.goes_on = bool(alike)
-        visit.breeds = len(alike) > 1 and len(alike) >= _NEARLY_ALL * self._outline.links_beside(alike[-1])
+        unmet = [self._new_links[to] for to in alike if not self._policy.keys.is_other_address(to)]
+        visit.breeds = len(unmet) > 1 and len(unmet) >= _NEARLY_ALL * self._outline.links_beside(unmet[-1])
         is_view = link.same_path or (visit.template is not None and visit.template == visit.parent)
         canonical = split_url(address) if (address := self._outline.canonical) else None
         return Outcome(

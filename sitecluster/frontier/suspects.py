@@ -68,6 +68,8 @@ class Suspects:
         self._requeue = requeue
         self._round_ends_at = 0
         self._open_cases = 0
+        self._cleared: dict[tuple[str, int], Case] = defaultdict(list)
+        """By site and look. A look that proves to be an outage's was cleared while that went on."""
 
     def add(self, lease: Lease, sighting: Sighting) -> None:
         suspect = Suspect(lease, sighting.look, sum(sighting.terms), sighting.own_values)
@@ -134,7 +136,9 @@ class Suspects:
         is_same = bool(values) and answer.holds(values) and not (is_first and sum(answer.terms) != markup)
         was_outage = answer.look != look and not is_same
         if was_outage:
-            self._requeue_all(case)
+            self._requeue_all(case + self._cleared.pop((lease.site, look), []))
+        elif answer.look == look and not is_site_up and not values:
+            self._cleared[lease.site, look] += case
         self._close_case()
         return as_example(lease, answer) if was_outage and lease.link.example and answer.terms else None
 

@@ -153,6 +153,10 @@ class PageKeys:
         self._claims[key] = True
         return parts if is_taken else []
 
+    def is_other_address(self, url: Url) -> bool:
+        """Whether a URL differs from one that was fetched only in what is ignored."""
+        return bool(parts := self._dropped(url)) and self._key(url, parts) in self._claims
+
     def release(self, url: Url) -> None:
         self._claims.pop(self._key(url, self._dropped(url)))
 

@@ -169,7 +169,8 @@ def _group_keys(state: BucketState) -> Iterator[tuple[Hashable, str]]:
     dry = " (linked from pages with nothing new)" if bucket.origin is Origin.STALE else ""
     label = pattern + (f" with {', '.join(names)}" if names else "") + dry
     # One pattern may join a trap with a list that has a gap, and the trap must not speak for the list.
-    kind = pattern, bucket.names, bucket.origin, bucket.shape.steps[:1] if dry else ()
+    joins_sections = any("|" in segment for segment in state.pattern.segments[:1])
+    kind = pattern, bucket.names, bucket.origin, bucket.shape.steps[:1] if dry or joins_sections else ()
     yield pattern, pattern
     yield kind, label
     yield (kind, bucket.context), f"{label} (linked from one place)"
