@@ -51,6 +51,8 @@ def test_a_generated_site_is_whole_or_within_the_stated_bound(seed):
         pytest.param("guard", 3093, id="a calendar of days that runs both ways"),
         pytest.param("guard", 4182, id="an outage before any noise is measured"),
         pytest.param("guard", 4107, id="variants that link to each other under new session ids"),
+        pytest.param("guard", 5118, id="a maintenance page that shows a new link"),
+        pytest.param("guard", 5124, id="a redesign of pages that have nothing but a link"),
         pytest.param("focus", 4115, id="one pattern for files and the pages that lead to them"),
         pytest.param("focus", 4056, id="one pattern for a trap and a sparse index"),
     ],

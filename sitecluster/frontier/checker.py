@@ -61,17 +61,16 @@ class Checker:
         )
         has_words = bool(visit and visit.words) and policy.judge.noise.is_measured(flight.url, sighting.facts)
         streak.note_answer(sighting.look, has_words)
+        leads = policy.judge.leads(flight.new_links)
         # On the first pages even the links of the site's frame are new.
-        leads_on = policy.judge.leads_on(flight.new_links) and policy.growth.pages > 2
-        is_bare = visit is None or (
-            not leads_on
-            and visit.words <= _BLOCK_PAGE_WORDS
-            and visit.finding is not Finding.FILE
-            and not visit.refused
+        leads_on = bool(leads) and policy.growth.pages > 2
+        is_terse = visit is None or (
+            visit.words <= _BLOCK_PAGE_WORDS and visit.finding is not Finding.FILE and not visit.refused
         )
-        is_suspect = is_bare and not streak.is_real(sighting.look)
-        if is_suspect:
-            self._suspects.add(lease, sighting)
+        may_be_block_page = is_terse and not streak.is_real(sighting.look)
+        is_suspect = may_be_block_page and (visit is None or not leads_on)
+        if may_be_block_page:
+            self._suspects.add(lease, sighting, led_on=not is_suspect)
         if self._outages.look_of_outage(lease.site):
             return
         if visit and _may_owe_its_news_to_noise(visit, reward) and policy.judge.noise.count_news(flight.url):
@@ -88,7 +87,7 @@ class Checker:
             and sighting.is_answered
             and not lease.link.is_moved
         ):
-            self._outages.note_witness(lease, sighting)
+            self._outages.note_witness(lease, sighting._replace(links=leads) if leads_on else sighting)
         if look is not None and not policy.pays_often(lease.bucket):
             return
         if (

@@ -11,10 +11,11 @@ from sitecluster.frontier.sightings import Sighting
 from sitecluster.hashing import text_number
 from sitecluster.inputs.sitemaps import lists_pages
 from sitecluster.pages.html import check_size
+from sitecluster.pages.links import links_in
 from sitecluster.pages.outline import Outline, read_outline
 from sitecluster.pages.page import Page
 from sitecluster.policy.buckets import Origin
-from sitecluster.policy.judge import Outcome, Reading
+from sitecluster.policy.judge import Outcome, Reading, tokenless_key
 from sitecluster.policy.outages import look_of_page
 from sitecluster.policy.site import TELLING, SitePolicy
 from sitecluster.policy.visits import Finding, Visit
@@ -293,4 +294,8 @@ class Flight:
         own_values, heading = reading.own_values if reading else [], outline.heading
         terms = frozenset(outline.terms.tolist())
         look = look_of_page(self._url, outline.terms, heading)
-        return Sighting(look, True, terms, outline.facts, values, own_values, heading, self._visit.template)
+        links = links_in(outline.root, self._visit.url) if self._lease.recheck else ()
+        keys = frozenset(tokenless_key(split_url(link)) for link in links)
+        return Sighting(
+            look, True, terms, outline.facts, values, own_values, heading, self._visit.template, keys
+        )

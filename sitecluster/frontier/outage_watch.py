@@ -62,7 +62,11 @@ class OutageWatch:
         lease, site = witness.lease, witness.lease.site
         if site in self._looks and not rechecks:
             return None
-        if answer.look != look or answer.is_same_page_as(witness.sighting):
+        if (
+            answer.look != look
+            or answer.is_same_page_as(witness.sighting)
+            or answer.has_links_of(witness.sighting)
+        ):
             if self._looks.pop(site, None):
                 logger.warning("%s answers as before again; the blocked pages are fetched again", site)
                 self._sites.go_on(site, self)

@@ -18,10 +18,16 @@ class Sighting(NamedTuple):
     own_values: list[int] = []
     heading: str = ""
     template: str | None = None
+    links: frozenset[int] = frozenset()
+    """Of a recheck, all its links. Of a witness, those that it was the first to show."""
 
     def holds(self, values: list[int]) -> bool:
         """Whether it has most of what another answer had of its own."""
         return self.is_answered and 2 * len(self.values.intersection(values)) >= len(values)
+
+    def has_links_of(self, first: "Sighting") -> bool:
+        """A page with no facts of its own is still known by where it leads, whatever its markup."""
+        return bool(first.links) and first.links <= self.links
 
     def has_markup_of(self, other: "Sighting") -> bool:
         return bool(self.terms) and len(self.terms & other.terms) >= ALIKE * len(self.terms | other.terms)

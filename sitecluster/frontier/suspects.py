@@ -33,6 +33,8 @@ class Suspect(NamedTuple):
     """A number for its terms; 0 if it was no page."""
     values: list[int]
     """What the page had of its own."""
+    led_on: bool
+    """It had a new link, so it opens no case. It shares the fate of its look, since a block page may show some."""
 
     def encode(self) -> bytes:
         lease = self.lease
@@ -71,8 +73,9 @@ class Suspects:
         self._cleared: dict[tuple[str, int], Case] = defaultdict(list)
         """By site and look. A look that proves to be an outage's was cleared while that went on."""
 
-    def add(self, lease: Lease, sighting: Sighting) -> None:
-        suspect = Suspect(lease, sighting.look, sum(sighting.terms), sighting.own_values)
+    def add(self, lease: Lease, sighting: Sighting, led_on: bool) -> None:
+        values = [] if led_on else sighting.own_values
+        suspect = Suspect(lease, sighting.look, sum(sighting.terms), values, led_on)
         self._store.append(_LOG, suspect.encode())
 
     def settle(self) -> bool:
@@ -96,8 +99,9 @@ class Suspects:
     def _cases_to_try(self, site: str, suspects: list[Suspect]) -> list[Case]:
         policy = self._sites.open(site)
         cases: dict[int, Case] = defaultdict(list)
+        leading: dict[int, Case] = defaultdict(list)
         for suspect in suspects:
-            cases[suspect.look].append(suspect)
+            (leading if suspect.led_on else cases)[suspect.look].append(suspect)
         markups = Counter(
             (case[0].markup, policy.pattern_of(case[0].lease.bucket)) for case in cases.values()
         )
@@ -109,7 +113,7 @@ class Suspects:
 
         def oddness(case: Case) -> float:
             """Starts, then errors and looks that came often, then lone pages unlike those of their pattern."""
-            lease, _, markup, values = case[0]
+            lease, _, markup, values, _ = case[0]
             if any(s.lease.link.start or s.lease.link.example for s in case):
                 return len(suspects) + 1
             if len(case) > 1 or not markup:
@@ -120,10 +124,11 @@ class Suspects:
             sorted(case, key=matters, reverse=True) for case in cases.values() if any(map(matters, case))
         ]
         chosen = sorted(filter(oddness, chosen), key=oddness, reverse=True)
-        return chosen[: _FEW_CASES + policy.growth.pages // _PAGES_PER_CASE]
+        most = _FEW_CASES + policy.growth.pages // _PAGES_PER_CASE
+        return [case + leading[case[0].look] for case in chosen[:most]]
 
     def _hear_suspect(self, case: Case, answer: Sighting, is_site_up: bool = False) -> Visit | None:
-        lease, look, markup, values = case[0]
+        lease, look, markup, values, _ = case[0]
         # The outage may not be over: the last few requests of a crawl make no streak.
         may_go_on = (
             not is_site_up and answer.look == look and self._outages.streak(lease.site).ended_with(look)

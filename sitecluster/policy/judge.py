@@ -68,8 +68,9 @@ class Outcome:
         return hash((self.canonical, self.heading)) if self.canonical else None
 
 
-def _without_tokens(url: Url) -> tuple[str, ...]:
-    return url.site, *(part for part in (*url.segments, *chain(*url.params)) if not is_opaque(part))
+def tokenless_key(url: Url) -> int:
+    """A number that stays the same under another session id."""
+    return hash((url.site, *(part for part in (*url.segments, *chain(*url.params)) if not is_opaque(part))))
 
 
 class PageJudge:
@@ -111,13 +112,13 @@ class PageJudge:
         self._likeness.add(len(visit.url), reading.own_values)
         return reading
 
-    def leads_on(self, links: Iterable[Url]) -> bool:
-        """Remember new links, and say whether any is new in more than a token such as a session id."""
-        return sum(self._is_new(hash(_without_tokens(url))) for url in links) > 0
+    def leads(self, links: Iterable[Url]) -> frozenset[int]:
+        """Remember new links, and give the keys of those that are new in more than a token."""
+        return frozenset(filter(self._is_new, map(tokenless_key, links)))
 
     def is_repeated_file(self, url: Url, body: bytes) -> bool:
         """Remember a file, and say whether its bytes came before under a URL that differs only in a token."""
-        return bool(body) and not self._is_new(hash((_without_tokens(url), body)))
+        return bool(body) and not self._is_new(hash((tokenless_key(url), body)))
 
     def _is_new(self, key: int) -> bool:
         is_new = key not in self._seen
