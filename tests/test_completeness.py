@@ -228,3 +228,11 @@ def test_requests_that_failed_for_good_among_the_targets_are_a_doubt():
     coverage = simulate(site, targets=["/p/*"])[1].summary.coverage
     assert (coverage.found, coverage.missed_at_most) == (50, 10)
     assert "RETRY_TIMES" in coverage.doubts[0]
+
+
+def test_an_example_with_no_other_page_like_it_loses_nothing():
+    preview = "<html><body><figure><figcaption>A preview of a product</figcaption></figure></body></html>"
+    site = catalogue(200, routes={"/preview": lambda: preview})
+    simulation, results = simulate(site, targets=[HOME + "/preview"])
+    assert fetched(simulation, "/p/") == 200
+    assert "SITECLUSTER_TARGETS" in results.summary.coverage.doubts[0]

@@ -139,7 +139,7 @@ def _why_no_bound(policy: SitePolicy, held: Counter[Cause], is_finished: bool) -
     elif policy.wanted.has_failed or (
         policy.mode.seeks_targets and not policy.found and policy.growth.pages > 1
     ):
-        yield "No page matched the targets, so none could be counted. Check SITECLUSTER_TARGETS."
+        yield "No page matched the targets, any example aside, so none could be counted. Check SITECLUSTER_TARGETS."
     if count := held[Cause.OUTAGE]:
         yield (
             f"The site was down or blocked the crawl, and did not come back: {count:,} requests are kept. Run it "

@@ -86,7 +86,7 @@ class Wanted:
 
     @property
     def has_failed(self) -> bool:
-        """No target was found before the queue ran dry, and none since."""
+        """No target but the examples was found before the queue ran dry, and none since."""
         return self._has_failed
 
     @property
@@ -158,7 +158,7 @@ class Wanted:
         return self._targets.auto
 
     def admit_failure(self, found: int) -> bool:
-        """Returns whether it is news that no target was found."""
-        is_news = not found and not self._has_failed
+        """Returns whether it is news that no target was found. An example with none like it was a poor one."""
+        is_news = found <= len(self._examples) and not self._has_failed
         self._has_failed |= is_news
         return is_news
