@@ -6,6 +6,8 @@ import pytest
 
 from sitecluster.demo.server import Answer
 from sitecluster.frontier.store.sqlite import SqliteStore
+from sitecluster.output.project.link_rules import link_rules
+from sitecluster.policy.targets import Wanted
 from sitecluster.simulator.generated import Traits
 from sitecluster.simulator.run import Simulation
 from sitecluster.simulator.trials import trial
@@ -236,3 +238,23 @@ def test_an_example_with_no_other_page_like_it_loses_nothing():
     simulation, results = simulate(site, targets=[HOME + "/preview"])
     assert fetched(simulation, "/p/") == 200
     assert "SITECLUSTER_TARGETS" in results.summary.coverage.doubts[0]
+
+
+def test_a_generated_spider_starts_from_an_example_that_alone_led_to_a_list():
+    def start_urls(extra):
+        routes = {"/p/3": product(3, extra), "/outlet": listing(range(100, 120))}
+        results = simulate(catalogue(40, routes=routes), targets=[HOME + "/p/3"])[1]
+        return link_rules(results, results.target_urls()).start_urls
+
+    assert start_urls("") == [HOME + "/"]
+    assert start_urls(links(["/outlet"])) == [HOME + "/", HOME + "/p/3"]
+
+
+@pytest.mark.parametrize(("offers", "targets"), [(3, 23), (30, 20)])
+def test_a_kin_template_is_taken_whole_if_most_of_it_stands_among_the_targets(monkeypatch, offers, targets):
+    routes = {r"/offer-(\d+)": product, "/about": page(links([f"/offer-{200 + n}" for n in range(offers)]))}
+    results = simulate(catalogue(20, routes=routes), targets=[HOME + "/p/5"])[1]
+    # As if the model had given the example a template of its own.
+    monkeypatch.setattr(Wanted, "is_target", lambda self, visit: visit.url.endswith("/p/5"))
+    monkeypatch.setattr(Wanted, "is_kin", lambda self, visit: "/p/" in visit.url or "/offer-" in visit.url)
+    assert len(results.target_urls()) == targets

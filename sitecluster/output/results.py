@@ -84,21 +84,25 @@ class Results:
 
     def target_urls(self) -> set[str]:
         """The pages that a focused crawl was after, and those of their kin that stand at URLs like theirs."""
-        targets, kin = set[str](), set[str]()
+        targets, kin = set[str](), defaultdict[str | None, set[str]](set)
         for policy, visit in self.visits():
             if policy.mode.seeks_targets and visit.is_page:
                 if policy.wanted.is_target(visit):
                     targets.add(visit.url)
                 elif policy.wanted.is_kin(visit):
-                    kin.add(visit.url)
+                    kin[visit.template].add(visit.url)
         patterns = {match.pattern for url in targets if (match := self.summary.model.classify(url))}
         shapes = {Shape.rough(split_url(url), with_forms=True) for url in targets}
-        return targets | {
-            url
-            for url in kin
-            if Shape.rough(split_url(url), with_forms=True) in shapes
-            or ((match := self.summary.model.classify(url)) and match.pattern in patterns)
-        }
+        for urls in kin.values():
+            alike = {
+                url
+                for url in urls
+                if Shape.rough(split_url(url), with_forms=True) in shapes
+                or ((match := self.summary.model.classify(url)) and match.pattern in patterns)
+            }
+            # If most of a template's pages stand there, it is a second layout, and so are its other pages.
+            targets |= urls if 2 * len(alike) > len(urls) else alike
+        return targets
 
     def copies(self) -> set[str]:
         return {visit.url for visit in self.snapshot.log if visit.is_copy and visit.is_page}

@@ -54,6 +54,9 @@ def link_rules(results: Results, entities: Collection[str]) -> LinkRules:
         (p, v) for p, v in visits if v.bucket in leading and v.is_page and v.trail and v.url not in entities
     ]
     starts = [visit for _, visit in visits if not visit.trail and visit.is_page]
+    # A list that the crawl first met on an example may be out of the start pages' reach.
+    openers = {visit.trail[0] for _, visit in paths if len(visit.trail) == 1}
+    needed = [visit for visit in starts if not visit.example or visit.bucket in openers]
     is_one_site = len({visit.site for _, visit in wanted + paths}) == 1
     by_template = defaultdict(list)
     for policy, visit in wanted:
@@ -66,7 +69,7 @@ def link_rules(results: Results, entities: Collection[str]) -> LinkRules:
     )
     files = {bucket for bucket, own in by_bucket.items() if not any(visit.is_page for visit in own)}
     return LinkRules(
-        list(dict.fromkeys([v.url for v in starts if not v.example] or [v.url for v in starts])),
+        list(dict.fromkeys(visit.url for visit in sorted(needed or starts, key=lambda v: v.example))),
         {template: _regexes(own, is_one_site) for template, own in by_template.items()},
         _regexes(paths, is_one_site),
         f"[?&]{allowed}[^&]",
