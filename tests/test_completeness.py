@@ -252,7 +252,8 @@ def test_a_generated_spider_starts_from_an_example_that_alone_led_to_a_list():
 
 @pytest.mark.parametrize(("offers", "targets"), [(3, 23), (30, 20)])
 def test_a_kin_template_is_taken_whole_if_most_of_it_stands_among_the_targets(monkeypatch, offers, targets):
-    routes = {r"/offer-(\d+)": product, "/about": page(links([f"/offer-{200 + n}" for n in range(offers)]))}
+    related = links([f"/offer-{200 + number}" for number in range(offers)])
+    routes = {r"/offer-(\d+)": product, "/p/7": product(7, related)}
     results = simulate(catalogue(20, routes=routes), targets=[HOME + "/p/5"])[1]
     # As if the model had given the example a template of its own.
     monkeypatch.setattr(Wanted, "is_target", lambda self, visit: visit.url.endswith("/p/5"))
