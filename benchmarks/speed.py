@@ -9,6 +9,7 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, islice
@@ -251,9 +252,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
     args = parser.parse_args()
     for name in args.parts or PARTS:
-        with TemporaryDirectory() as scratch:
-            PARTS[name](args.corpus, Path(scratch))
-        sys.stdout.flush()
+        # A child's peak memory starts at its parent's, so each part gets a process that is still small.
+        with TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as process:
+            process.submit(PARTS[name], args.corpus, Path(scratch)).result()
 
 
 if __name__ == "__main__":
