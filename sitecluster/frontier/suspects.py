@@ -33,7 +33,7 @@ class Suspect(NamedTuple):
     """A number for its terms; 0 if it was no page."""
     values: list[int]
     """What the page had of its own."""
-    led_on: bool
+    led_on: bool = False
     """It had a new link, so it opens no case. It shares the fate of its look, since a block page may show some."""
 
     def encode(self) -> bytes:
