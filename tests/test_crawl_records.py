@@ -9,11 +9,25 @@ import pytest
 
 from tests.conftest import ENVIRONMENT, QUICK, wait_for
 from tests.shops import ChangingShop
-from tests.sites import catalogue, count, prose
+from tests.sites import catalogue, count, links, page, product, prose, routed
 
 
 def read(path):
     return list(map(json.loads, path.read_text().splitlines()))
+
+
+def run_in(project, *words):
+    done = subprocess.run(
+        [sys.executable, "-m", *words], cwd=project, env=ENVIRONMENT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def prices_scraped_by(project):
+    spider = next(path.stem for path in project.glob("*/spiders/[a-z]*.py"))
+    quick = ["-s", "AUTOTHROTTLE_ENABLED=0", "-s", "DOWNLOAD_DELAY=0"]
+    run_in(project, "scrapy", "crawl", spider, "-O", "items.jsonl", *quick)
+    return sorted(item["price"] for item in read(project / "items.jsonl"))
 
 
 def changes_in(folder):
@@ -96,27 +110,24 @@ def test_a_generated_project_is_clean_and_gets_every_entity(serve, cli, tmp_path
     project = tmp_path / "shop"
     assert not any("import sitecluster" in path.read_text() for path in project.rglob("*.py"))
 
-    def run(*words):
-        done = subprocess.run(
-            [sys.executable, "-m", *words], cwd=project, env=ENVIRONMENT, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout.strip()
+    run_in(project, "ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120")
+    run_in(project, "pytest", "-q")
+    assert prices_scraped_by(project) == [number + 0.99 for number in range(60)]
 
-    run("ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120")
-    run("pytest", "-q")
-    spider = next(path.stem for path in project.glob("*/spiders/[a-z]*.py"))
-    run(
-        "scrapy",
-        "crawl",
-        spider,
-        "-O",
-        "items.jsonl",
-        "-s",
-        "AUTOTHROTTLE_ENABLED=0",
-        "-s",
-        "DOWNLOAD_DELAY=0",
-    )
-    assert sorted(item["price"] for item in read(project / "items.jsonl")) == [
-        number + 0.99 for number in range(60)
+
+def test_a_generated_spider_follows_the_kinds_of_link_that_the_crawl_did(serve, cli, tmp_path):
+    kinds = [
+        '<link rel="next" href="{}">',
+        '<link rel="Prev nofollow" href="{}">',
+        '<iframe src="{}"></iframe>',
+        '<map><area href="{}"></map>',
     ]
+
+    def chained(number):
+        onward = kinds[number % len(kinds)].format(f"/p/{number + 1}") if number < 39 else ""
+        return product(number, onward + '<link rel="stylesheet" href="/p/900">')
+
+    server = serve(routed({"/": page(links(["/p/0"])), r"/p/(\d+)": chained}))
+    cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
+    cli("genspider", "run", "--out", "shop")
+    assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(40)]
