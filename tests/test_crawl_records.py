@@ -9,7 +9,7 @@ import pytest
 
 from tests.conftest import ENVIRONMENT, QUICK, wait_for
 from tests.shops import ChangingShop
-from tests.sites import catalogue, count, links, page, product, prose, routed
+from tests.sites import catalogue, count, links, listing, page, product, prose, routed
 
 
 def read(path):
@@ -106,7 +106,7 @@ def test_a_generated_project_is_clean_and_gets_every_entity(serve, cli, tmp_path
     server = serve(catalogue(60, notes=1))
     cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
     assert "Records of" in (tmp_path / "run" / "report.html").read_text()
-    cli("genspider", "run", "--out", "shop", *options)
+    assert "warning" not in cli("genspider", "run", "--out", "shop", *options).stderr
     project = tmp_path / "shop"
     assert not any("import sitecluster" in path.read_text() for path in project.rglob("*.py"))
 
@@ -131,3 +131,33 @@ def test_a_generated_spider_follows_the_kinds_of_link_that_the_crawl_did(serve, 
     cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
     cli("genspider", "run", "--out", "shop")
     assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(40)]
+
+
+@pytest.mark.parametrize("options", [(), ("--page-objects",)])
+def test_a_generated_spider_gets_two_kinds_of_entity_at_one_pattern(serve, cli, tmp_path, options):
+    def offer(number):
+        terms = f"<dl class='terms'><dt>Price</dt><dd class='price'>{number}.99</dd></dl>"
+        return page(f"<aside class='offer'><h2>{prose(number, 3)}</h2><q>{prose(-number)}</q>{terms}</aside>")
+
+    server = serve(catalogue(60, routes={r"/p/(\d*[05])": offer}))
+    targets = ["--target", server.url + "/p/3", "--target", server.url + "/p/5"]
+    cli("crawl", server.url, *targets, "--records", "--out", "run", *QUICK)
+    cli("genspider", "run", "--out", "shop", *options)
+    run_in(tmp_path / "shop", "ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120")
+    assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(60)]
+
+
+def test_a_generated_spider_keeps_a_late_entity_that_lacks_what_the_others_have(serve, cli, tmp_path):
+    places = {}
+
+    def badged(number):
+        place = places.setdefault(number, len(places))
+        return product(number, "<b class='stock'>In stock</b>" * (place != 390))
+
+    # The lists have the products' URLs, so the spider must tell them apart by their markup.
+    lists = {r"/p/(1\d\d\d)": lambda n: listing(range((n - 1000) * 20, (n - 999) * 20))}
+    home = page(links(f"/p/{n}" for n in range(1000, 1020)))
+    server = serve(routed({"/": home, **lists, r"/p/(\d+)": badged}))
+    cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
+    cli("genspider", "run", "--out", "shop")
+    assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(400)]

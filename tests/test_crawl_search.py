@@ -26,6 +26,12 @@ def test_a_spider_keeps_all_its_own_items_and_gains_the_results(serve, crawl, sp
     assert len(items) == 150
 
 
+def test_genspider_warns_that_its_spider_cannot_search(serve, cli):
+    server = serve(Register(60, "q"))
+    cli("crawl", server.url, "--target", server.url + "/p/3", "--search", "--records", "--out", "run", *QUICK)
+    assert "sends no search" in cli("genspider", "run", "--out", "shop").stderr
+
+
 def test_the_sites_own_count_is_in_the_coverage(serve, cli, tmp_path):
     server = serve(Register(300, "forced", cap=12))
     done = cli("crawl", server.url, "--out", "run", "--search", *QUICK)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 from sitecluster.frontier.coverage import Coverage
 from sitecluster.frontier.scripted import logged_seen
@@ -10,6 +11,12 @@ from sitecluster.output.summary import Summary
 from sitecluster.urls.parsing import site_of
 
 _SHOWN_ENDPOINTS = 50
+
+
+def search_tallies(store: Store) -> dict[str, dict[str, Any]]:
+    """Of each site where a search found results."""
+    tallies = {site: store.get_json(f"search/{site}") or {} for site in store.get_json("search/starts") or ()}
+    return {site: tally for site, tally in tallies.items() if tally.get("found")}
 
 
 def add_beyond_links(summary: Summary, store: Store) -> None:
@@ -21,10 +28,7 @@ def add_beyond_links(summary: Summary, store: Store) -> None:
                 summary.endpoints[endpoint] = seen["page"]
         if seen["is_cut_off"]:
             cut_off[site_of(seen["page"])][seen["page"]] = None
-    searched = {
-        site: store.get_json(f"search/{site}") or {} for site in store.get_json("search/starts") or ()
-    }
-    searched = {site: tally for site, tally in searched.items() if tally.get("found")}
+    searched = search_tallies(store)
     if not searched and not cut_off:
         return
     # A mode that skips nothing has no coverage of its own.

@@ -9,7 +9,7 @@ import re
 import sys
 import unicodedata
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sitecluster.errors import InputError
 from sitecluster.files import replacing_folder
 from sitecluster.model.model import site_models
+from sitecluster.output.beyond_links import search_tallies
 from sitecluster.output.project.link_rules import link_rules
 from sitecluster.output.records.extracting import Extraction, Row, view_of
 from sitecluster.output.results import Results
@@ -50,7 +51,8 @@ _TAKEN = (
     "item_cls",
 )
 _MARKER = re.compile(r"[a-z][a-z1-9]*[.#][A-Za-z_][A-Za-z_-]*")
-_PAGES_TO_TELL = 150
+# Other pages only rank the markers. Every entity's page is read, since one without the marker would be lost.
+_OTHER_PAGES_TO_TELL = 150
 
 
 def literal(text: str) -> str:
@@ -116,6 +118,8 @@ class _Entity:
     marker: str
     """A CSS selector that tells its pages from others at the same URLs, if there are any."""
     saved: list[Row]
+    sharers: list[str] = field(default_factory=list)
+    """Later kinds with pages at its URLs. Scrapy gives a link to the first rule that matches."""
 
 
 def _columns(wrapper: Wrapper) -> list[_Column]:
@@ -143,7 +147,7 @@ def _marker(results: Results, templates: set[str], regexes: list[str], urls: set
     pages, having = Counter[bool](), {True: Counter[str](), False: Counter[str]()}
     for page, template in results.kept_pages():
         is_entity = page.url in urls or template in templates
-        if pattern.search(page.url) and pages[is_entity] < _PAGES_TO_TELL:
+        if pattern.search(page.url) and (is_entity or pages[False] < _OTHER_PAGES_TO_TELL):
             pages[is_entity] += 1
             marks = {
                 f"{e.tag!s}{sign}{name}"
@@ -178,6 +182,9 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
         )
         class_name = name.title().replace("_", "") + "Item"
         if regexes:
+            for earlier in entities:
+                if any(map(re.compile("|".join(earlier.regexes)).search, own)):
+                    earlier.sharers.append(name)
             entities.append(
                 _Entity(
                     name,
@@ -215,9 +222,12 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
         for path, text in _files(context, entities, extraction.spool).items():
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
             (draft / path).write_text(text, "utf-8", "replace")
-    return [
+    notes = [
         f"{rules.out_of_reach:,} entities were listed only in sitemaps or other files, which the spider does not read"
     ] * bool(rules.out_of_reach)
+    if search_tallies(results.snapshot.store):
+        notes.append("the spider sends no search, so it misses entities that the crawl found only that way")
+    return notes
 
 
 def _copy_of(module: Any) -> str:
