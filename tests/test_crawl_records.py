@@ -9,7 +9,7 @@ import pytest
 
 from tests.conftest import ENVIRONMENT, QUICK, wait_for
 from tests.shops import ChangingShop
-from tests.sites import catalogue, count, links, listing, page, product, prose, routed
+from tests.sites import catalogue, count, links, listing, page, product, prose, redirect, routed
 
 
 def read(path):
@@ -161,3 +161,16 @@ def test_a_generated_spider_keeps_a_late_entity_that_lacks_what_the_others_have(
     cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
     cli("genspider", "run", "--out", "shop")
     assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(400)]
+
+
+@pytest.mark.parametrize("options", [(), ("--page-objects",)])
+def test_a_generated_spider_gets_an_entity_that_a_lists_url_redirects_to(serve, cli, tmp_path, options):
+    # As on a shop that sends a category of one product straight to it.
+    def category(number):
+        return listing(range(number * 10, number * 10 + 10)) if number < 4 else redirect(f"/p/{36 + number}")
+
+    home = page(links(f"/c/{number}" for number in range(6)))
+    server = serve(routed({"/": home, r"/c/(\d+)": category, r"/p/(\d+)": product}))
+    cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
+    cli("genspider", "run", "--out", "shop", *options)
+    assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(42)]
