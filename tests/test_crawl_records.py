@@ -11,9 +11,17 @@ from tests.conftest import ENVIRONMENT, QUICK, wait_for
 from tests.shops import ChangingShop
 from tests.sites import catalogue, count, links, listing, page, product, prose, redirect, routed
 
+RUFF = ["ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120"]
+
 
 def read(path):
     return list(map(json.loads, path.read_text().splitlines()))
+
+
+def generate_shop(cli, server, *options, examples=("/p/3",)):
+    targets = [f"--target={server.url}{path}" for path in examples]
+    cli("crawl", server.url, *targets, "--records", "--out", "run", *QUICK)
+    return cli("genspider", "run", "--out", "shop", *options)
 
 
 def run_in(project, *words):
@@ -104,13 +112,12 @@ def test_two_workers_write_each_record_and_each_change_once(serve, start, shared
 @pytest.mark.parametrize("options", [(), ("--page-objects",)])
 def test_a_generated_project_is_clean_and_gets_every_entity(serve, cli, tmp_path, options):
     server = serve(catalogue(60, notes=1))
-    cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
+    assert "warning" not in generate_shop(cli, server, *options).stderr
     assert "Records of" in (tmp_path / "run" / "report.html").read_text()
-    assert "warning" not in cli("genspider", "run", "--out", "shop", *options).stderr
     project = tmp_path / "shop"
     assert not any("import sitecluster" in path.read_text() for path in project.rglob("*.py"))
 
-    run_in(project, "ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120")
+    run_in(project, *RUFF)
     run_in(project, "pytest", "-q")
     assert prices_scraped_by(project) == [number + 0.99 for number in range(60)]
 
@@ -128,8 +135,7 @@ def test_a_generated_spider_follows_the_kinds_of_link_that_the_crawl_did(serve, 
         return product(number, onward + '<link rel="stylesheet" href="/p/900">')
 
     server = serve(routed({"/": page(links(["/p/0"])), r"/p/(\d+)": chained}))
-    cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
-    cli("genspider", "run", "--out", "shop")
+    generate_shop(cli, server)
     assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(40)]
 
 
@@ -140,10 +146,8 @@ def test_a_generated_spider_gets_two_kinds_of_entity_at_one_pattern(serve, cli, 
         return page(f"<aside class='offer'><h2>{prose(number, 3)}</h2><q>{prose(-number)}</q>{terms}</aside>")
 
     server = serve(catalogue(60, routes={r"/p/(\d*[05])": offer}))
-    targets = ["--target", server.url + "/p/3", "--target", server.url + "/p/5"]
-    cli("crawl", server.url, *targets, "--records", "--out", "run", *QUICK)
-    cli("genspider", "run", "--out", "shop", *options)
-    run_in(tmp_path / "shop", "ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120")
+    generate_shop(cli, server, *options, examples=["/p/3", "/p/5"])
+    run_in(tmp_path / "shop", *RUFF)
     assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(60)]
 
 
@@ -158,8 +162,7 @@ def test_a_generated_spider_keeps_a_late_entity_that_lacks_what_the_others_have(
     lists = {r"/p/(1\d\d\d)": lambda n: listing(range((n - 1000) * 20, (n - 999) * 20))}
     home = page(links(f"/p/{n}" for n in range(1000, 1020)))
     server = serve(routed({"/": home, **lists, r"/p/(\d+)": badged}))
-    cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
-    cli("genspider", "run", "--out", "shop")
+    generate_shop(cli, server)
     assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(400)]
 
 
@@ -171,6 +174,5 @@ def test_a_generated_spider_gets_an_entity_that_a_lists_url_redirects_to(serve, 
 
     home = page(links(f"/c/{number}" for number in range(6)))
     server = serve(routed({"/": home, r"/c/(\d+)": category, r"/p/(\d+)": product}))
-    cli("crawl", server.url, "--target", server.url + "/p/3", "--records", "--out", "run", *QUICK)
-    cli("genspider", "run", "--out", "shop", *options)
+    generate_shop(cli, server, *options)
     assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(42)]

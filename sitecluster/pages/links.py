@@ -10,8 +10,8 @@ from w3lib.url import safe_url_string
 
 from sitecluster.pages.html import Element, base_of
 
-_ADDRESSES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
-_PAGING = frozenset(("next", "prev", "previous"))
+ADDRESS_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
+PAGING_RELS = frozenset(("next", "prev", "previous"))
 _SETS_LOCATION = re.compile(
     r"""\blocation(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"'\s]{1,2000})["']\s*[;)\n]"""
 )
@@ -42,11 +42,11 @@ def links_in(root: Element, url: str, encoding: str = "utf-8") -> Iterator[str]:
 def _addresses_in(root: Element) -> Iterator[str]:
     """As the page spells them: links, frames and `<link rel=next>`, or where a page with none sends the browser."""
     has_any = False
-    for element in root.iter(*_ADDRESSES):
-        is_for_readers = element.tag != "link" or not _PAGING.isdisjoint(
+    for element in root.iter(*ADDRESS_ATTRIBUTES):
+        is_for_readers = element.tag != "link" or not PAGING_RELS.isdisjoint(
             element.get("rel", "").lower().split()
         )
-        if is_for_readers and (address := element.get(_ADDRESSES[str(element.tag)], "").strip()):
+        if is_for_readers and (address := element.get(ADDRESS_ATTRIBUTES[str(element.tag)], "").strip()):
             has_any = True
             yield address
     for script in () if has_any else root.iter("script"):

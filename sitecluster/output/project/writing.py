@@ -9,7 +9,9 @@ import re
 import sys
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,8 @@ from sitecluster.output.project.link_rules import link_rules
 from sitecluster.output.records.extracting import Extraction, Row, view_of
 from sitecluster.output.results import Results
 from sitecluster.output.spool import Spool
+from sitecluster.pages.links import ADDRESS_ATTRIBUTES, PAGING_RELS
+from sitecluster.pages.page import Page
 from sitecluster.urls.parsing import split_url
 from sitecluster.wrappers import reading, values
 from sitecluster.wrappers.locators import Locator
@@ -133,6 +137,15 @@ def _columns(wrapper: Wrapper) -> list[_Column]:
     return columns
 
 
+def _marks_in(page: Page) -> set[str]:
+    return {
+        f"{element.tag!s}{sign}{name}"
+        for element in view_of(page).root.iter("*")
+        for sign, names in ((".", element.get("class", "")), ("#", element.get("id", "")))
+        for name in names.split()
+    }
+
+
 def _marker(results: Results, templates: set[str], regexes: list[str], urls: set[str]) -> str:
     """The class or id that the entities' pages have and the other pages at their URLs most often lack."""
     pattern = re.compile("|".join(regexes))
@@ -144,22 +157,18 @@ def _marker(results: Results, templates: set[str], regexes: list[str], urls: set
         if known
         else set()
     )
-    pages, having = Counter[bool](), {True: Counter[str](), False: Counter[str]()}
-    for page, template in results.kept_pages():
-        is_entity = page.url in urls or template in templates
-        if pattern.search(page.url) and (is_entity or pages[False] < _OTHER_PAGES_TO_TELL):
-            pages[is_entity] += 1
-            marks = {
-                f"{e.tag!s}{sign}{name}"
-                for e in view_of(page).root.iter("*")
-                for sign, names in ((".", e.get("class", "")), ("#", e.get("id", "")))
-                for name in names.split()
-            }
-            having[is_entity].update(marks & terms)
-    safe = [
-        term for term in terms if having[True][term] == pages[True] and having[False][term] < pages[False]
-    ]
-    return min(safe, key=lambda term: (having[False][term], len(term), term), default="")
+
+    def marks(of_entities: bool) -> Iterator[set[str]]:
+        for page, template in results.kept_pages():
+            if (page.url in urls or template in templates) == of_entities and pattern.search(page.url):
+                yield _marks_in(page) & terms
+
+    others = list(islice(marks(of_entities=False), _OTHER_PAGES_TO_TELL))
+    having = Counter(chain.from_iterable(others))
+    safe = {term for term in terms if having[term] < len(others)}
+    for own in marks(of_entities=True) if safe else ():
+        safe &= own
+    return min(safe, key=lambda term: (having[term], len(term), term), default="")
 
 
 def write_project(folder: Path, results: Results, extraction: Extraction, page_objects: bool) -> list[str]:
@@ -216,15 +225,19 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
         "entities": entities,
         "rules": rules,
         "hosts": hosts,
+        "addresses": ADDRESS_ATTRIBUTES,
+        "paging": PAGING_RELS,
         "page_objects": page_objects,
     }
     with replacing_folder(folder, "project") as draft:
         for path, text in _files(context, entities, extraction.spool).items():
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
             (draft / path).write_text(text, "utf-8", "replace")
-    notes = [
-        f"{rules.out_of_reach:,} entities were listed only in sitemaps or other files, which the spider does not read"
-    ] * bool(rules.out_of_reach)
+    notes = []
+    if rules.out_of_reach:
+        notes.append(
+            f"{rules.out_of_reach:,} entities were listed only in sitemaps or other files, which the spider does not read"
+        )
     if search_tallies(results.snapshot.store):
         notes.append("the spider sends no search, so it misses entities that the crawl found only that way")
     return notes
