@@ -1,5 +1,6 @@
 """No wanted page is lost in silence: whole crawls in the simulator."""
 
+import random
 from dataclasses import replace
 
 import pytest
@@ -92,6 +93,26 @@ def test_an_endless_trap_costs_at_most_250_requests(trap):
     )
     assert trapped.missed == 0
     assert len(trapped.requests) - len(calm.requests) <= 250
+
+
+WIDE_TRAPS = {
+    "views of known products": lambda n: listing(
+        random.Random(n).sample(range(20), 5), links(f"/trap/{m}" for m in range(10, 410) if not n)
+    ),
+    "a maze of prose": lambda n: note(n, links(f"/trap/{5 * n + m}" for m in range(1, 6))),
+}
+
+
+@pytest.mark.parametrize("trap", WIDE_TRAPS)
+def test_a_trap_costs_no_more_with_many_requests_in_flight(trap):
+    home = listing(range(20), links(["/trap/0"]))
+    site = routed({"/": home, r"/p/(\d+)": product, r"/trap/(\d+)": WIDE_TRAPS[trap]})
+    # More than a whole run at once would be out before the first answer is in.
+    alone, together = (Simulation(site, HOME + "/", {"mode": "guard"}, concurrency=n) for n in (1, 30))
+    for simulation in (alone, together):
+        simulation.run()
+        assert fetched(simulation, "/p/") == 20
+    assert fetched(together, "/trap/") <= fetched(alone, "/trap/") + 5
 
 
 def test_cutting_a_chain_that_still_had_news_is_a_doubt_that_names_the_setting():

@@ -46,6 +46,10 @@ class Site:
     def is_parked(self, path):
         return self.policy.verdict(self.bucket(path)).parked
 
+    def send(self, path, count):
+        for request in range(count):
+            self.policy.fly(request, self.bucket(path), True)
+
     def dry_run(self, length, path="/empty/{}"):
         for number in range(length):
             self.fetch(path.format(10_000 + number), page("<p>Nothing here</p>"))
@@ -99,6 +103,21 @@ def test_a_long_queue_is_parked_after_thirty_misses_and_a_short_one_is_finished(
         site.dry_run(15)
     assert long.is_parked("/empty/1")
     assert not short.is_parked("/empty/1")
+
+
+@pytest.mark.parametrize("mode", [("guard",), ("focus", "/p/*")])
+def test_a_bucket_waits_for_the_answers_that_may_park_it_unless_it_paid_lately(mode):
+    site = Site(*mode)
+    for path in ("/empty/1", "/p/1"):
+        site.bucket(path, queued=500)
+    site.dry_run(20)
+    for number in range(5):
+        site.fetch(f"/p/{number}", product(number))
+    site.fetch("/p/5", page("<p>Nothing here</p>"))
+    site.send("/empty/1", 15)
+    site.send("/p/1", 100)
+    dry, paying = (site.policy.verdict(site.bucket(path)) for path in ("/empty/1", "/p/1"))
+    assert (dry.wait, dry.parked, paying.wait) == (True, False, False)
 
 
 def test_a_sparse_yield_buys_a_longer_run_and_one_find_ends_the_parking():

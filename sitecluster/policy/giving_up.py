@@ -13,6 +13,8 @@ _IMPLAUSIBLE = 0.001
 _MAX_PATIENCE = 8 * PATIENCE
 # With no more than this waiting, each page must have come from the one before.
 CHAIN_WIDTH = 4
+# A group has paid lately while its fading yield is above this: for three fetches after a lone win.
+_LATELY = 0.5
 
 
 @lru_cache(maxsize=4096)
@@ -39,13 +41,23 @@ def is_short(tally: Tally) -> bool:
     return tally.queued <= PATIENCE / 2
 
 
-def _is_spent(tally: Tally, haste: float) -> bool:
-    run = tally.run * haste
+def _run_ahead(tally: Tally) -> float:
+    """The run once the requests in flight have missed too. That is not expected of a group that paid lately."""
+    if not tally.misses or tally.hits + tally.leads > _LATELY:
+        return tally.run
+    return tally.run * (1 + tally.flying / tally.misses)
+
+
+def _is_spent(tally: Tally, haste: float, ahead: bool) -> bool:
+    run = (_run_ahead(tally) if ahead else tally.run) * haste
     return run >= PATIENCE and run >= patience(tally) + PATIENCE * is_short(tally)
 
 
-def spent_group(state: BucketState, haste: float = 1) -> Tally | None:
-    """The group whose evidence parks a bucket. The narrowest group that has ever paid has the last word."""
+def spent_group(state: BucketState, haste: float = 1, ahead: bool = False) -> Tally | None:
+    """The group whose evidence parks a bucket. The narrowest group that has ever paid has the last word.
+
+    With `ahead`, the group that would park it if the requests in flight went as those before them.
+    """
     _, kind, place, own = state.groups
     if (
         not place.fetched
@@ -56,7 +68,7 @@ def spent_group(state: BucketState, haste: float = 1) -> Tally | None:
         # A link from a place that was never tried may be of quite another kind.
         return None
     for tally in (own, place, kind, state.family):
-        if tally and _is_spent(tally, haste):
+        if tally and _is_spent(tally, haste, ahead):
             return tally
         if tally and tally.wins:
             return None

@@ -70,11 +70,11 @@ class Focus(Guard):
     def _is_sought(self, tally: Tally) -> bool:
         return tally.found > 0
 
-    def _spent(self, state: BucketState) -> Tally | None:
+    def _spent(self, state: BucketState, ahead: bool = False) -> Tally | None:
         # What an earlier crawl tried in vain gets half the patience.
         was_in_vain = state.lesson is not None and not any(state.lesson[:2]) and state.lesson[2] >= _EXPLORERS
-        return super()._spent(state) or (
-            spent_group(state, haste=2) if was_in_vain or self._is_in_drought else None
+        return super()._spent(state, ahead) or (
+            spent_group(state, haste=2, ahead=ahead) if was_in_vain or self._is_in_drought else None
         )
 
     def fly(self, request: object, state: BucketState | None) -> None:
@@ -88,12 +88,11 @@ class Focus(Guard):
         if self._wanted.has_failed:
             return super().verdict(state)
         pattern, kind, _, _ = state.groups
-        is_parked = self._spent(state) is not None
         if (
             self._wanted.is_undecided
             and min(pattern.queued, _EXPLORERS + 2) > pattern.fetched + pattern.flying
         ):
-            return Verdict(2.0, is_parked)
+            return self._verdict_with(state, 2.0)
         hits, leads = _PRIOR_HITS * plainness(state), _PRIOR_LEADS * plainness(state)
         if state.lesson:
             doubt = 1 / (1 + state.lesson[2])
@@ -105,4 +104,4 @@ class Focus(Guard):
         room = 1 if self._harvesting else _EXPLORERS
         is_crowded = len(self._exploring) >= room or (kind.flying > 0 and not kind.wins)
         # The share of targets among this request and those that it would lead to, which count for less.
-        return Verdict((hits + 0.6 * leads) / (1 + leads), is_parked, wait=hits < 0.4 and is_crowded)
+        return self._verdict_with(state, (hits + 0.6 * leads) / (1 + leads), wait=hits < 0.4 and is_crowded)

@@ -41,11 +41,18 @@ class Guard(Mode):
             return Reward(True, 1.0, found=True, credits=visit.finding is not Finding.DISTINCT)
         return Reward(False, miss=WEAK_MISS if is_empty_entry(visit, state) else 1.0)
 
-    def _spent(self, state: BucketState) -> Tally | None:
+    def _spent(self, state: BucketState, ahead: bool = False) -> Tally | None:
         kind = state.groups[1]
+        bred = kind.bred + kind.flying if ahead and kind.bred else kind.bred
         limit = _BARREN_STEPS if self._wanted.has_items else _STEPS_WITHOUT_ITEMS
-        is_endless = (kind.barren >= limit and kind.queued <= CHAIN_WIDTH) or kind.bred >= _BARREN_STEPS
-        return kind if is_endless and not self._is_sought(kind) else spent_group(state)
+        is_endless = (kind.barren >= limit and kind.queued <= CHAIN_WIDTH) or bred >= _BARREN_STEPS
+        return kind if is_endless and not self._is_sought(kind) else spent_group(state, ahead=ahead)
+
+    def _verdict_with(self, state: BucketState, score: float, wait: bool = False) -> Verdict:
+        """A bucket waits for the answers that may park it, or a trap would cost more the faster the crawl."""
+        if self._spent(state, ahead=True) is None:
+            return Verdict(score, wait=wait)
+        return Verdict(score, parked=self._spent(state) is not None, wait=True)
 
     def _is_sought(self, tally: Tally) -> bool:
         return False
@@ -55,7 +62,7 @@ class Guard(Mode):
         rate = state.estimate(1.0, lambda tally: min(tally.hits + tally.leads, tally.weight))
         # Rare patterns and untried places go first, so that a crawl cut short has seen every kind of page.
         familiarity = (1 + pattern.fetched) * (1 + place.fetched + place.flying)
-        return Verdict((rate + 0.01) * plainness(state) / sqrt(familiarity), self._spent(state) is not None)
+        return self._verdict_with(state, (rate + 0.01) * plainness(state) / sqrt(familiarity))
 
     def grounds(self, state: BucketState) -> Grounds | None:
         tally = self._spent(state)
