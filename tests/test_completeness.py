@@ -1,7 +1,9 @@
 """No wanted page is lost in silence: whole crawls in the simulator."""
 
+import itertools
 import random
 from dataclasses import replace
+from datetime import date, timedelta
 
 import pytest
 
@@ -86,13 +88,44 @@ def test_an_awkward_site_is_whole(mode, trait):
     assert trial(Traits(100, **trait), mode).missed == 0
 
 
-@pytest.mark.parametrize("trap", ["calendar", "loop", "paging", "prose"])
+@pytest.mark.parametrize("trap", ["calendar", "days", "loop", "paging", "prose"])
 def test_an_endless_trap_costs_at_most_250_requests(trap):
     calm, trapped = (
         trial(Traits(60, trap=kind, noise="counter"), "guard", with_items=True) for kind in ("", trap)
     )
     assert trapped.missed == 0
     assert len(trapped.requests) - len(calm.requests) <= 250
+
+
+@pytest.mark.parametrize("heading", ["%d %B %Y", "Events for %A, %b %d", "%d.%m.%Y"])
+@pytest.mark.parametrize("steps", [(1,), (-1, 1)])
+def test_a_calendar_of_days_is_cut_however_it_spells_them(heading, steps):
+    def day(text):
+        today = date.fromisoformat(text)
+        return page(f"<h1>{today:{heading}}</h1>" + links(f"/day/{today + timedelta(n)}" for n in steps))
+
+    home = listing(range(20), links(["/day/2022-11-09"]))
+    simulation, _ = simulate(routed({"/": home, r"/p/(\d+)": product, "/day/(.+)": day}), mode="guard")
+    assert fetched(simulation, "/p/") == 20
+    assert fetched(simulation, "/day/") <= 150
+
+
+def test_a_numbered_chain_whose_titles_share_a_few_words_is_no_calendar():
+    words = (
+        "red blue green black white grey",
+        "oak pine elm ash teak fir",
+        "chair table bed desk",
+        "old new worn",
+    )
+    titles = list(itertools.product(*map(str.split, words)))
+    random.Random(0).shuffle(titles)
+
+    def lot(number):
+        onward = links([f"/lot/{number + 1}"] * (number < len(titles)))
+        return page(f"<h1>Lot {number}: {' '.join(titles[number - 1])}</h1>{onward}")
+
+    simulation, _ = simulate(routed({"/": page(links(["/lot/1"])), r"/lot/(\d+)": lot}), mode="guard")
+    assert fetched(simulation, "/lot/") == len(titles)
 
 
 WIDE_TRAPS = {

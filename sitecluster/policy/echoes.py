@@ -1,6 +1,7 @@
 """Echoes: what a page says only because its URL, or the page before it, says so."""
 
 from collections import deque
+from dataclasses import dataclass, field
 
 from sitecluster.recent import Recent
 from sitecluster.urls.parsing import Url
@@ -12,6 +13,9 @@ _LONGEST = 400
 _PAGES_BEFORE = 4
 # After the last month of a year or the last day of a month, a count starts again at 1.
 _LAST_OF_A_ROUND = {"12", "28", "29", "30", "31"}
+_DAYS = {str(day) for day in range(1, 32)}
+# Months, weekdays and a few words around them. A place with more words than this holds no date.
+_MOST_NAMES = 30
 
 
 def _with_neighbours(tokens: set[str]) -> set[str]:
@@ -45,22 +49,56 @@ def gist(text: str, echoes: set[str]) -> str:
     return " ".join(said) + text[_LONGEST:]
 
 
+def _starts_a_round(changed: set[str]) -> bool:
+    """Whether a count passed the end of a month or year, in either direction."""
+    return "1" in changed and not changed.isdisjoint(_LAST_OF_A_ROUND)
+
+
+@dataclass(slots=True)
+class _Count:
+    """One place's count."""
+
+    latest: deque[set[str]] = field(default_factory=lambda: deque(maxlen=_PAGES_BEFORE))
+    """The numbers of the last few texts."""
+    names: set[str] = field(default_factory=set)
+    """The words that stood beside a day's number, since it first counted on."""
+
+    def step(self, numbers: set[str]) -> list[set[str]]:
+        """Take in a text's numbers, and give what changed since each text that it may count on from.
+
+        A text takes the place of the closest of them, so a busy chain does not push out another.
+        """
+        reach = _steps_from(numbers)
+        before = [earlier for earlier in self.latest if earlier <= reach]
+        if len(self.latest) == _PAGES_BEFORE and before:
+            self.latest.remove(min(before, key=lambda earlier: len(earlier ^ numbers)))
+        self.latest.append(numbers)
+        return [earlier ^ numbers for earlier in before if earlier]
+
+    def going_round(self, words: set[str], changes: list[set[str]]) -> set[str]:
+        """Of a text with a day's number, the words that were seen beside an earlier day, and a new month's name."""
+        if len(self.names) > _MOST_NAMES or not (self.names or any(changes)):
+            return set()
+        new = words - self.names
+        self.names |= new
+        return words if len(new) == 1 and any(map(_starts_a_round, changes)) else words - new
+
+
 class Counting:
     """Owns the numbers that a site's latest unlisted pages had in each place. A calendar counts on from them."""
 
     def __init__(self) -> None:
-        self._latest: Recent[int, deque[set[str]]] = Recent(200)
+        self._counts: Recent[int, _Count] = Recent(200)
 
     def expected(self, place: int) -> set[str]:
         """The numbers in a place that would be no news."""
-        return _steps_from(set().union(*self._latest.get(place) or ()))
+        count = self._counts.get(place)
+        return _steps_from(set().union(*count.latest)) if count else set()
 
-    def note(self, place: int, text: str) -> None:
-        """A text takes the place of the one that it counts on from, so a busy chain does not push out another."""
-        latest = self._latest.get(place) or deque(maxlen=_PAGES_BEFORE)
-        numbers = {token for token in tokens_of(text) if token.isdecimal()}
-        reach = _steps_from(numbers)
-        if len(latest) == _PAGES_BEFORE and (before := next((e for e in latest if e <= reach), None)):
-            latest.remove(before)
-        latest.append(numbers)
-        self._latest[place] = latest
+    def note(self, place: int, text: str) -> set[str]:
+        """Take in a text, and give those of its words that are no news, as a weekday's name is none."""
+        count = self._counts[place] = self._counts.get(place) or _Count()
+        tokens = set(tokens_of(text))
+        numbers = {token for token in tokens if token.isdecimal()}
+        changes = count.step(numbers)
+        return count.going_round(tokens - numbers, changes) if numbers & _DAYS else set()

@@ -137,9 +137,9 @@ class PageJudge:
             counter = hash((place, len(url.segments), len(url.params)))
             if place not in echoes:
                 echoes[place] = of_url if visit.is_listed else of_url | self._counting.expected(counter)
-            if not visit.is_listed:
-                self._counting.note(counter, value)
-            said = text_number(gist(value, echoes[place]), ~path & self._salt)
+            names = None if visit.is_listed else self._counting.note(counter, value)
+            repeated = echoes[place] | names if names else echoes[place]
+            said = text_number(gist(value, repeated), ~path & self._salt)
             if not self._is_new(said):
                 reading.echoes += fact in shown
                 continue
