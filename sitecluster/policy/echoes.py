@@ -61,7 +61,8 @@ class _Count:
     latest: deque[set[str]] = field(default_factory=lambda: deque(maxlen=_PAGES_BEFORE))
     """The numbers of the last few texts."""
     names: set[str] = field(default_factory=set)
-    """The words that stood beside a day's number, since it first counted on."""
+    """The words that stood beside a day's number: all of them once it has counted on, and till then the latest."""
+    has_counted: bool = False
 
     def step(self, numbers: set[str]) -> list[set[str]]:
         """Take in a text's numbers, and give what changed since each text that it may count on from.
@@ -77,7 +78,10 @@ class _Count:
 
     def going_round(self, words: set[str], changes: list[set[str]]) -> set[str]:
         """Of a text with a day's number, the words that were seen beside an earlier day, and a new month's name."""
-        if len(self.names) > _MOST_NAMES or not (self.names or any(changes)):
+        self.has_counted |= any(changes)
+        if not self.has_counted:
+            self.names = words
+        if not self.has_counted or len(self.names) > _MOST_NAMES:
             return set()
         new = words - self.names
         self.names |= new
