@@ -4,6 +4,10 @@ from math import comb
 
 import pytest
 
+from sitecluster.frontier.flight import Flight
+from sitecluster.frontier.links import Lease, Link, Reply
+from sitecluster.frontier.store.base import Entry
+from sitecluster.model.model import site_model
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.outline import read_outline
@@ -17,10 +21,11 @@ from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.targets import Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import BucketState
+from sitecluster.simulator.run import Simulation
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import parse_pattern
 from sitecluster.urls.shape import Shape
-from tests.sites import note, page, product
+from tests.sites import catalogue, note, page, product
 
 HOME = "http://a.example"
 
@@ -209,3 +214,16 @@ def test_a_split_template_passes_its_items_on_to_the_part_that_has_them():
     model = SiteModel("a.example", [Template(id, "a.example") for id in ("t-0001", "t-0002")], [])
     wanted.adopt(model, {HOME + "/p/1": "t-0002", HOME + "/note/1": "t-0001"}, visits)
     assert [wanted.is_kin(visit) for visit in visits] == [True, False]
+
+
+def test_a_page_counts_under_the_model_that_came_while_its_callback_ran():
+    learned = site_model(Simulation(catalogue(10, notes=1), HOME + "/", {}).run().summary.model, "a.example")
+    site, url, html = Site(), split_url(HOME + "/note/77-0"), note("new")
+    lease = Lease(
+        Entry(1, 0, HOME + "/note/77-0", "[]"), url, Link(), "a.example", site.bucket("/note/77-0"), ""
+    )
+    flight = Flight(lease, site.policy)
+    flight.read(Reply(lease.entry.url, 200, html.encode(), "text/html", parse_html(html)))
+    site.policy.adopt(learned, {}, 0)
+    visit = flight.outcome().visit
+    assert (visit.template, visit.stranger) == (learned.match(url).template, False)

@@ -10,6 +10,7 @@ from sitecluster.frontier.links import Label, Lease, Link, Reply
 from sitecluster.frontier.sightings import Sighting
 from sitecluster.hashing import text_number
 from sitecluster.inputs.sitemaps import lists_pages
+from sitecluster.model.templates import SiteModel
 from sitecluster.pages.html import check_size
 from sitecluster.pages.links import links_in
 from sitecluster.pages.outline import Outline, read_outline
@@ -68,6 +69,7 @@ class Flight:
             bool(link.trial),
         )
         self._outline: Outline | None = None
+        self._classified_by: SiteModel | None = None
         self._reading: Reading | None = None
         self._kept: Page | None = None
         self._per_context: Counter[int] = Counter()
@@ -162,21 +164,19 @@ class Flight:
             return Label()
         if has_password and link.is_moved:
             policy.walls.note_form(self._url)
-        visit.template, fits = (
-            policy.model.template_of(self._url, outline.terms) if policy.model else (None, False)
-        )
-        self._outline, visit.is_page, visit.stranger, visit.finding = (
-            outline,
-            True,
-            not fits,
-            Finding.DISTINCT,
-        )
+        self._outline, visit.is_page, visit.finding = outline, True, Finding.DISTINCT
+        self._classify(outline)
         if policy.mode.steers and not self._lease.recheck:
             self._reading = policy.judge.read(visit, self._url, outline)
         pattern = (
             policy.model.pattern_of(self._url, visit.template) if policy.model and visit.template else None
         )
         return Label(visit.template, pattern, True, has_password)
+
+    def _classify(self, outline: Outline) -> None:
+        model = self._classified_by = self._policy.model
+        self._visit.template, fits = model.template_of(self._url, outline.terms) if model else (None, False)
+        self._visit.stranger = not fits
 
     def _meet_login(self, certain: bool) -> None:
         self._visit.login = True
@@ -271,6 +271,9 @@ class Flight:
             return None
         visit, url, link = self._visit, self._url, self._lease.link
         visit.new_links = self._per_context.total()
+        if self._outline and self._policy.model is not self._classified_by:
+            # A model that came while the callback ran may have split the page's template.
+            self._classify(self._outline)
         if self._reading is None or self._outline is None:
             return Outcome(visit, url)
         shape = Shape.rough(url)
