@@ -152,7 +152,10 @@ def test_session_ids_make_one_page_and_are_sent_unchanged(serve, crawl, address)
     server = serve(with_sessions(address))
     run = crawl(server, mode="guard")
     assert len({item["name"] for item in run.items}) == 60
-    assert len(server.log) <= 60 + 70
+    # The audit and the rechecks vary with timing, and come on top of the pages that show the key.
+    checks = run.stats["sitecluster/rechecks"] + run.stats["sitecluster/probes"]
+    assert len(server.log) - checks <= 60 + 50
+    assert checks <= 60
     assert all(target == "/" or re.search("[0-9a-f]{16}", target) for target in server.log)
     assert any(row["reason"].startswith("duplicate") for row in run.rows("skipped"))
     if "=" in address:
