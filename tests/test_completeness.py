@@ -67,6 +67,18 @@ def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):
     assert (result.missed, len(result.requests) < 2000) == (0, True)
 
 
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(137, id="a sparse index, whose empty entries all have new links"),
+        pytest.param(170, id="one pattern for the facets and a list that repeats them"),
+    ],
+)
+def test_facets_and_session_ids_do_not_hide_the_sites_own_lists(seed):
+    traits = replace(Traits.mixed(seed), trap="facets", noise="session", outage="", redesign_from=0)
+    assert trial(traits, "focus", seed, with_items=seed % 2 == 0).missed == 0
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     "trait",

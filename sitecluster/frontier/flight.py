@@ -270,7 +270,9 @@ class Flight:
         if self._is_continued or self._is_walled:
             return None
         visit, url, link = self._visit, self._url, self._lease.link
-        visit.new_links = self._per_context.total()
+        # Under session ids, even the links of the site's frame are new on every page.
+        met = set(filter(self._policy.keys.is_other_address, self._new_links))
+        visit.new_links = self._per_context.total() - len(met)
         if self._outline and self._policy.model is not self._classified_by:
             # A model that came while the callback ran may have split the page's template.
             self._classify(self._outline)
@@ -279,7 +281,7 @@ class Flight:
         shape = Shape.rough(url)
         alike = [to for to in self._new_links if is_next_page(url, to) or Shape.rough(to) == shape]
         visit.goes_on = bool(alike)
-        unmet = [self._new_links[to] for to in alike if not self._policy.keys.is_other_address(to)]
+        unmet = [self._new_links[to] for to in alike if to not in met]
         visit.breeds = len(unmet) > 1 and len(unmet) >= _NEARLY_ALL * self._outline.links_beside(unmet[-1])
         is_view = link.same_path or (visit.template is not None and visit.template == visit.parent)
         canonical = split_url(address) if (address := self._outline.canonical) else None

@@ -170,7 +170,8 @@ def _group_keys(state: BucketState) -> Iterator[tuple[Hashable, str]]:
     label = pattern + (f" with {', '.join(names)}" if names else "") + dry
     # One pattern may join a trap with a list that has a gap, and the trap must not speak for the list.
     joins_sections = any("|" in segment for segment in state.pattern.segments[:1])
-    kind = pattern, bucket.names, bucket.origin, bucket.shape.steps[:1] if dry or joins_sections else ()
+    part = bucket.shape.steps[:1] if dry or joins_sections else ()
+    kind = pattern, bucket.names, bucket.origin, part
     yield pattern, pattern
     yield kind, label
     yield (kind, bucket.context), f"{label} (linked from one place)"
@@ -179,7 +180,7 @@ def _group_keys(state: BucketState) -> Iterator[tuple[Hashable, str]]:
         section = f"/{bucket.shape.steps[0]}/**" if bucket.shape.steps[1:] else bucket.shape.path
         yield (section, bucket.origin), section + dry
     elif names and bucket.origin is not Origin.PAGING:
-        yield (pattern, bucket.origin), f"{pattern} with parameters"
+        yield (pattern, bucket.origin, part), f"{pattern} with parameters"
 
 
 class YieldTable:

@@ -7,6 +7,8 @@ from sitecluster.policy.giving_up import CHAIN_WIDTH, is_short, spent_group
 from sitecluster.policy.modes.base import Grounds, Mode, Pace, Verdict
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import BucketState, Reward, Tally
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.tokens import fold_numbers, is_opaque
 
 # A miss that says little of its like: an empty entry of an index, or a step on the way to somewhere.
 WEAK_MISS = 0.3
@@ -22,11 +24,18 @@ def plainness(state: BucketState) -> float:
     return (WEAK_MISS if state.bucket.origin is Origin.STALE else 1) / (1 + len(state.bucket.names))
 
 
+def _is_filtered(visit: Visit, state: BucketState) -> bool:
+    """Whether its URL has a parameter beyond its pattern's. A session id is none."""
+    names = state.further_names
+    params = split_url(visit.url).params if names else ()
+    return bool(set(names) - {fold_numbers(name) for name, value in params if is_opaque(value)})
+
+
 def is_empty_entry(visit: Visit, state: BucketState) -> bool:
     """An entry of an index with nothing in it. A filtered or sorted list of known things is none."""
     if not visit.is_listed or visit.new_links or visit.words:
         return False
-    return visit.finding in (Finding.WALL, Finding.DEAD) or not (visit.is_copy or state.further_names)
+    return visit.finding in (Finding.WALL, Finding.DEAD) or not (visit.is_copy or _is_filtered(visit, state))
 
 
 class Guard(Mode):
