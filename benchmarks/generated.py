@@ -10,7 +10,7 @@ from sitecluster.simulator.generated import Traits
 from sitecluster.simulator.trials import Trial, trial
 
 # The seeds below this one were used in tuning.
-FIRST_SEED = 7000
+FIRST_SEED = 8000
 
 
 def run(seed: int, mode: str) -> Trial:

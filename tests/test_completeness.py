@@ -60,6 +60,9 @@ def test_a_generated_site_is_whole_or_within_the_stated_bound(seed):
         pytest.param("guard", 5124, id="a redesign of pages that have nothing but a link"),
         pytest.param("focus", 4115, id="one pattern for files and the pages that lead to them"),
         pytest.param("focus", 4056, id="one pattern for a trap and a sparse index"),
+        pytest.param("guard", 7050, id="a maintenance page answers the recheck that was to measure noise"),
+        pytest.param("focus", 7168, id="the first block page paid, and became the witness"),
+        pytest.param("focus", 7053, id="a redesign while no link to a target is queued"),
     ],
 )
 def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):

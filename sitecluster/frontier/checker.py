@@ -1,6 +1,6 @@
 """Deciding which finished requests call for a recheck, now or at the end."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -13,6 +13,7 @@ from sitecluster.frontier.rechecks import Rechecks, lesson_of
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.store.base import Store
 from sitecluster.frontier.suspects import Suspects
+from sitecluster.policy.outages import Streak
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import Reward
 from sitecluster.urls.acting import acts
@@ -32,7 +33,7 @@ def _may_owe_its_news_to_noise(visit: Visit, reward: Reward) -> bool:
 
 
 class Checker:
-    """Owns the rechecks, the outage watch and the suspects."""
+    """Owns the rechecks, the outage watch, the suspects, and each site's run of pages that are nearly targets."""
 
     def __init__(
         self, store: Store, sites: Sites, frontier: Frontier, counts: Counter[str], clock: Callable[[], float]
@@ -41,6 +42,7 @@ class Checker:
         self._sites = sites
         self._frontier = frontier
         self._counts = counts
+        self._kin: dict[str, Streak] = defaultdict(Streak)
         self.rechecks = Rechecks(clock)
         self._outages = OutageWatch(sites, self.rechecks)
         self._suspects = Suspects(store, sites, self.rechecks, self._outages, self._requeue)
@@ -73,28 +75,41 @@ class Checker:
             self._suspects.add(lease, sighting, led_on=not is_suspect)
         if self._outages.look_of_outage(lease.site):
             return
+        if is_suspect and visit and visit.is_copy:
+            self._outages.doubt_witnesses(lease.site, sighting.look)
         if visit and _may_owe_its_news_to_noise(visit, reward) and policy.judge.noise.count_news(flight.url):
             self.rechecks.ask(lease, partial(lesson_of, policy, lease, sighting))
-        is_kin = reward.pays and not reward.found and policy.mode.seeks_targets
-        look = sighting.look if is_suspect and not has_words else _KIN if is_kin else None
+        is_kin = visit is not None and self._watch_for_redesign(lease, visit, reward)
+        look = sighting.look if is_suspect and not has_words else None
+        is_plain = look is None and not is_kin
         has_paid = visit is not None and (
             leads_on or (reward.found and not visit.stranger and not visit.example)
         )
         # An early outage finds no other witness than the start page, whose noise is not measured yet.
-        is_sound_start = lease.link.start and (look is None or bool(visit and visit.words))
-        if (
-            ((look is None and has_paid) or is_sound_start)
-            and sighting.is_answered
-            and not lease.link.is_moved
-        ):
+        is_sound_start = lease.link.start and (is_plain or bool(visit and visit.words))
+        if ((is_plain and has_paid) or is_sound_start) and sighting.is_answered and not lease.link.is_moved:
             self._outages.note_witness(lease, sighting._replace(links=leads) if leads_on else sighting)
         if look is not None and not policy.pays_often(lease.bucket):
             return
-        if (
-            streak.add(look)
-            and look
-            and (witness := self._outages.witness_for(lease.site, lease.bucket, look))
-        ):
+        if streak.add(look) and look:
+            self._ask_witness(lease, look)
+
+    def _watch_for_redesign(self, lease: Lease, visit: Visit, reward: Reward) -> bool:
+        """After a run of pages that stand where the targets do and are none, a target is fetched again.
+
+        Returns whether this is such a page. A redesign moves the links too, so its URL alone may show that.
+        """
+        policy = self._sites.owner(lease.bucket)
+        if not policy.mode.seeks_targets:
+            return False
+        is_among_targets = visit.is_page and visit.is_useful and policy.has_found_in_pattern(lease.bucket)
+        is_kin = not reward.found and (reward.pays or is_among_targets)
+        if (is_kin or reward.found) and self._kin[lease.site].add(_KIN if is_kin else None):
+            self._ask_witness(lease, _KIN)
+        return is_kin
+
+    def _ask_witness(self, lease: Lease, look: int) -> None:
+        if witness := self._outages.witness_for(lease.site, lease.bucket, look):
             self.rechecks.ask(witness.lease, partial(self._outages.hear, witness, look))
 
     def settle(self) -> bool:

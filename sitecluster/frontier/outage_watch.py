@@ -48,6 +48,15 @@ class OutageWatch:
         self._witnesses[lease.site].setdefault(_FIRST, witness)
         self._witnesses[lease.site] |= {_ANY_PATTERN: witness, pattern: witness}
 
+    def doubt_witnesses(self, site: str, look: int) -> None:
+        """A page with this look was a mere copy, so a witness that has it may have been the first block page."""
+        witnesses = self._witnesses[site]
+        self._witnesses[site] = {
+            name: witness
+            for name, witness in witnesses.items()
+            if name == _FIRST or witness.sighting.look != look
+        }
+
     def witness_for(self, site: str, bucket: int, look: int) -> Witness | None:
         """A site may block only one kind of page, so a witness of the same pattern is best.
 

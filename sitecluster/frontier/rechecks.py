@@ -59,7 +59,7 @@ def as_example(lease: Lease, answer: Sighting) -> Visit:
 
 def lesson_of(policy: SitePolicy, lease: Lease, first: Sighting, second: Sighting) -> Visit | None:
     """The noise that two answers show. After a redesign, a target's new template inherits its role."""
-    if first.facts and first.facts is not second.facts and first.has_markup_of(second):
+    if first.facts and first.facts is not second.facts and second.shows_noise_of(first):
         policy.judge.noise.note_measured(lease.url, second.facts)
     if noise := second.noise_since(first):
         return replace(_visit(lease), noise=noise)

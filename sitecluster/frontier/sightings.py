@@ -41,7 +41,11 @@ class Sighting(NamedTuple):
             return self.look == first.look or self.holds(first.own_values)
         return self.is_redesign_of(first) or self.look == first.look
 
+    def shows_noise_of(self, first: "Sighting") -> bool:
+        """Whether what differs is noise. If the markup or the heading differs too, the site gave another page."""
+        return first.has_markup_of(self) and (
+            self.is_same_page_as(first) or first.heading in ("", self.heading)
+        )
+
     def noise_since(self, first: "Sighting") -> list[int]:
-        """The places that differ. If the markup or the heading differs too, the site gave another page."""
-        is_same = self.is_same_page_as(first) or first.heading in ("", self.heading)
-        return sorted(differences(first.facts, self.facts)) if is_same and first.has_markup_of(self) else []
+        return sorted(differences(first.facts, self.facts)) if self.shows_noise_of(first) else []

@@ -112,6 +112,9 @@ class SitePolicy:
             tally.wins * 5 >= tally.fetched - tally.misses > 0 for tally in state.groups
         )
 
+    def has_found_in_pattern(self, bucket: int) -> bool:
+        return self._yields[bucket].groups[0].found > 0
+
     def may_pay(self, bucket: int) -> bool:
         """Whether a bucket pays often, or too little of its pattern or its link's place was seen to say."""
         state = self._yields.get(bucket)
