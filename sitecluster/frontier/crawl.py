@@ -270,7 +270,11 @@ class Crawl:
 
     def read(self, lease: Lease, reply: Reply) -> Label:
         """Learn from a final response, before its callback runs."""
-        return self._landing.read(lease, self._flights[lease], reply)
+        flight = self._flights[lease]
+        label = self._landing.read(lease, flight, reply)
+        if flight.outline and not lease.recheck:
+            self._schedule.note_page(self._sites.owner(lease.bucket), reply.url, flight.outline.terms)
+        return label
 
     def redirect(self, lease: Lease, to: str, followed: bool) -> None:
         flight = self._flights[lease]
@@ -319,7 +323,8 @@ class Crawl:
         self._store.put(f"model/{site}", learned.packed)
         self._log.announce_model(site)
         self._counts["reclusters"] += 1
-        self._remodelled(self._sites.open(site).adopt(learned.model, learned.labels, learned.pages))
+        labels = self._schedule.late_labels(learned.model) | learned.labels
+        self._remodelled(self._sites.open(site).adopt(learned.model, labels, learned.pages))
 
     def _remodelled(self, buckets: set[int]) -> None:
         self._frontier.rescore(buckets)

@@ -1,6 +1,6 @@
 """When each site is reclustered, and from what."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from itertools import chain, islice
 from typing import Any
 
@@ -8,8 +8,11 @@ from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.store.base import Store
 from sitecluster.frontier.term_log import TermLog
+from sitecluster.model.templates import SiteModel
+from sitecluster.pages.terms import Terms
 from sitecluster.policy.modes.base import Mode
 from sitecluster.policy.site import SitePolicy
+from sitecluster.urls.parsing import split_url
 
 _LOCK = "recluster"
 # Up to this many pages a site waits for its model: early requests are the dearest to waste, and early
@@ -27,6 +30,8 @@ _FEW_SITES, _SMALL_SITE = 8, 40
 # Bounds on the unfetched URLs that patterns are fitted to, and on the length of one.
 _MAX_SEEN, _MAX_SEEN_AT_THE_END, _LONGEST_URL = 6000, 30_000, 2000
 _FEW_URLS, _MANY_URLS = 12, 200
+# So many of the pages that come during a recluster are labelled when it ends, which takes milliseconds.
+_LATE_PAGES = 200
 
 
 class Schedule:
@@ -41,6 +46,7 @@ class Schedule:
         # Each due site, with the pages that its model had seen when it became due.
         self._due: dict[SitePolicy, int] = {}
         self._busy: SitePolicy | None = None
+        self._late: deque[tuple[str, Terms]] = deque(maxlen=_LATE_PAGES)
         self._queued: Counter[int] = Counter()
         self._urls: dict[int, list[str]] = defaultdict(list)
 
@@ -49,6 +55,15 @@ class Schedule:
         self._queued[bucket] += 1
         if len(self._urls[bucket]) < min(_FEW_URLS + 3 * self._queued[bucket] ** 0.5, _MANY_URLS):
             self._urls[bucket].append(url)
+
+    def note_page(self, policy: SitePolicy, url: str, terms: Terms) -> None:
+        if policy is self._busy:
+            self._late.append((url, terms))
+
+    def late_labels(self, model: SiteModel) -> dict[str, str]:
+        """The templates of the pages that came while a model was learned. Their old ones may have been split."""
+        labelled = ((url, model.template_of(split_url(url), terms)[0]) for url, terms in self._late)
+        return {url: template for url, template in labelled if template}
 
     def _is_due(self, policy: SitePolicy, idle: bool) -> bool:
         pace, (pages, last, strangers, unmatched) = self._mode.pace, policy.growth
@@ -131,6 +146,7 @@ class Schedule:
         if self._busy:
             self._forget(self._busy)
         self._busy = None
+        self._late.clear()
         self._store.unlock(_LOCK)
 
     def _forget(self, policy: SitePolicy) -> None:

@@ -1,0 +1,55 @@
+"""What happens while a model is being learned."""
+
+import json
+
+from sitecluster.demo.server import Asked
+from sitecluster.frontier.config import read_config
+from sitecluster.frontier.crawl import Crawl
+from sitecluster.frontier.learner import read_learned
+from sitecluster.frontier.links import Offer, Reply
+from sitecluster.frontier.store.sqlite import IN_MEMORY, SqliteStore
+from sitecluster.learn.learner_process import recluster
+from sitecluster.pages.html import parse_html
+from tests.sites import note, product, routed
+
+HOME = "http://a.example"
+
+
+class Driven:
+    """A crawl whose answers and models come just when the test says."""
+
+    def __init__(self, site, paths, **settings):
+        config = read_config({f"SITECLUSTER_{name.upper()}": value for name, value in settings.items()})
+        self.site, self.crawl = site, Crawl(config, SqliteStore(IN_MEMORY), config.rules)
+        for path in paths:
+            self.crawl.offer(Offer(HOME + path), b"{}")
+
+    def send(self):
+        return list(iter(self.crawl.next, None))
+
+    def answer(self, leases):
+        for lease in leases:
+            html = self.site(Asked(lease.url.path))
+            self.crawl.read(lease, Reply(lease.entry.url, 200, html.encode(), "text/html", parse_html(html)))
+            self.crawl.finish(lease)
+
+    def learn(self, answered_meanwhile=()):
+        """Returns the number of templates."""
+        order = self.crawl.schedule.start_next()
+        self.answer(answered_meanwhile)
+        learned = read_learned(json.dumps(recluster(order)).encode())
+        self.crawl.adopt(order["site"], learned)
+        self.crawl.schedule.done()
+        return len(learned.model.templates)
+
+
+def test_pages_that_come_during_a_recluster_count_under_its_model():
+    site = routed({r"/details/(\d+)": product, r"/details/more/(\d+)": note})
+    paths = [f"/details/{part}{n}" for n in range(100) for part in ("", "more/")]
+    driven = Driven(site, paths, mode="sample", per_template=10)
+    driven.answer(driven.send())
+    assert driven.learn() == 1
+    flying = sorted(driven.send(), key=lambda lease: lease.entry.url)
+    driven.answer(flying[:-2])
+    assert driven.learn(answered_meanwhile=flying[-2:]) == 2
+    assert (len(flying), driven.send()) == (18, [])
