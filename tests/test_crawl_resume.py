@@ -17,17 +17,23 @@ from tests.sites import catalogue, count, distinct, links, note, page, routed
 from tests.test_crawl_focus import members_only
 
 
-def children_of(process):
-    return [
-        int(pid)
-        for path in Path(f"/proc/{process.pid}/task").glob("*/children")
-        for pid in path.read_text().split()
-    ]
+def read_proc(name):
+    """Empty if its process or thread has ended, as one may at any moment."""
+    try:
+        return Path("/proc", name).read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
+def learners_of(process):
+    """Python starts other children too, such as `uname`."""
+    threads = os.listdir(f"/proc/{process.pid}/task")
+    pids = " ".join(read_proc(f"{process.pid}/task/{thread}/children") for thread in threads).split()
+    return [int(pid) for pid in pids if "learner_process" in read_proc(f"{pid}/cmdline")]
 
 
 def is_alive(pid):
-    status = Path(f"/proc/{pid}/stat")
-    return status.exists() and status.read_text().rpartition(")")[2].split()[0] != "Z"
+    return read_proc(f"{pid}/stat").rpartition(")")[2].split()[:1] not in ([], ["Z"])
 
 
 @pytest.mark.parametrize(
@@ -42,7 +48,7 @@ def test_seeded_kills_lose_no_page_and_no_item(serve, start, tmp_path, mode):
         run = start(server, dir=tmp_path / "job", **mode)
         before = len(server.log)
         wait_for(lambda: len(server.log) > max(point, before) or run.process.poll() is not None)  # noqa: B023
-        children = children_of(run.process) if run.process.poll() is None else []
+        children = learners_of(run.process) if run.process.poll() is None else []
         run.kill()
         wait_for(lambda: not any(map(is_alive, children)), 20)  # noqa: B023
     run = start(server, dir=tmp_path / "job", **mode).wait()
@@ -178,8 +184,8 @@ def test_the_crawl_outlives_its_recluster_worker(serve, start):
     # Only a site of many pages gets a process.
     server = serve(catalogue(2200, per_page=100))
     run = start(server, mode="observe")
-    wait_for(lambda: children_of(run.process))
-    (worker,) = children_of(run.process)
+    wait_for(lambda: learners_of(run.process))
+    (worker,) = learners_of(run.process)
     os.kill(worker, signal.SIGKILL)
     assert len(run.wait().items) == 2200
     assert "the learner's process died" in run.log
