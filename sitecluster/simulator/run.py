@@ -55,6 +55,8 @@ class Simulation:
     model: Model | None = None
     folder: Path | None = None
     """Where records and changes go, if the settings ask for them."""
+    learner_steps: int = 0
+    """How long a recluster takes. One answer comes back in each step, as it does while a real learner runs."""
     requests: list[str] = field(default_factory=list, init=False)
     scraped: list[Mapping[str, Any]] = field(default_factory=list, init=False)
 
@@ -65,6 +67,7 @@ class Simulation:
         crawl = self._crawl = Crawl(config, self.store, config.rules, self.model, clock=lambda: self._steps)
         self._seen: set[str] = set()
         self._tries: dict[str, int] = {}
+        self._order: dict[str, Any] | None = None
         if self.store.resumed:
             crawl.resume()
         for url in (*config.targets.examples, self.start):
@@ -81,8 +84,12 @@ class Simulation:
             if flying:
                 # Answers come back roughly in order.
                 self._answer(*flying.pop(min(chance.randrange(len(flying)), chance.randrange(len(flying)))))
-            elif len(self.requests) >= self.limit or not (crawl.has_work or self._reconsider()):
+            elif len(self.requests) >= self.limit or not (
+                crawl.has_work or self._order or self._reconsider()
+            ):
                 break
+        if self._order:
+            self._learn(self._order)
         if len(self.requests) < self.limit:
             crawl.conclude()
         for site in crawl.schedule.unfinished():
@@ -99,8 +106,15 @@ class Simulation:
         return self._crawl.schedule.has_due or self._crawl.reconsider()
 
     def _recluster(self) -> None:
-        while order := self._crawl.schedule.start_next():
-            self._learn(order)
+        while self._order or self._start_learning():
+            if self._steps < self._learned_at:
+                return
+            self._learn(self._order)
+            self._order = None
+
+    def _start_learning(self) -> bool:
+        self._order, self._learned_at = self._crawl.schedule.start_next(), self._steps + self.learner_steps
+        return self._order is not None
 
     def _learn(self, order: dict[str, Any] | None) -> None:
         if order:

@@ -25,7 +25,13 @@ class Trial(NamedTuple):
 
 
 def trial(
-    traits: Traits, mode: str, seed: int = 0, with_items: bool = False, limit: int = 5000, **settings: Any
+    traits: Traits,
+    mode: str,
+    seed: int = 0,
+    with_items: bool = False,
+    limit: int = 5000,
+    learner_steps: int = 0,
+    **settings: Any,
 ) -> Trial:
     """An entity counts once the spider has had it. Without items, the crawl can judge only by the pages."""
     site = GeneratedSite(traits, seed)
@@ -44,7 +50,9 @@ def trial(
 
     target = site.example if "*" in site.example else HOME + site.example
     settings = {"mode": mode, "targets": [target] if mode == "focus" else []} | settings
-    simulation = Simulation(answer, HOME + "/", settings, items, seed=seed, limit=limit)
+    simulation = Simulation(
+        answer, HOME + "/", settings, items, seed=seed, limit=limit, learner_steps=learner_steps
+    )
     coverage = simulation.run().summary.coverage
     assert coverage
     return Trial(len(site.entities), len(site.entities - reached), simulation.requests, coverage)
