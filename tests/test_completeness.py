@@ -71,6 +71,19 @@ def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):
 
 
 @pytest.mark.parametrize(
+    ("mode", "seed"),
+    [
+        pytest.param("focus", 9198, id="a redesign when the latest targets were variants"),
+        pytest.param("focus", 9075, id="an outage among the entries of a sparse index"),
+        pytest.param("guard", 9046, id="a block page seems to show that session ids matter"),
+    ],
+)
+def test_a_site_is_whole_though_answers_come_while_a_model_is_learned(mode, seed):
+    result = trial(Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, limit=2000, learner_steps=8)
+    assert (result.missed, len(result.requests) < 2000) == (0, True)
+
+
+@pytest.mark.parametrize(
     "seed",
     [
         pytest.param(137, id="a sparse index, whose empty entries all have new links"),

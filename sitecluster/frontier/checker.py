@@ -88,7 +88,8 @@ class Checker:
         # An early outage finds no other witness than the start page, whose noise is not measured yet.
         is_sound_start = lease.link.start and (is_plain or bool(visit and visit.words))
         if ((is_plain and has_paid) or is_sound_start) and sighting.is_answered and not lease.link.is_moved:
-            self._outages.note_witness(lease, sighting._replace(links=leads) if leads_on else sighting)
+            known_by = sighting._replace(links=leads) if leads_on else sighting
+            self._outages.note_witness(lease, known_by, is_target=reward.found and policy.mode.seeks_targets)
         if look is not None and not policy.pays_often(lease.bucket):
             return
         if streak.add(look) and look:
@@ -109,7 +110,8 @@ class Checker:
         return is_kin
 
     def _ask_witness(self, lease: Lease, look: int) -> None:
-        if witness := self._outages.witness_for(lease.site, lease.bucket, look):
+        target = self._outages.witness_of_redesign(lease) if look == _KIN else None
+        if witness := target or self._outages.witness_for(lease.site, lease.bucket, look):
             self.rechecks.ask(witness.lease, partial(self._outages.hear, witness, look))
 
     def settle(self) -> bool:

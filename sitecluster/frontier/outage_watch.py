@@ -2,13 +2,15 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import partial
 from typing import NamedTuple
 
 from sitecluster.frontier.links import Lease
-from sitecluster.frontier.rechecks import Rechecks, lesson_of
+from sitecluster.frontier.rechecks import Rechecks, lesson_of, may_pass_on_its_role
 from sitecluster.frontier.sightings import Sighting
 from sitecluster.frontier.sites import Sites
+from sitecluster.policy.noise import section_of
 from sitecluster.policy.outages import Streak
 from sitecluster.policy.visits import Visit
 
@@ -34,6 +36,7 @@ class OutageWatch:
         self._rechecks = rechecks
         self._streaks: dict[str, Streak] = defaultdict(Streak)
         self._witnesses: dict[str, dict[str, Witness]] = defaultdict(dict)
+        self._targets: dict[str, dict[Hashable, Witness]] = defaultdict(dict)
         self._looks: dict[str, int] = {}
 
     def streak(self, site: str) -> Streak:
@@ -42,11 +45,19 @@ class OutageWatch:
     def look_of_outage(self, site: str) -> int | None:
         return self._looks.get(site)
 
-    def note_witness(self, lease: Lease, sighting: Sighting) -> None:
+    def note_witness(self, lease: Lease, sighting: Sighting, is_target: bool) -> None:
         witness = Witness(lease, sighting._replace(facts=[], values=set()))
         pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
         self._witnesses[lease.site].setdefault(_FIRST, witness)
         self._witnesses[lease.site] |= {_ANY_PATTERN: witness, pattern: witness}
+        if is_target and sighting.own_values:
+            self._targets[lease.site][section_of(lease.url)] = witness
+
+    def witness_of_redesign(self, lease: Lease) -> Witness | None:
+        """A target that can be known again in other markup and pass on its role; best, one beside this page."""
+        targets, policy = self._targets[lease.site], self._sites.open(lease.site)
+        best_first = filter(None, (targets.get(section_of(lease.url)), *targets.values()))
+        return next((w for w in best_first if may_pass_on_its_role(policy, w.lease.url)), None)
 
     def doubt_witnesses(self, site: str, look: int) -> None:
         """A page with this look was a mere copy, so a witness that has it may have been the first block page."""
@@ -88,6 +99,7 @@ class OutageWatch:
             )
             self._looks[site] = look
             self._streaks[site].note_outage(look)
+            self._sites.open(site).keys.doubt_copies()
             self._sites.halt(site, self)
         if rechecks < _OUTAGE_RECHECKS:
             then = partial(self.hear, witness, look, rechecks=rechecks + 1)

@@ -120,8 +120,13 @@ class Suspects:
                 return len(case)
             return (markups[markup, policy.pattern_of(lease.bucket)] <= _RARE_MARKUP) / (2 + len(values))
 
+        def is_worth_a_recheck(case: Case) -> bool:
+            """Among many entries of a sparse index, one may well pay."""
+            is_sparse_run = len(case) > 1 and any(policy.has_ever_paid(s.lease.bucket) for s in case)
+            return is_sparse_run or any(map(matters, case))
+
         chosen = [
-            sorted(case, key=matters, reverse=True) for case in cases.values() if any(map(matters, case))
+            sorted(case, key=matters, reverse=True) for case in filter(is_worth_a_recheck, cases.values())
         ]
         chosen = sorted(filter(oddness, chosen), key=oddness, reverse=True)
         most = _FEW_CASES + policy.growth.pages // _PAGES_PER_CASE

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sitecluster.policy.judge import ALIKE, Outcome, Reading
 from sitecluster.policy.memory import Memory
-from sitecluster.policy.visits import Finding
+from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.patterns import Pattern
 from sitecluster.urls.shape import MAX_STEPS, Shape
@@ -98,6 +98,8 @@ class PageKeys:
         self._agreeing: dict[str, set[int]] = defaultdict(set)
         self._tried: set[Part] = set()
         self._refuted: set[Part] = set()
+        # Those that a page with something of its own refuted. A mere copy may have been a block page.
+        self._proven: set[Part] = set()
         self._ignored: frozenset[Part] = frozenset()
         self._generation = 0
 
@@ -120,7 +122,12 @@ class PageKeys:
 
     def start_over(self) -> None:
         """More is known to be noise, so pages that seemed to differ may not."""
-        self._refuted.clear()
+        self._proven.clear()
+        self.doubt_copies()
+
+    def doubt_copies(self) -> None:
+        """After an outage, a part stays refuted only if more than a copy of another page has refuted it."""
+        self._refuted &= self._proven
         self._generation += 1
 
     def _dropped(self, url: Url, by_rule: Sequence[tuple[Pattern, str]] = ()) -> list[Part]:
@@ -201,16 +208,17 @@ class PageKeys:
                 and _has_only_carried_links(outcome, carried)
             ):
                 continue
-            results += [
-                [*own, other.own_facts[0] if is_same else None] for own in sorted(tested - self._refuted)
-            ]
+            settled = self._refuted if is_same or visit.is_copy else self._proven
+            results += [[*own, other.own_facts[0] if is_same else None] for own in sorted(tested - settled)]
         return results
 
-    def learn(self, results: Iterable[Any], fetched: Iterable[Url]) -> bool:
-        """Take in the results of experiments. Returns whether the keys changed."""
-        for scope, what, page in results:
+    def learn(self, visit: Visit, fetched: Iterable[Url]) -> bool:
+        """Take in the results of a visit's experiments. Returns whether the keys changed."""
+        for scope, what, page in visit.experiments:
             if page is None:
                 self._refuted.add((scope, what))
+                if not visit.is_copy:
+                    self._proven.add((scope, what))
             else:
                 self._tried.add((scope, what))
                 if len(agreeing := self._agreeing[_claim_of((scope, what))]) < _PAGES_TO_AGREE:

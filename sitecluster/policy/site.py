@@ -112,6 +112,11 @@ class SitePolicy:
             tally.wins * 5 >= tally.fetched - tally.misses > 0 for tally in state.groups
         )
 
+    def has_ever_paid(self, bucket: int) -> bool:
+        """Whether a page of the bucket's pattern has paid, however seldom."""
+        state = self._yields.get(bucket)
+        return state is not None and state.groups[0].wins > 0
+
     def has_found_in_pattern(self, bucket: int) -> bool:
         return self._yields[bucket].groups[0].found > 0
 
@@ -254,7 +259,7 @@ class SitePolicy:
         if visit.noise and self.judge.noise.learn(split_url(visit.url), visit.noise):
             self.keys.start_over()
         fetched = (split_url(earlier.url) for earlier in self._yields.latest if earlier.is_page)
-        keys_changed = bool(visit.experiments) and self.keys.learn(visit.experiments, fetched)
+        keys_changed = bool(visit.experiments) and self.keys.learn(visit, fetched)
         if visit.is_page:
             pages, modelled, strangers, unmatched = self._growth
             self._growth = Growth(pages + 1, modelled, strangers + visit.stranger, unmatched)
