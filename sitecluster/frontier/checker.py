@@ -62,7 +62,7 @@ class Checker:
             flight.sighting(),
         )
         has_words = bool(visit and visit.words) and policy.judge.noise.is_measured(flight.url, sighting.facts)
-        streak.note_answer(sighting.look, has_words)
+        streak.note_answer(flight.url, sighting.look, has_words)
         leads = policy.judge.leads(flight.new_links)
         # On the first pages even the links of the site's frame are new.
         leads_on = bool(leads) and policy.growth.pages > 2

@@ -1,12 +1,13 @@
 """Telling an outage from a page that is really bare: by what a page that paid before answers now."""
 
 from collections import deque
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from sitecluster.hashing import text_number
 from sitecluster.pages.terms import Terms
 from sitecluster.policy.echoes import gist, url_tokens
-from sitecluster.policy.noise import RECHECK_STEP
+from sitecluster.policy.noise import RECHECK_STEP, section_of
 from sitecluster.recent import Recent
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.tokens import without_numbers
@@ -26,19 +27,24 @@ class Streak:
     _length: int = 0
     _latest: deque[int] = field(default_factory=lambda: deque(maxlen=RECHECK_STEP))
     _ask_at: Recent[int, int] = field(default_factory=lambda: Recent(1000))
-    _speakers: Recent[int, int] = field(default_factory=lambda: Recent(1000))
+    _speakers: Recent[tuple[int, Hashable], bool] = field(default_factory=lambda: Recent(1000))
+    _real: Recent[int, bool] = field(default_factory=lambda: Recent(1000))
 
     def ended_with(self, look: int) -> bool:
         return look in self._latest
 
     def is_real(self, look: int) -> bool:
         """Pages that look alike and each say something of their own are no block page."""
-        return (self._speakers.get(look) or 0) >= 2
+        return look in self._real
 
-    def note_answer(self, look: int, has_words: bool) -> None:
+    def note_answer(self, url: Url, look: int, has_words: bool) -> None:
         self._latest.append(look)
         if has_words:
-            self._speakers[look] = (self._speakers.get(look) or 0) + 1
+            # Noise differs by section, so one block page may seem to say something new in each.
+            speaker = look, section_of(url)
+            if speaker in self._speakers:
+                self._real[look] = True
+            self._speakers[speaker] = True
 
     def add(self, look: int | None) -> bool:
         """Count an answer; None ends the run. Returns whether to ask a page that paid how it is now."""
