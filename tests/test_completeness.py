@@ -77,6 +77,7 @@ def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):
         pytest.param("focus", 9075, id="an outage among the entries of a sparse index"),
         pytest.param("guard", 9046, id="a block page seems to show that session ids matter"),
         pytest.param("guard", 10019, id="a block page seems to have other words in each section"),
+        pytest.param("focus", 11133, id="a blocked list is rechecked before the outage is known"),
     ],
 )
 def test_a_site_is_whole_though_answers_come_while_a_model_is_learned(mode, seed):

@@ -72,6 +72,8 @@ class Suspects:
         self._open_cases = 0
         self._cleared: dict[tuple[str, int], Case] = defaultdict(list)
         """By site and look. A look that proves to be an outage's was cleared while that went on."""
+        self._replacements: set[tuple[str, int]] = set()
+        """The looks that came in place of others in this round. Either one may be the outage's."""
 
     def add(self, lease: Lease, sighting: Sighting, led_on: bool) -> None:
         values = [] if led_on else sighting.own_values
@@ -147,7 +149,8 @@ class Suspects:
         was_outage = answer.look != look and not is_same
         if was_outage:
             self._requeue_all(case + self._cleared.pop((lease.site, look), []))
-        elif answer.look == look and not is_site_up and not values:
+            self._replacements.add((lease.site, answer.look))
+        elif answer.look == look and not is_site_up:
             self._cleared[lease.site, look] += case
         self._close_case()
         return as_example(lease, answer) if was_outage and lease.link.example and answer.terms else None
@@ -155,13 +158,16 @@ class Suspects:
     def _hear_witness(self, case: Case, witness: Witness, answer: Sighting) -> Visit | None:
         lesson = self._outages.hear(witness, case[0].look, answer)
         if self._outages.look_of_outage(witness.lease.site):
-            for suspect in case:
-                self._store.append(_LOG, suspect.encode())
+            self._reopen(case)
             self._close_case()
         else:
             # The outage may have ended between the two rechecks.
             self._rechecks.ask(case[0].lease, partial(self._hear_suspect, case, is_site_up=True))
         return lesson
+
+    def _reopen(self, case: Case) -> None:
+        for suspect in case:
+            self._store.append(_LOG, suspect.encode())
 
     def _requeue_all(self, case: Case) -> None:
         for lease in {
@@ -176,5 +182,8 @@ class Suspects:
 
     def _close_round(self) -> None:
         if not self._open_cases:
+            for site_and_look in sorted(self._replacements):
+                self._reopen(self._cleared.pop(site_and_look, []))
+            self._replacements.clear()
             self._store.put_json(_CLEARED, self._round_ends_at)
             self._store.unlock(_SETTLING)
