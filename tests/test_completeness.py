@@ -77,12 +77,32 @@ def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):
         pytest.param("focus", 9075, id="an outage among the entries of a sparse index"),
         pytest.param("guard", 9046, id="a block page seems to show that session ids matter"),
         pytest.param("guard", 10019, id="a block page seems to have other words in each section"),
+        pytest.param("focus", 9126, id="every block page shows a new link"),
         pytest.param("focus", 11133, id="a blocked list is rechecked before the outage is known"),
     ],
 )
 def test_a_site_is_whole_though_answers_come_while_a_model_is_learned(mode, seed):
     result = trial(Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, limit=2000, learner_steps=8)
     assert (result.missed, len(result.requests) < 2000) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("mode", "seed", "outage", "first", "length"),
+    [
+        pytest.param("focus", 20268, "captcha", 62, 1, id="only a recheck for noise shows the block page"),
+        pytest.param("guard", 20540, "maintenance", 37, 2, id="the block page would be the witness"),
+        pytest.param("focus", 20166, "maintenance", 43, 12, id="only the audit shows that the index pays"),
+        pytest.param(
+            "guard", 21568, "maintenance", 39, 1, id="beside it, the real pages seem to be the outage"
+        ),
+    ],
+)
+def test_an_outage_too_brief_to_notice_loses_nothing(mode, seed, outage, first, length):
+    mild = replace(Traits.mixed(seed), entities=70, variants=1, blog=0, trap="", redesign_from=0)
+    traits = replace(mild, outage=outage, outage_from=first, outage_length=length)
+    steps = 8 if mode == "guard" else 0
+    result = trial(traits, mode, seed, with_items=True, learner_steps=steps)
+    assert (result.missed, result.coverage.doubts) == (0, [])
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from sitecluster.frontier.lanes import OUTAGE, Kind, Placement
 from sitecluster.frontier.links import Lease
 from sitecluster.frontier.outage_watch import OutageWatch
 from sitecluster.frontier.rechecks import Rechecks, lesson_of
+from sitecluster.frontier.sightings import Sighting
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.store.base import Store
 from sitecluster.frontier.suspects import Suspects
@@ -78,7 +79,7 @@ class Checker:
         if is_suspect and visit and visit.is_copy:
             self._outages.doubt_witnesses(lease.site, sighting.look)
         if visit and _may_owe_its_news_to_noise(visit, reward) and policy.judge.noise.count_news(flight.url):
-            self.rechecks.ask(lease, partial(lesson_of, policy, lease, sighting))
+            self.rechecks.ask(lease, partial(self._hear_again, lease, sighting))
         is_kin = visit is not None and self._watch_for_redesign(lease, visit, reward)
         look = sighting.look if is_suspect and not has_words else None
         is_plain = look is None and not is_kin
@@ -94,6 +95,13 @@ class Checker:
             return
         if streak.add(look) and look:
             self._ask_witness(lease, look)
+
+    def _hear_again(self, lease: Lease, first: Sighting, second: Sighting) -> Visit | None:
+        """A recheck for noise may show quite another page. One of the two was then an outage's."""
+        if not second.is_same_page_as(first) and not second.shows_noise_of(first):
+            self._suspects.distrust(lease.site, first.look, second.look)
+            self._outages.dismiss(lease)
+        return lesson_of(self._sites.owner(lease.bucket), lease, first, second)
 
     def _watch_for_redesign(self, lease: Lease, visit: Visit, reward: Reward) -> bool:
         """After a run of pages that stand where the targets do and are none, a target is fetched again.

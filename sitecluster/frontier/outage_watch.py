@@ -48,6 +48,7 @@ class OutageWatch:
     def note_witness(self, lease: Lease, sighting: Sighting, is_target: bool) -> None:
         witness = Witness(lease, sighting._replace(facts=[], values=set()))
         pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
+        self._streaks[lease.site].note_witness(sighting.look)
         self._witnesses[lease.site].setdefault(_FIRST, witness)
         self._witnesses[lease.site] |= {_ANY_PATTERN: witness, pattern: witness}
         if is_target and sighting.own_values:
@@ -68,12 +69,23 @@ class OutageWatch:
             if name == _FIRST or witness.sighting.look != look
         }
 
+    def dismiss(self, lease: Lease) -> None:
+        """A page that has given two different answers is no witness: the first may have been a block page."""
+        witnesses, targets = self._witnesses[lease.site], self._targets[lease.site]
+        self._witnesses[lease.site] = {
+            name: w for name, w in witnesses.items() if name == _FIRST or w.lease is not lease
+        }
+        self._targets[lease.site] = {section: w for section, w in targets.items() if w.lease is not lease}
+
     def witness_for(self, site: str, bucket: int, look: int) -> Witness | None:
         """A site may block only one kind of page, so a witness of the same pattern is best.
 
-        One that had the suspects' look may itself have been the first block page.
+        One that had the suspects' look may itself have been the first block page. So may one that differs
+        from a look that keeps paying, and only the site's first witness is asked about such a look.
         """
         witnesses = self._witnesses[site]
+        if self._streaks[site].keeps_paying(look):
+            witnesses = {_FIRST: witnesses[_FIRST]}
         best_first = (witnesses.get(self._sites.open(site).pattern_of(bucket)), witnesses.get(_ANY_PATTERN))
         return next((w for w in (*best_first, *witnesses.values()) if w and w.sighting.look != look), None)
 

@@ -29,6 +29,14 @@ class Streak:
     _ask_at: Recent[int, int] = field(default_factory=lambda: Recent(1000))
     _speakers: Recent[tuple[int, Hashable], bool] = field(default_factory=lambda: Recent(1000))
     _real: Recent[int, bool] = field(default_factory=lambda: Recent(1000))
+    _witnesses: Recent[int, int] = field(default_factory=lambda: Recent(1000))
+
+    def note_witness(self, look: int) -> None:
+        self._witnesses[look] = (self._witnesses.get(look) or 0) + 1
+
+    def keeps_paying(self, look: int) -> bool:
+        """The first page of any look pays, be it a block page."""
+        return (self._witnesses.get(look) or 0) > 1
 
     def ended_with(self, look: int) -> bool:
         return look in self._latest
