@@ -9,29 +9,27 @@ from benchmarks.corpus import print_table
 from sitecluster.simulator.generated import Traits
 from sitecluster.simulator.trials import Trial, trial
 
-# The seeds below this one were used in tuning.
-FIRST_SEED = 8000
+# The seeds below this one, and those from 20000 on, were used in tuning.
+FIRST_SEED = 12000
+# As in a real crawl, all the requests in flight are answered while a model is learned.
+LEARNER_STEPS = 8
 
 
-def run(seed: int, mode: str, learner_steps: int) -> Trial:
+def run(seed: int, mode: str) -> Trial:
     logging.disable(logging.WARNING)
-    return trial(Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, learner_steps=learner_steps)
+    return trial(Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, learner_steps=LEARNER_STEPS)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=FIRST_SEED)
     parser.add_argument("--sites", type=int, default=200)
-    parser.add_argument(
-        "--learner-steps", type=int, default=0, help="answers that may come during a recluster"
-    )
     parser.add_argument("--list", action="store_true", help="show each site that went wrong")
     args = parser.parse_args()
     seeds, rows = range(args.first, args.first + args.sites), []
     for mode in ("guard", "focus"):
         with ProcessPoolExecutor(2) as pool:
-            run_one = partial(run, mode=mode, learner_steps=args.learner_steps)
-            trials = dict(zip(seeds, pool.map(run_one, seeds), strict=True))
+            trials = dict(zip(seeds, pool.map(partial(run, mode=mode), seeds), strict=True))
         traits = {seed: Traits.mixed(seed) for seed in seeds}
         whole = [seed for seed, t in trials.items() if t.missed <= t.entities / 100]
         calm = [
