@@ -10,7 +10,7 @@ from sitecluster.simulator.generated import Traits
 from sitecluster.simulator.trials import Trial, trial
 
 # The seeds below this one, and those from 20000 on, were used in tuning.
-FIRST_SEED = 12000
+FIRST_SEED = 13000
 # As in a real crawl, all the requests in flight are answered while a model is learned.
 LEARNER_STEPS = 8
 

@@ -78,6 +78,7 @@ def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):
         pytest.param("guard", 9046, id="a block page seems to show that session ids matter"),
         pytest.param("guard", 10019, id="a block page seems to have other words in each section"),
         pytest.param("focus", 9126, id="every block page shows a new link"),
+        pytest.param("focus", 12198, id="a calendar's months must not use up the rechecks"),
         pytest.param("focus", 11133, id="a blocked list is rechecked before the outage is known"),
     ],
 )

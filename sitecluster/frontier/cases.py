@@ -26,7 +26,7 @@ class Suspect(NamedTuple):
     values: list[int]
     """What the page had of its own."""
     led_on: bool = False
-    """It had a new link, so it opens no case alone. It shares the fate of its look: a block page may show some."""
+    """It had a new link, so it opens no case. It shares the fate of its look, since a block page may show some."""
 
     def encode(self) -> bytes:
         lease = self.lease
@@ -49,10 +49,8 @@ def _grouped(suspects: list[Suspect], distrusted: Set[int]) -> tuple[dict[int, C
     cases: dict[int, Case] = defaultdict(list)
     leading: dict[int, Case] = defaultdict(list)
     for suspect in suspects:
-        (leading if suspect.led_on else cases)[suspect.look].append(suspect)
-    for look in [look for look in leading if look not in cases]:
-        if len(leading[look]) > 1 or look in distrusted:
-            cases[look] = leading.pop(look)
+        only_follows = suspect.led_on and suspect.look not in distrusted
+        (leading if only_follows else cases)[suspect.look].append(suspect)
     return cases, leading
 
 
