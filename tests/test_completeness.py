@@ -43,47 +43,39 @@ def test_a_generated_site_is_whole_or_within_the_stated_bound(seed):
 
 
 @pytest.mark.parametrize(
-    ("mode", "seed"),
+    ("mode", "seed", "learner_steps"),
     [
-        pytest.param("guard", 1199, id="adverts on a maintenance page"),
-        pytest.param("focus", 1141, id="the same from the tenth request"),
-        pytest.param("focus", 1145, id="a sparse index with a counter"),
-        pytest.param("focus", 1185, id="a trap that an early model took for the target, and a redesign"),
-        pytest.param("focus", 1089, id="files under ever new session ids"),
-        pytest.param("focus", 3102, id="an outage in the gap of a list that has not paid yet"),
-        pytest.param("guard", 3032, id="session ids and a redesign"),
-        pytest.param("guard", 3038, id="an item that comes again under another session id"),
-        pytest.param("guard", 3093, id="a calendar of days that runs both ways"),
-        pytest.param("guard", 4182, id="an outage before any noise is measured"),
-        pytest.param("guard", 4107, id="variants that link to each other under new session ids"),
-        pytest.param("guard", 5118, id="a maintenance page that shows a new link"),
-        pytest.param("guard", 5124, id="a redesign of pages that have nothing but a link"),
-        pytest.param("focus", 4115, id="one pattern for files and the pages that lead to them"),
-        pytest.param("focus", 4056, id="one pattern for a trap and a sparse index"),
-        pytest.param("guard", 7050, id="a maintenance page answers the recheck that was to measure noise"),
-        pytest.param("focus", 7168, id="the first block page paid, and became the witness"),
-        pytest.param("focus", 7053, id="a redesign while no link to a target is queued"),
+        pytest.param("guard", 1199, 0, id="adverts on a maintenance page"),
+        pytest.param("focus", 1141, 0, id="the same from the tenth request"),
+        pytest.param("focus", 1145, 0, id="a sparse index with a counter"),
+        pytest.param("focus", 1185, 0, id="a trap that an early model took for the target, and a redesign"),
+        pytest.param("focus", 1089, 0, id="files under ever new session ids"),
+        pytest.param("focus", 3102, 0, id="an outage in the gap of a list that has not paid yet"),
+        pytest.param("guard", 3032, 0, id="session ids and a redesign"),
+        pytest.param("guard", 3038, 0, id="an item that comes again under another session id"),
+        pytest.param("guard", 3093, 0, id="a calendar of days that runs both ways"),
+        pytest.param("guard", 4182, 0, id="an outage before any noise is measured"),
+        pytest.param("guard", 4107, 0, id="variants that link to each other under new session ids"),
+        pytest.param("guard", 5118, 0, id="a maintenance page that shows a new link"),
+        pytest.param("guard", 5124, 0, id="a redesign of pages that have nothing but a link"),
+        pytest.param("focus", 4115, 0, id="one pattern for files and the pages that lead to them"),
+        pytest.param("focus", 4056, 0, id="one pattern for a trap and a sparse index"),
+        pytest.param("guard", 7050, 0, id="a maintenance page answers the recheck that was to measure noise"),
+        pytest.param("focus", 7168, 0, id="the first block page paid, and became the witness"),
+        pytest.param("focus", 7053, 0, id="a redesign while no link to a target is queued"),
+        pytest.param("focus", 9198, 8, id="a redesign when the latest targets were variants"),
+        pytest.param("focus", 9075, 8, id="an outage among the entries of a sparse index"),
+        pytest.param("guard", 9046, 8, id="a block page seems to show that session ids matter"),
+        pytest.param("guard", 10019, 8, id="a block page seems to have other words in each section"),
+        pytest.param("focus", 9126, 8, id="every block page shows a new link"),
+        pytest.param("focus", 12198, 8, id="a calendar's months must not use up the rechecks"),
+        pytest.param("focus", 11133, 8, id="a blocked list is rechecked before the outage is known"),
     ],
 )
-def test_a_site_with_several_quirks_at_once_is_whole(mode, seed):
-    result = trial(Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, limit=2000)
-    assert (result.missed, len(result.requests) < 2000) == (0, True)
-
-
-@pytest.mark.parametrize(
-    ("mode", "seed"),
-    [
-        pytest.param("focus", 9198, id="a redesign when the latest targets were variants"),
-        pytest.param("focus", 9075, id="an outage among the entries of a sparse index"),
-        pytest.param("guard", 9046, id="a block page seems to show that session ids matter"),
-        pytest.param("guard", 10019, id="a block page seems to have other words in each section"),
-        pytest.param("focus", 9126, id="every block page shows a new link"),
-        pytest.param("focus", 12198, id="a calendar's months must not use up the rechecks"),
-        pytest.param("focus", 11133, id="a blocked list is rechecked before the outage is known"),
-    ],
-)
-def test_a_site_is_whole_though_answers_come_while_a_model_is_learned(mode, seed):
-    result = trial(Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, limit=2000, learner_steps=8)
+def test_a_site_with_several_quirks_at_once_is_whole(mode, seed, learner_steps):
+    result = trial(
+        Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, limit=2000, learner_steps=learner_steps
+    )
     assert (result.missed, len(result.requests) < 2000) == (0, True)
 
 
