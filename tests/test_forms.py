@@ -1,5 +1,6 @@
 """Which forms are searches, and how they are sent."""
 
+import asyncio
 import json
 from urllib.parse import parse_qsl
 
@@ -7,8 +8,11 @@ import pytest
 
 from sitecluster.pages.html import parse_html
 from sitecluster.search.counts import count_in, sentences_with_numbers
+from sitecluster.search.finding import Wishes
 from sitecluster.search.forms import find_searches, read_opensearch
-from tests.sites import page
+from sitecluster.search.searcher import Searcher
+from sitecluster.search.web import Fetched, SearchStopped
+from tests.sites import listing, page
 
 URL = "https://example.com/shop/"
 SEARCH = '<input name="q"><button name="go" value="1">Search</button>'
@@ -130,3 +134,85 @@ def test_opensearch_parameters_are_filled_in_and_a_template_with_an_unknown_one_
 )
 def test_a_sites_count_is_read(text, expected):
     assert count_in(list(sentences_with_numbers(parse_html(page(f"<p>{text}</p>"))))) == expected
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        '<form method="post" action="/ask"><input name="query" placeholder="Your query"><button>Send query</button></form>',
+        '<form action="/ask"><input name="query"><button>Send</button></form>',
+        '<form method="post" action="/research"><input name="topic"><button>Research this for me</button></form>',
+        '<form method="post" action="/suchauftrag"><input name="suche"><button>Anfrage senden</button></form>',
+        '<form method="post"><input name="a" placeholder="Votre nom"><input name="q"><button>Find a dealer</button></form>',
+    ],
+)
+def test_a_form_that_writes_to_the_site_is_no_search_whatever_words_it_shares_with_one(form):
+    assert find_searches(page(form), URL, "utf-8") == []
+
+
+POSTBACK = "__doPostBack('c$btnSearch','')"
+EVENT = '<input type="hidden" name="__EVENTTARGET"><input name="q">'
+BOX = '<input type="search" name="q">'
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        (
+            f'<form method="post">{EVENT}<a href="javascript:{POSTBACK}">Search</a></form>',
+            "__EVENTTARGET=c%24btnSearch&__EVENTARGUMENT=",
+        ),
+        (
+            f'<form method="post">{EVENT}<input type="button" value="Search" onclick="{POSTBACK}"></form>',
+            "__EVENTTARGET=c%24btnSearch&__EVENTARGUMENT=",
+        ),
+        (
+            f'<table><td><form>{BOX}</td><td><input type="hidden" name="a" value="1"></form></td></table><input name="b">',
+            "a=1",
+        ),
+        (f'<div><form><input type="hidden" name="a" value="1"></div>{BOX}</form>', "a=1"),
+        (f'<form>{BOX}<select name="a"><option disabled selected>Pick<option>1</select></form>', ""),
+        (f'<form>{BOX}<select name="a"><option disabled>Pick<option>1</select></form>', "a=1"),
+        (f'<form>{BOX}<select name="a" size="4"><option>1<option>2</select></form>', ""),
+    ],
+)
+def test_a_form_sends_what_a_browser_would(html, expected):
+    assert sorted(sent(html).split("&")) == sorted(filter(None, ["q=oak", *expected.split("&")]))
+
+
+class OneAnswer:
+    """A web on which a form always gets the same page."""
+
+    requests, limit, trouble = 0, 100, ""
+
+    def __init__(self, form, answer):
+        self.form, self.answer, self.sent = form, answer, []
+
+    async def fetch(self, query, is_search=False):
+        self.sent += [query.body.decode() or query.url] * is_search
+        words = "<p>oak pine birch maple cedar walnut larch willow alder beech</p>"
+        return Fetched(query.url, 200, page(self.form + (self.answer if is_search else words)))
+
+
+@pytest.mark.parametrize(
+    ("method", "answer", "most"),
+    [
+        ("post", "<p>Thank you. We will be in touch.</p>", 1),
+        ("post", "<p>Done.</p>", 2),
+        ("get", listing(range(9)), 5),
+    ],
+)
+def test_a_form_whose_answers_do_not_depend_on_the_query_is_left_alone(method, answer, most):
+    web = OneAnswer(f'<form method="{method}" action="/search">{SEARCH}</form>', answer)
+    with pytest.raises(SearchStopped, match="not sent again"):
+        asyncio.run(Searcher(web, Wishes()).sample(URL))
+    assert len(web.sent) == most
+
+
+def test_every_value_of_a_repeated_name_is_sent_with_every_query():
+    hidden = '<input type="hidden" name="type" value="post"><input type="hidden" name="type" value="page">'
+    web = OneAnswer(f'<form method="post" action="/search">{hidden}{SEARCH}</form>', "<p>No results.</p>")
+    with pytest.raises(SearchStopped, match="found nothing"):
+        asyncio.run(Searcher(web, Wishes()).sample(URL))
+    assert len(web.sent) > 5
+    assert all("type=post&type=page" in body for body in web.sent)

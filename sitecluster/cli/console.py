@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from sitecluster.files import printable
+from sitecluster.urls.secrets import Secrets
 
 if TYPE_CHECKING:
     from sitecluster.model.model import Model
@@ -15,8 +16,12 @@ _SECONDS_ON_A_TERMINAL, _SECONDS_IN_A_LOG = 0.2, 5.0
 _CLEAR_LINE = "\r\x1b[K"
 
 
+secrets = Secrets()
+"""What the terminal must not show. A command that crawls adds those of its crawl."""
+
+
 def say(message: str) -> None:
-    print(_CLEAR_LINE * sys.stderr.isatty() + printable(message), file=sys.stderr, flush=True)
+    print(_CLEAR_LINE * sys.stderr.isatty() + printable(secrets.mask(message)), file=sys.stderr, flush=True)
 
 
 @contextmanager
@@ -43,7 +48,8 @@ def show_templates(model: "Model") -> None:
 
     from sitecluster.output.table import print_templates, table_text
 
-    if sys.stdout.isatty():
+    text = table_text(model)
+    if sys.stdout.isatty() and secrets.mask(text) == text:
         print_templates(model, Console())
     else:
-        print(table_text(model), flush=True)
+        print(secrets.mask(text), flush=True)

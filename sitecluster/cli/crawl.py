@@ -6,7 +6,7 @@ import click
 
 from sitecluster.cli.console import say, show_templates
 from sitecluster.cli.extract import examples_option, wrapper_option
-from sitecluster.cli.running import browser_option, run_spider, setting_option
+from sitecluster.cli.running import browser_option, login_options, run_spider, setting_option
 from sitecluster.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,6 +69,7 @@ def _describe(crawler: "Crawler") -> str:
     help="Remember the entities; in a finished DIR, fetch only what may have changed.",
 )
 @click.option("--dry-run", is_flag=True, help="List what would be skipped, and skip nothing.")
+@login_options
 @browser_option
 @setting_option
 def command(
@@ -78,7 +79,7 @@ def command(
 
     It stays on the site, obeys robots.txt and throttles itself. Ctrl-C writes the results so far.
     """
-    from sitecluster.crawl.closing import RECORDS_FAILED
+    from sitecluster.crawl.closing import RECORDS_FAILED, STOPPED
     from sitecluster.crawl.extension import CrawlExtension
     from sitecluster.crawl.spider import SiteSpider
     from sitecluster.inputs.examples import read_examples
@@ -99,6 +100,8 @@ def command(
     assert isinstance(spider, SiteSpider)
     if extension.boundary.failure:
         raise click.exceptions.Exit(1)
+    if stats.get(STOPPED):
+        raise click.exceptions.Exit(2)
     failures = [f"cannot fetch {url}: {cause}" for url, cause in spider.failed_starts.items()]
     if failures and not stats.get("sitecluster/answers"):
         raise InputError(failures[0])

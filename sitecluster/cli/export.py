@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -86,8 +87,11 @@ def command(
             spool, results, templates = stack.enter_context(closing(Spool())), Results(snapshot), {}
             model = results.summary.model
             for page, template in results.kept_pages():
-                spool.add(page)
-                templates[page.url] = template
+                url = snapshot.mask(page.url)
+                spool.add(replace(page, url=url))
+                templates[url] = template
+            # Its pages show what only the user may see.
+            wishes = replace(wishes, is_private=snapshot.secret_log.had_login)
             if not templates:
                 raise InputError(
                     f"the crawl in {sources[0]} kept no pages; set SITECLUSTER_KEEP_PAGES and crawl again"

@@ -68,6 +68,7 @@ def command(
     with ExitStack() as stack:
         snapshot = stack.enter_context(crawl_in(sources[0], others=sources[1:]))
         teaching = teaching_from(examples, wrapper, Path(sources[0]) if snapshot else None)
+        mask = snapshot.mask if snapshot else str
         if snapshot:
             results = Results(snapshot)
             extraction = stack.enter_context(crawl_extraction(results, teaching, names))
@@ -85,11 +86,11 @@ def command(
         def records() -> Iterator[dict[str, Any]]:
             for row in extraction.rows():
                 counts[row.template] += 1
-                yield record_of(row, raw)
+                yield record_of(row._replace(url=mask(row.url)), raw)
 
         write_records(output, records(), extraction.wrappers)
     if save_wrapper:
-        save_wrappers(extraction.wrappers, save_wrapper)
+        save_wrappers(extraction.wrappers, save_wrapper, mask)
     for template in [template for template in templates if counts[template.id]][:30]:
         used = extraction.wrapper_of(template.id)
         fields = ", ".join(own.name for own in used.fields) if used else ""

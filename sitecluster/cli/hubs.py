@@ -3,9 +3,9 @@
 import click
 
 from sitecluster.cli.console import say, show_templates
-from sitecluster.cli.running import browser_option, run_spider, setting_option
+from sitecluster.cli.running import browser_option, login_options, run_spider, setting_option
 from sitecluster.errors import InputError
-from sitecluster.files import check_writable
+from sitecluster.files import check_writable, replacing
 
 
 @click.command(
@@ -25,6 +25,7 @@ from sitecluster.files import check_writable
     default="default",
     help="paper: its statistical rule alone.",
 )
+@login_options
 @browser_option
 @setting_option
 def command(
@@ -37,10 +38,13 @@ def command(
     method: str,
     browser: bool,
     overrides: tuple[str, ...],
+    cookie: tuple[str, ...],
+    cookies: str | None,
+    header: tuple[str, ...],
 ) -> None:
     """Learn a site's URL patterns from its search results, without fetching a result."""
     from sitecluster.crawl.search.hub_spider import HubSpider
-    from sitecluster.model.model import Model
+    from sitecluster.model.model import Model, model_json
 
     check_writable(output)
     settings = {
@@ -48,6 +52,9 @@ def command(
         "SEARCH_URL": search_url,
         "SEARCH_FORM": form,
         "SEARCH_BUDGET": budget,
+        "COOKIE": list(cookie),
+        "COOKIES": cookies,
+        "HEADER": list(header),
     }
     settings = {f"SITECLUSTER_{name}": value for name, value in settings.items()}
 
@@ -63,7 +70,8 @@ def command(
     if searcher.model is None:
         raise InputError(spider.problem) if spider.problem else click.Abort()
     model = Model([searcher.model])
-    model.save(output)
+    with replacing(output) as file:
+        file.write(spider.access.secrets.mask(model_json(model)).encode())
     show_templates(model)
     entities = [
         match.pattern for template in model.templates if template.entity for match in template.patterns

@@ -2,16 +2,18 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from sitecluster.cli.console import progress
+from sitecluster.cli.console import progress, secrets
 from sitecluster.errors import InputError
 
 if TYPE_CHECKING:
     from scrapy import Spider
     from scrapy.crawler import Crawler
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 setting_option = click.option(
     "-s",
@@ -24,6 +26,21 @@ setting_option = click.option(
 browser_option = click.option(
     "--browser", is_flag=True, help="Render pages in a browser (the playwright extra)."
 )
+
+
+def login_options(command: Command) -> Command:
+    for option in (
+        click.option(
+            "--header", metavar="'Name: value'", multiple=True, help="Send this header to the site."
+        ),
+        click.option(
+            "--cookies", metavar="FILE", help="A browser's cookies.txt, or Playwright's storage state."
+        ),
+        click.option("--cookie", metavar="NAME=VALUE", multiple=True, help="Send this cookie to the site."),
+    ):
+        command = option(command)
+    return command
+
 
 _QUIET = {"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(levelname)s: %(message)s"}
 
@@ -45,6 +62,8 @@ def run_spider(
     from scrapy import signals
     from scrapy.crawler import CrawlerProcess
     from scrapy.settings import Settings
+
+    from sitecluster.crawl.access import Access
 
     combined = Settings(_QUIET, "command")
     combined.setdict({name: value for name, value in settings.items() if value not in (None, [])}, "cmdline")
@@ -78,6 +97,9 @@ def run_spider(
             )
         if not errors:
             process.start()
+    if access := Access.find(crawler):
+        secrets.values |= access.secrets.values
+        secrets.naming |= access.secrets.naming
     for error in errors:
         if isinstance(error, BaseException):
             raise error

@@ -8,6 +8,7 @@ from sitecluster.crawl.browser import configure_browser
 from sitecluster.crawl.commands import is_only_looking, refuse_to_start
 from sitecluster.crawl.compat import check_scrapy
 from sitecluster.crawl.feeds.storage import use_own_file_storage
+from sitecluster.crawl.gate import install_gate
 from sitecluster.crawl.manners import MannersMiddleware
 from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
 from sitecluster.crawl.pipeline import TemplatePipeline
@@ -38,6 +39,7 @@ class Addon:
         check_scrapy()
         config = read_config(settings)
         use_own_file_storage(settings)
+        install_gate(settings)
         # Above retries, so that it sees the answer that asks for a pause.
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", MannersMiddleware, 560)
         # Below retries, redirects and decompression, so that only final responses are seen.

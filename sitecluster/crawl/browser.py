@@ -9,6 +9,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.settings import BaseSettings
 
+from sitecluster.crawl.browser_guard import NEEDLESS
 from sitecluster.crawl.browser_steps import listen, settle, type_search
 from sitecluster.errors import InputError, missing_extra
 from sitecluster.frontier.scripted import Seen
@@ -41,7 +42,7 @@ def _find_browser(named: str | None) -> str | None:
 
 
 def _is_needless(request: Any) -> bool:
-    return request.resource_type in ("image", "media", "font")
+    return request.resource_type in NEEDLESS
 
 
 def configure_browser(settings: BaseSettings, named: str | None) -> None:
@@ -54,6 +55,11 @@ def configure_browser(settings: BaseSettings, named: str | None) -> None:
     ):
         raise InputError(
             "SITECLUSTER_BROWSER: scrapy-playwright works only on Scrapy's default asyncio reactor"
+        )
+    if settings.get("PLAYWRIGHT_BROWSER_TYPE", "chromium") != "chromium":
+        raise InputError(
+            "SITECLUSTER_BROWSER needs Chromium, the one browser in which every redirect and click can be checked; "
+            "remove PLAYWRIGHT_BROWSER_TYPE"
         )
     for scheme in ("http", "https"):
         if not settings["DOWNLOAD_HANDLERS"].get(scheme):

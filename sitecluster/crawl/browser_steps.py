@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from sitecluster.crawl.browser_guard import Press, guard_of
 from sitecluster.frontier.scripted import Seen
 from sitecluster.pages.scripted import MORE_WORDS
 from sitecluster.search.results import NEXT_WORDS
@@ -16,13 +17,41 @@ _SETTLED = """([quiet, longest]) => new Promise(done => {
     new MutationObserver(() => { clearTimeout(timer); timer = setTimeout(done, quiet); })
         .observe(document, {childList: true, subtree: true, characterData: true});
 })"""
-_CLICK_NEXT = """words => {
-    const next = [...document.querySelectorAll('a, button')].find(control =>
+_MARKED = "'[data-method], [data-turbo-method], [data-confirm], [data-turbo-confirm], [hx-confirm]'"
+# It notes the page's links before a search, by which the results are told from them.
+_NOTE_FRAME = "() => { window.siteclusterFrame = new Set(document.links); }"
+# Of the controls that turn a page, it presses the one nearest to the results. None may send another form.
+_CLICK_NEXT = """([words, own, isScripted]) => {
+    const results = [...document.links].filter(link => !window.siteclusterFrame?.has(link));
+    const distance = control => {
+        let steps = 0;
+        for (let at = control; at && !results.some(link => link !== control && at.contains(link)); at = at.parentElement) steps++;
+        return steps;
+    };
+    const isOwn = form => own && !!form.querySelector(own);
+    const next = [...document.querySelectorAll('a, button')].filter(control =>
         !control.disabled && control.getAttribute('aria-disabled') !== 'true' && control.offsetParent &&
+        !(control.form && !isOwn(control.form)) && !control.matches(MARKED) &&
+        !(isScripted && /^(?!#|javascript:)./.test(control.getAttribute('href') || '')) &&
         (control.rel === 'next' || [control.textContent, control.getAttribute('aria-label') || '']
-            .some(text => new RegExp(words, 'i').test(text.trim()))));
-    next?.click();
-    return !!next;
+            .some(text => new RegExp(words, 'i').test(text.trim())))
+    ).sort((a, b) => distance(a) - distance(b))[0];
+    if (results.length) next?.click();
+    return !!(next && results.length);
+}""".replace("MARKED", _MARKED)
+# It keeps the page's forms from being sent, but for the one with the search box, and gives their addresses.
+_LOCK_FORMS = """own => {
+    const isOwn = form => own && !!form.querySelector(own);
+    if (!window.siteclusterLocked) {
+        window.siteclusterLocked = true;
+        addEventListener('submit', event => {
+            if (!isOwn(event.target)) { event.preventDefault(); event.stopImmediatePropagation(); }
+        }, true);
+        const submit = HTMLFormElement.prototype.submit;
+        HTMLFormElement.prototype.submit = function () { if (isOwn(this)) submit.call(this); };
+    }
+    return [...document.forms].filter(form => !isOwn(form) && form.getAttribute('action'))
+        .map(form => new URL(form.getAttribute('action'), document.baseURI).href);
 }"""
 _CLICK_BESIDE = """box => {
     const next = box.nextElementSibling;
@@ -35,6 +64,11 @@ _NOTE_LINKS = """() => {
     for (const link of document.querySelectorAll('a[href]')) links.set(link.href, link.textContent.trim());
     return links.size;
 }"""
+_SELECTOR_OF = """box => {
+    box.dataset.sitecluster = '';
+    return box.name ? `[name="${CSS.escape(box.name)}"]` : '[data-sitecluster]';
+}"""
+_LINKS = "() => [...document.links].map(link => link.href)"
 _RESTORE_LINKS = """() => {
     const links = window.siteclusterLinks, shown = new Set([...document.links].map(link => link.href));
     for (const [href, textContent] of links) if (!shown.has(href))
@@ -52,11 +86,12 @@ _ASK_FOR_MORE = """words => {
     }
     const more = [...document.querySelectorAll('button, a, [role=button], input[type=button]')].findLast(control =>
         !control.disabled && control.offsetParent && !(control.form && control.type === 'submit') &&
+        !control.matches(MARKED) &&
         !/^(?!#|javascript:)./.test(control.getAttribute('href') || '') &&
         new RegExp(words, 'i').test((control.textContent || control.value || '').trim()));
     more?.click();
     return acted || !!more;
-}"""
+}""".replace("MARKED", _MARKED)
 # A JSON answer is a list's data if it holds the text or the address of so many of the page's links.
 _SHARED_LINKS = 3
 _READ_ANSWERS = 20
@@ -72,6 +107,20 @@ async def listen(page: Any, request: object) -> None:
             answers.append(response)
 
     page.on("response", keep)
+    if guard := guard_of(request):
+        try:
+            await guard.watch(page)
+        except Exception:
+            # scrapy-playwright would only log this, and load the page unguarded.
+            await page.close()
+            raise
+
+
+async def _start_pressing(page: Any, press: Press, own: str) -> None:
+    """`own` selects the search box, whose form may be sent."""
+    forms = await page.evaluate(_LOCK_FORMS, own)
+    if guard := guard_of(page):
+        guard.start_pressing(press, forms)
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -112,14 +161,26 @@ async def settle(page: Any, rounds: int = 0) -> Seen | None:
     return None
 
 
-async def _grow(page: Any, rounds: int) -> Seen | None:
+async def _lengthen(page: Any, rounds: int, press: Press, own: str, script: str, argument: object) -> bool:
+    """Run a script for as long as that brings new links. Returns whether it still did in the last round."""
     size, is_growing = await page.evaluate(_NOTE_LINKS), False
     for _ in range(rounds):
-        if is_growing := await _after(page, page.evaluate(_ASK_FOR_MORE, MORE_WORDS)):
+        await _start_pressing(page, press, own)
+        if is_growing := await _after(page, page.evaluate(script, argument)):
             before, size = size, await page.evaluate(_NOTE_LINKS)
             is_growing = size > before
         if not is_growing:
             break
+    return is_growing
+
+
+async def _grow(page: Any, rounds: int, own: str = "") -> Seen | None:
+    is_growing = await _lengthen(page, rounds, Press.MORE, own, _ASK_FOR_MORE, MORE_WORDS)
+    if not own:
+        # A typed search turns its pages itself, and keeps each one.
+        is_growing |= await _lengthen(
+            page, rounds, Press.NEXT, own, _CLICK_NEXT, [NEXT_WORDS.pattern, own, True]
+        )
     endpoints = await _endpoints(page, await page.evaluate(_RESTORE_LINKS))
     return (
         Seen(page=page.url, endpoints=endpoints, is_cut_off=is_growing) if endpoints or is_growing else None
@@ -155,17 +216,22 @@ async def type_search(
     _answers[page] = answers
     box = page.locator(f"xpath={box_xpath}").first
     before = await page.inner_text("body")
+    own = await box.evaluate(_SELECTOR_OF)
+    await page.evaluate(_NOTE_FRAME)
+    await _start_pressing(page, Press.SEARCH, own)
     await box.fill(word, timeout=5000)
     await _after(page, box.press("Enter"))
     if await page.inner_text("body") == before and await box.count():
         await _after(page, box.evaluate(_CLICK_BESIDE))
-    seen = await _grow(page, rounds)
+    seen = await _grow(page, rounds, own)
     shown[:] = [(page.url, await page.content())]
     for _ in range(rounds):
-        await _after(page, page.evaluate(_CLICK_NEXT, NEXT_WORDS.pattern))
-        if (html := await page.content()) == shown[-1][1]:
+        await _start_pressing(page, Press.NEXT, own)
+        before = await page.evaluate(_LINKS)
+        await _after(page, page.evaluate(_CLICK_NEXT, [NEXT_WORDS.pattern, own, False]))
+        if await page.evaluate(_LINKS) == before:
             return seen
-        shown.append((page.url, html))
+        shown.append((page.url, await page.content()))
     return (
         Seen(page=page.url, endpoints=seen["endpoints"] if seen else [], is_cut_off=True) if rounds else seen
     )

@@ -8,8 +8,9 @@ from sitecluster.crawl.commands import fail_command
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.errors import InputError
 from sitecluster.files import printable
-from sitecluster.frontier.lanes import OUTAGE
+from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, ROBOTS_UNREAD, Reason
 from sitecluster.frontier.login_wait import waits_for_login
+from sitecluster.frontier.opening import MODEL_FILE
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.output.results import Results
 from sitecluster.output.table import table_text
@@ -22,6 +23,17 @@ results_written = object()
 
 _SHOWN_DOUBTS = 20
 RECORDS_FAILED = "sitecluster/records_failed"
+STOPPED = "sitecluster/stopped_sites"
+_ADVICE = {
+    LOGIN_LOST: (
+        "the login is missing or has expired. Earlier results are kept. Give a login with --cookie, --cookies or "
+        "--header (SITECLUSTER_COOKIE, SITECLUSTER_COOKIES, SITECLUSTER_HEADER), and run the same crawl again"
+    ),
+    ROBOTS_UNREAD: (
+        "its robots.txt answered with a server error, which forbids every page. Earlier results are kept. Run the "
+        "same crawl again later"
+    ),
+}
 
 
 async def conclude(extension: CrawlExtension, reason: str) -> bool:
@@ -33,6 +45,9 @@ async def conclude(extension: CrawlExtension, reason: str) -> bool:
             is_over = await _conclude_state(extension, is_over)
     is_over = is_over and boundary.failure is None
     was_in_vain = _is_empty(extension, reason == "finished") and not extension.crawl.has_waiting
+    was_in_vain |= (
+        _is_new(extension) and bool(extension.crawl.closed_sites) and not extension.crawl.counts.get("pages")
+    )
     with boundary.around("closing the state"):
         extension.crawl.close(is_over)
     if was_in_vain:
@@ -44,14 +59,20 @@ async def conclude(extension: CrawlExtension, reason: str) -> bool:
     return is_over
 
 
+def _is_new(extension: CrawlExtension) -> bool:
+    return extension.folder.is_held and not extension.store.resumed
+
+
 def _is_empty(extension: CrawlExtension, is_over: bool) -> bool:
-    is_new = extension.folder.is_held and not extension.store.resumed
-    return is_new and is_over and not extension.crawl.counts.get("answers")
+    return _is_new(extension) and is_over and not extension.crawl.counts.get("answers")
 
 
 async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     snapshot = extension.crawl.snapshot()
     lanes = snapshot.frontier.waiting()
+    if closed := extension.crawl.closed_sites:
+        await run_in_thread(_stop_at_closed_sites, extension, snapshot, closed)
+        return False
     if _is_empty(extension, is_over):
         if not lanes:
             # The command names a start URL that failed itself.
@@ -67,6 +88,17 @@ async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     extension.crawler.signals.send_catch_log(results_written, results=results)
     # Without its records a crawl is not finished: the same command writes them once the cause is mended.
     return is_over and not extension.crawler.stats.get_value(RECORDS_FAILED)
+
+
+def _stop_at_closed_sites(extension: CrawlExtension, snapshot: Snapshot, closed: dict[str, Reason]) -> None:
+    """The results of an earlier run stay, and only the account says what became of this one."""
+    folder = extension.folder.path
+    results = Results(snapshot)
+    (results.write_account if (folder / MODEL_FILE).is_file() else results.write)(folder)
+    for site, reason in closed.items():
+        logger.error("Stopped crawling %s: %s", site, _ADVICE[reason])
+    extension.crawler.stats.set_value(STOPPED, len(closed))
+    fail_command()
 
 
 def _write_records(extension: CrawlExtension, results: Results, is_over: bool) -> None:

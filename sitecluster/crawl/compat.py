@@ -1,6 +1,7 @@
 """All use of Scrapy's private or undocumented API, and a check that the installed Scrapy still has it."""
 
 import inspect
+import time
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
@@ -92,7 +93,9 @@ def pause_download_slot(crawler: Crawler, request: Request, seconds: float) -> N
     """Hold back the requests that already wait for their turn beside this one."""
     slots = crawler.engine.downloader.slots if crawler.engine else {}
     if slot := slots.get(request.meta.get("download_slot", "")):
-        slot.lastseen += seconds + request.meta.get("download_latency", 0)
+        # Scrapy's clock for it is the wall clock in 2.15, and the monotonic one in 2.19.
+        now = min(time.monotonic(), time.time(), key=lambda clock: abs(clock - slot.lastseen))
+        slot.lastseen = max(slot.lastseen, now + seconds)
 
 
 def running_command() -> ScrapyCommand | None:

@@ -7,6 +7,8 @@ from scrapy.http import HtmlResponse, Response
 from w3lib.url import safe_url_string
 
 from sitecluster.crawl.extension import CrawlExtension, start_ended
+from sitecluster.crawl.gate import download
+from sitecluster.pages.login import is_login_page
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import split_url
 
@@ -55,10 +57,9 @@ class Examples:
 
     async def _fetch(self, url: str) -> str:
         extension = self._extension
-        assert extension.crawler.engine
         try:
-            request = extension.transports.as_own(Request(url, meta={"allow_offsite": True}))
-            response = await extension.crawler.engine.download_async(request)
+            request = extension.transports.as_spiders(Request(url, meta={"allow_offsite": True}))
+            response = await download(extension.crawler, request)
         except Exception as error:
             return str(error) or type(error).__name__
         if response.status != 200:
@@ -66,8 +67,9 @@ class Examples:
         if not isinstance(response, HtmlResponse):
             return "it is not an HTML page"
         is_moved = bool(response.request and response.request.meta.get("redirect_urls"))
-        if is_moved and looks_like_login(split_url(response.url)):
-            return "it redirects to a login page"
+        end = split_url(response.url)
+        if (is_moved and looks_like_login(end)) or is_login_page(response.selector.root, end):
+            return f"it {'redirects to' if is_moved else 'is'} a login page"
         label = extension.read_unqueued(
             request, response if is_moved else response.replace(url=request.url), asked_for=url
         )
@@ -92,5 +94,5 @@ class Examples:
         self._ready.clear()
 
     def warn(self) -> None:
-        for url, problem in self._problems.items():
+        for url, problem in () if self._extension.crawl.closed_sites else self._problems.items():
             logger.warning("The example %s could not be used: %s", url, problem or "the crawl ended first")

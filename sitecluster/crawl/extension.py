@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
+from sitecluster.crawl.access import Access
 from sitecluster.crawl.boundary import Boundary
 from sitecluster.crawl.commands import refuse_to_start
 from sitecluster.crawl.compat import check_scrapy
@@ -124,6 +125,7 @@ class CrawlExtension:
                 f"SITECLUSTER_SEARCH_CALLBACK: the spider has no method {config.search_callback!r}"
             )
         check_feeds(crawler)
+        self.access = Access.of(crawler)
         self.folder = choose_folder(config, settings["JOBDIR"], spider.name)
         if uses_redis(settings):
             self.store, earlier = join_redis(config, settings, self.folder, spider.name)
@@ -131,7 +133,18 @@ class CrawlExtension:
             if not getattr(spider, "sitecluster_is_own", False):
                 self.folder = self.folder.for_spider(spider.name)
             self.store, earlier = open_locally(self.folder, spider.name, config.refresh)
-        self.crawl = Crawl(config, self.store, self.rules.current, saved or earlier, newest_first(settings))
+        self.crawl = Crawl(
+            config,
+            self.store,
+            self.rules.current,
+            saved or earlier,
+            newest_first(settings),
+            secrets=self.access.secrets,
+        )
+        self.access.is_kept = self.crawl.is_kept
+        self.crawl.logins.is_logged_in = lambda: self.access.gate.is_logged_in and config.mode.steers
+        self.crawl.logins.starts_need_no_login = self.access.is_own_spider
+        self.access.mask_the_log()
         self.boundary = Boundary(crawler)
         self.in_flight = InFlight()
         self.transports = Transports()
@@ -185,6 +198,7 @@ class CrawlExtension:
     def read(self, lease: Lease, request: Request, response: Response) -> Label:
         is_rewritten = response.url == request.url != lease.entry.url and "redirect_urls" not in request.meta
         label = self.crawl.read(lease, reply_of(response, lease.entry.url if is_rewritten else None))
+        self.crawl.secret_log.note_login(self.access.gate.is_logged_in)
         request.meta[META_KEY] = {"template": label.template, "pattern": label.pattern}
         if label.is_needless:
             request.callback = _pass_over

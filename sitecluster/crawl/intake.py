@@ -190,11 +190,14 @@ class Intake:
                 request.headers.pop(name, None)
                 if value:
                     request.headers[name] = value
-                    request.meta["handle_httpstatus_list"] = [
-                        *request.meta.get("handle_httpstatus_list", ()),
-                        NOT_MODIFIED,
-                    ]
+                    request.meta["handle_httpstatus_list"] = [*self._handled_statuses(request), NOT_MODIFIED]
         return request
+
+    def _handled_statuses(self, request: Request) -> list[int]:
+        """The key in meta takes the place of the spider's list, and that of the setting."""
+        allowed = self._extension.crawler.settings.getlist("HTTPERROR_ALLOWED_CODES")
+        of_spider = getattr(self._extension.spider, "handle_httpstatus_list", allowed)
+        return list(map(int, request.meta.get("handle_httpstatus_list", of_spider)))
 
     def restore(self, lease: Lease) -> Request | None:
         """The request behind a lease, or None, with the loss listed, if it cannot be had."""

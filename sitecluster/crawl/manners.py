@@ -11,6 +11,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
+from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import call_later
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.httpobj import urlparse_cached
@@ -28,6 +29,10 @@ _WORTH_A_WORD = 5.0
 
 class PostponedError(IgnoreRequest):
     """The crawl closed while a request waited its turn. It stays queued."""
+
+
+class RobotsUnreadError(IgnoreRequest):
+    """robots.txt answered with a server error, which forbids everything (RFC 9309, 2.3.1.4)."""
 
 
 def _retry_after(response: Response) -> float:
@@ -54,15 +59,22 @@ class MannersMiddleware:
         self._is_own_spider = getattr(crawler.spider, "sitecluster_is_own", False)
         self._delays: dict[str, float] = {}
         self._not_before: dict[str, float] = {}
+        self._unread: dict[str, int] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
-        if not self._not_before or not (self._is_own_spider or request.meta.get(OWN_REQUEST)):
+        if not (self._is_own_spider or request.meta.get(OWN_REQUEST)):
             return
         host = urlparse_cached(request).netloc
+        # A recheck repeats what the user's spider saw fit to fetch.
+        is_bound = self._is_own_spider or request.callback is not NO_CALLBACK
+        if host in self._unread and is_bound and not request.meta.get("dont_obey_robotstxt"):
+            raise RobotsUnreadError(
+                f"robots.txt answered with status {self._unread[host]}, which forbids every page"
+            )
         while (left := self._not_before.get(host, 0) - time.monotonic()) > 0:
             if is_closing(self._crawler):
                 raise PostponedError
@@ -75,15 +87,18 @@ class MannersMiddleware:
             seconds = self._wait(urlparse_cached(request).netloc, seconds, "a pause of %.0f seconds")
             if self._is_own_spider:
                 pause_download_slot(self._crawler, request, seconds)
-        elif response.status == 200 and request.meta.get("dont_obey_robotstxt"):
-            self._read_robots(request.meta.get("redirect_urls", [request.url])[0], response)
+        url = request.meta.get("redirect_urls", [request.url])[0]
+        if request.meta.get("dont_obey_robotstxt") and url.endswith("/robots.txt"):
+            self._read_robots(url.split("/")[2], response)
         return response
 
-    def _read_robots(self, url: str, response: Response) -> None:
-        if url.endswith("/robots.txt") and (
-            delay := Protego.parse(response.body.decode(errors="ignore")).crawl_delay(self._agent)
+    def _read_robots(self, host: str, response: Response) -> None:
+        self._unread.pop(host, None)
+        if response.status >= 500:
+            self._unread[host] = response.status
+        elif response.status == 200 and (
+            delay := Protego.parse(response.body.decode("utf-8-sig", "ignore")).crawl_delay(self._agent)
         ):
-            host = url.split("/")[2]
             self._delays[host] = self._wait(host, delay, "%.0f seconds between requests")
 
     def _wait(self, host: str, seconds: float, what: str) -> float:

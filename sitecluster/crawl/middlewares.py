@@ -11,9 +11,10 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
 from sitecluster.crawl.browser import render_in_browser, seen_in_browser
 from sitecluster.crawl.extension import CrawlExtension, start_ended
-from sitecluster.crawl.manners import PostponedError
+from sitecluster.crawl.manners import PostponedError, RobotsUnreadError
 from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.crawl.transport import transport_of
+from sitecluster.frontier.lanes import ROBOTS_UNREAD
 from sitecluster.frontier.scripted import log_seen
 
 
@@ -52,6 +53,8 @@ class CollectorMiddleware:
         extension = self._extension
         if isinstance(exception, PostponedError):
             extension.in_flight.forget(request)
+        elif isinstance(exception, RobotsUnreadError) and (lease := extension.in_flight.lease_of(request)):
+            extension.crawl.postpone(lease, ROBOTS_UNREAD)
         elif isinstance(exception, IgnoreRequest) and (lease := extension.in_flight.lease_of(request)):
             with extension.boundary.around("listing a request"):
                 extension.crawl.refuse(lease, str(exception) or "a downloader middleware refused it")
@@ -81,6 +84,8 @@ class LinkMiddleware(BaseSpiderMiddleware):
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         try:
             async for made in start:
+                if isinstance(made, Request) and not self._extension.access.is_own_spider:
+                    self._extension.access.add_start(made.url)
                 yield made
         finally:
             self.crawler.signals.send_catch_log(start_ended)

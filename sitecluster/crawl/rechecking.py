@@ -4,7 +4,8 @@ from scrapy import Request
 from scrapy.http.request import NO_CALLBACK
 
 from sitecluster.crawl.extension import CrawlExtension, reply_of
-from sitecluster.crawl.requests import OWN_REQUEST, deserialise
+from sitecluster.crawl.gate import RefusedError, download
+from sitecluster.crawl.requests import deserialise
 from sitecluster.frontier.links import Lease
 
 _HISTORY = ("redirect_", "retry_times", "is_start_request", "playwright_include_page")
@@ -13,17 +14,22 @@ _HISTORY = ("redirect_", "retry_times", "is_start_request", "playwright_include_
 def _as_recheck(original: Request) -> Request:
     meta = {key: value for key, value in original.meta.items() if not str(key).startswith(_HISTORY)}
     # A retry would only hide the outage that the recheck is there to see.
-    meta |= {OWN_REQUEST: True, "dont_cache": True, "dont_retry": True}
+    meta |= {"dont_cache": True, "dont_retry": True}
     return original.replace(callback=NO_CALLBACK, errback=None, cb_kwargs={}, meta=meta, dont_filter=False)
 
 
 async def recheck(extension: CrawlExtension, lease: Lease) -> None:
-    entry, crawl, engine = lease.entry, extension.crawl, extension.crawler.engine
-    assert engine and entry.request
+    entry, crawl = lease.entry, extension.crawl
+    assert entry.request
     try:
         request = _as_recheck(deserialise(entry.request, entry.url, entry.priority, extension.spider))
+        extension.access.gate.note_link(entry.url, lease.link.acts)
         try:
-            response = await engine.download_async(request)
+            response = await download(extension.crawler, request)
+        except RefusedError as refusal:
+            for to in refusal.urls[1:2]:
+                crawl.redirect(lease, to, followed=True)
+            return
         except Exception:
             # No answer is an answer too: the site may be down.
             return

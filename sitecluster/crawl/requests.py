@@ -10,6 +10,8 @@ from scrapy.utils.request import request_from_dict
 META_KEY = "sitecluster"
 KEEP_KEY = "sitecluster_keep"
 OWN_REQUEST = "_sitecluster_own"
+GATED = "_sitecluster_gated"
+"""It marks a request of ours, with a URL of the site that its headers are for."""
 STEERABLE_KEY = "_sitecluster_steerable"
 SENT_KEY = "_sitecluster_sent"
 """It marks a request that is out, so that one which a middleware makes of it can be told."""

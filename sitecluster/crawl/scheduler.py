@@ -15,6 +15,7 @@ from sitecluster.crawl.closing import conclude
 from sitecluster.crawl.compat import requests_in_progress
 from sitecluster.crawl.examples import Examples
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.crawl.gate import as_ours
 from sitecluster.crawl.handover import take_over_paused_job
 from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.login_on_resume import Logins
@@ -107,6 +108,7 @@ class Scheduler:
                 await self._background.finish()
             is_finished = await conclude(self._extension, reason)
         finally:
+            self._extension.access.unmask_the_log()
             component = self._dupefilter if self._wrapped is None else self._wrapped
             if self._handover and self._handover.close(is_finished):
                 component = None
@@ -194,7 +196,14 @@ class Scheduler:
         if request.method != "GET":
             # The spider may be logging in, after which a page fetched earlier is out of date.
             self._examples.forget_responses()
-        return self._extension.in_flight.add(request, lease)
+        request = self._extension.in_flight.add(request, lease)
+        access = self._extension.access
+        if lease.link.is_ours or access.is_own_spider:
+            if lease.link.trail and not lease.link.follow_up and self._extension.config.mode.steers:
+                access.gate.note_link(request.url, lease.link.acts)
+            if not access.is_own_spider:
+                as_ours(request)
+        return request
 
     def _finish_answered(self) -> None:
         """Acknowledge the requests that the engine has finished with, callback and items included."""

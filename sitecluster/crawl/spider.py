@@ -1,31 +1,36 @@
 """The spider behind `sitecluster crawl`: it follows every link of a site, politely."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from typing import Any, Self
 from urllib.parse import urljoin
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest, StopDownload
+from scrapy.exceptions import StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 from scrapy.utils.sitemap import sitemap_urls_from_robots
 from twisted.python.failure import Failure
+from w3lib.url import safe_url_string
 
+from sitecluster.crawl.access import Access
 from sitecluster.crawl.addon import Addon
 from sitecluster.crawl.closing import results_written
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.crawl.gate import ANYWHERE
+from sitecluster.crawl.manners import RobotsUnreadError
 from sitecluster.crawl.requests import STEERABLE_KEY
 from sitecluster.errors import InputError
 from sitecluster.frontier.config import read_config
 from sitecluster.inputs.fetching import USER_AGENT
 from sitecluster.inputs.sitemaps import MAX_NESTING, parse_sitemap_bytes
 from sitecluster.output.results import Results
-from sitecluster.pages.links import links_in, resolve
+from sitecluster.pages.acting import PageLinks
+from sitecluster.pages.links import resolve
 from sitecluster.recent import Recent
-from sitecluster.urls.acting import acts
-from sitecluster.urls.parsing import joined_site, site_of, split_url
+from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.secrets import Secrets
 
 POLITE_SETTINGS = {
     "USER_AGENT": USER_AGENT,
@@ -58,11 +63,20 @@ def full_url(text: str) -> str:
     url = (
         text
         if "://" in text
-        else ("http://" if text.startswith(("localhost", "127.")) else "https://") + text
+        else ("http://" if text.rpartition("@")[2].startswith(("localhost", "127.")) else "https://") + text
     )
     if not url.lower().startswith(("http://", "https://")) or not site_of(url) or " " in site_of(url):
-        raise InputError(f"{text!r} is not an http or https URL")
+        raise InputError(f"{Secrets().mask(url) if '@' in text else text!r} is not an http or https URL")
     return url
+
+
+def start_with(access: Access, urls: Sequence[str]) -> list[str]:
+    """Give the start URLs' sites their credentials, and the URLs back without them."""
+    plain = [safe_url_string(access.add_start(url)) for url in urls]
+    access.named_urls.update(plain)
+    if why := access.credentials.why_unusable(plain[0]):
+        raise InputError(f"the cookie file is of no use: {why}; log in again, and save it anew")
+    return plain
 
 
 def cause_of(failure: Failure) -> str:
@@ -108,42 +122,15 @@ class SiteSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        config = read_config(crawler.settings)
-        spider._joins = config.joins
-        spider._examples = config.targets.examples
-        spider._sites = {spider._site(url) for url in spider.start_urls}
-        crawler.signals.connect(spider._stay_on_site, signals.request_scheduled)
+        access = spider._access = Access.of(crawler)
+        spider.start_urls = start_with(access, spider.start_urls)
+        spider._examples = read_config(crawler.settings).targets.examples
         crawler.signals.connect(spider._spare_large_files, signals.headers_received)
         crawler.signals.connect(spider._keep_results, results_written)
         return spider
 
-    _joins: tuple[str, ...]
+    _access: Access
     _examples: tuple[str, ...]
-    _sites: set[str]
-
-    def _site(self, url: str) -> str:
-        return joined_site(site_of(url), self._joins)
-
-    def _why_not_follow(self, url: str) -> str | None:
-        extension = CrawlExtension.find(self.crawler)
-        if self._site(url) not in self._sites:
-            return (
-                None if extension and extension.crawl.is_kept(url, by_host=True) else "it is on another site"
-            )
-        if acts(split_url(url)) and not (extension and extension.crawl.is_kept(url)):
-            return "the link acts (it logs out, deletes or fills a basket); a keep rule would follow it"
-        return None
-
-    def _stay_on_site(self, request: Request) -> None:
-        """A redirect may not lead off the site or to an action, unless it is a start URL's."""
-        if "redirect_times" not in request.meta or request.callback not in (self.parse, self._parse_start):
-            return
-        if request.meta.get("is_start_request"):
-            self._sites.add(self._site(request.url))
-        elif reason := self._why_not_follow(request.url):
-            self._list(request.meta["redirect_urls"][0], "it redirects off the site or to an action")
-            self._list(request.url, reason)
-            raise IgnoreRequest
 
     def _list(self, url: str, reason: str) -> None:
         if extension := CrawlExtension.find(self.crawler):
@@ -160,7 +147,7 @@ class SiteSpider(Spider):
         self.results = results
 
     async def start(self) -> AsyncIterator[Request]:
-        examples = [url for url in self._examples if self._site(url) in self._sites]
+        examples = [url for url in self._examples if self._access.gate.is_on_site(url)]
         for url in dict.fromkeys((*examples, *self.start_urls)):
             is_home = self._with_sitemaps and url in self.start_urls
             yield Request(url, self._parse_start if is_home else self.parse, errback=self._start_failed)
@@ -172,35 +159,50 @@ class SiteSpider(Spider):
 
     def _start_failed(self, failure: Failure) -> Iterator[Request]:
         request = failure.request  # type: ignore[attr-defined]
+        if isinstance(failure.value, RobotsUnreadError):
+            return
         self.failed_starts[request.meta.get("redirect_urls", [request.url])[0]] = cause_of(failure)
         if self._with_sitemaps and hasattr(failure.value, "response"):
             yield self._ask_for_robots(request.url)
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Request]:
         if isinstance(response, HtmlResponse) and hasattr(root := response.selector.root, "iter"):
-            yield from self._follow(list(dict.fromkeys(links_in(root, response.url, response.encoding))), {})
+            page = PageLinks(root, response.url, response.encoding)
+            yield from self._follow(page, {}, page)
 
-    def _follow(self, urls: Sequence[str], meta: dict[str, Any]) -> Iterator[Request]:
-        extension = CrawlExtension.find(self.crawler)
+    def _follow(
+        self, urls: Iterable[str], meta: dict[str, Any], page: PageLinks | None = None
+    ) -> Iterator[Request]:
+        extension, gate = CrawlExtension.find(self.crawler), self._access.gate
         for url in urls:
-            is_followed = self._followed.get(url)
-            if is_followed is None:
-                if reason := self._why_not_follow(url):
-                    self._list(url, reason)
-                is_followed = self._followed[url] = reason is None
-            elif not (extension and extension.crawl.wants_again(url)):
+            if url in self._followed:
                 # Most links are repeats, and a request for each would double the crawl's CPU.
+                if extension and extension.crawl.wants_again(url):
+                    yield Request(url, self.parse, meta=meta)
                 continue
-            if is_followed:
+            if page and gate.is_on_site(url):
+                gate.read_link(page, url)
+            if reason := gate.why_not(url):
+                self._list(url, reason)
+            else:
+                self._followed[url] = True
                 yield Request(url, self.parse, meta=meta)
 
     def _ask_for_robots(self, url: str) -> Request:
-        return Request(urljoin(url, "/robots.txt"), self._parse_robots, errback=self._guess_sitemap)
+        meta = {ANYWHERE: True}
+        return Request(
+            urljoin(url, "/robots.txt"), self._parse_robots, errback=self._guess_sitemap, meta=meta
+        )
+
+    def _ask_for_sitemap(self, url: str, depth: int, is_guess: bool = False) -> Request:
+        errback = self._guess_sitemap if is_guess else self._sitemap_failed
+        arguments = {"depth": depth, "is_guess": is_guess}
+        return Request(url, self._parse_sitemap, errback=errback, cb_kwargs=arguments, meta={ANYWHERE: True})
 
     def _parse_robots(self, response: Response) -> Iterator[Request]:
         named = list(sitemap_urls_from_robots(response.body, base_url=response.url))
         for url in named:
-            yield Request(url, self._parse_sitemap, errback=self._sitemap_failed, cb_kwargs={"depth": 1})
+            yield self._ask_for_sitemap(url, 1)
         if not named:
             yield from self._guess_after(response.meta.get("redirect_urls", [response.url])[0])
 
@@ -212,10 +214,7 @@ class SiteSpider(Spider):
         """Ask for the next of the usual names."""
         names, path = ("/robots.txt", *_USUAL_SITEMAPS), split_url(tried).path
         for name in names[names.index(path) + 1 :][:1]:
-            arguments = {"depth": 1, "is_guess": True}
-            yield Request(
-                urljoin(tried, name), self._parse_sitemap, errback=self._guess_sitemap, cb_kwargs=arguments
-            )
+            yield self._ask_for_sitemap(urljoin(tried, name), 1, is_guess=True)
         if path == names[-1]:
             self.logger.warning(
                 "Found no sitemap: robots.txt names none, and %s are none", ", ".join(_USUAL_SITEMAPS)
@@ -225,23 +224,18 @@ class SiteSpider(Spider):
         self.logger.warning("Cannot read the sitemap %s: %s", failure.request.url, cause_of(failure))  # type: ignore[attr-defined]
 
     def _parse_sitemap(self, response: Response, depth: int, is_guess: bool = False) -> Iterator[Request]:
-        try:
-            pages, children = parse_sitemap_bytes(response.body, response.url)
-        except InputError as error:
-            if not is_guess or not isinstance(response, HtmlResponse):
-                self.logger.warning("%s", error)
-            if is_guess:
-                yield from self._guess_after(response.meta.get("redirect_urls", [response.url])[0])
-            return
+        pages, children, problem = parse_sitemap_bytes(response.body, response.url)
+        if problem and (not is_guess or not isinstance(response, HtmlResponse)):
+            self.logger.warning("%s", problem)
+        if problem and is_guess and not (pages or children):
+            yield from self._guess_after(response.meta.get("redirect_urls", [response.url])[0])
         for url in children:
             if depth < MAX_NESTING:
-                yield Request(
-                    url, self._parse_sitemap, errback=self._sitemap_failed, cb_kwargs={"depth": depth + 1}
-                )
+                yield self._ask_for_sitemap(url, depth + 1)
             else:
                 self._list(url, f"sitemaps are nested more than {MAX_NESTING} deep")
         pages = list(filter(None, (resolve(response.url, url.partition("#")[0]) for url in pages)))
-        if elsewhere := [url for url in pages if self._site(url) not in self._sites]:
+        if elsewhere := [url for url in pages if not self._access.gate.is_on_site(url)]:
             self.logger.warning(
                 "The sitemap %s lists %d pages on another site, such as %s. They are in skipped.tsv; to fetch "
                 "them, give that site as a start URL too",

@@ -4,7 +4,6 @@ from typing import Any
 
 from scrapy import Request
 
-from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.recent import Recent
 from sitecluster.urls.parsing import site_of
 
@@ -45,12 +44,6 @@ class Transports:
             }
             self._latest = transport_of(request)
             self._of_site[site] = self._latest, headers, request.cookies
-
-    def as_own(self, request: Request) -> Request:
-        """A request of ours, which reaches no callback."""
-        request = self.as_spiders(request)
-        request.meta[OWN_REQUEST] = True
-        return request
 
     def as_spiders(self, request: Request) -> Request:
         """A request sent as the spider would. Headers and cookies may be secrets, and stay on their site."""

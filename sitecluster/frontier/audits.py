@@ -13,8 +13,6 @@ from sitecluster.frontier.store.base import Entry
 from sitecluster.policy.bounds import most_missed
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Visit
-from sitecluster.urls.acting import acts
-from sitecluster.urls.parsing import split_url
 
 # By default an audit takes this share of the pages fetched, within these bounds.
 _AUDIT_SHARE, _SMALLEST_AUDIT, _LARGEST_AUDIT = 0.08, 20, 300
@@ -132,7 +130,7 @@ class Auditor:
     def _draw(self, lane: Lane, count: int) -> list[Entry]:
         # A lane is in random order, so any of its requests are a fair sample.
         entries = self._frontier.last(lane, 2 * count + 8) if count else []
-        return [entry for entry in entries if not acts(split_url(entry.url))][:count]
+        return [entry for entry in entries if not Link.decode(entry.link).acts][:count]
 
     def release(self, entry: Entry, lane: Lane) -> bool:
         """Have one parked request fetched all the same."""

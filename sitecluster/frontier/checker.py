@@ -6,7 +6,7 @@ from functools import partial
 
 from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
-from sitecluster.frontier.lanes import OUTAGE, Kind, Placement
+from sitecluster.frontier.lanes import Kind, Placement
 from sitecluster.frontier.links import Lease
 from sitecluster.frontier.outage_watch import OutageWatch
 from sitecluster.frontier.rechecks import Rechecks, lesson_of
@@ -17,7 +17,6 @@ from sitecluster.frontier.suspects import Suspects
 from sitecluster.policy.outages import Streak
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import Reward
-from sitecluster.urls.acting import acts
 
 # A block page has few words. A page with more that are new to the crawl is taken at its word.
 _BLOCK_PAGE_WORDS = 150
@@ -55,7 +54,7 @@ class Checker:
 
     def watch(self, lease: Lease, flight: Flight, visit: Visit | None, reward: Reward) -> None:
         """See a finished request. `visit` is None for a redirect that was followed."""
-        if not lease.link.repeatable or lease.entry.request is None or acts(lease.url):
+        if not lease.link.repeatable or lease.entry.request is None or lease.link.acts:
             return
         policy, streak, sighting = (
             self._sites.owner(lease.bucket),
@@ -128,9 +127,8 @@ class Checker:
 
     def _requeue(self, lease: Lease) -> None:
         link = lease.link._replace(again=lease.link.again + 1)
-        placement = (
-            Placement(Kind.HELD, OUTAGE) if self._sites.is_down(lease.site) else Placement(Kind.EXEMPT)
-        )
+        reason = self._sites.why_down(lease.site)
+        placement = Placement(Kind.HELD, reason) if reason else Placement(Kind.EXEMPT)
         entry = lease.entry._replace(rank=-self._store.new_number(), link=link.encode())
         self._frontier.push(self._frontier.lane(lease.bucket, lease.slot, placement), entry, None)
         self._counts["requeued"] += 1

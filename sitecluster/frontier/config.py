@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sitecluster.engine.credentials import parse_cookies, parse_headers, split_login
 from sitecluster.errors import InputError
 from sitecluster.policy.modes import make_mode
 from sitecluster.policy.modes.base import Mode
@@ -42,6 +43,9 @@ DEFAULTS: dict[str, Any] = {
     "SEARCH_BUDGET": 50,
     "SEARCH_HARVEST": True,
     "SEARCH_CALLBACK": None,
+    "COOKIE": [],
+    "COOKIES": None,
+    "HEADER": [],
     "BROWSER": False,
     "BROWSER_PATH": None,
     "BROWSER_ROUNDS": 200,
@@ -84,6 +88,9 @@ class Config:
     search_budget: int
     harvest: bool
     search_callback: str | None
+    cookies: dict[str, str] = field(repr=False)
+    cookies_file: Path | None
+    headers: dict[str, str] = field(repr=False)
     browser: bool
     browser_path: str | None
     browser_rounds: int
@@ -114,6 +121,15 @@ def _list(value: Any) -> list[str]:
     ):
         raise InputError(f"{value!r} is not a list of strings")
     return [entry.strip() for entry in value]
+
+
+def _secret_list(value: Any, separator: str) -> list[str]:
+    if isinstance(value, Mapping):
+        return [f"{name}{separator}{own}" for name, own in value.items()]
+    try:
+        return _list(value)
+    except InputError:
+        raise InputError("it is neither a string, a list of strings nor a dict") from None
 
 
 def _flag(value: Any) -> bool:
@@ -185,6 +201,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         if str(key).startswith(PREFIX) and key.removeprefix(PREFIX) not in DEFAULTS:
             raise InputError(f"{key} is not a setting of sitecluster; they are {', '.join(DEFAULTS)}")
     lists = {name: read(name, _list) for name in _STORED if DEFAULTS[name] == []}
+    lists["TARGETS"] = [split_login(target)[0] for target in lists["TARGETS"]]
     rules = (
         read(name, lambda value: tuple(map(parse_rule, _list(value))))
         for name in ("SKIP", "PRIORITIZE", "KEEP")
@@ -193,7 +210,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
     config = Config(
         folder=read("DIR", _path),
         mode=read("MODE", lambda value: make_mode(_text(value), bool(lists["TARGETS"]), per_template)),
-        targets=read("TARGETS", lambda value: Targets.parse(_list(value))),
+        targets=read("TARGETS", lambda value: Targets.parse(lists["TARGETS"])),
         rules=Rules(next(rules), next(rules), next(rules)),
         rules_file=read("RULES", _path),
         model_file=read("MODEL", _path),
@@ -216,6 +233,9 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         search_budget=read("SEARCH_BUDGET", _number(1)),
         harvest=read("SEARCH_HARVEST", _flag),
         search_callback=read("SEARCH_CALLBACK", _text),
+        cookies=read("COOKIE", lambda value: parse_cookies(_secret_list(value, "="))),
+        cookies_file=read("COOKIES", _path),
+        headers=read("HEADER", lambda value: parse_headers(_secret_list(value, ":"))),
         browser=read("BROWSER", _flag),
         browser_path=read("BROWSER_PATH", _text),
         browser_rounds=read("BROWSER_ROUNDS", _number(0)),

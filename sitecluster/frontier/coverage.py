@@ -146,4 +146,7 @@ def _why_no_bound(policy: SitePolicy, held: Counter[Cause], is_finished: bool) -
             "again later with the same SITECLUSTER_DIR, perhaps with a longer DOWNLOAD_DELAY."
         )
     if count := held[Cause.LOGIN_WALL]:
-        yield f"A login wall answered {count:,} requests. Log in from the start requests, and run it again with the same SITECLUSTER_DIR."
+        yield (
+            f"A login is missing or has expired, and {count:,} requests wait for it. Give it with --cookie, --cookies "
+            "or --header, or log in from your spider's start requests, and run the same crawl again."
+        )

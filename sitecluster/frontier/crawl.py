@@ -14,12 +14,14 @@ from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.kept_pages import Keeper
 from sitecluster.frontier.landing import Landing
-from sitecluster.frontier.lanes import Cause, Kind, Placement, Reason
+from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, Cause, Kind, Placement, Reason
 from sitecluster.frontier.learner import Learned
 from sitecluster.frontier.links import Label, Lease, Offer, Reply
+from sitecluster.frontier.login_watch import LoginWatch
 from sitecluster.frontier.placing import Described, Placer, parts_of
 from sitecluster.frontier.ranks import rank_of
 from sitecluster.frontier.recluster_schedule import Schedule
+from sitecluster.frontier.secret_log import SecretLog
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.frontier.store.base import Entry, Store
@@ -30,6 +32,7 @@ from sitecluster.policy.rules import Rules, UrlRule, first_match
 from sitecluster.policy.site import Changes, SitePolicy
 from sitecluster.policy.visits import Visit
 from sitecluster.urls.parsing import Url
+from sitecluster.urls.secrets import Secrets
 
 # Requests that one call of `next` may turn back before it lets the event loop run.
 _MAX_REFUSALS = 400
@@ -51,11 +54,13 @@ class Crawl:
         newest_first: bool = False,
         with_lessons: bool = True,
         clock: Callable[[], float] = time.monotonic,
+        secrets: Secrets | None = None,
     ) -> None:
         self._config = config
         self._store = store
         self._newest_first = newest_first
         self._counts: Counter[str] = Counter()
+        self.secret_log = SecretLog(store, secrets or Secrets())
         self._log = VisitLog(store)
         self._terms = TermLog(store)
         self._sites = Sites(config, store, saved, with_lessons)
@@ -69,6 +74,12 @@ class Crawl:
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
         self._auditor = Auditor(self._frontier, self._sites, config.recall)
         self._checker = Checker(store, self._sites, self._frontier, self._counts, clock)
+        self.logins = LoginWatch(
+            store,
+            self._checker.rechecks,
+            lambda site: self._sites.give_up(site, LOGIN_LOST),
+            self._placer.release_walled,
+        )
         self._ending = Ending(config, self._frontier, self._sites, self._auditor, self._log, self._counts)
         self._schedule = Schedule(config.mode, store, self._frontier, self._sites, self._terms)
         self._landing = Landing(
@@ -76,8 +87,9 @@ class Crawl:
             self._frontier,
             self._log,
             self._terms,
-            Keeper(store, config.keep_pages),
+            Keeper(store, config.keep_pages, self.secret_log.secrets),
             self._checker,
+            self.logins,
             self._refresher,
             self._counts,
             self._apply,
@@ -158,7 +170,8 @@ class Crawl:
         self._frontier.rescore(self._sites.open(site).add_targets(patterns))
 
     def _describe(self, offer: Offer, is_new: bool) -> Described:
-        return self._placer.describe(offer, self._flights.get(offer.parent) if offer.parent else None, is_new)
+        parent = self._flights.get(offer.parent) if offer.parent else None
+        return self._placer.describe(offer, parent, is_new, self.logins.is_logged_in())
 
     def offer(self, offer: Offer, request: bytes | None) -> int | None:
         """Queue a request and return its rank, or None if its fingerprint was seen."""
@@ -172,6 +185,7 @@ class Crawl:
         entry = Entry(rank, offer.priority, offer.url, described.link.encode(), request)
         if not self._frontier.push(lane, entry, offer.fingerprint):
             return None
+        self.secret_log.note_url(offer.url)
         self._schedule.note_queued(described.bucket, offer.url)
         if self._config.mode.steers:
             self._placer.note_queued(entry, lane)
@@ -210,6 +224,7 @@ class Crawl:
     def drop(self, url: str, reason: str, stat: str | None = None) -> None:
         """List a URL that was met and will not be fetched."""
         self._log.drop(url, reason)
+        self.secret_log.note_url(f"{url} {reason}")
         if stat:
             self._counts[f"dropped/{stat}"] += 1
 
@@ -296,6 +311,16 @@ class Crawl:
         if cause:
             self.drop(lease.entry.url, f"not sent: {cause}", "refused")
 
+    def postpone(self, lease: Lease, reason: Reason) -> None:
+        """A request was not sent, and neither it nor any other of its site can be in this run."""
+        self._flights[lease].postponed = reason
+        self._sites.give_up(lease.site, reason)
+
+    @property
+    def closed_sites(self) -> dict[str, Reason]:
+        """Those that this run may not crawl on, as opposed to those that are down."""
+        return {site: reason for site, reason in self._sites.down.items() if reason != OUTAGE}
+
     def hand_over(self, lease: Lease) -> None:
         """A redirect or retry takes a request's place."""
         self._flights[lease].hand_over()
@@ -316,7 +341,9 @@ class Crawl:
     def finish(self, lease: Lease) -> None:
         """Acknowledge a request. All that its callback made is in the store by now."""
         self._frontier.fly(lease.slot, -1)
-        self._landing.finish(lease, self._flights.pop(lease), may_check=not self._has_failed)
+        flight = self._flights.pop(lease)
+        self.secret_log.note_links(flight.new_links)
+        self._landing.finish(lease, flight, may_check=not self._has_failed)
 
     def adopt(self, site: str, learned: Learned) -> None:
         """Take a site's new model. The queue stays as it is: only the verdicts change."""
@@ -362,8 +389,17 @@ class Crawl:
         self._frontier.rescore_now(self._frontier.waiting())
         stored = self._store.get_json(CONCLUSION)
         conclusion = Conclusion.from_json(stored) if stored else self._ending.conclusion(is_finished=False)
+        self.secret_log.catch_up()
+        self.secret_log.secrets.sites.update(policy.site for policy in self._sites)
         return Snapshot(
-            self._config, self._store, self._log, self._sites, self._frontier, self._rules, conclusion
+            self._config,
+            self._store,
+            self._log,
+            self._sites,
+            self._frontier,
+            self._rules,
+            conclusion,
+            self.secret_log,
         )
 
     def close(self, finished: bool) -> None:

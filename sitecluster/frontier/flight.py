@@ -4,22 +4,26 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
+from sitecluster.frontier.lanes import Reason
 from sitecluster.frontier.links import Label, Lease, Link, Reply
 from sitecluster.frontier.sightings import Sighting
 from sitecluster.hashing import text_number
 from sitecluster.inputs.sitemaps import lists_pages
 from sitecluster.model.templates import SiteModel
+from sitecluster.pages.acting import PageLinks, acts, may_act
 from sitecluster.pages.html import check_size
 from sitecluster.pages.links import links_in
+from sitecluster.pages.login import is_login_page, offers_login
 from sitecluster.pages.outline import Outline, read_outline
 from sitecluster.pages.page import Page
 from sitecluster.policy.buckets import Origin
 from sitecluster.policy.judge import Outcome, Reading, tokenless_key
 from sitecluster.policy.outages import look_of_page
 from sitecluster.policy.site import TELLING, SitePolicy
-from sitecluster.policy.visits import Finding, Visit
+from sitecluster.policy.visits import Finding, LoginSign, Visit
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.paging import is_next_page
 from sitecluster.urls.parsing import Url, check_limits, split_url
@@ -76,6 +80,10 @@ class Flight:
         self._new_links: dict[Url, str] = {}
         self._source: int | None = None
         self._answer = "no answer"
+        self._meets_login = False
+        self.postponed: Reason | None = None
+        """Why the request was not sent, and must wait for a later run."""
+        self._page_links: PageLinks | None = None
         self._is_answered = self._is_continued = self._is_walled = self._is_redirected = self._is_sitemap = (
             False
         )
@@ -104,6 +112,26 @@ class Flight:
     @property
     def is_walled(self) -> bool:
         return self._is_walled
+
+    @cached_property
+    def login_sign(self) -> LoginSign:
+        """Ask only once the answer is there."""
+        if self._meets_login:
+            return LoginSign.WALL
+        return LoginSign.OFFER if self._outline and offers_login(self._outline.root) else LoginSign.NONE
+
+    @property
+    def meets_login(self) -> bool:
+        return self._meets_login
+
+    def link_acts(self, spelled: str, url: Url, is_logged_in: bool) -> bool:
+        """Whether the page shows that one of its links changes something."""
+        anchor = self._outline.anchor_of(spelled) if self._outline else None
+        if self._outline and anchor is not None and may_act(anchor, url):
+            self._page_links = self._page_links or PageLinks(self._outline.root, self._visit.url)
+            if spelled in self._page_links:
+                return self._page_links.why_it_acts(spelled, is_logged_in) is not None
+        return anchor is None and acts(url, is_logged_in)
 
     @property
     def is_redirected(self) -> bool:
@@ -146,6 +174,7 @@ class Flight:
         elif reply.status in (404, 410):
             visit.finding = Finding.DEAD
         elif reply.status in (401, 403):
+            self._meets_login = reply.status == 401
             self._meet_login(certain=reply.status == 401)
         if reply.root is None:
             self._is_sitemap = visit.finding is Finding.FILE and lists_pages(reply.body)
@@ -158,6 +187,7 @@ class Flight:
         if reply.url != visit.url:
             visit.url, self._url = reply.url, split_url(reply.url)
         has_password = outline.has_password
+        self._meets_login = has_password and is_login_page(reply.root, self._url)
         if has_password and (link.is_moved or not looks_like_login(self._url)):
             self._meet_login(certain=link.is_moved)
         if self._is_walled:
@@ -190,6 +220,7 @@ class Flight:
         target = split_url(to)
         self._is_redirected, self._answer = True, f"redirect to {target.path}"
         if self._policy.walls.leads_to_login(self._url, target):
+            self._meets_login = True
             self._meet_login(certain=True)
         if not followed:
             self._visit.finding = Finding.COPY
@@ -293,7 +324,9 @@ class Flight:
         outline, reading = self._outline, self._reading
         if outline is None or self._is_redirected:
             return Sighting(
-                text_number(self._answer), self._visit.finding is Finding.FILE and not self._is_redirected
+                text_number(self._answer),
+                self._visit.finding is Finding.FILE and not self._is_redirected,
+                login_sign=self.login_sign,
             )
         values = reading.values if reading else self._policy.judge.values_of(outline)
         own_values, heading = reading.own_values if reading else [], outline.heading
@@ -302,5 +335,14 @@ class Flight:
         links = links_in(outline.root, self._visit.url) if self._lease.recheck else ()
         keys = frozenset(tokenless_key(split_url(link)) for link in links)
         return Sighting(
-            look, True, terms, outline.facts, values, own_values, heading, self._visit.template, keys
+            look,
+            True,
+            terms,
+            outline.facts,
+            values,
+            own_values,
+            heading,
+            self._visit.template,
+            keys,
+            self.login_sign if self._lease.recheck else LoginSign.NONE,
         )

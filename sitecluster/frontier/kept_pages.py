@@ -3,22 +3,36 @@
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from sitecluster.frontier.store.base import Store
 from sitecluster.hashing import text_number
 from sitecluster.pages.page import Page
 from sitecluster.pages.terms import Terms
 from sitecluster.recent import Recent
+from sitecluster.urls.secrets import Secrets
 
 _LOG, _REFETCHED = "pages", "refetched"
 _EVERY_PAGE = 1 << 40
 
 
+def with_text(page: Page, change: Callable[[str], str]) -> Page:
+    """A page after a change to its ASCII, which leaves every other byte as it is."""
+    body = page.body
+    return replace(
+        page,
+        body=change(body.decode("latin-1")).encode("latin-1")
+        if isinstance(body, bytes)
+        else change(body or ""),
+    )
+
+
 class Keeper:
     """Owns the room for kept pages. Half of a template's room goes to its first pages, and half to those that show something unseen."""
 
-    def __init__(self, store: Store, per_template: int) -> None:
+    def __init__(self, store: Store, per_template: int, secrets: Secrets) -> None:
+        self._secrets = secrets
         self._store = store
         self._room = per_template
         self._kept: Counter[str] = Counter(store.get_json("kept") or {})
@@ -46,6 +60,7 @@ class Keeper:
         return True
 
     def keep(self, page: Page, template: str | None, is_recheck: bool = False) -> None:
+        page = with_text(page, self._secrets.mask_values) if self._secrets.values else page
         about = {"url": page.url, "type": page.content_type, "template": template, "items": page.items}
         body = page.body.encode() if isinstance(page.body, str) else page.body or b""
         try:

@@ -12,8 +12,9 @@ from sitecluster.frontier.checker import Checker
 from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.kept_pages import Keeper
-from sitecluster.frontier.lanes import LOGIN_WALL, Kind, Placement
+from sitecluster.frontier.lanes import LOGIN_LOST, LOGIN_WALL, Kind, Placement, Reason
 from sitecluster.frontier.links import Label, Lease, Reply
+from sitecluster.frontier.login_watch import LoginWatch
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.term_log import TermLog
 from sitecluster.frontier.visit_log import VisitLog
@@ -37,6 +38,7 @@ class Landing:
     _terms: TermLog
     _keeper: Keeper
     _checker: Checker
+    _logins: LoginWatch
     _refresher: Refresher | None
     _counts: Counter[str]
     _apply: Callable[[SitePolicy, Visit, Changes], None]
@@ -61,6 +63,9 @@ class Landing:
             label = self._refresher.read(lease, reply, flight, label)
         self._counts["answers"] += reply.status < 400
         self._counts["other_responses"] += reply.root is None
+        if flight.meets_login and (lease.link.is_moved or lease.link.example):
+            # It stands in for another page, and must not pass for that one.
+            return label
         if outline := flight.outline:
             self._counts["pages"] += 1
             pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
@@ -71,7 +76,8 @@ class Landing:
                 None if flight.is_stranger else pattern,
                 lease.link.example,
             )
-            if self._keeper.makes_room(flight.template or pattern, outline.terms, flight.seems_a_copy):
+            group = flight.template or pattern
+            if not flight.meets_login and self._keeper.makes_room(group, outline.terms, flight.seems_a_copy):
                 flight.keep(reply)
         return label
 
@@ -81,6 +87,9 @@ class Landing:
             self._finish_recheck(lease, flight, policy)
             return
         policy.fly(lease, lease.bucket, False)
+        if reason := flight.postponed or (self._logins.holds(lease, flight) and LOGIN_LOST):
+            self._hold(lease, reason)
+            return
         if self._refresher:
             self._refresher.finish(lease, flight)
         if page := flight.kept_page:
@@ -99,6 +108,15 @@ class Landing:
                 self._frontier.acknowledge(lease.entry, self._log.encode(visit) if visit else None)
             elif visit:
                 self._log.append(visit)
+
+    def _hold(self, lease: Lease, reason: Reason) -> None:
+        """Keep a request for later, as if it had not been sent."""
+        self._sites.owner(lease.bucket).keys.release(lease.url)
+        if self._refresher:
+            self._refresher.forget(lease)
+        if lease.stored:
+            lane = self._frontier.lane(lease.bucket, lease.slot, Placement(Kind.HELD, reason))
+            self._frontier.give_back(lease.entry, lane)
 
     def _judge(self, lease: Lease, flight: Flight, policy: SitePolicy, may_check: bool) -> Visit | None:
         outcome, reward = flight.outcome(), Reward(False)

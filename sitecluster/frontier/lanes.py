@@ -64,6 +64,12 @@ OUTAGE = Reason.of(
 )
 
 
+LOGIN_LOST = Reason.of(
+    Cause.LOGIN_WALL, "the login is missing or has expired; it is tried again when the crawl is resumed"
+)
+ROBOTS_UNREAD = Reason.of(
+    Cause.OUTAGE, "robots.txt answered with a server error, which forbids every page until it can be read"
+)
 UNCHANGED = Reason.of(Cause.UNCHANGED, "the last crawl knew it, and nothing today spoke of a change")
 
 

@@ -41,6 +41,13 @@ class Link(NamedTuple):
     """It follows up a request that a middleware sent another way, such as through a gateway."""
     errand: int = 0
     """Why a refresh asked for it, if it did."""
+    acts: bool = False
+    """Its page showed that it changes something, so only the user's spider may send it."""
+
+    @property
+    def is_ours(self) -> bool:
+        """It goes out on our account, though the spider gets the answer."""
+        return bool(self.trial or self.again or self.errand)
 
     @property
     def is_moved(self) -> bool:

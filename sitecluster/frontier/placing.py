@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sitecluster.frontier.apply_rules import RuleKeeper
 from sitecluster.frontier.flight import Flight
 from sitecluster.frontier.frontier import Frontier
-from sitecluster.frontier.lanes import OUTAGE, Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.lanes import LOGIN_LOST, Cause, Kind, Lane, Placement, Reason
 from sitecluster.frontier.links import Lease, Link, Offer
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.store.base import Entry
@@ -48,7 +48,7 @@ class Placer:
         self._waiting: Recent[str, tuple[int, int, int]] = Recent(_REMEMBERED_REQUESTS)
         self._rescan: Iterator[bool] | None = None
 
-    def describe(self, offer: Offer, parent: Flight | None, is_new: bool) -> Described:
+    def describe(self, offer: Offer, parent: Flight | None, is_new: bool, is_logged_in: bool) -> Described:
         url = parts_of(offer.url)
         policy, before = self._sites.open(url.site), offer.continues
         if before and before.site == policy.site:
@@ -67,6 +67,8 @@ class Placer:
             # A place on another site says little here, and there is no end of such places.
             context = parent.context_of(offer.url) if offer.parent.site == policy.site else 0
             origin, link = parent.origin_of(url), parent.link_to(url, context, offer.exempt)
+            if policy.mode.steers and parent.link_acts(offer.url, url, is_logged_in):
+                link = link._replace(acts=True)
         bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, is_new))
         return Described(
             policy, bucket, url, link._replace(example=example, repeatable=offer.is_get, errand=offer.errand)
@@ -118,8 +120,8 @@ class Placer:
         bucket = lane.bucket if link.follow_up else policy.refine(lane.bucket, entry.url, url)
         self._sites.enrol(policy, bucket)
         placement = self._rules.place(policy, bucket, entry.url, url, link)
-        if self._sites.is_down(policy.site) and placement.kind is not Kind.HELD:
-            placement = Placement(Kind.HELD, OUTAGE)
+        if (reason := self._sites.why_down(policy.site)) and placement.kind is not Kind.HELD:
+            placement = Placement(Kind.HELD, reason)
         if placement.kind is Kind.HELD or (bucket != lane.bucket and policy.mode.steers):
             return self._frontier.lane(bucket, lane.slot, placement)
         if not link.follow_up:
@@ -157,6 +159,14 @@ class Placer:
                     self._move(entry._replace(link=link.encode()), lane, exempt)
                     released.add(key)
         return released
+
+    def release_walled(self) -> None:
+        """Send the requests that waited for a login again. Whatever they meet then is their answer."""
+        for lane in self._frontier.waiting():
+            for entry in self._frontier.entries(lane) if lane.placement.reason == LOGIN_LOST else ():
+                link = Link.decode(entry.link)._replace(again=1)
+                exempt = self._frontier.lane(lane.bucket, lane.slot, Placement(Kind.EXEMPT))
+                self._move(entry._replace(link=link.encode()), lane, exempt)
 
     def rescan(self, is_chosen: Callable[[Lane], bool]) -> None:
         """Have the requests of the chosen lanes placed again, by the next calls of `work_a_little`."""

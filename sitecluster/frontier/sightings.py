@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sitecluster.pages.facts import Fact
 from sitecluster.policy.judge import ALIKE
 from sitecluster.policy.noise import differences
+from sitecluster.policy.visits import LoginSign
 
 
 class Sighting(NamedTuple):
@@ -20,6 +21,8 @@ class Sighting(NamedTuple):
     template: str | None = None
     links: frozenset[int] = frozenset()
     """Of a recheck, all its links. Of a witness, those that it was the first to show."""
+
+    login_sign: LoginSign = LoginSign.NONE
 
     def holds(self, values: list[int]) -> bool:
         """Whether it has most of what another answer had of its own."""

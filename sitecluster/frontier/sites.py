@@ -1,9 +1,10 @@
 """The policies of a crawl's sites."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sitecluster.frontier.config import Config
+from sitecluster.frontier.lanes import OUTAGE, Reason
 from sitecluster.frontier.store.base import Store
 from sitecluster.model.codec import decode_site
 from sitecluster.model.model import Model, site_model, site_models
@@ -28,7 +29,7 @@ class Sites:
         self._owners: dict[int, SitePolicy] = {}
         self._memory = Memory()
         self._halted: dict[str, set[object]] = {}
-        self._down: set[str] = set()
+        self._down: dict[str, Reason] = {}
         self._steering = True
 
     def __iter__(self) -> Iterator[SitePolicy]:
@@ -83,13 +84,20 @@ class Sites:
     def go_on(self, site: str, cause: object) -> None:
         self._halted.get(site, set()).discard(cause)
 
-    def give_up(self, site: str) -> None:
+    def give_up(self, site: str, reason: Reason = OUTAGE) -> None:
         """Keep all that is left of a site that does not come back for a later run."""
         self._halted.pop(site, None)
-        self._down.add(site)
+        self._down.setdefault(site, reason)
 
     def is_down(self, site: str) -> bool:
         return site in self._down
+
+    def why_down(self, site: str) -> Reason | None:
+        return self._down.get(site)
+
+    @property
+    def down(self) -> Mapping[str, Reason]:
+        return self._down
 
     def resize(self, bucket: int, change: int) -> None:
         self._owners[bucket].resize(bucket, change)

@@ -7,8 +7,9 @@ from sitecluster.frontier.apply_rules import RuleKeeper
 from sitecluster.frontier.config import Config
 from sitecluster.frontier.ending import Conclusion
 from sitecluster.frontier.frontier import Frontier
-from sitecluster.frontier.kept_pages import kept_pages
+from sitecluster.frontier.kept_pages import kept_pages, with_text
 from sitecluster.frontier.lanes import Lane, Reason
+from sitecluster.frontier.secret_log import SecretLog
 from sitecluster.frontier.sites import Sites
 from sitecluster.frontier.store.base import Store
 from sitecluster.frontier.visit_log import VisitLog
@@ -24,6 +25,11 @@ class Snapshot:
     frontier: Frontier
     rules: RuleKeeper
     conclusion: Conclusion
+    secret_log: SecretLog
+
+    def mask(self, text: str) -> str:
+        """Text as it may be written or shown: without passwords and tokens."""
+        return self.secret_log.secrets.mask(text)
 
     def reason_of(self, lane: Lane) -> Reason | None:
         """Why a lane's requests are not being fetched, or None if they are."""
@@ -35,4 +41,5 @@ class Snapshot:
         return labels
 
     def kept_pages(self) -> Iterator[tuple[Page, str | None]]:
-        return kept_pages(self.store)
+        secrets = self.secret_log.secrets
+        return ((with_text(page, secrets.mask_page), template) for page, template in kept_pages(self.store))

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from html.entities import html5
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from lxml import etree
 
@@ -14,6 +14,7 @@ from sitecluster.errors import InputError, LimitError
 from sitecluster.inputs.context import NoUrlsError
 from sitecluster.inputs.gunzip import GZIP_START
 from sitecluster.inputs.streams import DAMAGE, as_text, unpacked
+from sitecluster.pages.links import resolve
 
 MAX_SITEMAP_BYTES = 200 << 20
 MAX_NESTING = 6
@@ -24,6 +25,10 @@ _DECLARATION = re.compile(r"^[\s\ufeff]*(?:<\?xml\s[^>]*>)?")
 _AMPERSAND = re.compile(r"(<!\[CDATA\[.*?\]\]>)|&(#?\w+;)?", re.DOTALL)
 _LISTS_PAGES = re.compile(rb"<(?:\w+:)?(?:urlset|rss|feed|RDF)\b")
 _ROOTS = ("urlset", "sitemapindex", "rss", "feed", "rdf")
+_ROOT_END = re.compile(
+    rf"</(?:\w+:)?(?:{'|'.join(_ROOTS)})\b|<(?:urlset|sitemapindex)\b[^<>]*/>", re.IGNORECASE
+)
+_SITEMAP_START = re.compile(r"<(?:urlset|sitemapindex)\b")
 _ENTRIES = ("url", "sitemap", "item", "entry")
 _DATES = ("lastmod", "updated", "modified")
 _SNIFFED = 4096
@@ -47,6 +52,13 @@ def _blocks(text: IO[str]) -> Iterator[str]:
     size, rest = 0, ""
     while block := text.read(_BLOCK):
         if not size:
+            # A script's warnings may stand before the sitemap.
+            root = _SITEMAP_START.search(block, 0, _SNIFFED)
+            block = (
+                "\n" * block.count("\n", 0, root.start()) + block[root.start() :]
+                if root and "<!ENTITY" not in block[: root.start()]
+                else block
+            )
             block = _DECLARATION.sub("", block)
         size += _BLOCK
         if size > MAX_SITEMAP_BYTES or len(rest) > 8 * _BLOCK:
@@ -63,7 +75,8 @@ def _name(element: Any) -> str:
 
 
 def _location(entry: Any) -> str:
-    for child in entry:
+    # A sitemap's links name the page's translations.
+    for child in sorted(entry, key=lambda child: _name(child) != "loc"):
         if _name(child) in ("loc", "link") and child.get("rel", "alternate") == "alternate":
             has_entity = any(part.tag is etree.Entity for part in child)
             return "" if has_entity else str(child.get("href") or "".join(child.xpath("text()"))).strip()
@@ -74,10 +87,11 @@ def _location(entry: Any) -> str:
 
 
 def _is_entry(element: Any, root: Any) -> bool:
+    """A stray tag may have swallowed the entries after it, so a sitemap's count at any depth."""
     parent = element.getparent()
-    return (
-        _name(element) in _ENTRIES and parent is not None and (parent is root or _name(parent) == "channel")
-    )
+    if parent is None or _name(element) not in _ENTRIES:
+        return False
+    return parent is root or _name(parent) == "channel" or any(_name(child) == "loc" for child in element)
 
 
 def _date(entry: Any) -> str:
@@ -86,46 +100,50 @@ def _date(entry: Any) -> str:
 
 def sitemap_entries(text: IO[str]) -> Iterator[tuple[bool, str, int, str]]:
     """For each entry: whether it is a further sitemap, its location, its line, and its dates."""
-    parser: Any = etree.XMLPullParser(("start", "end"), resolve_entities=False, no_network=True)
-    root = None
-    try:
-        for block in _blocks(text):
-            parser.feed(block)
-            for event, element in parser.read_events():
-                if root is None:
-                    root = element
-                    if _name(root) not in _ROOTS:
-                        raise NoUrlsError(
-                            f"it is XML but not a sitemap or a feed: its root is <{_name(root)}>"
-                        )
-                elif event == "end" and _is_entry(element, root):
-                    yield _name(element) == "sitemap", _location(element), element.sourceline, _date(element)
-                    element.getparent().remove(element)
-        parser.close()
-    except etree.XMLSyntaxError as error:
-        raise InputError(f"the sitemap is cut short or is not well-formed: {error.msg}") from None
+    parser: Any = etree.XMLPullParser(("start", "end"), resolve_entities=False, no_network=True, recover=True)
+    root, is_closed, before = None, False, ""
+    for block in _blocks(text):
+        parser.feed(block)
+        is_closed |= _ROOT_END.search(before[-2:] + block) is not None
+        before = block
+        for event, element in parser.read_events():
+            if root is None:
+                root = element
+                if _name(root) not in _ROOTS:
+                    raise NoUrlsError(f"it is XML but not a sitemap or a feed: its root is <{_name(root)}>")
+            elif event == "end" and _is_entry(element, root):
+                yield _name(element) == "sitemap", _location(element), element.sourceline, _date(element)
+                element.getparent().remove(element)
+    if not is_closed:
+        raise InputError("the sitemap is cut short or is not well-formed: it does not end")
 
 
-def parse_sitemap_bytes(body: bytes, name: str) -> tuple[list[str], list[str]]:
-    """The pages and the further sitemaps that a downloaded sitemap lists."""
+class Sitemap(NamedTuple):
+    pages: list[str]
+    children: list[str]
+    problem: str = ""
+    """Why it could not be read to its end."""
+
+
+def parse_sitemap_bytes(body: bytes, url: str) -> Sitemap:
+    """The pages and the further sitemaps that a downloaded sitemap lists, as far as it can be read."""
+    sitemap = Sitemap([], [])
     try:
         head, text = as_text(unpacked(io.BytesIO(body))[1])
         if head.lstrip().startswith("http"):
-            return text.read(MAX_SITEMAP_BYTES).split(), []
-        entries = [
-            (is_sitemap, url) for is_sitemap, url, _, _ in sitemap_entries(text) if url.startswith("http")
-        ]
-    except (InputError, UnicodeError, *DAMAGE) as error:
-        raise InputError(f"cannot read the sitemap {name}: {error}") from None
-    return [url for is_sitemap, url in entries if not is_sitemap], [
-        url for is_sitemap, url in entries if is_sitemap
-    ]
+            return Sitemap(text.read(MAX_SITEMAP_BYTES).split(), [])
+        for is_sitemap, location, _, _ in sitemap_entries(text):
+            if location and (link := resolve(url, location.partition("#")[0])).startswith("http"):
+                (sitemap.children if is_sitemap else sitemap.pages).append(link)
+    except (InputError, UnicodeError, etree.XMLSyntaxError, *DAMAGE) as error:
+        return sitemap._replace(problem=f"cannot read the sitemap {url}: {error}")
+    return sitemap
 
 
-def sitemap_dates(body: bytes) -> list[tuple[str, str]]:
+def sitemap_dates(body: bytes, base: str) -> list[tuple[str, str]]:
     """Each page with the date of its last change, as far as a downloaded sitemap or feed can be read."""
     dates = []
     with suppress(InputError, UnicodeError, *DAMAGE):
         for _, url, _, date in sitemap_entries(as_text(unpacked(io.BytesIO(body))[1])[1]):
-            dates += [(url, date)] if date else []
+            dates += [(resolve(base, url), date)] if date else []
     return dates

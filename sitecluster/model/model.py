@@ -56,10 +56,8 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON. The file is replaced whole or not at all."""
-        sites = [encode_site(site) for site in self._sites.values()]
-        document = {"format": FORMAT, "version": VERSION, "joins": self._joins, "sites": sites}
         with replacing(path) as file:
-            file.write(json.dumps(document, indent=1).encode() + b"\n")
+            file.write(model_json(self).encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
@@ -97,3 +95,11 @@ def site_model(model: Model, site: str) -> SiteModel | None:
     if found is None and len(sites) == 1 and (not site or "" in sites):
         return next(iter(sites.values()))
     return found
+
+
+def model_json(model: Model) -> str:
+    sites = [encode_site(site) for site in model._sites.values()]
+    return (
+        json.dumps({"format": FORMAT, "version": VERSION, "joins": model._joins, "sites": sites}, indent=1)
+        + "\n"
+    )

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from sitecluster.frontier.coverage import Coverage
 from sitecluster.frontier.lanes import Lane
 from sitecluster.frontier.opening import MODEL_FILE
 from sitecluster.frontier.snapshot import Snapshot
-from sitecluster.model.model import Model
+from sitecluster.model.model import Model, model_json
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.output.beyond_links import add_beyond_links
 from sitecluster.output.learned_rules import learned_rules
@@ -155,7 +155,14 @@ class Results:
 
     def _dropped(self) -> dict[str, str]:
         """Each run and worker lists what it drops, so a URL may be in the log more than once."""
-        return dict(self.snapshot.log.dropped())
+        dropped = dict(self.snapshot.log.dropped())
+        # One page may refuse a link that another shows to be harmless.
+        for visit in (
+            self.snapshot.log if any("the link acts" in reason for reason in dropped.values()) else ()
+        ):
+            if visit.is_answered and "the link acts" in dropped.get(visit.url, ""):
+                del dropped[visit.url]
+        return dropped
 
     def _other_rows(self) -> Iterator[tuple[str, ...]]:
         """The URLs that were asked for and gave no page."""
@@ -237,23 +244,33 @@ class Results:
             match = self.summary.model.classify(url)
             yield url, match.template if match else "", match.pattern if match else "", reason
 
+    def _write_tsv(self, path: Path, header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
+        write_tsv(path, header, (map(self.snapshot.mask, row) for row in rows))
+
+    def _write_text(self, path: Path, text: str) -> None:
+        with replacing(path) as file:
+            file.write(self.snapshot.mask(text).encode(errors="replace"))
+
     def write(self, folder: Path) -> None:
-        self.summary.model.save(folder / MODEL_FILE)
+        self._write_text(folder / MODEL_FILE, model_json(self.summary.model))
         pages = (
             self._row(p, v.url, v.template)
             for p, v, is_new in self._distinct_visits()
             if is_new and v.is_page
         )
-        write_tsv(folder / "assignments.tsv", _HEADER, pages)
-        write_tsv(folder / "not-pages.tsv", (*_HEADER, "reason"), self._other_rows())
-        write_tsv(folder / "skipped.tsv", (*_HEADER, "reason"), self._skipped_rows())
-        write_tsv(
-            folder / "unfetched.tsv", (*_HEADER, "reason"), self._waiting_rows(self._frontier.waiting())
-        )
+        self._write_tsv(folder / "assignments.tsv", _HEADER, pages)
+        self._write_tsv(folder / "not-pages.tsv", (*_HEADER, "reason"), self._other_rows())
+        self._write_text(folder / "learned-rules.toml", learned_rules(self.snapshot))
+        self.write_account(folder)
+
+    def write_account(self, folder: Path) -> None:
+        """The files that say what was left out."""
+        self._write_tsv(folder / "skipped.tsv", (*_HEADER, "reason"), self._skipped_rows())
+        waiting = self._waiting_rows(self._frontier.waiting())
+        self._write_tsv(folder / "unfetched.tsv", (*_HEADER, "reason"), waiting)
         if self.summary.coverage is None:
             (folder / "coverage.json").unlink(missing_ok=True)
         else:
-            with replacing(folder / "coverage.json") as file:
-                file.write(json.dumps(self.summary.coverage.as_json(), indent=1).encode() + b"\n")
-        with replacing(folder / "learned-rules.toml") as file:
-            file.write(learned_rules(self.snapshot).encode(errors="replace"))
+            self._write_text(
+                folder / "coverage.json", json.dumps(self.summary.coverage.as_json(), indent=1) + "\n"
+            )

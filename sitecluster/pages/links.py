@@ -27,19 +27,24 @@ def resolve(base: str, address: str, encoding: str = "utf-8") -> str:
 
 def links_in(root: Element, url: str, encoding: str = "utf-8") -> Iterator[str]:
     """A page's http and https links, without their fragments."""
+    return (link for _, link in anchors_in(root, url, encoding))
+
+
+def anchors_in(root: Element, url: str, encoding: str = "utf-8") -> Iterator[tuple[Element, str]]:
+    """The same, each with the element that holds it."""
     base = base_of(root, url)
     home = "/".join(base.split("/", 3)[:3])
-    for address in _addresses_in(root):
+    for element, address in _addresses_in(root):
         if address := address.partition("#")[0]:
             # Absolute links resolve alike on every page, which the cache can use.
             link = resolve(
                 home if address.startswith(("/", "http://", "https://")) else base, address, encoding
             )
             if link.startswith(("http://", "https://")):
-                yield link
+                yield element, link
 
 
-def _addresses_in(root: Element) -> Iterator[str]:
+def _addresses_in(root: Element) -> Iterator[tuple[Element, str]]:
     """As the page spells them: links, frames and `<link rel=next>`, or where a page with none sends the browser."""
     has_any = False
     for element in root.iter(*ADDRESS_ATTRIBUTES):
@@ -48,6 +53,6 @@ def _addresses_in(root: Element) -> Iterator[str]:
         )
         if is_for_readers and (address := element.get(ADDRESS_ATTRIBUTES[str(element.tag)], "").strip()):
             has_any = True
-            yield address
+            yield element, address
     for script in () if has_any else root.iter("script"):
-        yield from _SETS_LOCATION.findall((script.text or "") + "\n")
+        yield from ((script, address) for address in _SETS_LOCATION.findall((script.text or "") + "\n"))

@@ -48,7 +48,7 @@ class Outline:
             (link.get("href", "") for link in self.root.iter("link") if link.get("rel") == "canonical"), ""
         )
 
-    def _anchor_of(self, url: str) -> Element | None:
+    def anchor_of(self, url: str) -> Element | None:
         if self._by_href is None:
             anchors = reversed(list(self.root.iter("a", "area")))
             hrefs = [(href.strip(), anchor) for anchor in anchors if (href := anchor.get("href"))]
@@ -62,7 +62,7 @@ class Outline:
 
     def links_beside(self, url: str) -> int:
         """How many different links stand in the same place as the one to `url`."""
-        anchor = self._anchor_of(url)
+        anchor = self.anchor_of(url)
         if anchor is None:
             return 0
         place = self._places[anchor]
@@ -70,7 +70,7 @@ class Outline:
 
     def context_of(self, url: str) -> int:
         """A number for where the link to `url` stood: the anchor's tag path and the classes around it."""
-        anchor = self._anchor_of(url)
+        anchor = self.anchor_of(url)
         if anchor is None:
             return 0
         parent = anchor.getparent()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 
@@ -20,6 +20,16 @@ class Finding(StrEnum):
     DEAD = "not found"
     FILE = "not HTML"
     FAILED = "failed"
+
+
+class LoginSign(Enum):
+    """What an answer shows of a visitor who is not logged in."""
+
+    NONE = auto()
+    OFFER = auto()
+    """The page links to the login."""
+    WALL = auto()
+    """It is the login page, a redirect to it, or status 401."""
 
 
 USEFUL = frozenset((Finding.FRESH, Finding.DISTINCT, Finding.NEXT, Finding.FILE))

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.search.answers import Answers
+from sitecluster.search.as_a_browser import POSTBACK
 from sitecluster.search.controls import Value, Values
 from sitecluster.search.forms import Search, find_searches
 from sitecluster.search.listings import Listing, ListReader
@@ -15,9 +17,6 @@ from sitecluster.search.results import NEXT_WORDS, Hub
 from sitecluster.search.web import Fetched, Query, Web
 
 NONSENSE = "zqxjkvwqzx"
-_POSTBACK = re.compile(
-    r"""(?:__doPostBack|WebForm_PostBackOptions)\(\s*['"]([^'"]*)['"]\s*,\s*['"]([^'"]*)['"]"""
-)
 # A hidden field this short is a page number or a state of the last query, and no token.
 _STATE = re.compile(r"\d{0,4}|true|false", re.IGNORECASE)
 # Pages in a row that show no row for the first time: the list has begun to repeat itself.
@@ -42,9 +41,16 @@ Taker = Callable[[Hub, list[str], Fetched, bool], bool]
 """It is given each page, its results and whether it is a first page, and says whether any result was new."""
 
 
-def _hidden(form: Element | None) -> dict[str, str]:
-    fields = () if form is None else form.iter("input")
-    return {e.get("name", ""): e.get("value", "") for e in fields if type_of(e) == "hidden" and e.get("name")}
+def _hidden(form: Element | None) -> Values:
+    fields: dict[str, tuple[str, ...]] = {}
+    for field in () if form is None else form.iter("input"):
+        if type_of(field) == "hidden" and (name := field.get("name")):
+            fields[name] = (*fields.get(name, ()), field.get("value", ""))
+    return dict(fields)
+
+
+def _is_state(*values: Value) -> bool:
+    return all(_STATE.fullmatch(text) for value in values for text in value or ())
 
 
 class Asker:
@@ -62,9 +68,11 @@ class Asker:
         self._futile_retries = 0
         self._last: tuple[Hub, Search | None] | None = None
         self._typed: list[Fetched] = []
+        self._answers = Answers(search)
 
     async def learn_furniture(self, form_page: Hub | None) -> None:
         """From a search without results, or else from the form's page, unless that is a list itself."""
+        self._answers.note_form_page(form_page)
         if self.search.takes_words:
             if page := await self._send(Part(NONSENSE).narrowed(self.search.controls.widest), False):
                 self.reader.learn_furniture(Hub.read(page.url, page.text, NONSENSE))
@@ -132,7 +140,7 @@ class Asker:
             self._tokens = {
                 name: value
                 for name, value in _hidden(shown.form).items()
-                if first.get(name) and not (_STATE.fullmatch(value) and _STATE.fullmatch(first[name]))
+                if any(first.get(name) or ()) and value != first[name] and not _is_state(value, first[name])
             }
         return shown
 
@@ -172,7 +180,10 @@ class Asker:
         query = self.search.query(part.word, self._tokens | dict(part.values))
         query.headers["Referer"] = self.search.page_url
         page = await self._web.fetch(query, is_search=True)
-        return page if page and page.is_html else None
+        if page is None or not page.is_html:
+            return None
+        self._answers.check(page, part, part.word)
+        return page
 
     def _next_query(self, number: int) -> Query | None:
         assert self._last
@@ -196,7 +207,7 @@ def _text(control: Element) -> str:
 def _paging_postbacks(hub: Hub, number: int) -> Iterator[tuple[bool, str, str]]:
     """ASP.NET's links to a page: whether one names the number, its target and its argument."""
     for control in hub.root.iter("a", "input", "button"):
-        found = _POSTBACK.search(f"{control.get('href', '')} {control.get('onclick', '')}")
+        found = POSTBACK.search(f"{control.get('href', '')} {control.get('onclick', '')}")
         if found and control.get("disabled") is None:
             # A row's own link may be a number too, and does who knows what.
             is_numbered = found[2] == f"Page${number}" or (

@@ -10,6 +10,7 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 
 from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.search.as_a_browser import untouched_value
 from sitecluster.search.purpose import filled_in, said, type_of
 
 Value = str | tuple[str, ...] | None
@@ -143,6 +144,9 @@ class Controls:
                 e.get("checked", e.get("selected")) is not None for own in group for e in own.iter()
             )
             self.widest[name] = values if is_preset else None
+            self.menus.append(Menu(name, values))
+        elif first.tag == "select" and untouched_value(first) is None:
+            self.widest[name] = None
             self.menus.append(Menu(name, values))
         elif neutral is not None or type_of(first) == "number":
             self.widest[name] = neutral or ""

@@ -9,7 +9,7 @@ from sitecluster.search.declared import opensearch_links
 from sitecluster.search.forms import Search, find_searches, read_opensearch
 from sitecluster.search.results import Hub
 from sitecluster.search.web import Fetched, Query, Web
-from sitecluster.urls.acting import acts, looks_like_login
+from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.shape import Shape
 from sitecluster.urls.tokens import SLUG, extension, kind
@@ -95,6 +95,6 @@ def _note_links(hub: Hub, depth: int, waiting: deque[tuple[str, int]], shapes: s
             tuple(kind(segment) or segment for segment in url.segments[:2]) + (SLUG,) * len(url.segments[2:])
         )
         is_page = not url.params and extension(url.path) in _PAGE_ENDINGS
-        if is_page and shape not in shapes and not acts(url) and not looks_like_login(url):
+        if is_page and shape not in shapes and not hub.acts(link) and not looks_like_login(url):
             shapes.add(shape)
             (waiting.appendleft if "search" in link.lower() else waiting.append)((link, depth + 1))

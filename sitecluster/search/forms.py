@@ -1,7 +1,7 @@
 """Finding a page's searches, and sending one as a browser would."""
 
+from collections import Counter
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus, urlencode, urljoin
@@ -11,7 +11,14 @@ from parsel import Selector
 from w3lib.encoding import resolve_encoding
 
 from sitecluster.errors import InputError
-from sitecluster.pages.html import Element, base_of
+from sitecluster.pages.html import Element
+from sitecluster.search.as_a_browser import (
+    POSTBACK_ARGUMENT,
+    complete_form,
+    drop,
+    mark_owners,
+    untouched_value,
+)
 from sitecluster.search.controls import Controls, Values
 from sitecluster.search.declared import action_templates, opensearch_template
 from sitecluster.search.purpose import (
@@ -78,8 +85,13 @@ class Search:
         """The form with some values changed, sent by a button or, without one, by a script."""
         assert self.form is not None
         form: Any = self.form
-        data: dict[str, Any] = dict(values)
-        if button is not None and (name := button.get("name")):
+        menus = (menu for menu in form.iter("select") if menu.get("name") and menu.get("multiple") is None)
+        names = Counter(control.get("name") for control in form.iter("select", "input"))
+        data: dict[str, Any] = {m.get("name"): untouched_value(m) for m in menus if names[m.get("name")] == 1}
+        data |= values
+        if button is not None and (argument := button.get(POSTBACK_ARGUMENT)) is not None:
+            data |= {"__EVENTTARGET": button.get("name"), "__EVENTARGUMENT": argument}
+        elif button is not None and (name := button.get("name")):
             is_image = type_of(button) == "image"
             data |= {f"{name}.x": "0", f"{name}.y": "0"} if is_image else {name: button.get("value", "")}
         sent = form2request(form, data, click=False, method="POST", enctype=_URLENCODED)
@@ -97,43 +109,6 @@ class Search:
         return Query(f"{action.partition('?')[0]}?{fields}")
 
 
-def _is_disabled(control: Element) -> bool:
-    """A fieldset disables what it holds, except in its first legend."""
-    above = list(control.iterancestors())
-    return control.get("disabled") is not None or any(
-        part.tag == "fieldset" and part.get("disabled") is not None and part.find("legend") not in above
-        for part in above
-    )
-
-
-def _complete(form: Element, root: Element, url: str) -> Element:
-    """A copy of the form with the controls that a browser would send, and absolute actions."""
-    copy, name = deepcopy(form), form.get("id")
-    elsewhere: Any = root.xpath("//*[@form=$id]", id=name) if name else []
-    copy.extend(deepcopy(c) for c in elsewhere if form not in c.iterancestors() and not _is_disabled(c))
-    is_shut_off = _is_disabled(form)
-    for control in list(copy.iter("input", "select", "textarea", "button")):
-        if (
-            is_shut_off
-            or _is_disabled(control)
-            or control.get("form", name) != name
-            or type_of(control) == "button"
-        ):
-            _drop(control)
-    for element, attribute in (
-        (copy, "action"),
-        *((b, "formaction") for b in copy.iterfind(".//*[@formaction]")),
-    ):
-        action = element.get(attribute, "").strip()
-        element.set(attribute, urljoin(base_of(root, url), action) if action else url)
-    return copy
-
-
-def _drop(control: Element) -> None:
-    if (parent := control.getparent()) is not None:
-        parent.remove(control)
-
-
 def _encoding_of(form: Element, of_page: str) -> str:
     accepted = map(resolve_encoding, form.get("accept-charset", "").replace(",", " ").split())
     encoding = next(filter(None, accepted), "utf-8" if form.get("accept-charset") else of_page)
@@ -142,7 +117,7 @@ def _encoding_of(form: Element, of_page: str) -> str:
 
 def _from_form(form: Element, root: Element, url: str, encoding: str, named_by_user: bool) -> Search | None:
     try:
-        complete = _complete(form, root, url)
+        complete = complete_form(form, root, url)
     except ValueError:
         # Its action is no URL.
         return None
@@ -154,7 +129,7 @@ def _from_form(form: Element, root: Element, url: str, encoding: str, named_by_u
     ):
         return None
     for control in purpose.foreign:
-        _drop(control)
+        drop(control)
     controls = Controls.of(complete)
     ends = {name for span in controls.ranges for name in (span.low, span.high)}
     boxes = [box for box in text_boxes(complete) if box.get("name") and box.get("name") not in ends]
@@ -209,7 +184,7 @@ def find_searches(
     html: str, url: str, encoding: str, selector: str | None = None, typing: bool = False
 ) -> list[Search]:
     """The ways to search that a page offers, the most certain first."""
-    page = Selector(html, type="html", base_url=url)
+    page = Selector(mark_owners(html), type="html", base_url=url)
     root = page.root
     if selector is None:
         found = [_from_form(form, root, url, encoding, False) for form in root.iter("form")]

@@ -9,7 +9,6 @@ from sitecluster.pages.html import Element, spaced_text_of
 from sitecluster.search.controls import Controls, Menu
 from sitecluster.search.counts import Count, count_in, sentences_with_numbers
 from sitecluster.search.results import NEXT_WORDS, Hub
-from sitecluster.urls.acting import acts
 from sitecluster.urls.parsing import Url, split_url
 
 _PAGING_NAMES = frozenset(("page", "p", "pg", "offset", "start", "from"))
@@ -96,7 +95,7 @@ class ListReader:
             is_of_list = url.segments == own.segments and (
                 set(url.names) & set(own.names) or _narrowing(url, own) or not url.params
             )
-            if not is_of_list and not NEXT_WORDS.match(text) and not acts(url):
+            if not is_of_list and not NEXT_WORDS.match(text) and not hub.acts(link):
                 kind = _kind_of(link, anchor)
                 kinds[kind].append(link)
                 if (key := hub.without_word(link)) not in self._links[kind] and len(
@@ -135,7 +134,7 @@ class ListReader:
             url, text = split_url(link), spaced_text_of(anchor)
             if (
                 link not in left_out
-                and not acts(url)
+                and not hub.acts(link)
                 and not NEXT_WORDS.match(text)
                 and (name := _narrowing(url, own))
             ):

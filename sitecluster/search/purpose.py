@@ -5,10 +5,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.urls.acting import DISPATCHERS
 
 _SEARCH = re.compile(
-    r"search|query|keyword|\bfind\b|lookup|such|cherch|busca|búsq|pesquis|cerca|zoek|szuka|hled|\bsök|\bsøk|\bhaku|"
-    r"keres|поиск|найти|пошук|αναζ|検索|搜|查询|검색|بحث|חיפוש|ค้นหา|tìm",
+    r"(?<!\bre)search|keyword|\bfind\b(?! out)|look ?up|(?<!be)(?<!ge)(?<!\bver)(?<!\ber)such|cherch|busca|búsq|"
+    r"pesquis|procura|(?<!\ba)cerca|(?<!onder)(?<!\bver)(?<!\bbe)zoek|szuka|hled|\bsök|\bsøk|\bsøg|\bhaku|\bhae\b|"
+    r"keres|\bara(?:ma)?\b|\bcari\b|caut[aă]|поиск|найти|искать|пошук|αναζ|検索|搜|查询|검색|بحث|חיפוש|ค้นหา|tìm",
+    re.IGNORECASE,
+)
+# A query is also a question to the shop, so it speaks for a search only in a form that is sent by GET.
+_QUERY = re.compile(r"query", re.IGNORECASE)
+# On a button, these hand something to the site's owner.
+_SENDING = re.compile(
+    r"(?<![a-z])(?:send|request|ask|book(?! search)|order|[ei]nquire|call|get (?:a |my )?quote|senden|absenden|abschicken|"
+    r"anfragen?|bestellen|buchen|envoyer|demander|réserver|enviar|solicitar|reservar|invia|richiedi|prenota|"
+    r"versturen|verzenden|verstuur|aanvragen|wyślij|odeslat|skicka|gönder|kirim)(?![a-z])|отправить|заказать|надіслати|"
+    r"送信|申し?込|发送|보내기|إرسال",
     re.IGNORECASE,
 )
 # They speak for a search only in a form that is sent by GET, which by HTTP's rules changes nothing.
@@ -25,7 +37,17 @@ _OTHER_PURPOSE = re.compile(
 )
 # One signs up with it, or searches it.
 _REGISTER = re.compile(r"(?<![a-z])regist(?:er|ration)(?:form|box|btn)?(?![a-z])", re.IGNORECASE)
-_PRIVATE = re.compile(r"e-?mail|passw|user_?name|phone|message|quantity|\bqty\b", re.IGNORECASE)
+_PRIVATE = re.compile(
+    r"e-?mail|passw|user_?name|phone|(?<!auto)mobile(?![\w-]*(?:search|q))|tel[eé]fon|\btel\b|courriel|correo|message|"
+    r"nachricht|mensa[jg]e|quantity|\bqty\b",
+    re.IGNORECASE,
+)
+# A box that asks about the visitor, whatever its name.
+_ABOUT_THE_VISITOR = re.compile(
+    r"\b(?:your|ihre?|deine?|votre|tu|su|seu|il tuo|uw|je|twoje|ваше?)\s+(?:full |first |last )?"
+    r"(?:name|nom|nombre|nome|naam|imię|имя|mobile|number|phone|e-?mail|телефон)|お名前|您的姓名",
+    re.IGNORECASE,
+)
 # A register of people is searched by these, and a contact form asks for them.
 _PERSONAL = re.compile(r"first_?name|last_?name", re.IGNORECASE)
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -65,9 +87,13 @@ def method_of(form: Element, button: Element | None) -> str:
     return method.strip().upper() if method.strip().lower() in ("post", "dialog") else "GET"
 
 
-def box_evidence(box: Element) -> int:
-    named = bool(_SEARCH_NAMES.fullmatch(box.get("name", "")) or _SEARCH.search(box.get("name", "")))
-    labelled = bool(_SEARCH.search(said(box, "id", "class", "placeholder", "aria-label", "title", "role")))
+def says_search(text: str, is_get: bool = False) -> bool:
+    return bool(_SEARCH.search(text) or (is_get and _QUERY.search(text)))
+
+
+def box_evidence(box: Element, is_get: bool = True) -> int:
+    named = bool(_SEARCH_NAMES.fullmatch(box.get("name", ""))) or says_search(box.get("name", ""), True)
+    labelled = says_search(said(box, "id", "class", "placeholder", "aria-label", "title", "role"), is_get)
     return 2 * (type_of(box) == "search") + named + labelled
 
 
@@ -100,7 +126,12 @@ def is_private(control: Element) -> bool:
     if control.tag == "textarea" or type_of(control) in _FOREIGN_TYPES:
         return True
     is_box = control.tag == "input" and type_of(control) in (*_TEXT_TYPES, "number")
-    return is_box and _PRIVATE.search(said(control, "name", "id", "autocomplete")) is not None
+    is_named_so = _PRIVATE.search(said(control, "name", "id", "autocomplete")) and not says_search(
+        said(control, "id", "name")
+    )
+    return is_box and bool(
+        is_named_so or _ABOUT_THE_VISITOR.search(said(control, "placeholder", "aria-label"))
+    )
 
 
 def _is_other(text: str) -> bool:
@@ -116,65 +147,89 @@ def _closeness(control: Element, button: Element) -> tuple[int, float]:
     return -above.index(common) + len(above), 1 / distance
 
 
-def purpose_of(form: Element) -> Purpose | None:
-    """None if sending the form might log in, sign up, buy, comment or write to someone."""
-    buttons = buttons_of(form)
-    others = [button for button in buttons if _is_other(_label(button))]
-    searching = [button for button in buttons if button not in others and _SEARCH.search(_label(button))]
-    looking = [button for button in buttons if button not in others and _LOOKING.search(_label(button))]
+def _search_button(form: Element, buttons: list[Element]) -> Element | None:
+    """The button that a person who searches would press."""
+    harmless = [button for button in buttons if not _is_other(_label(button))]
+    searching = [button for button in harmless if says_search(_label(button))]
+    choices = searching or [button for button in harmless if _LOOKING.search(_label(button))] or buttons[:1]
     boxes = [box for box in text_boxes(form) if box_evidence(box)]
-    choices = searching or looking or buttons[:1]
     if boxes and len(choices) > 1:
         box = max(boxes, key=box_evidence)
-        choices = [max(choices, key=lambda button: _closeness(box, button))]
-    button = choices[0] if choices else None
-    if button in others or method_of(form, button) == "DIALOG":
-        return None
+        return max(choices, key=lambda button: _closeness(box, button))
+    return choices[0] if choices else None
+
+
+def _has_another_purpose(form: Element, button: Element | None) -> bool:
+    """Whether the form's address, its name or its button says that it does something else."""
     action = (None if button is None else button.get("formaction")) or form.get("action", "")
-    commands = (
-        box.get("value", "")
-        for box in form.iter("input")
-        if box.get("name") in ("action", "do", "op", "task")
-    )
+    commands = (box.get("value", "") for box in form.iter("input") if box.get("name") in DISPATCHERS)
     about = " ".join(
         [*action.partition("?")[0].rstrip("/").split("/")[-2:], said(form, "id", "name", "class"), *commands]
     )
-    says_search = button is not None and _SEARCH.search(_shown(button)) is not None
+    label, shown = ("", "") if button is None else (_label(button), _shown(button))
     is_get = method_of(form, button) == "GET"
-    if _OTHER_PURPOSE.search(about) or (_is_other(about) and not says_search and not (is_get and looking)):
-        return None
-    private = [
-        control
-        for control in filled_in(form)
-        if is_private(control) or (not says_search and _PERSONAL.search(said(control, "name", "id")))
-    ]
-    rivals = others or ([rival for rival in buttons if rival is not button] if private else [])
-    if not private and not others:
-        return Purpose(button, [])
-    # The site must be able to tell which button was pressed.
-    if button not in searching or not rivals or not (is_get or said(button, "name", "formaction").strip()):
-        return None
-    foreign = [
+    if _is_other(label) or _OTHER_PURPOSE.search(about):
+        return True
+    # Some search boxes have a button that only says "Send".
+    is_plainly_search = is_get and (
+        says_search(about) or any(box_evidence(b, False) > 1 for b in text_boxes(form))
+    )
+    if _SENDING.search(shown) and not is_plainly_search:
+        return True
+    return _is_other(about) and not says_search(shown) and not (is_get and _LOOKING.search(label))
+
+
+def _foreign_controls(
+    form: Element, button: Element, rivals: list[Element], private: list[Element]
+) -> list[Element]:
+    def belongs_to_a_rival(control: Element) -> bool:
+        is_search_box = control in text_boxes(form) and box_evidence(control)
+        return not is_search_box and max(_closeness(control, r) for r in rivals) > _closeness(control, button)
+
+    return [
         control
         for control in filled_in(form)
         if control in private
         or _is_other(_CAMEL.sub(" ", said(control, "name", "id")))
-        or (
-            control not in boxes and max(_closeness(control, r) for r in rivals) > _closeness(control, button)
-        )
+        or belongs_to_a_rival(control)
     ]
-    return Purpose(button, foreign)
+
+
+def _private_controls(form: Element, button: Element | None) -> list[Element]:
+    may_search_people = button is not None and says_search(_shown(button))
+    return [
+        control
+        for control in filled_in(form)
+        if is_private(control) or (not may_search_people and _PERSONAL.search(said(control, "name", "id")))
+    ]
+
+
+def purpose_of(form: Element) -> Purpose | None:
+    """None if sending the form might log in, sign up, buy, comment or write to someone."""
+    buttons = buttons_of(form)
+    button = _search_button(form, buttons)
+    if method_of(form, button) == "DIALOG" or _has_another_purpose(form, button):
+        return None
+    private, others = _private_controls(form, button), [b for b in buttons if _is_other(_label(b))]
+    if not private and not others:
+        return Purpose(button, [])
+    rivals = others or [rival for rival in buttons if rival is not button]
+    if button is None or not rivals or not says_search(_label(button)):
+        return None
+    # The site must be able to tell which button was pressed.
+    is_told = method_of(form, button) == "GET" or said(button, "name", "formaction").strip()
+    return Purpose(button, _foreign_controls(form, button, rivals, private)) if is_told else None
 
 
 def evidence_of(form: Element, box: Element | None, button: Element | None) -> int:
     """How many things say that a form is a search."""
+    is_get = method_of(form, button) == "GET"
     about = said(form, "action", "id", "name", "class", "role", "aria-label")
-    label = "" if button is None else _label(button)
-    evidence = (
-        (0 if box is None else box_evidence(box)) + bool(_SEARCH.search(about)) + bool(_SEARCH.search(label))
+    # A button that reads "Search" is the site's own word for what it does, and counts twice.
+    texts = (about,) if button is None else (about, _label(button), _shown(button))
+    return (0 if box is None else box_evidence(box, is_get)) + sum(
+        says_search(text, is_get) for text in texts
     )
-    # A button that reads "Search" is the site's own word for what it does.
-    return evidence + (button is not None and _SEARCH.search(_shown(button)) is not None)
 
 
 def only_looks(form: Element, button: Element | None) -> bool:

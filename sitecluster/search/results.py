@@ -4,19 +4,27 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import mean
 from urllib.parse import quote, quote_plus, unquote_plus, urldefrag, urljoin
 
 from lxml import etree
 
+from sitecluster.pages.acting import PageLinks
 from sitecluster.pages.html import Element, base_of, parse_html, spaced_text_of
+from sitecluster.pages.links import resolve
 from sitecluster.urls.parsing import site_of, split_url
 
-NEXT_WORDS = re.compile(
-    r"^(?:(?:next|older|(?:show|load) more|more results|weiter|nächste|suivant|siguiente|próxim|successiv|volgende|"
-    r"далее|след|次|下一|다음).{0,16}|[›»>→])$",
-    re.IGNORECASE,
+_ONWARD = (
+    r"next|older|(?:show|load) more|more results|weiter|nächste[nr]?|suivante?s?|siguientes?|próxim[ao]s?|seguinte|"
+    r"successiv[aoi]|avanti|volgende|następna|dalej|další|nästa|sonraki|далее|след(?:ующ[а-я]+|\.)?|次|下一|다음"
 )
+_OF_A_LIST = (
+    r"pages?|results?|posts|entries|items|records|rows|seite|treffer|ergebnisse|p[aá]gina|résultats|resultados|strona|"
+    r"страница|へ|の|ページ|件|页|頁|페이지|go to|[\s\d›»>→….:-]"
+)
+NEXT_WORDS = re.compile(rf"^(?:(?:{_OF_A_LIST})*(?:{_ONWARD})(?:{_OF_A_LIST})*|[›»>→])$", re.IGNORECASE)
+"""The whole label of a control that turns a list's page. Python and JavaScript read it alike."""
 _MAX_LINKS = 5000
 
 HubLinks = dict[str, int]
@@ -61,6 +69,15 @@ class Hub:
                 if link.startswith("http") and site_of(link) == site and len(anchors) < _MAX_LINKS:
                     anchors.setdefault(link, anchor)
         return cls(url, word, anchors, root)
+
+    @cached_property
+    def _page_links(self) -> PageLinks:
+        return PageLinks(self.root, self.url)
+
+    def acts(self, link: str) -> bool:
+        """A search can do without a doubtful link, so it judges each as if it were logged in."""
+        spelled = resolve(self.url, link)
+        return spelled in self._page_links and self._page_links.why_it_acts(spelled, True) is not None
 
     def is_about_the_query(self, link: str) -> bool:
         """Whether a link pages, sorts, filters or otherwise repeats this search."""
@@ -138,6 +155,7 @@ class Hub:
                 same_path = split_url(link).segments == split_url(self.url).segments
                 if (
                     link != self.url
+                    and not self.acts(link)
                     and site_of(link) == site_of(self.url)
                     and (repeats or same_path or anchor.get("rel"))
                 ):

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sitecluster.model.templates import SiteModel
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.login import is_login_page
 from sitecluster.search.asking import Asker, Part
 from sitecluster.search.finding import Wishes, identity_of, searches_near
 from sitecluster.search.forms import Search
 from sitecluster.search.results import Hub, HubLinks
 from sitecluster.search.splitting import Splitter
-from sitecluster.search.web import Fetched, Query, SearchStopped, Web
+from sitecluster.search.web import Fetched, NoSearchError, Query, SearchStopped, Web
 from sitecluster.search.words import WordPicker, suggested_words
-from sitecluster.urls.parsing import site_of
+from sitecluster.urls.parsing import site_of, split_url
 
 _TRIES_PER_SEARCH = 14
 _MIN_HUBS = 10
@@ -53,6 +56,7 @@ class Searcher:
         self._sampled: list[str] = []
         self._unfinished: list[str] = []
         self._harvested: set[object] = set()
+        self._refused: set[object] = set()
         self._largest_whole_list = 0
 
     @property
@@ -68,6 +72,10 @@ class Searcher:
         first = await self._web.fetch(Query(start)) if isinstance(start, str) else start
         if first is None or first.status != 200 or not first.is_html:
             raise SearchStopped(f"cannot fetch {start}: {self._web.trouble or 'it is not an HTML page'}")
+        if is_login_page(parse_html(first.text), split_url(first.url)):
+            raise SearchStopped(
+                f"{first.url} asks for a login, which is missing or has expired; give it with --cookie, --cookies or --header"
+            )
         site, problems = site_of(first.url), []
         try:
             async for search, page in searches_near(self._web, first, self._wishes, self.read_words):
@@ -79,6 +87,9 @@ class Searcher:
                     if not str(stop):
                         raise
                     problems.append(str(stop))
+                    if isinstance(stop, NoSearchError):
+                        self._refused.add(identity_of(search))
+                        self._asker, self.hubs = None, []
         except SearchStopped:
             problems.append(f"the search of {site} found nothing within {self.requests} requests")
         if not self.hubs:
@@ -128,8 +139,8 @@ class Searcher:
             hubs, found, requests = len(self.hubs), len(self.found), self.requests
             try:
                 listing = await asker.ask(part)
-            except SearchStopped:
-                if self.hubs:
+            except SearchStopped as stop:
+                if self.hubs and not isinstance(stop, NoSearchError):
                     return
                 raise
             self.words.report(len(self.found) - found, self.requests - requests)
@@ -174,9 +185,10 @@ class Searcher:
             await self._harvest(self._asker)
 
     async def harvest_another(self, search: Search, page: Hub) -> None:
-        if identity_of(search) not in self._harvested:
+        if identity_of(search) not in self._harvested | self._refused:
             self._unfinished = sorted(self.words.used)[: None if self.words.are_given else _MIN_HUBS]
-            await self._harvest(await self._open(search, page))
+            with suppress(NoSearchError):
+                await self._harvest(await self._open(search, page))
 
     async def harvest_list(self, url: str, count: int) -> None:
         """A list that may be capped, by its facets. One that is no longer than a whole one is not."""

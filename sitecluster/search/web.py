@@ -11,6 +11,10 @@ class SearchStopped(Exception):
     """The search cannot or need not go on. The message, if any, is for the user."""
 
 
+class NoSearchError(SearchStopped):
+    """A form's answers have shown that it is no search."""
+
+
 @dataclass
 class Query:
     url: str

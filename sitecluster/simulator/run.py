@@ -23,9 +23,9 @@ from sitecluster.learn.learner_process import recluster
 from sitecluster.model.model import Model
 from sitecluster.output.records.concluding import Concluding
 from sitecluster.output.results import Results
+from sitecluster.pages.acting import acts
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.links import links_in, resolve
-from sitecluster.urls.acting import acts
 from sitecluster.urls.parsing import site_of, split_url
 
 # Scrapy's defaults.

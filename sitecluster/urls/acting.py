@@ -1,39 +1,216 @@
-"""Links that act when they are followed. We never request one on our own account."""
+"""What a URL or a label says that a link does: a command and what it is given, or a login."""
 
 import re
+import unicodedata
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
 
+from sitecluster.urls import action_words
 from sitecluster.urls.parsing import Url
+from sitecluster.urls.tokens import kind, words
 
-_VERB = re.compile(
-    r"(?:\w+[-_:.]?)?(?i:log[-_]?(?:out|off)|sign[-_]?(?:out|off)|abmelden|deconnexion)"
-    r"|(?i:(?:\w+[-_])?(?:add|move)[-_]?to[-_]?(?:cart|basket|bag|wishlist|compare|favou?rites))"
-    r"|delete|remove|destroy|unsubscribe|purge|upvote|downvote|unwatch|markread|buy[-_]?now"
-    r"|(?:delete|remove)[-_](?:item|product|post|comment|account|user|entry)"
-)
-_BASKET = re.compile(
-    r"(?i)(?:^|[/=_-])(?:cart|basket|bag|wishlist)(?:\.\w+)?[/?_&-](?:\w+=)?(?:add|clear|empty|update)\b"
-)
-_SCRIPT_ENDING = re.compile(r"\.(?:php|aspx?|jsp|do|action|cgi)$")
-# The word starts a token, follows a separator, or is a hump of camel case, as in UserLogin.
-_LOGIN = re.compile(
-    r"(?:(?<![A-Za-z])(?i:log|sign)|(?<=[a-z])(?:Log|Sign))[-_]?(?i:[io]n)\b|^(?i:auth|sso|sessions?)$"
-)
-_LONGEST_VERB = 40
 DISPATCHERS = frozenset(("action", "do", "op", "act", "cmd", "mode", "task", "route", "a"))
 """The usual names of a parameter that says what a script is to do."""
-_DISPATCH = DISPATCHERS | {"title"}
+_COMMAND_PARAMETERS = DISPATCHERS | {"aktion", "accion", "acao", "azione", "event", "func", "method", "fnc"}
+# These say which page a script is to show, and that may be the one that logs out.
+_PAGE_PARAMETERS = frozenset(("title", "page", "main_page", "view", "module", "mod", "controller", "r"))
+
+_SCRIPT_ENDING = re.compile(r"\.(?:php|aspx?|ashx|jsp|do|action|cgi|cfm|html?)$")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+# Anything longer is prose, such as a headline.
+_LONGEST_COMMAND, _MOST_WORDS = 48, 5
+_WORDS_OF_A_LOGIN = 3
+# Thai, Chinese, Japanese and Korean begin here in Unicode.
+_UNSPACED = "\u0e00"
 
 
-def acts(url: Url) -> bool:
-    """Whether a URL looks as if it logs out, deletes or fills a basket."""
-    values = [value.rpartition("/")[2] for name, value in url.params if name.lower() in _DISPATCH]
-    tokens = (*url.segments, *url.names, *values)
-    if any(_VERB.fullmatch(_SCRIPT_ENDING.sub("", token)) for token in tokens if len(token) <= _LONGEST_VERB):
-        return True
-    query = "&".join(f"{name}={value}" for name, value in url.params)
-    return _BASKET.search(f"{url.path}?{query}"[:2000]) is not None
+class Command(IntEnum):
+    """How surely some words are a command."""
+
+    NONE = 0
+    WEAK = 1
+    """Its verb may as well be a noun, as in "Archive" or "Vote count"."""
+    LOOSE = 2
+    """A verb with words that we do not know, as in "Remove stains"."""
+    PLAIN = 3
+    """A verb alone, or with what verbs are given, as in "Delete address"."""
+    SURE = 4
+    """It needs nothing to work on, as in "Log out"."""
+
+
+def _words_of(text: str) -> list[str]:
+    if text.isascii():
+        return words(_CAMEL.sub(" ", text).lower())
+    letters = unicodedata.normalize(
+        "NFKD", _CAMEL.sub(" ", text).casefold().replace("ı", "i").replace("đ", "d")
+    )
+    return words("".join(letter for letter in letters if not unicodedata.category(letter).startswith("M")))
+
+
+def _entries(*lists: str) -> frozenset[str]:
+    return frozenset("".join(_words_of(entry)) for text in lists for entry in text.split())
+
+
+def _any_of(*lists: str) -> str:
+    return "(?:" + "|".join(sorted(_entries(*lists), key=lambda entry: (-len(entry), entry))) + ")"
+
+
+class _Grammar:
+    """Commands are matched with their words run together, since many URLs and languages write them so."""
+
+    def __init__(self) -> None:
+        lists = action_words
+        given = f"(?:{_any_of(lists.THINGS)}|{_any_of(lists.PERSONAL, lists.BASKETS)}(?:e?s)?|\\d++)"
+        self.forms = [
+            (
+                command,
+                re.compile(
+                    f"{given}{{0,4}}{_any_of(*verbs)}(?:{given}|{_any_of(lists.SMALL_WORDS, lists.INTO)}){{0,5}}"
+                ),
+            )
+            for command, verbs in (
+                (Command.SURE, (lists.LOGOUT, lists.SELF_CONTAINED)),
+                (Command.PLAIN, (lists.VERBS,)),
+                (Command.WEAK, (lists.WEAK_VERBS,)),
+            )
+        ]
+        self.into = _entries(lists.INTO)
+        self.logouts = _entries(lists.LOGOUT)
+        self.verbs, self.weak_verbs = _entries(lists.SELF_CONTAINED, lists.VERBS), _entries(lists.WEAK_VERBS)
+        self.basket = re.compile(_any_of(lists.BASKETS))
+        self.personal = re.compile(f"{_any_of(lists.PERSONAL)}(?:e?s)?")
+        self.logins = _entries(lists.LOGIN)
+        self.reference, self.catalogue = _entries(lists.REFERENCE), _entries(lists.CATALOGUE)
+
+
+_grammar = lru_cache(maxsize=1)(_Grammar)
+
+
+@lru_cache(maxsize=1 << 14)
+def command_in(text: str) -> Command:
+    """How surely a label, or one token of a URL, is a command."""
+    if len(text) > _LONGEST_COMMAND or text.isdigit():
+        return Command.NONE
+    grammar, parts = _grammar(), _words_of(text)
+    joined = "".join(parts)
+    for command, form in grammar.forms:
+        if form.fullmatch(joined):
+            return Command.PLAIN if command is Command.WEAK and grammar.basket.search(joined) else command
+    if len(parts) > _MOST_WORDS:
+        return Command.NONE
+    # Some languages put the verb last, and some put no space after it.
+    edges = {"".join(edge) for size in (1, 2) for edge in (parts[:size], parts[-size:])}
+    edges.update(end for size in range(2, 6) for end in (joined[:size], joined[-size:]) if end >= _UNSPACED)
+    has_verb, has_weak_verb = not edges.isdisjoint(grammar.verbs), not edges.isdisjoint(grammar.weak_verbs)
+    has_basket = any(map(grammar.basket.fullmatch, parts))
+    # "Into the basket" needs no verb.
+    fills_basket = has_basket and (has_verb or has_weak_verb or parts[0] in grammar.into)
+    if fills_basket or not edges.isdisjoint(grammar.logouts):
+        return Command.PLAIN
+    return (
+        Command.LOOSE
+        if has_verb
+        else Command.WEAK
+        if has_weak_verb or (has_basket and parts[1:])
+        else Command.NONE
+    )
+
+
+def speaks_of_logout(text: str) -> bool:
+    joined = "".join(_words_of(text[:_LONGEST_COMMAND]))
+    return command_in(text) >= Command.PLAIN and any(logout in joined for logout in _grammar().logouts)
+
+
+@lru_cache(maxsize=1 << 12)
+def speaks_of_login(text: str) -> bool:
+    """Whether a label, a heading or a token of a URL holds the words for logging in."""
+    parts, logins = _words_of(text[: 2 * _LONGEST_COMMAND]), _grammar().logins
+    phrases = {"".join(parts[at : at + size]) for at in range(len(parts)) for size in (1, 2)}
+    unspaced = (
+        login in part for part in parts if part >= _UNSPACED for login in logins if login >= _UNSPACED
+    )
+    return not logins.isdisjoint(phrases) or any(unspaced)
+
+
+def _bare(token: str) -> str:
+    return _SCRIPT_ENDING.sub("", token)
+
+
+def _dispatched(url: Url, names: frozenset[str]) -> list[str]:
+    return [part for name, value in url.params if name.lower() in names for part in value.split("/")]
 
 
 def looks_like_login(url: Url) -> bool:
-    tokens = (*url.segments, *(value for name, value in url.params if name.lower() in _DISPATCH))
-    return any(_LOGIN.search(token[:_LONGEST_VERB]) for token in tokens)
+    tokens = map(_bare, (*url.segments, *_dispatched(url, _COMMAND_PARAMETERS | _PAGE_PARAMETERS)))
+    return any(
+        token.lower() in ("auth", "sso", "session", "sessions")
+        or (len(words(token)) <= _WORDS_OF_A_LOGIN and speaks_of_login(token))
+        for token in tokens
+    )
+
+
+class Address(NamedTuple):
+    """What a URL shows of the link's purpose."""
+
+    command: Command
+    has_object: bool
+    """It names a thing by its id, or hands the command to a script."""
+    follows_object: bool
+    """The command comes after that thing, where no page's name would stand."""
+    is_personal: bool
+    is_basket: bool
+    is_reference: bool
+    is_catalogue: bool
+    """These two say what the last segment is filed under, if that is the page's name."""
+
+
+def _is_id(token: str) -> bool:
+    return kind(token) is not None and not _YEAR.fullmatch(token)
+
+
+def _ids_in(segments: list[str]) -> list[int]:
+    """Their positions. The numbers after a year are a date."""
+    dated = next((at for at, segment in enumerate(segments) if _YEAR.fullmatch(segment)), len(segments))
+    return [at for at, segment in enumerate(segments[:dated]) if _is_id(segment)]
+
+
+def has_command(url: Url) -> bool:
+    tokens = (
+        *map(_bare, url.segments),
+        *url.names,
+        *_dispatched(url, _COMMAND_PARAMETERS | _PAGE_PARAMETERS),
+    )
+    return any(map(command_in, tokens))
+
+
+def read_address(url: Url) -> Address:
+    grammar, segments = _grammar(), list(map(_bare, url.segments))
+    ordered = _dispatched(url, _COMMAND_PARAMETERS)
+    named = _dispatched(url, _PAGE_PARAMETERS)
+    in_path = list(map(command_in, segments))
+    in_query = max(map(command_in, (*ordered, *url.names)), default=Command.NONE)
+    command = max(in_query, *in_path, *map(command_in, named), Command.NONE)
+    ids = _ids_in(segments)
+    is_handed_over = any(map(command_in, ordered)) or in_query >= Command.PLAIN
+    follows_id = bool(ids) and any(in_path[ids[0] :])
+    folded = ["".join(_words_of(token[:_LONGEST_COMMAND])) for token in (*segments, *ordered, *named)]
+    is_name = (
+        bool(segments)
+        and not in_query
+        and Command.SURE not in map(command_in, named)
+        and not any(in_path[:-1])
+        and not (in_path[-1] and follows_id)
+    )
+    above = set(folded[: len(segments) - 1]) if is_name else set()
+    is_file = is_name and url.segments[-1].endswith((".html", ".htm")) and command < Command.SURE
+    return Address(
+        command,
+        bool(ids) or is_handed_over or any(_is_id(value) for _, value in url.params),
+        follows_id or is_handed_over,
+        any(map(grammar.personal.fullmatch, folded)),
+        any(map(grammar.basket.fullmatch, folded)),
+        not grammar.reference.isdisjoint(above),
+        is_file or not grammar.catalogue.isdisjoint(above),
+    )

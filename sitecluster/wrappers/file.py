@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,7 @@ def encode_wrappers(wrappers: Sequence[Wrapper]) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, "templates": templates}
 
 
-def save_wrappers(wrappers: Sequence[Wrapper], path: Path) -> None:
+def save_wrappers(wrappers: Sequence[Wrapper], path: Path, mask: Callable[[str], str] = str) -> None:
     document = encode_wrappers(wrappers)
     is_json = path.suffix.lower() == ".json"
     text = (
@@ -58,7 +58,7 @@ def save_wrappers(wrappers: Sequence[Wrapper], path: Path) -> None:
         else _HEADER + tomli_w.dumps(document)
     )
     with replacing(path) as file:
-        file.write(text.encode(errors="replace"))
+        file.write(mask(text).encode(errors="replace"))
 
 
 def _take(entry: Any, key: str, kind: Any, default: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from scrapy import Request
@@ -14,8 +14,9 @@ from scrapy.utils.misc import arg_to_iter
 from sitecluster.crawl.compat import requests_by_rules
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.transport import TRANSPORT_PREFIXES
+from sitecluster.pages.acting import PageLinks
+from sitecluster.pages.links import resolve
 from sitecluster.recent import Recent
-from sitecluster.urls.acting import acts
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
 
@@ -70,8 +71,18 @@ class Callbacks:
         parameters = list(inspect.signature(callback or self._spider.parse).parameters.values())[1:]
         return all(parameter.default is not parameter.empty for parameter in parameters)
 
+    def _harmless(self, links: list[str], hub: HtmlResponse) -> Iterator[str]:
+        gate, page = self._extension.access.gate, PageLinks(hub.selector.root, hub.url, hub.encoding)
+        for link in links:
+            if (spelled := resolve(hub.url, link, hub.encoding)) in page:
+                gate.read_link(page, spelled)
+            if reason := gate.why_it_acts(spelled):
+                self._extension.list_unfollowed(link, reason)
+            else:
+                yield link
+
     async def requests_for(self, links: list[str], hub: HtmlResponse) -> list[Request]:
-        wanted = {split_url(link).identity: link for link in links if not acts(split_url(link))}
+        wanted = {split_url(link).identity: link for link in self._harmless(links, hub)}
         if self._named is not None:
             return [Request(link, self._named, encoding=hub.encoding) for link in wanted.values()]
         if isinstance(self._spider, CrawlSpider):

@@ -7,9 +7,12 @@ from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
+from sitecluster.crawl.access import Access
 from sitecluster.crawl.browser import configure_browser
+from sitecluster.crawl.gate import install_gate
+from sitecluster.crawl.manners import MannersMiddleware
 from sitecluster.crawl.search.web import BUDGET_PRIORITY, BudgetMiddleware, ScrapyWeb, wishes_of
-from sitecluster.crawl.spider import POLITE_SETTINGS, full_url
+from sitecluster.crawl.spider import POLITE_SETTINGS, full_url, start_with
 from sitecluster.errors import InputError
 from sitecluster.frontier.config import read_config
 from sitecluster.inputs.keywords import read_keywords
@@ -19,8 +22,10 @@ from sitecluster.search.web import SearchStopped
 
 class HubSpider(Spider):
     name = "hubs"
+    sitecluster_is_own = True
     url: str
     method: str
+    access: Access
     searcher: Searcher
     sitecluster_web: ScrapyWeb
     problem = ""
@@ -32,10 +37,16 @@ class HubSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        spider.url = full_url(spider.url)
+        spider.access = Access.of(crawler)
+        [spider.url] = start_with(spider.access, [full_url(spider.url)])
+        spider.access.mask_the_log()
+        install_gate(crawler.settings)
+        crawler.settings.setdefault_in_component_priority_dict(
+            "DOWNLOADER_MIDDLEWARES", MannersMiddleware, 560
+        )
         config = read_config(crawler.settings)
         keywords = read_keywords(config.keywords_file) if config.keywords_file else None
-        spider.sitecluster_web = ScrapyWeb(crawler, config)
+        spider.sitecluster_web = ScrapyWeb(crawler, config, spider.url)
         spider.searcher = Searcher(spider.sitecluster_web, wishes_of(config, spider.method), keywords)
         crawler.settings.setdefault_in_component_priority_dict(
             "DOWNLOADER_MIDDLEWARES", BudgetMiddleware, BUDGET_PRIORITY

@@ -10,6 +10,7 @@ from scrapy.http import HtmlResponse
 
 from sitecluster.crawl.compat import is_closing
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.crawl.gate import schedule
 from sitecluster.crawl.search.callbacks import Callbacks
 from sitecluster.crawl.search.web import ScrapyWeb, fetched_from, wishes_of
 from sitecluster.errors import InputError
@@ -34,8 +35,10 @@ class SiteSearch:
     def __init__(self, extension: CrawlExtension, site: str, start: str | Fetched) -> None:
         self.site = site
         self.start = start
-        self.web = ScrapyWeb(extension.crawler, extension.config)
-        self.web.as_own = extension.transports.as_own
+        self.web = ScrapyWeb(
+            extension.crawler, extension.config, start if isinstance(start, str) else start.url
+        )
+        self.web.as_spiders = extension.transports.as_spiders
         self.searcher = Searcher(self.web, wishes_of(extension.config), extension.keywords)
         self.leads = Leads(wishes_of(extension.config))
         self.results: list[tuple[list[str], Fetched]] = []
@@ -180,8 +183,6 @@ class CrawlSearch:
         return True
 
     async def _hand_over(self, search: SiteSearch) -> None:
-        engine = self._extension.crawler.engine
-        assert engine
         while search.results and not self._stopped and not is_closing(self._extension.crawler):
             links, page = search.results.pop(0)
             body = page.text.encode(page.encoding, "xmlcharrefreplace")
@@ -191,4 +192,4 @@ class CrawlSearch:
                 request.meta.setdefault("depth", 1)
                 request.headers.setdefault("Referer", hub.url)
                 self._extension.count("search/links")
-                engine.crawl(request)
+                schedule(self._extension.crawler, request)

@@ -12,7 +12,7 @@ from scrapy.utils.asyncio import run_in_thread
 
 from sitecluster.crawl.browser import browser_meta, render_in_browser
 from sitecluster.crawl.browser_steps import type_search
-from sitecluster.crawl.requests import OWN_REQUEST
+from sitecluster.crawl.gate import download
 from sitecluster.frontier.config import Config
 from sitecluster.search.finding import Wishes
 from sitecluster.search.web import Fetched, Query, SearchStopped, T
@@ -39,13 +39,14 @@ def fetched_from(response: Response) -> Fetched:
 class ScrapyWeb:
     """Owns the count of a search's requests. They obey robots.txt and the throttle, and reach no callback."""
 
-    def __init__(self, crawler: Crawler, config: Config) -> None:
+    def __init__(self, crawler: Crawler, config: Config, start: str) -> None:
+        self._start = start
         self.requests = 0
         self.limit: float = config.search_budget
         self.trouble = ""
         self.may_go_on: Callable[[], bool] = lambda: True
         self.before_request: Callable[[], Awaitable[None]] | None = None
-        self.as_own: Callable[[Request], Request] = lambda request: request
+        self.as_spiders: Callable[[Request], Request] = lambda request: request
         self._crawler = crawler
         self._config = config
         self._was_stopped = False
@@ -61,16 +62,17 @@ class ScrapyWeb:
             await self.before_request()
         if self.requests >= self.limit or not self.may_go_on():
             raise SearchStopped
-        assert self._crawler.engine
         # An answer may depend on the session, so no cache must give it.
-        request.meta.update({OWN_REQUEST: True, _WEB_KEY: self, "dont_cache": True})
+        request.meta.update({_WEB_KEY: self, "dont_cache": True})
+        # The start URL may have moved to another host.
+        request.meta["is_start_request"] = request.url == self._start and not is_search
         if self._config.browser and "Accept" not in request.headers:
             render_in_browser(request, self._config.browser_rounds)
         elif self._config.browser:
             request.meta["playwright"] = False
         forbidden, self._was_stopped = self._crawler.stats.get_value("robotstxt/forbidden"), False
         try:
-            response = await self._crawler.engine.download_async(self.as_own(request))
+            response = await download(self._crawler, self.as_spiders(request), self._start)
         except Exception as error:
             if self._was_stopped:
                 raise SearchStopped from None

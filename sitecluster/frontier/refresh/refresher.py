@@ -104,7 +104,7 @@ class Refresher:
             if entity:
                 self._compare(check, self._yesterday.pages[entity], View(reply.url, outline.root))
         elif reply.status < 300:
-            dates = sitemap_dates(reply.body) if flight.is_sitemap else []
+            dates = sitemap_dates(reply.body, reply.url) if flight.is_sitemap else []
             check.state = State.OTHER
             check.teasers = pack_teasers(
                 Teaser(key_of(url), SITEMAP, text_number(date), 0) for url, date in dates
@@ -151,6 +151,10 @@ class Refresher:
         if key_of(to) != key_of(lease.entry.url):
             check = self._check_of(lease)
             check.state, check.moved_to = State.MOVED, to
+
+    def forget(self, lease: Lease) -> None:
+        """A request will be sent again, and this answer says nothing of its page."""
+        self._checks.pop(lease, None)
 
     def finish(self, lease: Lease, flight: Flight) -> None:
         if lease in self._checks or not flight.is_continued:

@@ -39,6 +39,8 @@ class Wishes:
     templates: Collection[str] = ()
     roles: Collection[str] = ()
     overwrite: bool = False
+    is_private: bool = False
+    """Only its owner may open the folder."""
 
 
 def _own_files(folder: Path) -> set[Path]:
@@ -87,6 +89,8 @@ def write_dataset(
     left_out: Counter[str] = Counter()
     entries = []
     with replacing_folder(folder, "dataset") as draft:
+        if wishes.is_private:
+            draft.chmod(0o700)
         for template in _chosen_templates(model, wishes):
             own = urls[template.id]
             own = random.Random(wishes.seed).sample(

@@ -22,6 +22,7 @@ from sitecluster.files import replacing_folder
 from sitecluster.model.model import site_models
 from sitecluster.output.beyond_links import search_tallies
 from sitecluster.output.project.link_rules import link_rules
+from sitecluster.output.project.saved_pages import only_what_is_read
 from sitecluster.output.records.extracting import Extraction, Row, view_of
 from sitecluster.output.results import Results
 from sitecluster.output.spool import Spool
@@ -230,14 +231,18 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
         "page_objects": page_objects,
     }
     with replacing_folder(folder, "project") as draft:
-        for path, text in _files(context, entities, extraction.spool).items():
+        for path, text in _files(
+            context, entities, extraction.spool, results.snapshot.secret_log.had_login
+        ).items():
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
-            (draft / path).write_text(text, "utf-8", "replace")
+            (draft / path).write_text(results.snapshot.mask(text), "utf-8", "replace")
     notes = []
     if rules.out_of_reach:
         notes.append(
             f"{rules.out_of_reach:,} entities were listed only in sitemaps or other files, which the spider does not read"
         )
+    if results.snapshot.secret_log.had_login:
+        notes.append("the crawl had a login, and the project holds none: add it to the project's settings")
     if search_tallies(results.snapshot.store):
         notes.append("the spider sends no search, so it misses entities that the crawl found only that way")
     return notes
@@ -248,7 +253,9 @@ def _copy_of(module: Any) -> str:
     return f'"""{module.__doc__.splitlines()[0]}"""' + inspect.getsource(module).split('"""', 2)[2]
 
 
-def _files(context: dict[str, Any], entities: list[_Entity], spool: Spool) -> dict[str, str]:
+def _files(
+    context: dict[str, Any], entities: list[_Entity], spool: Spool, is_private: bool
+) -> dict[str, str]:
     environment = Environment(
         loader=PackageLoader("sitecluster.output.project", "templates"),
         undefined=StrictUndefined,
@@ -283,7 +290,9 @@ def _files(context: dict[str, Any], entities: list[_Entity], spool: Spool) -> di
         for number, row in enumerate(entity.saved, 1):
             record = row.wrapper.record(row.values)
             item = {"url": row.url} | {column.name: record[column.source.name] for column in entity.columns}
-            files[f"tests/pages/{entity.name}-{number}.html"] = spool.get(row.url).text()
+            page = spool.get(row.url)
+            html = only_what_is_read(page, row.wrapper, entity.marker) if is_private else page.text()
+            files[f"tests/pages/{entity.name}-{number}.html"] = html
             files[f"tests/pages/{entity.name}-{number}.json"] = (
                 json.dumps(item, indent=2, ensure_ascii=False) + "\n"
             )

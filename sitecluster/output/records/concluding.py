@@ -63,7 +63,7 @@ class Concluding:
         )
         for row in rows:
             if file:
-                file.write(json_line(record_of(row)))
+                file.write(json_line(record_of(row._replace(url=self._snapshot.mask(row.url)))))
                 self.counts["records"] += 1
             yield row.url, row.values
 
@@ -74,7 +74,7 @@ class Concluding:
             )
         # A wrapper from the first few pages of a paused crawl must not bind the rest.
         if wrappers and is_over:
-            save_wrappers(wrappers, self._folder / WRAPPER_FILE)
+            save_wrappers(wrappers, self._folder / WRAPPER_FILE, self._snapshot.mask)
 
     def _write_first(self, is_remembered: bool) -> None:
         config, store = self._config, self._snapshot.store
@@ -133,7 +133,7 @@ class Concluding:
         file, shown = self._files.enter_context(replacing(self._folder / CHANGES_FILE)), list[Change]()
 
         def report(change: Change) -> None:
-            file.write(json_line(change))
+            file.write(self._snapshot.mask(json_line(change).decode()).encode())
             shown.extend([change][: _SHOWN_CHANGES - len(shown)])
 
         def values() -> Iterator[tuple[str, Values]]:

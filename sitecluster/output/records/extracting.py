@@ -13,6 +13,7 @@ from sitecluster.hashing import stable_number
 from sitecluster.model.templates import Template
 from sitecluster.output.spool import Spool
 from sitecluster.pages.html import parse_html
+from sitecluster.pages.login import is_login_page
 from sitecluster.pages.page import Page
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import parse_pattern
@@ -110,7 +111,9 @@ class Extraction:
     def _views(self, urls: Iterable[str]) -> Iterator[View]:
         for url in urls:
             try:
-                yield view_of(self.spool.get(url))
+                view = view_of(self.spool.get(url))
+                if not is_login_page(view.root, split_url(url)):
+                    yield view
             except LimitError as error:
                 self.notes.append(f"{url} gets no record: {error}")
 

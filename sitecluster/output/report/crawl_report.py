@@ -42,4 +42,4 @@ def write_crawl_report(results: Results, path: Path, folder: Path | None = None)
 
     results.summary.records = _some_records(results, folder)
     results.summary.learned_skips = [text for text, _, is_safe in learned_skips(results.snapshot) if is_safe]
-    write_report(results.summary, path)
+    write_report(results.summary, path, results.snapshot.mask)

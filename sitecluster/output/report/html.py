@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -112,7 +113,7 @@ def _shown(value: object) -> object:
     return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
 
 
-def write_report(summary: Summary, path: Path) -> None:
+def write_report(summary: Summary, path: Path, mask: Callable[[str], str] = str) -> None:
     environment = Environment(
         loader=PackageLoader("sitecluster.output.report", "templates"),
         autoescape=True,
@@ -136,4 +137,4 @@ def write_report(summary: Summary, path: Path) -> None:
         rules_to_paste=rules_to_paste,
     )
     with replacing(path) as file:
-        file.write(page.encode(errors="replace"))
+        file.write(mask(page).encode(errors="replace"))

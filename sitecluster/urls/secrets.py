@@ -1,0 +1,122 @@
+"""Secrets in URLs and pages: telling them, and masking them in all that a crawl writes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from urllib.parse import quote
+
+from sitecluster.urls.parsing import Url, site_of
+
+MASK = "REDACTED"
+
+_FORGERY_NAMES = (
+    r"[\w.-]{0,24}?(?:csrf|xsrf|nonce)[\w-]{0,24}|_token|sesskey|form_?key"
+    r"|_*(?:authenticity|request_?verification|security|sec|form)[_-]?token"
+)
+_SECRET_NAMES = (
+    rf"{_FORGERY_NAMES}|[\w.-]{{0,16}}?sess(?:ion)?[_-]?(?:id|key|token)|(?:access|auth|api|id|refresh|user|login)[_-]?token"
+    r"|(?:api|auth|access|secret)[_-]?key|(?:client[_-]?)?secret|passw(?:or)?d|jwt|cftoken|oscsid|zenid"
+)
+# One of these may as well name an entity, such as a coin's token or a ticket's key.
+_DOUBTFUL_NAMES = r"token|sid|s|sess|session|auth|key|hash|ticket|tk"
+_FORGERY, _SECRET, _DOUBTFUL = (
+    re.compile(names, re.IGNORECASE) for names in (_FORGERY_NAMES, _SECRET_NAMES, _DOUBTFUL_NAMES)
+)
+_VALUE = r"[\w%+/=.~:-]{6,4096}"
+# Shorter values, and plain words, would be found in ordinary text.
+_SHORTEST = 8
+_RANDOM = re.compile(r"\d.*[A-Za-z]|[A-Za-z].*\d|[a-z][A-Z].*[a-z][A-Z]|\d{12}")
+
+_USERINFO = re.compile(r"(?<=://)[^\s/?#@\"'<>:]{0,256}:[^\s/?#\"'<>]{0,256}@")
+_PARAMETER = re.compile(rf"(?<=[?&;])({_SECRET_NAMES}|{_DOUBTFUL_NAMES})=({_VALUE})", re.IGNORECASE)
+_HOST_BEFORE = re.compile(r"//([^\s/\"'<>]+)[^\s\"'<>]*$")
+_TAG = re.compile(r"<(?:input|meta)\b[^<>]{0,8192}>", re.IGNORECASE)
+_TAG_NAME = re.compile(r"""\b(?:name|id)\s*=\s*["']?([\w.-]+)""", re.IGNORECASE)
+_TAG_VALUE = re.compile(rf"""\b(?:value|content)\s*=\s*["']?({_VALUE})""", re.IGNORECASE)
+_ASSIGNED = re.compile(
+    rf"""(?:csrf|xsrf|nonce|token|sess|key|secret|jwt)[\w-]{{0,24}}["']?\s*[:=]\s*["']({_VALUE})["']""",
+    re.IGNORECASE,
+)
+_NAME_BEFORE = re.compile(r"[\w-]*$")
+# So many URLs that differ in nothing but one parameter show that it names pages.
+_SIBLINGS = 3
+_LOOK_BACK = 500
+
+
+def is_random(value: str) -> bool:
+    return len(value) >= _SHORTEST and _RANDOM.search(value[:64]) is not None
+
+
+def guards_against_forgery(name: str) -> bool:
+    """Whether a parameter's name is that of a token which sites ask for before they change something."""
+    return _FORGERY.fullmatch(name) is not None
+
+
+def is_token(name: str, value: str) -> bool:
+    """Whether a parameter may hold a secret."""
+    return is_random(value) and (_SECRET.fullmatch(name) or _DOUBTFUL.fullmatch(name)) is not None
+
+
+def tokens_in_page(html: str) -> set[str]:
+    """The secrets that a page keeps in its hidden fields, its metadata and its scripts."""
+    found = set()
+    for tag in _TAG.findall(html):
+        name, value = _TAG_NAME.search(tag), _TAG_VALUE.search(tag)
+        if name and value and (_SECRET.fullmatch(name[1]) or name[1].lower().endswith("token")):
+            found.add(value[1])
+    for assigned in _ASSIGNED.finditer(html):
+        before = _NAME_BEFORE.findall(html, max(0, assigned.start() - 24), assigned.start())[0]
+        name = before + re.split(r"""["'\s:=]""", assigned[0])[0]
+        if _SECRET.fullmatch(name) or name.lower().endswith("token"):
+            found.add(assigned[1])
+    return set(filter(is_random, found))
+
+
+def naming_parameters(links: Iterable[Url]) -> set[str]:
+    """The names that look like a secret's, and that the links of one page use to tell pages apart."""
+    values = defaultdict(set)
+    for url in links:
+        for name, value in url.params:
+            if _DOUBTFUL.fullmatch(name):
+                values[name, url.segments, tuple(p for p in url.params if p[0] != name)].add(value)
+    return {name.lower() for (name, _, _), own in values.items() if len(own) >= _SIBLINGS}
+
+
+class Secrets:
+    """Masks passwords in URLs, the values of parameters that hold tokens, and the credentials that it is told of."""
+
+    def __init__(self) -> None:
+        self.naming: set[str] = set()
+        """Parameters that name pages, and so hold no secret."""
+        self.sites: set[str] = set()
+        """Those of the crawl. A doubtful token in another site's URL, such as a picture's, is not the user's."""
+        self.values: set[str] = set()
+
+    def add(self, value: str) -> None:
+        if len(value) >= _SHORTEST and (not value.isalpha() or is_random(value)):
+            self.values |= {value, quote(value, safe="")}
+
+    def holds_secret(self, name: str, value: str) -> bool:
+        return value in self.values or (is_token(name, value) and name.lower() not in self.naming)
+
+    def mask_values(self, text: str, further: Iterable[str] = ()) -> str:
+        for value in sorted((v for v in (*self.values, *further) if v in text), key=len, reverse=True):
+            text = text.replace(value, MASK)
+        return text
+
+    def mask(self, text: str) -> str:
+        text = self.mask_values(text)
+        if "@" in text:
+            text = _USERINFO.sub("", text)
+        return _PARAMETER.sub(self._mask_parameter, text) if "=" in text else text
+
+    def mask_page(self, html: str) -> str:
+        return self.mask(self.mask_values(html, tokens_in_page(html)))
+
+    def _mask_parameter(self, found: re.Match[str]) -> str:
+        name, value = found.groups()
+        if _SECRET.fullmatch(name):
+            return f"{name}={MASK}"
+        host = _HOST_BEFORE.search(found.string, max(0, found.start() - _LOOK_BACK), found.start())
+        is_foreign = host is not None and bool(self.sites) and site_of(host[1]) not in self.sites
+        return f"{name}={MASK}" if self.holds_secret(name, value) and not is_foreign else found[0]
