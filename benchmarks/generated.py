@@ -6,8 +6,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from benchmarks.corpus import print_table
-from sitecluster.simulator.generated import Traits
-from sitecluster.simulator.trials import Trial, trial
+from tests.simulator.generated import Traits
+from tests.simulator.trials import Trial, trial
 
 # The seeds below this one, and those from 20000 on, were used in tuning.
 FIRST_SEED = 13000

@@ -14,8 +14,8 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 from benchmarks.corpus import Site, labelled_sites, print_table
-from sitecluster.simulator.recording import Recording
-from sitecluster.simulator.run import Simulation, daily_run
+from tests.simulator.recording import Recording
+from tests.simulator.run import Simulation, daily_run
 
 Changes = set[tuple[str, object]]
 """Each is a kind of change and an entity."""

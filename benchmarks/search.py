@@ -8,8 +8,8 @@ from statistics import mean
 
 from benchmarks.corpus import Site, labelled_sites, print_table
 from sitecluster import cluster_hubs
-from sitecluster.search.forms import find_searches
-from sitecluster.search.results import Hub
+from sitecluster.search.forms.searches import find_searches
+from sitecluster.search.results.hub import Hub
 from tests.registers import Register, harvest
 
 REGISTERS = {

@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.corpus import Site, labelled_sites, print_table
-from sitecluster.simulator.recording import Recording
-from sitecluster.simulator.run import Simulation
+from tests.simulator.recording import Recording
+from tests.simulator.run import Simulation
 
 
 def measure(site: Site, mode: str, seeds: list[int]) -> dict[str, float]:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from sitecluster.learn.cluster import cluster
     from sitecluster.model.model import Model
     from sitecluster.model.templates import Match, Template
-    from sitecluster.search.hub_model import cluster_hubs
+    from sitecluster.search.hubs.hub_model import cluster_hubs
 
 __all__ = ["Addon", "Match", "Model", "Template", "cluster", "cluster_hubs"]
 

@@ -6,8 +6,8 @@ from datetime import date, datetime, timedelta
 from urllib.parse import parse_qs, urlencode, urljoin
 
 from sitecluster.demo.server import Answer, Asked, answer_of
-from sitecluster.search.finding import Wishes
-from sitecluster.search.searcher import Searcher
+from sitecluster.search.forms.finding import Wishes
+from sitecluster.search.harvest.searcher import Searcher
 from sitecluster.search.web import Fetched, SearchStopped
 from tests.sites import links, page, product, prose
 

@@ -8,12 +8,12 @@ from datetime import date, timedelta
 import pytest
 
 from sitecluster.demo.server import Answer
-from sitecluster.frontier.store.sqlite import SqliteStore
 from sitecluster.output.project.link_rules import link_rules
 from sitecluster.policy.targets import Wanted
-from sitecluster.simulator.generated import Traits
-from sitecluster.simulator.run import Simulation
-from sitecluster.simulator.trials import trial
+from sitecluster.store.sqlite import SqliteStore
+from tests.simulator.generated import Traits
+from tests.simulator.run import Simulation
+from tests.simulator.trials import trial
 from tests.sites import catalogue, links, listing, note, page, product, prose, routed
 
 HOME = "http://a.example"

@@ -190,11 +190,11 @@ def test_meta_tells_the_template_and_ids_last_through_reclusterings(serve, crawl
 @pytest.mark.parametrize(
     "fault",
     [
-        "sitecluster.frontier.flight.Flight.read",
+        "sitecluster.engine.flight.Flight.read",
         "sitecluster.policy.site.SitePolicy.bucket_for",
         "sitecluster.policy.site.SitePolicy.verdict",
         "sitecluster.policy.site.SitePolicy.record",
-        "sitecluster.frontier.apply_rules.RuleKeeper.full_cap",
+        "sitecluster.engine.apply_rules.RuleKeeper.full_cap",
     ],
 )
 def test_a_fault_of_ours_loses_no_item(serve, crawl, fault):

@@ -11,7 +11,7 @@ import pytest
 
 from sitecluster.cli import commands
 from sitecluster.demo.shop import Shop
-from sitecluster.frontier.config import DEFAULTS
+from sitecluster.engine.config import DEFAULTS
 from sitecluster.policy.rules import parse_rule
 from sitecluster.urls.parsing import split_url
 from tests.conftest import ENVIRONMENT, ROOT

@@ -7,10 +7,10 @@ from urllib.parse import parse_qsl
 import pytest
 
 from sitecluster.pages.html import parse_html
-from sitecluster.search.counts import count_in, sentences_with_numbers
-from sitecluster.search.finding import Wishes
-from sitecluster.search.forms import find_searches, read_opensearch
-from sitecluster.search.searcher import Searcher
+from sitecluster.search.forms.finding import Wishes
+from sitecluster.search.forms.searches import find_searches, read_opensearch
+from sitecluster.search.harvest.searcher import Searcher
+from sitecluster.search.results.counts import count_in, sentences_with_numbers
 from sitecluster.search.web import Fetched, SearchStopped
 from tests.sites import listing, page
 

@@ -4,9 +4,9 @@ import pytest
 
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import LOGIN_WALL, Cause, Kind, Placement, Reason
-from sitecluster.frontier.store.base import Entry
-from sitecluster.frontier.store.sqlite import SqliteStore
 from sitecluster.policy.modes.base import Verdict
+from sitecluster.store.base import Entry
+from sitecluster.store.sqlite import SqliteStore
 
 
 class Queue:

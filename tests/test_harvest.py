@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl
 import pytest
 
 from sitecluster.demo.server import Answer
-from sitecluster.search.finding import Wishes
-from sitecluster.search.searcher import Searcher
+from sitecluster.search.forms.finding import Wishes
+from sitecluster.search.harvest.searcher import Searcher
 from tests.registers import HOME, WORDS, DirectWeb, Register, harvest, records_of
 from tests.sites import links, page
 

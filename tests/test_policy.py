@@ -4,14 +4,12 @@ from math import comb
 
 import pytest
 
-from sitecluster.frontier.flight import Flight
+from sitecluster.engine.flight import Flight
 from sitecluster.frontier.links import Lease, Link, Reply
-from sitecluster.frontier.store.base import Entry
 from sitecluster.model.model import site_model
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.outline import read_outline
-from sitecluster.policy.bounds import most_missed
 from sitecluster.policy.buckets import Bucket, Origin
 from sitecluster.policy.judge import Outcome
 from sitecluster.policy.memory import Memory
@@ -21,10 +19,12 @@ from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.targets import Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import BucketState
-from sitecluster.simulator.run import Simulation
+from sitecluster.store.base import Entry
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import parse_pattern
 from sitecluster.urls.shape import Shape
+from sitecluster.verify.bounds import most_missed
+from tests.simulator.run import Simulation
 from tests.sites import catalogue, note, page, product
 
 HOME = "http://a.example"

@@ -3,13 +3,13 @@
 import json
 
 from sitecluster.demo.server import Asked
-from sitecluster.frontier.config import read_config
-from sitecluster.frontier.crawl import Crawl
-from sitecluster.frontier.learner import read_learned
+from sitecluster.engine.config import read_config
+from sitecluster.engine.crawl import Crawl
+from sitecluster.engine.learner import read_learned
 from sitecluster.frontier.links import Offer, Reply
-from sitecluster.frontier.store.sqlite import IN_MEMORY, SqliteStore
 from sitecluster.learn.learner_process import recluster
 from sitecluster.pages.html import parse_html
+from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
 from tests.sites import note, product, routed
 
 HOME = "http://a.example"

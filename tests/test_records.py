@@ -10,10 +10,10 @@ from sitecluster.errors import InputError
 from sitecluster.inputs.examples import read_examples
 from sitecluster.model.templates import Template
 from sitecluster.pages.html import parse_html
-from sitecluster.wrappers.file import load_wrappers, save_wrappers
-from sitecluster.wrappers.learning import learn_wrapper
-from sitecluster.wrappers.locators import View
-from sitecluster.wrappers.mending import mend
+from sitecluster.records.file import load_wrappers, save_wrappers
+from sitecluster.records.learning import learn_wrapper
+from sitecluster.records.locators import View
+from sitecluster.records.mending import mend
 from tests.sites import prose
 
 SITE = "https://shop.example/p/"

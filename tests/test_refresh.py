@@ -5,11 +5,11 @@ import json
 import pytest
 
 from sitecluster.demo.server import Answer
-from sitecluster.frontier.refresh.today import Check, Errand, State, Today
-from sitecluster.frontier.refresh.yesterday import Known, Yesterday
-from sitecluster.simulator.run import daily_run
-from sitecluster.wrappers.wrapper import Field, Wrapper
+from sitecluster.records.wrapper import Field, Wrapper
+from sitecluster.refresh.today import Check, Errand, State, Today
+from sitecluster.refresh.yesterday import Known, Yesterday
 from tests.shops import HOME, ChangingShop
+from tests.simulator.run import daily_run
 from tests.sites import page
 
 SETTINGS = {"targets": [HOME + "p/3"], "refresh": True, "records": True}

@@ -14,8 +14,8 @@ from sitecluster import Model, cluster_hubs
 from sitecluster.demo.server import Answer, Asked
 from sitecluster.demo.shop import Shop
 from sitecluster.inputs.keywords import read_keywords
-from sitecluster.search.forms import find_searches, read_opensearch
-from sitecluster.search.words import words_of
+from sitecluster.search.forms.searches import find_searches, read_opensearch
+from sitecluster.search.harvest.words import words_of
 from tests.conftest import QUICK, free_port, wait_for
 from tests.sites import catalogue, count, distinct, links, page, product, prose
 

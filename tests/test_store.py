@@ -2,9 +2,9 @@
 
 import pytest
 
-from sitecluster.frontier.store.base import VISITS, Entry
-from sitecluster.frontier.store.redis import RedisStore
-from sitecluster.frontier.store.sqlite import SqliteStore
+from sitecluster.store.base import VISITS, Entry
+from sitecluster.store.redis import RedisStore
+from sitecluster.store.sqlite import SqliteStore
 
 
 @pytest.fixture(params=["sqlite", "redis"])

@@ -73,7 +73,7 @@ def command(
     from sitecluster.cli.sources import crawl_in, say_if_pages_lack
     from sitecluster.output.datasets.writing import Wishes, check_destination, write_dataset
     from sitecluster.output.results import Results
-    from sitecluster.output.spool import Spool
+    from sitecluster.pages.spool import Spool
 
     wishes = Wishes(**options)
     check_destination(output, wishes.overwrite)

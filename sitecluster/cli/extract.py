@@ -55,11 +55,11 @@ def command(
 ) -> None:
     """Write a record for every page, from a crawl's folder or any input that has HTML."""
     from sitecluster.cli.sources import crawl_in, say_if_pages_lack
-    from sitecluster.output.records.extracting import Extraction
     from sitecluster.output.records.of_crawl import crawl_extraction, named_templates, teaching_from
-    from sitecluster.output.records.writing import check_suffix, record_of, write_records
     from sitecluster.output.results import Results
-    from sitecluster.wrappers.file import save_wrappers
+    from sitecluster.records.extracting import Extraction
+    from sitecluster.records.file import save_wrappers
+    from sitecluster.records.writing import check_suffix, record_of, write_records
 
     check_suffix(output)
     for path in filter(None, (output, save_wrapper)):

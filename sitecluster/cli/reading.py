@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sitecluster.learn.all_sites import Clustering
     from sitecluster.learn.corpus import Corpus, Pool
     from sitecluster.learn.options import Options
-    from sitecluster.output.spool import Spool
+    from sitecluster.pages.spool import Spool
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -119,8 +119,8 @@ def spool_and_cluster(
 ) -> Iterator[tuple["Spool", "Clustering"]]:
     """An input's pages, and their templates."""
     from sitecluster.learn.options import Options
-    from sitecluster.output.spool import Spool
     from sitecluster.pages.page import Page
+    from sitecluster.pages.spool import Spool
 
     def spooled() -> Iterator[Any]:
         for record in read(sources, url_column, base_url):

@@ -11,7 +11,7 @@ from sitecluster.model.model import Model
 from sitecluster.model.templates import Template
 
 if TYPE_CHECKING:
-    from sitecluster.frontier.snapshot import Snapshot
+    from sitecluster.engine.snapshot import Snapshot
 
 
 def load_model(source: str) -> Model:
@@ -22,8 +22,8 @@ def load_model(source: str) -> Model:
 @contextmanager
 def crawl_in(source: str, others: Sequence[str] = ()) -> Iterator["Snapshot | None"]:
     """The crawl in a folder, or None if the argument is something else."""
-    from sitecluster.frontier.opening import look_at
-    from sitecluster.frontier.store.folder import has_state
+    from sitecluster.engine.opening import look_at
+    from sitecluster.store.folder import has_state
 
     if not has_state(Path(source)):
         yield None

@@ -9,10 +9,10 @@ from scrapy.crawler import Crawler
 from w3lib.url import safe_url_string
 
 from sitecluster.crawl.commands import refuse_to_start
+from sitecluster.engine.config import read_config
 from sitecluster.engine.credentials import Credentials
 from sitecluster.engine.gate import Gate
 from sitecluster.errors import InputError
-from sitecluster.frontier.config import read_config
 from sitecluster.inputs.cookies import read_saved_login
 from sitecluster.urls.secrets import Secrets
 

@@ -15,8 +15,8 @@ from sitecluster.crawl.pipeline import TemplatePipeline
 from sitecluster.crawl.repeats import RepeatMiddleware
 from sitecluster.crawl.scheduler import Scheduler
 from sitecluster.crawl.user_components import REPLACED_SCHEDULER
+from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
-from sitecluster.frontier.config import read_config
 
 _ADDON_PRIORITY = 15
 

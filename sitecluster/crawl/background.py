@@ -12,8 +12,8 @@ from twisted.internet.defer import Deferred
 from sitecluster.crawl.compat import wake_engine
 from sitecluster.crawl.examples import Examples
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.engine.learner import Learner
 from sitecluster.errors import StateError
-from sitecluster.frontier.learner import Learner
 
 logger = logging.getLogger("sitecluster")
 

@@ -12,7 +12,7 @@ from scrapy.settings import BaseSettings
 from sitecluster.crawl.browser_guard import NEEDLESS
 from sitecluster.crawl.browser_steps import listen, settle, type_search
 from sitecluster.errors import InputError, missing_extra
-from sitecluster.frontier.scripted import Seen
+from sitecluster.store.scripted import Seen
 
 _HANDLER = "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")

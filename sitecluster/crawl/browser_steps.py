@@ -6,9 +6,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from sitecluster.crawl.browser_guard import Press, guard_of
-from sitecluster.frontier.scripted import Seen
 from sitecluster.pages.scripted import MORE_WORDS
-from sitecluster.search.results import NEXT_WORDS
+from sitecluster.search.results.hub import NEXT_WORDS
+from sitecluster.store.scripted import Seen
 
 # Resolves once the document has stood still for a while; load states say nothing of later script work.
 _SETTLED = """([quiet, longest]) => new Promise(done => {

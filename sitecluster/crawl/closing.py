@@ -6,12 +6,12 @@ from scrapy.utils.asyncio import run_in_thread
 
 from sitecluster.crawl.commands import fail_command
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.engine.login_wait import waits_for_login
+from sitecluster.engine.opening import MODEL_FILE
+from sitecluster.engine.snapshot import Snapshot
 from sitecluster.errors import InputError
 from sitecluster.files import printable
 from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, ROBOTS_UNREAD, Reason
-from sitecluster.frontier.login_wait import waits_for_login
-from sitecluster.frontier.opening import MODEL_FILE
-from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.output.results import Results
 from sitecluster.output.table import table_text
 from sitecluster.output.warnings import unmatched_warnings, why_nothing

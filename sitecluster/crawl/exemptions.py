@@ -8,7 +8,7 @@ from scrapy import Request
 
 from sitecluster.crawl.requests import KEEP_KEY, STEERABLE_KEY
 from sitecluster.crawl.transport import TRANSPORT_PREFIXES
-from sitecluster.frontier.flight import Flight
+from sitecluster.engine.flight import Flight
 
 logger = logging.getLogger("sitecluster")
 # Neither Scrapy's keys nor a plug-in's are the user's data.

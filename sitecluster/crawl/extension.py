@@ -19,12 +19,12 @@ from sitecluster.crawl.redis_settings import join_redis
 from sitecluster.crawl.requests import META_KEY, serialise
 from sitecluster.crawl.transport import Transports
 from sitecluster.crawl.user_components import newest_first, uses_redis
+from sitecluster.engine.config import Config, read_config
+from sitecluster.engine.crawl import Crawl
+from sitecluster.engine.opening import choose_folder, load_saved_model, open_locally
+from sitecluster.engine.rules_watcher import RulesWatcher
 from sitecluster.errors import InputError, StateError
-from sitecluster.frontier.config import Config, read_config
-from sitecluster.frontier.crawl import Crawl
 from sitecluster.frontier.links import Label, Lease, Offer, Reply
-from sitecluster.frontier.opening import choose_folder, load_saved_model, open_locally
-from sitecluster.frontier.rules_watcher import RulesWatcher
 from sitecluster.pages.scripted import ScriptHint
 from sitecluster.recent import Recent
 
@@ -46,7 +46,7 @@ def _read_files(config: Config) -> list[str] | None:
     # Most crawls name no file, and are spared these imports.
     from sitecluster.inputs.examples import read_examples
     from sitecluster.inputs.keywords import read_keywords
-    from sitecluster.wrappers.file import load_wrappers
+    from sitecluster.records.file import load_wrappers
 
     with _naming("EXAMPLES"):
         if config.examples_file:

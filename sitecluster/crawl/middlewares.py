@@ -15,7 +15,7 @@ from sitecluster.crawl.manners import PostponedError, RobotsUnreadError
 from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.crawl.transport import transport_of
 from sitecluster.frontier.lanes import ROBOTS_UNREAD
-from sitecluster.frontier.scripted import log_seen
+from sitecluster.store.scripted import log_seen
 
 
 def _is_as_plain_as_ours(request: Request) -> bool:

@@ -7,12 +7,12 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from sitecluster.frontier.config import DEFAULTS, Config
-from sitecluster.frontier.store.base import Store
-from sitecluster.frontier.store.folder import Folder
-from sitecluster.frontier.store.redis import RedisStore
+from sitecluster.engine.config import DEFAULTS, Config
 from sitecluster.model.codec import decode_site
 from sitecluster.model.model import Model
+from sitecluster.store.base import Store
+from sitecluster.store.folder import Folder
+from sitecluster.store.redis import RedisStore
 
 _REDIS_SETTINGS = {"REDIS_URL": "url", "REDIS_HOST": "host", "REDIS_PORT": "port", "REDIS_DB": "db"}
 

@@ -21,8 +21,8 @@ from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import ANYWHERE
 from sitecluster.crawl.manners import RobotsUnreadError
 from sitecluster.crawl.requests import STEERABLE_KEY
+from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
-from sitecluster.frontier.config import read_config
 from sitecluster.inputs.fetching import USER_AGENT
 from sitecluster.inputs.sitemaps import MAX_NESTING, parse_sitemap_bytes
 from sitecluster.output.results import Results

@@ -11,7 +11,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import build_from_crawler, load_object
 
 from sitecluster.crawl.compat import divert_seen_file
-from sitecluster.frontier.store.base import Store
+from sitecluster.store.base import Store
 
 REPLACED_SCHEDULER = "_SITECLUSTER_REPLACED_SCHEDULER"
 

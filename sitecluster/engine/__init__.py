@@ -1,1 +1,1 @@
-"""A crawl without Scrapy: the gate that its own requests pass, and the login that they carry."""
+"""A crawl without Scrapy: its loop, one fetch, the gate, its settings and reclustering."""

@@ -1,1 +1,1 @@
-"""A crawl without Scrapy: its queue, its state, and the loop that the policies steer."""
+"""The queue: requests in lanes, and the order in which they are served."""

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from sitecluster.frontier.lanes import Kind, Lane, LaneOrder, Placement, Reason
-from sitecluster.frontier.store.base import Entry, Store
 from sitecluster.hashing import stable_number
 from sitecluster.policy.modes.base import Verdict
+from sitecluster.store.base import Entry, Store
 
 # Buckets that are judged again in one go, which keeps the event loop's stalls to a few milliseconds.
 _REFRESHES = 400

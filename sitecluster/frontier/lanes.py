@@ -7,8 +7,8 @@ from heapq import heapify, heappop, heappush
 from math import log2
 from typing import NamedTuple
 
-from sitecluster.frontier.store.base import Head
 from sitecluster.policy.modes.base import Verdict
+from sitecluster.store.base import Head
 
 # If this many of a slot's best lanes all wait for answers, so does the slot.
 _LOOKS_PER_SLOT = 24

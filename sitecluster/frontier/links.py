@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sitecluster.frontier.store.base import Entry
 from sitecluster.pages.html import Element
+from sitecluster.store.base import Entry
 from sitecluster.urls.parsing import Url
 
 NOT_MODIFIED = 304

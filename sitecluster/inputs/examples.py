@@ -18,7 +18,7 @@ from sitecluster.inputs.columns import is_url_name
 from sitecluster.inputs.context import clean_url
 from sitecluster.inputs.delimited import find_delimiter, is_blank, rows_of
 from sitecluster.inputs.text import URL_COLUMN, records_of
-from sitecluster.wrappers.wrapper import Values
+from sitecluster.records.wrapper import Values
 
 
 def _json_rows(text: str) -> Iterator[Any]:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-from sitecluster.frontier.coverage import Coverage
-from sitecluster.frontier.scripted import logged_seen
-from sitecluster.frontier.store.base import Store
 from sitecluster.output.summary import Summary
+from sitecluster.store.base import Store
+from sitecluster.store.scripted import logged_seen
 from sitecluster.urls.parsing import site_of
+from sitecluster.verify.coverage import Coverage
 
 _SHOWN_ENDPOINTS = 50
 

@@ -1,14 +1,14 @@
 """Why a crawl did what it did with one URL, in a few plain lines."""
 
-from sitecluster.frontier.ending import reason_against
+from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.lanes import Kind
 from sitecluster.frontier.links import Link
-from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.model.model import Model, site_model
 from sitecluster.output.results import Results
 from sitecluster.policy.buckets import Origin
 from sitecluster.policy.site import SitePolicy
 from sitecluster.urls.parsing import Url, split_url
+from sitecluster.verify.ending import reason_against
 
 Lines = list[tuple[str, str]]
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.lanes import Cause
-from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.policy.rules_file import format_rules
 from sitecluster.urls.parsing import Url, split_url
 

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from sitecluster.engine.opening import MODEL_FILE
+from sitecluster.engine.snapshot import Snapshot
 from sitecluster.files import replacing, write_tsv
-from sitecluster.frontier.coverage import Coverage
 from sitecluster.frontier.lanes import Lane
-from sitecluster.frontier.opening import MODEL_FILE
-from sitecluster.frontier.snapshot import Snapshot
 from sitecluster.model.model import Model, model_json
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.output.beyond_links import add_beyond_links
@@ -22,6 +21,7 @@ from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
+from sitecluster.verify.coverage import Coverage
 
 REFRESH_RESULT = "refresh/result"
 _HEADER = ("url", "template", "pattern")

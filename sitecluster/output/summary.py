@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sitecluster.frontier.coverage import Coverage
 from sitecluster.model.model import Model
+from sitecluster.verify.coverage import Coverage
 
 
 @dataclass

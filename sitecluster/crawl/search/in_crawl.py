@@ -16,10 +16,10 @@ from sitecluster.crawl.search.web import ScrapyWeb, fetched_from, wishes_of
 from sitecluster.errors import InputError
 from sitecluster.frontier.links import Lease
 from sitecluster.policy.rules import parse_rule
-from sitecluster.search.finding import searches_on
-from sitecluster.search.leads import Leads
-from sitecluster.search.results import Hub
-from sitecluster.search.searcher import Searcher
+from sitecluster.search.forms.finding import searches_on
+from sitecluster.search.harvest.leads import Leads
+from sitecluster.search.harvest.searcher import Searcher
+from sitecluster.search.results.hub import Hub
 from sitecluster.search.web import Fetched, SearchStopped
 from sitecluster.urls.acting import looks_like_login
 

@@ -13,8 +13,8 @@ from scrapy.utils.asyncio import run_in_thread
 from sitecluster.crawl.browser import browser_meta, render_in_browser
 from sitecluster.crawl.browser_steps import type_search
 from sitecluster.crawl.gate import download
-from sitecluster.frontier.config import Config
-from sitecluster.search.finding import Wishes
+from sitecluster.engine.config import Config
+from sitecluster.search.forms.finding import Wishes
 from sitecluster.search.web import Fetched, Query, SearchStopped, T
 
 _WEB_KEY = "_sitecluster_search"

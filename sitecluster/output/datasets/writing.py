@@ -18,10 +18,10 @@ from sitecluster.files import replacing_folder
 from sitecluster.model.model import Model
 from sitecluster.model.templates import Template
 from sitecluster.output.datasets.selecting import Candidate, select
-from sitecluster.output.spool import Spool
 from sitecluster.pages.html import decode_html, parse_html
 from sitecluster.pages.page import Page
-from sitecluster.wrappers.fields import suggest_fields
+from sitecluster.pages.spool import Spool
+from sitecluster.records.fields import suggest_fields
 
 FORMAT = "sitecluster-dataset"
 VERSION = 1

@@ -7,8 +7,8 @@ from parsel import Selector
 
 from sitecluster.pages.html import Element, parse_html
 from sitecluster.pages.page import Page
-from sitecluster.wrappers.locators import View
-from sitecluster.wrappers.wrapper import Wrapper
+from sitecluster.records.locators import View
+from sitecluster.records.wrapper import Wrapper
 
 
 def only_what_is_read(page: Page, wrapper: Wrapper, marker: str) -> str:

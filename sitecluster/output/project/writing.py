@@ -23,16 +23,16 @@ from sitecluster.model.model import site_models
 from sitecluster.output.beyond_links import search_tallies
 from sitecluster.output.project.link_rules import link_rules
 from sitecluster.output.project.saved_pages import only_what_is_read
-from sitecluster.output.records.extracting import Extraction, Row, view_of
 from sitecluster.output.results import Results
-from sitecluster.output.spool import Spool
 from sitecluster.pages.links import ADDRESS_ATTRIBUTES, PAGING_RELS
 from sitecluster.pages.page import Page
+from sitecluster.pages.spool import Spool
+from sitecluster.records import reading, values
+from sitecluster.records.extracting import Extraction, Row, view_of
+from sitecluster.records.locators import Locator
+from sitecluster.records.naming import unused
+from sitecluster.records.wrapper import CONVERTERS, Field, Wrapper
 from sitecluster.urls.parsing import split_url
-from sitecluster.wrappers import reading, values
-from sitecluster.wrappers.locators import Locator
-from sitecluster.wrappers.naming import unused
-from sitecluster.wrappers.wrapper import CONVERTERS, Field, Wrapper
 
 _SAVED_PAGES = 3
 _ANNOTATIONS = {"number": "float | str", "price": "float | str"}

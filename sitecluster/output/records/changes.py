@@ -9,18 +9,18 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from sitecluster.frontier.kept_pages import refetched_pages
-from sitecluster.frontier.refresh.today import Errand, State, Today
-from sitecluster.frontier.refresh.yesterday import Known, Yesterday, digest_of
 from sitecluster.model.templates import Template
-from sitecluster.output.records.extracting import Extraction, Row, Teaching
 from sitecluster.output.records.of_crawl import identity_of, one_for_each_entity
 from sitecluster.output.results import Results
-from sitecluster.output.spool import Spool
+from sitecluster.pages.spool import Spool
+from sitecluster.records.extracting import Extraction, Row, Teaching
+from sitecluster.records.learning import SAMPLE
+from sitecluster.records.wrapper import Values, Wrapper
+from sitecluster.refresh.today import Errand, State, Today
+from sitecluster.refresh.yesterday import Known, Yesterday, digest_of
+from sitecluster.store.kept_pages import refetched_pages
 from sitecluster.urls.parsing import key_of, site_of, split_url
 from sitecluster.urls.patterns import parse_pattern
-from sitecluster.wrappers.learning import SAMPLE
-from sitecluster.wrappers.wrapper import Values, Wrapper
 
 Change = dict[str, Any]
 

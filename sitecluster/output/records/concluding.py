@@ -10,11 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sitecluster.files import printable, replacing
-from sitecluster.frontier.refresh.refresher import teaching_number
-from sitecluster.frontier.refresh.today import Today
-from sitecluster.frontier.refresh.yesterday import Yesterday
 from sitecluster.output.records.changes import Change, Comparison, entity_of, todays_extraction
-from sitecluster.output.records.extracting import Extraction, Row
 from sitecluster.output.records.of_crawl import (
     RECORDS_FILE,
     WRAPPER_FILE,
@@ -24,11 +20,15 @@ from sitecluster.output.records.of_crawl import (
     teaching_from,
 )
 from sitecluster.output.records.remembering import KINDS, judge_signals, refresh_coverage, remember_pages
-from sitecluster.output.records.writing import json_line, record_of
 from sitecluster.output.results import REFRESH_RESULT, Results
+from sitecluster.records.extracting import Extraction, Row
+from sitecluster.records.file import save_wrappers
+from sitecluster.records.wrapper import Values, Wrapper
+from sitecluster.records.writing import json_line, record_of
+from sitecluster.refresh.refresher import teaching_number
+from sitecluster.refresh.today import Today
+from sitecluster.refresh.yesterday import Yesterday
 from sitecluster.urls.parsing import key_of
-from sitecluster.wrappers.file import save_wrappers
-from sitecluster.wrappers.wrapper import Values, Wrapper
 
 logger = logging.getLogger("sitecluster")
 CHANGES_FILE = "changes.jsonl"

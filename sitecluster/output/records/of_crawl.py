@@ -10,16 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from sitecluster.errors import InputError
-from sitecluster.frontier.kept_pages import refetched_pages
 from sitecluster.hashing import stable_number
 from sitecluster.inputs.examples import read_examples
 from sitecluster.model.templates import Template
-from sitecluster.output.records.extracting import Extraction, Row, Teaching
 from sitecluster.output.results import Results
-from sitecluster.output.spool import Spool
+from sitecluster.pages.spool import Spool
+from sitecluster.records.extracting import Extraction, Row, Teaching
+from sitecluster.records.file import load_wrappers
+from sitecluster.records.wrapper import Values
+from sitecluster.store.kept_pages import refetched_pages
 from sitecluster.urls.parsing import key_of, split_url
-from sitecluster.wrappers.file import load_wrappers
-from sitecluster.wrappers.wrapper import Values
 
 RECORDS_FILE, WRAPPER_FILE = "records.jsonl", "wrapper.toml"
 # Fewer pages than this are no template of entities, unless the user says so.

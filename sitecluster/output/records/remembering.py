@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from sitecluster.frontier.coverage import Coverage
-from sitecluster.frontier.refresh.plan import SitePlan
-from sitecluster.frontier.refresh.refresher import pages_by_site
-from sitecluster.frontier.refresh.today import (
+from sitecluster.engine.snapshot import Snapshot
+from sitecluster.output.records.changes import Comparison
+from sitecluster.policy.visits import Finding
+from sitecluster.refresh.plan import SitePlan
+from sitecluster.refresh.refresher import pages_by_site
+from sitecluster.refresh.today import (
     SIGNALS,
     VALIDATORS,
     Errand,
@@ -18,12 +20,10 @@ from sitecluster.frontier.refresh.today import (
     logged_checks,
     shows_change,
 )
-from sitecluster.frontier.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
-from sitecluster.frontier.snapshot import Snapshot
-from sitecluster.output.records.changes import Comparison
-from sitecluster.policy.bounds import most_missed
-from sitecluster.policy.visits import Finding
+from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
 from sitecluster.urls.parsing import key_of
+from sitecluster.verify.bounds import most_missed
+from sitecluster.verify.coverage import Coverage
 
 # A URL that no link has named for this many runs is forgotten, so that the memory does not grow.
 _FORGOTTEN_AFTER = 5

@@ -10,15 +10,15 @@ from typing import Any
 from sitecluster.errors import InputError
 from sitecluster.output.learned_rules import learned_skips
 from sitecluster.output.results import Results
-from sitecluster.output.spool import Spool
+from sitecluster.pages.spool import Spool
 
 # The fields are learned from this many pages, which keeps a report to a second or two.
 _LEARNED_FROM, _SHOWN, _TEMPLATES = 10, 3, 5
 
 
 def _some_records(results: Results, folder: Path | None) -> dict[str, list[dict[str, Any]]]:
-    from sitecluster.output.records.extracting import Extraction, Teaching
     from sitecluster.output.records.of_crawl import entity_templates, teaching_from
+    from sitecluster.records.extracting import Extraction, Teaching
 
     templates = entity_templates(results)[:_TEMPLATES]
     urls: dict[str | None, list[str]] = {template.id: [] for template in templates}

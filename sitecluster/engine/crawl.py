@@ -1,0 +1,406 @@
+"""A crawl without Scrapy: offer it links, take its next request, and tell it what came back."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sitecluster.engine.apply_rules import RuleKeeper
+from sitecluster.engine.config import Config
+from sitecluster.engine.flight import Flight
+from sitecluster.engine.landing import Landing
+from sitecluster.engine.learner import Learned
+from sitecluster.engine.placing import Described, Placer, parts_of
+from sitecluster.engine.recluster_schedule import Schedule
+from sitecluster.engine.sites import Sites
+from sitecluster.engine.snapshot import Snapshot
+from sitecluster.frontier.frontier import Frontier
+from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, Cause, Kind, Placement, Reason
+from sitecluster.frontier.links import Label, Lease, Offer, Reply
+from sitecluster.frontier.ranks import rank_of
+from sitecluster.model.model import Model
+from sitecluster.policy.rules import Rules, UrlRule, first_match
+from sitecluster.policy.site import Changes, SitePolicy
+from sitecluster.policy.visits import Visit
+from sitecluster.store.base import Entry, Store
+from sitecluster.store.kept_pages import Keeper
+from sitecluster.store.secret_log import SecretLog
+from sitecluster.store.term_log import TermLog
+from sitecluster.store.visit_log import VisitLog
+from sitecluster.urls.parsing import Url
+from sitecluster.urls.secrets import Secrets
+from sitecluster.verify.audits import Auditor
+from sitecluster.verify.checker import Checker
+from sitecluster.verify.ending import CONCLUSION, Conclusion, Ending
+from sitecluster.verify.login_watch import LoginWatch
+
+# Requests that one call of `next` may turn back before it lets the event loop run.
+_MAX_REFUSALS = 400
+
+
+class Crawl:
+    """Owns the settings, the store, the visit log, the sites' policies and the frontier.
+
+    A request's way is `offer`, `next`, `read` and `finish`. Between the last two, its callback offers
+    links and credits items. Reclustering happens elsewhere: `schedule` says when, and `adopt` takes the model.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        rules: Rules,
+        saved: Model | None = None,
+        newest_first: bool = False,
+        with_lessons: bool = True,
+        clock: Callable[[], float] = time.monotonic,
+        secrets: Secrets | None = None,
+    ) -> None:
+        self._config = config
+        self._store = store
+        self._newest_first = newest_first
+        self._counts: Counter[str] = Counter()
+        self.secret_log = SecretLog(store, secrets or Secrets())
+        self._log = VisitLog(store)
+        self._terms = TermLog(store)
+        self._sites = Sites(config, store, saved, with_lessons)
+        self._frontier = Frontier(store, self._sites)
+        self._refresher = None
+        if config.refresh:
+            from sitecluster.refresh.refresher import Refresher
+
+            self._refresher = Refresher(config, store)
+        self._rules = RuleKeeper(rules, config.dry_run, self._refresher.is_known if self._refresher else None)
+        self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
+        self._auditor = Auditor(self._frontier, self._sites, config.recall)
+        self._checker = Checker(store, self._sites, self._frontier, self._counts, clock)
+        self.logins = LoginWatch(
+            store,
+            self._checker.rechecks,
+            lambda site: self._sites.give_up(site, LOGIN_LOST),
+            self._placer.release_walled,
+        )
+        self._ending = Ending(config, self._frontier, self._sites, self._auditor, self._log, self._counts)
+        self._schedule = Schedule(config.mode, store, self._frontier, self._sites, self._terms)
+        self._landing = Landing(
+            self._sites,
+            self._frontier,
+            self._log,
+            self._terms,
+            Keeper(store, config.keep_pages, self.secret_log.secrets),
+            self._checker,
+            self.logins,
+            self._refresher,
+            self._counts,
+            self._apply,
+        )
+        self._flights: dict[Lease, Flight] = {}
+        self._has_failed = self._keys_changed = False
+
+    @property
+    def schedule(self) -> Schedule:
+        return self._schedule
+
+    @property
+    def counts(self) -> Mapping[str, int]:
+        """What this run has done, by the names of the stats."""
+        return self._counts
+
+    @property
+    def fetched_examples(self) -> set[str]:
+        return {url for policy in self._sites for url in policy.wanted.example_urls}
+
+    def __len__(self) -> int:
+        """How many requests are ready."""
+        return self._frontier.ready_count
+
+    def replay(self) -> None:
+        """Take in all that the store holds, without changing it."""
+        while self._catch_up(from_earlier_runs=True):
+            pass
+        for policy in self._sites:
+            self._frontier.rescore(policy.finish_resuming())
+
+    def resume(self) -> None:
+        """Go on from what the store holds, under today's rules."""
+        self._store.put_json(CONCLUSION, None)
+        self.replay()
+        self._rules.adopt(self._rules.rules, self._fetched())
+        self._placer.rescan(lambda lane: True)
+
+    def check_in(self, is_busy: bool) -> bool:
+        """Exchange news with the other workers. Returns whether any of them may still add work."""
+        leased = [lease.entry.rank for lease in self._flights if lease.stored]
+        # Asked first: whatever an idle worker added before it fell idle is then in the news.
+        others_are_busy = self._store.check_in(is_busy or bool(self._flights), leased)
+        self._catch_up(from_earlier_runs=False)
+        return others_are_busy
+
+    def _catch_up(self, from_earlier_runs: bool) -> bool:
+        # In this order, every visit's bucket is known by the time the visit is counted.
+        news = self._log.read_on()
+        self._frontier.catch_up()
+        for entry in news or ():
+            if isinstance(entry, str):
+                self._remodelled(self._sites.load_model(self._sites.open(entry)))
+            else:
+                policy = self._sites.open(entry.site)
+                self._apply(policy, entry, policy.replay(entry, from_earlier_runs))
+        return news is not None
+
+    def _apply(self, policy: SitePolicy, visit: Visit, changes: Changes) -> None:
+        self._frontier.rescore(changes.buckets)
+        self._keys_changed |= changes.keys
+        self._auditor.count(visit, changes.reward.pays)
+        self._schedule.note_visit(policy)
+
+    def _fetched(self) -> Iterator[tuple[SitePolicy, str, Url]]:
+        for urls in (
+            (lease.entry.url for lease in self._flights),
+            (v.url for v in self._log if not v.recheck),
+        ):
+            yield from ((self._sites.open((url := parts_of(text)).site), text, url) for text in urls)
+
+    def set_rules(self, rules: Rules) -> None:
+        self._rules.adopt(rules, self._fetched())
+        self._placer.rescan(lambda lane: not lane.awaits_next_run)
+
+    def add_targets(self, site: str, patterns: Sequence[UrlRule]) -> None:
+        """Take the patterns of a site's search results as targets, if the crawl is to find its own."""
+        self._frontier.rescore(self._sites.open(site).add_targets(patterns))
+
+    def _describe(self, offer: Offer, is_new: bool) -> Described:
+        parent = self._flights.get(offer.parent) if offer.parent else None
+        return self._placer.describe(offer, parent, is_new, self.logins.is_logged_in())
+
+    def offer(self, offer: Offer, request: bytes | None) -> int | None:
+        """Queue a request and return its rank, or None if its fingerprint was seen."""
+        if self._refresher and not self._refresher.admits(offer):
+            return None
+        described = self._describe(offer, is_new=True)
+        rank = rank_of(
+            self._store.new_number(), described.url, described.link, self._config.mode, self._newest_first
+        )
+        lane = self._placer.lane_for(offer.url, offer.slot, described)
+        entry = Entry(rank, offer.priority, offer.url, described.link.encode(), request)
+        if not self._frontier.push(lane, entry, offer.fingerprint):
+            return None
+        self.secret_log.note_url(offer.url)
+        self._schedule.note_queued(described.bucket, offer.url)
+        if self._config.mode.steers:
+            self._placer.note_queued(entry, lane)
+        if offer.continues:
+            self.hand_over(offer.continues)
+        elif offer.parent in self._flights:
+            self._flights[offer.parent].add_link(
+                offer.url, described.url, described.policy.bucket(described.bucket).context
+            )
+        return rank
+
+    def wants_again(self, url: str) -> bool:
+        """Whether a repeated link is worth an `offer_again`, because the first may never be fetched."""
+        return self._placer.is_badly_placed(url)
+
+    def offer_again(self, offer: Offer) -> None:
+        self._placer.place_again(offer, self._describe(offer, is_new=False))
+
+    def rule_against(self, offer: Offer) -> Reason | None:
+        """The user's rule against a request that will not pass through a lane."""
+        policy, bucket, url, link = self._describe(offer, is_new=False)
+        return (
+            None if self._config.dry_run else self._rules.place(policy, bucket, offer.url, url, link).reason
+        )
+
+    def is_kept(self, url: str, by_host: bool = False) -> bool:
+        """Whether a `keep` rule names a URL; with `by_host`, one that names its host too."""
+        parts = parts_of(url)
+        rules = (
+            rule
+            for rule in self._rules.rules.keep
+            if not by_host or parts.site in rule.text.replace("\\", "")
+        )
+        return first_match(rules, url, parts) is not None
+
+    def drop(self, url: str, reason: str, stat: str | None = None) -> None:
+        """List a URL that was met and will not be fetched."""
+        self._log.drop(url, reason)
+        self.secret_log.note_url(f"{url} {reason}")
+        if stat:
+            self._counts[f"dropped/{stat}"] += 1
+
+    def work_a_little(self) -> None:
+        self._placer.work_a_little()
+        self._frontier.work_a_little()
+
+    @property
+    def has_work(self) -> bool:
+        """Whether a request is ready or may soon be. Parked requests do not count."""
+        return self._frontier.has_work or self._placer.is_rescanning or self._checker.rechecks.has_work
+
+    @property
+    def has_waiting(self) -> bool:
+        """Whether any request is left, be it parked."""
+        return bool(self._frontier.waiting())
+
+    def next(self) -> Lease | None:
+        """The next request to send. None can also mean "not yet": see `has_work`."""
+        self.work_a_little()
+        if recheck := self._checker.rechecks.next():
+            self._counts["rechecks"] += 1
+            return self._depart(recheck)
+        for _ in range(_MAX_REFUSALS):
+            leased = self._frontier.lease()
+            if leased is None:
+                return None
+            lane, entry = leased
+            try:
+                admitted = (
+                    self._placer.as_it_stands(lane, entry)
+                    if self._has_failed
+                    else self._placer.admit(lane, entry)
+                )
+            except Exception:
+                self._frontier.give_back(entry, lane)
+                raise
+            if isinstance(admitted, Lease):
+                return self._depart(admitted)
+            self._frontier.give_back(entry, admitted)
+        return None
+
+    def send_at_once(self, offer: Offer, request: bytes | None = None) -> Lease:
+        """Follow a request that goes out without a place in the store."""
+        policy, bucket, url, link = self._describe(offer, is_new=True)
+        # Other workers and later runs know a bucket only by its lanes.
+        self._frontier.lane(bucket, offer.slot, Placement(Kind.START))
+        entry = Entry(0, offer.priority, offer.url, link.encode(), request)
+        return self._depart(Lease(entry, url, link, policy.site, bucket, offer.slot, stored=False))
+
+    def _depart(self, lease: Lease) -> Lease:
+        policy = self._sites.owner(lease.bucket)
+        self._flights[lease] = Flight(lease, policy)
+        self._frontier.fly(lease.slot, 1)
+        if not lease.recheck:
+            policy.fly(lease, lease.bucket, True)
+        return lease
+
+    def read(self, lease: Lease, reply: Reply) -> Label:
+        """Learn from a final response, before its callback runs."""
+        flight = self._flights[lease]
+        label = self._landing.read(lease, flight, reply)
+        if flight.outline and not lease.recheck:
+            self._schedule.note_page(self._sites.owner(lease.bucket), reply.url, flight.outline.terms)
+        return label
+
+    def redirect(self, lease: Lease, to: str, followed: bool) -> None:
+        flight = self._flights[lease]
+        flight.redirect(to, followed)
+        if self._refresher and not lease.recheck:
+            self._refresher.redirect(lease, to)
+        if not followed and not flight.is_walled and not lease.recheck:
+            end = "itself" if to == lease.entry.url else to
+            reason = f"duplicate filter: it redirects to {end}, which was requested before"
+            self.drop(lease.entry.url, reason, "redirect_to_seen")
+
+    def validators(self, lease: Lease) -> list[str]:
+        """The `ETag` and `Last-Modified` that make a request conditional, or none."""
+        return self._refresher.validators(lease) if self._refresher else []
+
+    def refuse(self, lease: Lease, cause: str | None) -> None:
+        """A request was not sent. Without a cause, it is listed already."""
+        self._flights[lease].refuse()
+        if cause:
+            self.drop(lease.entry.url, f"not sent: {cause}", "refused")
+
+    def postpone(self, lease: Lease, reason: Reason) -> None:
+        """A request was not sent, and neither it nor any other of its site can be in this run."""
+        self._flights[lease].postponed = reason
+        self._sites.give_up(lease.site, reason)
+
+    @property
+    def closed_sites(self) -> dict[str, Reason]:
+        """Those that this run may not crawl on, as opposed to those that are down."""
+        return {site: reason for site, reason in self._sites.down.items() if reason != OUTAGE}
+
+    def hand_over(self, lease: Lease) -> None:
+        """A redirect or retry takes a request's place."""
+        self._flights[lease].hand_over()
+
+    def credit(self, lease: Lease, item: Mapping[str, Any]) -> None:
+        """Note an item that a request's callback made."""
+        self._counts["items"] += 1
+        self._flights[lease].add_item(item)
+
+    def stayed_on_site(self, lease: Lease) -> bool:
+        """Whether the pages that led to a request were all of its own site."""
+        return all(self._sites.owner(bucket).site == lease.site for bucket in lease.link.trail)
+
+    def flight(self, lease: Lease) -> Flight | None:
+        """A request that is not finished, to ask questions of."""
+        return self._flights.get(lease)
+
+    def finish(self, lease: Lease) -> None:
+        """Acknowledge a request. All that its callback made is in the store by now."""
+        self._frontier.fly(lease.slot, -1)
+        flight = self._flights.pop(lease)
+        self.secret_log.note_links(flight.new_links)
+        self._landing.finish(lease, flight, may_check=not self._has_failed)
+
+    def adopt(self, site: str, learned: Learned) -> None:
+        """Take a site's new model. The queue stays as it is: only the verdicts change."""
+        self._store.put(f"model/{site}", learned.packed)
+        self._log.announce_model(site)
+        self._counts["reclusters"] += 1
+        labels = self._schedule.late_labels(learned.model) | learned.labels
+        self._remodelled(self._sites.open(site).adopt(learned.model, labels, learned.pages))
+
+    def _remodelled(self, buckets: set[int]) -> None:
+        self._frontier.rescore(buckets)
+        if self._rules.rules.ids:
+            self._placer.rescan(lambda lane: not lane.awaits_next_run)
+
+    def reconsider(self) -> bool:
+        """With nothing ready or in flight, look again at what was parked. Returns whether that found work."""
+        self._frontier.rescore_now(self._frontier.parked)
+        if self._keys_changed:
+            self._keys_changed = False
+            self._placer.rescan(lambda lane: lane.cause is Cause.DUPLICATE)
+        if self.has_work or self._has_failed:
+            return self.has_work
+        if self._refresher and self._refresher.send_errands(self._placer, self.offer):
+            return True
+        return (
+            (self._config.mode.checks and self._checker.settle()) or self.has_work or self._ending.find_work()
+        )
+
+    def stop_steering(self) -> None:
+        """After a fault of ours: release what learning parked, and serve the queue as it stands."""
+        self._has_failed = True
+        self._sites.stop_steering()
+        self._placer.stop_rescan()
+        self._frontier.rescore_now(self._frontier.waiting())
+
+    def conclude(self) -> None:
+        """Nothing is left to do. Fix the verdicts as they are, so that the last model cannot unsettle them."""
+        self._frontier.rescore_now(self._frontier.waiting())
+        self._store.put_json(CONCLUSION, self._ending.conclusion().as_json())
+
+    def snapshot(self) -> Snapshot:
+        """The crawl as it stands, or as it was concluded."""
+        self._frontier.rescore_now(self._frontier.waiting())
+        stored = self._store.get_json(CONCLUSION)
+        conclusion = Conclusion.from_json(stored) if stored else self._ending.conclusion(is_finished=False)
+        self.secret_log.catch_up()
+        self.secret_log.secrets.sites.update(policy.site for policy in self._sites)
+        return Snapshot(
+            self._config,
+            self._store,
+            self._log,
+            self._sites,
+            self._frontier,
+            self._rules,
+            conclusion,
+            self.secret_log,
+        )
+
+    def close(self, finished: bool) -> None:
+        self._store.close(finished)

@@ -1,0 +1,139 @@
+"""The end of a flight: reading its reply, judging it, and acknowledging it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from sitecluster.engine.flight import Flight
+from sitecluster.engine.sites import Sites
+from sitecluster.errors import LimitError
+from sitecluster.frontier.frontier import Frontier
+from sitecluster.frontier.lanes import LOGIN_LOST, LOGIN_WALL, Kind, Placement, Reason
+from sitecluster.frontier.links import Label, Lease, Reply
+from sitecluster.pages.page import Page
+from sitecluster.policy.judge import Outcome
+from sitecluster.policy.site import Changes, SitePolicy
+from sitecluster.policy.visits import Finding, Visit
+from sitecluster.policy.yields import Reward
+from sitecluster.store.kept_pages import Keeper
+from sitecluster.store.term_log import TermLog
+from sitecluster.store.visit_log import VisitLog
+from sitecluster.verify.checker import Checker
+from sitecluster.verify.login_watch import LoginWatch
+
+if TYPE_CHECKING:
+    from sitecluster.refresh.refresher import Refresher
+
+
+@dataclass
+class Landing:
+    """Owns nothing but the order in which a crawl's parts hear of an answer."""
+
+    _sites: Sites
+    _frontier: Frontier
+    _log: VisitLog
+    _terms: TermLog
+    _keeper: Keeper
+    _checker: Checker
+    _logins: LoginWatch
+    _refresher: Refresher | None
+    _counts: Counter[str]
+    _apply: Callable[[SitePolicy, Visit, Changes], None]
+
+    def read(self, lease: Lease, flight: Flight, reply: Reply) -> Label:
+        try:
+            label = flight.read(reply)
+        except LimitError:
+            self._counts["over_limit"] += 1
+            label = Label()
+        except Exception:
+            # A fault of ours must not be taken for the site's outage.
+            flight.refuse()
+            raise
+        if lease.recheck:
+            if flight.outline and self._keeper.keeps_all:
+                self._keeper.keep(
+                    Page(reply.url, reply.body, reply.status, reply.content_type), None, is_recheck=True
+                )
+            return label
+        if self._refresher:
+            label = self._refresher.read(lease, reply, flight, label)
+        self._counts["answers"] += reply.status < 400
+        self._counts["other_responses"] += reply.root is None
+        if flight.meets_login and (lease.link.is_moved or lease.link.example):
+            # It stands in for another page, and must not pass for that one.
+            return label
+        if outline := flight.outline:
+            self._counts["pages"] += 1
+            pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
+            self._terms.offer(
+                lease.site,
+                reply.url,
+                outline.terms,
+                None if flight.is_stranger else pattern,
+                lease.link.example,
+            )
+            group = flight.template or pattern
+            if not flight.meets_login and self._keeper.makes_room(group, outline.terms, flight.seems_a_copy):
+                flight.keep(reply)
+        return label
+
+    def finish(self, lease: Lease, flight: Flight, may_check: bool) -> None:
+        policy = self._sites.owner(lease.bucket)
+        if lease.recheck:
+            self._finish_recheck(lease, flight, policy)
+            return
+        policy.fly(lease, lease.bucket, False)
+        if reason := flight.postponed or (self._logins.holds(lease, flight) and LOGIN_LOST):
+            self._hold(lease, reason)
+            return
+        if self._refresher:
+            self._refresher.finish(lease, flight)
+        if page := flight.kept_page:
+            self._keeper.keep(page, flight.template)
+        if flight.must_wait_for_login:
+            lane = self._frontier.lane(lease.bucket, lease.slot, Placement(Kind.HELD, LOGIN_WALL))
+            self._frontier.give_back(lease.entry, lane)
+            self._counts["walled"] += 1
+            return
+        visit = None
+        try:
+            visit = self._judge(lease, flight, policy, may_check)
+        finally:
+            # Even after a fault of ours: the spider has had the response.
+            if lease.stored:
+                self._frontier.acknowledge(lease.entry, self._log.encode(visit) if visit else None)
+            elif visit:
+                self._log.append(visit)
+
+    def _hold(self, lease: Lease, reason: Reason) -> None:
+        """Keep a request for later, as if it had not been sent."""
+        self._sites.owner(lease.bucket).keys.release(lease.url)
+        if self._refresher:
+            self._refresher.forget(lease)
+        if lease.stored:
+            lane = self._frontier.lane(lease.bucket, lease.slot, Placement(Kind.HELD, reason))
+            self._frontier.give_back(lease.entry, lane)
+
+    def _judge(self, lease: Lease, flight: Flight, policy: SitePolicy, may_check: bool) -> Visit | None:
+        outcome, reward = flight.outcome(), Reward(False)
+        if outcome:
+            if self._checker.is_blocked(lease.site, flight):
+                # The visit teaches nothing.
+                outcome = Outcome(replace(outcome.visit, finding=Finding.FAILED, is_page=False), outcome.url)
+            changes = policy.record(outcome)
+            self._apply(policy, outcome.visit, changes)
+            reward = changes.reward
+        if policy.mode.checks and may_check and (outcome or (flight.is_redirected and not flight.is_walled)):
+            self._checker.watch(lease, flight, outcome.visit if outcome else None, reward)
+        return outcome.visit if outcome else None
+
+    def _finish_recheck(self, lease: Lease, flight: Flight, policy: SitePolicy) -> None:
+        if visit := self._checker.rechecks.finish(lease, flight.sighting()):
+            if visit.example and flight.outline:
+                self._terms.offer(lease.site, visit.url, flight.outline.terms, None, is_example=True)
+            self._log.append(visit)
+            self._apply(policy, visit, policy.replay(visit))

@@ -1,0 +1,196 @@
+"""Giving each request its lane, and another when the rules, the model or a better link ask for it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from sitecluster.engine.apply_rules import RuleKeeper
+from sitecluster.engine.flight import Flight
+from sitecluster.engine.sites import Sites
+from sitecluster.frontier.frontier import Frontier
+from sitecluster.frontier.lanes import LOGIN_LOST, Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.links import Lease, Link, Offer
+from sitecluster.policy.buckets import Origin
+from sitecluster.policy.page_keys import describe
+from sitecluster.policy.site import SitePolicy
+from sitecluster.recent import Recent
+from sitecluster.store.base import Entry
+from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, key_of, split_url
+
+# Requests that are placed again in one go, which keeps the event loop's stalls short.
+_SLICE = 1200
+_REMEMBERED_REQUESTS = 30_000
+
+
+def parts_of(url: str) -> Url:
+    return split_url(url[:MAX_URL_LENGTH])
+
+
+class Described(NamedTuple):
+    """An offer, as the crawl sees it."""
+
+    policy: SitePolicy
+    bucket: int
+    url: Url
+    link: Link
+
+
+class Placer:
+    """Owns where the latest requests wait, and the rescan that is under way."""
+
+    def __init__(
+        self, frontier: Frontier, sites: Sites, rules: RuleKeeper, examples: tuple[str, ...]
+    ) -> None:
+        self._frontier = frontier
+        self._sites = sites
+        self._rules = rules
+        self._examples = set(map(parts_of, examples))
+        # Rank, priority and lane. Plain tuples of numbers cost the garbage collector nothing.
+        self._waiting: Recent[str, tuple[int, int, int]] = Recent(_REMEMBERED_REQUESTS)
+        self._rescan: Iterator[bool] | None = None
+
+    def describe(self, offer: Offer, parent: Flight | None, is_new: bool, is_logged_in: bool) -> Described:
+        url = parts_of(offer.url)
+        policy, before = self._sites.open(url.site), offer.continues
+        if before and before.site == policy.site:
+            link = before.link._replace(
+                exempt=True,
+                follow_up=True,
+                start=offer.start,
+                repeatable=offer.is_get or (offer.rewritten and before.link.repeatable),
+                rewritten=offer.rewritten,
+            )
+            return Described(policy, before.bucket, url, link)
+        example = url in self._examples or bool(before and before.link.example)
+        if parent is None or offer.parent is None:
+            context, origin, link = 0, Origin.PLAIN, Link(exempt=offer.exempt, start=offer.start)
+        else:
+            # A place on another site says little here, and there is no end of such places.
+            context = parent.context_of(offer.url) if offer.parent.site == policy.site else 0
+            origin, link = parent.origin_of(url), parent.link_to(url, context, offer.exempt)
+            if policy.mode.steers and parent.link_acts(offer.url, url, is_logged_in):
+                link = link._replace(acts=True)
+        bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, is_new))
+        return Described(
+            policy, bucket, url, link._replace(example=example, repeatable=offer.is_get, errand=offer.errand)
+        )
+
+    def lane_for(self, spelled: str, slot: str, described: Described) -> Lane:
+        policy, bucket, url, link = described
+        return self._frontier.lane(bucket, slot, self._rules.place(policy, bucket, spelled, url, link))
+
+    def note_queued(self, entry: Entry, lane: Lane) -> None:
+        if lane.placement.kind is Kind.NORMAL:
+            self._waiting[entry.url] = entry.rank, entry.priority, lane.id
+
+    def is_badly_placed(self, url: str) -> bool:
+        """Whether a URL waits in a lane that it may never leave."""
+        waiting = self._waiting.get(url)
+        if waiting is None:
+            return False
+        lane = self._frontier.by_id(waiting[2])
+        return self._frontier.is_parked(lane) or self._origin(lane.bucket) is Origin.STALE
+
+    def _origin(self, bucket: int) -> Origin:
+        return self._sites.owner(bucket).bucket(bucket).origin
+
+    def place_again(self, offer: Offer, described: Described) -> None:
+        """A second link to a waiting request may stand in a better place than the first."""
+        waiting = self._waiting.get(offer.url)
+        if waiting is None:
+            return
+        lane = self._frontier.by_id(waiting[2])
+        policy, bucket, _, link = described
+        if bucket == lane.bucket or self._origin(bucket) is Origin.STALE:
+            return
+        if offer.exempt or not self._frontier.is_parked(lane) or policy.is_promising(bucket):
+            self._move(
+                Entry(*waiting[:2], offer.url, link.encode()),
+                lane,
+                self.lane_for(offer.url, lane.slot, described),
+            )
+
+    def _move(self, entry: Entry, source: Lane, lane: Lane) -> None:
+        self._waiting.pop(entry.url)
+        self._frontier.move(entry, source, lane)
+
+    def admit(self, lane: Lane, entry: Entry) -> Lease | Lane:
+        """The last look at a leased request: its lease if it may go, or else the lane that it belongs in."""
+        self._waiting.pop(entry.url)
+        url, link, policy = parts_of(entry.url), Link.decode(entry.link), self._sites.owner(lane.bucket)
+        bucket = lane.bucket if link.follow_up else policy.refine(lane.bucket, entry.url, url)
+        self._sites.enrol(policy, bucket)
+        placement = self._rules.place(policy, bucket, entry.url, url, link)
+        if (reason := self._sites.why_down(policy.site)) and placement.kind is not Kind.HELD:
+            placement = Placement(Kind.HELD, reason)
+        if placement.kind is Kind.HELD or (bucket != lane.bucket and policy.mode.steers):
+            return self._frontier.lane(bucket, lane.slot, placement)
+        if not link.follow_up:
+            reason = self._rules.full_cap(policy, bucket, entry.url, url, link)
+            if reason := reason or self._claim(policy, url, placement.kind):
+                return self._frontier.lane(bucket, lane.slot, Placement(Kind.HELD, reason))
+            self._rules.count(policy, bucket, entry.url, url)
+        return Lease(entry, url, link, policy.site, bucket, lane.slot)
+
+    def as_it_stands(self, lane: Lane, entry: Entry) -> Lease:
+        """A lease without a last look, for when steering has failed."""
+        site = self._sites.owner(lane.bucket).site
+        return Lease(entry, parts_of(entry.url), Link.decode(entry.link), site, lane.bucket, lane.slot)
+
+    def _claim(self, policy: SitePolicy, url: Url, kind: Kind) -> Reason | None:
+        by_rule = self._rules.rules.ignore_parameters
+        parts = policy.keys.claim(url, by_rule) if policy.mode.steers or by_rule else []
+        if parts and kind in (Kind.NORMAL, Kind.WANTED):
+            cause = (
+                Cause.RULE
+                if any(name in url.names and where.matches(url) for where, name in by_rule)
+                else Cause.DUPLICATE
+            )
+            return Reason.of(cause, f"{describe(parts)} does not change the page")
+        return None
+
+    def release_unchanged(self, errands: Mapping[int, int]) -> set[int]:
+        """Let out the held requests that a refresh wants after all, and give their keys."""
+        released = set()
+        for lane in self._frontier.waiting():
+            for entry in self._frontier.entries(lane) if lane.cause is Cause.UNCHANGED else ():
+                if (key := key_of(entry.url)) in errands and key not in released:
+                    link = Link.decode(entry.link)._replace(errand=errands[key])
+                    exempt = self._frontier.lane(lane.bucket, lane.slot, Placement(Kind.EXEMPT))
+                    self._move(entry._replace(link=link.encode()), lane, exempt)
+                    released.add(key)
+        return released
+
+    def release_walled(self) -> None:
+        """Send the requests that waited for a login again. Whatever they meet then is their answer."""
+        for lane in self._frontier.waiting():
+            for entry in self._frontier.entries(lane) if lane.placement.reason == LOGIN_LOST else ():
+                link = Link.decode(entry.link)._replace(again=1)
+                exempt = self._frontier.lane(lane.bucket, lane.slot, Placement(Kind.EXEMPT))
+                self._move(entry._replace(link=link.encode()), lane, exempt)
+
+    def rescan(self, is_chosen: Callable[[Lane], bool]) -> None:
+        """Have the requests of the chosen lanes placed again, by the next calls of `work_a_little`."""
+        self._rescan = self._place_all(list(filter(is_chosen, self._frontier.waiting())), self._rescan)
+
+    def _place_all(self, lanes: list[Lane], earlier: Iterator[bool] | None) -> Iterator[bool]:
+        yield from earlier or ()
+        for lane in lanes:
+            policy = self._sites.owner(lane.bucket)
+            for entry in self._frontier.entries(lane):
+                described = Described(policy, lane.bucket, parts_of(entry.url), Link.decode(entry.link))
+                if (better := self.lane_for(entry.url, lane.slot, described)) != lane:
+                    self._move(entry, lane, better)
+                yield True
+
+    def work_a_little(self) -> None:
+        for _ in range(_SLICE):
+            if self._rescan is None or not next(self._rescan, False):
+                self._rescan = None
+                return
+
+    def stop_rescan(self) -> None:
+        self._rescan = None
+
+    @property
+    def is_rescanning(self) -> bool:
+        return self._rescan is not None

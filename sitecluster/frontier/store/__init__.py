@@ -1,1 +1,0 @@
-"""A crawl's state: one interface, on SQLite or Redis."""

@@ -1,0 +1,1 @@
+"""Learning, applying and mending a template's fields, and writing records."""

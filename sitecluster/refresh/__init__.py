@@ -1,0 +1,1 @@
+"""Fetching only what may have changed since the last run."""

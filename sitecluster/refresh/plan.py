@@ -1,0 +1,160 @@
+"""Choosing what a refresh fetches next: a cover, then what the signals point at, then an audit of the rest."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from sitecluster.hashing import stable_number
+from sitecluster.pages.teasers import SITEMAP
+from sitecluster.refresh.today import SIGNALS, Check, Errand, State, Today, shows_change
+from sitecluster.refresh.yesterday import Known, Yesterday, unpack_teasers
+
+# So many fetches try a signal, or a site, before the rest are spent on it.
+_TRIAL = 20
+# A signal that points at more than this share of the entities, and is wrong in its trial, is noise.
+_NOISY_SHARE = 0.1
+# An audit takes this share of the entities, so each has its turn within 25 runs.
+_AUDIT_SHARE, _SMALLEST_AUDIT = 0.04, 8
+# Lists show less of an entity than a date can, so their audit is larger.
+_FOR_LISTS = 2
+# After one find the audit grows this many times. After two, nothing is taken on trust.
+_AFTER_A_FIND = 3
+
+Errands = dict[int, Errand]
+
+
+class SitePlan:
+    """One site's standing, worked out anew whenever the queue runs dry."""
+
+    def __init__(
+        self, pages: dict[int, Known], yesterday: Yesterday, today: Today, sent: Collection[int]
+    ) -> None:
+        self._pages = pages
+        self._yesterday = yesterday
+        self._today = today
+        self._volatile = today.volatile()
+        self._open = {key for key in pages if key not in today.checks and key not in sent}
+        self.entities = {key for key, page in pages.items() if page.template}
+        self.checks = {key: today.checks[key] for key in pages if key in today.checks}
+        self.audits = {
+            key: c for key, c in self.checks.items() if c.errand == Errand.AUDIT and c.state != State.FAILED
+        }
+        self.finds = {key for key, check in self.audits.items() if shows_change(check, self._volatile)}
+
+    def _fetched_for(self, errand: Errand) -> list[Check]:
+        return [check for check in self.checks.values() if check.errand == errand]
+
+    def has_shown_change(self, signal: Errand) -> bool:
+        flagged = self._today.flagged[signal] & self.checks.keys()
+        return any(
+            self.checks[key].state == State.READ and shows_change(self.checks[key], self._volatile)
+            for key in flagged
+        )
+
+    def _is_noisy(self, signal: Errand) -> bool:
+        tried = self._fetched_for(signal)
+        right = sum(shows_change(check, self._volatile) for check in tried)
+        is_loud = len(self._today.flagged[signal] & self.entities) > _NOISY_SHARE * len(self.entities)
+        return is_loud and len(tried) >= _TRIAL and right < 2 * _NOISY_SHARE * len(tried)
+
+    @cached_property
+    def trusted(self) -> list[Errand]:
+        """Dates that hid a change, today or before, give way to the lists."""
+        dates_lie = Errand.DATE.name in self._yesterday.disproven or bool(
+            self.finds & self._today.spoken[Errand.DATE]
+        )
+        return [s for s in SIGNALS if not self._is_noisy(s) and not (s is Errand.DATE and dates_lie)]
+
+    @property
+    def is_answering(self) -> bool:
+        """False if the site gave nothing that it gave yesterday, in a fair number of tries."""
+        return (
+            len(self.checks) < 2 * _TRIAL
+            or bool(self._today.listed & self.entities)
+            or any(c.is_of_entity for c in self.checks.values())
+        )
+
+    def next_errands(self) -> Errands:
+        steps = (self._indexes, self._flagged, self._cover, self._unseen, self._audit, self._turns)
+        return next(filter(None, (step() for step in steps)), {}) if self.is_answering else {}
+
+    def _in_turn(self, keys: Iterable[int], count: int, errand: Errand) -> Errands:
+        """Those that have waited longest, and among them a random few."""
+        turn = heapq.nsmallest(
+            count, keys, key=lambda key: (self._pages[key].checked, stable_number((key, self._yesterday.run)))
+        )
+        return dict.fromkeys(turn, errand)
+
+    def _indexes(self) -> Errands:
+        return {key: Errand.COVER for key in self._open if self._pages[key].is_index}
+
+    def _flagged(self) -> Errands:
+        errands: Errands = {}
+        for signal in (s for s in SIGNALS if not self._is_noisy(s)):
+            waiting = self._today.flagged[signal] & self._open
+            errands |= self._in_turn(
+                waiting, len(waiting) if len(self._fetched_for(signal)) >= _TRIAL else _TRIAL, signal
+            )
+        return errands
+
+    @cached_property
+    def _unspoken(self) -> set[int]:
+        return (self.entities & self._open).difference(
+            *(self._today.spoken[signal] for signal in self.trusted)
+        )
+
+    def _cover(self) -> Errands:
+        """Greedily, the pages that linked to most of the entities of which nothing is known yet."""
+        left, listed = set(self._unspoken), self._today.spoken[Errand.TEXT]
+        tried = len(self._fetched_for(Errand.COVER))
+        if not left or Errand.TEXT not in self.trusted or (tried >= _TRIAL and not listed & self.entities):
+            return {}
+        links = {
+            key: left.intersection(
+                (key, *(t.key for t in unpack_teasers(self._pages[key].teasers) if t.place != SITEMAP))
+            )
+            for key in self._open
+        }
+        heap = [(-len(own), key) for key, own in links.items() if len(own) > 1]
+        heapq.heapify(heap)
+        cover: Errands = {}
+        while heap and (tried or listed or len(cover) < _TRIAL):
+            promised, key = heapq.heappop(heap)
+            links[key] &= left
+            if len(links[key]) == -promised:
+                cover[key] = Errand.COVER
+                left -= links[key]
+            elif len(links[key]) > 1:
+                heapq.heappush(heap, (-len(links[key]), key))
+        return cover
+
+    def _unseen(self) -> Errands:
+        waiting = self._unspoken | {key for key in self._open if self._pages[key].is_due}
+        is_tried = any(check.is_of_entity for check in self.checks.values())
+        return self._in_turn(waiting, len(waiting) if is_tried else _TRIAL, Errand.UNSEEN)
+
+    @property
+    def _goes_by_dates(self) -> bool:
+        return Errand.DATE in self.trusted and 2 * len(self._today.spoken[Errand.DATE] & self.entities) > len(
+            self.entities
+        )
+
+    def _audit(self) -> Errands:
+        waiting = self.entities & self._open
+        # A find that a list has shown by now was the dates' fault, and is mended.
+        finds = self.finds.difference(*(self._today.flagged[signal] for signal in self.trusted))
+        if len(finds) > 1:
+            return dict.fromkeys(waiting, Errand.UNSEEN)
+        size = max(_SMALLEST_AUDIT, _AUDIT_SHARE * len(self.entities)) * (
+            1 if self._goes_by_dates else _FOR_LISTS
+        )
+        lacking = round(size * (_AFTER_A_FIND if finds else 1)) - len(self._fetched_for(Errand.AUDIT))
+        return self._in_turn(waiting, lacking, Errand.AUDIT)
+
+    def _turns(self) -> Errands:
+        """Other pages that led to entities, for as long as they lead to new ones. A sitemap lists those itself."""
+        size = 1 if self._goes_by_dates else max(_SMALLEST_AUDIT // 2, _AUDIT_SHARE * len(self.entities))
+        lacking = round(size * (1 + self._today.new_by_turns)) - len(self._fetched_for(Errand.TURN))
+        return self._in_turn(self._open - self.entities, lacking, Errand.TURN)

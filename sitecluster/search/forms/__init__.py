@@ -1,0 +1,1 @@
+"""Finding a site's searches, and sending them as a browser would."""

@@ -1,0 +1,1 @@
+"""Getting all that a search can give."""

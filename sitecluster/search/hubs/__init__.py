@@ -1,0 +1,1 @@
+"""Learning URL patterns from pages of results."""

@@ -1,0 +1,105 @@
+"""A model from search hubs alone: patterns for links that were never fetched."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+
+from sitecluster.errors import InputError
+from sitecluster.learn.assembling import Evidence, assemble
+from sitecluster.learn.cluster import as_pages
+from sitecluster.learn.options import Options
+from sitecluster.learn.patterns.fitting import fit_patterns
+from sitecluster.learn.routes.trie import Route, is_data
+from sitecluster.model.model import Model
+from sitecluster.model.templates import SiteModel
+from sitecluster.search.hubs.hub_routes import fold_literals, hub_routes
+from sitecluster.search.results.hub import TITLE, Hub, HubLinks
+from sitecluster.urls.bulk import first_matches
+from sitecluster.urls.columns import strings
+from sitecluster.urls.parsing import Url, site_of, split_url
+
+_MAX_LINKS = 20_000
+
+
+def cluster_hubs(hubs: Iterable[Any], *, method: str = "default") -> Model:
+    """Learn URL patterns from saved search-result pages, without fetching a result.
+
+    Hubs are given as pages are to `cluster`; a mapping may name the word searched for as `query`.
+    The templates whose links are the results have `entity` set.
+    """
+    Options(method)
+    by_site = defaultdict(list)
+    for entry in hubs:
+        page = next(as_pages([entry]))
+        word = str(entry.get("query", "")) if isinstance(entry, dict) else ""
+        if page.is_good and page.body:
+            by_site[site_of(page.url)].append((page.url, page.text(), word))
+    models: list[SiteModel] = []
+    for site, pages in sorted(by_site.items()):
+        words = _guess_words([url for url, _, _ in pages])
+        read = (
+            Hub.read(url, html, word or guess) for (url, html, word), guess in zip(pages, words, strict=True)
+        )
+        model = learn_from_hubs(site, [hub.links() for hub in read], method)
+        models.append(model.avoiding({name for other in models for name in other.by_id}))
+    if not any(model.templates for model in models):
+        raise InputError("the hubs have no links; each needs a URL and its HTML")
+    return Model(models)
+
+
+def _guess_words(urls: list[str]) -> list[str]:
+    """The word of each hub, taken to be the parameter whose value differs most among them."""
+    params = [dict(parse_qsl(urlsplit(url).query)) for url in urls]
+    spread = Counter(name for name, _ in {pair for own in params for pair in own.items()})
+    name = max(sorted(spread), key=spread.__getitem__, default="")
+    return [own.get(name, "") for own in params]
+
+
+def _script(route: Route, url: Url, may_be_result: bool) -> Route:
+    """What of a route names its template. Parameters count where one path serves many scripts."""
+    path, query = route[: len(url.segments)], route[len(url.segments) :]
+    if not may_be_result:
+        return ("", *path)
+    if not path or path[-1].startswith(("index.", "default.")):
+        return route
+    return (*path, *(step for step in query if "=" in step and not is_data(path[-1])))
+
+
+def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default") -> SiteModel:
+    distinct = list({frozenset(link for link, may in hub.items() if may): hub for hub in hubs}.values())
+    hubs_of: dict[str, set[int]] = defaultdict(set)
+    for number, hub in enumerate(distinct):
+        for link in hub:
+            if link in hubs_of or len(hubs_of) < _MAX_LINKS:
+                hubs_of[link].add(number)
+    links = sorted(hubs_of)
+    if not links:
+        return SiteModel(site, [], [])
+    urls = [split_url(link) for link in links]
+    weights: Counter[str] = Counter()
+    for hub in distinct:
+        weights |= Counter(hub)
+    routes = hub_routes(urls, [hubs_of[link] for link in links], len(distinct), method == "paper")
+    if method != "paper":
+        routes = fold_literals(urls, routes, [weights[link] >= TITLE for link in links])
+    numbers: dict[tuple[str, ...], int] = {}
+    keys = (
+        _script(route, url, link in weights) for link, route, url in zip(links, routes, urls, strict=True)
+    )
+    labels = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    patterns = fit_patterns(urls, labels, routes, np.ones(len(urls)))
+    column = strings(links)
+    evidence = Evidence(column, patterns, first_matches([p for p, _ in patterns], column), labels)
+    model, templates, _ = assemble(site, evidence)
+    # Results differ from hub to hub; navigation is the same on all.
+    results = np.zeros(len(model.templates))
+    for link, index in zip(links, templates.tolist(), strict=True):
+        if index >= 0 and len(hubs_of[link]) < max(2, len(distinct) * 0.9):
+            results[index] += weights[link] / len(hubs_of[link]) ** 0.5
+    for index, template in enumerate(model.templates):
+        template.entity = bool(results[index] >= max(2, 0.6 * results.max()))
+        template.role = "target" if template.entity else "other"
+    return model

@@ -1,0 +1,1 @@
+"""A crawl's state on SQLite or Redis, and the logs in it."""

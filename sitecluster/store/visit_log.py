@@ -1,0 +1,65 @@
+"""The log of visits: the only evidence, from which every run and worker rebuilds its verdicts."""
+
+import json
+import secrets
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+from sitecluster.policy.visits import Finding, Visit
+from sitecluster.store.base import VISITS, Store
+
+_FIELDS = [field.name for field in fields(Visit)]
+_DROPPED = "dropped"
+# Records read in one go, which keeps the event loop's stalls short.
+_BATCH = 500
+
+
+def _decode(record: dict[str, Any]) -> Visit:
+    visit = Visit(**{name: record[name] for name in _FIELDS if name in record})
+    visit.finding, visit.trail = Finding[record["finding"]], tuple(visit.trail)
+    return visit
+
+
+class VisitLog:
+    """Owns the stored form of visits and of dropped URLs, and how far this worker has read the others'."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._worker = secrets.token_hex(4)
+        self._position = 0
+
+    def encode(self, visit: Visit) -> bytes:
+        record = {name: value for name in _FIELDS if (value := getattr(visit, name))}
+        record |= {"finding": visit.finding.name, "by": self._worker}
+        return json.dumps(record, separators=(",", ":")).encode()
+
+    def append(self, visit: Visit) -> None:
+        self._store.append(VISITS, self.encode(visit))
+
+    def announce_model(self, site: str) -> None:
+        self._store.announce(json.dumps({"by": self._worker, "model": site}).encode())
+
+    def read_on(self) -> list[Visit | str] | None:
+        """The next visits of other workers and earlier runs, and sites that got a new model. None at the end."""
+        batch = self._store.visits_of_others(self._position, _BATCH)
+        self._position += len(batch)
+        records = [record for record in map(json.loads, batch) if record["by"] != self._worker]
+        return (
+            [record["model"] if "model" in record else _decode(record) for record in records]
+            if batch
+            else None
+        )
+
+    def __len__(self) -> int:
+        return self._store.length(VISITS)
+
+    def __iter__(self) -> Iterator[Visit]:
+        return (_decode(record) for record in map(json.loads, self._store.records(VISITS)) if "url" in record)
+
+    def drop(self, url: str, reason: str) -> None:
+        """List a URL in skipped.tsv that is not, or no longer, in the frontier."""
+        self._store.append(_DROPPED, json.dumps([url, reason]).encode())
+
+    def dropped(self) -> Iterator[tuple[str, str]]:
+        return ((url, reason) for url, reason in map(json.loads, self._store.records(_DROPPED)))

@@ -1,0 +1,1 @@
+"""Checking what a crawl saw and what it skipped, and the account that it gives."""

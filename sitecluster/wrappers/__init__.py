@@ -1,1 +1,0 @@
-"""Finding, naming and applying the fields of a template's pages."""

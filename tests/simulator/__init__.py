@@ -1,0 +1,1 @@
+"""Drives a crawl from a recording or a generated site, with no network."""
