@@ -36,30 +36,35 @@ def main() -> None:
             s for s, t in trials.items() if not t.missed and not traits[s].outage and not traits[s].is_endless
         ]
         doubted = [seed for seed in calm if trials[seed].coverage.doubts]
-        broken = [t for t in trials.values() if t.breaks_its_bound]
+        broken = [t for t in trials.values() if t.is_untrue]
         unended = [seed for seed, t in trials.items() if len(t.requests) >= 5000]
         rows.append([
             mode,
             f"{len(whole)} of {len(trials)}",
-            f"{len(broken)} of {sum(t.coverage.skipped > 0 for t in trials.values())}",
-            f"{max((t.missed / t.entities for t in broken), default=0):.0%}",
+            str(len(broken)),
+            f"{max((t.missed / t.entities for t in trials.values()), default=0):.0%}",
             f"{len(doubted)} of {len(calm)}",
             str(len(unended)),
             f"{sum(len(t.requests) for t in trials.values()) / sum(t.entities for t in trials.values()):.2f}",
         ])  # fmt: skip
-        for seed in sorted({*seeds} - {*whole} | {*doubted, *unended}) if args.list else ():
+        for seed in (
+            sorted({*seeds} - {*whole} | {*doubted, *unended, *(s for s, t in trials.items() if t.is_untrue)})
+            if args.list
+            else ()
+        ):
             print(
                 mode,
                 seed,
-                trials[seed].missed,
+                f"{trials[seed].missed} of {trials[seed].entities}",
+                trials[seed].coverage.status,
                 len(trials[seed].requests),
                 traits[seed],
                 trials[seed].coverage.doubts,
             )
-    header = ["mode", "99% fetched", "bound broken, of crawls that skipped", "largest silent loss"]
+    header = ["mode", "99% fetched", "account untrue", "largest loss"]
     print_table(
         "Generated sites",
-        [*header, "doubts on calm, whole crawls", "did not end", "requests per entity"],
+        [*header, "incomplete, of calm and whole crawls", "did not end", "requests per entity"],
         rows,
     )
 

@@ -19,7 +19,7 @@ _HOMES = {
     "Model": "model.model",
     "Template": "model.templates",
     "cluster": "learn.cluster",
-    "cluster_hubs": "search.hub_model",
+    "cluster_hubs": "search.hubs.hub_model",
 }
 
 

@@ -153,7 +153,7 @@ def test_session_ids_make_one_page_and_are_sent_unchanged(serve, crawl, address)
     run = crawl(server, mode="guard")
     assert len({item["name"] for item in run.items}) == 60
     # The audit and the rechecks vary with timing, and come on top of the pages that show the key.
-    checks = run.stats["sitecluster/rechecks"] + run.stats["sitecluster/probes"]
+    checks = run.stats["sitecluster/rechecks"] + run.stats["sitecluster/audits"]
     assert len(server.log) - checks <= 60 + 50
     assert checks <= 60
     assert all(target == "/" or re.search("[0-9a-f]{16}", target) for target in server.log)

@@ -248,7 +248,9 @@ def test_hubs_takes_a_login_and_says_when_it_lacks_one(serve, cli):
     )
     server = serve(site)
     assert "--cookie" in cli("hubs", server.url, "-o", "m.json", *QUICK, status=2).stderr
-    assert "/p/{int}" in cli("hubs", server.url, "-o", "m.json", "--cookie", f"sid={SECRET}", *QUICK).stderr
+    assert (
+        "2 hubs from" in cli("hubs", server.url, "-o", "m.json", "--cookie", f"sid={SECRET}", *QUICK).stderr
+    )
 
 
 @pytest.mark.parametrize("wall", ["redirect", "form", "401"])

@@ -18,11 +18,9 @@ from sitecluster.policy.noise import differences
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.targets import Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
-from sitecluster.policy.yields import BucketState
+from sitecluster.policy.yields import BucketState, Reward, Tally
 from sitecluster.store.base import Entry
 from sitecluster.urls.parsing import split_url
-from sitecluster.urls.patterns import parse_pattern
-from sitecluster.urls.shape import Shape
 from sitecluster.verify.bounds import most_missed
 from tests.simulator.run import Simulation
 from tests.sites import catalogue, note, page, product
@@ -52,10 +50,9 @@ class Site:
         return self.policy.verdict(self.bucket(path)).parked
 
     def send(self, path, count):
-        for request in range(count):
-            self.policy.fly(request, self.bucket(path), True)
+        self.policy.fly(self.bucket(path), count)
 
-    def dry_run(self, length, path="/empty/{}"):
+    def dry_run(self, length, path="/empty/a{}"):
         for number in range(length):
             self.fetch(path.format(10_000 + number), page("<p>Nothing here</p>"))
 
@@ -98,45 +95,68 @@ def test_what_differs_between_two_fetches_is_no_longer_news():
     assert site.fetch("/t/a/3", counted(977)) is not Finding.FRESH
 
 
-def test_a_long_queue_is_parked_after_thirty_misses_and_a_short_one_is_finished():
-    long, short = Site(), Site()
-    long.bucket("/empty/1", queued=500)
-    short.bucket("/empty/1", queued=5)
-    for site in (long, short):
-        site.dry_run(25)
-        assert not site.is_parked("/empty/1")
-        site.dry_run(15)
-    assert long.is_parked("/empty/1")
-    assert not short.is_parked("/empty/1")
+def tally(*outcomes):
+    """A bucket's counts after pages that paid (P), missed (m), were empty (e) or were copies (c)."""
+    counts = Tally()
+    for outcome in "".join(outcomes):
+        visit = Visit(HOME, "a.example", 1, Finding.STALE, is_page=True, listed_with=5 * (outcome == "e"))
+        counts.count(visit, Reward(outcome == "P", 1, outcome == "P", is_copy=outcome == "c"), False)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "queued", "rests"),
+    [
+        pytest.param("mm", 5, False, id="two misses say nothing"),
+        pytest.param("mmm", 5, True, id="three misses rest a small bucket"),
+        pytest.param("m" * 10, 400, False, id="a large bucket gets more tries"),
+        pytest.param("m" * 15, 400, True, id="but only the root of its size"),
+        pytest.param("P" + "m" * 25, 400, False, id="a find buys more misses"),
+        pytest.param("P" * 50 + "m" * 79, 400, False, id="many finds buy the longest run"),
+        pytest.param("P" * 50 + "m" * 80, 400, True, id="and no more"),
+        pytest.param("m" * 30 + "P", 400, False, id="one find wakes a bucket"),
+        pytest.param("e" * 39, 400, False, id="an index may be sparse"),
+        pytest.param("e" * 40, 400, True, id="an index that stays empty"),
+        pytest.param("e" * 20, 1, True, id="a chain of empty pages"),
+        pytest.param("PP" + "e" * 45, 1, False, id="a chain that has paid crosses a gap"),
+        pytest.param("P" + "c" * 15, 400, True, id="a find among copies was only the first way to a page"),
+    ],
+)
+def test_when_a_bucket_rests(outcomes, queued, rests):
+    bucket = Bucket.of("a.example", split_url(HOME + "/p/1"), 0, Origin.PLAIN, 0)
+    state = BucketState(1, bucket, "", tally(outcomes), tally(outcomes), Tally(found=100), queued=queued)
+    assert (state.own.run >= state.patience) is rests
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_shared"),
+    [
+        ("/p/red-chair", "/q/oak-table", True),
+        ("/p/1", "/p/chair", False),
+        ("/list?page=1", "/list?page=2", True),
+        ("/list?page=1", "/list?sort=1", False),
+        ("/a/b/c/d/e/f/g", "/a/b/c/d/e/f/g/h/i", True),
+        ("/l?a=1&b=1&c=1&d=1", "/l?a=1&b=1&c=1&e=1&f=1", True),
+    ],
+)
+def test_links_of_one_place_share_a_bucket_by_the_capped_form_of_their_urls(first, second, is_shared):
+    site = Site()
+    assert (site.bucket(first) == site.bucket(second)) is is_shared
 
 
 @pytest.mark.parametrize("mode", [("guard",), ("focus", "/p/*")])
-def test_a_bucket_waits_for_the_answers_that_may_park_it_unless_it_paid_lately(mode):
+def test_a_bucket_waits_for_the_answers_that_may_rest_it_unless_it_paid_lately(mode):
     site = Site(*mode)
-    for path in ("/empty/1", "/p/1"):
+    for path in ("/empty/a", "/p/1"):
         site.bucket(path, queued=500)
-    site.dry_run(20)
+    site.dry_run(14)
     for number in range(5):
         site.fetch(f"/p/{number}", product(number))
-    site.fetch("/p/5", page("<p>Nothing here</p>"))
-    site.send("/empty/1", 15)
+    assert site.policy.found >= 5
+    site.send("/empty/a", 30)
     site.send("/p/1", 100)
-    dry, paying = (site.policy.verdict(site.bucket(path)) for path in ("/empty/1", "/p/1"))
+    dry, paying = (site.policy.verdict(site.bucket(path)) for path in ("/empty/a", "/p/1"))
     assert (dry.wait, dry.parked, paying.wait) == (True, False, False)
-
-
-def test_a_sparse_yield_buys_a_longer_run_and_one_find_ends_the_parking():
-    site = Site()
-    site.bucket("/p/1", queued=500)
-    for number in range(6):
-        site.dry_run(9, "/p/{}")
-        site.fetch(f"/p/{number}", product(number))
-    site.dry_run(45, "/p/{}")
-    assert not site.is_parked("/p/1")
-    site.dry_run(90, "/p/{}")
-    assert site.is_parked("/p/1")
-    site.fetch("/p/99", product(99))
-    assert not site.is_parked("/p/1")
 
 
 def test_focus_parks_new_pages_that_guard_keeps():
@@ -150,13 +170,13 @@ def test_focus_parks_new_pages_that_guard_keeps():
 
 def test_evidence_outlives_thousands_of_visits_and_a_new_model():
     site = Site()
-    site.bucket("/empty/1", queued=500)
+    site.bucket("/empty/a", queued=500)
     site.dry_run(40)
     bucket = site.bucket("/p/1")
     for number in range(3000):
         site.policy.replay(Visit(f"{HOME}/p/{number}", "a.example", bucket, Finding.FRESH, is_page=True))
     site.policy.adopt(SiteModel("a.example", [], []), {}, 3040)
-    assert site.is_parked("/empty/1")
+    assert site.is_parked("/empty/a")
     assert site.policy.found >= 3000
 
 
@@ -177,11 +197,6 @@ def test_urls_that_differ_only_in_a_session_id_say_nothing_of_their_other_parts(
         for session in "ab":
             site.fetch(f"/p/{number}?do=show&sid={session}", product(number))
     assert {what for _, what in site.policy.keys.ignored} == {"?sid"}
-
-
-def test_a_parameter_is_not_hidden_by_one_whose_name_holds_it():
-    bucket = Bucket("a.example", Shape(("index.php",)), ("p", "product_id"), 0, Origin.PLAIN)
-    assert BucketState(1, bucket, "", parse_pattern("/index.php?product_id")).further_names == ["p"]
 
 
 @pytest.mark.parametrize(("skipped", "audited"), [(3310, 300), (50, 20), (7, 0), (0, 30)])

@@ -55,10 +55,16 @@ def _describe(crawler: "Crawler") -> str:
 @click.option(
     "--per-template", type=click.IntRange(min=1), metavar="N", help="Sample N pages of each template."
 )
-@click.option("--sitemaps", is_flag=True, help="Also start from the site's sitemaps.")
+@click.option(
+    "--sitemaps/--no-sitemaps",
+    default=None,
+    help="Also start from the site's sitemaps. Default: those in robots.txt, if there is a target.",
+)
 @click.option("--search", is_flag=True, help="Also reach pages through the site's search.")
 @click.option(
-    "--recall", metavar="R", help="Audit on until this share of the wanted pages is shown, such as 0.99."
+    "--recall",
+    metavar="R",
+    help="Such as 0.99: read every list to its end, and test more of the skipped links.",
 )
 @click.option("--records", is_flag=True, help="Write a record for each entity to DIR/records.jsonl.")
 @examples_option
@@ -73,7 +79,11 @@ def _describe(crawler: "Crawler") -> str:
 @browser_option
 @setting_option
 def command(
-    urls: tuple[str, ...], max_pages: int | None, sitemaps: bool, overrides: tuple[str, ...], **options: Any
+    urls: tuple[str, ...],
+    max_pages: int | None,
+    sitemaps: bool | None,
+    overrides: tuple[str, ...],
+    **options: Any,
 ) -> None:
     """Crawl a site without a project, and learn its templates.
 
@@ -112,7 +122,7 @@ def command(
         for endpoint, page in spider.results.summary.endpoints.items():
             say(f"the list on {page} comes from {endpoint}")
     failed = f", {count:,} failed" if (count := stats.get("retry/max_reached")) else ""
-    parked = f", {count:,} parked (see skipped.tsv)" if (count := stats.get("sitecluster/parked")) else ""
+    parked = f", {count:,} skipped (see skipped.tsv)" if (count := stats.get("sitecluster/parked")) else ""
     fetched = f"{stats.get('sitecluster/pages', 0):,} pages fetched{' in this run' if extension.store.resumed else ''}"
     say(f"{fetched}{failed}{parked}; results are in {extension.folder.path}")
     if "sitecluster/records" in stats:

@@ -12,9 +12,11 @@ from sitecluster.engine.snapshot import Snapshot
 from sitecluster.errors import InputError
 from sitecluster.files import printable
 from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, ROBOTS_UNREAD, Reason
-from sitecluster.output.results import Results
+from sitecluster.output.results import Results, write_coverage
 from sitecluster.output.table import table_text
 from sitecluster.output.warnings import unmatched_warnings, why_nothing
+from sitecluster.urls.parsing import site_of
+from sitecluster.verify.coverage import Coverage
 
 logger = logging.getLogger("sitecluster")
 
@@ -68,6 +70,8 @@ def _is_empty(extension: CrawlExtension, is_over: bool) -> bool:
 
 
 async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
+    if (hint := extension.script_hint).is_due(extension.crawl.counts.get("pages", 0)):
+        extension.crawl.doubt(site_of(hint.url), f"{hint}.")
     snapshot = extension.crawl.snapshot()
     lanes = snapshot.frontier.waiting()
     if closed := extension.crawl.closed_sites:
@@ -78,6 +82,9 @@ async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
             # The command names a start URL that failed itself.
             level = logging.INFO if getattr(extension.spider, "failed_starts", None) else logging.WARNING
             logger.log(level, "Nothing was fetched: %s", why_nothing(extension.crawler.stats.get_stats()))
+            _write_failure(
+                extension, f"Nothing was fetched: {why_nothing(extension.crawler.stats.get_stats())}."
+            )
             return is_over
         logger.warning("Nothing was fetched: a rule skips the start requests (see skipped.tsv)")
     is_walled = waits_for_login(snapshot, extension.folder.path, is_over)
@@ -88,6 +95,13 @@ async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     extension.crawler.signals.send_catch_log(results_written, results=results)
     # Without its records a crawl is not finished: the same command writes them once the cause is mended.
     return is_over and not extension.crawler.stats.get_value(RECORDS_FAILED)
+
+
+def _write_failure(extension: CrawlExtension, doubt: str) -> None:
+    """Earlier results stay, and the account must not pass for this run's."""
+    coverage = Coverage(extension.config.mode.counted, doubts=[extension.access.secrets.mask(doubt)])
+    write_coverage(coverage, extension.folder.path)
+    extension.crawler.stats.set_value("sitecluster/coverage/status", coverage.status)
 
 
 def _stop_at_closed_sites(extension: CrawlExtension, snapshot: Snapshot, closed: dict[str, Reason]) -> None:
@@ -139,16 +153,15 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool)
         logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
     for endpoint, page in results.summary.endpoints.items():
         logger.info("The list on %s comes from %s", printable(page), printable(endpoint))
-    if extension.script_hint.is_due(extension.crawl.counts.get("pages", 0)):
-        logger.warning("%s", extension.script_hint)
     if counts := results.summary.change_counts:
         logger.info("Changes: %s", ", ".join(f"{count:,} {kind}" for kind, count in counts.items()))
     if coverage := results.summary.coverage:
-        logger.info("Coverage: %s", coverage.sentence)
+        logger.info("%s", coverage.sentence)
+        extension.crawler.stats.set_value("sitecluster/coverage/status", coverage.status)
         for doubt in coverage.doubts[:_SHOWN_DOUBTS]:
             logger.log(
                 logging.WARNING if snapshot.conclusion.is_finished else logging.INFO,
-                "Doubt: %s",
+                "%s",
                 printable(doubt),
             )
     return results

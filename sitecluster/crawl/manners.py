@@ -59,6 +59,7 @@ class MannersMiddleware:
         self._is_own_spider = getattr(crawler.spider, "sitecluster_is_own", False)
         self._delays: dict[str, float] = {}
         self._not_before: dict[str, float] = {}
+        self._robots: dict[str, bytes] = {}
         self._unread: dict[str, int] = {}
 
     @classmethod
@@ -92,8 +93,14 @@ class MannersMiddleware:
             self._read_robots(url.split("/")[2], response)
         return response
 
+    def robots_of(self, url: str) -> bytes | None:
+        """The robots.txt of a URL's host, if Scrapy has fetched it."""
+        return self._robots.get(url.split("/")[2])
+
     def _read_robots(self, host: str, response: Response) -> None:
         self._unread.pop(host, None)
+        if self._is_own_spider:
+            self._robots[host] = response.body if response.status == 200 else b""
         if response.status >= 500:
             self._unread[host] = response.status
         elif response.status == 200 and (

@@ -23,7 +23,8 @@ async def recheck(extension: CrawlExtension, lease: Lease) -> None:
     assert entry.request
     try:
         request = _as_recheck(deserialise(entry.request, entry.url, entry.priority, extension.spider))
-        extension.access.gate.note_link(entry.url, lease.link.acts)
+        if lease.link.trail and not lease.link.follow_up:
+            extension.access.gate.note_link(entry.url, lease.link.acts)
         try:
             response = await download(extension.crawler, request)
         except RefusedError as refusal:

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import StopDownload
+from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
@@ -19,7 +19,7 @@ from sitecluster.crawl.addon import Addon
 from sitecluster.crawl.closing import results_written
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import ANYWHERE
-from sitecluster.crawl.manners import RobotsUnreadError
+from sitecluster.crawl.manners import MannersMiddleware, RobotsUnreadError
 from sitecluster.crawl.requests import STEERABLE_KEY
 from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
@@ -86,13 +86,13 @@ def cause_of(failure: Failure) -> str:
 
 
 class SiteSpider(Spider):
-    """`scrapy crawl site -a url=URL [-a sitemaps=1] [-a max_pages=N]`"""
+    """`scrapy crawl site -a url=URL [-a sitemaps=1|0] [-a max_pages=N]`"""
 
     name = "site"
     sitecluster_is_own = True
 
     def __init__(
-        self, url: str | Sequence[str] = (), sitemaps: object = False, max_pages: object = None, **kwargs: Any
+        self, url: str | Sequence[str] = (), sitemaps: object = None, max_pages: object = None, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.start_urls = [full_url(text) for text in (url.split() if isinstance(url, str) else url)]
@@ -101,7 +101,7 @@ class SiteSpider(Spider):
         self.results: Results | None = None
         self.failed_starts: dict[str, str] = {}
         self.sitecluster_max_pages = int(str(max_pages)) if max_pages else None
-        self._with_sitemaps = str(sitemaps).lower() in ("1", "true", "yes")
+        self._sitemaps = None if sitemaps is None else str(sitemaps).lower() in ("1", "true", "yes")
         self._followed: Recent[str, bool] = Recent(30_000)
 
     @classmethod
@@ -124,17 +124,24 @@ class SiteSpider(Spider):
         spider = super().from_crawler(crawler, *args, **kwargs)
         access = spider._access = Access.of(crawler)
         spider.start_urls = start_with(access, spider.start_urls)
-        spider._examples = read_config(crawler.settings).targets.examples
+        config = read_config(crawler.settings)
+        spider._examples = config.targets.examples
+        spider._with_sitemaps = config.mode.seeks_targets if spider._sitemaps is None else spider._sitemaps
         crawler.signals.connect(spider._spare_large_files, signals.headers_received)
         crawler.signals.connect(spider._keep_results, results_written)
         return spider
 
     _access: Access
+    _with_sitemaps: bool
     _examples: tuple[str, ...]
 
     def _list(self, url: str, reason: str) -> None:
         if extension := CrawlExtension.find(self.crawler):
             extension.list_unfollowed(url, reason)
+
+    def _doubt(self, sentence: str) -> None:
+        if extension := CrawlExtension.find(self.crawler):
+            extension.crawl.doubt(site_of(self.start_urls[0]), sentence)
 
     def _spare_large_files(self, headers: Headers, body_length: object, request: Request) -> None:
         """Only the response's type tells a file from a page, and a file's body is of no use here."""
@@ -155,7 +162,7 @@ class SiteSpider(Spider):
     def _parse_start(self, response: Response) -> Iterator[Request]:
         """The sitemaps are looked for only now, when it is known where the site has moved to."""
         yield from self.parse(response)
-        yield self._ask_for_robots(response.url)
+        yield from self._look_for_sitemaps(response.url)
 
     def _start_failed(self, failure: Failure) -> Iterator[Request]:
         request = failure.request  # type: ignore[attr-defined]
@@ -163,7 +170,7 @@ class SiteSpider(Spider):
             return
         self.failed_starts[request.meta.get("redirect_urls", [request.url])[0]] = cause_of(failure)
         if self._with_sitemaps and hasattr(failure.value, "response"):
-            yield self._ask_for_robots(request.url)
+            yield from self._look_for_sitemaps(request.url)
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Request]:
         if isinstance(response, HtmlResponse) and hasattr(root := response.selector.root, "iter"):
@@ -188,11 +195,15 @@ class SiteSpider(Spider):
                 self._followed[url] = True
                 yield Request(url, self.parse, meta=meta)
 
-    def _ask_for_robots(self, url: str) -> Request:
-        meta = {ANYWHERE: True}
-        return Request(
-            urljoin(url, "/robots.txt"), self._parse_robots, errback=self._guess_sitemap, meta=meta
+    def _look_for_sitemaps(self, url: str) -> Iterator[Request]:
+        robots, manners = (
+            urljoin(url, "/robots.txt"),
+            self.crawler.get_downloader_middleware(MannersMiddleware),
         )
+        if manners and (body := manners.robots_of(url)) is not None:
+            yield from self._sitemaps_in(body, robots)
+        else:
+            yield Request(robots, self._parse_robots, errback=self._guess_sitemap, meta={ANYWHERE: True})
 
     def _ask_for_sitemap(self, url: str, depth: int, is_guess: bool = False) -> Request:
         errback = self._guess_sitemap if is_guess else self._sitemap_failed
@@ -200,18 +211,22 @@ class SiteSpider(Spider):
         return Request(url, self._parse_sitemap, errback=errback, cb_kwargs=arguments, meta={ANYWHERE: True})
 
     def _parse_robots(self, response: Response) -> Iterator[Request]:
-        named = list(sitemap_urls_from_robots(response.body, base_url=response.url))
-        for url in named:
-            yield self._ask_for_sitemap(url, 1)
+        return self._sitemaps_in(response.body, response.meta.get("redirect_urls", [response.url])[0])
+
+    def _sitemaps_in(self, robots: bytes, url: str) -> Iterator[Request]:
+        named = list(sitemap_urls_from_robots(robots, base_url=url))
+        yield from (self._ask_for_sitemap(own, 1) for own in named)
         if not named:
-            yield from self._guess_after(response.meta.get("redirect_urls", [response.url])[0])
+            yield from self._guess_after(url)
 
     def _guess_sitemap(self, failure: Failure) -> Iterator[Request]:
         request = failure.request  # type: ignore[attr-defined]
         return self._guess_after(request.meta.get("redirect_urls", [request.url])[0])
 
     def _guess_after(self, tried: str) -> Iterator[Request]:
-        """Ask for the next of the usual names."""
+        """Ask for the next of the usual names, if the user has asked for sitemaps."""
+        if not self._sitemaps:
+            return
         names, path = ("/robots.txt", *_USUAL_SITEMAPS), split_url(tried).path
         for name in names[names.index(path) + 1 :][:1]:
             yield self._ask_for_sitemap(urljoin(tried, name), 1, is_guess=True)
@@ -221,12 +236,14 @@ class SiteSpider(Spider):
             )
 
     def _sitemap_failed(self, failure: Failure) -> None:
-        self.logger.warning("Cannot read the sitemap %s: %s", failure.request.url, cause_of(failure))  # type: ignore[attr-defined]
+        problem = f"Cannot read the sitemap {failure.request.url}: {cause_of(failure)}."  # type: ignore[attr-defined]
+        # One that is gone lists nothing, and the account names one that failed.
+        (self._doubt if type(failure.value) is IgnoreRequest else self.logger.warning)(problem)
 
     def _parse_sitemap(self, response: Response, depth: int, is_guess: bool = False) -> Iterator[Request]:
         pages, children, problem = parse_sitemap_bytes(response.body, response.url)
         if problem and (not is_guess or not isinstance(response, HtmlResponse)):
-            self.logger.warning("%s", problem)
+            self._doubt(f"{problem[0].upper()}{problem[1:]}. The pages that only it lists are missing.")
         if problem and is_guess and not (pages or children):
             yield from self._guess_after(response.meta.get("redirect_urls", [response.url])[0])
         for url in children:

@@ -15,7 +15,7 @@ from sitecluster.engine.recluster_schedule import Schedule
 from sitecluster.engine.sites import Sites
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.frontier import Frontier
-from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, Cause, Kind, Placement, Reason
+from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, Cause, Kind, Lane, Placement, Reason
 from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.ranks import rank_of
 from sitecluster.model.model import Model
@@ -72,8 +72,10 @@ class Crawl:
             self._refresher = Refresher(config, store)
         self._rules = RuleKeeper(rules, config.dry_run, self._refresher.is_known if self._refresher else None)
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
-        self._auditor = Auditor(self._frontier, self._sites, config.recall)
-        self._checker = Checker(store, self._sites, self._frontier, self._counts, clock)
+        self._auditor = Auditor(self._frontier, config.recall)
+        self._checker = Checker(
+            store, self._sites, self._frontier, self._counts, clock, config.records or config.refresh
+        )
         self.logins = LoginWatch(
             store,
             self._checker.rechecks,
@@ -151,7 +153,7 @@ class Crawl:
     def _apply(self, policy: SitePolicy, visit: Visit, changes: Changes) -> None:
         self._frontier.rescore(changes.buckets)
         self._keys_changed |= changes.keys
-        self._auditor.count(visit, changes.reward.pays)
+        self._auditor.count(visit, changes.reward.found)
         self._schedule.note_visit(policy)
 
     def _fetched(self) -> Iterator[tuple[SitePolicy, str, Url]]:
@@ -228,6 +230,10 @@ class Crawl:
         if stat:
             self._counts[f"dropped/{stat}"] += 1
 
+    def doubt(self, site: str, sentence: str) -> None:
+        """Note something that the crawl is known to lack, which its visits do not show."""
+        self._log.doubt(site, sentence)
+
     def work_a_little(self) -> None:
         self._placer.work_a_little()
         self._frontier.work_a_little()
@@ -280,7 +286,7 @@ class Crawl:
         self._flights[lease] = Flight(lease, policy)
         self._frontier.fly(lease.slot, 1)
         if not lease.recheck:
-            policy.fly(lease, lease.bucket, True)
+            policy.fly(lease.bucket, 1)
         return lease
 
     def read(self, lease: Lease, reply: Reply) -> Label:
@@ -357,6 +363,13 @@ class Crawl:
         self._frontier.rescore(buckets)
         if self._rules.rules.ids:
             self._placer.rescan(lambda lane: not lane.awaits_next_run)
+        elif self._config.mode.seeks_targets:
+            self._placer.rescan(self._may_hide_targets)
+
+    def _may_hide_targets(self, lane: Lane) -> bool:
+        return lane.placement.kind is Kind.NORMAL and self._sites.owner(lane.bucket).may_hide_targets(
+            lane.bucket
+        )
 
     def reconsider(self) -> bool:
         """With nothing ready or in flight, look again at what was parked. Returns whether that found work."""
@@ -369,7 +382,9 @@ class Crawl:
         if self._refresher and self._refresher.send_errands(self._placer, self.offer):
             return True
         return (
-            (self._config.mode.checks and self._checker.settle()) or self.has_work or self._ending.find_work()
+            (self._config.mode.checks and self._checker.outages.settle())
+            or self.has_work
+            or self._ending.find_work()
         )
 
     def stop_steering(self) -> None:

@@ -1,10 +1,11 @@
 """A request from the moment it leaves the queue until its callback has finished."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from sitecluster.frontier.lanes import Reason
@@ -18,29 +19,29 @@ from sitecluster.pages.links import links_in
 from sitecluster.pages.login import is_login_page, offers_login
 from sitecluster.pages.outline import Outline, read_outline
 from sitecluster.pages.page import Page
-from sitecluster.policy.buckets import Origin
-from sitecluster.policy.judge import Outcome, Reading, tokenless_key
-from sitecluster.policy.site import TELLING, SitePolicy
+from sitecluster.policy.buckets import MOST_FILTERS, Origin
+from sitecluster.policy.judge import Outcome, Reading
+from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, LoginSign, Visit
 from sitecluster.urls.acting import looks_like_login
-from sitecluster.urls.paging import is_next_page
-from sitecluster.urls.parsing import Url, check_limits, split_url
+from sitecluster.urls.paging import added_filters, is_next_page, paging_parameters, step_between
+from sitecluster.urls.parsing import Url, check_limits, key_of, split_url
 from sitecluster.urls.shape import Shape
-from sitecluster.urls.tokens import extension
-from sitecluster.verify.outages import look_of_page
-from sitecluster.verify.sightings import Sighting
+from sitecluster.urls.tokens import fold_numbers
+from sitecluster.verify.compare import Sighting, signature_of
+from sitecluster.verify.counts import stated_count
 
 # How many of the pages that led to a request can get credit for it: enough for state, county, town and street.
 _TRAIL = 5
-# After this many pages in a row with nothing new, a link is taken to come from a trap until it proves otherwise.
-_DRY_STEPS = 2
-# With fewer URLs than this, a pattern's low confidence only means that little is known.
-_MANY_URLS = 8
 # A page breeds if this share of the links in one of its lists is new. On a finite site links soon repeat.
 _NEARLY_ALL = 0.75
 _MAX_FIELDS = 100
 _MOMENT_SECONDS = 60
 _MAX_LINKS_LOOKED_AT = 200
+_LONGEST_LABEL = 60
+# A page with fewer new links is no list whose count is worth reading.
+_FEWEST_ROWS = 5
+_UNTELLING = re.compile(r"[\d\s]")
 
 
 def _timeless(item: Mapping[str, Any]) -> dict[str, Any]:
@@ -54,6 +55,16 @@ def _timeless(item: Mapping[str, Any]) -> dict[str, Any]:
         return isinstance(value, str | datetime) and str(value)[:10] in days
 
     return {name: value for name, value in item.items() if not is_now(value)}
+
+
+def _keys_of_links(outline: Outline, url: str) -> set[int]:
+    return set(map(key_of, links_in(outline.root, url)))
+
+
+def _extends(url: Url, page: Url) -> bool:
+    """Whether a URL is a page's own with more segments or parameters."""
+    is_below = bool(page.segments) and url.segments[: len(page.segments)] == page.segments
+    return is_below and set(page.params) <= set(url.params) and url[1:3] != page[1:3]
 
 
 class Flight:
@@ -72,13 +83,13 @@ class Flight:
             bool(link.example),
             bool(link.trial),
         )
+        self._visit.nth, self._visit.dry = link.nth, link.dry
         self._outline: Outline | None = None
         self._classified_by: SiteModel | None = None
         self._reading: Reading | None = None
         self._kept: Page | None = None
         self._per_context: Counter[int] = Counter()
         self._new_links: dict[Url, str] = {}
-        self._source: int | None = None
         self._answer = "no answer"
         self._meets_login = False
         self.postponed: Reason | None = None
@@ -169,6 +180,7 @@ class Flight:
         """Learn from the reply. Raises LimitError for a page that is too large to look at."""
         self._is_answered, self._answer = True, f"status {reply.status}"
         policy, visit, link = self._policy, self._visit, self._lease.link
+        visit.status = reply.status * (reply.status >= 300)
         if 200 <= reply.status < 300:
             visit.finding = Finding.FILE
         elif reply.status in (404, 410):
@@ -225,6 +237,9 @@ class Flight:
         if not followed:
             self._visit.finding = Finding.COPY
 
+    def note_over_limit(self) -> None:
+        self._visit.over_limit = True
+
     def refuse(self) -> None:
         self._visit.refused, self._answer = True, "refused"
 
@@ -257,52 +272,81 @@ class Flight:
     def _has_news(self) -> bool:
         return self._reading is None or bool(self._reading.own_facts or self._visit.new_items)
 
-    def link_to(self, url: Url, context: int, exempt: bool) -> Link:
+    def link_to(self, url: Url, place: int, context: int, exempt: bool) -> Link:
         # However many requests build an item, the credit goes to the page where it began.
         own = self._lease.link
         builds_item = exempt and own.exempt and own.trail and not own.follow_up
         trail = own.trail if builds_item else (self._lease.bucket, *own.trail)[:_TRAIL]
-        listed_with, dry = (self._per_context[context], 0) if self._has_news else (0, own.dry + 1)
+        nth = self._per_context[context]
+        is_dry = self._reading is not None and not self._reading.words and not self._visit.new_items
         return Link(
             trail,
             self._visit.template,
-            listed_with,
+            nth * self._has_news,
             exempt,
-            dry=dry,
+            dry=own.dry + 1 if is_dry and not self._has_own_values else 0,
             same_path=url.segments == self._url.segments,
+            nth=nth,
+            parent_key=key_of(self._visit.url),
+            narrowed_at=self._narrowed_at(url, place),
         )
 
+    def _narrowed_at(self, url: Url, place: int) -> int:
+        if url.segments == self._url.segments:
+            return self._lease.link.narrowed_at
+        return place if _extends(url, self._url._replace(params=())) else 0
+
+    @property
+    def _has_own_values(self) -> bool:
+        """A filtered list's numbers do not count."""
+        is_filtered = self._policy.bucket(self._lease.bucket).filters > 0
+        return self._reading is not None and bool(self._reading.own_values) and not is_filtered
+
     def origin_of(self, url: Url) -> Origin:
-        if not self._has_news and self._lease.link.dry + 1 >= _DRY_STEPS:
-            return Origin.STALE
-        return Origin.PAGING if is_next_page(self._url, url) else Origin.PLAIN
+        own, step = self._policy.bucket(self._lease.bucket).origin, step_between(self._url, url)
+        if step:
+            return Origin.PAGING if step > 0 else Origin.BACK
+        # The months of a calendar's year go the way that the year does.
+        is_a_part = (
+            own in (Origin.PAGING, Origin.BACK) and _extends(url, self._url) and not self._has_own_values
+        )
+        return own if is_a_part else Origin.PLAIN
 
-    def context_of(self, url: str) -> int:
-        """A number for where a link stood. If this page's URL does not tell its template, that counts too."""
-        if self._source is None:
-            self._source = text_number(self._source_name())
-        return (self._outline.context_of(url) if self._outline else 0) ^ self._source
+    def filters_of(self, url: Url, place: int) -> int:
+        """How many filters a link's page would have, beyond those of the plain list that it came from."""
+        own, here = self._policy.bucket(self._lease.bucket).filters, self._url
+        if url.segments == here.segments:
+            is_a_start = not here.params and not self._lease.link.trail
+            return 0 if is_a_start else max(0, min(own + added_filters(here, url), MOST_FILTERS))
+        if step_between(here, url):
+            return own
+        # Filters in the path: the place whose link made this URL longer makes it longer again.
+        is_narrowed = (
+            place and place == self._lease.link.narrowed_at and _extends(url, here._replace(params=()))
+        )
+        return min(max(own, 1) + 1, MOST_FILTERS) if is_narrowed else 0
 
-    def _source_name(self) -> str:
-        url, policy = self._url, self._policy
-        if (
-            not url.params
-            and extension(url.path)
-            and policy.bucket(self._lease.bucket).shape.steps == url.segments
-        ):
-            # Index pages often share their markup, and list different things.
-            return url.path
-        match = policy.model.match(url) if policy.model else None
-        is_vague = match is not None and match.confidence < TELLING and match.urls >= _MANY_URLS
-        return self._visit.template or "" if is_vague else ""
+    def place_of(self, url: str) -> tuple[int, str]:
+        """A number for where a link stood, and its text."""
+        anchor = self._outline.anchor_of(url) if self._outline else None
+        if self._outline is not None and anchor is not None:
+            text = "".join(map(str, anchor.itertext()))[:_LONGEST_LABEL]
+            return self._outline.context_of(anchor), _UNTELLING.sub("", text)
+        # A sitemap has no places, and often a file for each kind of page.
+        return self._is_sitemap * text_number(
+            f"{fold_numbers(self._url.path)} {Shape.rough(split_url(url))}"
+        ), ""
 
     def outcome(self) -> Outcome | None:
         """All that the request brought, or None if another request or a later run will tell."""
-        if self._is_continued or self._is_walled:
+        if self._is_walled or (self._is_continued and not self._meets_login):
             return None
         visit, url, link = self._visit, self._url, self._lease.link
         # Under session ids, even the links of the site's frame are new on every page.
         met = set(filter(self._policy.keys.is_other_address, self._new_links))
+        visit.status = (
+            401 if self._meets_login and not (looks_like_login(url) and not link.is_moved) else visit.status
+        )
         visit.new_links = self._per_context.total() - len(met)
         if self._outline and self._policy.model is not self._classified_by:
             # A model that came while the callback ran may have split the page's template.
@@ -316,33 +360,28 @@ class Flight:
         visit.breeds = len(unmet) > 1 and len(unmet) >= _NEARLY_ALL * self._outline.links_beside(unmet[-1])
         is_view = link.same_path or (visit.template is not None and visit.template == visit.parent)
         canonical = split_url(address) if (address := self._outline.canonical) else None
+        visit.is_view = link.same_path or link.parent_key in self._reading.sources
+        visit.heading = text_number(self._outline.headline)
+        pagers = tuple({name: None for to in alike for name in paging_parameters(url, to)})
+        if len(self._new_links) >= _FEWEST_ROWS and not self._policy.wanted.is_target(visit):
+            visit.count, visit.first_row = stated_count(self._outline, visit.url)
+        heading, links = self._outline.heading, partial(_keys_of_links, self._outline, visit.url)
         return Outcome(
-            visit, url, self._reading, canonical, tuple(self._new_links), is_view, self._outline.heading
+            visit, url, self._reading, canonical, tuple(self._new_links), is_view, heading, links, pagers
         )
 
     def sighting(self) -> Sighting:
         outline, reading = self._outline, self._reading
         if outline is None or self._is_redirected:
-            return Sighting(
-                text_number(self._answer),
-                self._visit.finding is Finding.FILE and not self._is_redirected,
-                login_sign=self.login_sign,
-            )
-        values = reading.values if reading else self._policy.judge.values_of(outline)
-        own_values, heading = reading.own_values if reading else [], outline.heading
-        terms = frozenset(outline.terms.tolist())
-        look = look_of_page(self._url, outline.terms, heading)
-        links = links_in(outline.root, self._visit.url) if self._lease.recheck else ()
-        keys = frozenset(tokenless_key(split_url(link)) for link in links)
+            return Sighting(text_number(self._answer), login_sign=self.login_sign)
+        heading = outline.heading
         return Sighting(
-            look,
-            True,
-            terms,
+            signature_of(self._url, outline.terms, heading),
+            frozenset(outline.terms.tolist()),
             outline.facts,
-            values,
-            own_values,
-            heading,
+            reading.values if reading else self._policy.judge.values_of(outline),
+            reading.own_values if reading else [],
+            outline.title,
             self._visit.template,
-            keys,
             self.login_sign if self._lease.recheck else LoginSign.NONE,
         )

@@ -48,6 +48,7 @@ class Landing:
             label = flight.read(reply)
         except LimitError:
             self._counts["over_limit"] += 1
+            flight.note_over_limit()
             label = Label()
         except Exception:
             # A fault of ours must not be taken for the site's outage.
@@ -86,7 +87,7 @@ class Landing:
         if lease.recheck:
             self._finish_recheck(lease, flight, policy)
             return
-        policy.fly(lease, lease.bucket, False)
+        policy.fly(lease.bucket, -1)
         if reason := flight.postponed or (self._logins.holds(lease, flight) and LOGIN_LOST):
             self._hold(lease, reason)
             return

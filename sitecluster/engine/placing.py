@@ -9,6 +9,7 @@ from sitecluster.engine.sites import Sites
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import LOGIN_LOST, Cause, Kind, Lane, Placement, Reason
 from sitecluster.frontier.links import Lease, Link, Offer
+from sitecluster.pages.acting import acts
 from sitecluster.policy.buckets import Origin
 from sitecluster.policy.page_keys import describe
 from sitecluster.policy.site import SitePolicy
@@ -58,18 +59,27 @@ class Placer:
                 start=offer.start,
                 repeatable=offer.is_get or (offer.rewritten and before.link.repeatable),
                 rewritten=offer.rewritten,
+                acts=before.link.acts or acts(url, is_logged_in),
             )
             return Described(policy, before.bucket, url, link)
+        is_led_abroad = before is not None and not offer.start and not offer.rewritten
         example = url in self._examples or bool(before and before.link.example)
         if parent is None or offer.parent is None:
-            context, origin, link = 0, Origin.PLAIN, Link(exempt=offer.exempt, start=offer.start)
+            context, origin, filters, link = 0, Origin.PLAIN, 0, Link(exempt=offer.exempt, start=offer.start)
         else:
             # A place on another site says little here, and there is no end of such places.
-            context = parent.context_of(offer.url) if offer.parent.site == policy.site else 0
-            origin, link = parent.origin_of(url), parent.link_to(url, context, offer.exempt)
+            place, text = parent.place_of(offer.url) if offer.parent.site == policy.site else (0, "")
+            origin, filters = parent.origin_of(url), parent.filters_of(url, place)
+            context = (
+                policy.label_of(place, text, offer.parent.entry.rank) if place and not filters else place
+            )
+            link = parent.link_to(url, place, context, offer.exempt)
             if policy.mode.steers and parent.link_acts(offer.url, url, is_logged_in):
                 link = link._replace(acts=True)
-        bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, is_new))
+        bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, filters))
+        link = link._replace(acts=True) if is_led_abroad else link
+        if is_new:
+            policy.note_link(url)
         return Described(
             policy, bucket, url, link._replace(example=example, repeatable=offer.is_get, errand=offer.errand)
         )
@@ -87,11 +97,7 @@ class Placer:
         waiting = self._waiting.get(url)
         if waiting is None:
             return False
-        lane = self._frontier.by_id(waiting[2])
-        return self._frontier.is_parked(lane) or self._origin(lane.bucket) is Origin.STALE
-
-    def _origin(self, bucket: int) -> Origin:
-        return self._sites.owner(bucket).bucket(bucket).origin
+        return self._frontier.is_parked(self._frontier.by_id(waiting[2]))
 
     def place_again(self, offer: Offer, described: Described) -> None:
         """A second link to a waiting request may stand in a better place than the first."""
@@ -100,7 +106,7 @@ class Placer:
             return
         lane = self._frontier.by_id(waiting[2])
         policy, bucket, _, link = described
-        if bucket == lane.bucket or self._origin(bucket) is Origin.STALE:
+        if bucket == lane.bucket or link.dry:
             return
         if offer.exempt or not self._frontier.is_parked(lane) or policy.is_promising(bucket):
             self._move(
@@ -177,7 +183,9 @@ class Placer:
         for lane in lanes:
             policy = self._sites.owner(lane.bucket)
             for entry in self._frontier.entries(lane):
-                described = Described(policy, lane.bucket, parts_of(entry.url), Link.decode(entry.link))
+                url, link = parts_of(entry.url), Link.decode(entry.link)
+                bucket = lane.bucket if link.follow_up else policy.refine(lane.bucket, entry.url, url)
+                described = Described(policy, self._sites.enrol(policy, bucket), url, link)
                 if (better := self.lane_for(entry.url, lane.slot, described)) != lane:
                     self._move(entry, lane, better)
                 yield True

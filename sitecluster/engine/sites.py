@@ -47,7 +47,9 @@ class Sites:
             return policy
         config = self._config
         site = joined_site(site, config.joins)
-        policy = self._policies[site] = SitePolicy(site, config.mode, config.targets, self._memory)
+        policy = self._policies[site] = SitePolicy(
+            site, config.mode, config.targets, self._memory, bool(config.recall)
+        )
         if self._saved and (saved := site_model(self._saved, site)):
             policy.start_from(saved, self._with_lessons and saved.lessons.get("goal") == config.goal)
         if self._store.resumed:

@@ -42,7 +42,12 @@ class Link(NamedTuple):
     errand: int = 0
     """Why a refresh asked for it, if it did."""
     acts: bool = False
-    """Its page showed that it changes something, so only the user's spider may send it."""
+    """It changes something, or a redirect has led it to another site, so only the user's spider may send it."""
+    nth: int = 0
+    """As `listed_with`, on any page."""
+    parent_key: int = 0
+    narrowed_at: int = 0
+    """Where the link stood, if it added to the path of its page."""
 
     @property
     def is_ours(self) -> bool:

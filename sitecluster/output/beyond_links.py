@@ -31,7 +31,6 @@ def add_beyond_links(summary: Summary, store: Store) -> None:
     searched = search_tallies(store)
     if not searched and not cut_off:
         return
-    # A mode that skips nothing has no coverage of its own.
     whole = summary.coverage or Coverage("results")
     sites = dict(whole.sites)
     for site in {*searched, *cut_off}:
@@ -40,11 +39,10 @@ def add_beyond_links(summary: Summary, store: Store) -> None:
         own = sites[site] = replace(own, doubts=[*own.doubts, *tally.get("doubts", ())])
         if tally.get("reported"):
             own.reached, own.reported = tally["reached"], tally["reported"]
-            own.missed_estimate += tally["reported"] - tally["reached"]
-            if own.missed_at_most is not None:
-                own.missed_at_most += tally["reported"] - tally["reached"]
+            if len(own.doubts) == 1 and not own.not_followed and own.reached < own.reported:
+                own.bound = own.reported - own.reached
         if pages := list(cut_off.get(site, ())):
-            own.missed_at_most = None
+            own.bound = None
             own.doubts.append(
                 f"{len(pages):,} lists, such as {pages[0]}, were still growing when the browser left them. "
                 "Raise SITECLUSTER_BROWSER_ROUNDS, or call the list's endpoint."

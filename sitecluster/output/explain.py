@@ -45,9 +45,21 @@ def explain_by_crawl(snapshot: Snapshot, spelled: str) -> Lines:
         url = url._replace(site=next(iter(snapshot.sites)).site)
     policy = snapshot.sites.open(url.site)
     verdict, bucket, template = _fate(results, policy, spelled, url)
-    evidence = (policy.evidence(bucket) if bucket else []) or ["no URL like it was fetched"]
+    evidence = _evidence(results, policy, url, bucket) or ["no URL like it was fetched"]
     lines = explain_by_model(results.summary.model, spelled, template)
     return [*lines, ("verdict", verdict), *(("evidence", line) for line in evidence)]
+
+
+def _evidence(results: Results, policy: SitePolicy, url: Url, bucket: int | None) -> list[str]:
+    pattern = policy.pattern_for(url)
+    fetched = sum(own is policy and pattern.matches(split_url(visit.url)) for own, visit in results.visits())
+    lines = [f"{fetched:,} fetches of {pattern.text}"] * bool(fetched)
+    if bucket and policy.mode.steers and (own := policy.state(bucket).own).fetched:
+        missed = f"; the last {own.run:,} brought none" * bool(own.run)
+        lines.append(
+            f"{own.fetched:,} links like it from the same place brought or led to {own.finds:,} wanted pages{missed}"
+        )
+    return lines
 
 
 def _fate(results: Results, policy: SitePolicy, spelled: str, url: Url) -> tuple[str, int | None, str | None]:
@@ -68,7 +80,12 @@ def _fate(results: Results, policy: SitePolicy, spelled: str, url: Url) -> tuple
             return verdict, lane.bucket, policy.likely_template(lane.bucket, url)
     if dropped:
         return f"not fetched, {dropped[0]}", None, None
-    bucket = snapshot.sites.enrol(policy, policy.bucket_for(spelled, url, 0, Origin.PLAIN, is_new=False))
+    pattern = policy.pattern_for(url)
+    alike = [b for b in policy.buckets if policy.pattern_for(split_url(policy.example_of(b))) == pattern]
+    bucket = max(alike, key=lambda b: policy.state(b).queued, default=0) or policy.bucket_for(
+        spelled, url, 0, Origin.PLAIN
+    )
+    snapshot.sites.enrol(policy, bucket)
     kind, reason = snapshot.rules.place(policy, bucket, spelled, url, Link())
     if kind is Kind.NORMAL:
         reason = reason_against(policy, bucket)

@@ -1,28 +1,41 @@
 """A crawl's learned skips and ignorable parameters, as rules that the user can keep."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.lanes import Cause
 from sitecluster.policy.rules_file import format_rules
+from sitecluster.policy.site import SitePolicy
 from sitecluster.urls.parsing import Url, split_url
 
 _MAX_SKIPS = 500
 
 
+def _needed_urls(snapshot: Snapshot, policy: SitePolicy) -> Iterator[Url]:
+    """The pages that a later crawl must not skip: those that were wanted, and those of buckets that led to them."""
+    for visit in snapshot.log:
+        if visit.site == policy.site and visit.is_answered and not visit.recheck:
+            own = policy.state(visit.bucket).own
+            is_wanted = policy.wanted.is_target(visit) if policy.mode.seeks_targets else visit.is_useful
+            if is_wanted or not visit.trail or (own.finds > own.found and visit.new_links):
+                yield split_url(visit.url)
+
+
 def learned_skips(snapshot: Snapshot) -> list[tuple[str, str, bool]]:
-    """Each skip's pattern and evidence, and whether the pattern spares every useful page that was seen."""
+    """Each skip's pattern and evidence, and whether the pattern spares every needed page that was seen."""
     frontier, sites = snapshot.frontier, snapshot.sites
     skips: dict[str, tuple[str, str, bool]] = {}
-    paying: dict[str, list[Url]] = {}
+    needed: dict[str, list[Url]] = {}
     for lane in sorted(frontier.waiting(), key=lambda lane: (-frontier.size(lane), lane.id)):
         policy, reason = sites.owner(lane.bucket), snapshot.reason_of(lane)
-        pattern = policy.narrow_pattern_of(lane.bucket)
-        text = replace(pattern, site=policy.site if len(sites) > 1 else "").text
-        if reason and reason.cause is Cause.LEARNED and text not in skips and len(skips) < _MAX_SKIPS:
-            if policy.site not in paying:
-                paying[policy.site] = list(map(split_url, policy.paying_urls()))
-            skips[text] = text, reason.sentence, not any(map(pattern.matches, paying[policy.site]))
+        if reason and reason.cause is Cause.LEARNED and len(skips) < _MAX_SKIPS:
+            pattern = policy.pattern_for(split_url(policy.example_of(lane.bucket)))
+            text = replace(pattern, site=policy.site if len(sites) > 1 else "").text
+            if policy.site not in needed:
+                needed[policy.site] = list(_needed_urls(snapshot, policy))
+            if text not in skips:
+                skips[text] = text, reason.sentence, not any(map(pattern.matches, needed[policy.site]))
     return list(skips.values())
 
 
@@ -31,6 +44,6 @@ def learned_rules(snapshot: Snapshot) -> str:
         ((policy.site if len(snapshot.sites) > 1 else "") + scope, what[1:])
         for policy in snapshot.sites
         for scope, what in policy.keys.ignored
-        if what.startswith("?")
+        if what[1:] in policy.keys.ignored_everywhere
     ]
     return format_rules(learned_skips(snapshot), parameters)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,13 +21,15 @@ from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
+from sitecluster.verify.account import SiteAccount
 from sitecluster.verify.coverage import Coverage
 
 REFRESH_RESULT = "refresh/result"
 _HEADER = ("url", "template", "pattern")
-_COVERAGE_STATS = ("found", "skipped", "audited", "missed_estimate", "missed_at_most")
+_COVERAGE_STATS = ("found", "skipped", "audited", "missed_at_most")
 _CURVE_POINTS = 400
 _EXAMPLES = 3
+_ENTRIES_OF_A_LIST = 5
 
 
 class Results:
@@ -57,11 +59,31 @@ class Results:
 
     def take_refresh_result(self) -> None:
         """A refresh counts changes, not pages."""
-        self.summary.coverage = self.snapshot.conclusion.coverage
         if stored := self.snapshot.store.get_json(REFRESH_RESULT):
             self.summary.coverage = Coverage.from_json(stored["coverage"])
             self.summary.change_counts, self.summary.changes = stored["counts"], stored["changes"]
+        else:
+            self.summary.coverage = self._account()
         add_beyond_links(self.summary, self.snapshot.store)
+
+    def _account(self) -> Coverage:
+        visits: dict[SitePolicy, list[Visit]] = {policy: [] for policy in self._sites}
+        targets = self.target_urls()
+        for policy, visit in self.visits():
+            visits[policy].append(replace(visit, learned=(), experiments=()))
+            is_entity = not policy.mode.seeks_targets and visit.template in policy.wanted.entities
+            if is_entity or (policy.mode.seeks_targets and policy.wanted.is_target(visit)):
+                targets.add(visit.url)
+        forbidden = {url for url, reason in self._dropped().items() if "robots.txt" in reason}
+        sites = {
+            policy.site: SiteAccount(self.snapshot, policy, own, targets).coverage(forbidden)
+            for policy, own in visits.items()
+        }
+        # A site that only links led to, and that the gate refused, has nothing to account for.
+        sites = {
+            site: own for site, own in sites.items() if own.found or own.not_followed or own.doubts
+        } or sites
+        return Coverage.of_sites(self.snapshot.config.mode.counted, sites)
 
     def template_of(self, url: str, when_fetched: str | None) -> str | None:
         """A fetched page's template in the last model."""
@@ -102,7 +124,32 @@ class Results:
             }
             # If most of a template's pages stand there, it is a second layout, and so are its other pages.
             targets |= urls if 2 * len(alike) > len(urls) else alike
-        return targets
+        return targets | self._among_targets(targets)
+
+    def _among_targets(self, targets: set[str]) -> set[str]:
+        """The pages of a template that only the targets' own lists lead to: the same entities in another frame."""
+        places: dict[tuple[str, int], Counter[str | None]] = defaultdict(Counter)
+        others: dict[str | None, list[tuple[tuple[str, int], Visit]]] = defaultdict(list)
+        parents: set[str | None] = set()
+        for policy, visit in self.visits() if targets else ():
+            if visit.is_page and visit.is_useful and visit.trail:
+                place = policy.site, policy.bucket(visit.bucket).context
+                places[place][None if visit.url in targets else visit.template] += 1
+                if visit.url in targets:
+                    parents.add(policy.wanted.current_id(visit.parent))
+                else:
+                    others[visit.template].append((place, visit))
+        kinds = {
+            place: {kind for kind, count in own.items() if count >= _ENTRIES_OF_A_LIST}
+            for place, own in places.items()
+        }
+        return {
+            visit.url
+            for template, own in others.items()
+            if len(own) >= _ENTRIES_OF_A_LIST and template not in parents
+            if all(kinds[place] == {None, template} for place, _ in own)
+            for _, visit in own
+        }
 
     def copies(self) -> set[str]:
         return {visit.url for visit in self.snapshot.log if visit.is_copy and visit.is_page}
@@ -268,9 +315,10 @@ class Results:
         self._write_tsv(folder / "skipped.tsv", (*_HEADER, "reason"), self._skipped_rows())
         waiting = self._waiting_rows(self._frontier.waiting())
         self._write_tsv(folder / "unfetched.tsv", (*_HEADER, "reason"), waiting)
-        if self.summary.coverage is None:
-            (folder / "coverage.json").unlink(missing_ok=True)
-        else:
-            self._write_text(
-                folder / "coverage.json", json.dumps(self.summary.coverage.as_json(), indent=1) + "\n"
-            )
+        if self.summary.coverage:
+            write_coverage(self.summary.coverage, folder, self.snapshot.mask)
+
+
+def write_coverage(coverage: Coverage, folder: Path, mask: Callable[[str], str] = str) -> None:
+    with replacing(folder / "coverage.json") as file:
+        file.write(mask(json.dumps(coverage.as_json(), indent=1)).encode() + b"\n")

@@ -31,8 +31,7 @@ class Likeness(Generic[Owner]):
         page = owner, frozenset(own_values)
         self._first_on.update(dict.fromkeys(self._first_on.missing(set(own_values)), page))
 
-    def nearest(self, values: Set[int]) -> Twin[Owner] | None:
-        """The page that a set of values repeats most fully, of the three that it repeats most."""
+    def nearest(self, values: Set[int]) -> list[Twin[Owner]]:
+        """The three pages that a set of values has most from, the first of them most."""
         pages = Counter(self._first_on.found(values))
-        twins = (Twin(owner, len(own & values), len(own)) for (owner, own), _ in pages.most_common(3))
-        return max(twins, key=lambda twin: twin.share, default=None)
+        return [Twin(owner, len(own & values), len(own)) for (owner, own), _ in pages.most_common(3)]

@@ -1,15 +1,14 @@
 """What one walk of a page's tree gives a crawl: its terms, its facts, and where each link stands."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import islice
 from urllib.parse import unquote
 
-from sitecluster.hashing import text_number
 from sitecluster.pages.facts import Fact, carried_facts, shown_facts
 from sitecluster.pages.html import Element, spaced_text_of
 from sitecluster.pages.terms import Place, StructureReader, Terms
 
-# An element's first classes say what it is, and the later ones how it looks.
-_TELLING_CLASSES = 3
+_COLUMNS = 8
 # Past this many bytes a page has far more facts than are kept, so walking all of it would only cost time.
 _VERY_LARGE = 500_000
 
@@ -30,7 +29,6 @@ class Outline:
     facts: list[Fact]
     _places: dict[Element, Place]
     _by_href: dict[str, Element] | None = None
-    _contexts: dict[tuple[Place | None, ...], int] = field(default_factory=dict)
 
     @property
     def has_password(self) -> bool:
@@ -41,6 +39,20 @@ class Outline:
         """The title and the first headline."""
         found = (next(self.root.iter(*tags), None) for tags in (("title",), ("h1", "h2")))
         return " ".join(spaced_text_of(element) for element in found if element is not None)
+
+    @property
+    def title(self) -> str:
+        return next(map(spaced_text_of, self.root.iter("title")), "")
+
+    @property
+    def headline(self) -> str:
+        """The last of the page's largest headings, since the first may be the site's name; else its title."""
+        found = (
+            list(self.root.iter("h1"))
+            or list(islice(self.root.iter("h2"), 1))
+            or list(self.root.iter("title"))
+        )
+        return spaced_text_of(found[-1]) if found else ""
 
     @property
     def canonical(self) -> str:
@@ -68,20 +80,13 @@ class Outline:
         place = self._places[anchor]
         return len({other.get("href") for other in self.root.iter("a") if self._places[other] is place})
 
-    def context_of(self, url: str) -> int:
-        """A number for where the link to `url` stood: the anchor's tag path and the classes around it."""
-        anchor = self.anchor_of(url)
-        if anchor is None:
-            return 0
+    def context_of(self, anchor: Element) -> int:
+        """A number for where a link stood: its tag path, and its column in a table."""
         parent = anchor.getparent()
         above = None if parent is None else parent.getparent()
-        around = tuple(
-            None if element is None else self._places[element] for element in (anchor, parent, above)
-        )
-        if around not in self._contexts:
-            classes = [" ".join(place.classes[:_TELLING_CLASSES]) for place in around if place]
-            self._contexts[around] = text_number("|".join([around[0].path if around[0] else "", *classes]))
-        return self._contexts[around]
+        cell = next((e for e in (parent, above) if e is not None and e.tag == "td"), None)
+        column = 0 if cell is None else sum(1 for _ in islice(cell.itersiblings(preceding=True), _COLUMNS))
+        return self.path_of(anchor) + column
 
 
 def read_outline(root: Element, with_facts: bool = True, size: int = 0) -> Outline:

@@ -18,6 +18,9 @@ _LOADS_ON_SCROLL = etree.XPath(
     "boolean(//script[(contains(., 'fetch(') or contains(., 'XMLHttpRequest') or contains(., '.ajax('))"
     " and (contains(., 'scroll') or contains(., 'IntersectionObserver'))])"
 )
+_HAS_NEXT_LINK = etree.XPath(
+    "boolean(//*[@href][@rel='next' or contains(@href, 'page=') or contains(@href, '/page/')])"
+)
 _HAS_EMPTY_MOUNT = etree.XPath(
     "boolean(//body//*[self::div or self::ul or self::main or self::tbody][@id][not(*)][not(normalize-space())])"
 )
@@ -31,7 +34,7 @@ class ScriptHint:
     """Owns the first page that spoke for a browser."""
 
     def __init__(self) -> None:
-        self._pages = 0
+        self._pages = self._shells = 0
         self._shell = self._growing = ""
 
     def look_at(self, url: str, root: Element) -> None:
@@ -39,14 +42,21 @@ class ScriptHint:
         if self._pages > _FIRST_PAGES or self._growing or root.find(".//script") is None:
             return
         if _HAS_MORE_BUTTON(root, words=MORE_WORDS) or _LOADS_ON_SCROLL(root):
-            self._growing = url
-        elif root.find(".//a[@href]") is None or (
+            self._growing = "" if _HAS_NEXT_LINK(root) else url
+        elif (root.find(".//a[@href]") is None and len(text_of(root)) < _LITTLE_TEXT) or (
             _HAS_EMPTY_MOUNT(root) and len(text_of(root)) < _LITTLE_TEXT
         ):
-            self._shell = self._shell or url
+            self._shell, self._shells = self._shell or url, self._shells + 1
+
+    @property
+    def url(self) -> str:
+        return self._growing or self._shell
 
     def is_due(self, pages: int) -> bool:
-        return bool(self._growing or (self._shell and pages <= _FEW_PAGES))
+        return bool(
+            self._growing
+            or (self._shell and (pages <= _FEW_PAGES or 2 * self._shells > min(pages, _FIRST_PAGES)))
+        )
 
     def __str__(self) -> str:
         what = (

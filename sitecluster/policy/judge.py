@@ -1,6 +1,6 @@
 """Deciding what a page added: something new, an echo of its URL, nothing, or a copy of another page."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -12,13 +12,15 @@ from sitecluster.policy.echoes import Counting, gist, tokens_of, url_tokens
 from sitecluster.policy.memory import Memory
 from sitecluster.policy.noise import Noise
 from sitecluster.policy.visits import Finding, Visit
-from sitecluster.urls.parsing import Url
+from sitecluster.recent import Recent
+from sitecluster.urls.parsing import Url, key_of
 from sitecluster.urls.tokens import is_opaque, without_numbers
 
 # Two pages are alike if one has this share of what was the other's own.
 ALIKE = 0.8
 # This many of a page's new facts are enough to know it again.
 _OWN_FACTS = 32
+_COPIES_OF_A_PAGE = 8
 
 
 @dataclass
@@ -39,6 +41,10 @@ class Reading:
     """New pieces of text that only repeat the URL."""
     twin_length: int | None = None
     """The length of the URL of an earlier page that this one repeats."""
+    sources: list[int] = field(default_factory=list)
+    """The keys of the earlier pages of which it repeats half or more."""
+    is_stock: bool = False
+    """It repeats a page that many URLs give, such as a login page."""
     is_bare: bool = False
     """But for echoes and noise, an earlier page had just these facts."""
     noisy_tokens: set[str] = field(default_factory=set)
@@ -61,6 +67,10 @@ class Outcome:
     is_view: bool = False
     """It has the path or the template of the page that linked to it, as a filtered or sorted list has."""
     heading: str = ""
+    links: Callable[[], Set[int]] = frozenset
+    """Gives the keys of all its links, which few pages are asked for."""
+    pagers: tuple[str, ...] = ()
+    """The parameters by which it links to its next page."""
 
     @property
     def identity(self) -> int | None:
@@ -81,6 +91,7 @@ class PageJudge:
         self._salt = text_number(site)
         self._seen = memory.facts
         self._likeness = memory.likeness
+        self._copies: Recent[int, int] = Recent(5000)
         self._counting = Counting()
 
     def remember(self, learned: Iterable[int]) -> None:
@@ -99,8 +110,14 @@ class PageJudge:
         reading = Reading(set(placed), set(numbers))
         reading.noisy_tokens = {token for _, _, value in noisy for token in tokens_of(value)}
         unseen = self._seen.missing(reading.facts)
-        if twin := self._likeness.nearest(reading.values):
-            reading.twin_length = twin.owner if twin.share >= ALIKE and twin.size > 1 else None
+        if twins := self._likeness.nearest(reading.values):
+            twin = max(twins, key=lambda twin: twin.share)
+            copies = self._copies[twin.owner[1]] = (self._copies.get(twin.owner[1]) or 0) + (
+                twin.share >= ALIKE
+            )
+            reading.is_stock = copies > _COPIES_OF_A_PAGE
+            reading.sources = [other.owner[1] for other in twins if 2 * other.shared >= other.size]
+            reading.twin_length = twin.owner[0] if twin.share >= ALIKE and twin.size > 1 else None
         if unseen:
             self._weigh(
                 {key: fact for key, fact in placed.items() if key in unseen}, visit, url, outline, reading
@@ -109,7 +126,7 @@ class PageJudge:
             reading.is_bare = not self._is_new(hash(frozenset(reading.facts - unseen)))
         self.remember(reading.facts)
         self.remember(reading.values)
-        self._likeness.add(len(visit.url), reading.own_values)
+        self._likeness.add((len(visit.url), key_of(visit.url)), reading.own_values)
         return reading
 
     def leads(self, links: Iterable[Url]) -> frozenset[int]:

@@ -13,9 +13,10 @@ _FACTS = 200_000
 @dataclass(frozen=True)
 class Memory:
     facts: Recent[int, bool] = field(default_factory=lambda: Recent(_FACTS))
-    likeness: Likeness[int] = field(default_factory=lambda: Likeness(_FACTS // 4))
-    """The owner of a value is the length of its page's URL."""
+    likeness: Likeness[tuple[int, int]] = field(default_factory=lambda: Likeness(_FACTS // 4))
+    """The owner of a value is its page: the length of the URL, and its key."""
     claims: Recent[int, bool] = field(default_factory=lambda: Recent(_FACTS // 2))
     """The page keys of what was fetched."""
     sketches: Recent[int, Any] = field(default_factory=lambda: Recent(_FACTS // 20))
     """The first page under each key that an experiment may use."""
+    identities: Recent[int, bool] = field(default_factory=lambda: Recent(_FACTS))

@@ -74,7 +74,6 @@ class Noise:
         self._everywhere: set[int] = set()
         self._with_news: Counter[Hashable] = Counter()
         self._due_at: dict[Hashable, int] = {}
-        self._measured: dict[Hashable, set[int]] = defaultdict(set)
 
     def split(self, url: Url, facts: list[Fact]) -> tuple[list[Fact], list[Fact]]:
         """A page's facts that are not noise, and those that are."""
@@ -93,16 +92,8 @@ class Noise:
             parts[is_noise].append(fact)
         return parts
 
-    def note_measured(self, url: Url, facts: Iterable[Fact]) -> None:
-        self._measured[section_of(url)].update(place for _, place, _ in facts)
-
-    def is_measured(self, url: Url, facts: Sequence[Fact]) -> bool:
-        """Whether most of a page's places were fetched twice in its section.
-
-        Until then, and again after a redesign, an advert passes for a page's own words.
-        """
-        places = {place for _, place, _ in facts}
-        return 2 * len(places.intersection(self._measured.get(section_of(url), ()))) > len(places)
+    def is_new(self, url: Url, places: Iterable[int]) -> bool:
+        return bool(set(places) - self._places[section_of(url)] - self._everywhere)
 
     def count_news(self, url: Url) -> bool:
         """Count a page that seemed to bring something new. Returns whether it is to be rechecked."""

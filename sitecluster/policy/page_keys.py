@@ -17,6 +17,7 @@ Part = tuple[str, str]
 
 # A part must make no difference to this many different pages. A block or "gone" page is only ever one.
 _PAGES_TO_AGREE = 3
+_PAGER = "pager"
 
 
 class _Sketch(NamedTuple):
@@ -101,6 +102,7 @@ class PageKeys:
         # Those that a page with something of its own refuted. A mere copy may have been a block page.
         self._proven: set[Part] = set()
         self._ignored: frozenset[Part] = frozenset()
+        self._pagers: set[str] = set()
         self._generation = 0
 
     @property
@@ -182,7 +184,10 @@ class PageKeys:
         url, reading, visit = outcome.url, outcome.reading, outcome.visit
         assert reading
         dropped = self._dropped(url)
-        results = []
+        # A list's second page may be a copy by chance, and its third still is none.
+        results: list[Any] = [
+            [_PAGER, "?" + name, None] for name in outcome.pagers if "?" + name not in self._pagers
+        ]
         for part in (
             None,
             *(part for part in self._candidates(url, outcome.canonical) if part not in dropped),
@@ -215,7 +220,9 @@ class PageKeys:
     def learn(self, visit: Visit, fetched: Iterable[Url]) -> bool:
         """Take in the results of a visit's experiments. Returns whether the keys changed."""
         for scope, what, page in visit.experiments:
-            if page is None:
+            if scope == _PAGER:
+                self._pagers.add(what)
+            elif page is None:
                 self._refuted.add((scope, what))
                 if not visit.is_copy:
                     self._proven.add((scope, what))
@@ -224,7 +231,9 @@ class PageKeys:
                 if len(agreeing := self._agreeing[_claim_of((scope, what))]) < _PAGES_TO_AGREE:
                     agreeing.add(page)
         ignored = frozenset(
-            p for p in self._tried - self._refuted if len(self._agreeing[_claim_of(p)]) >= _PAGES_TO_AGREE
+            p
+            for p in self._tried - self._refuted
+            if p[1] not in self._pagers and len(self._agreeing[_claim_of(p)]) >= _PAGES_TO_AGREE
         )
         if ignored == self._ignored:
             return False

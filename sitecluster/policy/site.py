@@ -1,31 +1,38 @@
 """One site's policy: its model, its buckets, and the verdict on each."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from sitecluster.hashing import text_number
 from sitecluster.model.templates import SiteModel
-from sitecluster.policy.buckets import Bucket, Origin
-from sitecluster.policy.giving_up import CHAIN_WIDTH, PATIENCE
+from sitecluster.policy.buckets import Bucket, Origin, names_in
+from sitecluster.policy.identities import identities_of
 from sitecluster.policy.judge import Outcome, PageJudge
 from sitecluster.policy.lessons import Lessons
+from sitecluster.policy.listings import Listings
 from sitecluster.policy.login_walls import LoginWalls
 from sitecluster.policy.memory import Memory
-from sitecluster.policy.modes.base import Grounds, Mode, Verdict
+from sitecluster.policy.modes.base import Grounds, Load, Mode, Verdict
 from sitecluster.policy.page_keys import PageKeys
 from sitecluster.policy.rules import UrlRule
 from sitecluster.policy.targets import Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
-from sitecluster.policy.vocabulary import Vocabulary
-from sitecluster.policy.yields import BucketState, Reward, YieldTable
-from sitecluster.urls.parsing import Url, split_url
+from sitecluster.policy.yields import CHAIN_WIDTH, BucketState, Reward, YieldTable
+from sitecluster.recent import Recent
+from sitecluster.urls.parsing import Url, key_of, split_url
 from sitecluster.urls.patterns import Pattern
 from sitecluster.urls.shape import Shape, parameter_names
-from sitecluster.urls.tokens import ANY_DEPTH, INT
+from sitecluster.urls.tokens import INT, fold_numbers
 
-# Past this many, a site's buckets are only as fine as the model's patterns.
+# Past this many, a site's buckets are no longer told apart by where their links stood.
 _MAX_BUCKETS = 2000
+_REMEMBERED_NAMES = 50_000
+# A text that one place has on so many pages is a label, unless the place has more texts than a bar of tabs.
+_MOST_LABELS = 20
+_RECURRING_LABEL = 3
+# A bucket pays often if one fetch in so many does.
+_OFTEN = 5
 # A pattern with less confidence than this does not tell a URL's template.
 TELLING = 0.8
 
@@ -49,17 +56,26 @@ class Growth(NamedTuple):
 
 
 class SitePolicy:
-    """Owns one site's model, buckets and evidence. Its public attributes are parts that are set once."""
+    """Judges one site's pages, and gives the verdict on each of its buckets. Its public attributes are parts that are set once."""
 
-    def __init__(self, site: str, mode: Mode, targets: Targets, memory: Memory) -> None:
+    def __init__(
+        self, site: str, mode: Mode, targets: Targets, memory: Memory, is_thorough: bool = False
+    ) -> None:
+        """With `is_thorough`, every kind of list is read for as long as it lists other entries."""
         self.site = site
         self.wanted = Wanted(targets if mode.seeks_targets else Targets())
         self.mode = mode.for_site(self.wanted)
         self.judge = PageJudge(site, memory)
         self.keys = PageKeys(memory)
         self.walls = LoginWalls(self.pattern_of)
-        self._yields = YieldTable(self.mode.reward)
-        self._vocabulary = Vocabulary()
+        self._yields = YieldTable(self._reward)
+        self._is_thorough = is_thorough
+        self._listings = Listings()
+        self._names: Recent[str, int] = Recent(_REMEMBERED_NAMES)
+        self._texts: Recent[int, dict[int, set[int]]] = Recent(_MAX_BUCKETS)
+        self._identities = memory.identities
+        self._forms_of_targets: set[object] = set()
+        self._patterns: dict[int, str] = {}
         self._ids: dict[Bucket, int] = {}
         self._model: SiteModel | None = None
         self._labels: Mapping[str, str] = {}
@@ -80,7 +96,10 @@ class SitePolicy:
 
     @property
     def found(self) -> int:
-        return sum(state.groups[-1].found for state in self._yields)
+        return sum(state.own.found for state in self._yields)
+
+    def state(self, bucket: int) -> BucketState:
+        return self._yields[bucket]
 
     def bucket(self, bucket: int) -> Bucket:
         return self._yields[bucket].bucket
@@ -88,158 +107,157 @@ class SitePolicy:
     def example_of(self, bucket: int) -> str:
         return self._yields[bucket].example
 
+    def pattern_for(self, url: Url) -> Pattern:
+        """The model's pattern for a URL, or else its rough form, with all of its parameters."""
+        learned = self._model.first_pattern(url)[0] if self._model else None
+        pattern = learned or Pattern(Shape.rough(url).steps)
+        named = {fold_numbers(name) for name, _ in pattern.params}
+        further = tuple((name.replace(INT, "*"), None) for name in parameter_names(url) if name not in named)
+        return replace(pattern, params=pattern.params + further)
+
     def pattern_of(self, bucket: int) -> str:
-        return state.pattern.text if (state := self._yields.get(bucket)) else ""
+        """That of a bucket's first URL, which stands for the others."""
+        if bucket not in self._patterns and (state := self._yields.get(bucket)):
+            match = self._model and self._model.match(split_url(state.example))
+            self._patterns[bucket] = match.pattern if match else Shape.rough(split_url(state.example)).path
+        return self._patterns.get(bucket, "")
 
     def template_of(self, bucket: int) -> str | None:
-        return state.template if (state := self._yields.get(bucket)) else None
-
-    def narrow_pattern_of(self, bucket: int) -> Pattern:
-        """A bucket's pattern, with the further parameters of its URLs."""
-        state = self._yields[bucket]
-        further = tuple((name.replace(INT, "*"), None) for name in state.further_names)
-        return replace(state.pattern, params=state.pattern.params + further)
-
-    def paying_urls(self) -> Iterator[str]:
-        """One URL of each bucket that has paid more than a first page of its kind does."""
-        paying = (state for state in self._yields if state.groups[-1].wins and state.groups[1].wins > 1)
-        return (state.example for state in paying)
+        state = self._yields.get(bucket)
+        return self.likely_template(bucket, split_url(state.example)) if state else None
 
     def pays_often(self, bucket: int) -> bool:
         """Whether a page of this bucket that went missing would probably be a loss."""
         state = self._yields.get(bucket)
         return state is not None and any(
-            tally.wins * 5 >= tally.fetched - tally.misses > 0 for tally in state.groups
+            tally.finds * _OFTEN >= tally.fetched - tally.run > 0 for tally in (state.own, state.family)
         )
 
-    def has_ever_paid(self, bucket: int) -> bool:
-        """Whether a page of the bucket's pattern has paid, however seldom."""
-        state = self._yields.get(bucket)
-        return state is not None and state.groups[0].wins > 0
-
-    def has_found_in_pattern(self, bucket: int) -> bool:
-        return self._yields[bucket].groups[0].found > 0
-
-    def may_pay(self, bucket: int) -> bool:
-        """Whether a bucket pays often, or too little of its pattern or its link's place was seen to say."""
-        state = self._yields.get(bucket)
-        if state is None:
-            return False
-        pattern, _, place, _ = state.groups
-        is_young_chain = place.fetched < PATIENCE and place.onward > 0 and not self.grounds(bucket)
-        return pattern.fetched < PATIENCE or is_young_chain or self.pays_often(bucket)
-
-    def pages_per_win(self, bucket: int) -> float:
-        """How many wanted pages one that pays has stood for: a list stands for several."""
-        pattern = self._yields[bucket].groups[0]
-        return max(1.0, (pattern.found + pattern.led) / max(pattern.wins, 1))
-
     def is_promising(self, bucket: int) -> bool:
-        verdict = self.verdict(bucket)
-        return verdict is not None and not verdict.parked and self._yields[bucket].groups[2].hits > 0.5
+        own = self._yields[bucket].own
+        return own.finds > 0 and not own.run
 
     def likely_template(self, bucket: int | None, url: Url) -> str | None:
         """An unfetched URL's template: by its pattern if that is telling, else by where its link stood."""
         match = self._model and self._model.match(url)
         if match and match.confidence >= TELLING:
             return match.template
-        votes: Counter[str] = Counter()
-        for tally in state.groups if (state := self._yields.get(bucket or 0)) else ():
-            total = tally.templates.total()
-            votes = Counter(
-                {t: (votes[t] + tally.templates[t]) / (total + 1) for t in votes | tally.templates}
-            )
+        state = self._yields.get(bucket or 0)
+        votes = state and (state.own.templates or state.family.templates)
         return max(sorted(votes), key=votes.__getitem__) if votes else match.template if match else None
 
     def verdict(self, bucket: int) -> Verdict | None:
-        return self.mode.verdict(self._yields[bucket])
+        state, yields = self._yields[bucket], self._yields
+        family = state.bucket.family
+        return self.mode.verdict(
+            state, Load(yields.family_queued[family], yields.family_flying[family], yields.flying.values())
+        )
 
     def grounds(self, bucket: int) -> Grounds | None:
         return self.mode.grounds(self._yields[bucket])
 
-    def evidence(self, bucket: int) -> list[str]:
-        lines = []
-        for tally in state.groups[:2] if (state := self._yields.get(bucket)) else ():
-            line = f"{tally.fetched:,} fetches of {tally.label}"
-            if self.mode.steers:
-                line += f": {tally.wins:,} brought or led to what {self.mode.name} mode wants"
-                line += f", the last {tally.misses:,} did not" if tally.misses else ""
-            if tally.fetched and line not in lines:
-                lines.append(line)
-        return lines
-
     def lessons(self, goal: str) -> dict[str, Any]:
-        patterns = [pattern.text for pattern, _ in self._model.ordered_patterns] if self._model else []
-        return Lessons.write(goal, patterns, self._yields, self.keys.ignored)
+        return Lessons.write(goal, self._yields, self.keys.ignored)
 
-    def bucket_for(self, spelled: str, url: Url, context: int, origin: Origin, is_new: bool = True) -> int:
-        """A link's bucket, which is made if there is none. Only a new link teaches the vocabulary."""
-        names = parameter_names(url)
-        shape = self._vocabulary.learn(url) if is_new else self._vocabulary.shape_of(url)
-        bucket = Bucket(self.site, shape, names, context, origin)
+    def label_of(self, place: int, text: str, page: int) -> int:
+        """A link's context: its place, and its text if that is a label which recurs from page to page, as a tab's is."""
+        labelled, texts = text_number(text, place), self._texts.get(place)
+        if texts is None:
+            texts = self._texts[place] = {}
+        if labelled not in texts and len(texts) >= _MOST_LABELS:
+            # These are titles, so the place gets no further label.
+            texts[0] = set()
+            return place
+        pages = texts.setdefault(labelled, set())
+        pages.update([page] * (len(pages) < _RECURRING_LABEL and 0 not in texts))
+        return labelled if len(pages) >= _RECURRING_LABEL else place
+
+    def bucket_for(self, spelled: str, url: Url, context: int, origin: Origin, filters: int = 0) -> int:
+        """A link's bucket, which is made if there is none."""
+        bucket = Bucket.of(self.site, url, context, origin, filters)
         if bucket not in self._ids and len(self._ids) >= _MAX_BUCKETS:
-            bucket = Bucket(self.site, Shape((ANY_DEPTH,)), ("*",) * bool(names), 0, origin)
-        number = self.refine(self._enter(bucket, spelled), spelled, url)
-        if is_new and self._yields[number].template is None:
+            bucket = bucket._replace(context=0)
+        return self.refine(self.restore(bucket, spelled), spelled, url)
+
+    def note_link(self, url: Url) -> None:
+        if not (self._model and self._model.match(url)):
             self._growth = self._growth._replace(unmatched=self._growth.unmatched + 1)
-        return number
 
     def refine(self, bucket: int, spelled: str, url: Url) -> int:
-        """The bucket itself, or a part of it if the model gives this URL another pattern than the rest."""
-        state, match = self._yields[bucket], self._model and self._model.match(url)
-        if not match or match.pattern == state.pattern.text or len(self._ids) >= 2 * _MAX_BUCKETS:
+        """The bucket itself, or its part for URLs that repeat a target's name or that the model takes for a target."""
+        own = self._yields[bucket].bucket
+        if own.origin not in (Origin.PLAIN, Origin.LIKELY) or not self.mode.seeks_targets:
             return bucket
-        return self._enter(state.bucket._replace(part=match.pattern), spelled)
+        match = self._model and self._model.match(url)
+        is_likely = match and match.confidence >= TELLING and match.template in self.wanted.templates
+        origin = Origin.TWIN if self._repeats_a_name(url) else Origin.LIKELY if is_likely else own.origin
+        return self.restore(own._replace(origin=origin), spelled)
+
+    def _repeats_a_name(self, url: Url) -> bool:
+        """A word that several targets have, such as their script's, names none of them."""
+        return any(self._names.get(name) == 1 for name in names_in(url))
+
+    def may_hide_targets(self, bucket: int) -> bool:
+        """Whether a new model may take some of a bucket's URLs for targets."""
+        own = self._yields[bucket].bucket
+        return own.origin is Origin.PLAIN and (own.shape, own.names) in self._forms_of_targets
 
     def restore(self, bucket: Bucket, example: str) -> int:
-        """Take in a bucket of an earlier run or another worker."""
-        self._vocabulary.adopt(bucket.shape)
-        return self._enter(bucket, example)
-
-    def _enter(self, bucket: Bucket, example: str) -> int:
+        """Take in a bucket, be it of an earlier run or another worker."""
         if bucket not in self._ids:
-            state = BucketState(self._ids.setdefault(bucket, bucket.id), bucket, example, Pattern(()))
-            self._classify(state)
-            self._yields.enter(state)
+            number = self._ids[bucket] = bucket.id
+            self._yields.enter(BucketState(number, bucket, example, lesson=self._lessons.about(bucket)))
         return self._ids[bucket]
-
-    def _classify(self, state: BucketState) -> None:
-        url = split_url(state.example)
-        pattern, match = self._model.first_pattern(url) if self._model else (None, None)
-        state.pattern = pattern if pattern and match else Pattern(state.bucket.shape.steps)
-        state.template = match.template if match else None
-        state.lesson = self._lessons.about(url, state.bucket)
 
     def resize(self, bucket: int, change: int) -> None:
         self._yields.shift(bucket, queued=change)
 
-    def fly(self, request: object, bucket: int, is_out: bool) -> None:
-        self._yields.shift(bucket, flying=1 if is_out else -1)
-        self.mode.fly(request, self._yields[bucket] if is_out else None)
+    def fly(self, bucket: int, change: int) -> None:
+        self._yields.shift(bucket, flying=change)
 
     def record(self, outcome: Outcome) -> Changes:
         """Judge and count a request of this worker. Its visit is filled in for the log."""
-        visit, reading, url, state = (
-            outcome.visit,
-            outcome.reading,
-            outcome.url,
-            self._yields[outcome.visit.bucket],
+        visit, reading, url = outcome.visit, outcome.reading, outcome.url
+        bucket = self._yields[visit.bucket].bucket
+        visit.lone = not url.params or (
+            len(url.params) <= 2 and "{" not in self.pattern_of(visit.bucket).partition("?")[0]
         )
-        visit.lone = not url.params or (len(url.params) <= 2 and state.is_fixed_path)
-        visit.chained = state.groups[1].queued <= CHAIN_WIDTH
-        visit.breeds &= [self.pattern_of(bucket) for bucket in visit.trail[:1]] == [state.pattern.text]
+        visit.chained = self._yields.family_queued[bucket.family] <= CHAIN_WIDTH
         visit.finding = self.judge.judge(outcome)
         if reading:
             visit.words, visit.learned = reading.words, reading.learned
+            visit.is_stock, visit.has_values = reading.is_stock, bool(reading.own_values)
             visit.twinned = reading.twin_length is not None
             visit.placed = reading.has_news_for(visit.url) or reading.echoes > 0
             visit.experiments = self.keys.experiment(outcome)
+            self._read_as_a_list(outcome, bucket)
+            known_as, claimed = identities_of(outcome)
+            visit.repeats = (
+                not visit.new_items and not visit.example and any(key in self._identities for key in claimed)
+            )
+            self._identities.update(dict.fromkeys(known_as, True))
         if visit.is_page:
             self.walls.note_page(visit.bucket)
         if visit.finding is Finding.FAILED:
             self.keys.release(url)
         changes = self._count(visit)
         return changes._replace(keys=changes.keys or visit.finding is Finding.FAILED)
+
+    def _read_as_a_list(self, outcome: Outcome, bucket: Bucket) -> None:
+        visit = outcome.visit
+        is_pager = bucket.origin in (Origin.PAGING, Origin.BACK) and bucket.filters <= 1
+        may_be_list = is_pager or self._is_thorough or bucket.filters or visit.goes_on or not visit.words
+        if (
+            may_be_list
+            and self.mode.checks
+            and not (self.mode.seeks_targets and self.wanted.is_target(visit))
+        ):
+            # Filtered lists show the same entries over and over, so they count as one kind.
+            kind_of_list = (
+                (bucket.shape, bucket.names) if self._is_thorough or not bucket.filters else is_pager
+            )
+            visit.rows, is_unlisted = self._listings.read(kind_of_list, outcome.links())
+            visit.reads_on = is_unlisted and bool(is_pager or self._is_thorough)
 
     def replay(self, visit: Visit, is_earlier: bool = False) -> Changes:
         """Count a recheck, or a visit of an earlier run or another worker."""
@@ -250,6 +268,16 @@ class SitePolicy:
         if visit.is_page and self.mode.steers:
             self.keys.claim(split_url(visit.url))
         return self._count(visit)
+
+    def _reward(self, visit: Visit, state: BucketState) -> Reward:
+        reward = self.mode.reward(visit, state)
+        if reward.found:
+            self._listings.note_found(key_of(visit.url))
+            if self.mode.seeks_targets:
+                self._forms_of_targets.add((state.bucket.shape, state.bucket.names))
+                for name in names_in(split_url(visit.url)):
+                    self._names[name] = (self._names.get(name) or 0) + 1
+        return reward
 
     def _count(self, visit: Visit) -> Changes:
         visit.template, visit.parent = (
@@ -284,8 +312,7 @@ class SitePolicy:
         self._model, self._labels = model, labels
         self._growth = self._growth._replace(modelled=pages, unmatched=0)
         self.wanted.adopt(model, labels, self._yields.latest)
-        for state in self._yields:
-            self._classify(state)
+        self._patterns.clear()
         return self._regroup()
 
     def finish_resuming(self) -> set[int]:
@@ -300,6 +327,7 @@ class SitePolicy:
         return self._regroup() if self.mode.seeks_targets and self.wanted.admit_failure(self.found) else set()
 
     def _regroup(self) -> set[int]:
+        self._names = Recent(_REMEMBERED_NAMES)
         self.mode.start_over(self._yields.settled())
-        self._yields.regroup(self.wanted.current_id)
+        self._yields.rejudge(self.wanted.current_id)
         return set(self.buckets)

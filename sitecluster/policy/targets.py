@@ -77,6 +77,10 @@ class Wanted:
         return self._entities
 
     @property
+    def templates(self) -> set[str]:
+        return self._templates
+
+    @property
     def example_urls(self) -> Collection[str]:
         return self._examples
 
@@ -114,7 +118,9 @@ class Wanted:
 
     def is_kin(self, visit: Visit) -> bool:
         """Whether a page is so like a target that it may be one. With parameters it is only a view of one."""
-        is_alike = visit.template in self._kin and "?" not in visit.url
+        # A page that only a target links to, such as the list of its members, is a part of that target.
+        is_a_part = visit.parent in self._templates and not visit.nth
+        is_alike = visit.template in self._kin and "?" not in visit.url and not is_a_part
         return is_alike or (self._targets.items and visit.template in self._with_items)
 
     def note(self, visit: Visit) -> bool:

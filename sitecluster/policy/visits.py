@@ -32,6 +32,11 @@ class LoginSign(Enum):
     """It is the login page, a redirect to it, or status 401."""
 
 
+# A page with fewer words of its own, that leads to more of its like, is only a step on the way.
+_SIGNPOST_WORDS = 30
+FEW_ROWS = 5
+"""Any page may link to so many wanted ones, in a box of popular pages. A list has more."""
+
 USEFUL = frozenset((Finding.FRESH, Finding.DISTINCT, Finding.NEXT, Finding.FILE))
 COPIES = frozenset((Finding.COPY, Finding.WALL))
 
@@ -76,6 +81,31 @@ class Visit:
     """It was answered with a login form, or sent to one."""
     listed_with: int = 0
     """How many new links stood before its own in the same list, on a page with something new."""
+    nth: int = 0
+    """How many new links stood before its own in the same list, on any page."""
+    dry: int = 0
+    """How many pages in a row with nothing new led here."""
+    is_view: bool = False
+    """It has the path of the page that linked here, or shows that page again."""
+    is_stock: bool = False
+    """It repeats a page that many URLs give."""
+    rows: int = 0
+    """How many pages that the crawl had found it links to."""
+    reads_on: bool = False
+    """It is a page of a list, whose entries its like had not listed before."""
+    count: int = 0
+    """How many entries it says that its list has."""
+    first_row: str = ""
+    """The URL of one of those entries."""
+    heading: int = 0
+    """A number for its headline."""
+    has_values: bool = False
+    """It has a value that no earlier page had, in any place."""
+    repeats: bool = False
+    """It shows an entity that an earlier URL has shown."""
+    status: int = 0
+    """That of an answer that is no success. A login page in place of another counts as 401."""
+    over_limit: bool = False
     refused: bool = False
     """It failed because robots.txt or a middleware would not let it out."""
     audit: bool = False
@@ -104,6 +134,16 @@ class Visit:
     def is_useful(self) -> bool:
         is_repeated_file = self.finding is Finding.FILE and self.twinned
         return (self.finding in USEFUL and not is_repeated_file) or self.new_items > 0
+
+    @property
+    def is_empty(self) -> bool:
+        """An entry of an index, or a step of a chain, with nothing in it."""
+        is_entry = self.is_listed and not self.words and not self.new_links
+        return (
+            self.rows <= FEW_ROWS
+            and not self.login
+            and (is_entry or (self.goes_on and self.chained and self.words < _SIGNPOST_WORDS))
+        )
 
     @property
     def is_listed(self) -> bool:

@@ -1,24 +1,34 @@
-"""What each bucket has yielded over the whole crawl, rolled up into groups that share their evidence."""
+"""What each bucket has brought, and when it has missed often enough to rest."""
 
-from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
+from math import sqrt
 from typing import NamedTuple
 
-from sitecluster.policy.buckets import Bucket, Origin
-from sitecluster.policy.visits import Finding, Visit
-from sitecluster.urls.patterns import Pattern
-from sitecluster.urls.shape import has_wildcard
-from sitecluster.urls.tokens import fold_numbers
+from sitecluster.policy.buckets import Bucket
+from sitecluster.policy.visits import Visit
 
-# The order follows the recent yield: each fetch leaves this much weight to those before it.
-_FADE = 0.8
-# A page gets this share of the credit that goes to the page that it led to.
-_CREDIT_PER_STEP = 0.3
+# A bucket rests after this many misses in a row, or this share of the root of its size if that is more.
+_SHORTEST_RUN, _SHARE_OF_ROOT = 3, 0.7
+# Lists are read on while those that wait may still hide this share of what the site has given.
+_TOLERABLE_LOSS = 0.003
+# An empty page says little of the next: an index may be sparse, and an archive may have a gap.
+_RUN_OF_AN_INDEX, _RUN_OF_A_CHAIN = 40, 20
+# While a site has given fewer pages than this, a chain may be the only way to them, and counts as an index.
+_FEW_FOUND = 30
+# A chain that has paid is followed this much further through a gap.
+_LONGEST_GAP = 32
+CHAIN_WIDTH = 4
+"""With no more than this waiting, each page must have come from the one before."""
+# Each find buys this many more misses, up to the longest run.
+_MISSES_PER_FIND, _LONGEST_RUN = 15, 80
+# A page gets this share of the credit of the page that it led to.
+_CREDIT_PER_STEP = 0.5
 # The latest visits are judged anew under each model. Older ones keep the judgement that they last had.
 _REJUDGED_VISITS = 2500
-
-# A page that does not breed undoes this many that did, so only a kind that nearly always breeds adds up.
+# A page that lists known pages of its kind undoes this many that listed only new ones.
 _BREED_SETBACK = 5
 
 
@@ -29,99 +39,74 @@ class Reward(NamedTuple):
     value: float = 0.0
     """How much it counts for the order."""
     found: bool = False
-    """It is one of the pages that the user is told were found."""
-    miss: float = 1.0
-    """If it does not pay, how much that says about its like."""
+    """It is one of the pages that the crawl is after."""
+    is_miss: bool = True
+    """If it does not pay, whether it says that its like will not either."""
     credits: bool = True
     """If it pays, so do the pages that led to it."""
+    is_copy: bool = False
+    """It does not pay because another URL has shown its page."""
 
 
 @dataclass(slots=True, eq=False)
 class Tally:
-    """The counts of a bucket, or of a group of buckets."""
+    """The counts of a bucket, or of a family of buckets."""
 
-    label: str = ""
     fetched: int = 0
-    wins: int = 0
-    """Fetches that paid, or led to one that did."""
+    gain: float = 0.0
+    finds: int = 0
+    """Pages that paid: its own, and those that its pages led to."""
+    paid: float = 0.0
+    """Its pages that paid. One that linked to others that did counts by its credit."""
+    copies: int = 0
+    lists: int = 0
+    """Its pages that listed found ones."""
     found: int = 0
-    led: int = 0
-    """Pages that paid, which its own pages led to."""
-    run: float = 0.0
-    """The weight of the misses since the last win."""
-    misses: int = 0
-    findings: Counter[Finding] = field(default_factory=Counter)
-    """Those of the misses."""
-    onward: int = 0
-    """The misses that linked to one more of their like."""
+    run: int = 0
+    """Misses in a row."""
+    empty: int = 0
+    """Those of them that were empty pages."""
     barren: int = 0
-    """Steps along a chain since one gave an item or led elsewhere."""
+    """Pages in a row that came from their like and led to more of it, with no item and nothing else behind them."""
     bred: int = 0
-    """Pages in a row, or nearly, that came from their like, bred, and gave no item."""
-    won_at: int = 0
-    missing_since: int = 0
+    """The same for pages that listed several of their like, nearly all of them new."""
+    last_url: str = ""
     templates: Counter[str] = field(default_factory=Counter)
-    led_to: set[str] = field(default_factory=set)
-    weight: float = 0.0
-    hits: float = 0.0
-    leads: float = 0.0
-    """These three fade."""
-    queued: int = 0
-    flying: int = 0
-    members: list[int] = field(default_factory=list)
 
-    def count(self, visit: Visit, reward: Reward, now: int) -> None:
+    def count(self, visit: Visit, reward: Reward, is_own_child: bool) -> None:
         self.fetched += 1
         self.found += reward.found
-        self.weight, self.hits = self.weight * _FADE + 1, self.hits * _FADE + reward.value
-        self.leads *= _FADE
-        self.barren = 0 if visit.new_items else self.barren + (visit.chained and visit.goes_on)
-        self.bred = self.bred + 1 if visit.breeds and not visit.items else max(0, self.bred - _BREED_SETBACK)
+        self.copies += reward.is_copy
+        self.last_url = visit.url
+        self.barren = (
+            0 if visit.new_items else self.barren + (is_own_child and visit.goes_on and visit.chained)
+        )
+        breeds = visit.breeds and is_own_child and not visit.items
+        self.bred = self.bred + 1 if breeds else max(0, self.bred - _BREED_SETBACK)
+        # A menu's links stand in one place, and each leads to another kind of page.
+        is_another_kind = self.templates and visit.template and visit.template not in self.templates
         if visit.template:
             self.templates[visit.template] += 1
         if reward.pays:
-            self._win(now)
-        else:
-            self.missing_since = self.missing_since if self.misses else now
-            self.run += reward.miss
-            self.misses += 1
-            self.onward += visit.goes_on
-            self.findings[visit.finding] += 1
+            self._win(reward.value)
+            self.paid += 1
+        elif visit.reads_on:
+            self.run, self.lists = max(self.run - 1, 0), self.lists + 1
+        elif reward.is_miss and not is_another_kind:
+            # An empty year that links to its months stands for more than an empty week does.
+            weight = 2 if visit.is_empty and visit.new_links > CHAIN_WIDTH else 1
+            self.run += weight
+            self.empty += weight * (visit.is_empty and not reward.is_copy)
 
-    def credit(self, visit: Visit, value: float, now: int) -> None:
-        self.leads += value
-        self.led += 1
+    def credit(self, value: float, step: int) -> None:
         self.barren = self.bred = 0
-        if visit.template:
-            self.led_to.add(visit.template)
-        if self.misses or not self.wins:
-            self._win(now)
+        self._win(value * _CREDIT_PER_STEP**step)
+        self.paid += value * (not step)
 
-    def _win(self, now: int) -> None:
-        self.wins += 1
-        self.run, self.misses, self.onward, self.won_at = 0.0, 0, 0, now
-        self.findings.clear()
-
-    def absorb(self, parts: list["Tally"], current_id: Callable[[str], str | None]) -> None:
-        """Start from the sum of other tallies. Only runs that began after the last win of any are counted."""
-        self.won_at = max(part.won_at for part in parts)
-        for part in parts:
-            self.fetched += part.fetched
-            self.wins += part.wins
-            self.found += part.found
-            self.led += part.led
-            self.barren += part.barren
-            self.bred += part.bred
-            self.led_to.update(filter(None, map(current_id, part.led_to)))
-            for template, count in part.templates.items():
-                self.templates[current_id(template) or template] += count
-            if part.missing_since > self.won_at:
-                self.run, self.misses = self.run + part.run, self.misses + part.misses
-                self.onward += part.onward
-                self.findings += part.findings
-        self.weight = min(self.fetched, 1 / (1 - _FADE))
-        if self.fetched and not self.misses:
-            self.hits, self.leads = (self.weight * total / self.fetched for total in (self.found, self.led))
+    def _win(self, value: float) -> None:
+        self.gain += value
+        self.finds += 1
+        self.run = self.empty = 0
 
 
 @dataclass(slots=True, eq=False)
@@ -129,69 +114,65 @@ class BucketState:
     id: int
     bucket: Bucket
     example: str
-    pattern: Pattern
-    """The model's pattern for its URLs, or its own shape while the model has none."""
-    template: str | None = None
-    lesson: tuple[float, float, int] | None = None
-    """An earlier run's hits and leads per fetch here, and its fetches."""
-    groups: list[Tally] = field(default_factory=list)
-    """From the widest: its pattern, that with its parameter names, that with its link's context, and itself."""
-    family: Tally | None = None
-    """A group across patterns or parameter names, which catches a trap that keeps changing its shape."""
-    settled: Tally | None = None
-    """Its visits that are no longer judged anew."""
+    own: Tally = field(default_factory=Tally)
+    family: Tally = field(default_factory=Tally)
+    site: Tally = field(default_factory=Tally)
+    lesson: tuple[float, int] | None = None
+    """An earlier run's gain here, and its fetches."""
     queued: int = 0
     flying: int = 0
 
     @property
-    def tallies(self) -> list[Tally]:
-        return [self.family, *self.groups] if self.family else self.groups
+    def patience(self) -> float:
+        """The run of misses after which the bucket rests."""
+        own, earned = self.own, _MISSES_PER_FIND * self.own.paid
+        if 2 * own.empty > own.run:
+            is_a_chain = self.queued <= CHAIN_WIDTH and self.site.found >= _FEW_FOUND
+            # A chain's first links have no label yet, and so stand in another bucket of its family.
+            earned = (
+                _MISSES_PER_FIND * max(own.paid, self.family.paid, self.family.lists)
+                if is_a_chain
+                else earned
+            )
+            earned = min(earned, _LONGEST_GAP) if is_a_chain else earned
+            least: float = _RUN_OF_A_CHAIN if is_a_chain else _RUN_OF_AN_INDEX
+        else:
+            is_like_others_in_vain = not self.family.finds and self.family.run - own.run >= _RUN_OF_A_CHAIN
+            by_size = 0 if is_like_others_in_vain else _SHARE_OF_ROOT * sqrt(own.fetched + self.queued)
+            least = min(max(_SHORTEST_RUN, by_size), _RUN_OF_AN_INDEX)
+            if 2 * own.copies > own.fetched or (
+                self.family.run >= _LONGEST_RUN and own.run < self.family.run
+            ):
+                # Its finds were only the first of several ways to a page, or its like have long run dry.
+                earned = 0
+            elif not own.found:
+                # After a run of n misses, about one in n of the waiting lists may still lead to a find.
+                earned = min(earned, self.queued / (_TOLERABLE_LOSS * (self.site.found + 1)))
+        return min(least + earned, _LONGEST_RUN)
 
-    @property
-    def is_fixed_path(self) -> bool:
-        return not has_wildcard(self.pattern.segments)
 
-    @property
-    def further_names(self) -> list[str]:
-        """The parameters of its URLs that their pattern does not name."""
-        named = {fold_numbers(name) for name, _ in self.pattern.params}
-        return [name for name in self.bucket.names if name not in named]
+class _Counts:
+    def __init__(self) -> None:
+        self.of_bucket: dict[int, Tally] = defaultdict(Tally)
+        self.of_family: dict[object, Tally] = defaultdict(Tally)
+        self.of_site = Tally()
 
-    def estimate(self, prior: float, total: Callable[[Tally], float]) -> float:
-        """A rate per fetch: the posterior mean of each group is the prior of the next narrower one."""
-        for tally in self.groups:
-            prior = (total(tally) + prior) / (tally.weight + 1)
-        return prior
-
-
-def _group_keys(state: BucketState) -> Iterator[tuple[Hashable, str]]:
-    bucket, pattern, names = state.bucket, state.pattern.text, state.further_names
-    dry = " (linked from pages with nothing new)" if bucket.origin is Origin.STALE else ""
-    label = pattern + (f" with {', '.join(names)}" if names else "") + dry
-    # One pattern may join a trap with a list that has a gap, and the trap must not speak for the list.
-    joins_sections = any("|" in segment for segment in state.pattern.segments[:1])
-    part = bucket.shape.steps[:1] if dry or joins_sections else ()
-    kind = pattern, bucket.names, bucket.origin, part
-    yield pattern, pattern
-    yield kind, label
-    yield (kind, bucket.context), f"{label} (linked from one place)"
-    yield state.id, f"{label} (one bucket)"
-    if dry:
-        section = f"/{bucket.shape.steps[0]}/**" if bucket.shape.steps[1:] else bucket.shape.path
-        yield (section, bucket.origin), section + dry
-    elif names and bucket.origin is not Origin.PAGING:
-        yield (pattern, bucket.origin, part), f"{pattern} with parameters"
+    def of(self, state: BucketState) -> tuple[Tally, Tally]:
+        return self.of_bucket[state.id], self.of_family[state.bucket.family]
 
 
 class YieldTable:
-    """Owns one site's lifetime counts per bucket, and their roll-up into groups under the present model."""
+    """One site's buckets with their counts, which it works out anew when a new model changes what pays."""
 
     def __init__(self, reward: Callable[[Visit, BucketState], Reward]) -> None:
         self._reward = reward
         self._states: dict[int, BucketState] = {}
-        self._groups: dict[Hashable, Tally] = {}
+        self._members: dict[object, list[int]] = defaultdict(list)
+        self._counts, self._settled = _Counts(), _Counts()
         self._latest: deque[tuple[Visit, Reward]] = deque()
-        self._count = 0
+        self.family_flying: Counter[object] = Counter()
+        self.flying: dict[int, BucketState] = {}
+        self.family_queued: Counter[object] = Counter()
 
     def __len__(self) -> int:
         return len(self._states)
@@ -211,75 +192,68 @@ class YieldTable:
 
     def enter(self, state: BucketState) -> None:
         self._states[state.id] = state
-        tallies = [
-            self._groups.get(k) or self._groups.setdefault(k, Tally(label)) for k, label in _group_keys(state)
-        ]
-        state.groups, state.family = tallies[:4], tallies[4] if tallies[4:] else None
-        for tally in tallies:
-            tally.members.append(state.id)
-            tally.queued += state.queued
-            tally.flying += state.flying
+        self._members[state.bucket.family].append(state.id)
+        (state.own, state.family), state.site = self._counts.of(state), self._counts.of_site
 
     def shift(self, bucket: int, queued: int = 0, flying: int = 0) -> None:
         """Count requests that came or went."""
         state = self._states[bucket]
         state.queued, state.flying = state.queued + queued, state.flying + flying
-        for tally in state.tallies:
-            tally.queued, tally.flying = tally.queued + queued, tally.flying + flying
+        self.family_queued[state.bucket.family] += queued
+        if flying:
+            self.flying[bucket] = state
+        if not state.flying:
+            self.flying.pop(bucket, None)
+        self.family_flying[state.bucket.family] += flying
 
     def add(self, visit: Visit) -> tuple[Reward, set[int]]:
         """Count a visit. Gives its reward, and the buckets whose verdicts may have got better."""
-        self._count += 1
-        improved: list[Tally] = []
-        reward = self._judge(visit, self._count, improved)
+        reward = self._judge(visit)
         if len(self._latest) > _REJUDGED_VISITS:
-            self._tally(*self._latest.popleft(), self._count - _REJUDGED_VISITS, _settled, [])
-        return reward, {bucket for tally in improved for bucket in tally.members}
+            self._count(self._settled, *self._latest.popleft())
+        improved = {visit.bucket, *visit.trail} if reward.pays else {visit.bucket}
+        for state in [self._states[bucket] for bucket in improved if reward.pays and bucket in self._states]:
+            # The hope of a family moves less and less with each find.
+            if state.family.finds.bit_count() <= 2:
+                improved.update(self._members[state.bucket.family])
+        return reward, improved & self._states.keys()
 
-    def _judge(self, visit: Visit, now: int, improved: list[Tally]) -> Reward:
+    def _judge(self, visit: Visit) -> Reward:
         reward = self._reward(visit, self._states[visit.bucket])
         self._latest.append((visit, reward))
-        self._tally(visit, reward, now, lambda state: state.tallies, improved)
+        self._count(self._counts, visit, reward)
         return reward
 
-    def _tally(
-        self,
-        visit: Visit,
-        reward: Reward,
-        now: int,
-        of: Callable[[BucketState], list[Tally]],
-        improved: list[Tally],
-    ) -> None:
+    def _count(self, counts: _Counts, visit: Visit, reward: Reward) -> None:
         state = self._states[visit.bucket]
-        for tally in of(state):
-            if reward.pays and (tally.misses or tally.wins < 3):
-                improved.append(tally)
-            tally.count(visit, reward, now)
-        for step, bucket in enumerate(visit.trail if reward.pays and reward.credits else ()):
-            source = self._states.get(bucket)
+        counts.of_site.found += reward.found
+        trail = [self._states[bucket] for bucket in visit.trail if bucket in self._states]
+        for tally in counts.of(state):
+            tally.count(
+                visit, reward, is_own_child=bool(trail) and trail[0].bucket.shape == state.bucket.shape
+            )
+        # A page that brings k finds earns k / (k + 2), paid as they arrive.
+        value = reward.value * 2 / ((visit.nth + 2) * (visit.nth + 3))
+        for step, source in enumerate(trail if reward.pays and reward.credits else ()):
             # Pages of one kind that lead to each other have had their due.
-            for tally in of(source) if source and source.groups[1] is not state.groups[1] else ():
-                if tally.misses or not tally.wins:
-                    improved.append(tally)
-                tally.credit(visit, reward.value * _CREDIT_PER_STEP**step, now)
+            if source.bucket.shape != state.bucket.shape or 2 * source.own.found <= source.own.fetched:
+                for tally in counts.of(source):
+                    tally.credit(value, step)
 
-    def regroup(self, current_id: Callable[[str], str | None]) -> None:
-        """Build the groups anew, after the buckets' patterns or the mode's wishes have changed."""
-        self._groups = {}
+    def rejudge(self, current_id: Callable[[str], str | None]) -> None:
+        """Count the latest visits again, after the model or the mode's wishes have changed."""
+        for tally in self._settled.of_bucket.values():
+            templates, tally.templates = tally.templates, Counter()
+            for template, count in templates.items():
+                tally.templates[current_id(template) or template] += count
+        self._counts = deepcopy(self._settled)
         for state in self._states.values():
-            self.enter(state)
-        for tally in self._groups.values():
-            if parts := [part for bucket in tally.members if (part := self._states[bucket].settled)]:
-                tally.absorb(parts, current_id)
+            (state.own, state.family), state.site = self._counts.of(state), self._counts.of_site
         visits = self.latest
         self._latest.clear()
-        for now, visit in enumerate(visits, self._count - len(visits) + 1):
-            self._judge(visit, now, [])
+        for visit in visits:
+            self._judge(visit)
 
-    def settled(self) -> Iterable[tuple[BucketState, Tally]]:
-        return ((state, state.settled) for state in self._states.values() if state.settled)
-
-
-def _settled(state: BucketState) -> list[Tally]:
-    state.settled = state.settled or Tally()
-    return [state.settled]
+    def settled(self) -> Iterator[tuple[BucketState, Tally]]:
+        """The counts of the visits that are no longer judged anew."""
+        return ((self._states[bucket], tally) for bucket, tally in self._settled.of_bucket.items())

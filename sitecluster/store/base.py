@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
-VERSION = 2
-"""Version 2 adds fields to links and visits, a cause of holding, and logs. Version 1 is read as it is."""
+VERSION = 3
+"""Each version adds fields to links and visits, kinds of lanes, and logs. The earlier ones are read as they are."""
 VISITS = "visits"
 LASTING = "yesterday"
 """Named values that begin so are handed on from a finished crawl to the next."""

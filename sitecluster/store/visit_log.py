@@ -10,7 +10,7 @@ from sitecluster.policy.visits import Finding, Visit
 from sitecluster.store.base import VISITS, Store
 
 _FIELDS = [field.name for field in fields(Visit)]
-_DROPPED = "dropped"
+_DROPPED, _DOUBTS = "dropped", "doubts"
 # Records read in one go, which keeps the event loop's stalls short.
 _BATCH = 500
 
@@ -63,3 +63,13 @@ class VisitLog:
 
     def dropped(self) -> Iterator[tuple[str, str]]:
         return ((url, reason) for url, reason in map(json.loads, self._store.records(_DROPPED)))
+
+    def doubt(self, site: str, sentence: str) -> None:
+        self._store.append(_DOUBTS, json.dumps([site, sentence]).encode())
+
+    def doubts(self) -> list[tuple[str, str]]:
+        return list(
+            dict.fromkeys(
+                (site, sentence) for site, sentence in map(json.loads, self._store.records(_DOUBTS))
+            )
+        )

@@ -1,9 +1,19 @@
 """Telling a list's next page by its URL."""
 
+import re
+
 from sitecluster.urls.parsing import Url
+from sitecluster.urls.secrets import is_token
 from sitecluster.urls.tokens import INT, fold_numbers, is_opaque, kind, words
 
 _PAGE_WORDS = frozenset(("page", "seite", "pagina", "página", "strona", "sayfa", "sida"))
+PAGE_NAMES = _PAGE_WORDS | {
+    "p", "pg", "pn", "pag", "paged", "pageno", "pagenum", "page_no", "pagenumber", "pageindex", "start", "offset", "ofs",
+    "skip", "from", "st", "cursor", "after", "before",
+}  # fmt: skip
+"""The usual names of a parameter that says which part of a list to show."""
+_DAY = re.compile(r"(?<!\d)(?:19|20)\d\d(?:([-/])[01]?\d\1[0-3]?\d|[01]\d[0-3]\d)/?$")
+_NUMBER = re.compile(r"[0-9]+")
 
 
 def is_next_page(parent: Url, url: Url) -> bool:
@@ -22,6 +32,49 @@ def is_next_page(parent: Url, url: Url) -> bool:
     added = url.segments[len(parent.segments) :]
     is_below = url.segments[: len(parent.segments)] == parent.segments
     return is_below and len(added) <= 2 and words(added[-1])[-1:] == ["2"]
+
+
+def step_between(parent: Url, url: Url) -> int:
+    """1 if a URL is its parent's with a higher number or another cursor, -1 with a lower number, and else 0."""
+    ours, theirs = (
+        f"{own.path}?{sorted(p for p in own.params if not is_token(*p))}" for own in (parent, url)
+    )
+    if ours != theirs and fold_numbers(ours) == fold_numbers(theirs):
+        before, after = ([int(number[:18]) for number in _NUMBER.findall(own)] for own in (ours, theirs))
+        return 1 if after > before else -1
+    added = set(url.params) - set(parent.params)
+    is_a_filter = any(
+        name not in parent.names and name.lower() not in PAGE_NAMES and value.isdecimal()
+        for name, value in added
+    )
+    return int(is_next_page(parent, url) and not is_a_filter)
+
+
+def is_dated(url: str) -> bool:
+    """Whether a URL names a day, and no more than that."""
+    return _DAY.search(url[-40:]) is not None
+
+
+def paging_parameters(parent: Url, url: Url) -> list[str]:
+    """Those by which a URL counts on from its parent, as a list's next page does."""
+    before = dict(parent.params)
+    return [
+        name
+        for name, value in url.params
+        if url.segments == parent.segments
+        and value.isdecimal()
+        and before.get(name) != value
+        and (name.lower() in PAGE_NAMES or str(int(value[:18]) - 1) == before.get(name, "1"))
+    ]
+
+
+def added_filters(parent: Url, url: Url) -> int:
+    """How many parameters a link adds to its page's URL, paging and session ids aside. It may be negative."""
+    before, after = (
+        {name for name, value in own.params if name.lower() not in PAGE_NAMES and not is_token(name, value)}
+        for own in (parent, url)
+    )
+    return len(after) - len(before)
 
 
 def without_paging(segments: tuple[str, ...]) -> tuple[str, ...]:

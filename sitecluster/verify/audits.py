@@ -1,12 +1,11 @@
-"""Audits: fetching a random sample of what was parked, to learn what the skips cost."""
+"""Audits: fetching some of what was skipped, before a crawl ends. A find wakes its bucket."""
 
 from __future__ import annotations
 
 import random
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from math import ceil
-from typing import TYPE_CHECKING
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Cause, Kind, Lane, Placement
@@ -16,126 +15,82 @@ from sitecluster.policy.visits import Visit
 from sitecluster.store.base import Entry
 from sitecluster.verify.bounds import most_missed
 
-if TYPE_CHECKING:
-    from sitecluster.engine.sites import Sites
-
-# By default an audit takes this share of the pages fetched, within these bounds.
-_AUDIT_SHARE, _SMALLEST_AUDIT, _LARGEST_AUDIT = 0.08, 20, 300
-# While more may have been missed than was found, it goes on up to this size. A trap then costs under 250 requests.
-_AUDIT_OF_A_POOR_CRAWL = 80
-# A default audit ends early once it has shown this recall.
-_ENOUGH_RECALL = 0.995
+# By default the audits of a crawl are this share of its other pages, within these bounds.
+_SHARE, _FEWEST, _MOST = 0.06, 20, 300
+# A bucket that never gave a find gets no more audits than this.
+_TRIES_OF_A_BUCKET = 3
 # With a recall to show, it gives up at this many times the other pages: a trap may grow as it is audited.
 _MOST_FOR_RECALL, _LEAST_FOR_RECALL = 10, 2000
 
 
-@dataclass
-class Audit:
-    """Where one site's audit stands."""
-
-    lanes: dict[int, list[Lane]] = field(default_factory=lambda: defaultdict(list))
-    """What can be sampled, by bucket."""
-    skipped: int = 0
-    in_chains: int = 0
-    """Further requests that were skipped and cannot be sampled."""
-    audited: int = 0
-    """Audits of the buckets that are still skipped."""
-    finds: int = 0
-    weight: float = 0.0
-    """The wanted pages behind the skipped requests, if every one of them paid."""
-
-    def _pages(self, requests: float) -> float:
-        return requests * self.weight / self.skipped if self.skipped else 0.0
-
-    @property
-    def estimate(self) -> int:
-        return round(self._pages(self.skipped * self.finds / max(self.audited, 1)))
-
-    def at_most(self, more_audits: int = 0) -> int:
-        """The bound, or what it would be after further audits without a find."""
-        missed = most_missed(self.skipped - more_audits, self.audited + more_audits, self.finds)
-        return ceil(self._pages(missed)) + self.in_chains
-
-
 class Auditor:
-    """Owns how many requests of each bucket were audited, and how many of those paid."""
+    """Chooses the skipped requests to fetch all the same."""
 
-    def __init__(self, frontier: Frontier, sites: Sites, recall: float | None) -> None:
+    def __init__(self, frontier: Frontier, recall: float | None) -> None:
         self._frontier = frontier
-        self._sites = sites
         self._recall = recall
-        self._audited: dict[str, Counter[int]] = defaultdict(Counter)
-        self._finds: dict[str, Counter[int]] = defaultdict(Counter)
-        self._duplicates: set[int] = set()
+        self._audited: Counter[str] = Counter()
+        self._since_find: Counter[str] = Counter()
+        self._of_bucket: Counter[int] = Counter()
 
-    def count(self, visit: Visit, paid: bool) -> None:
-        if visit.audit and visit.is_settled:
-            self._audited[visit.site][visit.bucket] += 1
-            self._finds[visit.site][visit.bucket] += paid
+    def count(self, visit: Visit, is_find: bool) -> None:
+        if visit.audit and not visit.recheck:
+            self._audited[visit.site] += 1
+            self._since_find[visit.site] += visit.is_settled
+            self._of_bucket[visit.bucket] += 1
+        if is_find:
+            self._since_find[visit.site] = 0
 
-    def total(self, site: str) -> tuple[int, int]:
-        """All of a site's audits, and their finds."""
-        return self._audited[site].total(), self._finds[site].total()
+    def _skipped(self, policy: SitePolicy) -> list[Lane]:
+        lanes = self._frontier.waiting(policy.buckets)
+        return sorted(
+            lane for lane in lanes if self._frontier.is_parked(lane) or lane.cause is Cause.DUPLICATE
+        )
 
-    def standing(self, policy: SitePolicy) -> Audit:
-        audit = Audit()
-        for lane in self._frontier.waiting(policy.buckets):
-            reason, size = lane.placement.reason, self._frontier.size(lane)
-            grounds = policy.grounds(lane.bucket) if self._frontier.is_parked(lane) else None
-            if grounds and grounds.is_chain:
-                audit.in_chains += size
-            elif grounds or (reason and reason.cause is Cause.DUPLICATE):
-                audit.lanes[lane.bucket].append(lane)
-                audit.skipped += size
-                audit.weight += size * (policy.pages_per_win(lane.bucket) if grounds else 1)
-        for bucket, count in self._audited[policy.site].items():
-            if bucket in audit.lanes or policy.grounds(bucket):
-                audit.audited += count
-                audit.finds += self._finds[policy.site][bucket]
-        return audit
+    def lacking_for_recall(self, policy: SitePolicy) -> int:
+        """How many more skipped links must bring nothing, to show that few enough of them lead to a new target."""
+        if self._recall is None:
+            return 0
+        skipped, tried = sum(map(self._frontier.size, self._skipped(policy))), self._since_find[policy.site]
+        allowed, more = policy.found * (1 - self._recall), 0
+        while more < skipped and most_missed(skipped - more, tried + more, 0) >= max(allowed, 1):
+            more = min(skipped, more + 1 + more // 8)
+        return more
 
     def send(self, policy: SitePolicy) -> int:
         """Release the next round of a site's audit, and say how many requests that is."""
-        audit = self.standing(policy)
-        size = self._wanted_size(policy, audit)
-        if not audit.skipped or size <= 0:
-            return 0
-        share = min(1.0, size / (audit.skipped + audit.audited))
-        audited = self._audited[policy.site]
-        # Systematic sampling: every bucket gets its share, and what is left over goes by chance.
-        sent, due = 0, random.Random(audited.total()).random()
-        for bucket, lanes in sorted(audit.lanes.items(), key=lambda pair: policy.pattern_of(pair[0])):
-            waiting = sum(map(self._frontier.size, lanes))
-            lacking = max(0.0, share * (waiting + audited[bucket]) - audited[bucket])
-            for lane in lanes:
-                due += lacking * self._frontier.size(lane) / waiting
-                sent += sum(self.release(entry, lane) for entry in self._draw(lane, int(due)))
-                due %= 1
-        return sent
+        lanes, spent = self._skipped(policy), self._audited[policy.site]
+        pages, chance = policy.growth.pages - spent, random.Random(spent)
+        if self._recall:
+            size = min(
+                self.lacking_for_recall(policy), max(_MOST_FOR_RECALL * pages, _LEAST_FOR_RECALL) - spent
+            )
+            sizes = list(map(self._frontier.size, lanes))
+            shares = Counter(chance.sample(lanes, size, counts=sizes) if size > 0 else ())
+        else:
+            lanes = [
+                lane
+                for lane in lanes
+                if self._of_bucket[lane.bucket] < _TRIES_OF_A_BUCKET or policy.state(lane.bucket).own.found
+            ]
+            shares = self._evenly(lanes, int(min(max(pages * _SHARE, _FEWEST), _MOST)) - spent, chance)
+        drawn = [(entry, lane) for lane, count in shares.items() for entry in self._draw(lane, count, chance)]
+        return sum(self.release(entry, lane) for entry, lane in drawn)
 
-    def _wanted_size(self, policy: SitePolicy, audit: Audit) -> int:
-        """How large the audit of what is skipped now should be; 0 if it is large enough."""
-        spent, finds = self.total(policy.site)
-        pages, recall = policy.growth.pages - spent, self._recall or _ENOUGH_RECALL
-        # A little to spare, since the last model may count the found pages differently.
-        allowed = 0.9 * policy.found * (1 - recall) / recall
-        usual = min(max(int(pages * _AUDIT_SHARE), _SMALLEST_AUDIT), _LARGEST_AUDIT)
-        more = 0
-        while more < audit.skipped and audit.at_most(more) - audit.in_chains > allowed:
-            more = min(audit.skipped, more + 1 + more // 8)
-        if self._recall and more:
-            left = max(_MOST_FOR_RECALL * pages, _LEAST_FOR_RECALL) - spent
-            return audit.audited + min(more, left) if left > 0 else 0
-        if audit.at_most() - audit.in_chains > policy.found and spent < _AUDIT_OF_A_POOR_CRAWL and more:
-            return audit.audited + min(more, _SMALLEST_AUDIT)
-        # Each find has released a group and so changed what is skipped, which is worth another round.
-        is_spent = spent >= usual * (1.5 + finds) or audit.audited >= 0.8 * usual
-        return 0 if is_spent or not more else min(audit.audited + more, usual)
+    def _evenly(self, lanes: list[Lane], size: int, chance: random.Random) -> Counter[Lane]:
+        """One request for each of the lanes that were audited least, so that a wide trap cannot use up the audit."""
+        chance.shuffle(lanes)
+        lanes.sort(key=lambda lane: self._of_bucket[lane.bucket])
+        return Counter(lanes[: max(size, 0)])
 
-    def _draw(self, lane: Lane, count: int) -> list[Entry]:
-        # A lane is in random order, so any of its requests are a fair sample.
-        entries = self._frontier.last(lane, 2 * count + 8) if count else []
-        return [entry for entry in entries if not Link.decode(entry.link).acts][:count]
+    def _draw(self, lane: Lane, count: int, chance: random.Random) -> Iterator[Entry]:
+        """A uniform sample, whatever the priorities, of the requests that do not act."""
+        harmless = (entry for entry in self._frontier.entries(lane) if not Link.decode(entry.link).acts)
+        sample = list(islice(harmless, count))
+        for seen, entry in enumerate(harmless, count + 1):
+            if (place := chance.randrange(seen)) < count:
+                sample[place] = entry
+        return iter(sample)
 
     def release(self, entry: Entry, lane: Lane) -> bool:
         """Have one parked request fetched all the same."""

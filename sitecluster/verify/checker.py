@@ -1,23 +1,27 @@
-"""Deciding which finished requests call for a recheck, now or at the end."""
+"""Deciding which finished requests call for a second fetch: for an outage, for noise, or for a redesign."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Kind, Placement
 from sitecluster.frontier.links import Lease
-from sitecluster.policy.visits import Finding, Visit
+from sitecluster.policy.noise import differences, section_of
+from sitecluster.policy.site import SitePolicy
+from sitecluster.policy.visits import FEW_ROWS, Finding, Visit
 from sitecluster.policy.yields import Reward
+from sitecluster.recent import Recent
 from sitecluster.store.base import Store
-from sitecluster.verify.outage_watch import OutageWatch
-from sitecluster.verify.outages import Streak
-from sitecluster.verify.rechecks import Rechecks, lesson_of
-from sitecluster.verify.sightings import Sighting
-from sitecluster.verify.suspects import Suspects
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.tokens import is_opaque, without_numbers
+from sitecluster.verify.compare import Likeness, Sighting, compare
+from sitecluster.verify.outages import OutageCheck
+from sitecluster.verify.rechecks import Rechecks
 
 if TYPE_CHECKING:
     from sitecluster.engine.flight import Flight
@@ -26,109 +30,135 @@ if TYPE_CHECKING:
 # A block page has few words. A page with more that are new to the crawl is taken at its word.
 _BLOCK_PAGE_WORDS = 150
 # An advert or a counter has fewer words than this.
-_TERSE_WORDS = 30
-_KIN = -1
-"""In a streak, the look of any page that stands where the targets do and is none."""
+_NOISE_WORDS = 30
+# A site gets a few rechecks that find no noise, and one more for every so many pages.
+_FEW_QUIET, _PAGES_PER_QUIET = 3, 200
+# After so many other pages in a row where targets were, and then each time that has grown as many times, a target is
+# fetched again.
+_STRANGERS = 4
 
 
-def _may_owe_its_news_to_noise(visit: Visit, reward: Reward) -> bool:
-    """Only where that matters: an empty entry of an index must not pass for an unwanted page."""
-    is_terse_entry = visit.is_listed and visit.words < _TERSE_WORDS
-    return visit.finding is Finding.FRESH and (reward.pays or visit.goes_on or is_terse_entry)
+def _as_recheck(lease: Lease) -> Visit:
+    return Visit(lease.entry.url, lease.site, lease.bucket, Finding.STALE, recheck=True)
 
 
 class Checker:
-    """Owns the rechecks, the outage watch, the suspects, and each site's run of pages that are nearly targets."""
+    """Sees each finished request of a crawl that wants every page of a kind."""
 
     def __init__(
-        self, store: Store, sites: Sites, frontier: Frontier, counts: Counter[str], clock: Callable[[], float]
+        self,
+        store: Store,
+        sites: Sites,
+        frontier: Frontier,
+        counts: Counter[str],
+        clock: Callable[[], float],
+        needs_noise_of_targets: bool,
     ) -> None:
+        """Records and refreshes must know the noise of the wanted pages, which steering seldom needs."""
         self._store = store
         self._sites = sites
         self._frontier = frontier
         self._counts = counts
-        self._kin: dict[str, Streak] = defaultdict(Streak)
+        self._needs_noise_of_targets = needs_noise_of_targets
         self.rechecks = Rechecks(clock)
-        self._outages = OutageWatch(sites, self.rechecks)
-        self._suspects = Suspects(store, sites, self.rechecks, self._outages, self._requeue)
+        self.outages = OutageCheck(store, sites, self.rechecks, self._requeue)
+        self._titles: Recent[tuple[int, int], str] = Recent(20_000)
+        self._quiet: Counter[str] = Counter()
+        self._targets: dict[str, tuple[Lease, Sighting]] = {}
+        self._strangers: Counter[str] = Counter()
+        self._ask_at: dict[str, int] = {}
 
     def is_blocked(self, site: str, flight: Flight) -> bool:
         """Whether a request was answered by an outage that is known to be going on."""
-        look = self._outages.look_of_outage(site)
-        return look is not None and look == flight.sighting().look
+        signature = self.outages.signature_of_outage(site)
+        return signature is not None and signature == flight.sighting().signature
 
     def watch(self, lease: Lease, flight: Flight, visit: Visit | None, reward: Reward) -> None:
-        """See a finished request. `visit` is None for a redirect that was followed."""
-        if not lease.link.repeatable or lease.entry.request is None or lease.link.acts:
+        """`visit` is None for a redirect that was followed."""
+        if (
+            not lease.link.repeatable
+            or lease.entry.request is None
+            or lease.link.acts
+            or (visit and visit.refused)
+        ):
             return
-        policy, streak, sighting = (
-            self._sites.owner(lease.bucket),
-            self._outages.streak(lease.site),
-            flight.sighting(),
-        )
-        has_words = bool(visit and visit.words) and policy.judge.noise.is_measured(flight.url, sighting.facts)
-        streak.note_answer(flight.url, sighting.look, has_words)
-        leads = policy.judge.leads(flight.new_links)
-        # On the first pages even the links of the site's frame are new.
-        leads_on = bool(leads) and policy.growth.pages > 2
-        is_terse = visit is None or (
-            visit.words <= _BLOCK_PAGE_WORDS and visit.finding is not Finding.FILE and not visit.refused
-        )
-        may_be_block_page = is_terse and not streak.is_real(sighting.look)
-        is_suspect = may_be_block_page and (visit is None or not leads_on)
-        if may_be_block_page:
-            self._suspects.add(lease, sighting, led_on=not is_suspect)
-        if self._outages.look_of_outage(lease.site):
+        policy, sighting = self._sites.owner(lease.bucket), flight.sighting()
+        leads_on = bool(policy.judge.leads(flight.new_links))
+        self.outages.note_answer(lease, sighting, self._is_doubtful(visit, sighting, leads_on))
+        if visit is None or not visit.is_answered or self.outages.signature_of_outage(lease.site):
             return
-        if is_suspect and visit and visit.is_copy:
-            self._outages.doubt_witnesses(lease.site, sighting.look)
-        if visit and _may_owe_its_news_to_noise(visit, reward) and policy.judge.noise.count_news(flight.url):
+        if (leads_on or reward.found or lease.link.start) and not lease.link.is_moved:
+            self.outages.note_good(lease, sighting)
+        if self._may_owe_its_news_to_noise(policy, visit, reward) and policy.judge.noise.count_news(
+            flight.url
+        ):
+            self._quiet[lease.site] += 1
             self.rechecks.ask(lease, partial(self._hear_again, lease, sighting))
-        is_kin = visit is not None and self._watch_for_redesign(lease, visit, reward)
-        look = sighting.look if is_suspect and not has_words else None
-        is_plain = look is None and not is_kin
-        has_paid = visit is not None and (
-            leads_on or (reward.found and not visit.stranger and not visit.example)
+        if policy.mode.seeks_targets:
+            self._watch_for_redesign(lease, visit, sighting, reward)
+
+    def _is_doubtful(self, visit: Visit | None, sighting: Sighting, leads_on: bool) -> bool:
+        """A bare answer is, unless its bucket has given its markup under another title."""
+        if visit is None or not visit.is_answered:
+            return True
+        if (
+            not visit.is_page
+            or visit.words > _BLOCK_PAGE_WORDS
+            or visit.rows + leads_on * visit.new_links > FEW_ROWS
+        ):
+            return False
+        markup = visit.bucket, sum(sighting.terms)
+        earlier, title = self._titles.get(markup), without_numbers(sighting.heading)
+        self._titles[markup] = title if earlier is None else earlier
+        return earlier in (None, title) or not visit.is_useful
+
+    def _may_owe_its_news_to_noise(self, policy: SitePolicy, visit: Visit, reward: Reward) -> bool:
+        """Only where a skip depends on it: in a chain or a maze, in an index, and under a session id."""
+        if visit.finding is not Finding.FRESH:
+            return False
+        if reward.found and self._needs_noise_of_targets:
+            return True
+        has_token = visit.twinned and any(is_opaque(value) for _, value in split_url(visit.url).params)
+        is_bare = visit.words < _NOISE_WORDS and not (reward.found and policy.mode.seeks_targets)
+        matters = (
+            has_token or visit.breeds or (visit.goes_on and visit.chained) or (is_bare and not visit.rows)
         )
-        # An early outage finds no other witness than the start page, whose noise is not measured yet.
-        is_sound_start = lease.link.start and (is_plain or bool(visit and visit.words))
-        if ((is_plain and has_paid) or is_sound_start) and sighting.is_answered and not lease.link.is_moved:
-            known_by = sighting._replace(links=leads) if leads_on else sighting
-            self._outages.note_witness(lease, known_by, is_target=reward.found and policy.mode.seeks_targets)
-        if look is not None and not policy.pays_often(lease.bucket):
-            return
-        if streak.add(look) and look:
-            self._ask_witness(lease, look)
+        return matters and self._quiet[visit.site] < _FEW_QUIET + policy.growth.pages // _PAGES_PER_QUIET
 
     def _hear_again(self, lease: Lease, first: Sighting, second: Sighting) -> Visit | None:
-        """A recheck for noise may show quite another page. One of the two was then an outage's."""
-        if not second.is_same_page_as(first) and not second.shows_noise_of(first):
-            self._suspects.distrust(lease.site, first.look, second.look)
-            self._outages.dismiss(lease)
-        return lesson_of(self._sites.owner(lease.bucket), lease, first, second)
+        likeness = compare(first, second)
+        if likeness is Likeness.DIFFERENT and lease.stored and not lease.link.again:
+            # One of the two answers was an outage's.
+            self.outages.note_answer(lease, first, is_doubtful=True)
+        noise = sorted(differences(first.facts, second.facts)) if likeness is Likeness.SAME else []
+        self._quiet[lease.site] -= self._sites.owner(lease.bucket).judge.noise.is_new(lease.url, noise)
+        return replace(_as_recheck(lease), noise=noise) if noise else None
 
-    def _watch_for_redesign(self, lease: Lease, visit: Visit, reward: Reward) -> bool:
-        """After a run of pages that stand where the targets do and are none, a target is fetched again.
+    def _watch_for_redesign(self, lease: Lease, visit: Visit, sighting: Sighting, reward: Reward) -> None:
+        """After a run of other pages at URLs like the targets', a target is fetched again."""
+        site = lease.site
+        if reward.found:
+            self._strangers[site] = 0
+            # An early model may take another kind of page for a target, so an example is best.
+            if sighting.own_values and (site not in self._targets or visit.example):
+                self._targets[site] = lease, sighting._replace(facts=[], values=set())
+        elif (
+            site in self._targets
+            and visit.is_useful
+            and section_of(lease.url) == section_of(self._targets[site][0].url)
+        ):
+            self._strangers[site] += 1
+            if self._strangers[site] >= self._ask_at.get(site, _STRANGERS):
+                self._ask_at[site] = _STRANGERS * self._strangers[site]
+                self.rechecks.ask(self._targets[site][0], partial(self._hear_target, *self._targets[site]))
 
-        Returns whether this is such a page. A redesign moves the links too, so its URL alone may show that.
-        """
-        policy = self._sites.owner(lease.bucket)
-        if not policy.mode.seeks_targets:
-            return False
-        is_among_targets = visit.is_page and visit.is_useful and policy.has_found_in_pattern(lease.bucket)
-        is_kin = not reward.found and (reward.pays or is_among_targets)
-        if (is_kin or reward.found) and self._kin[lease.site].add(_KIN if is_kin else None):
-            self._ask_witness(lease, _KIN)
-        return is_kin
-
-    def _ask_witness(self, lease: Lease, look: int) -> None:
-        target = self._outages.witness_of_redesign(lease) if look == _KIN else None
-        if witness := target or self._outages.witness_for(lease.site, lease.bucket, look):
-            self.rechecks.ask(witness.lease, partial(self._outages.hear, witness, look))
-
-    def settle(self) -> bool:
-        """With nothing left to fetch, clear the suspects. Returns whether there is work in that."""
-        return self._suspects.settle()
+    def _hear_target(self, lease: Lease, first: Sighting, second: Sighting) -> Visit | None:
+        """A target's new template inherits its role."""
+        if compare(first, second) is not Likeness.REDESIGNED:
+            return None
+        return replace(
+            _as_recheck(lease), template=second.template, is_page=True, stranger=True, example=True
+        )
 
     def _requeue(self, lease: Lease) -> None:
         link = lease.link._replace(again=lease.link.again + 1)

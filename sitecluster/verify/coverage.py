@@ -1,156 +1,163 @@
-"""The statement of completeness: what was found, what was skipped, and how much may have been missed."""
+"""The account of a crawl: whether it is complete, what it found, and what it left."""
 
-from __future__ import annotations
-
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
-
-from sitecluster.frontier.frontier import Frontier
-from sitecluster.frontier.lanes import Cause
-from sitecluster.policy.site import SitePolicy
-from sitecluster.verify.audits import Auditor
-from sitecluster.verify.bounds import CONFIDENCE
-
-if TYPE_CHECKING:
-    from sitecluster.engine.config import Config
+from dataclasses import asdict, astuple, dataclass, field, fields
+from typing import Any
 
 FORMAT = "sitecluster-coverage"
-VERSION = 1
-_SHOWN_CHAINS = 5
+VERSION = 2
+COMPLETE, PRUNED, INCOMPLETE = "complete", "pruned", "incomplete"
+_SUMMED = (
+    "found",
+    "skipped",
+    "skipped_by_rule",
+    "audited",
+    "audit_finds",
+    "dead_links",
+    "reached",
+    "reported",
+)
+_NAMED_KINDS = 2
+SAMPLED = "sampled pages"
+
+
+@dataclass
+class NotFollowed:
+    """One kind of link that was left."""
+
+    pattern: str
+    count: int
+    tried: int
+    example: str
+    last_url: str | None = None
+    """Of a list that was cut off, its last page that was read."""
 
 
 @dataclass
 class Coverage:
+    """docs/coverage.md says what each value means."""
+
     counted: str
-    """What `found` counts."""
     found: int = 0
     skipped: int = 0
     skipped_by_rule: int = 0
     audited: int = 0
     audit_finds: int = 0
-    missed_estimate: int = 0
-    missed_at_most: int | None = 0
+    dead_links: int = 0
+    not_followed: list[NotFollowed] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    site_count: int | None = None
+    """How many targets the site says that it has."""
+    bound: int | None = None
+    """A limit on the loss that is sound although the crawl is not complete."""
+    recall_shown: float | None = None
     reached: int = 0
     reported: int = 0
     """The results that the site's searches say they have, of which `reached` were shown."""
-    sites: dict[str, Coverage] = field(default_factory=dict)
+    sites: dict[str, "Coverage"] = field(default_factory=dict)
+
+    @property
+    def status(self) -> str:
+        if self.doubts:
+            return INCOMPLETE
+        if self.sites:
+            return PRUNED if any(site.status == PRUNED for site in self.sites.values()) else COMPLETE
+        return PRUNED if self.not_followed and self.site_count != self.found else COMPLETE
+
+    @property
+    def missed_at_most(self) -> int | None:
+        if self.status == COMPLETE:
+            return 0
+        bounds = [site.missed_at_most for site in self.sites.values()] or [self.bound]
+        return None if None in bounds or (self.doubts and not any(bounds)) else sum(filter(None, bounds))
 
     @classmethod
-    def of_sites(cls, counted: str, sites: dict[str, Coverage]) -> Coverage:
+    def of_sites(cls, counted: str, sites: dict[str, "Coverage"]) -> "Coverage":
         whole = cls(counted, sites=sites)
-        for name in (
-            "found",
-            "skipped",
-            "skipped_by_rule",
-            "audited",
-            "audit_finds",
-            "missed_estimate",
-            "reached",
-            "reported",
-        ):
+        for name in _SUMMED:
             setattr(whole, name, sum(getattr(site, name) for site in sites.values()))
-        bounds = [site.missed_at_most for site in sites.values()]
-        whole.missed_at_most = None if None in bounds else sum(filter(None, bounds))
-        doubts = (
-            f"{name}: {doubt}" if len(sites) > 1 else doubt
-            for name, site in sites.items()
-            for doubt in site.doubts
-        )
-        whole.doubts = list(doubts)
+        for name, site in sites.items():
+            prefix = name * (len(sites) > 1)
+            whole.doubts += [f"{prefix}: {doubt}" if prefix else doubt for doubt in site.doubts]
+            whole.not_followed += [
+                NotFollowed(prefix + k.pattern, *astuple(k)[1:]) for k in site.not_followed
+            ]
+        whole.not_followed.sort(key=lambda kind: -kind.count)
+        if counts := [site.site_count for site in sites.values()]:
+            whole.site_count = None if None in counts else sum(filter(None, counts))
+            whole.recall_shown = min(site.recall_shown or 0 for site in sites.values()) or None
         return whole
 
+    def _values(self) -> dict[str, Any]:
+        values = {
+            own.name: getattr(self, own.name) for own in fields(self) if own.name not in ("sites", "bound")
+        }
+        values["not_followed"] = list(map(asdict, self.not_followed))
+        return {"status": self.status, "missed_at_most": self.missed_at_most, **values}
+
     def as_json(self) -> dict[str, Any]:
-        values = asdict(self)
-        for site in values["sites"].values():
-            del site["sites"]
-        return {"format": FORMAT, "version": VERSION, **values}
+        sites = {name: site._values() for name, site in self.sites.items()}
+        return {"format": FORMAT, "version": VERSION, **self._values(), "sites": sites}
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Coverage:
-        sites = {name: cls(**site) for name, site in values["sites"].items()}
+    def from_json(cls, values: dict[str, Any]) -> "Coverage":
+        """Version 1 is read too. It is stored only for a refresh, whose bound still holds."""
+        sites = {}
+        for name, stored in values["sites"].items():
+            site = sites[name] = cls(
+                **{own.name: stored[own.name] for own in fields(cls) if own.name in stored}
+            )
+            site.not_followed = [NotFollowed(**kind) for kind in stored.get("not_followed", ())]
+            if "status" not in stored and site.skipped:
+                site.not_followed = [NotFollowed("/{**}", site.skipped, site.audited, "")]
+            site.bound = stored["missed_at_most"]
         return cls.of_sites(values["counted"], sites)
 
     @property
     def sentence(self) -> str:
-        searched = f"; the search reached {self.reached:,} of the {self.reported:,} that the site reports"
-        return self._of_links() + searched * bool(self.reported)
+        """The account in a sentence or two, with the next step. The doubts are shown beside it."""
+        counted = self.counted.removesuffix("s") if self.found == 1 else self.counted
+        found = f"{self.status.capitalize()}: {self.found:,} {counted} found."
+        searched = (
+            f" The search reached {self.reached:,} of the {self.reported:,} results that the site reports."
+        )
+        return f"{found} {self._of_links()}".strip() + searched * bool(self.reported)
 
     def _of_links(self) -> str:
-        skipped = (
-            f"{self.skipped:,} request{'' if self.skipped == 1 else 's'} skipped"
-            if self.skipped
-            else "nothing skipped"
-        )
-        by_rule = f", besides {self.skipped_by_rule:,} by your rules" if self.skipped_by_rule else ""
-        said = f"{self.found:,} {self.counted} found, {skipped}{by_rule}"
-        if self.missed_at_most is None:
-            return f"{said}; no bound can be given on what was missed"
-        if not self.skipped:
-            return said
-        fate = "" if self.counted == "changes" else ", whose like were then fetched"
-        finds = f"{self.audit_finds:,}{fate}" if self.audit_finds else "none"
-        audit = f"an audit of {self.audited:,} found {finds}, so " if self.audited else ""
-        if not self.missed_at_most:
-            return f"{said}; {audit}none were missed ({CONFIDENCE:.0%})"
-        return f"{said}; {audit}at most {self.missed_at_most:,} were missed ({CONFIDENCE:.0%})"
+        if self.status == INCOMPLETE:
+            return ""
+        if self.counted == "changes" and self.not_followed:
+            return (
+                f"{self.skipped:,} pages showed no sign of a change and were not fetched. A sample of "
+                f"{self.audited:,} shows at 95% confidence that at most {self.missed_at_most or 0:,} of them changed."
+            )
+        if self.site_count == self.found:
+            return f"The site's own list says {self.found:,} too."
+        if self.status == COMPLETE:
+            return (
+                "Every link was followed"
+                + f", but for {self.skipped_by_rule:,} that your rules skip" * bool(self.skipped_by_rule)
+                + "."
+            )
+        return f"{self._what_was_left()} {self._next_step()}"
 
+    def _what_was_left(self) -> str:
+        total, named = sum(kind.count for kind in self.not_followed), self.not_followed[:_NAMED_KINDS]
+        kinds = [f"{kind.count:,} like {kind.pattern}" for kind in named]
+        kinds += [f"{rest:,} others" for rest in [total - sum(kind.count for kind in named)] if rest]
+        cut = next(
+            (f" A list was cut off after {kind.last_url}." for kind in self.not_followed if kind.last_url), ""
+        )
+        why = (
+            "the sample has enough like them"
+            if self.counted == SAMPLED
+            else "links like them brought nothing"
+        )
+        return f"{total:,} link{'s were' if total > 1 else ' was'} not followed, since {why}: {', '.join(kinds)}.{cut}"
 
-def site_coverage(
-    policy: SitePolicy, config: Config, frontier: Frontier, auditor: Auditor, failed: int, is_finished: bool
-) -> Coverage:
-    """`failed` counts the requests that ended in an error where wanted pages are."""
-    audit, lanes = auditor.standing(policy), frontier.waiting(policy.buckets)
-    held: Counter[Cause] = Counter()
-    for lane in lanes:
-        if lane.placement.reason:
-            held[lane.placement.reason.cause] += frontier.size(lane)
-    coverage = Coverage(policy.mode.counted, policy.found, audit.skipped + audit.in_chains, held[Cause.RULE])
-    coverage.audited, coverage.audit_finds = auditor.total(policy.site)
-    coverage.missed_estimate, coverage.missed_at_most = audit.estimate + failed, audit.at_most() + failed
-    if unbounded := list(_why_no_bound(policy, held, is_finished)):
-        coverage.missed_at_most, coverage.doubts = None, unbounded
-        return coverage
-    parked = (lane.bucket for lane in lanes if frontier.is_parked(lane))
-    chains = {
-        policy.narrow_pattern_of(b).text: g for b in parked if (g := policy.grounds(b)) and g.is_doubtful
-    }
-    for pattern, grounds in list(chains.items())[:_SHOWN_CHAINS]:
-        coverage.doubts.append(
-            f"Pages that only lead to more of their like were cut off: {grounds.sentence}. The bound does not cover "
-            f"what lies beyond. To follow them to their end, add {pattern} to SITECLUSTER_KEEP."
-        )
-    if failed:
-        coverage.doubts.append(
-            f"{failed:,} requests failed for good where wanted pages are, and the bound does not cover their links. "
-            "Raise RETRY_TIMES or DOWNLOAD_DELAY, and crawl again."
-        )
-    if config.recall and policy.found < config.recall * (policy.found + coverage.missed_at_most):
-        coverage.doubts.append(
-            f"A recall of {config.recall:g} could not be shown: what is skipped kept growing, or cannot be sampled. "
-            "Name the trap in SITECLUSTER_SKIP, or the wanted pages in SITECLUSTER_KEEP."
-        )
-    return coverage
-
-
-def _why_no_bound(policy: SitePolicy, held: Counter[Cause], is_finished: bool) -> Iterator[str]:
-    if not policy.mode.checks:
-        yield "A sample leaves pages out on purpose. Set SITECLUSTER_MODE to guard or focus to get them all."
-    elif not is_finished:
-        yield "The crawl is not finished. Run it again with the same SITECLUSTER_DIR to resume it."
-    elif policy.wanted.has_failed or (
-        policy.mode.seeks_targets and not policy.found and policy.growth.pages > 1
-    ):
-        yield "No page matched the targets, any example aside, so none could be counted. Check SITECLUSTER_TARGETS."
-    if count := held[Cause.OUTAGE]:
-        yield (
-            f"The site was down or blocked the crawl, and did not come back: {count:,} requests are kept. Run it "
-            "again later with the same SITECLUSTER_DIR, perhaps with a longer DOWNLOAD_DELAY."
-        )
-    if count := held[Cause.LOGIN_WALL]:
-        yield (
-            f"A login is missing or has expired, and {count:,} requests wait for it. Give it with --cookie, --cookies "
-            "or --header, or log in from your spider's start requests, and run the same crawl again."
-        )
+    def _next_step(self) -> str:
+        if self.recall_shown:
+            return (
+                "A sample shows at 95% confidence that the links among them which lead to a new target are fewer than "
+                f"{(1 - self.recall_shown) * 100:g}% of the targets found. One such link may lead to many."
+            )
+        return "A page that only they lead to would be missed; to follow a kind, add its pattern to SITECLUSTER_KEEP."

@@ -1,4 +1,4 @@
-"""The end of a crawl: the last things to try, and then the verdicts and the coverage as they stood."""
+"""The end of a crawl: the last things to try, and then the verdicts as they stood."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Cause, Lane, Reason
 from sitecluster.policy.site import SitePolicy
 from sitecluster.store.visit_log import VisitLog
+from sitecluster.urls.parsing import split_url
 from sitecluster.verify.audits import Auditor
-from sitecluster.verify.coverage import Coverage, site_coverage
 
 if TYPE_CHECKING:
     from sitecluster.engine.config import Config
@@ -29,27 +29,27 @@ _DRY_RUN_SLICE = 1000
 class Conclusion:
     reasons: dict[int, Reason]
     """Why each parked lane is parked."""
-    coverage: Coverage | None
-    """None in a mode that skips nothing of its own accord."""
     is_finished: bool = True
+    short_of_recall: tuple[str, ...] = ()
+    """The sites whose audit gave up before it had shown the recall that was asked for."""
 
     def as_json(self) -> dict[str, Any]:
         reasons = {lane: reason.sentence for lane, reason in self.reasons.items()}
-        return {"reasons": reasons, "coverage": self.coverage and self.coverage.as_json()}
+        return {"reasons": reasons, "short_of_recall": self.short_of_recall}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Conclusion:
         reasons = {int(lane): Reason.decode(sentence) for lane, sentence in values["reasons"].items()}
-        return cls(reasons, values["coverage"] and Coverage.from_json(values["coverage"]))
+        return cls(reasons, True, tuple(values.get("short_of_recall", ())))
 
 
 def reason_against(policy: SitePolicy, bucket: int) -> Reason | None:
-    grounds = policy.grounds(bucket)
-    return (
-        Reason.of(Cause.SAMPLED if grounds.has_enough else Cause.LEARNED, grounds.sentence)
-        if grounds
-        else None
-    )
+    if grounds := policy.grounds(bucket):
+        like = policy.pattern_for(split_url(policy.example_of(bucket))).text
+        return Reason.of(
+            Cause.SAMPLED if grounds.has_enough else Cause.LEARNED, f"links like {like} {grounds.sentence}"
+        )
+    return None
 
 
 class Ending:
@@ -80,7 +80,7 @@ class Ending:
         if self._config.dry_run:
             return self._release_all()
         sent = sum(self._auditor.send(policy) for policy in policies if policy.mode.checks)
-        self._counts["probes"] += sent
+        self._counts["audits"] += sent
         return sent > 0
 
     def _widen(self, policy: SitePolicy) -> bool:
@@ -111,23 +111,5 @@ class Ending:
 
     def conclusion(self, is_finished: bool = True) -> Conclusion:
         reasons = {lane.id: reason for lane in self._frontier.parked if (reason := self._reason_of(lane))}
-        if not self._config.mode.steers:
-            return Conclusion(reasons, None, is_finished)
-        failed = self._failed()
-        sites = {
-            policy.site: site_coverage(
-                policy, self._config, self._frontier, self._auditor, failed[policy.site], is_finished
-            )
-            for policy in self._sites
-        }
-        return Conclusion(reasons, Coverage.of_sites(self._config.mode.counted, sites), is_finished)
-
-    def _failed(self) -> Counter[str]:
-        """By site, the URLs that never got a proper answer, where wanted pages are."""
-        failed: dict[str, str] = {}
-        for visit in self._log:
-            if visit.is_settled:
-                failed.pop(visit.url, None)
-            elif not visit.refused and self._sites.open(visit.site).pays_often(visit.bucket):
-                failed[visit.url] = visit.site
-        return Counter(failed.values())
+        short = tuple(p.site for p in self._sites if is_finished and self._auditor.lacking_for_recall(p))
+        return Conclusion(reasons, is_finished, short)

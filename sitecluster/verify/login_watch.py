@@ -14,8 +14,8 @@ from sitecluster.policy.visits import LoginSign
 from sitecluster.store.base import LASTING, Entry, Store
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import split_url
+from sitecluster.verify.compare import Sighting
 from sitecluster.verify.rechecks import Rechecks
-from sitecluster.verify.sightings import Sighting
 
 if TYPE_CHECKING:
     from sitecluster.engine.flight import Flight

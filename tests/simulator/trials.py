@@ -19,9 +19,9 @@ class Trial(NamedTuple):
     coverage: Coverage
 
     @property
-    def breaks_its_bound(self) -> bool:
-        """More was missed than the crawl said, and it raised no doubt."""
-        return not self.coverage.doubts and self.missed > (self.coverage.missed_at_most or 0)
+    def is_untrue(self) -> bool:
+        """More was missed than the account allows."""
+        return self.coverage.missed_at_most is not None and self.missed > self.coverage.missed_at_most
 
 
 def trial(

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from statistics import median
 
 from sitecluster.learn.routes.parameters import split_by_parameters
@@ -38,7 +39,9 @@ def is_data(step: str) -> bool:
 
 def find_routes(urls: Sequence[Url]) -> list[Route]:
     """The route of each URL of one site."""
-    paths = _without_loops(_without_languages([without_paging(url.segments) for url in urls]))
+    paths = _without_filters(
+        _without_loops(_without_languages([without_paging(url.segments) for url in urls]))
+    )
     floating = floating_words(paths)
     ends: dict[Route, list[int]] = defaultdict(list)
     stack = [_Node(list(range(len(urls))))]
@@ -77,6 +80,27 @@ def _without_loops(paths: list[Path]) -> list[Path]:
     if not words or len(words) > MANY:
         return paths
     return [(ANY_DEPTH,) if sum(token in words for token in path) > 1 else path for path in paths]
+
+
+def _without_filters(paths: list[Path]) -> list[Path]:
+    """Cut off the filters that stack in a list's path. They show by standing in every order."""
+    orders: dict[Path, set[Path]] = defaultdict(set)
+    for path in paths:
+        if len(path) > 2:
+            orders[tuple(sorted(path))].add(path)
+    firsts: dict[Path, list[str]] = defaultdict(list)
+    for alike in (own for own in orders.values() if len(own) > 1):
+        stem = tuple(
+            steps[0] for steps in takewhile(lambda steps: len(set(steps)) == 1, zip(*alike, strict=True))
+        )
+        if stem and not any(kind(path[len(stem)]) for path in alike):
+            firsts[stem] += [path[len(stem)] for path in alike]
+    filters = {(*stem, word) for stem, own in firsts.items() if len(own) >= MANY for word in own}
+
+    def cut(path: Path) -> Path:
+        return next((path[: end - 1] for end in range(2, len(path) + 1) if path[:end] in filters), path)
+
+    return list(map(cut, paths)) if filters else paths
 
 
 def _without_languages(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:

@@ -91,7 +91,7 @@ def _entities(candidates: list[Candidate], left_out: Counter[str]) -> list[list[
             [candidate.canonical] if candidate.canonical and canonicals[candidate.canonical] <= common else []
         )
         keys += [candidate.url.segments] if len(paths) > 2 else []
-        twin = seen.nearest(own)
+        twin = max(seen.nearest(own), key=lambda twin: twin.share, default=None)
         likeness = twin.shared / (len(own) + twin.size - twin.shared) if twin else 0
         if likeness >= _SAME_PAGE:
             left_out["duplicate"] += 1

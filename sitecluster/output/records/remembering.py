@@ -23,7 +23,7 @@ from sitecluster.refresh.today import (
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
 from sitecluster.urls.parsing import key_of
 from sitecluster.verify.bounds import most_missed
-from sitecluster.verify.coverage import Coverage
+from sitecluster.verify.coverage import Coverage, NotFollowed
 
 # A URL that no link has named for this many runs is forgotten, so that the memory does not grow.
 _FORGOTTEN_AFTER = 5
@@ -137,13 +137,20 @@ def refresh_coverage(
         coverage = sites[site] = Coverage(
             "changes", sum(counts[kind] for kind in KINDS), skipped, 0, audited, len(plan.finds)
         )
-        coverage.missed_estimate = round(skipped * len(plan.finds) / max(audited, 1))
-        coverage.missed_at_most = (
-            most_missed(skipped, audited, min(len(plan.finds), audited)) + counts["unsettled"]
-        )
+        if skipped:
+            example = pages[min(plan.entities - plan.checks.keys())]
+            patterns = (
+                text
+                for own in yesterday.wrappers
+                if own.template == example.template
+                for text in own.patterns
+            )
+            coverage.not_followed = [NotFollowed(next(patterns, "/{**}"), skipped, audited, example.url)]
         coverage.doubts = list(_doubts(plan, skipped, counts["unsettled"], tomorrow, comparison))
-        if not plan.is_answering or 2 * counts["unsettled"] > len(plan.entities & plan.checks.keys()):
-            coverage.missed_at_most = None
+        if plan.is_answering and 2 * counts["unsettled"] <= len(plan.entities & plan.checks.keys()):
+            coverage.bound = (
+                most_missed(skipped, audited, min(len(plan.finds), audited)) + counts["unsettled"]
+            )
     return Coverage.of_sites("changes", sites)
 
 

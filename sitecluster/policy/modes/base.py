@@ -1,6 +1,6 @@
 """What every mode offers."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
 
 from sitecluster.policy.targets import Wanted
@@ -17,16 +17,23 @@ class Verdict(NamedTuple):
     """The whole site waits."""
 
 
+class Load(NamedTuple):
+    """The requests around a bucket that have not been answered yet."""
+
+    queued: int
+    flying: int
+    """These two are of its family."""
+    flying_buckets: Collection[BucketState]
+    """The site's buckets that have requests in flight."""
+
+
 class Grounds(NamedTuple):
-    """Why a bucket is parked."""
+    """Why a bucket rests."""
 
     sentence: str
+    """It follows "Links like …"."""
     has_enough: bool = False
     """No more such pages are wanted, as opposed to their having brought nothing."""
-    is_chain: bool = False
-    """Its pages lead one to the next, so no audit can sample them."""
-    is_doubtful: bool = False
-    """It is a chain that may well have more to give."""
 
 
 class Pace(NamedTuple):
@@ -38,7 +45,7 @@ class Pace(NamedTuple):
 
 
 class Mode:
-    """Owns what pays and when to stop, for one site. Nothing else asks which mode it is."""
+    """Says what pays, in which order buckets go, and when one rests. Nothing else asks which mode it is."""
 
     name: str
     pace: Pace
@@ -62,15 +69,12 @@ class Mode:
     def reward(self, visit: Visit, state: BucketState) -> Reward:
         return Reward(False)
 
-    def verdict(self, state: BucketState) -> Verdict | None:
+    def verdict(self, state: BucketState, load: Load) -> Verdict | None:
         """None leaves the bucket's requests in Scrapy's order."""
         return None
 
     def grounds(self, state: BucketState) -> Grounds | None:
         return None
-
-    def fly(self, request: object, state: BucketState | None) -> None:
-        """A request of this bucket went out, or, with None, came back."""
 
     def start_over(self, settled: Iterable[tuple[BucketState, Tally]]) -> None:
         """Called before the latest visits are judged again under a new model."""

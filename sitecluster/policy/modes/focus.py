@@ -1,25 +1,30 @@
 """Focus: the wanted pages first, through the pages that lead to them."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from sitecluster.policy.giving_up import PATIENCE, spent_group
-from sitecluster.policy.modes.base import Pace, Verdict
-from sitecluster.policy.modes.guard import WEAK_MISS, Guard, is_empty_entry, plainness
-from sitecluster.policy.visits import Finding, Visit
+from sitecluster.policy.buckets import Origin
+from sitecluster.policy.modes.base import Load, Pace, Verdict
+from sitecluster.policy.modes.guard import Guard
+from sitecluster.policy.visits import Visit
 from sitecluster.policy.yields import BucketState, Reward, Tally
 
-# What is expected of a bucket that nothing is known of: targets per fetch, and links to them.
-_PRIOR_HITS, _PRIOR_LEADS = 0.03, 0.1
-# A page with content of its own and no way onward is what it is, and says more of its like than an empty one.
-_STRONG_MISS = 2.0
-# A page with fewer words of its own that leads to more of its like may be a step on the way to the targets.
-_SIGNPOST_WORDS = 30
-# For the order, a page that may be a target in another dress, or repeats one, counts for this much.
+# For the order, a page that may be a target in another frame, or repeats most of one, counts for this much.
 _KIN_VALUE = 0.05
-# So many requests may be in flight on a guess, and so many pages of a large pattern are seen before `auto` chooses.
-_EXPLORERS = 3
-# After this many fetches without a target anywhere on the site, a group gets half the patience.
-_LONG_DROUGHT = 8 * PATIENCE
+# So many pages of each large family are seen before `auto` chooses.
+_SEEN_BEFORE_CHOOSING = 5
+# A place that has given so many targets is a list of them, as long as it has given few other kinds of page.
+_TARGETS_OF_A_LIST, _OTHER_KINDS = 5, 1
+# A filtered list mostly repeats the plain one, so its first filter and each further one put it this far back.
+_FIRST_FILTER, _PER_FURTHER_FILTER = 0.3, 0.05
+# A request in flight counts as this much of a miss.
+_IN_FLIGHT = 0.5
+# An untried plain link is expected to gain this much. A bucket that gains more for each fetch is promising.
+_HOPE = 0.3
+# So many requests of buckets that are not promising may be in flight.
+_GUESSES_AT_ONCE = 3
+# An earlier crawl's fetches count as this many of today's at most.
+_LESSON_WEIGHT = 3
 
 
 class Focus(Guard):
@@ -27,81 +32,85 @@ class Focus(Guard):
     pace = Pace(first=2, growth=1.8, surprised_growth=1.25)
     seeks_targets = True
     counted = "targets"
-    _lacking = "no new target, nor a link to one"
+    _lacking = "led to no new target"
 
     def __init__(self, per_template: int) -> None:
         super().__init__(per_template)
-        self._exploring: set[object] = set()
-        self._harvesting: set[object] = set()
         self._examples: dict[str, Visit] = {}
-        self._fetches = self._found = self._found_at = 0
+        self._targets_at: Counter[int] = Counter()
+        self._others_at: dict[int, set[str | None]] = defaultdict(set)
+        self._elsewhere: set[str | None] = set()
 
     def start_over(self, settled: Iterable[tuple[BucketState, Tally]]) -> None:
-        self._fetches = self._found = self._found_at = 0
-
-    @property
-    def _is_in_drought(self) -> bool:
-        """A site that has given many targets, and then none for long, has probably given them all."""
-        return self._found >= PATIENCE and self._fetches - self._found_at >= _LONG_DROUGHT
+        for counts in (self._targets_at, self._others_at, self._elsewhere):
+            counts.clear()
+        for state, tally in settled:
+            self._targets_at[state.bucket.context] += tally.found
 
     def reward(self, visit: Visit, state: BucketState) -> Reward:
-        self._fetches += 1
-        as_guard = super().reward(visit, state)
         if self._wanted.has_failed:
-            return as_guard._replace(found=False)
-        if self._wanted.is_target(visit) and (visit.is_useful or visit.placed or visit.example):
-            if not visit.twinned:
-                self._found, self._found_at = self._found + 1, self._fetches
+            return super().reward(visit, state)._replace(found=False)
+        if self._wanted.is_target(visit) and (
+            visit.is_useful or visit.placed or visit.example or visit.twinned
+        ):
             # An example that we fetched, and the spider after us, is one target.
             is_repeat = visit.example and self._examples.setdefault(visit.url, visit) is not visit
-            is_found = (visit.is_useful or visit.placed) and not is_repeat
-            return Reward(True, _KIN_VALUE if visit.twinned else 1.0, found=is_found)
-        if not visit.is_useful:
-            return as_guard
-        # A page where the targets are may be one after a redesign, or in a second layout.
-        # While few targets are known, their whole pattern counts as such a place.
-        place = state.groups[2 if self._found >= PATIENCE else 1]
-        if self._wanted.is_kin(visit) or (visit.is_page and place.found):
-            return Reward(True, _KIN_VALUE)
-        is_signpost = visit.goes_on and visit.words < _SIGNPOST_WORDS
-        is_weak = is_signpost or (visit.finding is Finding.DISTINCT and is_empty_entry(visit, state))
-        return Reward(False, miss=WEAK_MISS if is_weak else 1.0 if visit.new_links else _STRONG_MISS)
-
-    def _is_sought(self, tally: Tally) -> bool:
-        return tally.found > 0
-
-    def _spent(self, state: BucketState, ahead: bool = False) -> Tally | None:
-        # What an earlier crawl tried in vain gets half the patience.
-        was_in_vain = state.lesson is not None and not any(state.lesson[:2]) and state.lesson[2] >= _EXPLORERS
-        return super()._spent(state, ahead) or (
-            spent_group(state, haste=2, ahead=ahead) if was_in_vain or self._is_in_drought else None
-        )
-
-    def fly(self, request: object, state: BucketState | None) -> None:
-        if state is None:
-            self._exploring.discard(request)
-            self._harvesting.discard(request)
-        else:
-            (self._exploring if state.groups[2].hits < 0.5 else self._harvesting).add(request)
-
-    def verdict(self, state: BucketState) -> Verdict:
-        if self._wanted.has_failed:
-            return super().verdict(state)
-        pattern, kind, _, _ = state.groups
+            self._targets_at[state.bucket.context] += 1
+            if visit.repeats or (visit.twinned and not visit.is_page):
+                return Reward(False, is_copy=True)
+            return Reward(
+                True, _KIN_VALUE if visit.twinned and "?" in visit.url else 1.0, found=not is_repeat
+            )
         if (
-            self._wanted.is_undecided
-            and min(pattern.queued, _EXPLORERS + 2) > pattern.fetched + pattern.flying
+            visit.is_page
+            and visit.is_useful
+            and (self._wanted.is_kin(visit) or self._stands_among_targets(visit, state))
         ):
+            return Reward(True, _KIN_VALUE)
+        return Reward(False)
+
+    def _stands_among_targets(self, visit: Visit, state: BucketState) -> bool:
+        """The other entries of a list of targets are taken for targets, until their like is met in other places."""
+        place = state.bucket.context
+        if self._targets_at[place] < _TARGETS_OF_A_LIST:
+            self._elsewhere.update([visit.template] * (not visit.stranger))
+            return False
+        self._others_at[place].update([visit.template] * (not visit.stranger))
+        is_exclusive = visit.stranger or visit.template not in self._elsewhere
+        return is_exclusive and len(self._others_at[place]) <= _OTHER_KINDS
+
+    def _is_endless(self, state: BucketState, ahead: int = 0) -> bool:
+        return not state.family.found and super()._is_endless(state, ahead)
+
+    def _patience(self, state: BucketState) -> float:
+        was_in_vain = state.lesson is not None and not state.lesson[0] and not state.own.finds
+        return super()._patience(state) / (2 if was_in_vain else 1)
+
+    def verdict(self, state: BucketState, load: Load) -> Verdict:
+        if self._wanted.has_failed:
+            return super().verdict(state, load)
+        queued, flying, _ = load
+        if self._wanted.is_undecided and min(queued, _SEEN_BEFORE_CHOOSING) > state.family.fetched + flying:
             return self._verdict_with(state, 2.0)
-        hits, leads = _PRIOR_HITS * plainness(state), _PRIOR_LEADS * plainness(state)
+        own = state.own
+        gain, tries = own.gain, own.fetched + _IN_FLIGHT * state.flying
         if state.lesson:
-            doubt = 1 / (1 + state.lesson[2])
-            hits, leads = state.lesson[0] + hits * doubt, state.lesson[1] + leads * doubt
-        if kind.fetched or not state.lesson:
-            hits = state.estimate(hits, lambda tally: tally.hits)
-            leads = state.estimate(leads, lambda tally: tally.leads / (1 + tally.misses))
-        # Targets in flight may link to more, which makes guesses needless.
-        room = 1 if self._harvesting else _EXPLORERS
-        is_crowded = len(self._exploring) >= room or (kind.flying > 0 and not kind.wins)
-        # The share of targets among this request and those that it would lead to, which count for less.
-        return self._verdict_with(state, (hits + 0.6 * leads) / (1 + leads), wait=hits < 0.4 and is_crowded)
+            weight = min(state.lesson[1], _LESSON_WEIGHT)
+            gain, tries = gain + weight * state.lesson[0] / state.lesson[1], tries + weight
+        is_a_step = state.bucket.origin in (Origin.PAGING, Origin.BACK)
+        # Parameters and a known target's name mark views of pages more often than new ones.
+        marks = (not is_a_step) * len(state.bucket.names) + (state.bucket.origin is Origin.TWIN)
+        prior = _HOPE / (1 + marks) ** 2
+        hope = (state.family.gain + prior) / (state.family.fetched + _IN_FLIGHT * flying + 1)
+        filters = 0 if own.found else state.bucket.filters
+        setback = _PER_FURTHER_FILTER ** (filters - 1) * _FIRST_FILTER if filters else 1
+        verdict = self._verdict_with(state, (gain + hope) / (tries + 1) * setback)
+        # What is in flight may link to more targets, which would make a guess needless.
+        guesses = sum(other.flying for other in load.flying_buckets if not _is_promising(other))
+        room = 1 if any(map(_is_promising, load.flying_buckets)) else _GUESSES_AT_ONCE
+        return verdict._replace(wait=True) if guesses >= room and not _is_promising(state) else verdict
+
+
+def _is_promising(state: BucketState) -> bool:
+    tally = state.own if state.own.fetched else state.family
+    return tally.gain > _HOPE * tally.fetched or (state.bucket.origin is Origin.LIKELY and not tally.run)

@@ -58,14 +58,9 @@ class Answers:
         answer = said.replace(word, ""), links
         self._first = self._first or answer
         self._is_proven = answer != self._first
-        # Many words may find nothing. An empty list shows that by itself, if the word stands above it.
-        is_empty_list = (
-            bool(word)
-            and word in page.text
-            and self._frame_links.issuperset(links)
-            and len(said) <= _SHORT_ANSWER
-        )
-        if (finds_nothing and len(said) <= _SHORT_ANSWER) or is_empty_list:
+        # Many words may find nothing. The page then says so, or shows the word above an empty list, or adds nothing.
+        is_empty_list = (not said or word in page.text) and self._frame_links.issuperset(links)
+        if (finds_nothing or is_empty_list) and len(said) <= _SHORT_ANSWER:
             return
         self._queries.add(query)
         if not self._is_proven and len(self._queries) >= (

@@ -50,6 +50,10 @@ def sentences_with_numbers(root: Element, rows: Container[Element] = ()) -> Iter
             yield " ".join(" ".join((block.text or "", *parts)).split())[:_LONGEST_SENTENCE]
 
 
+def names_entries(sentence: str) -> bool:
+    return bool(_BEFORE_THINGS.search(sentence) or _AFTER_THINGS.search(sentence))
+
+
 def count_in(sentences: list[str]) -> Count | None:
     """What follows "of" is the surest, and else the largest number of results that is named."""
     sentences = [_PAGE_OF.sub("", sentence) for sentence in sentences]

@@ -1,0 +1,212 @@
+"""Drawing up one site's account: every URL that was met is found, left for a reason, or known to be lacking."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from sitecluster.frontier.lanes import ROBOTS_UNREAD, Cause, Lane
+from sitecluster.policy.buckets import Origin
+from sitecluster.policy.site import SitePolicy
+from sitecluster.policy.visits import Finding, Visit
+from sitecluster.urls.paging import without_paging
+from sitecluster.urls.parsing import key_of, split_url
+from sitecluster.urls.shape import Shape
+from sitecluster.verify.coverage import Coverage, NotFollowed
+from sitecluster.verify.entities import count_entities
+
+if TYPE_CHECKING:
+    from sitecluster.engine.snapshot import Snapshot
+
+# Of a longer lane, so many URLs are matched to patterns, and the rest are taken to be like the last.
+_MATCHED_PER_LANE = 2000
+_SITEMAP_ENDINGS = (".xml", ".xml.gz")
+_LOGIN = "Give a login with --cookie, --cookies or --header, or log in from your spider's start requests"
+
+
+def _pages(visits: Sequence[Visit]) -> str:
+    return f"{len(visits):,} page{'s' * (len(visits) > 1)}, such as {visits[0].url},"
+
+
+class SiteAccount:
+    """`targets` are the URLs of the wanted pages: a focused crawl's targets, or else the site's entities."""
+
+    def __init__(
+        self, snapshot: Snapshot, policy: SitePolicy, visits: list[Visit], targets: Set[str]
+    ) -> None:
+        self._snapshot = snapshot
+        self._policy = policy
+        self._visits = visits
+        self._targets = [visit for visit in visits if visit.url in targets and visit.is_answered]
+        self._lanes = snapshot.frontier.waiting(policy.buckets)
+        self._held: Counter[Cause] = Counter()
+        for lane in self._lanes:
+            if reason := snapshot.reason_of(lane):
+                self._held[reason.cause] += snapshot.frontier.size(lane)
+
+    def coverage(self, forbidden: Set[str]) -> Coverage:
+        """`forbidden` are the URLs that robots.txt kept the crawl from."""
+        mode, held = self._policy.mode, self._held
+        audits = [visit for visit in self._visits if visit.audit]
+        useful = {
+            visit.url for visit in self._visits if visit.is_useful or (visit.is_page and not mode.checks)
+        }
+        coverage = Coverage(
+            mode.counted,
+            count_entities(self._targets) if mode.seeks_targets else len(useful),
+            held[Cause.LEARNED] + held[Cause.SAMPLED] + held[Cause.DUPLICATE],
+            held[Cause.RULE],
+            len(audits),
+            sum(visit.audit for visit in self._targets)
+            if mode.seeks_targets
+            else sum(v.url in useful for v in audits),
+            sum(visit.finding is Finding.DEAD for visit in self._visits),
+            self._not_followed(),
+            [*self._why_it_ended_early(), *self._what_is_lacking(forbidden)],
+        )
+        if mode.seeks_targets and self._snapshot.conclusion.is_finished:
+            self._check_against_the_sites_count(coverage)
+            is_shown = self._policy.site not in self._snapshot.conclusion.short_of_recall
+            coverage.recall_shown = self._snapshot.config.recall if is_shown else None
+        return coverage
+
+    def _pattern(self, url: str) -> str:
+        return self._policy.pattern_for(split_url(url)).text
+
+    def _not_followed(self) -> list[NotFollowed]:
+        kinds: dict[str, NotFollowed] = {}
+        for url, count, last_url in self._left():
+            pattern = self._pattern(url)
+            kind = kinds.setdefault(pattern, NotFollowed(pattern, 0, 0, url))
+            kind.count, kind.last_url = kind.count + count, kind.last_url or last_url
+        for visit in self._visits if kinds else ():
+            if kind_tried := kinds.get(self._pattern(visit.url)):
+                kind_tried.tried += 1
+        return sorted(kinds.values(), key=lambda kind: (-kind.count, kind.pattern))
+
+    def _left(self) -> Iterator[tuple[str, int, str | None]]:
+        """Each URL that was left, how many it stands for, and the page that it follows if it is a list's next."""
+        frontier = self._snapshot.frontier
+        for lane in self._lanes:
+            reason = self._snapshot.reason_of(lane)
+            if reason and reason.cause in (Cause.LEARNED, Cause.SAMPLED):
+                urls = [entry.url for entry in islice(frontier.entries(lane), _MATCHED_PER_LANE)]
+                last_url = self._cut_off_after(lane)
+                yield from ((url, 1, last_url) for url in urls)
+                yield from ((url, frontier.size(lane) - len(urls), last_url) for url in urls[-1:])
+        yield from ((visit.url, 1, None) for visit in self._failed if not self._is_a_loss(visit))
+
+    def _cut_off_after(self, lane: Lane) -> str | None:
+        state = self._policy.state(lane.bucket)
+        is_a_list = state.bucket.origin in (Origin.PAGING, Origin.BACK) and not state.bucket.filters
+        return (state.own.last_url or None) if is_a_list else None
+
+    @cached_property
+    def _unanswered(self) -> list[Visit]:
+        """The last visit to each URL that never gave its page."""
+        last: dict[str, Visit] = {}
+        for visit in self._visits:
+            if visit.url not in last or not last[visit.url].is_page:
+                last[visit.url] = visit
+        return [visit for visit in last.values() if not visit.is_page or visit.status]
+
+    @cached_property
+    def _failed(self) -> list[Visit]:
+        """Those that the site did not answer, or answered with an error of its own or a refusal to serve more."""
+        failed = (visit for visit in self._unanswered if not visit.is_settled and not visit.refused)
+        return [visit for visit in failed if not 0 < visit.status < 429 or self._is_wanted(visit)]
+
+    @cached_property
+    def _wanted_places(self) -> tuple[set[int], set[Shape]]:
+        found = Counter(visit.bucket for visit in self._targets if visit.trail)
+        pages = Counter(visit.bucket for visit in self._visits if visit.is_page and not visit.status)
+        shapes = {Shape.rough(split_url(visit.url), with_forms=True) for visit in self._targets}
+        buckets = {bucket for bucket, count in found.items() if 2 * count > pages[bucket]}
+        return buckets, shapes
+
+    def _is_wanted(self, visit: Visit) -> bool:
+        """Whether a URL that gave no page has the form of the wanted ones. At the top of a site, that is not enough."""
+        buckets, shapes = self._wanted_places
+        url = split_url(visit.url)
+        is_named = visit.example or self._policy.wanted.matches(visit.url, url)
+        has_their_form = Shape.rough(url, with_forms=True) in shapes
+        return is_named or (
+            has_their_form and (len(url.segments) > 1 or bool(url.params) or visit.bucket in buckets)
+        )
+
+    def _is_a_loss(self, visit: Visit) -> bool:
+        """Whether a page that failed was wanted, or would probably have led to wanted ones."""
+        if not self._policy.mode.seeks_targets or not visit.trail or visit.url.endswith(_SITEMAP_ENDINGS):
+            return True
+        state, above = self._policy.state(visit.bucket), self._policy.state(visit.trail[0])
+        is_next_page = state.bucket.origin is Origin.PAGING and above.own.finds > 0
+        return (
+            self._is_wanted(visit)
+            or is_next_page
+            or 2 * state.own.gain > state.own.fetched - state.own.run > 0
+        )
+
+    def _what_is_lacking(self, forbidden: Set[str]) -> Iterator[str]:
+        wanted = [visit for visit in self._unanswered if self._is_wanted(visit) or not visit.trail]
+        if failed := [visit for visit in self._failed if self._is_a_loss(visit) and visit.status != 401]:
+            yield f"{_pages(failed)} failed for good. Raise RETRY_TIMES or DOWNLOAD_DELAY, and crawl again."
+        if refused := [visit for visit in wanted if visit.url in forbidden]:
+            yield f"{_pages(refused)} may not be fetched under the site's robots.txt. Ask its owner for them."
+        if walled := [visit for visit in wanted if visit.status == 401 and visit.trail]:
+            yield f"{_pages(walled)} asked for a login. {_LOGIN}."
+        if large := [visit for visit in wanted if visit.over_limit]:
+            yield f"{_pages(large)} could not be read within the limits on a page's size and depth, and gave no record."
+
+    def _why_it_ended_early(self) -> Iterator[str]:
+        policy, held, conclusion = self._policy, self._held, self._snapshot.conclusion
+        if any(lane.placement.reason == ROBOTS_UNREAD for lane in self._lanes):
+            yield "The site's robots.txt answered with a server error, which forbids every page. Run the same crawl again later."
+        elif count := held[Cause.OUTAGE]:
+            yield (
+                f"The site was down or blocked the crawl, and did not come back: {count:,} requests are kept. Run the "
+                "same crawl again later, perhaps with a longer DOWNLOAD_DELAY."
+            )
+        elif count := held[Cause.LOGIN_WALL]:
+            yield f"A login is missing or has expired, and {count:,} requests wait for it. {_LOGIN}. Then run the same crawl again."
+        elif not conclusion.is_finished:
+            yield "The crawl is not finished. Run it again with the same folder (SITECLUSTER_DIR) to resume it."
+        elif policy.wanted.has_failed or (
+            policy.mode.seeks_targets and not self._targets and policy.growth.pages
+        ):
+            yield "No page matched the targets, any example aside. Check --target (SITECLUSTER_TARGETS)."
+        if policy.site in conclusion.short_of_recall:
+            yield (
+                f"A recall of {self._snapshot.config.recall:g} could not be shown, since the skipped links kept growing "
+                "or must not be followed. Name the trap in SITECLUSTER_SKIP."
+            )
+        yield from (
+            sentence
+            for site, sentence in self._snapshot.log.doubts()
+            if self._snapshot.sites.find(site) is policy
+        )
+
+    def _check_against_the_sites_count(self, coverage: Coverage) -> None:
+        """The largest count of a list of targets. A smaller one is of a part of the site, and says nothing."""
+        keys = {key_of(visit.url) for visit in self._targets}
+        lists = [visit for visit in self._visits if visit.count and key_of(visit.first_row) in keys]
+        largest = max(lists, key=lambda visit: visit.count, default=None)
+        if largest is None or largest.count < coverage.found:
+            return
+        coverage.site_count, gap = largest.count, largest.count - coverage.found
+        # A list may count entries that are gone, and those that the user's rules skip.
+        gone = sum(visit.finding is Finding.DEAD and self._is_wanted(visit) for visit in self._unanswered)
+        pages = sum(not visit.is_copy for visit in self._targets)
+        if largest.count > pages + gone + coverage.skipped_by_rule:
+            coverage.bound = gap if self._counts_everything(largest, lists) else None
+            coverage.doubts.append(
+                f"The list at {largest.url} says that it has {largest.count:,} entries, and {coverage.found:,} were "
+                "found. Try --search or --recall 0.99, or --browser if scripts load the list."
+            )
+
+    def _counts_everything(self, largest: Visit, lists: list[Visit]) -> bool:
+        """Whether a list is the site's whole one, as opposed to the largest of its sections."""
+        own = without_paging(split_url(largest.url).segments)
+        return all(without_paging(split_url(visit.url).segments) == own for visit in lists)
