@@ -20,7 +20,7 @@ from lxml import etree
 from benchmarks.corpus import load_script, print_table
 from sitecluster.pages.html import parse_html, text_of
 from sitecluster.records.file import load_wrappers
-from sitecluster.records.locators import View
+from sitecluster.records.view import View
 
 Pages = dict[str, str]
 # Under today's figures by a margin, so that CI fails on a real loss and not on rounding.

@@ -26,7 +26,8 @@ def test_each_kind_of_target_gets_every_product_and_few_other_pages(serve, crawl
     coverage = json.loads((run.folder / "coverage.json").read_text())
     assert (coverage["found"], coverage["doubts"]) == (100, [])
     assert coverage["skipped"] == run.stats["sitecluster/coverage/skipped"] == len(run.rows("skipped"))
-    assert f"at most {coverage['missed_at_most']} were missed (95%)" in run.log
+    assert (coverage["status"], coverage["missed_at_most"]) == ("pruned", None)
+    assert "Pruned: 100 targets found." in run.log and "like /note/" in run.log
     assert server.log[0] == ("/p/57" if "57" in target else "/")
     assert [t.patterns[0].pattern for t in run.model.templates if t.role == "target"] == ["/p/{int}"]
 

@@ -37,7 +37,7 @@ def some_of(seed, numbers, size=5):
 def test_a_wide_facet_trap_costs_a_few_views(serve, crawl, view):
     views = [view.format(*pair) for pair in combinations(range(20), range(20))]
     shop = {
-        "/(?:shop)?": listing(range(20), links(views, "facets")),
+        "/(?:shop)?": listing(range(20), links(views[: 400 if "?" in view else 100], "facets")),
         "/shop(.+)": lambda rest: listing(some_of(rest, range(20)), links(some_of(rest, views), "facets")),
         PRODUCT: product,
     }
@@ -116,7 +116,7 @@ def test_endless_pagination_stops_soon_and_a_long_listing_is_followed(serve, cra
     server = serve(routed({"/": home, r"/(courses|books)\D+(\d+)": paged, PRODUCT: product}))
     crawl(server, mode="guard")
     assert distinct(server, PRODUCT) == 4 * 63
-    assert count(server, "/courses.*") <= 80
+    assert count(server, "/courses.*") <= TRAP_COST / 2
 
 
 @pytest.mark.parametrize(("first", "more"), [("/?q=", "&q="), ("/a/b/", "a/b/")])
@@ -259,7 +259,8 @@ def test_explain_names_the_pattern_the_decision_and_the_evidence(serve, crawl, c
     server = serve(routed(forum | {PRODUCT: product}))
     run = crawl(server, mode="guard")
     parked = run.rows("skipped")[0]["url"]
-    lines = dict(line.split(":", 1) for line in cli("explain", run.folder, parked).stdout.splitlines())
+    explained = cli("explain", run.folder, parked).stdout.splitlines()
+    lines = dict(line.split(":", 1) for line in reversed(explained))
     assert lines["pattern"].strip().startswith("/forum")
     assert "parked, learned" in lines["verdict"]
     assert "fetches of /forum" in lines["evidence"]

@@ -43,7 +43,7 @@ def test_workers_share_the_crawl_in_every_mode(serve, start, shared, cli, mode):
         assert all(run.items for run in runs)
     if mode == "focus":
         assert {run.stats["sitecluster/coverage/found"] for run in runs} == {150}
-        assert all(run.stats["sitecluster/coverage/missed_at_most"] < 40 for run in runs)
+        assert {run.stats["sitecluster/coverage/status"] for run in runs} == {"pruned"}
     assert len({run.model.classify("/p/1").template for run in runs}) == 1
     assert not any(PASSWORD in run.log for run in runs)
     assert all(key.startswith(b"follow:sitecluster:") for key in shared.client.scan_iter())

@@ -39,7 +39,7 @@ def test_the_sites_own_count_is_in_the_coverage(serve, cli, tmp_path):
     reached = distinct(server, "/p/.*")
     assert (coverage["reached"], coverage["reported"]) == (reached, 300) and reached < 300
     assert coverage["missed_at_most"] >= 300 - reached
-    assert f"{reached} of the 300 that the site reports" in done.stderr
+    assert f"{reached} of the 300 results that the site reports" in done.stderr
 
 
 def test_a_form_and_a_capped_list_far_from_the_start_are_harvested(serve, crawl):

@@ -185,7 +185,7 @@ def test_no_request_of_the_command_acts_or_takes_a_credential_abroad(seed, serve
     assert count(server, r"/logout|/orders/.*|/cart/.*") == 0
     assert {asked.path for asked in abroad} <= {"/map.xml", "/robots.txt", "/x"}
     assert "/map.xml" in other.log
-    assert count(other, "/x") <= 2, "only a sitemap may redirect there, once a day"
+    assert count(other, "/x") <= 4, "only a sitemap may redirect there: once a day, and in its recheck"
     assert not {"x-key", "cookie", "authorization"} & {name for asked in abroad for name in asked.headers}
 
 

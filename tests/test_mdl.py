@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sitecluster import cluster
-from sitecluster.learn.matrix import term_matrix
-from sitecluster.learn.structure.mdl import Costs, Step, description_length, split
+from sitecluster.learn.matrix import sum_by_label, term_matrix
+from sitecluster.learn.structure.mdl import Costs, Step, split
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.terms import paper_content_terms, term_ids
 from sitecluster.urls.parsing import split_url
@@ -19,6 +19,16 @@ alphas, costs = st.sampled_from([0.5, 1, 2, 5]), st.sampled_from([0, 1, 3])
 
 def matrix_of(pages):
     return term_matrix([term_ids(page) for page in pages])[0]
+
+
+def description_length(matrix, labels, alpha, cost):
+    """Equation 2, in bits."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    sizes = np.bincount(labels)
+    counts = sum_by_label(matrix, labels).tocoo()
+    in_scripts = counts.data[counts.data == sizes[counts.row]].sum(dtype=np.float64)
+    entropy = (sizes * np.log2(len(labels) / sizes)).sum()
+    return float(cost * len(sizes) + entropy + alpha * (matrix.nnz - in_scripts))
 
 
 def bits(matrix, labels, costs):

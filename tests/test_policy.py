@@ -147,15 +147,15 @@ def test_links_of_one_place_share_a_bucket_by_the_capped_form_of_their_urls(firs
 @pytest.mark.parametrize("mode", [("guard",), ("focus", "/p/*")])
 def test_a_bucket_waits_for_the_answers_that_may_rest_it_unless_it_paid_lately(mode):
     site = Site(*mode)
-    for path in ("/empty/a", "/p/1"):
+    for path in ("/empty/a", "/p/900"):
         site.bucket(path, queued=500)
     site.dry_run(14)
     for number in range(5):
         site.fetch(f"/p/{number}", product(number))
     assert site.policy.found >= 5
     site.send("/empty/a", 30)
-    site.send("/p/1", 100)
-    dry, paying = (site.policy.verdict(site.bucket(path)) for path in ("/empty/a", "/p/1"))
+    site.send("/p/900", 100)
+    dry, paying = (site.policy.verdict(site.bucket(path)) for path in ("/empty/a", "/p/900"))
     assert (dry.wait, dry.parked, paying.wait) == (True, False, False)
 
 

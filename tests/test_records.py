@@ -12,8 +12,8 @@ from sitecluster.model.templates import Template
 from sitecluster.pages.html import parse_html
 from sitecluster.records.file import load_wrappers, save_wrappers
 from sitecluster.records.learning import learn_wrapper
-from sitecluster.records.locators import View
 from sitecluster.records.mending import mend
+from sitecluster.records.view import View
 from tests.sites import prose
 
 SITE = "https://shop.example/p/"

@@ -16,6 +16,7 @@ from sitecluster.cli import (
     export,
     extract,
     genspider,
+    history,
     hubs,
     report,
 )
@@ -30,6 +31,7 @@ Examples:
   sitecluster explain run https://example.com/shop?page=7
   sitecluster report run -o report.html
   sitecluster extract run --out records.csv
+  sitecluster history run --field price
   sitecluster genspider run --out project
   sitecluster export run --out dataset
   sitecluster diff yesterday.json run/model.json
@@ -46,7 +48,20 @@ def commands() -> None:
     """Learn which template made each page of a site, and which URL patterns lead there."""
 
 
-for module in (classify, cluster, crawl, demo, diff, explain, export, extract, genspider, hubs, report):
+for module in (
+    classify,
+    cluster,
+    crawl,
+    demo,
+    diff,
+    explain,
+    export,
+    extract,
+    genspider,
+    history,
+    hubs,
+    report,
+):
     commands.add_command(module.command)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sitecluster.cli.console import say, show_templates
-from sitecluster.cli.extract import examples_option, wrapper_option
+from sitecluster.cli.extract import examples_option, markdown_option, rows_option, wrapper_option
 from sitecluster.cli.running import browser_option, login_options, run_spider, setting_option
 from sitecluster.errors import InputError
 
@@ -69,6 +69,8 @@ def _describe(crawler: "Crawler") -> str:
 @click.option("--records", is_flag=True, help="Write a record for each entity to DIR/records.jsonl.")
 @examples_option
 @wrapper_option
+@rows_option
+@markdown_option
 @click.option(
     "--refresh",
     is_flag=True,
@@ -119,6 +121,8 @@ def command(
         say(f"warning: {failure}")
     if spider.results:
         show_templates(spider.results.summary.model)
+        for line in spider.results.summary.columns:
+            say(line)
         for endpoint, page in spider.results.summary.endpoints.items():
             say(f"the list on {page} comes from {endpoint}")
     failed = f", {count:,} failed" if (count := stats.get("retry/max_reached")) else ""

@@ -97,10 +97,18 @@ async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     return is_over and not extension.crawler.stats.get_value(RECORDS_FAILED)
 
 
+def _forget_changes(extension: CrawlExtension) -> None:
+    if extension.config.refresh:
+        from sitecluster.output.records.concluding import forget_changes
+
+        forget_changes(extension.folder.path)
+
+
 def _write_failure(extension: CrawlExtension, doubt: str) -> None:
     """Earlier results stay, and the account must not pass for this run's."""
     coverage = Coverage(extension.config.mode.counted, doubts=[extension.access.secrets.mask(doubt)])
     write_coverage(coverage, extension.folder.path)
+    _forget_changes(extension)
     extension.crawler.stats.set_value("sitecluster/coverage/status", coverage.status)
 
 
@@ -109,6 +117,7 @@ def _stop_at_closed_sites(extension: CrawlExtension, snapshot: Snapshot, closed:
     folder = extension.folder.path
     results = Results(snapshot)
     (results.write_account if (folder / MODEL_FILE).is_file() else results.write)(folder)
+    _forget_changes(extension)
     for site, reason in closed.items():
         logger.error("Stopped crawling %s: %s", site, _ADVICE[reason])
     extension.crawler.stats.set_value(STOPPED, len(closed))
@@ -151,6 +160,8 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool)
         logger.warning("%s", warning)
     if any(policy.growth.pages for policy in snapshot.sites):
         logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
+    if results.summary.columns:
+        logger.info("Records:\n%s", "\n".join(map(printable, results.summary.columns)))
     for endpoint, page in results.summary.endpoints.items():
         logger.info("The list on %s comes from %s", printable(page), printable(endpoint))
     if counts := results.summary.change_counts:

@@ -50,7 +50,9 @@ class Exemptions:
 
     def is_exempt(self, request: Request, parent: Flight | None) -> bool:
         meta = request.meta
-        is_linked = meta.get(STEERABLE_KEY) or (parent is not None and parent.outline is not None)
+        is_linked = meta.get(STEERABLE_KEY) or (
+            parent is not None and parent.outline is not None and not parent.is_json
+        )
         is_listed = not is_linked and parent is not None and parent.is_sitemap
         if meta.get(KEEP_KEY) or not (is_linked or is_listed) or not _asks_for_a_page(request):
             return True

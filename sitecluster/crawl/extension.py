@@ -10,6 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from sitecluster.crawl.access import Access
+from sitecluster.crawl.api_paging import JSON_KEY, is_json_answer
 from sitecluster.crawl.boundary import Boundary
 from sitecluster.crawl.commands import refuse_to_start
 from sitecluster.crawl.compat import check_scrapy
@@ -24,7 +25,9 @@ from sitecluster.engine.crawl import Crawl
 from sitecluster.engine.opening import choose_folder, load_saved_model, open_locally
 from sitecluster.engine.rules_watcher import RulesWatcher
 from sitecluster.errors import InputError, StateError
-from sitecluster.frontier.links import Label, Lease, Offer, Reply
+from sitecluster.frontier.links import NOT_MODIFIED, Label, Lease, Offer, Reply
+from sitecluster.pages.html import MAX_PAGE_BYTES
+from sitecluster.pages.json_tree import tree_of
 from sitecluster.pages.scripted import ScriptHint
 from sitecluster.recent import Recent
 
@@ -66,12 +69,19 @@ def _pass_over(response: Response, **arguments: Any) -> None:
     """The callback of an entity that is as it was."""
 
 
-def reply_of(response: Response, url: str | None = None) -> Reply:
+def reply_of(response: Response, url: str | None = None, reads_json: bool = False) -> Reply:
     root: Any = None
     content_type = ""
     if isinstance(response, HtmlResponse) and 200 <= response.status < 300 and response.body:
         # The spider gets this very tree, so a page is parsed only once.
         root, content_type = response.selector.root, f"text/html; charset={response.encoding}"
+    if (
+        reads_json
+        and 200 <= response.status < 300
+        and is_json_answer(response)
+        and len(response.body) <= MAX_PAGE_BYTES
+    ):
+        root, content_type = tree_of(response.body.decode("utf-8-sig", "replace")), "application/json"
     return Reply(
         url or response.url,
         response.status,
@@ -140,6 +150,7 @@ class CrawlExtension:
             saved or earlier,
             newest_first(settings),
             secrets=self.access.secrets,
+            has_own_items=not self.access.is_own_spider,
         )
         self.access.is_kept = self.crawl.is_kept
         self.crawl.logins.is_logged_in = lambda: self.access.gate.is_logged_in and config.mode.steers
@@ -197,16 +208,24 @@ class CrawlExtension:
 
     def read(self, lease: Lease, request: Request, response: Response) -> Label:
         is_rewritten = response.url == request.url != lease.entry.url and "redirect_urls" not in request.meta
-        label = self.crawl.read(lease, reply_of(response, lease.entry.url if is_rewritten else None))
+        # A site may offer each of its pages as JSON too, and the built-in spider takes those for files.
+        reads_json = not self.access.is_own_spider or bool(
+            request.meta.get(JSON_KEY) or lease.link.start or lease.link.example
+        )
+        label = self.crawl.read(
+            lease, reply_of(response, lease.entry.url if is_rewritten else None, reads_json)
+        )
         self.crawl.secret_log.note_login(self.access.gate.is_logged_in)
         request.meta[META_KEY] = {"template": label.template, "pattern": label.pattern}
-        if label.is_needless:
+        # Only its callback can tell whether the items of the user's spider have changed.
+        if label.is_needless and (self.access.is_own_spider or response.status == NOT_MODIFIED):
             request.callback = _pass_over
-        if label.is_unchanged:
-            self.in_flight.note_unchanged(lease)
         if label.is_page and isinstance(response, HtmlResponse):
             if "playwright" not in response.flags:
-                self.script_hint.look_at(response.url, response.selector.root)
+                flight = self.crawl.flight(lease)
+                self.script_hint.look_at(
+                    response.url, response.selector.root, bool(flight and flight.may_be_a_target)
+                )
             for listener in self._page_listeners:
                 listener(lease, response)
         return label

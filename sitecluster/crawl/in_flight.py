@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from typing import Any
 from urllib.parse import unquote
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
 from scrapy import Request
 from scrapy.http import Response
@@ -19,7 +19,6 @@ class InFlight:
         self._leases: dict[Request, Lease] = {}
         self._parents: WeakKeyDictionary[Request, Lease] = WeakKeyDictionary()
         self._unscheduled: dict[Lease, set[str]] = {}
-        self._unchanged: WeakSet[Lease] = WeakSet()
         self._item_sources: dict[int, Lease] = {}
 
     def __bool__(self) -> bool:
@@ -66,13 +65,6 @@ class InFlight:
     def forget(self, request: Request) -> None:
         """Leave a request unacknowledged, so that the next run sends it."""
         self._leases.pop(request, None)
-
-    def note_unchanged(self, lease: Lease) -> None:
-        self._unchanged.add(lease)
-
-    def is_unchanged(self, response: Response | None) -> bool:
-        """Whether a refresh found the entity behind a response as it was."""
-        return self.lease_behind(response) in self._unchanged
 
     def note_item(self, item: Any, response: Response | None) -> None:
         if lease := self.lease_behind(response):

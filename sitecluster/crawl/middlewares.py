@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Any, Self
 
+from itemadapter import ItemAdapter, is_item
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
@@ -95,9 +96,15 @@ class LinkMiddleware(BaseSpiderMiddleware):
         return request
 
     def get_processed_item(self, item: Any, response: Response | None) -> Any:
-        if self._extension.in_flight.is_unchanged(response):
-            # Its callback ran only for the sake of its links.
-            self._extension.count("unchanged_items")
-            return None
+        extension = self._extension
+        if (
+            extension.config.refresh
+            and is_item(item)
+            and (lease := extension.in_flight.lease_behind(response))
+        ):
+            with extension.boundary.around("comparing an item"):
+                if not extension.crawl.admits_item(lease, ItemAdapter(item).asdict()):
+                    extension.count("unchanged_items")
+                    return None
         self._extension.in_flight.note_item(item, response)
         return item

@@ -1,5 +1,6 @@
 """The spider behind `sitecluster crawl`: it follows every link of a site, politely."""
 
+import re
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from typing import Any, Self
 from urllib.parse import urljoin
@@ -7,7 +8,7 @@ from urllib.parse import urljoin
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, StopDownload
-from scrapy.http import Headers, HtmlResponse, Response
+from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 from scrapy.utils.sitemap import sitemap_urls_from_robots
@@ -16,19 +17,25 @@ from w3lib.url import safe_url_string
 
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.addon import Addon
+from sitecluster.crawl.api_paging import JSON_KEY, ApiStep, State, ask_for, is_json_answer
 from sitecluster.crawl.closing import results_written
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import ANYWHERE
 from sitecluster.crawl.manners import MannersMiddleware, RobotsUnreadError
-from sitecluster.crawl.requests import STEERABLE_KEY
+from sitecluster.crawl.requests import KEEP_KEY, STEERABLE_KEY
 from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
 from sitecluster.inputs.fetching import USER_AGENT
 from sitecluster.inputs.sitemaps import MAX_NESTING, parse_sitemap_bytes
 from sitecluster.output.results import Results
 from sitecluster.pages.acting import PageLinks
-from sitecluster.pages.links import resolve
+from sitecluster.pages.api_pages import Ask
+from sitecluster.pages.endpoints import endpoints_in
+from sitecluster.pages.html import Element, parse_html
+from sitecluster.pages.links import links_in, resolve
+from sitecluster.pages.scripted import loads_its_list
 from sitecluster.recent import Recent
+from sitecluster.records.reading.frameworks import page_of_data_file
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.secrets import Secrets
 
@@ -55,6 +62,12 @@ _USUAL_SITEMAPS = (
 )
 # Breaking off a download costs the connection, which is dearer than a file this small.
 _SMALL_FILE = 64 << 10
+_MAY_NAME_AN_API = re.compile(
+    rb"fetch\(|hx-get|\.ajax\(|axios|\.getJSON|data-[\w-]*(?:url|href|endpoint|api|next)"
+)
+_HAS_FRAMEWORK_DATA = re.compile(
+    rb"__(?:NEXT_DATA|next_f|NUXT|[A-Z_]{3,20}STATE|[A-Z_]{3,20}DATA|remix|sveltekit|_gatsby)"
+)
 
 
 def full_url(text: str) -> str:
@@ -125,6 +138,11 @@ class SiteSpider(Spider):
         access = spider._access = Access.of(crawler)
         spider.start_urls = start_with(access, spider.start_urls)
         config = read_config(crawler.settings)
+        spider._only_pages_apis = config.records and (
+            not config.mode.seeks_targets or set(config.targets.examples) <= set(spider.start_urls)
+        )
+        # A refresh compares a page as it comes, before its data file could.
+        spider._wants_data_files = config.records and not config.refresh
         spider._examples = config.targets.examples
         spider._with_sitemaps = config.mode.seeks_targets if spider._sitemaps is None else spider._sitemaps
         crawler.signals.connect(spider._spare_large_files, signals.headers_received)
@@ -133,6 +151,8 @@ class SiteSpider(Spider):
 
     _access: Access
     _with_sitemaps: bool
+    _only_pages_apis: bool
+    _wants_data_files: bool
     _examples: tuple[str, ...]
 
     def _list(self, url: str, reason: str) -> None:
@@ -145,7 +165,10 @@ class SiteSpider(Spider):
 
     def _spare_large_files(self, headers: Headers, body_length: object, request: Request) -> None:
         """Only the response's type tells a file from a page, and a file's body is of no use here."""
-        is_page = b"html" in (headers.get("Content-Type") or b"html").lower()
+        kind = (headers.get("Content-Type") or b"html").lower()
+        is_page = b"html" in kind or (
+            b"json" in kind and bool(request.meta.keys() & {JSON_KEY, "is_start_request"})
+        )
         is_small = isinstance(body_length, int) and 0 <= body_length < _SMALL_FILE
         if request.callback == self.parse and not is_page and not is_small:
             raise StopDownload(fail=False)
@@ -173,9 +196,82 @@ class SiteSpider(Spider):
             yield from self._look_for_sitemaps(request.url)
 
     def parse(self, response: Response, **kwargs: Any) -> Iterator[Request]:
-        if isinstance(response, HtmlResponse) and hasattr(root := response.selector.root, "iter"):
+        if is_json_answer(response) and (
+            response.meta.get("is_start_request") or response.meta.get(JSON_KEY)
+        ):
+            yield from self._parse_api(response)
+        elif isinstance(response, HtmlResponse) and hasattr(root := response.selector.root, "iter"):
             page = PageLinks(root, response.url, response.encoding)
             yield from self._follow(page, {}, page)
+            yield from self._follow_scripts(response, root)
+
+    def _follow_scripts(self, response: HtmlResponse, root: Element) -> Iterator[Request]:
+        """What a browser would find: the links in a framework's data, a page's data file, and the API behind a list."""
+        if _HAS_FRAMEWORK_DATA.search(response.body):
+            from sitecluster.records.reading.embedded import script_data
+            from sitecluster.records.reading.frameworks import data_file_of
+            from sitecluster.records.subject.in_data import addresses_in
+
+            # Where a page links to entities itself, the slugs in its data are no guide.
+            beside = next(
+                (
+                    url
+                    for url in self._examples
+                    if url.rpartition("/")[0].split("/", 3)[-1].encode() + b"/" not in response.body
+                ),
+                "",
+            )
+            links = (
+                resolve(response.url, address.partition("#")[0])
+                for address in addresses_in(script_data(root), beside)
+            )
+            yield from self._follow(filter(self._access.gate.is_on_site, filter(None, links)), {})
+            if (
+                self._wants_data_files
+                and self._is_a_target(response)
+                and (file := data_file_of(root, response.url))
+            ):
+                yield from self._follow([file], {JSON_KEY: True, KEEP_KEY: True})
+        if _MAY_NAME_AN_API.search(response.body):
+            for url in endpoints_in(root, response.url) if loads_its_list(root) else ():
+                yield from self._ask_api(Ask(url, is_guess=True), {"is_whole": False, "page": response.url})
+
+    def _is_a_target(self, response: Response) -> bool:
+        extension = CrawlExtension.find(self.crawler)
+        lease = extension and extension.in_flight.lease_behind(response)
+        flight = extension and lease and extension.crawl.flight(lease)
+        return bool(flight and flight.may_be_a_target)
+
+    def _ask_api(self, ask: Ask, state: State) -> Iterator[Request]:
+        if reason := self._access.gate.why_not(ask.url):
+            self._list(ask.url, reason)
+        else:
+            yield ask_for(ask, self._parse_api, state)
+
+    def _parse_api(self, response: Response, state: State | None = None) -> Iterator[Request]:
+        step, extension = ApiStep(response, state), CrawlExtension.find(self.crawler)
+        if extension and response.status >= 400 and (lease := extension.in_flight.lease_behind(response)):
+            # A wrong guess is no failure of the site's.
+            extension.crawl.refuse(lease, None)
+        if extension and step.has_news and state and "page" in state:
+            extension.script_hint.explain(state["page"])
+        for doubt in step.doubts(response.url):
+            self._doubt(doubt)
+        if step.next and (state or not response.meta.get(JSON_KEY)):
+            yield from self._ask_api(step.next, step.state)
+        is_for_rows = self._only_pages_apis and step.state["is_whole"] and step.count
+        if (
+            not is_for_rows
+            and isinstance(response, TextResponse)
+            and response.status < 300
+            and not page_of_data_file(response.url)
+        ):
+            links = (
+                link
+                for link in links_in(parse_html(response.text), response.url)
+                if not step.next or link != step.next.url
+            )
+            yield from self._follow(links, {STEERABLE_KEY: True, JSON_KEY: True})
 
     def _follow(
         self, urls: Iterable[str], meta: dict[str, Any], page: PageLinks | None = None

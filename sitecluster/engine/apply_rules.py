@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from sitecluster.frontier.lanes import UNCHANGED, Cause, Kind, Placement, Reason
+from sitecluster.engine.row_crawl import RowCrawl
+from sitecluster.frontier.lanes import OF_A_ROW, UNCHANGED, Cause, Kind, Placement, Reason
 from sitecluster.frontier.links import Link
 from sitecluster.policy.rules import Rules, TemplateIds, UrlRule, first_match
 from sitecluster.policy.site import SitePolicy
@@ -11,9 +12,12 @@ from sitecluster.urls.parsing import Url
 
 
 class RuleKeeper:
-    """Owns the rules in force, and how many requests each cap has let through."""
+    """The rules in force, and how many requests each cap has let through."""
 
-    def __init__(self, rules: Rules, dry_run: bool, is_known: Callable[[str], bool] | None = None) -> None:
+    def __init__(
+        self, rules: Rules, dry_run: bool, is_known: Callable[[str], bool] | None, lists: RowCrawl | None
+    ) -> None:
+        self._lists = lists
         self._rules = rules
         self._dry_run = dry_run
         self._is_known = is_known
@@ -47,6 +51,10 @@ class RuleKeeper:
         )
         if self._is_known and not is_free and self._is_known(spelled):
             return Placement(Kind.HELD, UNCHANGED)
+        if self._lists and self._lists.is_next_page(spelled):
+            return Placement(Kind.EXEMPT)
+        if self._lists and not is_free and not link.exempt and self._lists.is_of_a_row(spelled, url):
+            return Placement(Kind.HELD, OF_A_ROW)
         if rules.prioritize and first_match(rules.prioritize, spelled, url, ids):
             return Placement(Kind.PROMOTED)
         if link.start or link.example:

@@ -35,6 +35,8 @@ DEFAULTS: dict[str, Any] = {
     "RECORDS": False,
     "EXAMPLES": None,
     "WRAPPER": None,
+    "ROWS": None,
+    "MARKDOWN": False,
     "REFRESH": False,
     "SEARCH": False,
     "SEARCH_URL": None,
@@ -80,6 +82,8 @@ class Config:
     records: bool
     examples_file: Path | None
     wrapper_file: Path | None
+    rows: bool | None
+    markdown: bool
     refresh: bool
     search: bool
     search_url: str | None
@@ -225,6 +229,8 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         records=read("RECORDS", _flag),
         examples_file=read("EXAMPLES", _path),
         wrapper_file=read("WRAPPER", _path),
+        rows=read("ROWS", lambda value: None if value in (None, "") else _flag(value)),
+        markdown=read("MARKDOWN", _flag),
         refresh=read("REFRESH", _flag),
         search=read("SEARCH", _flag),
         search_url=read("SEARCH_URL", _search_url),
@@ -243,7 +249,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         worker_timeout=read("WORKER_TIMEOUT", _number(2)),
     )
     config.search |= bool(config.search_url or config.search_form)
-    config.records |= bool(config.examples_file or config.wrapper_file)
+    config.records |= bool(config.examples_file or config.wrapper_file or config.rows or config.markdown)
     if config.records or config.refresh:
         # Which pages are entities, and what their fields are, is known only at the end.
         config.keep_pages = _ALL_PAGES

@@ -7,11 +7,12 @@ from typing import Any
 
 from sitecluster.engine.apply_rules import RuleKeeper
 from sitecluster.engine.config import Config
-from sitecluster.engine.flight import Flight
+from sitecluster.engine.flight import Flight, timeless
 from sitecluster.engine.landing import Landing
 from sitecluster.engine.learner import Learned
 from sitecluster.engine.placing import Described, Placer, parts_of
 from sitecluster.engine.recluster_schedule import Schedule
+from sitecluster.engine.row_crawl import RowCrawl
 from sitecluster.engine.sites import Sites
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.frontier import Frontier
@@ -55,7 +56,9 @@ class Crawl:
         with_lessons: bool = True,
         clock: Callable[[], float] = time.monotonic,
         secrets: Secrets | None = None,
+        has_own_items: bool = False,
     ) -> None:
+        """`has_own_items` says that the spider is the user's, whose items may come from any page."""
         self._config = config
         self._store = store
         self._newest_first = newest_first
@@ -70,7 +73,13 @@ class Crawl:
             from sitecluster.refresh.refresher import Refresher
 
             self._refresher = Refresher(config, store)
-        self._rules = RuleKeeper(rules, config.dry_run, self._refresher.is_known if self._refresher else None)
+        wants_rows = (
+            config.records and config.rows is not False and config.mode.seeks_targets and not config.dry_run
+        )
+        self._lists = RowCrawl(store, bool(config.rows)) if wants_rows and not has_own_items else None
+        self._rules = RuleKeeper(
+            rules, config.dry_run, self._refresher.is_known if self._refresher else None, self._lists
+        )
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
         self._auditor = Auditor(self._frontier, config.recall)
         self._checker = Checker(
@@ -136,6 +145,8 @@ class Crawl:
         # Asked first: whatever an idle worker added before it fell idle is then in the news.
         others_are_busy = self._store.check_in(is_busy or bool(self._flights), leased)
         self._catch_up(from_earlier_runs=False)
+        if self._lists:
+            self._lists.catch_up()
         return others_are_busy
 
     def _catch_up(self, from_earlier_runs: bool) -> bool:
@@ -294,6 +305,8 @@ class Crawl:
         flight = self._flights[lease]
         label = self._landing.read(lease, flight, reply)
         if flight.outline and not lease.recheck:
+            if self._lists:
+                self._lists.read(lease, reply)
             self._schedule.note_page(self._sites.owner(lease.bucket), reply.url, flight.outline.terms)
         return label
 
@@ -330,6 +343,10 @@ class Crawl:
     def hand_over(self, lease: Lease) -> None:
         """A redirect or retry takes a request's place."""
         self._flights[lease].hand_over()
+
+    def admits_item(self, lease: Lease, item: Mapping[str, Any]) -> bool:
+        """False for an item that a refresh has found to be as it was."""
+        return self._refresher is None or self._refresher.admits_item(lease, timeless(item))
 
     def credit(self, lease: Lease, item: Mapping[str, Any]) -> None:
         """Note an item that a request's callback made."""

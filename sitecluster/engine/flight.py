@@ -15,6 +15,7 @@ from sitecluster.inputs.sitemaps import lists_pages
 from sitecluster.model.templates import SiteModel
 from sitecluster.pages.acting import PageLinks, acts, may_act
 from sitecluster.pages.html import check_size
+from sitecluster.pages.json_tree import is_json
 from sitecluster.pages.links import links_in
 from sitecluster.pages.login import is_login_page, offers_login
 from sitecluster.pages.outline import Outline, read_outline
@@ -44,7 +45,7 @@ _FEWEST_ROWS = 5
 _UNTELLING = re.compile(r"[\d\s]")
 
 
-def _timeless(item: Mapping[str, Any]) -> dict[str, Any]:
+def timeless(item: Mapping[str, Any]) -> dict[str, Any]:
     """An item without the fields that hold the time of the crawl, by which every item would be new."""
     now = time.time()
     days = {day.date().isoformat() for day in (datetime.now(), datetime.now(UTC))}
@@ -91,7 +92,7 @@ class Flight:
         self._per_context: Counter[int] = Counter()
         self._new_links: dict[Url, str] = {}
         self._answer = "no answer"
-        self._meets_login = False
+        self._meets_login = self.is_json = False
         self.postponed: Reason | None = None
         """Why the request was not sent, and must wait for a later run."""
         self._page_links: PageLinks | None = None
@@ -160,6 +161,15 @@ class Flight:
         return self._visit.template
 
     @property
+    def may_be_a_target(self) -> bool:
+        """Before there is a model, any page may be."""
+        return (
+            self._visit.template is None
+            or not self._policy.mode.seeks_targets
+            or self._policy.wanted.is_target(self._visit)
+        )
+
+    @property
     def is_stranger(self) -> bool:
         return self._visit.stranger
 
@@ -188,8 +198,14 @@ class Flight:
         elif reply.status in (401, 403):
             self._meets_login = reply.status == 401
             self._meet_login(certain=reply.status == 401)
-        if reply.root is None:
-            self._is_sitemap = visit.finding is Finding.FILE and lists_pages(reply.body)
+        # A sitemap may be served as HTML.
+        self._is_sitemap = (
+            visit.finding is Finding.FILE
+            and (reply.root is None or b"<loc>" in reply.body[:2000])
+            and lists_pages(reply.body)
+        )
+        self.is_json = reply.root is not None and is_json(reply.root)
+        if reply.root is None or self._is_sitemap:
             if visit.finding is Finding.FILE and policy.mode.steers and not self._lease.recheck:
                 visit.twinned = policy.judge.is_repeated_file(self._url, reply.body)
             return Label()
@@ -237,6 +253,10 @@ class Flight:
         if not followed:
             self._visit.finding = Finding.COPY
 
+    @property
+    def is_over_limit(self) -> bool:
+        return self._visit.over_limit
+
     def note_over_limit(self) -> None:
         self._visit.over_limit = True
 
@@ -257,7 +277,7 @@ class Flight:
         if self._kept:
             self._kept.items.append(dict(item))
         if self._policy.mode.steers:
-            visit.new_items += self._policy.judge.judge_item(_timeless(item), visit, self._url, self._reading)
+            visit.new_items += self._policy.judge.judge_item(timeless(item), visit, self._url, self._reading)
 
     def add_link(self, spelled: str, url: Url, context: int) -> None:
         self._per_context[context] += 1

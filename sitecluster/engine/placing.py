@@ -15,7 +15,7 @@ from sitecluster.policy.page_keys import describe
 from sitecluster.policy.site import SitePolicy
 from sitecluster.recent import Recent
 from sitecluster.store.base import Entry
-from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, key_of, split_url
+from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
 
 # Requests that are placed again in one go, which keeps the event loop's stalls short.
 _SLICE = 1200
@@ -154,11 +154,13 @@ class Placer:
             return Reason.of(cause, f"{describe(parts)} does not change the page")
         return None
 
-    def release_unchanged(self, errands: Mapping[int, int]) -> set[int]:
-        """Let out the held requests that a refresh wants after all, and give their keys."""
+    def release_skipped(self, errands: Mapping[int, int], key_of: Callable[[str], int]) -> set[int]:
+        """Let out the skipped requests that a refresh wants after all, and give their keys."""
         released = set()
         for lane in self._frontier.waiting():
-            for entry in self._frontier.entries(lane) if lane.cause is Cause.UNCHANGED else ():
+            for entry in (
+                self._frontier.entries(lane) if lane.cause in (Cause.UNCHANGED, Cause.DUPLICATE, None) else ()
+            ):
                 if (key := key_of(entry.url)) in errands and key not in released:
                     link = Link.decode(entry.link)._replace(errand=errands[key])
                     exempt = self._frontier.lane(lane.bucket, lane.slot, Placement(Kind.EXEMPT))

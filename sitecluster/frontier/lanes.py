@@ -39,6 +39,7 @@ class Cause(StrEnum):
     UNCHANGED = "unchanged"
     LEARNED = "learned"
     SAMPLED = "sampled"
+    ROW = "row"
 
 
 class Reason(NamedTuple):
@@ -70,6 +71,7 @@ LOGIN_LOST = Reason.of(
 ROBOTS_UNREAD = Reason.of(
     Cause.OUTAGE, "robots.txt answered with a server error, which forbids every page until it can be read"
 )
+OF_A_ROW = Reason.of(Cause.ROW, "the target is a list, so the pages that its rows link to are not needed")
 UNCHANGED = Reason.of(Cause.UNCHANGED, "the last crawl knew it, and nothing today spoke of a change")
 
 

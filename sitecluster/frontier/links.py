@@ -123,7 +123,5 @@ class Label(NamedTuple):
     pattern: str | None = None
     is_page: bool = False
     has_password: bool = False
-    is_unchanged: bool = False
-    """A refresh found this entity as it was."""
     is_needless: bool = False
-    """Nor does it link to anything new."""
+    """A refresh found this entity as it was, and it links to nothing new."""

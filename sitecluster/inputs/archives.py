@@ -73,7 +73,7 @@ class _Responses:
         if record.rec_type == "revisit":
             first = self._earlier.get(digest) or self._earlier.get(header("WARC-Refers-To-Target-URI") or url)
             return Page(url, first.body, 200, first.content_type) if first else page
-        if page.is_good:
+        if page.may_be_good:
             chunked = http and "chunked" in (http.get_header("Transfer-Encoding") or "").lower()
             body = _read_body(ChunkedDataReader(record.raw_stream) if chunked else record.raw_stream, url)
             page.body = _decoded(body, (http and http.get_header("Content-Encoding")) or "", url)
@@ -144,6 +144,6 @@ def read_cache_entry(folder: Path, context: Context) -> Iterator[Page]:
     headers = {name.lower(): b"".join(values[-1:]).decode("latin-1") for name, values in raw.items()}
     if url := context.url(address, 1, f"{folder.name}, entry"):
         page = Page(url, None, status, headers.get(b"content-type", ""))
-        if page.is_good:
+        if page.may_be_good:
             page.body = _decoded(read("response_body"), headers.get(b"content-encoding", ""), url)
         yield page

@@ -101,7 +101,9 @@ def _body(record: Mapping[str, Any], by_name: Mapping[str, str]) -> str | bytes 
         if isinstance(value, str | bytes):
             start = value[:2000] if isinstance(value, str) else value[:2000].decode("latin-1")
             # Only a field called html is trusted to be a page without looking like one.
-            if _DOCUMENT.search(start) or ("html" in name and _TAG.search(start)):
+            if _DOCUMENT.search(start) or (
+                "html" in name and (_TAG.search(start) or start.lstrip()[:1] in ("{", "["))
+            ):
                 return value
     return None
 

@@ -20,6 +20,9 @@ from sitecluster.inputs.delimited import find_delimiter, is_blank, rows_of
 from sitecluster.inputs.text import URL_COLUMN, records_of
 from sitecluster.records.wrapper import Values
 
+# So many rows of one page teach as much as all.
+_MOST_ROWS = 20
+
 
 def _json_rows(text: str) -> Iterator[Any]:
     """Objects and lists of them, one after another."""
@@ -70,40 +73,54 @@ def _rows(path: Path) -> Iterator[Any]:
 def _as_text(value: Any) -> str:
     if isinstance(value, datetime):
         return (value.date() if value.time() == time() else value).isoformat()
-    is_plain = isinstance(value, str | int | float) and not isinstance(value, bool)
+    is_plain = isinstance(value, str | int | float)
     return unicodedata.normalize("NFC", " ".join(str(value).split())) if is_plain else ""
 
 
 def _example(row: Mapping[str, Any]) -> tuple[str, Values]:
     named = {" ".join(str(name).split()): value for name, value in row.items()}
-    column = next((name for name in named if name.lower() == "url"), None) or next(
+    # A row of a list names its page, and its `url` is then a value like any other.
+    page = next((name for name in named if name.lower() == "page" and "://" in str(named[name])), None)
+    link = next((name for name in named if name.lower() == "url"), None) or next(
         filter(is_url_name, named), None
     )
+    column = page or link
+    if page and link and link != page:
+        named["url"] = named.pop(link)
     if column is None:
         raise InputError(f"it needs a column named url; it has {', '.join(named) or 'none'}")
     if not (url := clean_url(str(named.pop(column) or ""))):
         raise InputError(f"a row has no URL in its column {column!r}")
+    values = _values(named)
+    return url, values | {"page": url} if page and values else values
+
+
+def _values(row: Mapping[str, Any]) -> Values:
     values: Values = {}
-    for name, value in named.items():
-        # An old feed may be our own, whose template is no value of the page. Scrapy's plug-ins add names with _.
-        if name and name != "template" and not name.startswith("_"):
-            if isinstance(value, list) and (entries := list(filter(None, map(_as_text, value)))):
-                values[name] = entries
-            elif text := _as_text(value):
-                values[name] = text
-    return url, values
+    for name, value in row.items():
+        # An old feed may be our own, with keys that are no values of the page. Scrapy's plug-ins add names with _.
+        if not name or name in ("template", "fetched") or name.startswith("_"):
+            continue
+        if isinstance(value, dict):
+            values[name] = {label: text for label, own in value.items() if (text := _as_text(own))}
+        elif isinstance(value, list):
+            entries = (_values(own) if isinstance(own, dict) else _as_text(own) for own in value)
+            values[name] = list(filter(None, entries))
+        else:
+            values[name] = _as_text(value)
+    return {name: value for name, value in values.items() if value}
 
 
-def read_examples(path: Path) -> dict[str, Values]:
-    """Each page's values, by its URL."""
-    examples: dict[str, Values] = {}
+def read_examples(path: Path) -> dict[str, list[Values]]:
+    """The values of each page or of its rows, by its URL."""
+    examples: dict[str, list[Values]] = {}
     try:
         for row in _rows(path):
             if not isinstance(row, dict):
                 raise InputError(f"{row!r:.60} is not an object with a url and values")
             url, values = _example(row)
-            if values:
-                examples.setdefault(url, values)
+            if values and values not in examples.setdefault(url, [])[:_MOST_ROWS]:
+                examples[url].append(values)
     except (InputError, RecursionError) as error:
         raise InputError(
             str(error) if str(path) in str(error) else f"the examples file {path}: {error}"

@@ -63,10 +63,10 @@ class Results:
             self.summary.coverage = Coverage.from_json(stored["coverage"])
             self.summary.change_counts, self.summary.changes = stored["counts"], stored["changes"]
         else:
-            self.summary.coverage = self._account()
+            self.summary.coverage = self.account()
         add_beyond_links(self.summary, self.snapshot.store)
 
-    def _account(self) -> Coverage:
+    def account(self) -> Coverage:
         visits: dict[SitePolicy, list[Visit]] = {policy: [] for policy in self._sites}
         targets = self.target_urls()
         for policy, visit in self.visits():

@@ -31,6 +31,8 @@ class Summary:
     is_finished: bool = True
     records: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     """A few of each entity template."""
+    columns: list[str] = field(default_factory=list)
+    """Lines on the columns of the records that this run wrote."""
     change_counts: dict[str, int] = field(default_factory=dict)
     changes: list[dict[str, Any]] = field(default_factory=list)
     """The first few."""

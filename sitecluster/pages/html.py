@@ -7,6 +7,7 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from sitecluster.errors import LimitError
+from sitecluster.pages.json_tree import tree_of
 
 MAX_PAGE_BYTES = 32 << 20
 
@@ -26,8 +27,14 @@ def check_size(size: int) -> None:
 
 
 def parse_html(html: str | bytes) -> Element:
+    """JSON is parsed too, as a page whose markup is its keys."""
     check_size(len(html))
     text = html if isinstance(html, str) else decode_html(html)[1]
+    if (
+        text.lstrip("\ufeff \t\r\n")[:1] in ("{", "[")
+        and (of_json := tree_of(text.lstrip("\ufeff"))) is not None
+    ):
+        return of_json
     root = etree.fromstring(text.encode(errors="replace").replace(b"\0", b""), _PARSER)
     return etree.Element("html") if root is None else root
 

@@ -28,38 +28,73 @@ _HAS_EMPTY_MOUNT = etree.XPath(
 _FIRST_PAGES = 30
 # A crawl that ends within so many pages has hardly begun, and a page with less text is a shell.
 _FEW_PAGES, _LITTLE_TEXT = 10, 300
+# Any site may have a shell or two, such as a map or a cart.
+_FEW_SHELLS = 5
+_HAS_DATA = etree.XPath(
+    "boolean(//script[string-length() > 200][contains(@type, 'json') or contains(., '__next_f') or contains(., 'STATE__')])"
+)
+_HAS_SENTINEL = etree.XPath(
+    "boolean(//*[@hx-get][contains(@hx-trigger, 'revealed') or contains(@hx-trigger, 'intersect')])"
+)
+_MAY_LOAD = etree.XPath(
+    "boolean(//button | //a[not(@href) or @href='#'] | //*[@hx-get]"
+    " | //script[contains(., 'fetch(') or contains(., '.ajax(') or contains(., '.get')])"
+)
+
+
+def _is_growing(root: Element) -> bool:
+    return bool(_HAS_MORE_BUTTON(root, words=MORE_WORDS) or _LOADS_ON_SCROLL(root)) and not _HAS_NEXT_LINK(
+        root
+    )
+
+
+def is_shell(root: Element) -> bool:
+    """Whether a page is all but empty until its scripts have run."""
+    body = root.find("body")
+    has_place = root.find(".//a[@href]") is None or _HAS_EMPTY_MOUNT(root)
+    return (
+        bool(has_place)
+        and root.find(".//script") is not None
+        and len(text_of(root if body is None else body)) < _LITTLE_TEXT
+    )
+
+
+def loads_its_list(root: Element) -> bool:
+    """Whether scripts seem to bring a page's list, or more of it."""
+    return bool(_MAY_LOAD(root)) and (_is_growing(root) or is_shell(root) or bool(_HAS_SENTINEL(root)))
 
 
 class ScriptHint:
-    """Owns the first page that spoke for a browser."""
+    """Notes the pages that would show more in a browser."""
 
     def __init__(self) -> None:
-        self._pages = self._shells = 0
-        self._shell = self._growing = ""
+        self._pages = 0
+        self._shells: dict[str, None] = {}
+        self._growing: dict[str, None] = {}
 
-    def look_at(self, url: str, root: Element) -> None:
+    def look_at(self, url: str, root: Element, is_wanted: bool) -> None:
         self._pages += 1
-        if self._pages > _FIRST_PAGES or self._growing or root.find(".//script") is None:
+        if root.find(".//script") is None or len(self._shells) > _FIRST_PAGES:
             return
-        if _HAS_MORE_BUTTON(root, words=MORE_WORDS) or _LOADS_ON_SCROLL(root):
-            self._growing = "" if _HAS_NEXT_LINK(root) else url
-        elif (root.find(".//a[@href]") is None and len(text_of(root)) < _LITTLE_TEXT) or (
-            _HAS_EMPTY_MOUNT(root) and len(text_of(root)) < _LITTLE_TEXT
-        ):
-            self._shell, self._shells = self._shell or url, self._shells + 1
+        if self._pages <= _FIRST_PAGES and _is_growing(root):
+            self._growing[url] = None
+        elif (self._pages <= _FIRST_PAGES or is_wanted) and is_shell(root) and not _HAS_DATA(root):
+            self._shells[url] = None
+
+    def explain(self, url: str) -> None:
+        """The list of a page has been read from its API."""
+        self._growing.pop(url, None)
+        self._shells.pop(url, None)
 
     @property
     def url(self) -> str:
-        return self._growing or self._shell
+        return next(iter(self._growing or self._shells), "")
 
     def is_due(self, pages: int) -> bool:
         return bool(
-            self._growing
-            or (self._shell and (pages <= _FEW_PAGES or 2 * self._shells > min(pages, _FIRST_PAGES)))
+            self._growing or (self._shells and (pages <= _FEW_PAGES or len(self._shells) >= _FEW_SHELLS))
         )
 
     def __str__(self) -> str:
-        what = (
-            f"load more of the list on {self._growing}" if self._growing else f"build the page {self._shell}"
-        )
-        return f"Scripts seem to {what}; if pages are missing, add --browser (SITECLUSTER_BROWSER)"
+        what = f"load more of the list on {self.url}" if self._growing else f"build the page {self.url}"
+        return f"Scripts seem to {what}. To get what they show, add --browser (SITECLUSTER_BROWSER)"

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sitecluster.hashing import text_number
 from sitecluster.pages.html import Element, base_of
 from sitecluster.pages.links import resolve
 from sitecluster.pages.outline import Outline
-from sitecluster.urls.parsing import key_of
 
 SITEMAP = 0
 """The place of a sitemap's or a feed's entry, whose text is its date."""
@@ -43,8 +42,8 @@ def addresses_of(outline: Outline, url: str) -> Iterator[tuple[Element, str]]:
             yield anchor, resolve(home if address.startswith(("/", "http://", "https://")) else base, address)
 
 
-def teasers_of(outline: Outline, url: str) -> list[Teaser]:
-    """A link's block is the largest that holds no other link of its place: one entry of a list."""
+def teasers_of(outline: Outline, url: str, key_of: Callable[[str], int]) -> list[tuple[Teaser, Element]]:
+    """Each with its block. A link's block is the largest that holds no other link of its place: one entry of a list."""
     anchors = [(anchor, key_of(link), outline.path_of(anchor)) for anchor, link in addresses_of(outline, url)]
     held: Counter[tuple[Element, int]] = Counter()
     for anchor, place in {(key, place): (anchor, place) for anchor, key, place in anchors}.values():
@@ -63,7 +62,7 @@ def teasers_of(outline: Outline, url: str) -> list[Teaser]:
             block = parent
         if block not in said:
             said[block] = _said(block)
-        teasers.append(Teaser(key, place or 1, _said(anchor), said[block]))
+        teasers.append((Teaser(key, place or 1, _said(anchor), said[block]), block))
     return teasers
 
 

@@ -138,7 +138,9 @@ class BucketState:
             least: float = _RUN_OF_A_CHAIN if is_a_chain else _RUN_OF_AN_INDEX
         else:
             is_like_others_in_vain = not self.family.finds and self.family.run - own.run >= _RUN_OF_A_CHAIN
-            by_size = 0 if is_like_others_in_vain else _SHARE_OF_ROOT * sqrt(own.fetched + self.queued)
+            by_size = (
+                0 if is_like_others_in_vain else _SHARE_OF_ROOT * sqrt(own.fetched + max(self.queued, 0))
+            )
             least = min(max(_SHORTEST_RUN, by_size), _RUN_OF_AN_INDEX)
             if 2 * own.copies > own.fetched or (
                 self.family.run >= _LONGEST_RUN and own.run < self.family.run

@@ -5,8 +5,9 @@ from __future__ import annotations
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TypeVar
 
 from sitecluster.errors import InputError, LimitError
 from sitecluster.hashing import stable_number
@@ -15,10 +16,18 @@ from sitecluster.pages.html import parse_html
 from sitecluster.pages.login import is_login_page
 from sitecluster.pages.page import Page
 from sitecluster.pages.spool import Spool
-from sitecluster.records.learning import SAMPLE, learn_wrapper, remember
-from sitecluster.records.locators import View
+from sitecluster.recent import Recent
+from sitecluster.records.entities import Row, Waiting, with_pages_joined
+from sitecluster.records.fields.strangers import of_neighbours, of_the_site
+from sitecluster.records.formats import Formats
+from sitecluster.records.learning import SAMPLE, Wishes, learn_wrapper, remember
 from sitecluster.records.mending import fallen_fields, mend
-from sitecluster.records.strangers import of_neighbours, of_the_site
+from sitecluster.records.reading.frameworks import FILE, page_of_data_file
+from sitecluster.records.reading.text import line_of
+from sitecluster.records.rows.checking import RowCheck
+from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.subject.layout import is_small
+from sitecluster.records.view import View
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import parse_pattern
@@ -28,23 +37,23 @@ from sitecluster.urls.shape import Shape
 _MAX_EXAMPLES = 10
 # Another template shares a wrapper if the wrapper fills this share as many fields there as at home.
 _FITS = 0.5
+# Where its URLs look otherwise too, a heading alone must not pass for a record.
+_FITS_WHOLLY = 0.9
 # So many pages show what is not an entity's own.
 _FEW_PAGES = 12
-
-
-class Row(NamedTuple):
-    url: str
-    template: str
-    wrapper: Wrapper
-    values: Values
-    canonical: str
+# Among so few templates, one may be the example's although its URLs look otherwise.
+_FEW_TEMPLATES = 3
+_PARTS_OF_A_NOTICE = 25
+_PARSED_PAGES = 2 * SAMPLE
+Known = TypeVar("Known")
 
 
 @dataclass
 class Teaching:
     """What is known of the wanted fields beforehand."""
 
-    examples: Mapping[str, Values] = field(default_factory=dict)
+    examples: Mapping[str, list[Values]] = field(default_factory=dict)
+    """By the URL of their page. A list may have several."""
     wrappers: Sequence[Wrapper] = ()
     is_closed: bool = False
     """Templates that neither of the above speaks of get no records."""
@@ -52,10 +61,15 @@ class Teaching:
     """Further pages' earlier values, to mend the wrappers by."""
     refetched: Sequence[Page] = ()
     """Second answers from some URLs. A field that differs between two answers is noise."""
+    wishes: Wishes = field(default_factory=Wishes)
 
 
 def view_of(page: Page) -> View:
-    return View(page.url, parse_html(page.text()))
+    root = parse_html(page.text())
+    for block in root.iter("noscript"):
+        # A site that scripts build may hold the whole page there, for visitors like us.
+        block.tag = "noscript" if is_small(block, _PARTS_OF_A_NOTICE) else "div"
+    return View(page.url, root)
 
 
 def canonical_of(page: View) -> str:
@@ -68,7 +82,7 @@ def _place(url: str) -> object:
 
 
 class Extraction:
-    """Owns the wrapper of each template of some pages, and the notes on how they fared."""
+    """The wrapper of each template of some pages, and the notes on how they fared."""
 
     def __init__(
         self,
@@ -81,19 +95,25 @@ class Extraction:
         self._teaching = teaching
         self._templates = {template.id: template for template in templates}
         self._urls: dict[str, list[str]] = defaultdict(list)
-        for url in spool:
+        self._data_files = {page: url for url in spool if (page := page_of_data_file(url))}
+        for url in (url for url in spool if not page_of_data_file(url)):
             if (template := template_of(url)) in self._templates:
                 self._urls[template or ""].append(url)
         self._urls = dict(sorted(self._urls.items(), key=lambda pair: -len(pair[1])))
         self._wrapper_of: dict[str, Wrapper] = {}
         self.notes: list[str] = []
+        self._parsed: Recent[str, View] = Recent(_PARSED_PAGES)
+        self._early: dict[str, tuple[Wrapper, list[Row]]] = {}
         self._adopt_saved()
         self._learn_from_examples()
         for name in () if teaching.is_closed else self._urls:
             if name not in self._wrapper_of and (pages := self._sample([name])):
-                self._wrapper_of[name] = self._without_noise(
-                    learn_wrapper(self._templates[name], pages), pages
+                wrapper = learn_wrapper(self._templates[name], pages, None, teaching.wishes)
+                self._wrapper_of[name] = wrapper = (
+                    wrapper if wrapper.rows else self._without_noise(wrapper, pages)
                 )
+                # What was worked out of these pages is at hand now, and would have to be worked out again.
+                self._early |= {page.url: (wrapper, self._rows_of(page, name, wrapper)) for page in pages}
         if not self._wrapper_of and teaching.is_closed and self._urls:
             raise InputError(
                 "the wrapper fits none of the pages: its patterns match none, and its fields find nothing"
@@ -108,10 +128,16 @@ class Extraction:
     def wrapper_of(self, template: str) -> Wrapper | None:
         return self._wrapper_of.get(template)
 
+    def _view(self, url: str) -> View:
+        view = view_of(self.spool.get(url))
+        if beside := self._data_files.get(url.rstrip("/")):
+            view.subject.data[FILE] = view_of(self.spool.get(beside)).subject.data.get("json")
+        return view
+
     def _views(self, urls: Iterable[str]) -> Iterator[View]:
         for url in urls:
             try:
-                view = view_of(self.spool.get(url))
+                view = self._parsed[url] = self._parsed.get(url) or self._view(url)
                 if not is_login_page(view.root, split_url(url)):
                     yield view
             except LimitError as error:
@@ -133,7 +159,7 @@ class Extraction:
             )
         )
 
-    def _locate(self, known: Mapping[str, Values], templates: Iterable[str]) -> dict[str, dict[str, Values]]:
+    def _locate(self, known: Mapping[str, Known], templates: Iterable[str]) -> dict[str, dict[str, Known]]:
         """By template, the known values under the URLs that their pages have here."""
         by_place = {_place(url): values for url, values in known.items()}
         sites = {split_url(url).site for url in known}
@@ -146,10 +172,17 @@ class Extraction:
         }
         return {name: own for name, own in found.items() if own}
 
-    def _fits(self, wrapper: Wrapper, template: str) -> bool:
+    def _fits(self, wrapper: Wrapper, template: str, share: float = _FITS) -> bool:
         pages = self._sample([template], size=5)
         expected = sum(own.fill or 1 for own in wrapper.fields) * len(pages)
-        return sum(len(wrapper.read(page)) for page in pages) >= _FITS * expected > 0
+        if not sum(len(wrapper.read(page)) for page in pages) >= share * expected > 0:
+            return False
+        # A list has its first entity's name and price.
+        return (
+            template == wrapper.template
+            or bool(wrapper.rows)
+            or not RowFinder(pages, wrapper.locale).are_lists
+        )
 
     def _is_matched(self, wrapper: Wrapper, template: str) -> bool:
         patterns, urls = list(map(parse_pattern, wrapper.patterns)), self._urls[template][:50]
@@ -203,24 +236,25 @@ class Extraction:
         for name, own in sorted(located.items(), key=lambda pair: -len(pair[1])):
             if name in self._wrapper_of:
                 continue
-            own = _fullest(own)
+            own, wishes = _fullest(own), self._teaching.wishes
             shapes = {Shape.rough(split_url(url)) for url in own}
             kin = [
                 other
                 for other, urls in self._urls.items()
                 if other != name
                 and other not in located
-                and (
-                    Shape.rough(split_url(urls[0])) in shapes
-                    or (not self._teaching.wrappers and len(self._urls) <= 3)
-                )
+                and (Shape.rough(split_url(urls[0])) in shapes or len(self._urls) <= _FEW_TEMPLATES)
             ]
-            wrapper = learn_wrapper(self._templates[name], self._sample([name], own), own)
+            wrapper = learn_wrapper(self._templates[name], self._sample([name], own), own, wishes)
             # One script's pages may have been cut into several templates.
+            shares = {
+                other: _FITS if Shape.rough(split_url(self._urls[other][0])) in shapes else _FITS_WHOLLY
+                for other in kin
+            }
             if kin := [
-                other for other in kin if other not in self._wrapper_of and self._fits(wrapper, other)
+                own for own in kin if own not in self._wrapper_of and self._fits(wrapper, own, shares[own])
             ]:
-                wrapper = learn_wrapper(self._templates[name], self._sample([name, *kin], own), own)
+                wrapper = learn_wrapper(self._templates[name], self._sample([name, *kin], own), own, wishes)
                 wrapper.patterns += [
                     match.pattern for other in kin for match in self._templates[other].patterns
                 ]
@@ -229,35 +263,94 @@ class Extraction:
     def _without_noise(self, wrapper: Wrapper, pages: list[View]) -> Wrapper:
         others = [n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site]
         few = pages[:_FEW_PAGES]
-        noisy = of_neighbours(wrapper, few, self._urls[wrapper.template])
-        if len(pages) < _FEW_PAGES:
-            noisy |= of_the_site(wrapper, few, self._sample(others, size=_FEW_PAGES))
+        compared = replace(
+            wrapper,
+            fields=[own for own in wrapper.fields if own.locators[-1].kind != "subject" and not own.fields],
+        )
+        noisy = of_neighbours(compared, few, self._urls[wrapper.template]) if compared.fields else set()
+        if len(pages) < _FEW_PAGES and compared.fields:
+            noisy |= of_the_site(compared, few, self._sample(others, size=_FEW_PAGES))
         for page in self._teaching.refetched:
             if page.url in self._urls[wrapper.template]:
                 first, second = (wrapper.read(view_of(answer)) for answer in (self.spool.get(page.url), page))
                 if first.get("name") == second.get("name") and 2 * len(second) > len(first):
-                    noisy |= {name for name in first if first[name] != second.get(name)}
+                    noisy |= {name for name in first if first[name] != second.get(name)} - {
+                        "specs",
+                        "price",
+                        "comment",
+                        "review",
+                    }
         known = {
             url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()
         }
         return replace(wrapper, fields=[own for own in wrapper.fields if own.name not in noisy], known=known)
 
+    def _rows_of(self, page: View, template: str, wrapper: Wrapper) -> list[Row]:
+        canonical = canonical_of(page)
+        content = 0 if wrapper.rows else _content_of(page, is_named=bool(canonical))
+        return [
+            Row(page.url, template, wrapper, own, canonical, content) for own in wrapper.read_all(page) if own
+        ]
+
+    def _untyped_rows(self, template: str, wrapper: Wrapper) -> Iterator[Row]:
+        filled, records, empty = Counter[str](), 0, []
+        for url in self._urls[template]:
+            early = self._early.get(url)
+            pages = [] if early and early[0] is wrapper else list(self._views([url]))
+            rows = self._rows_of(pages[0], template, wrapper) if pages else early[1] if early else []
+            empty += [url] * (
+                bool(pages or early) and not rows and not any(own.kind == "json" for own in wrapper.rows)
+            )
+            for row in rows:
+                filled.update(row.values.keys())
+                records += 1
+                yield row
+        self.notes += fallen_fields(wrapper, filled, records)
+        if empty:
+            lacking = "row" if wrapper.rows or self._teaching.wishes.rows else "field"
+            self.notes.append(
+                f"{len(empty):,} pages, such as {empty[0]}, have no {lacking}, and get no record"
+            )
+
     def rows(self) -> Iterator[Row]:
-        """Every page's values, template by template. The notes are whole once this has run."""
-        for name, urls in self._urls.items():
-            if wrapper := self._wrapper_of.get(name):
-                filled: Counter[str] = Counter()
-                for page in self._views(urls):
-                    values = wrapper.read(page)
-                    filled.update(values.keys())
-                    yield Row(page.url, name, wrapper, values, canonical_of(page))
-                self.notes += fallen_fields(wrapper, filled, len(urls))
+        """Every record, template by template. They wait on disk until each column's format is known from all its values."""
+        formats = {id(wrapper): Formats(wrapper) for wrapper in self.wrappers}
+        check = RowCheck()
+        with closing(Waiting()) as waiting:
+            for name in self._urls:
+                for row in (
+                    self._untyped_rows(name, wrapper) if (wrapper := self._wrapper_of.get(name)) else ()
+                ):
+                    formats[id(row.wrapper)].add_record(row.url, row.values)
+                    check.add(row.url, row.wrapper, row.values)
+                    waiting.add(row)
+            self.notes += [note for own in formats.values() for note in own.settle()]
+            self.notes += check.disagreements()
+            yield from with_pages_joined(waiting)
 
 
-def _fullest(examples: Mapping[str, Values]) -> dict[str, Values]:
+def _content_of(page: View, is_named: bool) -> int:
+    """Variants that name one canonical page differ in name, price or code. Other pages are told apart by all that they say."""
+    subject = page.subject
+    if is_named:
+        return stable_number([subject.read(name) for name in ("name", "price", "sku")])
+    blocks = (own for own in subject.layout.above_heading if own.tag in ("article", "main", "body"))
+    block = next(blocks, page.root)
+    pictures = [own.get("src") for own in block.iter("img")]
+    said = (
+        [subject.read(name) for name in ("name", "sku", "data")]
+        if page.root.find(".//script") is not None
+        else []
+    )
+    return stable_number((line_of(block), pictures, said))
+
+
+def _fullest(examples: Mapping[str, list[Values]]) -> dict[str, list[Values]]:
     """A few examples that between them have every field."""
-    chosen = dict(sorted(examples.items(), key=lambda pair: -len(pair[1]))[:_MAX_EXAMPLES])
-    for url, values in examples.items():
-        if len(chosen) < SAMPLE and any(all(name not in own for own in chosen.values()) for name in values):
-            chosen[url] = values
+    chosen = dict(sorted(examples.items(), key=lambda pair: -len(pair[1][0]))[:_MAX_EXAMPLES])
+    for url, given in examples.items():
+        if len(chosen) < SAMPLE and any(
+            all(name not in own[0] for own in chosen.values()) for name in given[0]
+        ):
+            chosen[url] = given
     return chosen

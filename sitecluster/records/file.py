@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,26 +13,45 @@ from lxml import etree
 
 from sitecluster.errors import InputError
 from sitecluster.files import read_small_text, replacing
-from sitecluster.records.locators import KINDS, Locator, compiled
-from sitecluster.records.wrapper import RESERVED, TYPES, Field, Wrapper
+from sitecluster.records.fields.naming import RESERVED
+from sitecluster.records.subject.subject import READERS
+from sitecluster.records.view import KINDS, Locator, compiled
+from sitecluster.records.wrapper import TO_PAY, TYPES, Field, Wrapper
 from sitecluster.urls.patterns import parse_pattern
 
 FORMAT = "sitecluster-wrapper"
-VERSION = 1
+VERSION = 2
 _HEADER = """\
 # Fields may be renamed, removed or added. The first entry of `find` that finds something decides:
-# an `xpath`, the text after a `label`, or a path into embedded `json`. `before` and `after` cut the value.
+# an `xpath`, the text after a `label`, a path into embedded `json`, or what the page shows of its `subject`.
+# `before` and `after` cut the value.
 """
 
 
-def encode_wrappers(wrappers: Sequence[Wrapper]) -> dict[str, Any]:
-    def encode(own: Field) -> dict[str, Any]:
-        find = [
-            {kind: text} | {key: mark for key, mark in (("before", before), ("after", after)) if mark}
-            for kind, text, before, after in own.locators
-        ]
-        return {"type": own.type, **({"many": True} if own.many else {}), "fill": own.fill, "find": find}
+_SUBJECTS = {*READERS, "telephone", "email", "reviewBody"}
+_OPTIONAL = {"many": bool, "decimal": str, "order": str, "without": list}
+_CHOICES = {"type": TYPES, "decimal": ("", ".", ","), "order": ("", "DMY", "MDY")}
 
+
+def _encode_locators(locators: Sequence[Locator]) -> list[dict[str, Any]]:
+    return [
+        {own.kind: own.text}
+        | {key: v for key, v in own._asdict().items() if v and key not in ("kind", "text")}
+        for own in locators
+    ]
+
+
+def _encode_fields(fields: Sequence[Field]) -> dict[str, Any]:
+    return {
+        own.name: {"type": own.type}
+        | {key: value for key in _OPTIONAL if (value := getattr(own, key))}
+        | {"fill": own.fill, "find": _encode_locators(own.locators)}
+        | ({"fields": _encode_fields(own.fields)} if own.fields else {})
+        for own in fields
+    }
+
+
+def encode_wrappers(wrappers: Sequence[Wrapper]) -> dict[str, Any]:
     templates = [
         {
             "id": wrapper.template,
@@ -41,7 +60,8 @@ def encode_wrappers(wrappers: Sequence[Wrapper]) -> dict[str, Any]:
             "patterns": wrapper.patterns,
             "locale": wrapper.locale,
             "by_example": wrapper.is_by_example,
-            "fields": {own.name: encode(own) for own in wrapper.fields},
+            **({"rows": _encode_locators(wrapper.rows), "key": wrapper.key} if wrapper.rows else {}),
+            "fields": _encode_fields(wrapper.fields),
             "known": wrapper.known,
         }
         for wrapper in wrappers
@@ -71,7 +91,7 @@ def _take(entry: Any, key: str, kind: Any, default: Any) -> Any:
 
 def _decode_locator(entry: Any) -> Locator:
     before, after = _take(entry, "before", str, ""), _take(entry, "after", str, "")
-    kinds = entry.keys() - {"before", "after"}
+    kinds = entry.keys() - {"before", "after", "siblings"}
     if len(kinds) != 1 or (kind := kinds.pop()) not in KINDS:
         raise InputError(
             f"each entry of 'find' needs one of {', '.join(KINDS)}, not {', '.join(entry) or 'none'}"
@@ -82,25 +102,40 @@ def _decode_locator(entry: Any) -> Locator:
             compiled(text)(etree.Element("html"))
         except (etree.XPathError, ValueError) as error:
             raise InputError(f"bad XPath {text!r}: {error}") from None
-    return Locator(kind, text, before, after)
+    if kind == "subject" and text.partition(".")[0] not in _SUBJECTS:
+        raise InputError(f"the subject {text!r} is none of {', '.join(sorted(_SUBJECTS))}")
+    return Locator(kind, text, before, after, max(0, _take(entry, "siblings", int, 0)))
 
 
-def _decode_field(name: str, entry: Any) -> Field:
+def _decode_field(name: str, entry: Any, reserved: Container[str] = ()) -> Field:
     try:
         locators = list(map(_decode_locator, _take(entry, "find", list, None)))
-        own = Field(
-            name, locators, _take(entry, "type", str, "text").lower(), _take(entry, "many", bool, False)
-        )
-        own.fill = min(1.0, _take(entry, "fill", (int, float), 0.0))
-        if unknown := entry.keys() - {"find", "type", "many", "fill"}:
-            raise InputError(f"{min(unknown)!r} is none of find, type, many and fill")
-        if own.type not in TYPES:
-            raise InputError(f"its type {own.type!r} is none of {', '.join(TYPES)}")
-        if name in RESERVED or not locators:
+        optional = {key: _take(entry, key, kind, kind()) for key, kind in _OPTIONAL.items()}
+        own = Field(name, locators, _take(entry, "type", str, "text").lower(), **optional)
+        own.fill, own.order = min(1.0, _take(entry, "fill", (int, float), 0.0)), own.order.upper()
+        own.fields = [_decode_field(*pair) for pair in _take(entry, "fields", dict, {}).items()]
+        if unknown := entry.keys() - {"find", "type", "fill", "fields", *_OPTIONAL}:
+            raise InputError(f"{min(unknown)!r} is none of find, type, fill, fields, {', '.join(_OPTIONAL)}")
+        for key, choices in _CHOICES.items():
+            if getattr(own, key) not in choices:
+                raise InputError(f"its {key} {getattr(own, key)!r} is none of {' '.join(choices).strip()}")
+        if name in reserved or not locators:
             raise InputError("every record has that name already" if locators else "its 'find' is empty")
     except InputError as error:
         raise InputError(f"the field {name!r}: {error}") from None
     return own
+
+
+def _upgrade(fields: list[Field]) -> None:
+    """Version 1 took whatever stood at a price's place. Its price is now checked against what the page shows."""
+    for own in fields:
+        if own.name == "price" and own.type == "price" and not own.many:
+            shown = [way for way in own.locators if way.kind == "xpath" and "/@" not in way.text]
+            is_cut = any(way.before or way.after for way in own.locators)
+            ways = [way._replace(text=way.text.partition("/text()")[0]) for way in shown]
+            own.locators = (
+                own.locators if is_cut else [*ways, TO_PAY, *(w for w in own.locators if w.kind == "label")]
+            )
 
 
 def decode_wrappers(document: Any) -> list[Wrapper]:
@@ -110,7 +145,13 @@ def decode_wrappers(document: Any) -> list[Wrapper]:
         raise InputError(f"it is from a newer sitecluster (wrapper version {version}): upgrade sitecluster")
     wrappers = []
     for entry in _take(document, "templates", list, None):
-        fields = [_decode_field(name, own) for name, own in _take(entry, "fields", dict, None).items()]
+        rows = list(map(_decode_locator, _take(entry, "rows", list, [])))
+        reserved = {"template", "page"} if rows else RESERVED[:2]
+        fields = [
+            _decode_field(name, own, reserved) for name, own in _take(entry, "fields", dict, None).items()
+        ]
+        if version == 1:
+            _upgrade(fields)
         patterns = [parse_pattern(str(text)).text for text in _take(entry, "patterns", list, [])]
         known = {
             url: {
@@ -126,7 +167,18 @@ def decode_wrappers(document: Any) -> list[Wrapper]:
         )
         by_example = _take(entry, "by_example", bool, False)
         wrappers.append(
-            Wrapper(_take(entry, "id", str, ""), fields, patterns, locale, known, name, site, by_example)
+            Wrapper(
+                _take(entry, "id", str, ""),
+                fields,
+                patterns,
+                locale,
+                known,
+                name,
+                site,
+                by_example,
+                rows,
+                _take(entry, "key", str, ""),
+            )
         )
     return wrappers
 

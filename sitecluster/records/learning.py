@@ -2,50 +2,243 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
-from sitecluster.records.by_example import KNOWN_LENGTH, learn_field
-from sitecluster.records.candidates import Candidates
-from sitecluster.records.locators import View
-from sitecluster.records.surroundings import Surroundings
-from sitecluster.records.unlabelled import find_fields
+from sitecluster.pages.json_tree import is_json
+from sitecluster.records.fields.by_example import KNOWN_LENGTH, is_same, learn_field
+from sitecluster.records.fields.candidates import Candidates, json_paths
+from sitecluster.records.fields.known import (
+    FEWEST_TO_COMPARE,
+    known_fields,
+    labelled_fields,
+    price_field,
+    subject_field,
+)
+from sitecluster.records.fields.naming import RESERVED
+from sitecluster.records.fields.of_data import api_fields, framework_fields
+from sitecluster.records.fields.surroundings import Surroundings
+from sitecluster.records.fields.unlabelled import MAX_FIELDS, find_fields
+from sitecluster.records.reading.embedded import json_values, listed
+from sitecluster.records.rows.by_example import list_by_example, nested_by_example
+from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.rows.scopes import Entry, rows_at
+from sitecluster.records.subject.subject import SPECS
+from sitecluster.records.values.shapes import folded
+from sitecluster.records.view import Locator, View
 from sitecluster.records.wrapper import Field, Values, Wrapper
 
 # Pages to learn from. Twice as many found the same fields.
 SAMPLE = 30
 # Pages whose values a wrapper keeps, to mend itself by.
 _KNOWN_PAGES, _KNOWN_ENTRIES = 6, 5
+# The columns that a person looks for first, and the bulky ones that come last.
+_FIRST = (
+    "name", "price", "regularPrice", "priceCurrency", "availability", "inStock", "sku", "gtin", "mpn", "brand", "author",
+    "datePublished", "category",
+)  # fmt: skip
+_LAST = (
+    "ratingValue",
+    "reviewCount",
+    "image",
+    "description",
+    "articleBody",
+    SPECS,
+    "offers",
+    "review",
+    "comment",
+)
+_BODIES = ("description", "articleBody")
+# A field repeats another if they are equal on this share of its pages.
+_REPEATS = 0.8
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asked of the records."""
+
+    rows: bool | None = None
+    """Whether a page gives a record for each of its rows. By default, a list does."""
+    markdown: bool = False
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The names of entities by their URLs, which help to find the names in the rows that link to them."""
 
 
 def _locale_of(pages: Sequence[View]) -> str:
-    said = (page.root.get("lang") or page.root.get("xml:lang") or "en" for page in pages)
-    return Counter(said).most_common(1)[0][0].strip()[:20]
+    return Counter(page.subject.locale for page in pages).most_common(1)[0][0]
 
 
 def learn_wrapper(
-    template: Template, pages: Sequence[View], examples: Mapping[str, Values] | None = None
+    template: Template,
+    pages: Sequence[View],
+    examples: Mapping[str, list[Values]] | None = None,
+    wishes: Wishes = Wishes(),
 ) -> Wrapper:
     """`examples` are by URL, and their pages are in the sample. Raises InputError if one's value is not on its page."""
-    candidates, locale = Candidates(pages), _locale_of(pages)
-    fields = _from_examples(candidates, examples, locale) if examples else find_fields(candidates, locale)
-    patterns = [match.pattern for match in template.patterns]
-    wrapper = Wrapper(template.id, fields, patterns, locale, {}, template.name, template.site, bool(examples))
+    locale, patterns = _locale_of(pages), [match.pattern for match in template.patterns]
+    wrapper = Wrapper(template.id, [], patterns, locale, {}, template.name, template.site, bool(examples))
+    finder = RowFinder(pages, locale)
+    if is_json(pages[0].root):
+        wrapper.rows, wrapper.fields = api_fields(pages, wishes.rows)
+        wrapper.fields = _chosen_by_example(wrapper, pages, examples) if examples else wrapper.fields
+    elif examples:
+        wrapper.rows, wrapper.fields = list_by_example(finder, pages, examples, locale, wishes.rows)
+        wrapper.fields = wrapper.fields or _from_examples(finder, pages, examples, locale)
+    else:
+        if wishes.rows or (wishes.rows is None and finder.are_lists):
+            wrapper.rows, wrapper.fields = finder.list_rows(wishes.names)
+        if not wrapper.rows and not wishes.rows:
+            wrapper.fields = entity_fields(pages, locale, finder)
+    if wishes.markdown:
+        wrapper.fields = list(map(_as_markdown, wrapper.fields))
     remember(wrapper, pages)
     return wrapper
 
 
-def _from_examples(candidates: Candidates, examples: Mapping[str, Values], locale: str) -> list[Field]:
-    numbers = {page.url: number for number, page in enumerate(candidates.pages)}
+def _chosen_by_example(
+    wrapper: Wrapper, pages: Sequence[View], examples: Mapping[str, list[Values]]
+) -> list[Field]:
+    """The values of an API's records that an example has, under the example's names."""
+    url, (given, *_) = next(iter(examples.items()))
+    page = next(own for own in pages if own.url == url)
+    objects = [own.value for way in wrapper.rows for own in rows_at(page, way) if isinstance(own, Entry)] or [
+        page.data
+    ]
+    wanted = {name: value for name, value in given.items() if name != "page"}
+
+    def paths_in(thing: dict[str, object]) -> dict[str, str]:
+        leaves = [(path, text) for path in json_paths(thing, "") for text in json_values(thing, path)]
+        found = {
+            name: [path for path, text in leaves if is_same(str(listed(value)[0]), text, url, "en")]
+            for name, value in wanted.items()
+        }
+        return {
+            name: min(paths, key=lambda path: (not path.endswith(name), len(path)))
+            for name, paths in found.items()
+            if paths
+        }
+
+    paths = max(map(paths_in, objects), key=len)
+    if lacking := [name for name in wanted if name not in paths]:
+        raise InputError(
+            f"the example's {lacking[0]!r} is {wanted[lacking[0]]!r:.100}, which is in no record of {url} with its other values"
+        )
+    return [
+        Field(name, [Locator("json", path)], "link" if name == "url" else "json", fill=0.9)
+        for name, path in paths.items()
+    ]
+
+
+def _as_markdown(own: Field) -> Field:
+    if own.name not in _BODIES and own.type != "prose":
+        return own
+    of_one_page = {"articleBody": "markdown", "description": "descriptionMarkdown"}
+    locators = [
+        way._replace(text=of_one_page.get(way.text, way.text)) if way.kind == "subject" else way
+        for way in own.locators
+    ]
+    return replace(own, type="markdown", locators=locators)
+
+
+def _said(own: Field, pages: Sequence[View]) -> set[tuple[int, str]]:
+    values = (
+        (number, own.typed(value, "en")) for number, page in enumerate(pages) for value in own.find(page)
+    )
+    return {
+        (number, folded(str(value)).removesuffix(".0").removesuffix("t00:00:00")[:200])
+        for number, value in values
+    }
+
+
+def _merged(tiers: Iterable[Field], pages: Sequence[View]) -> dict[str, Field]:
+    """Equal columns are one, and a name is given once. Of two fields with one name, the later fills the gaps of the first."""
+    fields: dict[str, Field] = {}
+    said: dict[str, set[tuple[int, str]]] = {}
+    for own in tiers:
+        values = set() if own.type in ("records", SPECS, "stock") else _said(own, pages)
+        if earlier := fields.get(own.name):
+            if own.fill > earlier.fill + 0.2 and own.type != "records":
+                fields[own.name], said[own.name] = own, values
+            continue
+        is_known = own.name in _FIRST or own.name in _LAST
+        is_repeated = values and any(len(values & other) >= _REPEATS * len(values) for other in said.values())
+        if own.name not in RESERVED and (is_known or (not is_repeated and len(fields) < MAX_FIELDS)):
+            fields[own.name], said[own.name] = own, values
+    return fields
+
+
+def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: RowFinder) -> Field | None:
+    """That of a few pages, or of a thread, whose body is its posts."""
+    text = next((own for own in posts.fields if own.name == "text"), None) if posts else None
+    if posts and text and finder.are_threads and not posts.locators[0].siblings:
+        ways = [
+            Locator("xpath", row.text + own.text[1:]) for row in posts.locators for own in text.locators[:1]
+        ]
+        # The opening post may stand apart from its answers, with its text marked alike.
+        named = re.search(r"/(\w+\[(?:has-class|@itemprop)[^/]*\])$", text.locators[0].text)
+        wide = Locator("xpath", f"//{named[1]}") if named else ways[0]
+        is_close = all(len(page.nodes(wide.text)) <= len(page.nodes(ways[0].text)) + 1 for page in pages)
+        return Field("articleBody", [wide] if is_close and named else ways, "prose", many=True)
+    if len(pages) >= FEWEST_TO_COMPARE:
+        return None
+    return subject_field("description" if has_price else "articleBody", pages)
+
+
+def entity_fields(pages: Sequence[View], locale: str, finder: RowFinder) -> list[Field]:
+    """Known names first; then labelled values; then what only a comparison of the pages shows."""
+    is_product = fmean(page.subject.is_product for page in pages) > 0.3
+    price, posts = price_field(pages) if is_product else None, finder.posts()
+    compared = []
+    if len(pages) >= FEWEST_TO_COMPARE:
+        taken = {page.url: finder.posts_on(page) for page in pages}
+        compared = find_fields(Candidates(pages), locale, taken, has_price=price is not None)
+    price = price or next((own for own in compared if own.name == "price"), None)
+    labelled, constant = labelled_fields(pages, locale)
+    leading = [own for own in compared if own.name in ("name", *_BODIES)]
+    tiers = [
+        *(price, _body(pages, bool(price), posts, finder), *leading, subject_field("name", pages), posts),
+        *known_fields(pages, price is not None),
+        subject_field("description", pages, 0.5) if price else None,
+        *labelled,
+        *framework_fields(pages, locale),
+        *compared,
+    ]
+    fields = _merged(filter(None, tiers), pages)
+    in_columns = [own.locators[0].text.partition(".")[2] for own in labelled]
+    specs = Field(SPECS, [Locator("subject", SPECS)], SPECS, without=constant + in_columns)
+    fill = fmean(bool(page.subject.read(SPECS).keys() - set(specs.without)) for page in pages)
+    if fill and (price or len(pages) > 1):
+        fields[SPECS] = replace(specs, fill=0.0)
+    ranks = {name: at - len(_FIRST) for at, name in enumerate(_FIRST)} | {
+        name: at + 1 for at, name in enumerate(_LAST)
+    }
+    return sorted(fields.values(), key=lambda own: ranks.get(own.name, 0))
+
+
+def _from_examples(
+    finder: RowFinder, pages: Sequence[View], examples: Mapping[str, list[Values]], locale: str
+) -> list[Field]:
+    candidates = Candidates(pages)
+    numbers = {page.url: number for number, page in enumerate(pages)}
     around, fields = Surroundings(candidates), []
-    for name in dict.fromkeys(name for values in examples.values() for name in values):
-        given = {numbers[url]: values[name] for url, values in examples.items() if name in values}
-        if (found := learn_field(name, given, candidates, around, locale)) is None:
-            page, value = next(iter(given.items()))
+    for name in dict.fromkeys(name for (values, *_) in examples.values() for name in values):
+        given = {numbers[url]: values[name] for url, (values, *_) in examples.items() if name in values}
+        page, value = next(iter(given.items()))
+        if isinstance(value, dict):
+            is_shown = value.keys() <= pages[page].subject.read(SPECS).keys()
+            found = Field(name, [Locator("subject", SPECS)], SPECS, fill=0) if is_shown else None
+        elif isinstance(value, list) and isinstance(value[0], dict):
+            found = nested_by_example(name, finder, pages, pages[page], value, locale)
+        else:
+            found = learn_field(name, given, candidates, around, locale)
+        if found is None:
             raise InputError(
-                f"the example's {name!r} is {value!r:.100}, which is not on its page {candidates.pages[page].url}; "
+                f"the example's {name!r} is {value!r:.100}, which is not on its page {pages[page].url}; "
                 "copy it as the page words it"
             )
         fields.append(found)
@@ -54,7 +247,8 @@ def _from_examples(candidates: Candidates, examples: Mapping[str, Values], local
 
 def remember(wrapper: Wrapper, pages: Sequence[View]) -> None:
     """Keep the values of a few pages, between them with every field."""
-    read = {page.url: wrapper.read(page) for page in pages}
+    plain = {own.name for own in wrapper.fields if own.type not in ("records", "json", SPECS)}
+    read = {page.url: {k: v for k, v in wrapper.read(page).items() if k in plain} for page in pages}
     wrapper.known, times = {}, Counter[str]()
     while read and len(wrapper.known) < _KNOWN_PAGES:
         url = max(read, key=lambda url: sum(1 / (1 + times[name]) ** 2 for name in read[url]))

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from statistics import mean
+from statistics import fmean
 
-from sitecluster.records.by_example import KNOWN_LENGTH, is_same, learn_field
-from sitecluster.records.candidates import Candidates
-from sitecluster.records.locators import View
-from sitecluster.records.shapes import similarity
-from sitecluster.records.surroundings import Surroundings
-from sitecluster.records.unlabelled import find_fields
+from sitecluster.errors import InputError
+from sitecluster.records.fields.by_example import KNOWN_LENGTH, is_same, learn_field
+from sitecluster.records.fields.candidates import Candidates
+from sitecluster.records.fields.surroundings import Surroundings
+from sitecluster.records.learning import entity_fields
+from sitecluster.records.rows.by_example import list_by_example
+from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.values.shapes import similarity
+from sitecluster.records.view import View
 from sitecluster.records.wrapper import Field, Value, Values, Wrapper
 
 # A field has fallen if it is filled less than this share as often as it was.
@@ -23,10 +27,12 @@ _SOUND = 0.9
 _ALIKE = 0.6
 # A locator that finds something on a smaller share of the pages has stopped working.
 _STOPPED = 0.25
+# These are not mended from known values of their own.
+_DERIVED = ("currency", "stock", "specs", "records")
 
 
 class _Mender:
-    """Owns today's sample, which is looked into only once a field proves broken."""
+    """Today's sample, which is looked into only once a field proves broken."""
 
     def __init__(self, wrapper: Wrapper, pages: Sequence[View], known: Mapping[str, Values]) -> None:
         self._wrapper = wrapper
@@ -43,10 +49,15 @@ class _Mender:
 
     @cached_property
     def _unlabelled(self) -> dict[str, Field]:
-        return {own.name: own for own in find_fields(self._candidates, self._wrapper.locale)}
+        return {
+            own.name: own
+            for own in entity_fields(
+                self._pages, self._wrapper.locale, RowFinder(self._pages, self._wrapper.locale)
+            )
+        }
 
     def _fill(self, own: Field) -> float:
-        return mean(bool(own.find(page)) for page in self._pages)
+        return fmean(bool(own.find(page)) for page in self._pages)
 
     def _kept(self, own: Field, known: Mapping[int, Value]) -> float:
         """The share of known values that a field gives."""
@@ -59,7 +70,7 @@ class _Mender:
                 for entry in entries
             )
 
-        return mean(gives(self._pages[number], value) for number, value in known.items())
+        return fmean(gives(self._pages[number], value) for number, value in known.items())
 
     @cached_property
     def _is_redesigned(self) -> bool:
@@ -72,7 +83,9 @@ class _Mender:
             (value if isinstance(value, str) else value[0], own.find(self._pages[n]))
             for n, value in known.items()
         )
-        return mean(similarity(old, found[0][:KNOWN_LENGTH]) if found else 0 for old, found in pairs) < _ALIKE
+        return (
+            fmean(similarity(old, found[0][:KNOWN_LENGTH]) if found else 0 for old, found in pairs) < _ALIKE
+        )
 
     def mended(self, own: Field) -> Field | None:
         """A better field, or None if this one is sound or nothing better can be found."""
@@ -87,7 +100,7 @@ class _Mender:
                 return None
             found = learn_field(own.name, known, self._candidates, self._around, self._wrapper.locale)
             if found and self._kept(found, known) > max(kept, 0.5 - 1e-9):
-                return replace(found, type=own.type, many=own.many)
+                return replace(own, locators=found.locators, fill=found.fill)
         if fill < FALLEN * own.fill and not known and (namesake := self._unlabelled.get(own.name)):
             return (
                 replace(namesake, type=own.type)
@@ -95,6 +108,18 @@ class _Mender:
                 else None
             )
         return self._renewed(own) if self._is_on_its_spare(own) else None
+
+    def mended_records(self, own: Field) -> Field | None:
+        """Nested records keep their columns, each read as today's pages show it."""
+        if (
+            self._fill(own) >= _STOPPED * own.fill
+            or not self._is_redesigned
+            or own.name not in self._unlabelled
+        ):
+            return None
+        found = self._unlabelled[own.name]
+        by_name = {inner.name: inner for inner in found.fields}
+        return replace(found, fields=[by_name.get(inner.name, inner) for inner in own.fields])
 
     def _is_on_its_spare(self, own: Field) -> bool:
         first = replace(own, locators=own.locators[:1])
@@ -109,21 +134,56 @@ class _Mender:
             n: values if own.many else values[0][:KNOWN_LENGTH] for n, values in list(found.items())[:6]
         }
         new = learn_field(own.name, shown, self._candidates, self._around, self._wrapper.locale)
-        new = new and replace(new, type=own.type, many=own.many)
+        new = new and replace(own, locators=new.locators, fill=new.fill)
         # A spare that still works is never traded for locators that read anything else.
         return new if new and all(new.find(page)[:1] == own.find(page)[:1] for page in self._pages) else None
 
 
 def mend(wrapper: Wrapper, pages: Sequence[View], known: Mapping[str, Values]) -> tuple[Wrapper, list[str]]:
     """The wrapper for today's pages, and the names of the fields that had to be found anew."""
+    if any(own.type == "json" for own in wrapper.fields):
+        return wrapper, []
+    if wrapper.rows:
+        return _mended_rows(wrapper, pages, known)
     mender = _Mender(wrapper, pages, known)
     better = {
-        own.name: new for own in wrapper.fields if own.type != "currency" and (new := mender.mended(own))
+        own.name: new for own in wrapper.fields if own.type not in _DERIVED and (new := mender.mended(own))
     }
-    if "price" in better and any(own.type == "currency" for own in wrapper.fields):
-        currency = next(own for own in wrapper.fields if own.type == "currency")
-        better[currency.name] = replace(currency, locators=better["price"].locators)
+    for own in wrapper.fields:
+        source = better.get("price" if own.type == "currency" else "availability")
+        if source and own.type in ("currency", "stock"):
+            better[own.name] = replace(own, locators=source.locators)
+        elif own.type == "records" and (new := mender.mended_records(own)):
+            better[own.name] = new
     return replace(wrapper, fields=[better.get(own.name, own) for own in wrapper.fields]), list(better)
+
+
+def _mended_rows(
+    wrapper: Wrapper, pages: Sequence[View], known: Mapping[str, Values]
+) -> tuple[Wrapper, list[str]]:
+    """A list whose rows or usual fields are no longer found is learned again, from a known row or else by name."""
+    rows = [row for page in pages for row in wrapper.read_all(page)]
+    lost = [
+        own.name
+        for own in wrapper.fields
+        if sum(own.name in row for row in rows) <= _STOPPED * own.fill * len(rows) and own.fill >= _SOUND
+    ]
+    if not lost:
+        return wrapper, []
+    finder = RowFinder(pages, wrapper.locale)
+    locators, fields = finder.list_rows({})
+    for url in (page.url for page in pages if page.url in known):
+        with suppress(InputError):
+            locators, learned = list_by_example(finder, pages, {url: [known[url]]}, wrapper.locale, True)
+            fields = [*fields, *learned]
+            break
+    by_name = {own.name: own for own in fields}
+    mended = [
+        replace(own, locators=by_name[own.name].locators) if own.name in by_name else own
+        for own in wrapper.fields
+    ]
+    found = [name for name in lost if name in by_name]
+    return (replace(wrapper, rows=locators, fields=mended), found) if found else (wrapper, [])
 
 
 def fallen_fields(wrapper: Wrapper, filled: Mapping[str, int], pages: int) -> Iterator[str]:

@@ -1,34 +1,56 @@
-"""Writing records as JSON Lines, CSV or Parquet."""
+"""Writing records as JSON Lines, CSV, a workbook or Parquet."""
 
 from __future__ import annotations
 
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from sitecluster.errors import InputError
 from sitecluster.files import replacing
-from sitecluster.records.extracting import Row
-from sitecluster.records.wrapper import RESERVED, Wrapper
+from sitecluster.records.wrapper import Record
 
-Record = dict[str, Any]
-_SUFFIXES = (".jsonl", ".jl", ".ndjson", ".csv", ".parquet")
+if TYPE_CHECKING:
+    import pyarrow
+
+_SUFFIXES = (".jsonl", ".jl", ".ndjson", ".csv", ".xlsx", ".parquet")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROW_GROUP = 2000
+# A workbook holds no more than this.
+_MOST_ROWS, _LONGEST_CELL = 1_048_575, 32_767
+_FIRST_KEYS = ("url", "template", "page")
 
 
 def check_suffix(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES and not path.is_char_device() and not path.is_fifo():
-        raise InputError(f"cannot tell the format of {path}: end its name in .jsonl, .csv or .parquet")
+        raise InputError(f"cannot tell the format of {path}: end its name in .jsonl, .csv, .xlsx or .parquet")
 
 
-def record_of(row: Row, is_raw: bool = False) -> Record:
-    return {"url": row.url, "template": row.template} | row.wrapper.record(row.values, is_raw)
+def exploded(records: Iterable[Record], name: str) -> Iterator[Record]:
+    """A record for each entry of a list. A nested record's fields become columns such as `offers.price`."""
+    is_known = False
+    for record in records:
+        is_known |= name in record
+        entries = record.get(name)
+        for entry in (entries or [None]) if isinstance(entries, list) else [entries]:
+            if isinstance(entry, dict):
+                yield {key: value for key, value in record.items() if key != name} | {
+                    f"{name}.{key}": value for key, value in entry.items()
+                }
+            else:
+                yield {
+                    key: entry if key == name else value
+                    for key, value in record.items()
+                    if key != name or entry is not None
+                }
+    if not is_known:
+        raise InputError(f"--explode {name}: no record has such a field")
 
 
 def json_line(value: Any) -> bytes:
@@ -37,64 +59,154 @@ def json_line(value: Any) -> bytes:
     return text.replace("\x85", "\\u0085").encode(errors="replace") + b"\n"
 
 
-def write_records(path: Path, records: Iterable[Record], wrappers: Sequence[Wrapper]) -> None:
-    names = list(dict.fromkeys((*RESERVED, *(own.name for wrapper in wrappers for own in wrapper.fields))))
-    with replacing(path) as file:
-        if path.suffix.lower() == ".csv":
-            _write_csv(file, names, records)
-        elif path.suffix.lower() == ".parquet":
-            _write_parquet(file, names, records)
-        else:
-            file.writelines(map(json_line, records))
+class Columns:
+    """The names and the types of a table's columns, which are known only once all its values are."""
+
+    def __init__(self) -> None:
+        self.kinds: set[type] = set()
+        self.inner: dict[str, Columns] = {}
+        self.entries: Columns | None = None
+
+    def add(self, value: Any) -> None:
+        if value is not None:
+            is_too_large = type(value) is int and abs(value) >= 1 << 63
+            self.kinds.add(str if is_too_large else type(value))
+        if isinstance(value, dict):
+            for name, inner in value.items():
+                (self.inner.get(name) or self.inner.setdefault(name, Columns())).add(inner)
+        elif isinstance(value, list):
+            self.entries = self.entries or Columns()
+            for entry in value:
+                self.entries.add(entry)
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(
+            self.inner, key=lambda name: _FIRST_KEYS.index(name) if name in _FIRST_KEYS else len(_FIRST_KEYS)
+        )
+
+    def arrow_type(self, name: str = "") -> pyarrow.DataType:
+        import pyarrow as pa
+
+        if self.kinds == {dict} and self.inner:
+            is_a_mapping = name == "specs"
+            return (
+                pa.map_(pa.string(), pa.string())
+                if is_a_mapping
+                else pa.struct({key: self.inner[key].arrow_type(key) for key in self.names})
+            )
+        if self.entries and self.kinds == {list}:
+            return pa.list_(self.entries.arrow_type())
+        plain = {
+            frozenset([bool]): pa.bool_(),
+            frozenset([int]): pa.int64(),
+            frozenset([float]): pa.float64(),
+        }
+        return pa.float64() if self.kinds == {int, float} else plain.get(frozenset(self.kinds), pa.string())
+
+    def cast(self, value: Any) -> Any:
+        """A column of mixed types is text."""
+        if value is None or (self.kinds and self.kinds <= {int, float}) or self.kinds == {bool}:
+            return value
+        if self.kinds == {dict} and self.inner:
+            return {name: self.inner[name].cast(inner) for name, inner in value.items()}
+        if self.entries and self.kinds == {list}:
+            return list(map(self.entries.cast, value))
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _cell(value: Any) -> Any:
-    """A spreadsheet takes a cell after an apostrophe for text, whatever it starts with."""
-    text = "; ".join(map(str, value)) if isinstance(value, list) else value
-    return "'" + text if isinstance(text, str) and text.lstrip(" ").startswith(_FORMULA_STARTS) else text
-
-
-def _write_csv(file: BinaryIO, names: list[str], records: Iterable[Record]) -> None:
-    text = io.TextIOWrapper(file, "utf-8", "replace", newline="")
-    writer = csv.writer(text)
-    writer.writerow(map(_cell, names))
-    writer.writerows([_cell(record.get(name)) for name in names] for record in records)
-    text.detach()
-
-
-def _write_parquet(file: BinaryIO, names: list[str], records: Iterable[Record]) -> None:
-    """A column's type is known only once all its values are, so they go through a file first."""
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    kinds: dict[str, set[type]] = {name: set() for name in names}
-    lists: set[str] = set()
+@contextmanager
+def _with_columns(records: Iterable[Record]) -> Iterator[tuple[Columns, Iterator[Record]]]:
+    columns = Columns()
     with TemporaryFile() as waiting:
         for record in records:
             waiting.write(json_line(record))
-            for name, value in record.items():
-                lists.update([name] if isinstance(value, list) else ())
-                kinds[name].update(
-                    map(type, value if isinstance(value, list) else [] if value is None else [value])
-                )
-        casts = {
-            name: int if own == {int} else float if own and own <= {int, float} else str
-            for name, own in kinds.items()
-        }
-        types = {int: pa.int64(), float: pa.float64(), str: pa.string()}
-        schema = pa.schema(
-            {name: pa.list_(types[cast]) if name in lists else types[cast] for name, cast in casts.items()}
-        )
-
-        def cast(name: str, value: Any) -> Any:
-            if value is None or name not in lists:
-                return None if value is None else casts[name](value)
-            return list(map(casts[name], value if isinstance(value, list) else [value]))
-
+            columns.add(record)
         waiting.seek(0)
-        rows: Iterator[Record] = (
-            {name: cast(name, v) for name, v in json.loads(line).items()} for line in waiting
-        )
-        with parquet.ParquetWriter(file, schema) as writer:
-            while group := list(islice(rows, _ROW_GROUP)):
-                writer.write_table(pa.Table.from_pylist(group, schema))
+        columns.add(dict.fromkeys(() if columns.inner else _FIRST_KEYS[:2]))
+        yield columns, map(json.loads, waiting)
+
+
+def write_records(path: Path, records: Iterable[Record]) -> None:
+    write = {".csv": _write_csv, ".xlsx": _write_workbook, ".parquet": _write_parquet}.get(
+        path.suffix.lower()
+    )
+    with replacing(path) as file:
+        if write is None:
+            file.writelines(map(json_line, records))
+            return
+        with _with_columns(records) as (columns, again):
+            write(file, columns, again)
+
+
+def _flat(value: Any) -> Any:
+    """One cell for any value. Nested records and `specs` are written as JSON."""
+    if isinstance(value, list) and not any(isinstance(entry, dict | list) for entry in value):
+        return "; ".join(map(str, value))
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
+
+
+def _as_csv(value: Any) -> Any:
+    """A spreadsheet takes a cell after an apostrophe for text, whatever it starts with."""
+    text = _flat(value)
+    return "'" + text if isinstance(text, str) and text.lstrip(" ").startswith(_FORMULA_STARTS) else text
+
+
+def _write_csv(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
+    text, names = io.TextIOWrapper(file, "utf-8", "replace", newline=""), columns.names
+    writer = csv.writer(text)
+    writer.writerow(map(_as_csv, names))
+    writer.writerows([_as_csv(record.get(name)) for name in names] for record in records)
+    text.detach()
+
+
+def _write_workbook(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book, names = Workbook(write_only=True), columns.names
+    sheet = book.create_sheet("records")
+    sheet.freeze_panes = "A2"
+
+    def cell(value: Any) -> Any:
+        text = str(value) if type(value) is int and abs(value) >= 10**15 else _flat(value)
+        if not isinstance(text, str):
+            return text
+        own = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text)[:_LONGEST_CELL])
+        # Or a text that starts with = would be stored as a formula.
+        own.data_type = "s"
+        return own
+
+    sheet.append(list(map(cell, names)))
+    for count, record in enumerate(records, 1):
+        if count > _MOST_ROWS:
+            raise InputError(f"a workbook holds {_MOST_ROWS:,} rows at most; write .csv or .parquet")
+        sheet.append([cell(record.get(name)) for name in names])
+    book.save(file)
+
+
+def _arrow_batches(
+    columns: Columns, records: Iterable[Record]
+) -> tuple[pyarrow.Schema, Iterator[pyarrow.RecordBatch]]:
+    import pyarrow as pa
+
+    schema, rows = pa.schema(columns.arrow_type()), map(columns.cast, records)
+    groups = iter(lambda: list(islice(rows, _ROW_GROUP)), [])
+    return schema, (pa.RecordBatch.from_pylist(group, schema) for group in groups)
+
+
+def _write_parquet(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
+    from pyarrow import parquet
+
+    schema, batches = _arrow_batches(columns, records)
+    with parquet.ParquetWriter(file, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def arrow_table(records: Iterable[Record]) -> pyarrow.Table:
+    import pyarrow as pa
+
+    with _with_columns(records) as (columns, again):
+        schema, batches = _arrow_batches(columns, again)
+        return pa.Table.from_batches(batches, schema)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import heapq
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import islice
 
 from sitecluster.hashing import stable_number
 from sitecluster.pages.teasers import SITEMAP
-from sitecluster.refresh.today import SIGNALS, Check, Errand, State, Today, shows_change
+from sitecluster.refresh.today import SIGNALS, VALIDATORS, Check, Errand, State, Today, shows_change
 from sitecluster.refresh.yesterday import Known, Yesterday, unpack_teasers
+from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.patterns import parse_pattern
 
 # So many fetches try a signal, or a site, before the rest are spent on it.
 _TRIAL = 20
@@ -22,7 +25,11 @@ _FOR_LISTS = 2
 # After one find the audit grows this many times. After two, nothing is taken on trust.
 _AFTER_A_FIND = 3
 
+# An entity is read for its history if it is at least this likely to have changed.
+_LEAST_CHANCE = 0.3
+
 Errands = dict[int, Errand]
+"""By the key of the page. The complement of a key asks for that page a second time."""
 
 
 class SitePlan:
@@ -35,7 +42,12 @@ class SitePlan:
         self._yesterday = yesterday
         self._today = today
         self._volatile = today.volatile()
-        self._open = {key for key in pages if key not in today.checks and key not in sent}
+        self._sent = sent
+        self._open = {
+            key
+            for key in pages
+            if key not in today.checks and key not in sent and not today.listed_price(key)
+        }
         self.entities = {key for key, page in pages.items() if page.template}
         self.checks = {key: today.checks[key] for key in pages if key in today.checks}
         self.audits = {
@@ -73,11 +85,37 @@ class SitePlan:
         return (
             len(self.checks) < 2 * _TRIAL
             or bool(self._today.listed & self.entities)
-            or any(c.is_of_entity for c in self.checks.values())
+            or any(c.is_of_entity or c.moved_to for c in self.checks.values())
         )
 
+    @property
+    def failed_lists(self) -> list[str]:
+        return [
+            check.url
+            for key, check in self.checks.items()
+            if key not in self.entities and check.state == State.FAILED
+        ]
+
+    @property
+    def failed_additions(self) -> list[str]:
+        patterns = [parse_pattern(text) for wrapper in self._yesterday.wrappers for text in wrapper.patterns]
+        failed = (
+            check.url
+            for key, check in self._today.checks.items()
+            if check.state == State.FAILED and key not in self._yesterday.pages
+        )
+        sites = {site_of(page.url) for page in islice(self._pages.values(), 1)}
+        return [
+            url
+            for url in failed
+            if site_of(url) in sites and any(own.matches(split_url(url)) for own in patterns)
+        ]
+
     def next_errands(self) -> Errands:
-        steps = (self._indexes, self._flagged, self._cover, self._unseen, self._audit, self._turns)
+        steps = (
+            self._indexes, self._flagged, self._cover, self._arrivals, self._trial_of_validators, self._unseen, self._audit,
+            self._likely, self._unread, self._turns,
+        )  # fmt: skip
         return next(filter(None, (step() for step in steps)), {}) if self.is_answering else {}
 
     def _in_turn(self, keys: Iterable[int], count: int, errand: Errand) -> Errands:
@@ -130,9 +168,53 @@ class SitePlan:
                 heapq.heappush(heap, (-len(links[key]), key))
         return cover
 
+    def _arrivals(self) -> Errands:
+        """Where entities redirect to, if a link has put that page among the skipped ones."""
+        ends = {
+            self._today.end_of(key)
+            for key, check in self.checks.items()
+            if check.moved_to and key in self.entities
+        }
+        return {key: Errand.MOVED for key in ends if key not in self._today.checks and key not in self._sent}
+
+    @cached_property
+    def trusts_validators(self) -> bool:
+        """Not once a page has changed and kept its `ETag` and `Last-Modified`."""
+        return VALIDATORS not in self._yesterday.disproven and not any(
+            check.state == State.READ and check.validators and check.validators == self._pages[key].validators
+            and shows_change(check, self._volatile)
+            for key, check in self.checks.items()
+        )  # fmt: skip
+
+    def _trial_of_validators(self) -> Errands:
+        """A 304 is a signal like any other, so some of the pages that would give one are read."""
+        waiting = (
+            {key for key in self._unspoken if self._pages[key].validators}
+            if self.trusts_validators
+            else set()
+        )
+        return self._in_turn(waiting, self._audit_size - len(self._fetched_for(Errand.AUDIT)), Errand.AUDIT)
+
+    def _unread(self) -> Errands:
+        unread = (key for key, check in self.checks.items() if check.is_unread and ~key not in self._sent)
+        return {} if self.trusts_validators else {~key: Errand.AGAIN for key in unread}
+
+    def _likely(self) -> Errands:
+        """By each entity's own history: how often it changed unannounced, and how long it has not been read."""
+        pages, run = self._pages, self._yesterday.run + 1
+
+        def chance(key: int) -> float:
+            return pages[key].surprises / (pages[key].reads + 1) * (run - pages[key].checked)
+
+        waiting = (key for key in self.entities & self._open if chance(key) >= _LEAST_CHANCE)
+        return dict.fromkeys(
+            heapq.nlargest(self._audit_size - len(self._fetched_for(Errand.LIKELY)), waiting, key=chance),
+            Errand.LIKELY,
+        )
+
     def _unseen(self) -> Errands:
         waiting = self._unspoken | {key for key in self._open if self._pages[key].is_due}
-        is_tried = any(check.is_of_entity for check in self.checks.values())
+        is_tried = any(check.is_of_entity or check.moved_to for check in self.checks.values())
         return self._in_turn(waiting, len(waiting) if is_tried else _TRIAL, Errand.UNSEEN)
 
     @property
@@ -141,16 +223,20 @@ class SitePlan:
             self.entities
         )
 
+    @property
+    def _audit_size(self) -> int:
+        size = max(_SMALLEST_AUDIT, _AUDIT_SHARE * len(self.entities)) * (
+            1 if self._goes_by_dates else _FOR_LISTS
+        )
+        return round(size)
+
     def _audit(self) -> Errands:
         waiting = self.entities & self._open
         # A find that a list has shown by now was the dates' fault, and is mended.
         finds = self.finds.difference(*(self._today.flagged[signal] for signal in self.trusted))
         if len(finds) > 1:
             return dict.fromkeys(waiting, Errand.UNSEEN)
-        size = max(_SMALLEST_AUDIT, _AUDIT_SHARE * len(self.entities)) * (
-            1 if self._goes_by_dates else _FOR_LISTS
-        )
-        lacking = round(size * (_AFTER_A_FIND if finds else 1)) - len(self._fetched_for(Errand.AUDIT))
+        lacking = self._audit_size * (_AFTER_A_FIND if finds else 1) - len(self._fetched_for(Errand.AUDIT))
         return self._in_turn(waiting, lacking, Errand.AUDIT)
 
     def _turns(self) -> Errands:

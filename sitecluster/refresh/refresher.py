@@ -5,21 +5,27 @@ from __future__ import annotations
 import json
 from base64 import b64decode, b64encode
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sitecluster.frontier.links import NOT_MODIFIED, Label, Lease, Offer, Reply
 from sitecluster.hashing import stable_number, text_number
 from sitecluster.inputs.sitemaps import sitemap_dates
 from sitecluster.pages.outline import Outline
+from sitecluster.pages.page import Page
 from sitecluster.pages.teasers import SITEMAP, Teaser, addresses_of, teasers_of
-from sitecluster.records.locators import View
+from sitecluster.records.extracting import view_of
+from sitecluster.records.values.money import as_price
+from sitecluster.records.view import View
+from sitecluster.refresh.differences import FORM, ITEMS, digest_of, digests_of
+from sitecluster.refresh.keys import page_key
+from sitecluster.refresh.list_prices import prices_in
 from sitecluster.refresh.plan import Errands, SitePlan
-from sitecluster.refresh.today import VALIDATORS, Check, Errand, State, Today, log_check
-from sitecluster.refresh.yesterday import Known, Yesterday, digest_of, pack_teasers
+from sitecluster.refresh.today import Check, Errand, State, Today, log_check
+from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers
 from sitecluster.store.base import Store
-from sitecluster.urls.parsing import key_of, site_of, split_url
+from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.patterns import parse_pattern
 
 if TYPE_CHECKING:
@@ -28,6 +34,8 @@ if TYPE_CHECKING:
     from sitecluster.engine.placing import Placer
 
 _SENT = "errands"
+# The items of a page that has more are not compared.
+_MOST_ITEMS = 200
 
 
 def teaching_number(config: Config) -> int:
@@ -44,7 +52,7 @@ def pages_by_site(yesterday: Yesterday) -> dict[str, dict[int, Known]]:
 
 
 class Refresher:
-    """Owns yesterday, today, and which remembered pages were sent for. On a first run it only logs."""
+    """Checks each answer against yesterday, and sends for what the plan wants. On a first run it only logs."""
 
     def __init__(self, config: Config, store: Store) -> None:
         self._store = store
@@ -59,29 +67,36 @@ class Refresher:
         self._sent: set[int] = set()
         self._sent_position = 0
         self._is_taught_anew = self._yesterday.teaching != teaching_number(config)
-        for page in self._yesterday.pages.values() if self._is_taught_anew else ():
+        # Chromium fails on a 304 for a page that it does not have.
+        self._may_ask_conditionally = not (self._is_taught_anew or config.browser)
+        self._distrusted: set[str] = set()
+        for page in (
+            self._yesterday.pages.values() if self._is_taught_anew or self._yesterday.has_lists else ()
+        ):
             page.is_due = bool(page.template)
 
     def is_known(self, url: str) -> bool:
         """Whether a link waits until the plan asks for it."""
-        key, yesterday = key_of(url), self._yesterday
-        return key in yesterday.pages or key in yesterday.met or key in yesterday.aliases
+        key, yesterday = page_key(url), self._yesterday
+        return not yesterday.has_lists and (
+            key in yesterday.pages or key in yesterday.met or key in yesterday.aliases
+        )
 
     def admits(self, offer: Offer) -> bool:
         """False for a link to a page that the plan has sent for already."""
         is_from_entity = offer.parent is not None and self._yesterday.entity_at(
-            key_of(offer.parent.entry.url)
+            page_key(offer.parent.entry.url)
         )
-        if offer.exempt and is_from_entity and key_of(offer.url) not in self._yesterday.pages:
+        if offer.exempt and is_from_entity and page_key(offer.url) not in self._yesterday.pages:
             # It may fetch the rest of the entity's item, so it goes whenever the entity does.
             offer.errand = Errand.PART
         is_link = offer.parent is not None and offer.is_get and not offer.errand
-        return not is_link or key_of(offer.url) not in self._sent
+        return not is_link or page_key(offer.url) not in self._sent
 
     def validators(self, lease: Lease) -> list[str]:
         """An audit is never conditional, since it is there to see whether they hold."""
-        page = self._yesterday.pages.get(key_of(lease.entry.url))
-        is_trusted = VALIDATORS not in self._yesterday.disproven and not self._is_taught_anew
+        page = self._yesterday.pages.get(page_key(lease.entry.url))
+        is_trusted = self._may_ask_conditionally and lease.site not in self._distrusted
         return page.validators if page and is_trusted and lease.link.errand == Errand.UNSEEN else []
 
     def _check_of(self, lease: Lease) -> Check:
@@ -92,25 +107,31 @@ class Refresher:
 
     def read(self, lease: Lease, reply: Reply, flight: Flight, label: Label) -> Label:
         check, outline = self._check_of(lease), flight.outline
-        entity = self._yesterday.entity_at(key_of(lease.entry.url))
+        entity = self._yesterday.entity_at(page_key(lease.entry.url))
         check.validators = list(reply.validators) if any(reply.validators) else []
         if reply.status == NOT_MODIFIED and entity:
-            check.state = State.READ
+            check.state, check.is_unread = State.READ, True
             # It says nothing about the site's templates or outages.
             flight.refuse()
-            return label._replace(is_unchanged=True, is_needless=True)
+            return label._replace(is_needless=True)
         if reply.status in (404, 410):
             check.state = State.GONE
-        elif outline is not None:
-            check.teasers = pack_teasers(teasers_of(outline, reply.url))
+        elif outline is not None and not flight.is_sitemap:
+            teasers = teasers_of(outline, reply.url, page_key)
+            check.teasers = pack_teasers(teaser for teaser, _ in teasers)
+            check.prices = [] if entity else prices_in(teasers)
             check.state = State.NEW if self._may_be_new(reply.url) else State.OTHER
             if entity:
-                self._compare(check, self._yesterday.pages[entity], View(reply.url, outline.root))
-        elif reply.status < 300:
+                self._compare(
+                    check,
+                    self._yesterday.pages[entity],
+                    view_of(Page(reply.url, reply.body, content_type=reply.content_type)),
+                )
+        elif reply.status < 300 and not flight.is_over_limit:
             dates = sitemap_dates(reply.body, reply.url) if flight.is_sitemap else []
             check.state = State.OTHER
             check.teasers = pack_teasers(
-                Teaser(key_of(url), SITEMAP, text_number(date), 0) for url, date in dates
+                Teaser(page_key(url), SITEMAP, text_number(date), 0) for url, date in dates
             )
         is_unchanged = (
             check.state == State.READ
@@ -121,7 +142,7 @@ class Refresher:
         is_needless = (
             is_unchanged and is_ours and outline is not None and not self._links_to_new(outline, reply.url)
         )
-        return label._replace(is_unchanged=is_unchanged, is_needless=is_needless)
+        return label._replace(is_needless=is_needless)
 
     def _may_be_new(self, url: str) -> bool:
         parts = split_url(url)
@@ -133,25 +154,51 @@ class Refresher:
         )
 
     def _compare(self, check: Check, known: Known, page: View) -> None:
-        values = self._wrappers[known.template].read(page)
-        digests = {name: digest_of(value) for name, value in values.items()}
-        has_lost_name = "name" in known.digests and "name" not in digests
-        if not has_lost_name and 2 * len(digests.keys() & known.digests.keys()) > len(known.digests) - (
-            not known.digests
-        ):
-            check.state = State.READ
-            check.differing = sorted(
-                n for n in digests.keys() | known.digests.keys() if digests.get(n) != known.digests.get(n)
+        wrapper = self._wrappers[known.template]
+        values = wrapper.read(page)
+        digests = digests_of(wrapper, values)
+        ours, theirs = ({name for name in own if not name.endswith(FORM)} for own in (digests, known.digests))
+        differing = sorted(name for name in ours | theirs if digests.get(name) != known.digests.get(name))
+        # A notice has a heading too, so a page with another name must have most of the other fields.
+        has_fields = 2 * len(ours & theirs - {"name"}) >= len(theirs - {"name"}) + (
+            "name" in differing and len(theirs) > 1
+        )
+        if has_fields and ("name" in ours or "name" not in theirs) and (ours or not theirs):
+            check.state, check.differing, check.price = (
+                State.READ,
+                differing,
+                as_price(str(values.get("price"))),
             )
+            forms = (
+                name for name in differing if digests.get(name + FORM, 0) == known.digests.get(name + FORM)
+            )
+            check.counted = {name: digests[name] for name in forms}
             return
         shown = {digest_of(text) for text in page.texts} | set(digests.values())
-        kept = [name for name, digest in known.digests.items() if digest in shown]
-        check.state = (
-            State.REDESIGNED if "name" in kept or 2 * len(kept) > len(known.digests) else State.STRANGE
-        )
+        kept = [name for name in theirs if known.digests[name] in shown]
+        check.state = State.REDESIGNED if "name" in kept or 2 * len(kept) > len(theirs) else State.STRANGE
+
+    def admits_item(self, lease: Lease, item: Mapping[str, Any]) -> bool:
+        """Note an item of the user's spider. False if the last run made the same of a page that is as it was."""
+        if (check := self._checks.get(lease)) is None:
+            return True
+        check.items += [json.loads(json.dumps(item, default=str, skipkeys=True))][
+            : _MOST_ITEMS - len(check.items)
+        ]
+        known = self._yesterday.pages.get(self._yesterday.entity_at(page_key(check.url)) or 0)
+        if (
+            known is None
+            or check.state != State.READ
+            or self._is_taught_anew
+            or len(check.items) >= _MOST_ITEMS
+        ):
+            return True
+        is_as_it_was = set(check.differing) <= set(self._yesterday.volatile)
+        # A memory of version 1 has no items.
+        return not is_as_it_was or (bool(known.items) and digest_of(check.items[-1]) not in known.items)
 
     def redirect(self, lease: Lease, to: str) -> None:
-        if key_of(to) != key_of(lease.entry.url):
+        if page_key(to) != page_key(lease.entry.url):
             check = self._check_of(lease)
             check.state, check.moved_to = State.MOVED, to
 
@@ -162,11 +209,12 @@ class Refresher:
     def finish(self, lease: Lease, flight: Flight) -> None:
         if lease in self._checks or not flight.is_continued:
             check = self._check_of(lease)
-            check.is_index = (
-                check.state == State.OTHER
-                and flight.outline is None
-                and (flight.is_sitemap or bool(flight.new_links))
+            check.is_index = check.state == State.OTHER and (
+                flight.is_sitemap or ((flight.outline is None or flight.is_json) and bool(flight.new_links))
             )
+            known = self._yesterday.pages.get(page_key(check.url))
+            if known and known.items and check.state == State.READ and not check.is_unread:
+                check.differing += [ITEMS] * (sorted(map(digest_of, check.items)) != sorted(known.items))
             log_check(self._store, self._checks.pop(lease))
 
     def send_errands(self, placer: Placer, offer: Callable[[Offer, bytes], int | None]) -> bool:
@@ -176,13 +224,16 @@ class Refresher:
             self._sent.update(json.loads(record))
             self._sent_position += 1
         errands: Errands = {}
-        for pages in pages_by_site(self._yesterday).values():
-            errands |= SitePlan(pages, self._yesterday, self._today, self._sent).next_errands()
+        for site, pages in pages_by_site(self._yesterday).items():
+            plan = SitePlan(pages, self._yesterday, self._today, self._sent)
+            errands |= plan.next_errands()
+            self._distrusted.update([site] * (not plan.trusts_validators))
         if not errands:
             return False
         # Today's request is the better one, since what it carries is of today.
-        for key in sorted(errands.keys() - placer.release_unchanged(errands)):
-            if (page := self._yesterday.pages[key]).request:
+        for key in sorted(errands.keys() - placer.release_skipped(errands, page_key)):
+            page = self._yesterday.pages.get(~key if errands[key] is Errand.AGAIN else key)
+            if page and page.request:
                 stored = Offer(
                     page.url, page.slot, fingerprint=b"refresh%d" % key, exempt=True, errand=errands[key]
                 )

@@ -7,17 +7,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from enum import IntEnum, StrEnum
+from typing import Any
 
 from sitecluster.pages.teasers import SITEMAP
+from sitecluster.records.values.money import as_price
+from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.yesterday import Yesterday, unpack_teasers
 from sitecluster.store.base import Store
-from sitecluster.urls.parsing import key_of
 
 _LOG = "checks"
-# Where these change on every page, the site has changed them. Any other such field is a counter or an advert.
-_MEANT = ("name", "price", "sku", "availability")
+# Where these change on every page, the site has changed them.
+_MEANT, _MEANT_TYPES = ("name", "sku", "availability"), ("price", "currency", "stock", "records")
+# So many fetches must show that a list's prices are its entities', and that nothing else changes with them.
+_PROVING_PRICES = 15
 # So many audited pages must show that a field is volatile.
 _FEW = 5
+_MOST_REDIRECTS = 5
 
 
 class Errand(IntEnum):
@@ -34,6 +39,12 @@ class Errand(IntEnum):
     BLOCK = 6
     DATE = 7
     PART = 8
+    LIKELY = 9
+    """No signal speaks of a change, but the entity has often changed without one."""
+    MOVED = 10
+    """An entity redirects to it."""
+    AGAIN = 11
+    """It answered 304, and that has proved to mean nothing."""
 
 
 SIGNALS = (Errand.DATE, Errand.TEXT, Errand.BLOCK)
@@ -69,6 +80,14 @@ class Check:
     validators: list[str] = field(default_factory=list)
     differing: list[str] = field(default_factory=list)
     moved_to: str = ""
+    counted: dict[str, int] = field(default_factory=dict)
+    """The differing fields in which only whole numbers differ, each with its new digest."""
+    is_unread: bool = False
+    """It answered 304."""
+    items: list[dict[str, Any]] = field(default_factory=list)
+    prices: list[tuple[int, str, int]] = field(default_factory=list)
+    """Of a list: each linked page's key, its price there, and a digest of the rest of its row."""
+    price: float | None = None
 
     @property
     def is_of_entity(self) -> bool:
@@ -76,7 +95,10 @@ class Check:
 
 
 def log_check(store: Store, check: Check) -> None:
-    store.append(_LOG, json.dumps({name: value for name, value in asdict(check).items() if value}).encode())
+    store.append(
+        _LOG,
+        json.dumps({name: value for name, value in asdict(check).items() if value}, default=str).encode(),
+    )
 
 
 def logged_checks(store: Store, start: int = 0) -> Iterator[Check]:
@@ -84,7 +106,7 @@ def logged_checks(store: Store, start: int = 0) -> Iterator[Check]:
 
 
 class Today:
-    """Owns each URL's last check, and what the signals say of each entity."""
+    """Each URL's last check, and what the signals say of each entity."""
 
     def __init__(self, store: Store, yesterday: Yesterday) -> None:
         self._store = store
@@ -103,6 +125,8 @@ class Today:
         self.flagged: dict[Errand, set[int]] = defaultdict(set)
         """Those of which it said something new."""
         self.listed: set[int] = set()
+        self.prices: dict[int, tuple[str, int]] = {}
+        self._are_prices_proven: bool | None = None
         self.new_by_turns = 0
         self._has_turns = False
 
@@ -110,10 +134,13 @@ class Today:
         for check in logged_checks(self._store, self._position):
             self._position += 1
             for key, place, text, block in unpack_teasers(check.teasers):
-                if (entity := self._yesterday.entity_at(key)) and key != key_of(check.url):
+                if (entity := self._yesterday.entity_at(key)) and key != page_key(check.url):
                     self._note_teaser(entity, place, text, block)
-            check.request = check.teasers = ""
-            key = key_of(check.url)
+            self.prices |= {
+                self._yesterday.entity_at(key) or key: (price, rest) for key, price, rest in check.prices
+            }
+            check.request, check.teasers, check.prices, self._are_prices_proven = "", "", [], None
+            key = page_key(check.url)
             entity = self._yesterday.entity_at(key) if check.is_of_entity else None
             own = self.checks.get(entity or key)
             if entity and entity != key and not (own and own.state == State.MOVED):
@@ -136,30 +163,74 @@ class Today:
         elif hash((entity, place, text, block)) not in self._said:
             self.flagged[Errand.BLOCK].add(entity)
 
-    def volatile(self) -> set[str]:
+    def end_of(self, key: int) -> int:
+        """Where a URL's redirects lead."""
+        for _ in range(_MOST_REDIRECTS):
+            if (check := self.checks.get(key)) and check.moved_to:
+                key = page_key(check.moved_to)
+        return key
+
+    def _price_in_list(self, key: int) -> str:
+        """An entity's new price, if nothing else in its row has changed."""
+        price, rest = self.prices.get(key, ("", 0))
+        is_only_change = key in self.flagged[Errand.BLOCK] or key in self.flagged[Errand.TEXT]
+        return price if is_only_change and rest and self._yesterday.pages[key].listed == rest else ""
+
+    def listed_price(self, key: int) -> str:
+        """The same, once enough pages have shown today that their list's price is all that changed on them."""
+        if self._are_prices_proven is None:
+            tried = [
+                (c, price)
+                for k, c in self.checks.items()
+                if k in self._yesterday.pages and (price := self._price_in_list(k))
+            ]
+            is_right = all(c.differing == ["price"] and c.price == as_price(price) for c, price in tried)
+            self._are_prices_proven = is_right and len(tried) >= _PROVING_PRICES
+        return self._price_in_list(key) if self._are_prices_proven else ""
+
+    def sweeping(self) -> dict[str, list[Check]]:
         """The fields that differ on most of their templates' pages, where no signal said that they would."""
         yesterday = self._yesterday
-        if any(wrapper.is_by_example for wrapper in yesterday.wrappers):
-            return set(yesterday.volatile)
+        unannounced = (Errand.AUDIT, Errand.UNSEEN, Errand.LIKELY, Errand.NONE)
         audits = {
             key: c
             for key, c in self.checks.items()
-            if c.state == State.READ and c.errand in (Errand.AUDIT, Errand.UNSEEN) and key in yesterday.pages
+            if c.state == State.READ
+            and c.errand in unannounced
+            and key in yesterday.pages
+            and not c.is_unread
         }
         per_template = Counter(yesterday.pages[key].template for key in audits)
         chances: Counter[str] = Counter()
         for wrapper in yesterday.wrappers:
-            chances.update({own.name: per_template[wrapper.template] for own in wrapper.fields})
-        changes = Counter(name for check in audits.values() for name in check.differing)
+            fields = (
+                own for own in wrapper.fields if own.name not in _MEANT and own.type not in _MEANT_TYPES
+            )
+            chances.update({own.name: per_template[wrapper.template] for own in fields})
+        changed = {name: [check for check in audits.values() if name in check.differing] for name in chances}
 
-        def is_volatile(name: str) -> bool:
-            was_volatile = name in yesterday.volatile
-            if chances[name] < _FEW:
-                return was_volatile
+        def is_sweeping(name: str) -> bool:
             # Once volatile, a field stays so while it changes on a tenth as many pages.
-            return changes[name] >= chances[name] / (20 if was_volatile else 2)
+            was_volatile = name in yesterday.volatile
+            return (
+                was_volatile
+                if chances[name] < _FEW
+                else len(changed[name]) >= chances[name] / (20 if was_volatile else 2)
+            )
 
-        return {name for name in {*chances, *yesterday.volatile} if name not in _MEANT and is_volatile(name)}
+        return {name: own for name, own in changed.items() if is_sweeping(name)}
+
+    def volatile(self) -> set[str]:
+        """Those of them that count by themselves, or that did the same in the last run. A site may change any field once."""
+        yesterday = self._yesterday
+        if any(wrapper.is_by_example for wrapper in yesterday.wrappers):
+            return set()
+        return {
+            name
+            for name, checks in self.sweeping().items()
+            if name in (*yesterday.volatile, *yesterday.sweeping)
+            or 2 * len({check.counted[name] for check in checks if name in check.counted}) > len(checks)
+        }
 
 
 def shows_change(check: Check, volatile: set[str]) -> bool:

@@ -6,21 +6,24 @@ import struct
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from sitecluster.errors import StateError
-from sitecluster.hashing import text_number
 from sitecluster.pages.teasers import Teaser
 from sitecluster.records.file import decode_wrappers, encode_wrappers
 from sitecluster.records.wrapper import Values, Wrapper
+from sitecluster.refresh.differences import digests_of
+from sitecluster.refresh.keys import page_key
 from sitecluster.store.base import LASTING, Store
-from sitecluster.urls.parsing import key_of
 
-VERSION = 1
+VERSION = 2
+REFRESHES = "refresh/base"
+"""Set in the state of a run that refreshes: the memory that it compares with."""
 _CHUNK = 200
+_OF_THE_HEAD = ("teaching", "volatile", "proven", "disproven", "sweeping")
 _TEASER = struct.Struct("<QIII")
-_BASE = "refresh/base"
 
 
 def pack_teasers(teasers: Iterable[Teaser]) -> str:
@@ -31,9 +34,14 @@ def unpack_teasers(packed: str) -> Iterator[Teaser]:
     return map(Teaser._make, _TEASER.iter_unpack(b64decode(packed)))
 
 
-def digest_of(value: object) -> int:
-    """The order of a list is no change."""
-    return text_number(" ".join(str(sorted(value) if isinstance(value, list) else value).split()))
+class Stored(NamedTuple):
+    """A row of the table of entities."""
+
+    url: str
+    values: Values
+    fetched: str = ""
+    template: str = ""
+    """Only a row of a list has it here, and `url` is then that of its page."""
 
 
 @dataclass(slots=True)
@@ -58,11 +66,20 @@ class Known:
     """`ETag` and `Last-Modified`."""
     is_due: bool = False
     """Something spoke of a change, and no fetch has settled it."""
+    items: list[int] = field(default_factory=list)
+    """Digests of the items that the user's spider made of it."""
+    reads: int = 0
+    surprises: int = 0
+    """How often a refresh has read it, and how often that showed a change which nothing had announced."""
+    failures: int = 0
+    """Runs in a row in which it did not give its page."""
+    listed: int = 0
+    """A digest of its row in a list without the price, if that row showed its own price."""
 
 
 @dataclass
 class Yesterday:
-    """Owns the memory of the last finished run. Two sides take turns, so one is whole while the other is written."""
+    """The memory of the last finished run. Two sides take turns, so one is whole while the other is written."""
 
     run: int = 0
     pages: dict[int, Known] = field(default_factory=dict)
@@ -80,10 +97,13 @@ class Yesterday:
     """Signals that have shown a change."""
     disproven: list[str] = field(default_factory=list)
     """Signals that have hidden one."""
+    sweeping: list[str] = field(default_factory=list)
+    """Fields that changed on most pages in that run."""
 
     @classmethod
-    def load(cls, store: Store) -> Yesterday | None:
-        head = store.get_json(_BASE)
+    def load(cls, store: Store, latest: bool = False) -> Yesterday | None:
+        """The memory that this run compares with; with `latest`, the one that it has left, if it has."""
+        head = None if latest else store.get_json(REFRESHES)
         head = store.get_json(LASTING) if head is None else head
         if not head:
             return None
@@ -91,54 +111,72 @@ class Yesterday:
             raise StateError(f"{store.title} remembers a run of a newer sitecluster: upgrade")
         run = head["run"]
         pages = (Known(*values) for values in _read(store, run, "pages"))
-        return cls(
+        memory = cls(
             run,
-            {key_of(page.url): page for page in pages},
+            {page_key(page.url): page for page in pages},
             dict(_read(store, run, "aliases")),
             dict(_read(store, run, "met")),
             decode_wrappers(head["wrappers"]),
-            *(head[name] for name in ("teaching", "volatile", "proven", "disproven")),
+            **{name: head[name] for name in _OF_THE_HEAD if name in head},
         )
+        wrappers = {wrapper.template: wrapper for wrapper in memory.wrappers}
+        for stored in memory.values(store) if head["version"] == 1 else ():
+            # Version 1 took digests of the wording, and not of the meaning.
+            known = memory.pages[page_key(stored.url)]
+            known.digests = digests_of(wrappers[known.template], stored.values)
+        return memory
 
     @staticmethod
     def pin(store: Store) -> None:
         """Have this run compare with what is remembered now, even if it is resumed after it wrote its own."""
-        if store.get_json(_BASE) is None:
-            store.put_json(_BASE, store.get_json(LASTING) or {})
+        if store.get_json(REFRESHES) is None:
+            store.put_json(REFRESHES, store.get_json(LASTING) or {})
 
     def entity_at(self, key: int) -> int | None:
         key = self.aliases.get(key, key)
         return key if key in self.pages and self.pages[key].template else None
 
-    def values(self, store: Store) -> Iterator[tuple[str, Values]]:
-        """Each entity's URL and values, which are too large to hold in memory."""
-        return ((url, values) for url, values in _read(store, self.run, "values"))
+    @cached_property
+    def entity_keys(self) -> set[int]:
+        return {key for key, page in self.pages.items() if page.template}
 
-    def save(self, store: Store, values: Iterable[tuple[str, Values]]) -> None:
-        """`values` is read first, so it may still add to the pages."""
-        _write(store, self.run, "values", values)
-        _write(
-            store,
-            self.run,
-            "pages",
-            ([getattr(page, name) for name in Known.__slots__] for page in self.pages.values()),
-        )
-        _write(store, self.run, "aliases", self.aliases.items())
-        _write(store, self.run, "met", self.met.items())
-        head = {name: getattr(self, name) for name in ("run", "teaching", "volatile", "proven", "disproven")}
+    @property
+    def has_lists(self) -> bool:
+        """Rows move from page to page, so lists that give records are read whole on every run."""
+        return any(wrapper.rows for wrapper in self.wrappers)
+
+    def values(self, store: Store) -> Iterator[Stored]:
+        """The table of entities, which is too large to hold in memory."""
+        return (Stored(*entry) for entry in _read(store, self.run, "values"))
+
+    def save_values(self, store: Store, values: Iterable[Stored]) -> int:
+        return write_part(store, f"{self.run % 2}/values", values)
+
+    def save(self, store: Store) -> None:
+        """Once its values are saved. The head comes last, so a kill leaves the other side in force."""
+        pages = ([getattr(page, name) for name in Known.__slots__] for page in self.pages.values())
+        for part, entries in (("pages", pages), ("aliases", self.aliases.items()), ("met", self.met.items())):
+            write_part(store, f"{self.run % 2}/{part}", entries)
+        head = {name: getattr(self, name) for name in ("run", *_OF_THE_HEAD)}
         store.put_json(LASTING, head | {"version": VERSION, "wrappers": encode_wrappers(self.wrappers)})
 
 
 def _read(store: Store, run: int, part: str) -> Iterator[Any]:
+    return read_part(store, f"{run % 2}/{part}")
+
+
+def read_part(store: Store, part: str) -> Iterator[Any]:
     number = 0
-    while chunk := store.get_json(f"{LASTING}/{run % 2}/{part}/{number}"):
+    while chunk := store.get_json(f"{LASTING}/{part}/{number}"):
         yield from chunk
         number += 1
 
 
-def _write(store: Store, run: int, part: str, entries: Iterable[Any]) -> None:
-    entries, number = iter(entries), 0
+def write_part(store: Store, part: str, entries: Iterable[Any]) -> int:
+    """Returns how many entries there were."""
+    entries, number, count = iter(entries), 0, 0
     # An empty chunk ends the part. Those of an earlier, longer one are emptied too.
-    while (chunk := list(islice(entries, _CHUNK))) or store.get_json(f"{LASTING}/{run % 2}/{part}/{number}"):
-        store.put_json(f"{LASTING}/{run % 2}/{part}/{number}", chunk)
-        number += 1
+    while (chunk := list(islice(entries, _CHUNK))) or store.get_json(f"{LASTING}/{part}/{number}"):
+        store.put_json(f"{LASTING}/{part}/{number}", chunk)
+        number, count = number + 1, count + len(chunk)
+    return count

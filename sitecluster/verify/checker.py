@@ -83,6 +83,9 @@ class Checker:
         ):
             return
         policy, sighting = self._sites.owner(lease.bucket), flight.sighting()
+        if flight.is_json:
+            # A block page is never JSON, and no skip depends on the noise of an API.
+            return
         leads_on = bool(policy.judge.leads(flight.new_links))
         self.outages.note_answer(lease, sighting, self._is_doubtful(visit, sighting, leads_on))
         if visit is None or not visit.is_answered or self.outages.signature_of_outage(lease.site):

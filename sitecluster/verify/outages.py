@@ -64,6 +64,8 @@ class Suspect(NamedTuple):
     @classmethod
     def decode(cls, record: bytes) -> Suspect:
         (rank, priority, url, link, request), site, bucket, slot, stored, *answer = json.loads(record)
+        # A state of version 2 has no titles.
+        answer = [*answer[:3], next((own for own in answer[3:] if isinstance(own, str)), "")]
         entry = Entry(rank, priority, url, link, b64decode(request))
         return cls(Lease(entry, split_url(url), Link.decode(link), site, bucket, slot, stored), *answer)
 

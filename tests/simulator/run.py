@@ -158,9 +158,10 @@ class Simulation:
             self._tries.pop(url, None)
             reply = _reply(url, answer)
             label = crawl.read(lease, reply)
-            for item in self.items(reply) if answer.status == 200 and not label.is_unchanged else ():
-                self.scraped.append(item)
-                crawl.credit(lease, item)
+            for item in self.items(reply) if answer.status == 200 else ():
+                if crawl.admits_item(lease, item):
+                    self.scraped.append(item)
+                    crawl.credit(lease, item)
             for link in () if label.is_needless else _links(reply):
                 self._offer(Offer(link, parent=lease))
         crawl.finish(lease)

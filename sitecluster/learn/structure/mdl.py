@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sitecluster.learn.matrix import Floats, Ints, Matrix, equal_rows, sum_by_label
+from sitecluster.learn.matrix import Floats, Ints, Matrix, equal_rows
 
 _CHUNK_ROWS = 16_384
 
@@ -23,16 +23,6 @@ class Costs:
     """Equation 9: a script term of one cluster may not be a data term of another."""
     max_terms: int = 512
     """Each step looks at this many of the most frequent terms, which keeps it linear in pages."""
-
-
-def description_length(matrix: Matrix, labels: Ints, alpha: float, cost: float) -> float:
-    """Equation 2, in bits."""
-    labels = np.unique(labels, return_inverse=True)[1]
-    sizes = np.bincount(labels)
-    counts = sum_by_label(matrix, labels).tocoo()
-    in_scripts = counts.data[counts.data == sizes[counts.row]].sum(dtype=np.float64)
-    entropy = (sizes * np.log2(len(labels) / sizes)).sum()
-    return float(cost * len(sizes) + entropy + alpha * (matrix.nnz - in_scripts))
 
 
 def _n_log_n(sizes: Floats | float) -> Floats:

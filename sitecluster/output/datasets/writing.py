@@ -11,17 +11,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import parsel
-
 from sitecluster.errors import InputError
 from sitecluster.files import replacing_folder
 from sitecluster.model.model import Model
 from sitecluster.model.templates import Template
+from sitecluster.output.datasets.fields import suggest_fields
 from sitecluster.output.datasets.selecting import Candidate, select
-from sitecluster.pages.html import decode_html, parse_html
+from sitecluster.pages.html import decode_html
 from sitecluster.pages.page import Page
 from sitecluster.pages.spool import Spool
-from sitecluster.records.fields import suggest_fields
+from sitecluster.records.extracting import view_of
 
 FORMAT = "sitecluster-dataset"
 VERSION = 1
@@ -180,14 +179,13 @@ def _write_template(
         ):
             row["offset"] = offset
     _write_lines(folder / "manifest.jsonl", rows)
-    roots = [parse_html(candidate.page.text()) for candidate in chosen]
-    training = [root for root, candidate in zip(roots, chosen, strict=True) if candidate.split == "train"]
-    fields = suggest_fields(random.Random(0).sample(training, len(training)))
-    _write_json(folder / "fields.json", [field.as_json() for field in fields])
+    views = [view_of(candidate.page) for candidate in chosen]
+    training = [view for view, candidate in zip(views, chosen, strict=True) if candidate.split == "train"]
+    fields = suggest_fields(template, random.Random(0).sample(training, len(training)))
+    _write_json(folder / "fields.json", [field.as_json(training) for field in fields])
     records = (
-        {"url": c.page.url, "split": c.split}
-        | {f.name: f.extract(parsel.Selector(root=root, type="html")) for f in fields}
-        for c, root in zip(chosen, roots, strict=True)
+        {"url": c.page.url, "split": c.split} | {field.name: field.read(view) for field in fields}
+        for c, view in zip(chosen, views, strict=True)
     )
     _write_lines(folder / "records.jsonl", records)
     return {

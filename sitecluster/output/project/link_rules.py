@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from sitecluster.output.results import Results
 from sitecluster.policy.site import SitePolicy
@@ -14,6 +15,8 @@ from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import Pattern
 from sitecluster.urls.shape import Shape
 
+_URLS_OF_A_LANE = 20
+
 
 @dataclass
 class LinkRules:
@@ -21,10 +24,12 @@ class LinkRules:
     entities: dict[str, list[str]]
     """Regexes, by template."""
     paths: list[str]
-    other_parameters: str
-    """A regex for URLs with a parameter that no page on the way to an entity had: sorting, filters and traps."""
+    needless_parameters: str
+    """A regex for the parameters that the crawl met and that no page on the way to an entity had: sorting, filters and traps."""
+    sitemaps: list[str]
+    """Those that led to entities."""
     out_of_reach: int
-    """Entities that no link of a page led to."""
+    """Entities that only other files led to."""
 
 
 def _regexes(visits: Iterable[tuple[SitePolicy, Visit]], is_one_site: bool) -> list[str]:
@@ -61,17 +66,34 @@ def link_rules(results: Results, entities: Collection[str]) -> LinkRules:
     by_template = defaultdict(list)
     for policy, visit in wanted:
         by_template[visit.template or ""].append((policy, visit))
-    names = sorted({name for _, visit in wanted + paths for name in split_url(visit.url).names})
-    allowed = (
-        f"(?!(?:{'|'.join(map(re.escape, names)).replace('%5B', '(?:%5B|[[])').replace('%5D', '(?:%5D|])')})(?:[=&]|$))"
-        if names
-        else ""
+    frontier = results.snapshot.frontier
+    waiting_urls = (
+        entry.url for lane in frontier.waiting() for entry in islice(frontier.entries(lane), _URLS_OF_A_LANE)
     )
-    files = {bucket for bucket, own in by_bucket.items() if not any(visit.is_page for visit in own)}
+    met = {
+        name for url in (*waiting_urls, *(visit.url for _, visit in visits)) for name in split_url(url).names
+    }
+    needless = sorted(met - {name for _, visit in wanted + paths for name in split_url(visit.url).names})
+    spelled = "|".join(
+        dict.fromkeys(re.sub(r"\d+", r"\\d+", re.escape(re.split(r"\[|%5B", name)[0])) for name in needless)
+    )
+    files = {bucket: own for bucket, own in by_bucket.items() if not any(visit.is_page for visit in own)}
+    listing = Counter(visit.trail[0] for _, visit in wanted if visit.trail and visit.trail[0] in files)
+    sitemaps = [
+        visit.url
+        for bucket in listing
+        for visit in files[bucket]
+        if split_url(visit.url).path.endswith(".xml")
+    ]
     return LinkRules(
         list(dict.fromkeys(visit.url for visit in sorted(needed or starts, key=lambda v: v.example))),
         {template: _regexes(own, is_one_site) for template, own in by_template.items()},
         _regexes(paths, is_one_site),
-        f"[?&]{allowed}[^&]",
-        sum(bool(visit.trail) and visit.trail[0] in files for _, visit in wanted),
+        spelled and rf"[?&](?:{spelled})(?:[=&\[]|%5B|$)",
+        sitemaps,
+        sum(
+            count
+            for bucket, count in listing.items()
+            if not any(visit.url in sitemaps for visit in files[bucket])
+        ),
     )

@@ -3,26 +3,17 @@
 from collections.abc import Callable
 
 from lxml import etree
-from parsel import Selector
 
 from sitecluster.pages.html import Element, parse_html
 from sitecluster.pages.page import Page
-from sitecluster.records.locators import View
-from sitecluster.records.wrapper import Wrapper
 
 
-def only_what_is_read(page: Page, wrapper: Wrapper, marker: str) -> str:
-    """The page without each element, attribute and text that its record does not depend on."""
+def only_what_is_read(page: Page, reading: Callable[[Element], object]) -> str:
+    """The page without each element, attribute and text that a reading of it does not depend on."""
     root = parse_html(page.text())
     etree.strip_elements(root, etree.Comment, with_tail=False)
-
-    def reading() -> object:
-        return wrapper.read(View(page.url, root)), bool(
-            marker and Selector(root=root, type="html").css(marker)
-        )
-
-    wanted = reading()
-    _prune(root, lambda: reading() == wanted)
+    wanted = reading(root)
+    _prune(root, lambda: reading(root) == wanted)
     return etree.tostring(root, method="html", encoding="unicode")
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import inspect
 import json
-import keyword
 import re
 import sys
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from functools import partial
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,243 +18,171 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sitecluster.errors import InputError
 from sitecluster.files import replacing_folder
-from sitecluster.model.model import site_models
 from sitecluster.output.beyond_links import search_tallies
-from sitecluster.output.project.link_rules import link_rules
+from sitecluster.output.project import plain
+from sitecluster.output.project.columns import Column, columns_of, identifier, literal, rows_in
+from sitecluster.output.project.link_rules import LinkRules, link_rules
 from sitecluster.output.project.saved_pages import only_what_is_read
 from sitecluster.output.results import Results
+from sitecluster.pages.html import Element, parse_html
 from sitecluster.pages.links import ADDRESS_ATTRIBUTES, PAGING_RELS
 from sitecluster.pages.page import Page
 from sitecluster.pages.spool import Spool
-from sitecluster.records import reading, values
-from sitecluster.records.extracting import Extraction, Row, view_of
-from sitecluster.records.locators import Locator
-from sitecluster.records.naming import unused
-from sitecluster.records.wrapper import CONVERTERS, Field, Wrapper
+from sitecluster.records.entities import Row
+from sitecluster.records.extracting import Extraction, view_of
+from sitecluster.records.fields.naming import unused
+from sitecluster.records.learning import SAMPLE
+from sitecluster.records.wrapper import Record
 from sitecluster.urls.parsing import split_url
 
 _SAVED_PAGES = 3
-_ANNOTATIONS = {"number": "float | str", "price": "float | str"}
-# Names that the generated code, or a page object, uses for itself.
-_TAKEN = (
-    "url",
-    "self",
-    "response",
-    "css",
-    "xpath",
-    "selector",
-    "html",
-    "urljoin",
-    "base_url",
-    "field",
-    "to_item",
-    "jmespath",
-    "str",
-    "list",
-    "float",
-    "item_cls",
-)
-_MARKER = re.compile(r"[a-z][a-z1-9]*[.#][A-Za-z_][A-Za-z_-]*")
-# Other pages only rank the markers. Every entity's page is read, since one without the marker would be lost.
+# Other pages only rank the fields that tell an entity. Every entity's page is read, since one without them would be lost.
 _OTHER_PAGES_TO_TELL = 150
-
-
-def literal(text: str) -> str:
-    """A Python string, raw if that reads better."""
-    if "\\" in text and text.isprintable() and '"' not in text and not text.endswith("\\"):
-        return f'r"{text}"'
-    return repr(text) if '"' in text or "'" in text else f'"{repr(text)[1:-1]}"'
-
-
-def identifier(name: str, fallback: str) -> str:
-    name = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
-    name = f"{name}_" if keyword.iskeyword(name) else name
-    return (
-        name
-        if name.isidentifier()
-        else f"{fallback}_{name}"
-        if f"_{name}".isidentifier() and name
-        else fallback
-    )
-
-
-@dataclass
-class _Column:
-    name: str
-    annotation: str
-    source: Field
-    locale: str
-
-    def lines(self, page: str, indent: int) -> str:
-        """Code that reads it off a response or a page object, with a line for each spare locator."""
-        own, inner = self.source, "\n" + " " * (indent + 4)
-        calls = [_call(locator, page, own.many) for locator in own.locators]
-        arguments, call = [f"{inner}or ".join(calls)], ""
-        if own.type == "link":
-            arguments, call = [page, *arguments], "absolute"
-        elif own.type in CONVERTERS:
-            arguments, call = (
-                [*arguments, f"as_{own.type}", literal(own.locale_of_values(self.locale))],
-                "typed",
-            )
-        if len(calls) == 1:
-            return f"{call}({', '.join(arguments)})" if call else calls[0]
-        return f"{call}({inner}{f',{inner}'.join(arguments)}{',' * bool(call)}\n{' ' * indent})"
-
-
-def _call(locator: Locator, page: str, many: bool) -> str:
-    kind, text, before, after = locator
-    found = {"xpath": f"{page}.xpath({literal(text)})", "label": f"labelled({page}, {literal(text)})"}.get(
-        kind, f"embedded({page}, {literal(text)})"
-    )
-    marks = "".join(
-        f", {name}={literal(mark)}" for name, mark in (("before", before), ("after", after)) if mark
-    )
-    return f"{'every' if many else 'first'}({found}{marks})"
 
 
 @dataclass
 class _Entity:
     name: str
     class_name: str
-    columns: list[_Column]
+    columns: list[Column]
     regexes: list[str]
-    marker: str
-    """A CSS selector that tells its pages from others at the same URLs, if there are any."""
+    rows: str
+    """The XPath of a list's rows."""
     saved: list[Row]
+    required: list[str] = field(default_factory=list)
+    joiner: str = "and"
+    """The fields by which its pages are known: all of them, or with `or` any."""
     sharers: list[str] = field(default_factory=list)
     """Later kinds with pages at its URLs. Scrapy gives a link to the first rule that matches."""
 
 
-def _columns(wrapper: Wrapper) -> list[_Column]:
-    columns: list[_Column] = []
-    for own in wrapper.fields:
-        name = unused(identifier(own.name, "field"), {*_TAKEN, *(column.name for column in columns)})
-        kind = _ANNOTATIONS.get(own.type, "str")
-        columns.append(
-            _Column(name, f"list[{kind}] | None" if own.many else f"{kind} | None", own, wrapper.locale)
+def _filled(columns: Sequence[Column], page: Page) -> set[str]:
+    root = parse_html(page.text())
+    return {column.name for column in columns if any(way.read(root) for way in column.ways)}
+
+
+def _choose_required(entity: _Entity, results: Results, urls: set[str]) -> None:
+    """One or two fields that every entity has, and that the other pages at their URLs most often lack."""
+    pattern, columns = (
+        re.compile("|".join(entity.regexes)),
+        [own for own in entity.columns if not own.inner][:8],
+    )
+    pages = (page for page, _ in results.kept_pages() if page.url not in urls and pattern.search(page.url))
+    others = [_filled(columns, page) for page in islice(pages, _OTHER_PAGES_TO_TELL)]
+    always = {column.name for column in columns}
+    for page, _ in results.kept_pages():
+        always &= (
+            _filled([own for own in columns if own.name in always], page) if page.url in urls else always
         )
-    return columns
-
-
-def _marks_in(page: Page) -> set[str]:
-    return {
-        f"{element.tag!s}{sign}{name}"
-        for element in view_of(page).root.iter("*")
-        for sign, names in ((".", element.get("class", "")), ("#", element.get("id", "")))
-        for name in names.split()
-    }
-
-
-def _marker(results: Results, templates: set[str], regexes: list[str], urls: set[str]) -> str:
-    """The class or id that the entities' pages have and the other pages at their URLs most often lack."""
-    pattern = re.compile("|".join(regexes))
-    known = [
-        t for site in site_models(results.summary.model).values() for t in site.templates if t.id in templates
-    ]
-    terms = (
-        {term for term, share in known[0].structure.items() if share > 0.98 and _MARKER.fullmatch(term)}
-        if known
-        else set()
+    names = [column.name for column in columns if column.name in always]
+    choices = (own for size in (1, 2) for own in combinations(names, size))
+    best = min(choices, key=lambda own: sum(other.issuperset(own) for other in others), default=None)
+    entity.required, entity.joiner = (
+        (list(best), "and") if best else ([own.name for own in columns[:3]], "or")
     )
 
-    def marks(of_entities: bool) -> Iterator[set[str]]:
-        for page, template in results.kept_pages():
-            if (page.url in urls or template in templates) == of_entities and pattern.search(page.url):
-                yield _marks_in(page) & terms
 
-    others = list(islice(marks(of_entities=False), _OTHER_PAGES_TO_TELL))
-    having = Counter(chain.from_iterable(others))
-    safe = {term for term in terms if having[term] < len(others)}
-    for own in marks(of_entities=True) if safe else ():
-        safe &= own
-    return min(safe, key=lambda term: (having[term], len(term), term), default="")
+def _entity(name: str, rows: list[Row], regexes: list[str], spool: Spool) -> _Entity:
+    wrapper, urls = rows[0].wrapper, list(dict.fromkeys(row.url for row in rows))
+    # The pages that have the rarest fields come first, so that each form of a field is in the sample.
+    spread = Counter(key for row in rows for key in row.values)
+    rarest = sorted(rows, key=lambda row: min(map(spread.__getitem__, row.values)))[: SAMPLE // 3]
+    pages = [
+        view_of(spool.get(url))
+        for url in dict.fromkeys((*(row.url for row in rarest), *urls[:: 1 + len(urls) // SAMPLE]))
+    ]
+    columns = (
+        columns_of(wrapper.fields, rows_in(wrapper.rows[0], pages) if wrapper.rows else pages, wrapper.locale)
+        if not wrapper.rows or rows_in(wrapper.rows[0], pages)
+        else []
+    )
+    firsts = list({row.url: row for row in reversed(rows)}.values())
+    saved = sorted(firsts, key=lambda row: -len(row.values))[:_SAVED_PAGES]
+    return _Entity(
+        name,
+        name.title().replace("_", "") + "Item",
+        columns,
+        regexes,
+        wrapper.rows[0].text if wrapper.rows else "",
+        saved,
+    )
+
+
+def _entities(results: Results, extraction: Extraction) -> tuple[list[_Entity], LinkRules]:
+    rows: dict[int, list[Row]] = defaultdict(list)
+    for row in extraction.rows():
+        rows[id(row.wrapper)].append(row)
+    rules = link_rules(results, {row.url for own in rows.values() for row in own})
+    entities: list[_Entity] = []
+    for own in rows.values():
+        urls = {row.url for row in own}
+        regexes = sorted({regex for row in own for regex in rules.entities.get(row.template, ())})
+        wish = identifier(own[0].wrapper.name.encode("ascii", "ignore").decode(), "entity").lower()
+        name = unused(wish, {"start_url", "with_rules", *(entity.name for entity in entities)})
+        if regexes and (entity := _entity(name, own, regexes, extraction.spool)).columns:
+            _choose_required(entity, results, urls)
+            for earlier in entities:
+                earlier.sharers += [name] * any(map(re.compile("|".join(earlier.regexes)).search, urls))
+            entities.append(entity)
+    return entities, rules
+
+
+def _notes(results: Results, entities: list[_Entity], rules: LinkRules) -> Iterator[str]:
+    for entity in entities:
+        given = {column.source.name for column in entity.columns}
+        if lacking := [
+            own.name for own in entity.saved[0].wrapper.fields if own.name not in given and own.fill
+        ]:
+            yield (
+                f"no plain selector gives {', '.join(lacking)} of {entity.name}, so the spider leaves that out; "
+                "sitecluster.Wrapper reads every field in any spider"
+            )
+    if rules.out_of_reach:
+        yield f"{rules.out_of_reach:,} entities were listed only in files or APIs, which the spider does not read"
+    if results.snapshot.secret_log.had_login:
+        yield "the crawl had a login, and the project holds none: add it to the project's settings"
+    if search_tallies(results.snapshot.store):
+        yield "the spider sends no search, so it misses entities that the crawl found only that way"
 
 
 def write_project(folder: Path, results: Results, extraction: Extraction, page_objects: bool) -> list[str]:
     """Returns notes for the user."""
-    rows: dict[int, list[Row]] = defaultdict(list)
-    urls: dict[int, dict[str, str]] = defaultdict(dict)
-    for row in extraction.rows():
-        urls[id(row.wrapper)][row.url] = row.template
-        rows[id(row.wrapper)] = sorted([*rows[id(row.wrapper)], row], key=lambda r: -len(r.values))[
-            :_SAVED_PAGES
-        ]
-    rules = link_rules(results, {url for own in urls.values() for url in own})
-    entities: list[_Entity] = []
-    for key, own in urls.items():
-        wrapper, templates = rows[key][0].wrapper, set(own.values())
-        regexes = sorted({regex for template in templates for regex in rules.entities.get(template, ())})
-        name = unused(
-            identifier(wrapper.name.encode("ascii", "ignore").decode(), "entity").lower(),
-            {"start_url", "with_rules", *(e.name for e in entities)},
-        )
-        class_name = name.title().replace("_", "") + "Item"
-        if regexes:
-            for earlier in entities:
-                if any(map(re.compile("|".join(earlier.regexes)).search, own)):
-                    earlier.sharers.append(name)
-            entities.append(
-                _Entity(
-                    name,
-                    class_name,
-                    _columns(wrapper),
-                    regexes,
-                    _marker(results, templates, regexes, set(own)),
-                    rows[key],
-                )
-            )
+    entities, rules = _entities(results, extraction)
     if not entities or not rules.start_urls:
         raise InputError(
-            "the crawl kept no entity's page to write a spider from; crawl with --records and a --target"
+            "the crawl kept no page that plain selectors can read; crawl with --records and a --target"
         )
+    if page_objects and any(entity.rows for entity in entities):
+        raise InputError("a page object gives one item, and these pages are lists; leave out --page-objects")
     package = identifier(folder.resolve().name.encode("ascii", "ignore").decode(), "project").lower()
     package += "_spider" * (
-        package in sys.stdlib_module_names or package in ("scrapy", "tests", "parsel", "lxml", "babel")
+        package in sys.stdlib_module_names or package in ("scrapy", "tests", "parsel", "lxml")
     )
-    hosts = sorted(
-        {
-            (split_url(url).site.rpartition(":")[0] or split_url(url).site)
-            for own in (*urls.values(), rules.start_urls)
-            for url in own
-        }
-    )
+    sites = {
+        split_url(url).site
+        for url in (*rules.start_urls, *(row.url for own in entities for row in own.saved))
+    }
     context = {
         "package": package,
         "spider": entities[0].name,
         "entities": entities,
         "rules": rules,
-        "hosts": hosts,
+        "hosts": sorted({site.rpartition(":")[0] or site for site in sites}),
         "addresses": ADDRESS_ATTRIBUTES,
         "paging": PAGING_RELS,
         "page_objects": page_objects,
     }
+    files = _files(context, entities) | _saved_pages(
+        entities, extraction.spool, results.snapshot.secret_log.had_login
+    )
     with replacing_folder(folder, "project") as draft:
-        for path, text in _files(
-            context, entities, extraction.spool, results.snapshot.secret_log.had_login
-        ).items():
+        for path, text in files.items():
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
             (draft / path).write_text(results.snapshot.mask(text), "utf-8", "replace")
-    notes = []
-    if rules.out_of_reach:
-        notes.append(
-            f"{rules.out_of_reach:,} entities were listed only in sitemaps or other files, which the spider does not read"
-        )
-    if results.snapshot.secret_log.had_login:
-        notes.append("the crawl had a login, and the project holds none: add it to the project's settings")
-    if search_tallies(results.snapshot.store):
-        notes.append("the spider sends no search, so it misses entities that the crawl found only that way")
-    return notes
+    return list(_notes(results, entities, rules))
 
 
-def _copy_of(module: Any) -> str:
-    """A module's source, with the first line of its docstring alone."""
-    return f'"""{module.__doc__.splitlines()[0]}"""' + inspect.getsource(module).split('"""', 2)[2]
-
-
-def _files(
-    context: dict[str, Any], entities: list[_Entity], spool: Spool, is_private: bool
-) -> dict[str, str]:
+def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
     environment = Environment(
         loader=PackageLoader("sitecluster.output.project", "templates"),
         undefined=StrictUndefined,
@@ -264,12 +191,12 @@ def _files(
         keep_trailing_newline=True,
     )
     environment.filters["literal"] = literal
-    code = "\n".join(column.lines("page", 0) for entity in entities for column in entity.columns)
+    code = "\n".join(column.code("page", 0) for entity in entities for column in entity.columns)
     called = set(
         re.findall(r"\b(\w+)[(,]", re.sub(r"""r"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", code))
     )
-    context["helpers"] = sorted(called & {"absolute", "embedded", "every", "first", "labelled", "typed"})
-    context["converters"] = sorted(called & {f"as_{kind}" for kind in CONVERTERS})
+    context["readers"] = sorted(called & {"every", "first", "linked_data"})
+    context["typers"] = sorted(called & {"absolute", "as_amount", "as_date"})
     package = context["package"]
     names = {
         "README.md": "README.md",
@@ -278,6 +205,7 @@ def _files(
         f"{package}/settings.py": "settings.py",
         f"{package}/items.py": "items.py",
         f"{package}/fields.py": "fields.py",
+        f"{package}/exporters.py": "exporters.py",
         f"{package}/spiders/{context['spider']}.py": "spider.py",
         "tests/test_spider.py": "test_spider.py",
     } | ({f"{package}/pages.py": "pages.py"} if context["page_objects"] else {})
@@ -285,13 +213,32 @@ def _files(
     files |= dict.fromkeys(
         (f"{package}/__init__.py", f"{package}/spiders/__init__.py", "tests/__init__.py"), ""
     )
-    files |= {f"{package}/reading.py": _copy_of(reading), f"{package}/values.py": _copy_of(values)}
+    return files | {f"{package}/reading.py": inspect.getsource(plain)}
+
+
+def _item_of(columns: Sequence[Column], record: Record) -> Record:
+    return {
+        own.name: [_item_of(own.inner, entry) for entry in value] if own.inner and value else value
+        for own in columns
+        for value in [record[own.source.name]]
+    }
+
+
+def _selected(entity: _Entity, root: Element) -> object:
+    """All that the spider's selectors find on a page."""
+    tops: Any = root.xpath(entity.rows)[:1] if entity.rows else [root]
+    return [way.read(top) for top in tops for column in entity.columns for way in column.ways]
+
+
+def _saved_pages(entities: list[_Entity], spool: Spool, is_private: bool) -> dict[str, str]:
+    files = {}
     for entity in entities:
         for number, row in enumerate(entity.saved, 1):
-            record = row.wrapper.record(row.values)
-            item = {"url": row.url} | {column.name: record[column.source.name] for column in entity.columns}
+            item = {"page" if entity.rows else "url": row.url} | _item_of(
+                entity.columns, row.wrapper.record(row.values)
+            )
             page = spool.get(row.url)
-            html = only_what_is_read(page, row.wrapper, entity.marker) if is_private else page.text()
+            html = only_what_is_read(page, partial(_selected, entity)) if is_private else page.text()
             files[f"tests/pages/{entity.name}-{number}.html"] = html
             files[f"tests/pages/{entity.name}-{number}.json"] = (
                 json.dumps(item, indent=2, ensure_ascii=False) + "\n"

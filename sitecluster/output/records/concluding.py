@@ -2,41 +2,51 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from sitecluster.files import printable, replacing
-from sitecluster.output.records.changes import Change, Comparison, entity_of, todays_extraction
 from sitecluster.output.records.of_crawl import (
     RECORDS_FILE,
     WRAPPER_FILE,
     crawl_extraction,
-    identity_of,
-    one_for_each_entity,
+    distinct_rows,
+    masked,
     teaching_from,
+    todays_extraction,
+    wishes_of,
 )
-from sitecluster.output.records.remembering import KINDS, judge_signals, refresh_coverage, remember_pages
 from sitecluster.output.results import REFRESH_RESULT, Results
-from sitecluster.records.extracting import Extraction, Row
+from sitecluster.records.entities import Row, identity_of, one_for_each_row
+from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import save_wrappers
-from sitecluster.records.wrapper import Values, Wrapper
-from sitecluster.records.writing import json_line, record_of
+from sitecluster.records.overview import Overview
+from sitecluster.records.wrapper import Wrapper
+from sitecluster.records.writing import json_line
+from sitecluster.refresh.comparison import Comparison, entity_of
+from sitecluster.refresh.differences import ITEMS
+from sitecluster.refresh.history import KINDS, Change, save_changes
+from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.refresher import teaching_number
-from sitecluster.refresh.today import Today
-from sitecluster.refresh.yesterday import Yesterday
-from sitecluster.urls.parsing import key_of
+from sitecluster.refresh.remembering import judge_signals, refresh_coverage, remember_pages
+from sitecluster.refresh.today import Today, logged_checks
+from sitecluster.refresh.yesterday import Stored, Yesterday
+from sitecluster.verify.coverage import INCOMPLETE
 
 logger = logging.getLogger("sitecluster")
 CHANGES_FILE = "changes.jsonl"
-_SHOWN_CHANGES = 60
+_SHOWN_CHANGES, _SHOWN_NOTES = 60, 20
 
 
 class Concluding:
-    """Owns the writing. Each file takes the place of yesterday's only once it is whole."""
+    """Writes the files. Each takes the place of yesterday's only once it is whole."""
 
     def __init__(self, results: Results, folder: Path) -> None:
         self._results = results
@@ -44,6 +54,8 @@ class Concluding:
         self._config = results.snapshot.config
         self._folder = folder
         self._files = ExitStack()
+        self._time = datetime.now(UTC).isoformat(timespec="seconds")
+        self._overview = Overview()
         self.counts: Counter[str] = Counter()
         """By the names of the stats."""
 
@@ -52,105 +64,139 @@ class Concluding:
         with self._files:
             if yesterday and is_over:
                 self._write_changes(yesterday)
-            elif not yesterday and (self._config.records or is_over):
+            elif yesterday:
+                forget_changes(self._folder)
+            elif self._config.records or is_over:
                 self._write_first(is_remembered=self._config.refresh and is_over)
+        names = {template.id: template.name for template in self._results.summary.model.templates}
+        self._results.summary.columns = list(self._overview.lines(names))
 
-    def _recorded(self, rows: Iterable[Row]) -> Iterator[tuple[str, Values]]:
+    def _recorded(self, rows: Iterable[Row]) -> Iterator[Stored]:
         file = (
             self._files.enter_context(replacing(self._folder / RECORDS_FILE))
             if self._config.records
             else None
         )
         for row in rows:
-            if file:
-                file.write(json_line(record_of(row._replace(url=self._snapshot.mask(row.url)))))
+            for record in self._overview.watch([masked(row.record(), self._snapshot.mask)] if file else ()):
+                assert file
+                file.write(json_line(record))
                 self.counts["records"] += 1
-            yield row.url, row.values
+            yield Stored(row.url, row.values, row.fetched, row.template if row.wrapper.rows else "")
 
-    def _finish(self, extraction: Extraction, wrappers: list[Wrapper], is_over: bool) -> None:
-        for note in extraction.notes:
+    def _finish(self, extraction: Extraction, wrappers: Iterable[Wrapper], is_over: bool) -> None:
+        for note in extraction.notes[:_SHOWN_NOTES]:
             logger.log(
                 logging.INFO if "other templates" in note else logging.WARNING, "Records: %s", printable(note)
             )
         # A wrapper from the first few pages of a paused crawl must not bind the rest.
-        if wrappers and is_over:
-            save_wrappers(wrappers, self._folder / WRAPPER_FILE, self._snapshot.mask)
+        if (distinct := list({id(own): own for own in wrappers}.values())) and is_over:
+            save_wrappers(distinct, self._folder / WRAPPER_FILE, self._snapshot.mask)
 
     def _write_first(self, is_remembered: bool) -> None:
-        config, store = self._config, self._snapshot.store
+        config = self._config
         teaching = teaching_from(config.examples_file, config.wrapper_file, self._folder)
+        teaching.wishes = wishes_of(config)
         extraction = self._files.enter_context(crawl_extraction(self._results, teaching))
-        tomorrow, identities = Yesterday(1, teaching=teaching_number(config)), dict[int, int]()
-
-        def noted(rows: Iterable[Row]) -> Iterator[Row]:
-            for row in rows:
-                identities[key_of(row.url)] = identity_of(row.url, row.canonical, row.values)
-                yield row
-
-        def remembered(rows: Iterable[Row]) -> Iterator[tuple[str, Values]]:
-            def entered() -> Iterator[Row]:
-                for row in rows:
-                    if is_remembered and key_of(row.url) not in tomorrow.pages:
-                        tomorrow.pages[key_of(row.url)] = entity_of(row)
-                    elif is_remembered:
-                        continue
-                    yield row
-
-            yield from self._recorded(entered())
-            if is_remembered:
-                by_identity = {page.identity: key for key, page in tomorrow.pages.items()}
-                templates = dict.fromkeys(page.template for page in tomorrow.pages.values())
-                tomorrow.wrappers = [
-                    replace(w, template=name) for name in templates if (w := extraction.wrapper_of(name))
-                ]
-                aliases = {key: by_identity[own] for key, own in identities.items() if own in by_identity}
-                remember_pages(self._snapshot, Yesterday(), tomorrow, aliases)
-
-        values = remembered(one_for_each_entity(noted(extraction.rows()), self._results.copies()))
         if is_remembered and extraction.wrappers:
-            tomorrow.save(store, values)
-            self._files.enter_context(replacing(self._folder / CHANGES_FILE))
-            logger.warning(
-                "No earlier run is remembered in %s, so this was a whole crawl. Its %d entities are remembered for the next",
-                self._folder,
-                sum(bool(page.template) for page in tomorrow.pages.values()),
-            )
-        elif not sum(1 for _ in values):
-            logger.warning(
-                "No page is an entity's, so there are no records. Name one such page in SITECLUSTER_TARGETS"
-            )
+            self._remember_first(extraction)
+        elif not sum(1 for _ in self._recorded(distinct_rows(extraction.rows(), self._results.copies()))):
+            logger.warning("No page gave a record. Name a page that you want in SITECLUSTER_TARGETS")
         self._finish(extraction, extraction.wrappers, self._snapshot.conclusion.is_finished)
 
+    def _remember_first(self, extraction: Extraction) -> None:
+        store = self._snapshot.store
+        tomorrow, identities = Yesterday(1, teaching=teaching_number(self._config)), dict[int, int]()
+        items = {page_key(check.url): {ITEMS: check.items} for check in logged_checks(store) if check.items}
+        wrappers: dict[str, Wrapper] = {}
+
+        def noted() -> Iterator[Row]:
+            for row in extraction.rows():
+                identities.update({} if row.wrapper.rows else {page_key(row.url): identity_of(row)})
+                yield row
+
+        def entered() -> Iterator[Row]:
+            for row in distinct_rows(noted(), self._results.copies()):
+                key, wrappers[row.template] = page_key(row.url), row.wrapper
+                if row.wrapper.rows:
+                    yield row._replace(fetched=self._time)
+                elif key not in tomorrow.pages:
+                    row = row._replace(values=row.values | items.get(key, {}), fetched=self._time)
+                    tomorrow.pages[key] = entity_of(row)
+                    yield row
+
+        count = tomorrow.save_values(store, self._recorded(entered()))
+        by_identity = {page.identity: key for key, page in tomorrow.pages.items()}
+        tomorrow.wrappers = [replace(wrapper, template=name) for name, wrapper in wrappers.items()]
+        aliases = {key: by_identity[own] for key, own in identities.items() if own in by_identity}
+        remember_pages(self._snapshot, Yesterday(), tomorrow, aliases)
+        tomorrow.save(store)
+        forget_changes(self._folder)
+        logger.warning(
+            "No earlier run is remembered in %s, so this was a whole crawl. Its %d records are remembered for the next",
+            self._folder,
+            count,
+        )
+
     def _write_changes(self, yesterday: Yesterday) -> None:
-        config, store = self._config, self._snapshot.store
+        config, store, results = self._config, self._snapshot.store, self._results
         today = Today(store, yesterday)
         today.catch_up()
         tomorrow = Yesterday(yesterday.run + 1, teaching=teaching_number(config))
-        is_taught_anew = tomorrow.teaching != yesterday.teaching
-        given = teaching_from(config.examples_file, config.wrapper_file) if is_taught_anew else None
-        extraction = self._files.enter_context(todays_extraction(self._results, yesterday, today, given))
-        comparison = Comparison(yesterday, today, extraction, self._results.copies())
-        file, shown = self._files.enter_context(replacing(self._folder / CHANGES_FILE)), list[Change]()
+        given = (
+            teaching_from(config.examples_file, config.wrapper_file)
+            if tomorrow.teaching != yesterday.teaching
+            else None
+        )
+        extraction = self._files.enter_context(todays_extraction(results, yesterday, today, given))
+        lines = self._files.enter_context(TemporaryFile())  # noqa: SIM115
+        shown: list[Change] = []
 
         def report(change: Change) -> None:
-            file.write(self._snapshot.mask(json_line(change).decode()).encode())
-            shown.extend([change][: _SHOWN_CHANGES - len(shown)])
+            lines.write(line := self._snapshot.mask(json_line(change).decode()).encode())
+            shown.extend([json.loads(line)] if len(shown) < _SHOWN_CHANGES else ())
 
-        def values() -> Iterator[tuple[str, Values]]:
-            yield from self._recorded(comparison.table(lambda: yesterday.values(store), report))
-            tomorrow.pages = comparison.entities
-            tomorrow.wrappers = [
-                replace(wrapper, template=name) for name, wrapper in comparison.wrappers.items()
-            ]
-            remember_pages(self._snapshot, yesterday, tomorrow, {})
-            judge_signals(yesterday, today, tomorrow)
-
-        tomorrow.save(store, values())
+        account, comparison = results.account(), Comparison(yesterday, today, self._time, report)
+        rows = list(extraction.rows())
+        rows = [
+            *(row for row in rows if not row.wrapper.rows),
+            *one_for_each_row(row for row in rows if row.wrapper.rows),
+        ]
+        table = comparison.table(
+            lambda: yesterday.values(store), rows, results.copies(), account.status != INCOMPLETE
+        )
+        tomorrow.save_values(store, self._recorded(table))
+        tomorrow.pages = comparison.entities
+        tomorrow.wrappers = [
+            self._with_todays_patterns(name, own) for name, own in comparison.wrappers.items()
+        ]
+        remember_pages(self._snapshot, yesterday, tomorrow, comparison.aliases)
+        judge_signals(yesterday, today, tomorrow)
+        lines.seek(0)
+        save_changes(store, tomorrow.run, self._time, map(json.loads, lines))
+        lines.seek(0)
+        self._files.enter_context(replacing(self._folder / CHANGES_FILE)).writelines(lines)
+        tomorrow.save(store)
         counts = {kind: sum(own[kind] for own in comparison.counts.values()) for kind in KINDS}
         self.counts.update({f"changes/{kind}": count for kind, count in counts.items()})
-        coverage = refresh_coverage(yesterday, today, tomorrow, comparison)
+        coverage = refresh_coverage(yesterday, today, comparison, account)
         store.put_json(REFRESH_RESULT, {"coverage": coverage.as_json(), "counts": counts, "changes": shown})
-        self._results.take_refresh_result()
-        self._finish(
-            extraction, list({id(w): w for w in comparison.wrappers.values()}.values()), is_over=True
-        )
+        results.take_refresh_result()
+        if comparison.volatile:
+            extraction.notes.append(
+                f"{', '.join(sorted(comparison.volatile))} changes on most pages from run to run, as a counter does, so that "
+                "is not reported. To watch such a field, name it in SITECLUSTER_EXAMPLES"
+            )
+        self._finish(extraction, comparison.wrappers.values(), is_over=True)
+
+    def _with_todays_patterns(self, name: str, wrapper: Wrapper) -> Wrapper:
+        """Entities may have moved to other URLs."""
+        heirs = (own for own in self._results.summary.model.templates if name in own.known_as)
+        patterns = (match.pattern for own in heirs for match in own.patterns)
+        return replace(wrapper, template=name, patterns=list(dict.fromkeys((*wrapper.patterns, *patterns))))
+
+
+def forget_changes(folder: Path) -> None:
+    """A run that found no changes, be it because it failed, must not leave the last run's as if they were its own."""
+    with replacing(folder / CHANGES_FILE):
+        pass

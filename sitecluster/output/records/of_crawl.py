@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-import pickle
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryFile
 
+from sitecluster.engine.config import Config
 from sitecluster.errors import InputError
-from sitecluster.hashing import stable_number
 from sitecluster.inputs.examples import read_examples
 from sitecluster.model.templates import Template
 from sitecluster.output.results import Results
 from sitecluster.pages.spool import Spool
-from sitecluster.records.extracting import Extraction, Row, Teaching
+from sitecluster.records.entities import Row, Waiting, one_for_each_entity, one_for_each_row
+from sitecluster.records.extracting import Extraction, Teaching
 from sitecluster.records.file import load_wrappers
-from sitecluster.records.wrapper import Values
+from sitecluster.records.learning import SAMPLE, Wishes
+from sitecluster.records.reading.frameworks import page_of_data_file
+from sitecluster.records.wrapper import Record, Wrapper
+from sitecluster.refresh.keys import page_key
+from sitecluster.refresh.today import SIGNALS, State, Today
+from sitecluster.refresh.yesterday import REFRESHES, Yesterday
+from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import refetched_pages
-from sitecluster.urls.parsing import key_of, split_url
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.patterns import parse_pattern
 
 RECORDS_FILE, WRAPPER_FILE = "records.jsonl", "wrapper.toml"
 # Fewer pages than this are no template of entities, unless the user says so.
@@ -34,6 +40,10 @@ def teaching_from(examples: Path | None, wrapper: Path | None, folder: Path | No
         )
     earlier = load_wrappers(folder / WRAPPER_FILE) if folder and (folder / WRAPPER_FILE).is_file() else []
     return Teaching({}, earlier, any(own.is_by_example for own in earlier))
+
+
+def wishes_of(config: Config) -> Wishes:
+    return Wishes(config.rows, config.markdown)
 
 
 def named_templates(templates: list[Template], names: Collection[str]) -> list[Template]:
@@ -60,6 +70,13 @@ def entity_templates(results: Results) -> list[Template]:
     return chosen
 
 
+def _api_pages(results: Results) -> set[str]:
+    """Those of a crawl that began at an API."""
+    starts = {visit.url for visit in results.snapshot.log if not visit.trail}
+    pages = {page.url for page, _ in results.snapshot.kept_pages() if "json" in page.content_type}
+    return pages if pages & starts else set()
+
+
 @contextmanager
 def crawl_extraction(
     results: Results, teaching: Teaching, names: Collection[str] = ()
@@ -71,8 +88,19 @@ def crawl_extraction(
         wanted = {t.id for t in (named_templates(everything, names) if names else entity_templates(results))}
         is_taught = bool(teaching.examples or teaching.wrappers) and teaching.is_closed and not names
         targets = set() if names else results.target_urls()
+        api, api_templates = set() if targets or names else _api_pages(results), dict[object, str | None]()
         for page, template in results.kept_pages():
-            if is_taught or page.url in targets or (template in wanted and not targets):
+            # Without a target, the examples or the wrapper say which templates are wanted.
+            is_wanted = page.url in targets if targets else is_taught or template in wanted
+            if page.url in api:
+                # The last page of an API's list may look unlike the others.
+                template = api_templates.setdefault(split_url(page.url).segments, template)
+            if (
+                is_wanted
+                or page.url in api
+                or page_of_data_file(page.url)
+                or (is_taught and page.url in teaching.examples)
+            ):
                 spool.add(page)
                 templates[page.url] = template
         teaching.refetched = [
@@ -81,35 +109,105 @@ def crawl_extraction(
         yield Extraction(everything, spool, templates.get, teaching)
 
 
-def identity_of(url: str, canonical: str, values: Values) -> int:
-    """Equal for one entity under several URLs. Variants that name one canonical page differ in price or code."""
-    if canonical and "name" in values:
-        return stable_number((key_of(canonical), *(values.get(name) for name in ("name", "price", "sku"))))
-    return stable_number((canonical, values) if len(values) > 1 or (canonical and values) else url)
+def masked(record: Record, mask: Callable[[str], str]) -> Record:
+    """Without the secrets in its URLs."""
+    return record | {key: mask(record[key]) for key in ("url", "page") if isinstance(record.get(key), str)}
 
 
-def one_for_each_entity(rows: Iterable[Row], copies: Collection[str]) -> Iterator[Row]:
-    """Of the rows of one entity, that with the plainest URL. The rows wait on disk until all are known."""
-    best: dict[int, tuple[tuple[bool, bool, int], int, int]] = {}
-    names: Counter[int] = Counter()
-    wrappers = {}
-    with TemporaryFile() as waiting:
-        for row in rows:
-            wrappers[row.template] = row.wrapper
-            is_canonical = (
-                bool(row.canonical)
-                and split_url(row.canonical).identity[1:] == split_url(row.url).identity[1:]
-            )
-            rank, name = (
-                (not is_canonical, row.url in copies, len(row.url)),
-                hash(str(row.values.get("name") or row.url)),
-            )
-            names[name] += row.url not in copies
-            key = identity_of(row.url, row.canonical, row.values)
-            best[key] = min(best.get(key, (rank, waiting.tell(), name)), (rank, waiting.tell(), name))
-            pickle.dump((row.url, row.template, row.values, row.canonical), waiting)
-        for (is_other, is_copy, _), start, name in sorted(best.values(), key=lambda entry: entry[1]):
-            if not (is_other and is_copy and names[name]):
-                waiting.seek(start)
-                url, template, values, canonical = pickle.load(waiting)
-                yield Row(url, template, wrappers[template], values, canonical)
+def distinct_rows(rows: Iterable[Row], copies: Collection[str]) -> Iterator[Row]:
+    """A crawl's records: one for each entity, and one for each row though lists overlap."""
+    entities = Waiting()
+    yield from one_for_each_row(row for row in rows if row.wrapper.rows or entities.add(row) < 0)
+    yield from one_for_each_entity(entities, copies)
+    entities.close()
+
+
+def remembered_rows(store: Store) -> tuple[list[Wrapper], Iterator[Row]] | None:
+    """The table of entities, if the crawl is one that refreshes."""
+    if (memory := Yesterday.load(store, latest=True)) is None or not store.get_json(REFRESHES):
+        return None
+    wrappers = {wrapper.template: wrapper for wrapper in memory.wrappers}
+
+    def rows() -> Iterator[Row]:
+        for own in memory.values(store):
+            template = own.template or memory.pages[page_key(own.url)].template
+            yield Row(own.url, template, wrappers[template], own.values, fetched=own.fetched)
+
+    return memory.wrappers, rows()
+
+
+@contextmanager
+def todays_extraction(
+    results: Results, yesterday: Yesterday, today: Today, given: Teaching | None
+) -> Iterator[Extraction]:
+    """Of the remembered entities that answered as themselves, and of new ones. `given` is a new teaching."""
+    store, homes = results.snapshot.store, _Homes(results, yesterday, today)
+    template_of: dict[str, str] = {}
+    with closing(Spool()) as spool:
+        for page, template in results.kept_pages():
+            if home := homes.of(page.url, template):
+                spool.add(page)
+                template_of[page.url] = home
+        unchanged = (
+            (own.url, own.values)
+            for own in yesterday.values(store)
+            if own.template or _should_be_as_it_was(today, own.url)
+        )
+        teaching = given or Teaching({}, yesterday.wrappers, False, dict(islice(unchanged, SAMPLE)))
+        teaching.wishes = wishes_of(results.snapshot.config)
+        teaching.refetched = [page for page in refetched_pages(store) if page.url in template_of]
+        yield Extraction(homes.templates(), spool, template_of.get, teaching)
+
+
+class _Homes:
+    """Tells which of yesterday's templates a page of today belongs to."""
+
+    def __init__(self, results: Results, yesterday: Yesterday, today: Today) -> None:
+        self._yesterday, self._today, self._targets = yesterday, today, results.target_urls()
+        self._old = {wrapper.template: wrapper for wrapper in yesterday.wrappers}
+        self._templates = {own.id: own for own in results.summary.model.templates}
+        self._heirs = {
+            t.id: name for t in self._templates.values() for name in t.known_as if name in self._old
+        }
+        self._patterns = [
+            (parse_pattern(text), name) for name, own in self._old.items() for text in own.patterns
+        ]
+        self._arrivals = {
+            today.end_of(key): yesterday.pages[key].template
+            for key in yesterday.entity_keys
+            if today.end_of(key) != key
+        }
+        self._is_redesigned = any(check.state == State.REDESIGNED for check in today.checks.values())
+
+    def of(self, url: str, template: str | None) -> str | None:
+        yesterday, key = self._yesterday, page_key(url)
+        if entity := yesterday.entity_at(key):
+            check = self._today.checks.get(entity)
+            return yesterday.pages[entity].template if check and check.is_of_entity else None
+        if key in yesterday.pages and not yesterday.has_lists:
+            return None
+        own, parts = self._templates.get(template or ""), split_url(url)
+        matched = next((name for pattern, name in self._patterns if pattern.matches(parts)), None)
+        # After a redesign the model knows no page by its markup, unless today's crawl has met that before.
+        is_unknown = self._is_redesigned and not (own and own.pages < own.urls / 2 and own.structure)
+        if (
+            template in self._heirs
+            or url in self._targets
+            or (is_unknown and (matched or key in self._arrivals))
+        ):
+            return self._heirs.get(template or "") or matched or self._arrivals.get(key) or template
+        of_api = (name for name, own in self._old.items() if any(way.kind == "json" for way in own.rows))
+        return matched if matched and self._old[matched].rows else next(of_api, None)
+
+    def templates(self) -> list[Template]:
+        patterns = {name: self._templates[name].patterns for name in self._old if name in self._templates}
+        old = {
+            name: Template(name, own.site, name=own.name, patterns=patterns.get(name, []))
+            for name, own in self._old.items()
+        }
+        return list((self._templates | old).values())
+
+
+def _should_be_as_it_was(today: Today, url: str) -> bool:
+    check = today.checks.get(page_key(url))
+    return check is not None and check.is_of_entity and check.errand not in SIGNALS

@@ -31,7 +31,7 @@ def _some_records(results: Results, folder: Path | None) -> dict[str, list[dict[
         template_of = {url: template for template, own in urls.items() for url in own}
         teaching = Teaching(wrappers=teaching_from(None, None, folder).wrappers)
         for row in Extraction(templates, spool, template_of.get, teaching).rows():
-            records[row.template].append({"url": row.url} | row.wrapper.record(row.values))
+            records[row.template].append({k: v for k, v in row.record().items() if k != "template"})
     return {template: own[:_SHOWN] for template, own in records.items()}
 
 

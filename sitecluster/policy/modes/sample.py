@@ -1,11 +1,13 @@
 """Sample: a few varied pages of each template, and every one-off page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from math import ceil
 
 from sitecluster.policy.modes.base import Grounds, Load, Mode, Pace, Verdict
 from sitecluster.policy.visits import Visit
 from sitecluster.policy.yields import BucketState, Reward, Tally
+from sitecluster.urls.shape import Shape
 
 # A sample need not be complete, so a bucket rests after this many pages in a row that it does not need.
 _RUN = 4
@@ -21,32 +23,41 @@ class Sample(Mode):
 
     def __init__(self, per_template: int) -> None:
         super().__init__(per_template)
-        self._pages: Counter[str] = Counter()
+        self._pages: dict[str, Counter[Shape]] = defaultdict(Counter)
 
     def start_over(self, settled: Iterable[tuple[BucketState, Tally]]) -> None:
-        self._pages = sum((tally.templates for _, tally in settled), Counter())
+        self._pages.clear()
+        for state, tally in settled:
+            for template, count in tally.templates.items():
+                self._pages[template][state.bucket.shape] += count
+
+    def _room(self, template: str, shape: Shape) -> int:
+        """One template may have URLs of several shapes, and each gets a share of a double sample."""
+        pages = self._pages[template]
+        share = min(self._per_template, ceil(2 * self._per_template / len({*pages, shape})))
+        return max(self._per_template - pages.total(), share - pages[shape])
 
     def reward(self, visit: Visit, state: BucketState) -> Reward:
         if not visit.is_page or visit.is_copy:
             return Reward(False)
-        self._pages[visit.template or ""] += 1
-        has_room = self._pages[visit.template or ""] <= self._per_template
+        has_room = self._room(visit.template or "", state.bucket.shape) > 0
+        self._pages[visit.template or ""][state.bucket.shape] += 1
         return Reward(has_room, float(has_room), found=has_room)
 
     def _room_for(self, state: BucketState) -> int | None:
         """How many more of a bucket's pages are wanted, or None if their template is not known."""
         known = state.own.templates or state.family.templates
-        return max((self._per_template - self._pages[template] for template in known), default=None)
+        return max((self._room(template, state.bucket.shape) for template in known), default=None)
 
     def _rests(self, state: BucketState) -> bool:
         bucket, own, room = state.bucket, state.own, self._room_for(state)
         if len(bucket.shape.steps) == 1 and not bucket.names and own.fetched + state.queued <= _MENU_SIZE:
             return False
+        if room is None or room > 0:
+            return own.run >= _RUN
         # A bucket whose template is full is still tried a little, since it may lead to one that is not.
-        is_full = room is not None and room <= 0
-        return own.run >= (1 if is_full and own.finds <= own.found else _RUN) or (
-            is_full and state.family.run >= _RUN
-        )
+        leads_on = own.finds > own.found
+        return (own.run >= _RUN if leads_on else own.fetched > 0) or state.family.run >= _RUN
 
     def verdict(self, state: BucketState, load: Load) -> Verdict:
         room = self._room_for(state)

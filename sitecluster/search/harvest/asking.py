@@ -76,7 +76,7 @@ class Asker:
         if self.search.takes_words:
             if page := await self._send(Part(NONSENSE).narrowed(self.search.controls.widest), False):
                 self.reader.learn_furniture(Hub.read(page.url, page.text, NONSENSE))
-        elif form_page and not form_page.next_page(2) and not self._shows_a_list(form_page):
+        elif form_page and not form_page.next_page() and not self._shows_a_list(form_page):
             self.reader.learn_furniture(form_page)
 
     def _shows_a_list(self, hub: Hub) -> bool:
@@ -188,7 +188,7 @@ class Asker:
     def _next_query(self, number: int) -> Query | None:
         assert self._last
         hub, shown = self._last
-        if link := hub.next_page(number):
+        if link := hub.next_page():
             return Query(link, headers={"Referer": hub.url})
         if shown is None or shown.form is None:
             return None

@@ -13,6 +13,7 @@ from lxml import etree
 from sitecluster.pages.acting import PageLinks
 from sitecluster.pages.html import Element, base_of, parse_html, spaced_text_of
 from sitecluster.pages.links import resolve
+from sitecluster.pages.pagers import pager_of
 from sitecluster.urls.parsing import site_of, split_url
 
 _ONWARD = (
@@ -138,26 +139,6 @@ class Hub:
             element = ancestor
         return spaced_text_of(element)
 
-    def next_page(self, number: int) -> str | None:
-        """The link to result page `number`."""
-        base = base_of(self.root, self.url)
-        choices = []
-        for anchor in self.root.iter("a", "link"):
-            href = anchor.get("href", "").strip()
-            if not href or href.startswith(("#", "javascript:")):
-                continue
-            text = spaced_text_of(anchor)
-            is_next = "next" in f"{anchor.get('rel', '')} {anchor.get('class', '')}".lower().split()
-            is_next = is_next or any(NEXT_WORDS.match(said) for said in (text, anchor.get("aria-label", "")))
-            if is_next or text == str(number):
-                link = urldefrag(urljoin(base, href)).url
-                repeats = self.is_about_the_query(link)
-                same_path = split_url(link).segments == split_url(self.url).segments
-                if (
-                    link != self.url
-                    and not self.acts(link)
-                    and site_of(link) == site_of(self.url)
-                    and (repeats or same_path or anchor.get("rel"))
-                ):
-                    choices.append((repeats, text == str(number), link))
-        return max(choices)[2] if choices else None
+    def next_page(self) -> str | None:
+        link = pager_of(self.root, self.url).next
+        return link if link and site_of(link) == site_of(self.url) and not self.acts(link) else None

@@ -9,9 +9,9 @@ from sitecluster.pages.html import Element, spaced_text_of
 from sitecluster.search.forms.controls import Controls, Menu
 from sitecluster.search.results.counts import Count, count_in, sentences_with_numbers
 from sitecluster.search.results.hub import NEXT_WORDS, Hub
+from sitecluster.urls.paging import PAGE_NAMES
 from sitecluster.urls.parsing import Url, split_url
 
-_PAGING_NAMES = frozenset(("page", "p", "pg", "offset", "start", "from"))
 # Titles are longer than tags and names of authors, up to a point.
 _TITLE_WORDS = 4
 # With this many links, a kind of row is known, and a page without it has no rows.
@@ -53,8 +53,8 @@ def _kind_of(link: str, anchor: Element) -> Kind:
 
 def _narrowing(link: Url, own: Url) -> str | None:
     """The name of the one thing that a link adds to a list's own URL."""
-    kept = {pair for pair in own.params if pair[1] and pair[0].lower() not in _PAGING_NAMES}
-    added = {name for name, value in set(link.params) - kept if value and name.lower() not in _PAGING_NAMES}
+    kept = {pair for pair in own.params if pair[1] and pair[0].lower() not in PAGE_NAMES}
+    added = {name for name, value in set(link.params) - kept if value and name.lower() not in PAGE_NAMES}
     if not kept <= set(link.params):
         return None
     if link.segments == own.segments:
@@ -140,7 +140,7 @@ class ListReader:
             ):
                 # In a path, only the list that a link stands in tells one facet from another.
                 is_in_path = name.startswith("/")
-                if not (is_in_path and name.strip("/").lower() in _PAGING_NAMES):
+                if not (is_in_path and name.strip("/").lower() in PAGE_NAMES):
                     groups[
                         name, next(anchor.iterancestors("ul", "ol", "nav"), None) if is_in_path else None
                     ].append(link)

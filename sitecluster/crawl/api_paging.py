@@ -1,0 +1,85 @@
+"""Paging an API for the built-in spider. All that it knows travels with the request, so it survives a kill."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from scrapy import Request
+from scrapy.http import Response, TextResponse
+
+from sitecluster.hashing import text_number
+from sitecluster.pages.api_pages import ApiPage, Ask
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.links import links_in
+
+JSON_KEY = "sitecluster_json"
+"""In a request's meta: if it gives JSON, that is a page."""
+_REFUSALS = [400, 404, 405, 410, 416, 422]
+_MOST_GUESSES = 3
+
+State = dict[str, Any]
+"""`count` and `total` of the records, a digest of the `last` page's, and the `untried` ways to ask for the next."""
+
+
+def is_json_answer(response: Response) -> bool:
+    is_typed = b"json" in (response.headers.get("Content-Type") or b"").lower()
+    return isinstance(response, TextResponse) and is_typed and response.body.lstrip()[:1] in (b"{", b"[")
+
+
+def _page_of(response: Response) -> ApiPage:
+    """A piece of HTML with more of a list is read as the list of its links."""
+    text = response.text if isinstance(response, TextResponse) and response.status < 300 else ""
+    headers = {
+        name: ", ".join(values)
+        for name, values in (
+            (n.decode("latin-1"), [v.decode("latin-1") for v in own]) for n, own in response.headers.items()
+        )
+    }
+    try:
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        value = None
+    body = response.request.body.decode(errors="replace") if response.request else None
+    page = ApiPage(response.url, value, headers, body)
+    page.rows = page.rows or [
+        {"url": link} for link in links_in(parse_html(text), response.url) if "<a " in text
+    ]
+    return page
+
+
+def ask_for(ask: Ask, callback: Any, state: State) -> Request:
+    meta = {JSON_KEY: True, "handle_httpstatus_list": _REFUSALS * ask.is_guess}
+    headers = {"Accept": "application/json, text/html;q=0.9, */*;q=0.8"} | (
+        {"Content-Type": "application/json"} if ask.body else {}
+    )
+    method = "POST" if ask.body else "GET"
+    return Request(ask.url, callback, method, headers, ask.body, meta=meta, cb_kwargs={"state": state})
+
+
+class ApiStep:
+    """What one answer adds, and where to go on. A guess was right if it brought other records."""
+
+    def __init__(self, response: Response, state: State | None) -> None:
+        before, page = state or {}, _page_of(response)
+        shown = text_number(str(page.rows[:1] + page.rows[-1:]))
+        self.has_news = bool(page.rows) and shown not in before.get("last", ())
+        self.count = before.get("count", 0) + len(page.rows) * self.has_news
+        self.total = page.total or before.get("total")
+        asks = page.asks(self.count) if self.has_news else [Ask(*own) for own in before.get("untried", ())]
+        self.next = asks[0] if asks else None
+        last = [*before.get("last", ())[:1], shown] if self.has_news else before.get("last", [])
+        self.state: State = {
+            "count": self.count,
+            "total": self.total,
+            "last": last,
+            "untried": list(map(list, asks[1:_MOST_GUESSES])),
+        }
+        self._began_at_the_start = before.get("is_whole", True)
+        self.state["is_whole"] = self._began_at_the_start
+
+    def doubts(self, url: str) -> Iterator[str]:
+        if self.next is None and self._began_at_the_start and self.total and self.count < self.total:
+            yield (
+                f"The API says that it has {self.total:,} records, and gave {self.count:,} up to {url}. If it has a "
+                "parameter for its pages, put that into the start URL."
+            )

@@ -1,0 +1,94 @@
+"""A crawl whose target is a list: it reads the lists to their ends, and none of the pages that their rows link to."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from sitecluster.frontier.links import Lease, Reply
+from sitecluster.pages.pagers import pager_of
+from sitecluster.recent import Recent
+from sitecluster.store.base import Store
+from sitecluster.urls.paging import without_paging
+from sitecluster.urls.parsing import Url, key_of, split_url
+from sitecluster.urls.shape import Shape
+
+if TYPE_CHECKING:
+    from sitecluster.records.wrapper import Wrapper
+
+_STORED = "row_crawl"
+_REMEMBERED_URLS = 100_000
+
+
+def _form(url: Url) -> str:
+    return str(Shape.rough(url._replace(segments=without_paging(url.segments)), with_forms=True))
+
+
+class RowCrawl:
+    """Learns from each example whether it is a list. All workers share that."""
+
+    def __init__(self, store: Store, is_forced: bool) -> None:
+        self._store = store
+        self._is_forced = is_forced
+        self._lists: dict[str, dict[str, Any]] = {}
+        self._wrappers: list[Wrapper] = []
+        self._rows: Recent[int, bool] = Recent(_REMEMBERED_URLS)
+        self._next_pages: Recent[int, bool] = Recent(_REMEMBERED_URLS)
+        self._pages: Recent[int, bool] = Recent(_REMEMBERED_URLS)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        if (stored := self._store.get_json(_STORED) or {}) != self._lists:
+            from sitecluster.records.file import decode_wrappers
+
+            self._lists = stored
+            self._wrappers = [decode_wrappers(own["wrapper"])[0] for own in stored.values()]
+
+    def read(self, lease: Lease, reply: Reply) -> None:
+        from sitecluster.records.view import View
+
+        assert reply.root is not None
+        if lease.link.example and reply.url not in self._lists:
+            self._learn(reply)
+        if _form(lease.url) not in {own["form"] for own in self._lists.values()}:
+            return
+        page = View(reply.url, reply.root)
+        rows = next(filter(None, (wrapper.read_all(page) for wrapper in self._wrappers)), [])
+        self._rows.update({key_of(row["url"]): True for row in rows if isinstance(row.get("url"), str)})
+        # Past its end, a list may show its last page again and again.
+        shown = hash(str(rows))
+        if rows and shown not in self._pages and (following := pager_of(reply.root, reply.url).next):
+            self._next_pages[key_of(following)] = True
+        self._pages[shown] = True
+
+    def _learn(self, reply: Reply) -> None:
+        from sitecluster.records.file import encode_wrappers
+        from sitecluster.records.rows.learning import RowFinder
+        from sitecluster.records.view import View
+        from sitecluster.records.wrapper import Wrapper
+
+        assert reply.root is not None
+        page = View(reply.url, reply.root)
+        finder = RowFinder([page], page.subject.locale)
+        locators, fields = finder.list_rows({}) if self._is_forced or finder.are_lists else ([], [])
+        wrapper = Wrapper("", [own for own in fields if own.name == "url"] or fields, rows=locators)
+        links = [split_url(row["url"]) for row in wrapper.read_all(page) if "url" in row] if locators else []
+        own, forms = _form(split_url(reply.url)), set(map(_form, links))
+        # An entity that was taken for a list would link to its like.
+        if locators and (own not in forms or self._is_forced or pager_of(reply.root, reply.url).pages):
+            entry = {"wrapper": encode_wrappers([wrapper]), "form": own, "row_forms": sorted(forms - {own})}
+            self._store.put_json(_STORED, (self._store.get_json(_STORED) or {}) | {reply.url: entry})
+            self.catch_up()
+
+    def is_next_page(self, url: str) -> bool:
+        return bool(self._lists) and key_of(url) in self._next_pages
+
+    def is_of_a_row(self, spelled: str, url: Url) -> bool:
+        """Whether a URL is a row's own. At the top of a site, only a row that links to it can say so."""
+        if not self._lists or (
+            _form(url) in {own["form"] for own in self._lists.values()} and len(url.segments) > 1
+        ):
+            return False
+        is_telling = len(url.segments) > 1 or bool(url.params)
+        return key_of(spelled) in self._rows or (
+            is_telling and any(_form(url) in own["row_forms"] for own in self._lists.values())
+        )

@@ -1,0 +1,129 @@
+"""Plain selectors that give the values of a wrapper's field, for a spider that runs without sitecluster."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import parsel
+
+from sitecluster.output.project import plain
+from sitecluster.pages.html import Element
+from sitecluster.records.fields.candidates import json_paths
+from sitecluster.records.fields.covering import cover, ways_to_all
+from sitecluster.records.reading.embedded import json_values, listed
+from sitecluster.records.reading.text import line_of
+from sitecluster.records.rows.scopes import Row
+from sitecluster.records.values.money import as_price
+from sitecluster.records.view import View
+from sitecluster.records.wrapper import Field
+
+LINKED_DATA = "linked data "
+# Selectors are given only if they read this share of the sample as the wrapper does.
+_FAITHFUL = 0.95
+_ATTRIBUTES = ("href", "src", "data-src", "content", "datetime")
+_SEARCHED_SCOPES = 8
+
+
+class Way(NamedTuple):
+    """An XPath, or `LINKED_DATA` and a path; and a regex for the part of its text that is the value."""
+
+    selector: str
+    pattern: str = ""
+
+    def read(self, top: Element) -> list[str]:
+        page = parsel.Selector(root=top, type="html")
+        is_linked = self.selector.startswith(LINKED_DATA)
+        found = (
+            plain.linked_data(page, *self.selector.removeprefix(LINKED_DATA).split(".", 1))
+            if is_linked
+            else page.xpath(self.selector)
+        )
+        return plain.every(found, self.pattern) or []
+
+
+def top_of(scope: View | Row) -> Element:
+    return scope.root if isinstance(scope, View) else scope.element
+
+
+def _holders(scope: View | Row, own: Field, value: str) -> Iterator[tuple[Element, str, str]]:
+    """The elements that show a value, each with the attribute that has it or the words before it."""
+    start = value[:30].partition("\n")[0]
+    for element in top_of(scope).iter("*"):
+        for name in _ATTRIBUTES if element.attrib else ():
+            if (said := element.get(name)) and _meaning(scope, own, said.strip()) == _meaning(
+                scope, own, value
+            ):
+                yield element, f"/@{name}", ""
+        texts = (element.text, *(child.tail for child in element))
+        if element.tag not in ("script", "title") and any(
+            text and start[:12] in " ".join(text.split()) for text in texts
+        ):
+            for holder in (element, *islice(element.iterancestors(), 3 * ("\n" in value) + 1)):
+                before, found, after = plain.text(holder).partition(value)
+                if found and not after and len(before) < 40 and "\n" not in before:
+                    yield holder, "", before and re.escape(before.strip()).replace("\\ ", " ") + r"\s*(.+)"
+
+
+def _meaning(scope: View | Row, own: Field, text: str) -> Any:
+    if own.type == "link":
+        return scope.absolute(text)
+    return (
+        as_price(text, own.decimal)
+        if own.type == "price"
+        else text.removeprefix("https://schema.org/").removeprefix("http://schema.org/")
+    )
+
+
+def _ways(
+    own: Field, scopes: Sequence[View | Row], values: list[list[str]], with_linked_data: bool
+) -> dict[Way, float]:
+    ways = {
+        Way(way.text): 0.0 for way in own.locators if way.kind == "xpath" and not way.before and not way.after
+    }
+    filled = [(scope, found[0]) for scope, found in zip(scopes, values, strict=True) if found]
+    for scope, value in filled[:: 1 + len(filled) // _SEARCHED_SCOPES]:
+        row = scope.element if isinstance(scope, Row) else None
+        for element, ending, pattern in islice(_holders(scope, own, value), 4):
+            ways |= {
+                Way(xpath + ending, pattern): cost + bool(pattern)
+                for xpath, cost in ways_to_all([(element, row)]).items()
+            }
+            label = element.getprevious()
+            if (
+                label is not None
+                and label.tag in ("th", "dt", "td")
+                and re.fullmatch(r'[^"\u00a0]{1,40}', line_of(label))
+            ):
+                ways[
+                    Way(
+                        f'{"." * bool(row is not None)}//{label.tag!s}[normalize-space()="{line_of(label)}"]/following-sibling::*[1]'
+                    )
+                ] = 0.3
+        for path in json_paths(scope.linked_data, "") if isinstance(scope, View) and with_linked_data else ():
+            for text in json_values(scope.linked_data, path)[:1] if isinstance(scope, View) else ():
+                if _meaning(scope, own, text) == _meaning(scope, own, value):
+                    ways[Way(LINKED_DATA + path, "([^/]+)$" * (text != value and own.type == "text"))] = 0.6
+    return dict(sorted(ways.items(), key=lambda pair: pair[1])[:60])
+
+
+def plain_ways(own: Field, scopes: Sequence[View | Row], with_linked_data: bool = True) -> list[Way]:
+    """Tried in order, they give the field's values. Nothing if no plain selectors do."""
+    if own.type not in ("text", "prose", "link", "number", "price", "date"):
+        return []
+    values = [list(map(str, listed(own.read(scope)))) for scope in scopes]
+    ways = _ways(own, scopes, values, with_linked_data)
+    by_name = {str(way): way for way in ways}
+
+    def as_wanted(number: int, texts: list[str]) -> object:
+        return [
+            _meaning(scopes[number], own, text)
+            for text in (texts if own.many and own.type != "prose" else texts[:1])
+        ]
+
+    wanted = [as_wanted(number, found) for number, found in enumerate(values)]
+    costs = {name: ways[way] for name, way in by_name.items()}
+    chosen, share = cover(costs, wanted, lambda name, n: as_wanted(n, by_name[name].read(top_of(scopes[n]))))
+    return [by_name[name] for name in chosen] if share >= _FAITHFUL else []

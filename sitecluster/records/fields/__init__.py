@@ -1,0 +1,1 @@
+"""Finding the fields of a template by comparing its pages."""

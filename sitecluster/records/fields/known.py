@@ -1,0 +1,114 @@
+"""The fields with schema.org's names, which each page's subject gives, and the labelled values that most pages have."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from sitecluster.records.fields.covering import cover, ways_to_all
+from sitecluster.records.fields.naming import name_for_label
+from sitecluster.records.subject.prices import Prices
+from sitecluster.records.subject.subject import SPECS
+from sitecluster.records.values.columns import type_of
+from sitecluster.records.view import Locator, View
+from sitecluster.records.wrapper import TO_PAY, Field
+
+_TYPES = {
+    "price": "price", "regularPrice": "price", "datePublished": "date", "ratingValue": "number", "reviewCount": "number",
+    "image": "link", SPECS: SPECS,
+}  # fmt: skip
+_OF_PRODUCTS = ("regularPrice", "priceCurrency", "availability", "sku", "gtin", "mpn", "brand")
+_OF_ALL = ("category", "author", "datePublished", "ratingValue", "reviewCount", "image")
+# A value that is the same on all pages is the site's own, if it is one of these.
+_MUST_VARY = frozenset(("sku", "gtin", "mpn", "image", "description", "datePublished", "price"))
+_OFFER_FIELDS = {
+    "name": "text",
+    "sku": "text",
+    "price": "price",
+    "regularPrice": "price",
+    "availability": "text",
+}
+_REVIEW_FIELDS = {"author": "text", "datePublished": "date", "ratingValue": "number", "reviewBody": "text"}
+FEWEST_TO_COMPARE = 8
+"""With fewer pages, what is the same on all of them may be so by chance."""
+
+
+def subject_field(name: str, pages: Sequence[View], least_fill: float = 0.0) -> Field | None:
+    found = [page.subject.read(name) for page in pages]
+    is_constant = len(pages) >= FEWEST_TO_COMPARE and Counter(map(str, found)).most_common(1)[0][
+        1
+    ] > 0.9 * len(pages)
+    fill = fmean(map(bool, found))
+    if fill <= least_fill or (is_constant and name in _MUST_VARY):
+        return None
+    many = any(isinstance(value, list) and len(value) > 1 for value in found)
+    return Field(name, [Locator("subject", name)], _TYPES.get(name, "text"), many, round(fill, 2))
+
+
+def price_field(pages: Sequence[View]) -> Field | None:
+    """Each page says which amount it takes for its price. Where most pages have that overrules the odd one."""
+    shown = [page.prices.shown for page in pages]
+    spread = Counter(own.text for own in shown if own)
+    is_varied = (
+        len(pages) < FEWEST_TO_COMPARE or len(spread) > 1 or any(page.subject.offers for page in pages)
+    )
+    fill = fmean(bool(page.prices.price) for page in pages)
+    if not is_varied or fill < 0.3:
+        return None
+    ways = ways_to_all((own.element, None) for own in shown if own) if len(pages) >= FEWEST_TO_COMPARE else {}
+    wanted: list[object] = [own and own.value for own in shown]
+    found, _ = cover(ways, wanted, lambda way, n: _price_at(pages[n].prices, pages[n].nodes(way)))
+    return Field("price", [*(Locator("xpath", way) for way in found), TO_PAY], "price", fill=round(fill, 2))
+
+
+def _price_at(prices: Prices, elements: list[object]) -> float | None:
+    amount = prices.amount_within(elements[:20])  # type: ignore[arg-type]
+    return amount.value if amount else None
+
+
+def _nested(name: str, types: dict[str, str], pages: Sequence[View]) -> Field | None:
+    found = [page.subject.read(name) for page in pages]
+    keys = {key for entries in found for entry in entries for key in entry}
+    fields = [
+        Field(key, [Locator("subject", key)], kind, fill=0) for key, kind in types.items() if key in keys
+    ]
+    fields += [Field("inStock", [Locator("subject", "availability")], "stock", fill=0)] * (
+        "availability" in keys
+    )
+    fill = round(fmean(map(bool, found)), 2)
+    return Field(name, [Locator("subject", name)], "records", fill=fill, fields=fields) if fields else None
+
+
+def known_fields(pages: Sequence[View], has_price: bool) -> Iterator[Field]:
+    is_product = has_price or any(page.subject.offers for page in pages)
+    for name in (*_OF_PRODUCTS * is_product, *_OF_ALL):
+        own = subject_field(name, pages, 0 if name in ("regularPrice", "availability") else 0.1)
+        if own is None and name == "regularPrice" and has_price and len(pages) >= FEWEST_TO_COMPARE:
+            # The sample may have no sale, and tomorrow may.
+            own = Field(name, [Locator("subject", name)], "price", fill=0)
+        if own:
+            yield own
+        if own and name == "availability":
+            yield Field("inStock", own.locators, "stock", fill=own.fill)
+    nested = (
+        _nested("offers", _OFFER_FIELDS, pages) if is_product else None,
+        _nested("review", _REVIEW_FIELDS, pages),
+    )
+    yield from filter(None, nested)
+
+
+def labelled_fields(pages: Sequence[View], locale: str) -> tuple[list[Field], list[str]]:
+    """A column for each label that most pages have; and the labels whose values are the same on all of them."""
+    specs = [page.subject.read(SPECS) for page in pages]
+    fields, constant = [], []
+    for label, count in Counter(label for own in specs for label in own).items():
+        values = [own[label] for own in specs if label in own]
+        if len(pages) >= FEWEST_TO_COMPARE and count > 0.9 * len(pages) and len(set(values)) == 1:
+            constant.append(label)
+        elif 2 * count > len(pages) > 1 and (name := name_for_label(label)):
+            locator = Locator("subject", f"{SPECS}.{label}")
+            fields.append(
+                Field(name, [locator], type_of(name, "", values, locale), fill=round(count / len(pages), 2))
+            )
+    return fields, constant

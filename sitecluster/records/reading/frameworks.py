@@ -1,0 +1,107 @@
+"""The data that web frameworks embed in a page or keep in a file beside it. No script is ever run."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from sitecluster.pages.html import Element
+from sitecluster.pages.links import resolve
+
+FILE = "dataFile"
+"""The key of a page's data file among its data."""
+OF_A_FRAMEWORK = re.compile(
+    rf"^__\w*(?:DATA|STATE|NUXT|APOLLO|CONTEXT)|(?i:initial_?(?:state|data|props)|remixContext)|^(?:flight|sveltekit|{FILE})$"
+)
+_FLIGHT_CHUNK = re.compile(r'__next_f\.push\(\[1,\s*(?=")')
+_FLIGHT_ROW = re.compile(rb"[0-9a-f]*:(?:T([0-9a-f]+),)?")
+_DATA_FILE = re.compile(
+    r"/(?:__data|_payload)\.json(?:\?.*)?$|/page-data(/.*)/page-data\.json$|/_next/data/[^/]+(/.*)\.json(?:\?.*)?$"
+)
+_DEEPEST = 40
+
+
+def flight_rows(code: str, decoder: json.JSONDecoder) -> list[Any]:
+    """The JSON rows of React's server components, which Next.js pushes in chunks."""
+    stream = "".join(
+        decoder.raw_decode(code, found.end())[0] for found in _FLIGHT_CHUNK.finditer(code)
+    ).encode(errors="replace")
+    rows, at = [], 0
+    while found := _FLIGHT_ROW.match(stream, at):
+        # A row of text has its length in bytes, and no line end.
+        end = found.end() + int(found[1], 16) if found[1] else (stream.find(b"\n", at) + 1 or len(stream))
+        with suppress(ValueError):
+            rows += (
+                [decoder.decode(stream[found.end() : end].decode())]
+                if stream[found.end() : end][:1] in b"[{" and not found[1]
+                else []
+            )
+        at = end
+    return rows
+
+
+def unflattened(values: list[Any]) -> Any:
+    """Nuxt and SvelteKit write their data in devalue's form: one array, whose objects refer to its entries by number."""
+    built: dict[int, Any] = {}
+
+    def value_at(index: Any, depth: int) -> Any:
+        if type(index) is not int or not 0 <= index < len(values) or depth > _DEEPEST:
+            return None
+        if index not in built:
+            # A value that holds itself is null there.
+            built[index], value = None, values[index]
+            if isinstance(value, dict):
+                value = {key: value_at(inner, depth + 1) for key, inner in value.items()}
+            elif isinstance(value, list) and value and isinstance(value[0], str):
+                value = (
+                    value[1]
+                    if value[0] in ("Date", "BigInt")
+                    else value_at(value[1:2] and value[1], depth + 1)
+                )
+            elif isinstance(value, list):
+                value = [value_at(inner, depth + 1) for inner in value]
+            built[index] = value
+        return built[index]
+
+    return value_at(0, 0)
+
+
+def decoded(value: Any) -> Any:
+    """A script's or a file's JSON as plain data."""
+    if isinstance(value, dict) and value.get("type") == "data" and isinstance(value.get("nodes"), list):
+        return [
+            unflattened(node["data"])
+            for node in value["nodes"]
+            if isinstance(node, dict) and isinstance(node.get("data"), list)
+        ]
+    first = value[0] if isinstance(value, list) and len(value) > 1 else None
+    is_nuxts = (isinstance(first, list) and first[1:] == [1]) or (
+        isinstance(first, dict)
+        and not first.keys().isdisjoint(("data", "state"))
+        and all(type(own) is int for own in first.values())
+    )
+    return unflattened(value) if is_nuxts else value
+
+
+def page_of_data_file(url: str) -> str | None:
+    """The URL, without its last slash, of the page that a data file belongs to."""
+    found = _DATA_FILE.search(url)
+    return found and (url[: found.start()] + (found[1] or found[2] or "")).removesuffix("/index")
+
+
+def data_file_of(root: Element, url: str) -> str | None:
+    """The file that a page's scripts would load its data from, if the page does not hold that."""
+    if (script := root.find('.//script[@id="__NUXT_DATA__"][@data-src]')) is not None:
+        return resolve(url, script.get("data-src", ""))
+    if root.find('.//div[@id="___gatsby"]') is None:
+        return None
+    paths = (re.search(r'pagePath\s*=\s*"([^"]*)"', own.text or "") for own in root.iter("script"))
+    path, own = (
+        next((found[1].strip("/") for found in paths if found), None),
+        url.partition("?")[0].rstrip("/"),
+    )
+    return (
+        None
+        if path is None or not own.endswith(path)
+        else f"{own.removesuffix(path).rstrip('/')}/page-data/{path or 'index'}/page-data.json"
+    )

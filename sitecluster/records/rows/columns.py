@@ -1,0 +1,389 @@
+"""Lining up the cells of like rows, and naming the columns that they make."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice, takewhile
+from statistics import fmean, median
+
+from sitecluster.pages.html import Element
+from sitecluster.records.fields.covering import cover, names_of, ways_to_all
+from sitecluster.records.fields.naming import name_for_label, name_for_markup, name_for_values, unused
+from sitecluster.records.reading.text import INLINE, line_of, text_of, words_about
+from sitecluster.records.rows.grouping import HEADINGS
+from sitecluster.records.rows.scopes import READERS, Row
+from sitecluster.records.subject.article import date_in
+from sitecluster.records.subject.layout import share_of
+from sitecluster.records.values.columns import type_of
+from sitecluster.records.values.dates import as_date
+from sitecluster.records.values.money import amounts_in
+from sitecluster.records.values.shapes import folded
+from sitecluster.records.view import Locator, find
+from sitecluster.records.wrapper import Field
+
+Column = dict[int, Element]
+"""A cell of each row that has one, by the row's number."""
+_TYPES = {
+    "price": "price",
+    "regularPrice": "price",
+    "image": "link",
+    "datePublished": "date",
+    "ratingValue": "number",
+}
+_CALLED_TITLE = re.compile(r"title|(?<!user)(?<!brand.)(?<!author.)name|headline|heading|subject")
+_CALLED_AUTHOR = re.compile(r"author|user-?name|byline|poster|creator|reviewer|nick|member|user\b")
+_CALLED_TEXT = re.compile(r"content|body|text|message|comment|cooked|\bmd\b|entry")
+_BLOCKS = ("div", "p", "section", "blockquote", "td", "article", "span", "dd")
+# A text repeats another if it is a part of it this long, or has it with a label this short.
+_SHORTEST_PART, _LONGEST_LABEL = 3, 25
+_LEAST_FILL = 0.15
+# Locators must give this share of a column's cells, or its values would slide where a cell is missing.
+_EXACT = 0.9
+_PROSE, _MOST_DETAILS = 60, 6
+
+
+def _path(element: Element, row: Element) -> tuple[object, ...]:
+    chain = takewhile(lambda own: own is not row, (element, *element.iterancestors()))
+    return tuple(
+        (own.tag, re.sub(r"\d+", "", own.get("class", "").strip().partition(" ")[0])) for own in chain
+    )
+
+
+class Columns:
+    """Chooses the fields of a sample of rows."""
+
+    def __init__(self, rows: Sequence[Row], locale: str) -> None:
+        self._rows = rows
+        self._locale = locale
+        self.fields: dict[str, Field] = {}
+        self._said: list[list[str]] = [[] for _ in rows]
+
+    def _aligned(self, elements_of: Callable[[Row], Iterator[Element]]) -> list[Column]:
+        columns: dict[object, Column] = defaultdict(dict)
+        for number, row in enumerate(self._rows):
+            ranks = Counter[object]()
+            for element in islice(elements_of(row), 200):
+                ranks[path := _path(element, row.element)] += 1
+                columns[path, ranks[path]][number] = element
+        return [column for column in columns.values() if len(column) >= _LEAST_FILL * len(self._rows)]
+
+    @cached_property
+    def _texts(self) -> list[Column]:
+        """The innermost elements with text. A link or a stress in a sentence is a part of it."""
+
+        def cells(row: Row) -> Iterator[Element]:
+            holders = dict.fromkeys(element for _, element in row.texts)
+            return (
+                own
+                for own in holders
+                if own.tag not in INLINE or own.get("class") or own.getparent() not in holders
+            )
+
+        return self._aligned(cells)
+
+    def _variety(self, values: Sequence[str]) -> float:
+        """Lists overlap, so values are compared within each page."""
+        return len(set(zip(values, self._pages, strict=False)) - {("", page) for page in self._pages}) / len(
+            self._rows
+        )
+
+    @cached_property
+    def _pages(self) -> list[str]:
+        return [row.page.url for row in self._rows]
+
+    def _values(self, column: Column, read: Callable[[Element], str] = line_of) -> list[str]:
+        return [read(column[number]) if number in column else "" for number in range(len(self._rows))]
+
+    def _located(self, column: Column, ending: str = "") -> tuple[list[Locator], float]:
+        rows = self._rows
+        ways = ways_to_all((element, rows[number].element) for number, element in column.items())
+        wanted = self._values(column, (lambda own: text_of(own.get(ending[2:], ""))) if ending else text_of)
+        found, share = cover(
+            ways, list(wanted), lambda way, n: "".join(find(rows[n], Locator("xpath", way + ending)))
+        )
+        return [Locator("xpath", way + ending) for way in found], share
+
+    def _add(self, name: str, locators: list[Locator], kind: str = "") -> Field | None:
+        own = Field(name, locators, kind or "text")
+        values = ["".join(own.find(row)) for row in self._rows] if locators else []
+        if not any(values) or name in self.fields:
+            return None
+        own.type = kind or type_of(name, locators[0].text, list(filter(None, values)), self._locale)
+        own.fill = round(fmean(map(bool, values)), 2)
+        self.fields[name] = own
+        for said, value in zip(self._said, values, strict=True):
+            said += (
+                [folded(value), folded(as_date(value, "DMY", self._locale) or "")]
+                if own.type == "date"
+                else [folded(value)]
+            )
+        return own
+
+    def _is_said(self, values: Sequence[str]) -> bool:
+        """Whether other fields have these values, or all but their labels."""
+
+        def repeats(text: str, other: str) -> bool:
+            shorter, longer = sorted((text, other), key=len)
+            is_a_part = len(shorter) > _SHORTEST_PART and shorter in longer
+            return text == other or (is_a_part and len(text) < len(other) + _LONGEST_LABEL)
+
+        texts = (folded(as_date(value, "DMY", self._locale) or value) for value in values)
+        found = [
+            any(repeats(text, own) for own in said)
+            for text, said in zip(texts, self._said, strict=True)
+            if text
+        ]
+        return 2 * sum(found) >= len(found)
+
+    def _is_titled(self, element: Element, row: Row) -> float:
+        chain = [element, *takewhile(lambda own: own is not row.element, element.iterancestors())][:3]
+        chain += islice(element.iterdescendants("*"), 8) if element.tag == "a" else ()
+        return max(
+            any(own.tag in HEADINGS for own in chain),
+            0.8 * any(_CALLED_TITLE.search(words_about(own)) for own in chain),
+        )
+
+    def add_link(self) -> None:
+        """The row's own link differs from row to row, is its title, and is often on its picture too."""
+        columns = self._aligned(lambda row: filter(row.page.subject.layout.leads_away, row.element.iter("a")))
+
+        def merit(column: Column) -> float:
+            hrefs, texts = (
+                self._values(column, lambda own: own.get("href", "").partition("#")[0]),
+                self._values(column),
+            )
+            repeats = fmean(
+                sum(a.get("href") == own.get("href") for a in self._rows[n].element.iter("a")) > 1
+                for n, own in column.items()
+            )
+            titled = fmean(self._is_titled(own, self._rows[n]) for n, own in column.items())
+            return self._variety(hrefs) * (
+                1 + titled + 0.5 * repeats + self._variety(texts) * min(fmean(map(len, texts)), 40) / 80
+            )
+
+        if (best := max(columns, key=merit, default=None)) and merit(best) > 0.5:
+            self._add("url", self._located(self._completed(best, columns), "/@href")[0], "link")
+
+    def _completed(self, best: Column, columns: list[Column]) -> Column:
+        """With the cells of another form of row, which has none in the best column."""
+        whole = dict(best)
+        for column in sorted(
+            columns, key=lambda own: -fmean(self._is_titled(e, self._rows[n]) for n, e in own.items())
+        ):
+            if (
+                whole.keys().isdisjoint(column)
+                and fmean(self._is_titled(e, self._rows[n]) for n, e in column.items()) > 0.5
+            ):
+                whole |= column
+        return whole
+
+    def add_name(self, labels: Mapping[str, str]) -> None:
+        """`labels` are the names that the rows' own pages have, by URL, as far as they are known."""
+        link = self.fields.get("url")
+        urls = [link.read(row) if link else None for row in self._rows]
+        headings = self._aligned(lambda row: row.element.iter(*HEADINGS, "a"))
+        columns = [
+            *self._texts,
+            *(own for own in headings if all(len(e) < 4 and "\n" not in text_of(e) for e in own.values())),
+        ]
+
+        def merit(column: Column) -> float:
+            texts, scores = self._values(column), []
+            for number, element in column.items():
+                row, text, url = self._rows[number], texts[number], urls[number]
+                anchor = next(
+                    (
+                        own
+                        for own in (element, *element.iterancestors(), *element.iter("a"))
+                        if own.tag == "a"
+                    ),
+                    None,
+                )
+                is_linked = anchor is not None and row.absolute(anchor.get("href", "").strip()) == url
+                echo = max(
+                    share_of(text, own) * share_of(own, text)
+                    for own in (
+                        "",
+                        labels.get(url or "", ""),
+                        *(p.get("alt", "") for p in row.element.iter("img")),
+                    )
+                )
+                is_words = (
+                    any(map(str.isalpha, text))
+                    and not amounts_in(text)
+                    and not date_in(text)
+                    and len(text) < 250
+                )
+                scores.append(
+                    is_words
+                    * (
+                        0.2
+                        + self._is_titled(element, row)
+                        + 0.7 * is_linked
+                        + echo
+                        + 0.5 * share_of(text, url or "")
+                    )
+                )
+            return self._variety(texts) * fmean(scores)
+
+        if (best := max(columns, key=merit, default=None)) and merit(best) > 0.15:
+            column = self._completed(best, self._texts)
+            self._add("name", [*self._uncut(column), *self._located(column)[0]], "text")
+
+    def _uncut(self, column: Column) -> list[Locator]:
+        """Where long names are cut off, their link's title or their picture's text has them whole."""
+        cut = {
+            n: text.rstrip(" .…")
+            for n, element in column.items()
+            if (text := line_of(element)).endswith(("...", "…"))
+        }
+        for name in ("title", "aria-label", "alt") if cut else ():
+            starts = {number: line_of(element).rstrip(" .…") for number, element in column.items()}
+            holders = {
+                n: [own for own in self._rows[n].element.iter("*") if own.get(name, "").startswith(start)]
+                for n, start in starts.items()
+            }
+            if all(holders[number] for number in cut):
+                return self._located({number: own[0] for number, own in holders.items() if own}, f"/@{name}")[
+                    0
+                ]
+        return []
+
+    def add_known(self, *names: str) -> None:
+        """The fields that one row shows by itself."""
+        for name in names:
+            values = [READERS[name](row) for row in self._rows]
+            is_common = sum(map(bool, values)) >= _LEAST_FILL * len(values) or name in (
+                "regularPrice",
+                "availability",
+            )
+            is_new = name in ("priceCurrency", "regularPrice") or not self._is_said(values)
+            if is_common and is_new and (name != "image" or len(set(values) - {""}) > 1):
+                self._add(name, [Locator("subject", name)], _TYPES.get(name, "text"))
+        if own := self.fields.get("availability"):
+            self._add("inStock", own.locators, "stock")
+
+    def add_labelled(self) -> None:
+        """Under the headings of a table, or the labels in a card."""
+        labels = Counter(label for row in self._rows for label, value in row.labelled.items() if value)
+        is_a_table = any(row.cells for row in self._rows)
+        order = dict.fromkeys(
+            label for row in self._rows for label in (list(row.cells) or list(row.labelled)[::-1])
+        )
+        for label in order:
+            values = [row.labelled.get(label, "") for row in self._rows]
+            is_common = labels[label] >= max(2, _LEAST_FILL * len(values)) and not self._is_said(values)
+            if is_a_table or is_common:
+                name = name_for_label(label) or "number"
+                self._add(
+                    unused(name, self.fields) if is_a_table else name, [Locator("subject", f"specs.{label}")]
+                )
+
+    def add_author(self) -> None:
+        def merit(column: Column) -> float:
+            texts = list(filter(None, self._values(column)))
+            element = next(iter(column.values()))
+            chain = [element, *islice(element.iterancestors(), 2)]
+            called = max(
+                bool(_CALLED_AUTHOR.search(words_about(own) + own.get("rel", "") + own.get("href", "")))
+                / rank
+                for rank, own in enumerate(chain, 1)
+            )
+            is_a_name = fmean(
+                len(text) < 40
+                and not text.endswith(":")
+                and not date_in(text)
+                and any(map(str.isalpha, text))
+                for text in texts or [":"]
+            )
+            return (
+                called
+                * is_a_name
+                * len(column)
+                / len(self._rows)
+                * (1 + (element.tag == "a"))
+                * (1 + (len(set(texts)) > 1))
+                / 4
+            )
+
+        if (best := max(self._texts, key=merit, default=None)) and merit(best) > 0.15:
+            self._add("author", self._located(best)[0], "text")
+
+    def add_text(self, name: str) -> None:
+        """The block with most of what a post says, and least of its byline, its signature and its buttons."""
+        columns = self._aligned(lambda row: row.element.iterdescendants(*_BLOCKS))
+
+        def merit(column: Column) -> float:
+            lines = {number: text_of(element).split("\n") for number, element in column.items()}
+            spread = Counter(line for own in lines.values() for line in set(own))
+            total = 0.0
+            for number, element in column.items():
+                said = sum(len(line) for line in lines[number] if spread[line] <= max(1, len(column) / 5))
+                start = folded(" ".join(lines[number])[:80])
+                has_author = any(len(own) > 2 and own in start for own in self._said[number])
+                has_byline = has_author or element.find(".//time") is not None
+                nesting = len(list(islice(element.iterdescendants("div", "li"), 20)))
+                purity = said / max(1, sum(map(len, lines[number])))
+                total += said**0.5 * purity * (0.5 if has_byline else 1) * 0.97**nesting
+            return total * (1.3 if _CALLED_TEXT.search(words_about(next(iter(column.values())))) else 1)
+
+        if best := max(columns, key=merit, default=None):
+            self._add(name, self._located(best)[0], "text")
+
+    def add_others(self, keeps_nameless: bool) -> None:
+        """A column is named by a plain word in its markup. One that has none is a description or a numbered detail."""
+        details = 0
+        for column in self._texts:
+            values = self._values(column)
+            filled = list(filter(None, values))
+            if (
+                len(set(filled)) < 2
+                or self._is_said(values)
+                or fmean(bool(amounts_in(v)) for v in filled) > 0.5 < ("price" in self.fields)
+            ):
+                continue
+            element = next(iter(column.values()))
+            hints = (
+                hint for own in (element, *islice(element.iterancestors(), 1)) for *_, hint in names_of(own)
+            )
+            name = next(filter(None, map(name_for_markup, hints)), "address" * (element.tag == "address"))
+            name = (
+                name
+                or name_for_values(filled, self._locale)
+                or "description" * (median(map(len, filled)) > _PROSE)
+            )
+            is_nameless = not name or name in self.fields
+            if not is_nameless or (
+                keeps_nameless and details < _MOST_DETAILS and len(filled) > len(values) / 2
+            ):
+                locators, share = self._located(column)
+                if share >= _EXACT and self._add(f"detail{details + 1}" if is_nameless else name, locators):
+                    details += is_nameless
+
+
+def list_fields(rows: Sequence[Row], locale: str, labels: Mapping[str, str]) -> list[Field]:
+    columns = Columns(rows, locale)
+    columns.add_link()
+    if any(row.cells for row in rows):
+        columns.add_labelled()
+        columns.add_known("image")
+        return list(columns.fields.values())
+    columns.add_name(labels)
+    columns.add_known("price", "regularPrice", "priceCurrency", "availability")
+    columns.add_labelled()
+    columns.add_known("datePublished", "ratingValue", "telephone", "email")
+    columns.add_author()
+    columns.add_others(keeps_nameless=True)
+    columns.add_known("image")
+    return list(columns.fields.values())
+
+
+def post_fields(rows: Sequence[Row], locale: str, text_name: str) -> list[Field]:
+    columns = Columns(rows, locale)
+    columns.add_author()
+    columns.add_known("datePublished", *["ratingValue"] * (text_name == "reviewBody"))
+    columns.add_text(text_name)
+    return list(columns.fields.values())

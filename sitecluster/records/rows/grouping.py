@@ -1,0 +1,329 @@
+"""Finding the groups of like blocks on a page, and which of them is its list."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import islice, pairwise, takewhile
+from math import sqrt
+from statistics import fmean, median
+
+from sitecluster.pages.html import Element
+from sitecluster.records.reading.tables import Table
+from sitecluster.records.reading.text import NO_TEXT, words_about
+from sitecluster.records.subject.layout import OTHERS_WORDS
+from sitecluster.records.values.money import amounts_in
+from sitecluster.records.view import View
+
+Kind = int
+"""A number that elements share if they and their ancestors have like tags and classes."""
+_LIST_TAGS = frozenset(("li", "tr", "article", "dt", "dd", "tbody"))
+_NO_ROWS = frozenset(
+    ("td", "th", "br", "option", "img", "input", "button", "label", "b", "i", "strong", "em")
+)
+_OF_A_PLACE = re.compile(r"(?i)\d{3}|odd|even|first|last|active|current|selected|sticky|^alt|^(?:bg|row)\d$")
+_BESIDE = re.compile(
+    r"(?:^|[\s_-])(?:side-?bar|widgets?|filters?|facets?|pagination|pager|breadcrumbs?|tags|share|social)(?:$|[\s_-])"
+)
+_TURNING = re.compile(r"carousel|slider|swiper|slick|featured|popular|trending")
+HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
+# What makes a block weigh as a record. Its text counts by its root, up to a limit.
+_MOST_TEXT = 300
+_FOR_PICTURE, _FOR_PRICE, _FOR_HEADING = 5, 5, 4
+# A group weighs this much less where it stands beside the content, in a box of other pages, or has no links.
+_IN_A_SIDE_BAR, _IN_A_BOX, _WITHOUT_LINKS = 0.1, 0.3, 0.6
+_COMPARED_GROUPS, _LOOKED_AT_ROWS, _LOOKED_AT_PARTS = 12, 24, 120
+# Blocks are alike if they share this much of their inner markup.
+_ALIKE = 0.4
+# Filters and menus have shorter texts than this.
+_A_LINE = 40
+
+
+@lru_cache(maxsize=1 << 14)
+def _classes(said: str) -> tuple[str, ...]:
+    return tuple(name for name in dict.fromkeys(said.split()) if not _OF_A_PLACE.search(name))
+
+
+def _class_among(
+    tag: object, names: tuple[str, ...], shared: Counter[tuple[object, str]], tags: Counter[object]
+) -> str:
+    """The class that says what an element is: one that its siblings have too, if there is one."""
+    best = max(names, key=lambda name: shared[tag, name], default="")
+    return best if tag not in _LIST_TAGS or 2 * shared[tag, best] > tags[tag] else ""
+
+
+def shape_of(element: Element) -> set[tuple[object, str]]:
+    parts = islice(element.iterdescendants("*"), _LOOKED_AT_PARTS)
+    return {(own.tag, own.get("class", "").strip().partition(" ")[0].rstrip("0123456789")) for own in parts}
+
+
+def _likeness(one: set[tuple[object, str]], other: set[tuple[object, str]]) -> float:
+    return len(one & other) / len(one | other) if one or other else 1.0
+
+
+@dataclass(eq=False)
+class Group:
+    """Like blocks of one page."""
+
+    blocks: Blocks
+    kind: Kind
+    members: list[Element]
+
+    @cached_property
+    def _sample(self) -> list[Element]:
+        return self.members[:: 1 + len(self.members) // _LOOKED_AT_ROWS]
+
+    @cached_property
+    def lead(self) -> float:
+        """The share of members that have a link of their own in one place, and no other link in that place."""
+        blocks, places = self.blocks, defaultdict(list)
+        for member in self._sample:
+            own = defaultdict(set)
+            for link in islice(member.iter("a"), 60):
+                if link in blocks.kinds and blocks.layout.leads_away(link):
+                    own[blocks.kinds[link]].add(link.get("href", "").partition("#")[0])
+            for kind, hrefs in own.items():
+                places[kind].append(hrefs)
+        return max(
+            (
+                len({min(hrefs) for hrefs in own if len(hrefs) == 1}) / len(self._sample)
+                for own in places.values()
+            ),
+            default=0,
+        )
+
+    @cached_property
+    def cells(self) -> int:
+        """How many kinds of text most members have."""
+        kinds = Counter[object]()
+        for member in self._sample:
+            parts = [
+                own
+                for own in islice(member.iterdescendants("*"), _LOOKED_AT_PARTS)
+                if own in self.blocks.kinds
+            ]
+            ranks = Counter(self.blocks.kinds[own] for own in parts if (own.text or "").strip())
+            kinds.update((kind, rank) for kind, count in ranks.items() for rank in range(min(count, 4)))
+        return sum(count > 0.6 * len(self._sample) for count in kinds.values())
+
+    @cached_property
+    def table(self) -> Table | None:
+        table = next(self.members[0].iterancestors("table"), None) if self.members[0].tag == "tr" else None
+        return None if table is None else Table(table)
+
+    @cached_property
+    def standing(self) -> float:
+        layout, first = self.blocks.layout, self.members[len(self.members) // 2]
+        if layout.is_in_frame(first) or layout.is_hidden(first):
+            return _IN_A_SIDE_BAR / 2
+        above = [own for own in (first, *first.iterancestors()) if own not in layout.above_heading]
+        above = [own for own in above if 4 * self.blocks.sizes[own] < 3 * self.blocks.own_size]
+        words = " ".join(map(words_about, above[1:]))
+        if _BESIDE.search(words) or any(own.tag == "aside" for own in above):
+            return _IN_A_SIDE_BAR
+        return _IN_A_BOX if OTHERS_WORDS.search(words) or _TURNING.search(words) else 1.0
+
+    @cached_property
+    def weight(self) -> float:
+        return float(
+            fmean(map(self.blocks.weight_of, self._sample)) ** 2 * len(self.members) ** 0.85 * self.standing
+        )
+
+    @cached_property
+    def merit(self) -> float:
+        """How likely the members are the page's records. Paragraphs are not, and nor are a grid's lines of several cards."""
+        shapes = list(map(shape_of, self._sample))
+        likeness = median(_likeness(*pair) for pair in pairwise(shapes)) if len(shapes) > 1 else 1
+        has_headings = self.table is not None and len(self.table.headings) > 1
+        is_prose = self.members[0].tag == "p" and self.cells < 2 and self.size > 3 * self.linked_size
+        if has_headings or (self.lead > 0.6 and not is_prose):
+            return self.weight * max(self.lead, has_headings) * (0.5 + likeness / 2)
+        is_labelled = self.members[0].tag == "tr" and len(self.members[0]) <= 2
+        has_parts = self.cells + bool(self.siblings) > 1 and not is_labelled and likeness >= _ALIKE
+        return self.weight * _WITHOUT_LINKS * likeness * has_parts
+
+    @cached_property
+    def size(self) -> int:
+        return sum(self.blocks.sizes[part] for member in self.members for part in self.parts_of(member))
+
+    @property
+    def linked_size(self) -> int:
+        return sum(self.blocks.sizes.get(link, 0) for member in self.members for link in member.iter("a"))
+
+    @cached_property
+    def _run(self) -> tuple[int, int]:
+        """How many siblings before a member, and after it, belong to its row."""
+        members = self._members
+        gaps = []
+        for member in self._sample:
+            between = list(islice(member.itersiblings("*"), 12))
+            ends = [at for at, own in enumerate(between) if own in members]
+            gaps += [between[: ends[0]]] if ends else []
+        filled = [gap for gap in gaps if any(self.blocks.sizes.get(own) for own in gap)]
+        if len(gaps) < 2 or len(filled) < 0.7 * len(gaps):
+            return 0, 0
+        kinds, before = self.blocks.kinds, 0
+        for at, own in enumerate(islice(self.members[0].itersiblings("*", preceding=True), 4), 1):
+            if not all(len(gap) >= at and kinds.get(gap[-at]) == kinds.get(own) for gap in gaps):
+                break
+            before = at
+        return before, max(map(len, gaps)) - before
+
+    @property
+    def siblings(self) -> int:
+        return sum(self._run)
+
+    @cached_property
+    def starts(self) -> list[Element]:
+        """The first element of each row."""
+        if self.table is not None and self.table.headings:
+            tables = dict.fromkeys(next(member.iterancestors("table")) for member in self.members)
+            return [
+                row
+                for table in map(Table, tables)
+                if table.headings == self.table.headings
+                for row in table.body
+            ]
+        before = self._run[0]
+        return [[own, *islice(own.itersiblings("*", preceding=True), before)][-1] for own in self.members]
+
+    def parts_of(self, member: Element) -> list[Element]:
+        before, after = self._run
+        following = takewhile(lambda own: own not in self._members, islice(member.itersiblings("*"), after))
+        parts = (*islice(member.itersiblings("*", preceding=True), before), member, *following)
+        return [own for own in parts if own in self.blocks.sizes]
+
+    @cached_property
+    def _members(self) -> set[Element]:
+        return set(self.members)
+
+    def holds(self, element: Element) -> bool:
+        return not self._parts.isdisjoint((element, *element.iterancestors()))
+
+    @cached_property
+    def _parts(self) -> set[Element]:
+        return {part for member in self.members for part in self.parts_of(member)}
+
+
+class Blocks:
+    """One page's elements, each with its kind and the amount of its text that is not on the template's other pages."""
+
+    def __init__(self, page: View, constant: Container[str], numbering: dict[object, Kind]) -> None:
+        """Pages that share a `numbering` give like elements the same kinds."""
+        self.page, self.layout = page, page.subject.layout
+        self.kinds: dict[Element, Kind] = {page.root: 0}
+        self._of_kind: dict[Kind, list[Element]] = defaultdict(list)
+        order = [page.root]
+        for parent in order:
+            order += (
+                self._number_children(parent, numbering)
+                if (len(parent) and parent.tag not in ("nav", "footer"))
+                or parent in self.layout.above_heading
+                else ()
+            )
+        self.sizes: dict[Element, int] = dict.fromkeys(order, 0)
+        self._marks: dict[Element, int] = dict.fromkeys(order, 0)
+        self._own_texts = [(t, e) for t, e in self.layout.texts if e in self.sizes and t not in constant]
+        for text, element in self._own_texts:
+            self.sizes[element] += len(text)
+            self._marks[element] |= (len(text) < 40 and bool(amounts_in(text))) | 2 * (
+                element.tag in HEADINGS
+            )
+        for element in reversed(order[1:]):
+            parent = element.getparent()  # type: ignore[assignment]
+            is_heading = element.tag in HEADINGS and self.sizes[element] > 0
+            self._marks[element] |= 2 * is_heading | 4 * (element.tag == "img")
+            self.sizes[parent] += self.sizes[element]
+            self._marks[parent] |= self._marks[element]
+
+    def _number_children(self, parent: Element, numbering: dict[object, Kind]) -> list[Element]:
+        children = [own for own in parent.iterchildren("*") if own.tag not in NO_TEXT and own.tag != "head"]
+        classes = [_classes(own.get("class", "")) for own in children]
+        tags, shared = Counter[object](), Counter[tuple[object, str]]()
+        for own, names in zip(children, classes, strict=True) if len(children) > 1 else ():
+            tags[own.tag] += 1
+            shared.update((own.tag, name) for name in names)
+        for child, names in zip(children, classes, strict=True):
+            name = _class_among(child.tag, names, shared, tags) if shared else "".join(names[:1])
+            key = self.kinds[parent], child.tag, name
+            kind = self.kinds[child] = numbering.setdefault(key, len(numbering) + 1)
+            self._of_kind[kind].append(child)
+        return children
+
+    def size_before(self, element: Element) -> int:
+        """The amount of text between the heading and an element."""
+        layout = self.layout
+        places = range(
+            0 if layout.heading is None else layout.place_of(layout.heading) + 1, layout.place_of(element)
+        )
+        return sum(
+            len(t)
+            for t, e in self._own_texts
+            if layout.place_of(e) in places and len(t) > _A_LINE and layout.is_own(e)
+        )
+
+    @cached_property
+    def own_size(self) -> int:
+        """The amount of text outside the site's frame."""
+        layout = self.layout
+        return sum(
+            len(t) for t, e in self._own_texts if not layout.is_in_frame(e) and not layout.is_hidden(e)
+        )
+
+    def marks_of(self, element: Element) -> int:
+        """Bits for whether an element holds a price, a heading and a picture."""
+        return self._marks[element]
+
+    def weight_of(self, element: Element) -> float:
+        marks = self._marks[element]
+        bonus = _FOR_PRICE * (marks & 1) + _FOR_HEADING * (marks >> 1 & 1) + _FOR_PICTURE * (marks >> 2)
+        return sqrt(min(self.sizes[element], _MOST_TEXT)) + bonus
+
+    def _members(self, elements: list[Element]) -> list[Element]:
+        """Without those that are empty or hidden, and with the like siblings that another class set apart."""
+        filled = [own for own in elements if self.sizes[own] or self._marks[own]]
+        if len(filled) < 2:
+            return []
+        shapes = [shape_of(own) for own in filled[:_LOOKED_AT_ROWS]]
+        for period in (2, 3):
+            # The parts of each row follow each other with one tag.
+            repeats = [_likeness(*pair) > _ALIKE for pair in zip(shapes, shapes[period:], strict=False)]
+            starts = zip(shapes[::period], shapes[1::period], strict=False)
+            if len(repeats) >= period and all(repeats) and all(_likeness(*pair) < _ALIKE for pair in starts):
+                return filled[::period]
+        usual, known = shapes[len(shapes) // 2], set(filled)
+        parents = dict.fromkeys(own.getparent() for own in filled)
+        siblings = (
+            own for parent in parents if parent is not None for own in parent.iterchildren(str(filled[0].tag))
+        )
+        return [
+            own
+            for own in siblings
+            if own in known or (len(usual) > 2 and _likeness(shape_of(own), usual) > 0.6)
+        ]
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The likeliest lists first."""
+
+        def candidates() -> Iterator[Group]:
+            for kind, elements in self._of_kind.items():
+                is_repeated = len(elements) > 1 and len(elements) >= 1.3 * len(
+                    {own.getparent() for own in elements}
+                )
+                if is_repeated and elements[0].tag not in _NO_ROWS and any(map(self.sizes.get, elements)):
+                    yield Group(self, kind, elements)
+
+        heaviest = sorted(candidates(), key=lambda group: -group.weight)[:_COMPARED_GROUPS]
+        groups = [
+            Group(self, own.kind, members) for own in heaviest if (members := self._members(own.members))
+        ]
+        groups = [
+            own
+            for own in groups
+            if own.merit and not any(m in self.layout.above_heading for m in own.members[1:])
+        ]
+        return sorted(groups, key=lambda group: -group.merit)

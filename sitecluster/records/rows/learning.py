@@ -1,0 +1,328 @@
+"""Learning where a template's rows are: those of a list, or the reviews and posts of an entity."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from statistics import fmean
+
+from sitecluster.pages.html import Element
+from sitecluster.pages.pagers import pager_of
+from sitecluster.records.fields.covering import ways_to_all
+from sitecluster.records.reading.embedded import types_of
+from sitecluster.records.reading.text import words_about
+from sitecluster.records.rows.columns import list_fields, post_fields
+from sitecluster.records.rows.grouping import HEADINGS, Blocks, Group, Kind
+from sitecluster.records.rows.scopes import Row, rows_at, rows_of
+from sitecluster.records.subject.article import DATE_IN_TEXT
+from sitecluster.records.view import Locator, View
+from sitecluster.records.wrapper import Field
+
+# A text on this share of a template's pages is the template's own. Lists overlap, so the share is high.
+_CONSTANT, _FEWEST_TO_COMPARE = 0.9, 3
+_SAMPLED_ROWS = 150
+# A page is a list if its rows have this share of its text, or less if they have prices or pictures and links.
+_SHARE_OF_ROWS, _SHARE_OF_CARDS = 0.55, 0.15
+# So many labelled values outside its rows make a page an entity's.
+_PAIRS_OF_AN_ENTITY = 3
+# A list may have so many characters of prose above its rows.
+_INTRODUCTION = 600
+# Longer blocks are the sections of one text, unless they have a pager.
+_LONGEST_ROW = 450
+_MOST_LOCATORS = 4
+_CALLED_REVIEW = re.compile(r"(?<!p)review|testimonial|bewertung|\bavis\b")
+_CALLED_POST = re.compile(r"comment|post|message|repl(?:y|ies)|answer")
+_RELATIVE_TIME = re.compile(r"(?i)\b(?:ago|yesterday|today|vor \d|il y a|hace)\b|\d:\d\d")
+
+
+def locators_for(
+    found: Mapping[View, list[Element]], pages: Sequence[View], siblings: int = 0
+) -> list[Locator]:
+    """XPaths that give the rows which were found on each page. Where none were, they should give none or like ones."""
+    ways = ways_to_all((rows[len(rows) // 2], None) for rows in found.values())
+    # A way that ends in a rank finds one row.
+    ways = {re.sub(r"\[\d+\]$", "", way): cost for way, cost in ways.items()}
+    parts = {rows[0].tag for rows in found.values()}
+    ways |= {f"{way}[td]": cost + 0.2 for way, cost in ways.items() if "tr" in parts}
+    given = {way: {page: set(page.nodes(way)) for page in pages} for way in ways}
+    unanswered, chosen = set(pages), list[str]()
+
+    def gain(way: str) -> float:
+        total = 0.0
+        for page in unanswered:
+            if (own := given[way][page]) and page in found:
+                right = len(own.intersection(found[page]))
+                total += 2 * (2 * right / (len(own) + len(found[page]))) ** 3 - 1
+        return total - ways[way] / 200
+
+    while (
+        ways
+        and len(chosen) < _MOST_LOCATORS
+        and gain(best := max(ways, key=gain)) > (0 if chosen else -len(pages))
+    ):
+        chosen.append(best)
+        unanswered = {page for page in unanswered if not given[best][page]}
+    return [Locator("xpath", way, siblings=siblings) for way in chosen]
+
+
+def sample_of_rows(locators: Sequence[Locator], pages: Sequence[View]) -> list[Row]:
+    each = max(_SAMPLED_ROWS // len(pages), 8)
+    rows = []
+    for page in pages:
+        found = next(filter(None, (list(rows_at(page, locator)) for locator in locators)), [])
+        rows += [row for row in found[:: 1 + len(found) // (each + 1)] if isinstance(row, Row)]
+    return rows
+
+
+def _is_of_posts(group: Group) -> bool:
+    """Posts and reviews have a writer or a time, and no title that leads to a page of their own."""
+    rows = rows_of(group.blocks.page, group.members[:6])
+    layout = group.blocks.layout
+    words = " ".join(
+        words_about(own)
+        for row in rows[:1]
+        for own in (row.element, *islice(row.element.iterancestors(), 2), *islice(row.element.iter("*"), 30))
+    )
+    has_time = fmean(
+        bool(
+            row.element.find(".//time") is not None
+            or row.first(_RELATIVE_TIME.search)
+            or row.first(DATE_IN_TEXT.search)
+        )
+        for row in rows
+    )
+    titles = [
+        link
+        for row in rows
+        for heading in islice(row.element.iter(*HEADINGS), 2)
+        for link in (*heading.iter("a"), *heading.iterancestors("a"))
+        if layout.leads_away(link)
+        and len("".join(map(str, link.itertext())).split()) > 2
+        and "#" not in link.get("href", "")
+    ]
+    is_timed = has_time > 0.5
+    is_called_so = _CALLED_REVIEW.search(words) or (
+        is_timed and (_CALLED_POST.search(words) or group.blocks.page.subject.is_a_thread)
+    )
+    has_prose = group.size > 2 * group.linked_size and not (group.table and len(group.table.headings) > 2)
+    has_titles = 2 * len(titles) >= len(rows) and not re.match(
+        r"(?:.* )?comment\b", words_about(group.members[0])
+    )
+    is_for_sale = group.lead > 0.6 and group.size < 200 * len(group.members) and bool(rows[0].prices.price)
+    return bool(is_called_so) and has_prose and group.cells > 1 and not has_titles and not is_for_sale
+
+
+def _with_replies(group: Group) -> Group:
+    """Replies stand deeper than the posts that they answer, and have their markup."""
+    first, blocks = group.members[0], group.blocks
+    names = set.intersection(*(set(own.get("class", "").split()) for own in group.members))
+    like = (
+        own
+        for own in blocks.page.root.iter(str(first.tag))
+        if names and names <= set(own.get("class", "").split())
+    )
+    members = [own for own in like if blocks.sizes.get(own) and own not in blocks.layout.above_heading]
+    is_a_tree = any(own.getparent() is not first.getparent() for own in members) and _CALLED_POST.search(
+        " ".join(names).lower()
+    )
+    return Group(blocks, group.kind, members) if is_a_tree and len(members) > len(group.members) else group
+
+
+def _is_plainly_an_entity(page: View) -> bool:
+    """It declares one article, or one product whose price it shows."""
+    subject = page.subject
+    is_an_article = any(
+        kind.endswith("NewsArticle") or kind == "BlogPosting"
+        for own in subject.things
+        for kind in types_of(own)
+    )
+    has_one_price = bool(subject.offers) and "AggregateOffer" not in types_of(subject.offers[0])
+    return (
+        is_an_article or subject.is_a_thread or (has_one_price and subject.prices.shown is not None)
+    ) and len(subject.things) < 4
+
+
+def _may_have_posts(page: View) -> bool:
+    """A quick test that spares most pages the search for them."""
+    if page.subject.is_a_thread:
+        return True
+    blocks = (own for own in page.root.iter("div", "li", "article", "table", "tr", "section") if len(own) > 1)
+    classes = Counter(
+        own.get("class", own.get("id", "")).partition(" ")[0].rstrip("0123456789") for own in blocks
+    )
+    return any(
+        count > 1 and (_CALLED_POST.search(name.lower()) or _CALLED_REVIEW.search(name.lower()))
+        for name, count in classes.items()
+    )
+
+
+class RowFinder:
+    """Compares the repeated blocks of a template's pages."""
+
+    def __init__(self, pages: Sequence[View], locale: str) -> None:
+        self._pages = pages
+        self._locale = locale
+
+    @cached_property
+    def _constant(self) -> set[str]:
+        spread = Counter(
+            text for page in self._pages for text in {text for text, _ in page.subject.layout.texts}
+        )
+        least = max(_FEWEST_TO_COMPARE, _CONSTANT * len(self._pages))
+        return {text for text, count in spread.items() if count >= least}
+
+    @cached_property
+    def _blocks(self) -> list[Blocks]:
+        numbering: dict[object, Kind] = {}
+        return [Blocks(page, self._constant, numbering) for page in self._pages]
+
+    def _best(self, accepts: Callable[[Group], bool]) -> dict[View, Group]:
+        """Each page's best group. What is best on most pages decides what one page leaves open."""
+        groups = {own.page: list(islice(filter(accepts, own.groups[:8]), 4)) for own in self._blocks}
+        votes = Counter(own[0].kind for own in groups.values() if own)
+        return {
+            page: max(own, key=lambda group: group.merit * (1 + 4 * votes[group.kind] / len(groups)))
+            for page, own in groups.items()
+            if own
+        }
+
+    @cached_property
+    def _lists(self) -> dict[View, Group]:
+        return self._best(lambda group: True)
+
+    def _is_a_list(self, group: Group) -> bool:
+        blocks, subject = group.blocks, group.blocks.page.subject
+        share = group.size / max(1, group.blocks.own_size)
+        if share < _SHARE_OF_CARDS or _is_of_posts(group):
+            return False
+        shown, is_paged = subject.prices.shown, bool(pager_of(blocks.page.root, blocks.page.url).pages)
+        is_declared = any(
+            not kind.endswith("Page") and kind != "Person"
+            for thing in subject.things
+            for kind in types_of(thing)
+        )
+        is_declared |= "article:published_time" in subject.declared.meta and not is_paged
+        has_own_price = shown is not None and not group.holds(shown.element) and shown.evidence > 0
+        pairs = sum(
+            pair.value not in self._constant and not group.holds(pair.element)
+            for pair in subject.pairs.values()
+        )
+        if (has_own_price and (is_declared or len(group.members) < 8)) or (
+            pairs >= _PAIRS_OF_AN_ENTITY and not is_paged
+        ):
+            return False
+        are_cards = (
+            len(group.members) > 2
+            and group.lead > 0.6
+            and fmean(bool(blocks.marks_of(own)) for own in group.members) > 0.7
+        )
+        if is_declared:
+            return are_cards and share > _SHARE_OF_ROWS
+        if are_cards and group.standing == 1 and is_paged:
+            return True
+        if group.size > _LONGEST_ROW * len(group.members) and not is_paged and not group.table:
+            return False
+        if (
+            are_cards
+            and group.standing == 1
+            and blocks.size_before(group.members[0]) < max(_INTRODUCTION, group.size / 2)
+        ):
+            return share > 2 * _SHARE_OF_CARDS or bool(blocks.marks_of(group.members[0]) & 1)
+        # Headings with paragraphs under them are the sections of one text.
+        has_form = group.lead > 0.6 or (
+            len(group.members) >= 5 and (group.cells > 1 or group.members[0].tag not in HEADINGS)
+        )
+        return share > _SHARE_OF_ROWS and has_form
+
+    @cached_property
+    def are_lists(self) -> bool:
+        if 2 * sum(map(_is_plainly_an_entity, self._pages)) >= len(self._pages):
+            return False
+        return 2 * sum(map(self._is_a_list, self._lists.values())) > len(self._pages)
+
+    def _leading(self, main: Group) -> Group | None:
+        """A list's first entries may stand out in a design of their own."""
+        blocks, start = main.blocks, main.blocks.layout.place_of(main.members[0])
+        known = {link.get("href") for member in main.members for link in member.iter("a")}
+        for group in blocks.groups[:4]:
+            first = group.members[0]
+            is_above = blocks.layout.place_of(group.members[-1]) < start and not group.holds(main.members[0])
+            is_like = (
+                group.lead == group.standing == 1
+                and blocks.marks_of(first) == blocks.marks_of(main.members[0]) > 4
+            )
+            is_new = all({link.get("href") for link in own.iter("a")} - known for own in group.members)
+            if (
+                is_above
+                and is_like
+                and is_new
+                and group.cells > 2
+                and not group.siblings
+                and not main.siblings
+            ):
+                return group
+        return None
+
+    def _locators(self, groups: Mapping[View, Group]) -> list[Locator]:
+        siblings = Counter(group.siblings > 0 for group in groups.values()).most_common(1)[0][0]
+        longest = max(group.siblings for group in groups.values()) * siblings
+        return locators_for(
+            {page: group.starts for page, group in groups.items() if group.starts}, self._pages, longest
+        )
+
+    def groups_on(self, page: View) -> list[Group]:
+        return next(own for own in self._blocks if own.page is page).groups
+
+    def locators_like(self, group: Group) -> list[Locator]:
+        """Those of a group, and of its like on the other pages."""
+        like = {own.page: other for own in self._blocks for other in own.groups if other.kind == group.kind}
+        return self._locators(like | {group.blocks.page: group})
+
+    def posts_on(self, page: View) -> list[Element]:
+        return self._posts[page].members if page in self._posts else []
+
+    def list_rows(self, labels: Mapping[str, str]) -> tuple[list[Locator], list[Field]]:
+        locators = self._locators(self._lists) if self._lists else []
+        if leading := {page: own for page, group in self._lists.items() if (own := self._leading(group))}:
+            first = self._locators(leading)[0].text
+            locators = [own._replace(text=f"{first} | {own.text}") for own in locators]
+        rows = sample_of_rows(locators, self._pages)
+        return (locators, list_fields(rows, self._locale, labels)) if rows else ([], [])
+
+    @cached_property
+    def _posts(self) -> dict[View, Group]:
+        found = self._best(_is_of_posts) if any(map(_may_have_posts, self._pages)) else {}
+        return {page: _with_replies(group) for page, group in found.items()}
+
+    @property
+    def are_threads(self) -> bool:
+        """Whether the posts are the page, as opposed to comments under an article."""
+        starts = [group.blocks.layout.nearness(group.members[0]) > 0.5 for group in self._posts.values()]
+        shares = [group.size / max(1, group.blocks.own_size) for group in self._posts.values()]
+        kinds = [kind for page in self._posts for thing in page.subject.things for kind in types_of(thing)]
+        if not shares or any(page.subject.is_a_thread for page in self._posts):
+            return bool(shares)
+        is_an_article = any(kind in ("NewsArticle", "BlogPosting") for kind in kinds)
+        return fmean(shares) > 0.4 and fmean(starts) >= 0.5 and not is_an_article
+
+    def posts(self) -> Field | None:
+        """`review` or `comment`, as nested records."""
+        if not self._posts or not (
+            rows := sample_of_rows(locators := self._locators(self._posts), self._pages)
+        ):
+            return None
+        words = " ".join(
+            words_about(own) for own in (rows[0].element, *islice(rows[0].element.iterancestors(), 2))
+        )
+        name = "review" if _CALLED_REVIEW.search(words) or rows[0].page.subject.offers else "comment"
+        fields = post_fields(rows, self._locale, "reviewBody" if name == "review" else "text")
+        # A review may be a rating alone, so no field is demanded of it.
+        return (
+            Field(name, locators, "records", fields=[replace(own, fill=min(own.fill, 0.9)) for own in fields])
+            if len(fields) > 1
+            else None
+        )

@@ -1,0 +1,192 @@
+"""One row as something to read fields from: a block of markup, or an object in a page's data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+from lxml import etree
+
+from sitecluster.pages.html import Element
+from sitecluster.records.fields.naming import FORMS
+from sitecluster.records.reading.embedded import json_at, json_values, listed
+from sitecluster.records.reading.pairs import pairs_in
+from sitecluster.records.reading.pictures import address_of, is_decoration
+from sitecluster.records.reading.tables import Table
+from sitecluster.records.reading.text import NO_TEXT, after_label, is_hidden, line_of, text_of, words_about
+from sitecluster.records.subject.article import date_in
+from sitecluster.records.subject.prices import Prices, amounts_among
+from sitecluster.records.values.money import currency_of
+from sitecluster.records.values.stock import speaks_of_stock
+from sitecluster.records.view import Locator, View, compiled
+
+_RATING = re.compile(r"(?i)(?<![\d.,])(\d(?:[.,]\d+)?)(?: ?(?:/|out of|von|sur|de) ?(?:5|10)\b| stars?\b|$)")
+_LONGEST_STOCK_LINE = 40
+
+
+class Row:
+    """A card, a table's row, a review or a post."""
+
+    def __init__(self, page: View, element: Element, tables: dict[Element, Table]) -> None:
+        self.page = page
+        self.element = element
+        self._tables = tables
+
+    def absolute(self, address: str) -> str:
+        return self.page.absolute(address)
+
+    def nodes(self, xpath: str) -> list[Any]:
+        found: Any = compiled(xpath)(self.element)
+        return found if isinstance(found, list) else [str(found)]
+
+    @cached_property
+    def texts(self) -> list[tuple[str, Element]]:
+        """Each piece of text that a visitor sees, with its element."""
+        found = []
+        for event, node in (walk := etree.iterwalk(self.element, ("start", "end", "comment"))):
+            if event != "start":
+                if node is not self.element and node.tail and not node.tail.isspace():
+                    found.append((" ".join(node.tail.split()), node.getparent()))
+            elif node is not self.element and (node.tag in NO_TEXT or is_hidden(node)):
+                walk.skip_subtree()
+            elif node.text and not node.text.isspace():
+                found.append((" ".join(node.text.split()), node))
+        return found  # type: ignore[return-value]
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(amounts_among(self.texts, self.page.subject.layout.strikes), (), lambda _: 1.0)
+
+    @cached_property
+    def cells(self) -> dict[str, list[Element]]:
+        """Those of a table's row, by their headings."""
+        table = next(self.element.iterancestors("table"), None) if self.element.tag == "tr" else None
+        if table is None:
+            return {}
+        if table not in self._tables:
+            self._tables[table] = Table(table)
+        return self._tables[table].labelled(self.element)
+
+    @cached_property
+    def labelled(self) -> dict[str, str]:
+        if self.cells:
+            return {
+                heading: " ".join(filter(None, map(line_of, cells))) for heading, cells in self.cells.items()
+            }
+        return {pair.label: pair.value for pair in reversed(pairs_in(self.element))}
+
+    def values(self, kind: str, text: str) -> Iterable[Any]:
+        if kind == "xpath":
+            return map(text_of, self.nodes(text))
+        if kind == "label":
+            return [after_label([piece for piece, _ in self.texts], text)]
+        name, _, label = text.partition(".")
+        if kind == "subject" and label:
+            return [self.labelled.get(label)]
+        return [READERS[name](self)] if kind == "subject" and name in READERS else []
+
+    def first(self, test: Callable[[str], object]) -> str:
+        return next((text for text, _ in self.texts if test(text)), "")
+
+
+def _image(row: Row) -> str:
+    addresses = ((picture, address_of(picture)) for picture in row.element.iter("img"))
+    return next((address for picture, address in addresses if not is_decoration(picture, address)), "")
+
+
+def _date(row: Row) -> str:
+    times = (text for own in row.element.iter("time") for text in (own.get("datetime", ""), line_of(own)))
+    texts = (*times, *(text for text, _ in row.texts))
+    return next(filter(None, (date_in(text, row.page.subject.locale) for text in texts)), "")
+
+
+def _rating(row: Row) -> str:
+    for element in row.element.iter("*"):
+        if element.attrib and re.search("rating|stars|score", words_about(element)):
+            text = line_of(element)
+            said = (
+                *(
+                    element.get(name, "")
+                    for name in ("content", "data-rating", "data-score", "aria-label", "title")
+                ),
+                text,
+            )
+            if found := next(filter(None, map(_RATING.search, said)), None):
+                return found[1]
+            if "☆" in text:
+                return str(text.count("★"))
+    return ""
+
+
+READERS: dict[str, Callable[[Row], str]] = {
+    "price": lambda row: row.prices.price,
+    "regularPrice": lambda row: row.prices.regular,
+    "priceCurrency": lambda row: currency_of(row.prices.price),
+    "availability": lambda row: row.first(
+        lambda text: len(text) < _LONGEST_STOCK_LINE and speaks_of_stock(text)
+    ),
+    "image": _image,
+    "datePublished": _date,
+    "ratingValue": _rating,
+    "telephone": lambda row: row.first(lambda text: FORMS["telephone"].fullmatch(text) and not date_in(text)),
+    "email": lambda row: row.first(FORMS["email"].fullmatch),
+}
+
+
+class Entry:
+    """An object of a JSON array, or a variant or a review that a page declares."""
+
+    def __init__(self, page: View, value: dict[str, Any]) -> None:
+        self.page = page
+        self.value = value
+
+    @property
+    def prices(self) -> Prices:
+        return Prices([], list(self.values("subject", "price")), lambda _: 1.0)
+
+    def absolute(self, address: str) -> str:
+        return self.page.absolute(address)
+
+    def nodes(self, xpath: str) -> list[Any]:
+        return []
+
+    def values(self, kind: str, text: str) -> Iterable[Any]:
+        return (
+            json_values(self.value, text)
+            if kind == "json"
+            else listed(self.value.get(text) if kind == "subject" else None)
+        )
+
+
+def _joined(first: Element, siblings: int, starts: set[Element]) -> Element:
+    """A row of several siblings, as one element."""
+    row = etree.Element("div")
+    for part in (first, *islice(first.itersiblings("*"), siblings)):
+        if part is not first and part in starts:
+            break
+        row.append(deepcopy(part))
+    return row
+
+
+def rows_at(page: View, locator: Locator) -> Iterator[Row | Entry]:
+    if locator.kind == "xpath":
+        yield from rows_of(
+            page, [node for node in page.nodes(locator.text) if not isinstance(node, str)], locator.siblings
+        )
+        return
+    found = (
+        page.values("subject", locator.text)
+        if locator.kind == "subject"
+        else chain.from_iterable(map(listed, json_at(page.data, locator.text)))
+    )
+    yield from (Entry(page, value) for value in found if isinstance(value, dict))
+
+
+def rows_of(page: View, elements: list[Element], siblings: int = 0) -> list[Row]:
+    tables: dict[Element, Table] = {}
+    starts = set(elements)
+    return [Row(page, _joined(own, siblings, starts) if siblings else own, tables) for own in elements]

@@ -1,0 +1,323 @@
+"""Setting today's records against the table of entities: what was added, changed and removed, and today's table."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from sitecluster.records.entities import Row, identity_of, one_for_each_entity, row_key
+from sitecluster.records.wrapper import Values, Wrapper
+from sitecluster.refresh.differences import ITEMS, differences, digest_of, digests_of, nested_changes
+from sitecluster.refresh.history import Change
+from sitecluster.refresh.keys import page_key
+from sitecluster.refresh.today import SIGNALS, Check, Errand, State, Today
+from sitecluster.refresh.yesterday import Known, Stored, Yesterday
+from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.patterns import parse_pattern
+
+# A page that gives 404 while a list names it is believed on the second day, if no more than this share do so.
+_FEW_DEAD = 0.05
+# A field that so many pages had, and that most of them now lack, can no longer be found.
+_FEWEST_TO_LOSE = 3
+
+
+class Comparison:
+    """Finds out what has changed, as it gives today's table."""
+
+    def __init__(
+        self, yesterday: Yesterday, today: Today, time: str, report: Callable[[Change], None]
+    ) -> None:
+        self._yesterday = yesterday
+        self._today = today
+        self._time = time
+        self._report = report
+        self._old_wrappers = {wrapper.template: wrapper for wrapper in yesterday.wrappers}
+        self.volatile = today.volatile()
+        self.entities: dict[int, Known] = {}
+        """Today's, with what is known of them so far."""
+        self.aliases: dict[int, int] = {}
+        self.wrappers: dict[str, Wrapper] = {}
+        self.counts: dict[str, Counter[str]] = defaultdict(Counter)
+        """By site: the changes of each kind, and the entities whose answers were of no use."""
+        self.lost_fields: set[str] = set()
+        self._reworded: set[str] = set()
+
+    def _tell(self, kind: str, row: Row, fields: dict[str, list[Any]] | None = None) -> None:
+        self.counts[site_of(row.url)][kind] += 1
+        record = row.record()
+        change = {"change": kind, "url": record["url"], "time": self._time}
+        if row.wrapper.rows:
+            change |= {"page": row.url, "record": record}
+        if fields is None:
+            self._report(change | {"record": record})
+            return
+        nested = [own for name, pair in fields.items() for own in nested_changes(name, *pair)]
+        self._report(change | {"fields": fields} | ({"nested": nested} if nested else {}))
+
+    def _old_row(self, stored: Stored) -> Row:
+        template = stored.template or self._yesterday.pages[page_key(stored.url)].template
+        return Row(stored.url, template, self._old_wrappers[template], stored.values, "", 0, stored.fetched)
+
+    def _trusts_removals(self, site: str) -> bool:
+        """While the entities that nothing spoke against fail too, the site is down or blocking, whatever its status."""
+        today = self._today
+        checks = [
+            c for key, c in today.checks.items() if site_of(c.url) == site and self._yesterday.entity_at(key)
+        ]
+        controls = [
+            c for c in checks if page_key(c.url) in today.listed or c.errand == Errand.AUDIT
+        ] or checks
+        return 2 * sum(check.is_of_entity or check.state == State.MOVED for check in controls) > len(controls)
+
+    def _is_removed(self, key: int, check: Check, contradicted: Counter[str]) -> bool:
+        """`contradicted` counts the entities that a list names although their pages are gone, by state."""
+        known, today = self._yesterday.pages[key], self._today
+        if key in today.listed:
+            is_rare = contradicted[check.state] <= max(1, _FEW_DEAD * len(self._yesterday.entity_keys))
+            return check.state != State.FAILED and known.failures > 0 and is_rare
+        if check.state == State.MOVED:
+            end = today.checks.get(today.end_of(key))
+            return end is not None and end.state != State.FAILED
+        # A stranger at its URL may be a passing block, if listed entities have one too.
+        return check.state == State.GONE or (check.state == State.STRANGE and not contradicted[State.STRANGE])
+
+    def _match(self, rows: Iterable[Row]) -> tuple[dict[int, Row], dict[int, Row]]:
+        """Today's rows of known entities by their old keys, and the others by their own."""
+        yesterday, today = self._yesterday, self._today
+        fresh, unknown = {}, {}
+        for row in rows:
+            key = page_key(row.url)
+            check = today.checks.get(yesterday.entity_at(key) or key)
+            row = row._replace(
+                values=row.values | ({ITEMS: check.items} if check and check.items else {}),
+                fetched=self._time,
+            )
+            if (entity := yesterday.entity_at(key)) is None:
+                unknown[key] = row
+            elif check and page_key(check.url) == key:
+                fresh[entity] = row._replace(
+                    url=row.url if today.end_of(entity) == key != entity else yesterday.pages[entity].url
+                )
+        for old, new in self._moves(unknown).items():
+            if old not in fresh and new in unknown:
+                fresh[old] = unknown.pop(new)
+                self.aliases[old] = new
+        return fresh, unknown
+
+    def _moves(self, unknown: dict[int, Row]) -> dict[int, int]:
+        """An entity keeps its identity through a redirect, a canonical URL or its own code."""
+        pages, today = self._yesterday.pages, self._today
+        left = {
+            key: check
+            for key in self._yesterday.entity_keys
+            if (check := today.checks.get(key)) and not check.is_of_entity
+        }
+        ends = {key: today.end_of(key) for key, check in left.items() if check.state == State.MOVED}
+        shared = Counter(ends.values())
+        codes = {
+            pages[key].digests.get("sku"): key for key, check in left.items() if check.state != State.FAILED
+        }
+        moves = {}
+        for new, row in unknown.items():
+            code, canonical = (
+                digest_of(row.values.get("sku")),
+                page_key(row.canonical) if row.canonical else None,
+            )
+            if old := (codes.get(code) if "sku" in row.values else None) or (
+                canonical if canonical in left else None
+            ):
+                moves[old] = new
+        for old, new in ends.items():
+            if arrived := unknown.get(new):
+                before, after = pages[old].digests, digests_of(arrived.wrapper, arrived.values)
+                is_another = "sku" in before and "sku" in after and before["sku"] != after["sku"]
+                if before.get("name") == after.get("name") or (shared[new] == 1 and not is_another):
+                    moves[old] = new
+        return moves
+
+    def _find_lost_fields(self, fresh: dict[int, Row]) -> None:
+        """A field that could not be mended is null everywhere, and that is no change. Nor is what a redesign rewords."""
+        had, lacks, differs, redesigned = Counter[str](), Counter[str](), Counter[str](), 0
+        for key, row in fresh.items():
+            is_redesigned = key in self._today.checks and self._today.checks[key].state == State.REDESIGNED
+            redesigned += is_redesigned
+            digests = digests_of(row.wrapper, row.values)
+            for own in (own for own in row.wrapper.fields if own.name in self._yesterday.pages[key].digests):
+                had[own.name] += 1
+                # A sale ends on all pages at once.
+                lacks[own.name] += own.name not in digests and own.fill > 0.5
+                is_text = own.type in ("text", "prose", "markdown", "link", "specs") and own.name not in (
+                    "name",
+                    "sku",
+                    "availability",
+                )
+                differs[own.name] += (
+                    is_redesigned
+                    and is_text
+                    and digests.get(own.name) != self._yesterday.pages[key].digests[own.name]
+                )
+        self.lost_fields = {
+            name for name, count in had.items() if count >= _FEWEST_TO_LOSE and 2 * lacks[name] > count
+        }
+        self._reworded = {name for name, count in differs.items() if 2 * count > max(2, redesigned)}
+
+    def _compare(self, old: Row, new: Row, check: Check | None) -> bool:
+        fields = differences(old.wrapper, old.values, new.wrapper, new.values)
+        ignored = self.volatile | self.lost_fields | self._reworded
+        if check and check.state == State.READ:
+            # What yesterday's wrapper reads as it was has not changed, whatever a mended one finds.
+            ignored |= (
+                {own.name for own in old.wrapper.fields} - set(check.differing)
+                if ITEMS not in check.differing
+                else set()
+            )
+        fields = {name: pair for name, pair in fields.items() if name not in ignored}
+        if fields:
+            moved = (
+                {"url": [old.url, new.url]}
+                if page_key(old.url) != page_key(new.url) and not new.wrapper.rows
+                else {}
+            )
+            self._tell("changed", new, moved | fields)
+        return bool(fields)
+
+    def table(
+        self, old: Callable[[], Iterable[Stored]], rows: list[Row], copies: set[str], is_whole: bool
+    ) -> Iterator[Row]:
+        """`is_whole` says whether today's crawl read the lists of rows to their ends."""
+        fresh, unknown = self._match(row for row in rows if not row.wrapper.rows)
+        self._find_lost_fields(fresh)
+        yield from self._known_entities((self._old_row(own) for own in old() if not own.template), fresh)
+        identities = {known.identity for known in self.entities.values()}
+        for row in one_for_each_entity(unknown.values(), copies):
+            is_new = page_key(row.url) not in self.entities and identity_of(row) not in identities
+            if is_new and not (row.canonical and self._is_another_url(row)) and _is_an_entitys(row):
+                self._tell("added", row)
+                yield self._keep(row, None)
+        yield from self._rows_of_lists(
+            [self._old_row(own) for own in old() if own.template],
+            [row for row in rows if row.wrapper.rows],
+            is_whole,
+        )
+
+    def _is_another_url(self, row: Row) -> bool:
+        known = self.entities.get(page_key(row.canonical))
+        digests = digests_of(row.wrapper, row.values)
+        return known is not None and all(
+            known.digests.get(name) == digests.get(name) for name in ("name", "sku")
+        )
+
+    def _known_entities(self, old_rows: Iterable[Row], fresh: dict[int, Row]) -> Iterator[Row]:
+        yesterday, today = self._yesterday, self._today
+        trusts = {
+            site: self._trusts_removals(site)
+            for site in {site_of(page.url) for page in yesterday.pages.values()}
+        }
+        contradicted = Counter(
+            c.state for key, c in today.checks.items() if key in today.listed and key not in fresh
+        )
+        for old in old_rows:
+            key = page_key(old.url)
+            known, check = yesterday.pages[key], today.checks.get(key)
+            if key in fresh:
+                is_changed = self._compare(old, fresh[key], check)
+                is_a_surprise = is_changed and not any(key in today.flagged[signal] for signal in SIGNALS)
+                yield self._keep(
+                    fresh[key],
+                    replace(known, surprises=known.surprises + is_a_surprise, reads=known.reads + 1),
+                )
+            elif check is None and (price := today.listed_price(key)):
+                new = old._replace(values=old.values | {"price": price})
+                self._compare(old, new, None)
+                yield self._keep(new, known, is_read=False)
+            elif check and trusts[site_of(old.url)] and self._is_removed(key, check, contradicted):
+                self._tell("removed", old)
+            else:
+                is_unsettled = check is not None and not check.is_of_entity
+                self.counts[site_of(old.url)]["unsettled"] += is_unsettled
+                is_due = is_unsettled or (
+                    check is None and (known.is_due or key in today.flagged[Errand.TEXT])
+                )
+                self.wrappers.setdefault(old.template, old.wrapper)
+                self.entities[key] = replace(
+                    known, is_due=is_due, failures=(known.failures + 1) * is_unsettled
+                )
+                yield old._replace(wrapper=self.wrappers[old.template])
+
+    def _rows_of_lists(self, old_rows: list[Row], rows: list[Row], is_whole: bool) -> Iterator[Row]:
+        """A row is known by its link or its key, wherever it stands today."""
+        before: dict[object, list[Row]] = defaultdict(list)
+        for old in old_rows:
+            before[timeless_key(old)].append(old)
+        for row in rows:
+            row = row._replace(fetched=self._time)
+            self.wrappers[row.template] = row.wrapper
+            if before[timeless_key(row)]:
+                self._compare(before[timeless_key(row)].pop(0), row, None)
+            else:
+                self._tell("added", row)
+            yield row
+        gone = [old for own in before.values() for old in own]
+        with_rows = {page_key(row.url) for row in rows}
+        emptied = Counter(
+            key
+            for old in old_rows
+            if (key := page_key(old.url)) in self._today.checks and key not in with_rows
+        )
+        # A list's last page may have run empty. Any other page with no rows is a fault, and hides what lay behind it.
+        is_sound = (
+            is_whole
+            and bool(rows)
+            and (not emptied or (len(emptied) == 1 and self._was_last(old_rows, next(iter(emptied)))))
+        )
+        for old in gone:
+            if is_sound:
+                self._tell("removed", old)
+            else:
+                self.counts[site_of(old.url)]["unsettled"] += 1
+                yield old._replace(wrapper=self.wrappers.setdefault(old.template, old.wrapper))
+
+    def _was_last(self, old_rows: list[Row], key: int) -> bool:
+        """Whether every other page of yesterday's lists was read today, and this one did not fail."""
+        others = {page_key(old.url) for old in old_rows}
+        check = self._today.checks[key]
+        return others <= self._today.checks.keys() and check.state != State.FAILED
+
+    def _keep(self, row: Row, known: Known | None, is_read: bool = True) -> Row:
+        self.wrappers.setdefault(row.template, row.wrapper)
+        self.wrappers |= {row.template: row.wrapper} if is_read else {}
+        self.entities[page_key(row.url)] = (
+            entity_of(row, known)
+            if is_read or not known
+            else replace(known, digests=digests_of(row.wrapper, row.values))
+        )
+        return row
+
+
+def timeless_key(row: Row) -> int:
+    return digest_of(row_key(row))
+
+
+def _is_an_entitys(row: Row) -> bool:
+    """A refresh sees too few other pages for its model to tell them, so a new page must also read like one."""
+    is_full = 2 * len(row.values) > sum(own.fill for own in row.wrapper.fields)
+    url = split_url(row.url)
+    return is_full or (
+        len(row.values) > 1 and any(parse_pattern(text).matches(url) for text in row.wrapper.patterns)
+    )
+
+
+def entity_of(row: Row, known: Known | None = None) -> Known:
+    values: Values = row.values
+    return replace(
+        known or Known("", ""),
+        url=row.url,
+        template=row.template,
+        digests=digests_of(row.wrapper, values),
+        identity=identity_of(row),
+        items=[digest_of(item) for item in values.get(ITEMS, ())],
+        is_due=False,
+        failures=0,
+    )

@@ -1,0 +1,121 @@
+"""What differs between two readings of one record, as opposed to what only reads otherwise."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sitecluster.hashing import text_number
+from sitecluster.records.values.stock import in_stock
+from sitecluster.records.wrapper import Field, Values, Wrapper
+
+ITEMS = "@items"
+"""Among an entity's values: the items that the user's own spider made of its page."""
+FORM = "#"
+"""After a field's name, among digests: that of a value with whole numbers, without them."""
+_UNIT = r"(?:sec|min|h(?:ou)?r|day|week|month|year|sek|stund|tag|woch|monat|jahr|heure|jour|semaine|mois|an|hora|d[ií]a|semana|mes|año|[smhdwy]\b)\w*"
+_COUNT = r"(?:about |over |almost )?(?:\d+\+?|an?|one|ein\w*|une?|una)"
+_AGE = re.compile(
+    rf"(?i)\b(?:(?:{_COUNT} ?{_UNIT},? ?)+(?:ago|left|remaining|to go)|(?:vor|il y a|hace|há|ends in|closes in|expires in) (?:{_COUNT} ?{_UNIT},? ?)+"
+    r"|just now|today|yesterday|last (?:week|month|year)|heute|gestern|aujourd.hui|hier|hoy|ayer)"
+)
+_SIGNATURE = re.compile(
+    r"(?i)(?<=[?&])(?:x-(?:amz|goog)-[\w-]+|exp(?:ires?|iry)?|sig(?:nature)?|\w*token|hmac|hash|policy|key-pair-id|auth\w*"
+    r"|awsaccesskeyid|s[etprv]|[se]|ts?|timestamp|_|cb|nonce|sid|sess\w*)=[^&]*&?"
+)
+_WHOLE_NUMBERS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[., ]\d{3})+|\d+)(?![.,]?\d)")
+_LONGEST_COUNTER = 60
+_NESTED_KEYS = (("sku",), ("name",), ("author", "datePublished"))
+
+
+def timeless(value: Any) -> Any:
+    """A value without what changes by itself: an age such as "18 days ago", and the signature of an address."""
+    if isinstance(value, str):
+        is_address = value.startswith(("http://", "https://")) and "?" in value
+        return (
+            _SIGNATURE.sub("", value).rstrip("?&") if is_address else " ".join(_AGE.sub("…", value).split())
+        )
+    if isinstance(value, Mapping):
+        return sorted(
+            ((str(name), timeless(inner)) for name, inner in value.items() if inner is not None), key=str
+        )
+    # The order of a list is no change.
+    return sorted(map(timeless, value), key=str) if isinstance(value, list | tuple) else value
+
+
+def digest_of(value: object) -> int:
+    return text_number(str(timeless(value)))
+
+
+def _meaning(own: Field, value: Any, locale: str) -> Any:
+    """The typed value. A page and its metadata may word one availability in two ways."""
+    typed = own.typed(value, locale)
+    is_worded = own.name == "availability" and isinstance(value, str) and not re.search(r"\d", value)
+    return typed if not is_worded or in_stock(value) is None else in_stock(value)
+
+
+def digests_of(wrapper: Wrapper, values: Values) -> dict[str, int]:
+    digests = {}
+    for own in wrapper.fields:
+        if (value := values.get(own.name)) is not None:
+            digests[own.name] = digest_of(_meaning(own, value, wrapper.locale))
+            is_short = (
+                isinstance(value, str) and len(value) < _LONGEST_COUNTER and own.type in ("text", "number")
+            )
+            if is_short and (form := _WHOLE_NUMBERS.sub("#", value)) != value:
+                digests[own.name + FORM] = digest_of(form)
+    return digests
+
+
+def _keyed(entries: Sequence[Any]) -> dict[str, Any] | None:
+    """Nested records by what tells them apart, or None if nothing does."""
+    if not all(isinstance(entry, dict) for entry in entries):
+        return None
+    for names in _NESTED_KEYS:
+        keys = [" ".join(str(entry.get(name) or "") for name in names).strip() for entry in entries]
+        if all(keys) and len(set(keys)) == len(keys):
+            return dict(zip(keys, entries, strict=True))
+    return None
+
+
+def nested_changes(name: str, old: Any, new: Any) -> Iterator[dict[str, Any]]:
+    """Which variants, reviews or posts came, went or changed. They are matched by identity, not by position."""
+    before, after = (_keyed(own or []) if isinstance(own or [], list) else None for own in (old, new))
+    for key in (before | after) if before is not None and after is not None else ():
+        first, second = (own.get(key) for own in (before or {}, after or {}))
+        if first is None or second is None:
+            yield {
+                "field": name,
+                "change": "added" if second else "removed",
+                "key": key,
+                "record": second or first,
+            }
+        elif fields := _differing(first, second):
+            yield {"field": name, "change": "changed", "key": key, "fields": fields}
+
+
+def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, list[Any]]:
+    return {
+        name: [old.get(name), new.get(name)]
+        for name in {**old, **new}
+        if digest_of(old.get(name)) != digest_of(new.get(name))
+    }
+
+
+def differences(old_wrapper: Wrapper, old: Values, wrapper: Wrapper, new: Values) -> dict[str, list[Any]]:
+    """Each changed field's old and new value. A field that only one of the wrappers has is no change."""
+    before, after = old_wrapper.record(old), wrapper.record(new)
+    # Under one wrapper, so that a column's new format is no change either.
+    first, second = digests_of(wrapper, old), digests_of(wrapper, new)
+    fields = {
+        name: [before[name], after[name]]
+        for name in after
+        if name in before
+        and first.get(name) != second.get(name)
+        and digest_of(before[name]) != digest_of(after[name])
+    }
+    if ITEMS in old and ITEMS in new and digest_of(old[ITEMS]) != digest_of(new[ITEMS]):
+        is_one = len(old[ITEMS]) == len(new[ITEMS]) == 1
+        fields |= _differing(old[ITEMS][0], new[ITEMS][0]) if is_one else {"items": [old[ITEMS], new[ITEMS]]}
+    return fields

@@ -1,0 +1,189 @@
+"""What a finished run hands to the next, and how complete its refresh was."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sitecluster.policy.visits import Finding
+from sitecluster.records.values.money import as_price
+from sitecluster.refresh.comparison import Comparison
+from sitecluster.refresh.differences import digest_of
+from sitecluster.refresh.history import KINDS
+from sitecluster.refresh.keys import page_key
+from sitecluster.refresh.plan import SitePlan
+from sitecluster.refresh.refresher import pages_by_site
+from sitecluster.refresh.today import (
+    SIGNALS,
+    VALIDATORS,
+    Errand,
+    State,
+    Today,
+    logged_checks,
+    shows_change,
+)
+from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
+from sitecluster.verify.bounds import most_missed
+from sitecluster.verify.coverage import Coverage, NotFollowed
+
+if TYPE_CHECKING:
+    from sitecluster.engine.snapshot import Snapshot
+
+# A URL that no link has named for this many runs is forgotten, so that the memory does not grow.
+_FORGOTTEN_AFTER = 5
+
+
+def remember_pages(
+    snapshot: Snapshot, yesterday: Yesterday, tomorrow: Yesterday, aliases: Mapping[int, int]
+) -> None:
+    """`tomorrow` has its entities. Give it their requests and teasers, the pages that lead to them, and all other URLs."""
+    pages, store = tomorrow.pages, snapshot.store
+    moves = {page_key(c.url): page_key(c.moved_to) for c in logged_checks(store) if c.moved_to}
+    others = {**yesterday.aliases, **aliases, **moves}
+    tomorrow.aliases = {
+        key: end
+        for key, to in others.items()
+        if key not in pages and (end := others.get(to, to) if to not in pages else to) in pages
+    }
+    pages |= {key: page for key, page in yesterday.pages.items() if not page.template and key not in pages}
+
+    def of_entities(packed: str, own: int) -> str:
+        teasers = (
+            t._replace(key=entity)
+            for t in unpack_teasers(packed)
+            if (entity := tomorrow.entity_at(t.key)) and entity != own
+        )
+        return pack_teasers(dict.fromkeys(teasers))
+
+    for check in logged_checks(store):
+        key = page_key(check.url)
+        page = pages.get(key)
+        if check.state in (State.GONE, State.MOVED) and page and not page.template:
+            del pages[key]
+        elif check.state in (State.OTHER, State.NEW) or check.is_of_entity:
+            teasers = of_entities(check.teasers, key)
+            # A list that shows nothing today may be a block page.
+            if page is None and not teasers and not check.is_index:
+                continue
+            page = page or Known(check.url, "")
+            pages[key] = replace(
+                page,
+                request=check.request or page.request,
+                slot=check.slot,
+                checked=tomorrow.run,
+                teasers=teasers or page.teasers,
+                is_index=check.is_index or page.is_index,
+                validators=check.validators or page.validators,
+            )
+    _remember_paths(snapshot, tomorrow)
+    for key, price, rest in (entry for check in logged_checks(store) for entry in check.prices):
+        if entity := tomorrow.entity_at(key):
+            pages[entity].listed = rest * (pages[entity].digests.get("price") == digest_of(as_price(price)))
+    for key, page in list(pages.items()):
+        pages[key] = replace(page, teasers=of_entities(page.teasers, key))
+    tomorrow.met = {key: run for key, run in yesterday.met.items() if run > tomorrow.run - _FORGOTTEN_AFTER}
+    waiting = (
+        entry.url
+        for lane in snapshot.frontier.waiting()
+        if lane.placement.reason is None or lane.placement.reason.cause != "rule"
+        for entry in snapshot.frontier.entries(lane)
+    )
+    # What was not there today may be tomorrow.
+    answered = (
+        visit.url
+        for visit in snapshot.log
+        if (visit.is_answered and not visit.over_limit) or visit.finding is Finding.COPY
+    )
+    removed = {key for key, page in yesterday.pages.items() if page.template}
+    tomorrow.met |= {
+        key: tomorrow.run
+        for urls in (waiting, answered)
+        for url in urls
+        if (key := page_key(url)) not in pages and key not in removed
+    }
+
+
+def _remember_paths(snapshot: Snapshot, tomorrow: Yesterday) -> None:
+    """Add the pages that first linked to a list, such as an index of categories: a new list will show there."""
+    lists = {key for key, page in tomorrow.pages.items() if not page.template}
+    for check in logged_checks(snapshot.store):
+        linked = lists.intersection(teaser.key for teaser in unpack_teasers(check.teasers))
+        if linked and check.state == State.OTHER:
+            lists -= linked
+            tomorrow.pages.setdefault(
+                page_key(check.url), Known(check.url, check.request, check.slot, tomorrow.run)
+            )
+
+
+def judge_signals(yesterday: Yesterday, today: Today, tomorrow: Yesterday) -> None:
+    volatile = today.volatile()
+    proven, disproven = set(yesterday.proven), set(yesterday.disproven)
+    for pages in pages_by_site(yesterday).values():
+        plan = SitePlan(pages, yesterday, today, ())
+        proven |= {
+            signal.name for signal in SIGNALS if plan.has_shown_change(signal) and signal in plan.trusted
+        }
+        disproven.update([VALIDATORS] * (not plan.trusts_validators))
+        for key, check in plan.checks.items():
+            if (
+                check.state == State.READ
+                and shows_change(check, volatile)
+                and key in today.spoken[Errand.DATE] - today.flagged[Errand.DATE]
+            ):
+                disproven.add(Errand.DATE.name)
+    tomorrow.sweeping = sorted(today.sweeping())
+    tomorrow.proven, tomorrow.disproven, tomorrow.volatile = (
+        sorted(proven - disproven),
+        sorted(disproven),
+        sorted(volatile),
+    )
+
+
+def refresh_coverage(
+    yesterday: Yesterday, today: Today, comparison: Comparison, account: Coverage
+) -> Coverage:
+    """The bound is on stale records of known entities. The crawl's own `account` speaks of what may be new."""
+    sites = {}
+    pages_of = pages_by_site(yesterday)
+    for site in {**pages_of, **comparison.counts}:
+        plan, counts = SitePlan(pages_of.get(site, {}), yesterday, today, ()), comparison.counts[site]
+        unread = {key for key in plan.entities if key not in plan.checks or plan.checks[key].is_unread}
+        audited = sum(check.is_of_entity or check.state == State.GONE for check in plan.audits.values())
+        if any(map(today.listed_price, unread)):
+            # The pages that proved the lists' prices are the sample of those that took them.
+            audited += sum(check.errand in SIGNALS for check in plan.checks.values())
+        coverage = sites[site] = Coverage(
+            "changes", sum(counts[kind] for kind in KINDS), len(unread), 0, audited, len(plan.finds)
+        )
+        if unread:
+            example = yesterday.pages[min(unread)]
+            patterns = (
+                text
+                for own in yesterday.wrappers
+                if own.template == example.template
+                for text in own.patterns
+            )
+            coverage.not_followed = [NotFollowed(next(patterns, "/{**}"), len(unread), audited, example.url)]
+        own = account.sites.get(site)
+        coverage.doubts = [
+            *_doubts(plan, counts["unsettled"], comparison),
+            *(own.doubts if own and yesterday.has_lists else ()),
+        ]
+        if not coverage.doubts:
+            coverage.bound = most_missed(len(unread), audited, min(len(plan.finds), audited))
+    return Coverage.of_sites("changes", sites)
+
+
+def _doubts(plan: SitePlan, unsettled: int, comparison: Comparison) -> Iterator[str]:
+    if unsettled or not plan.is_answering:
+        yield (
+            f"{unsettled:,} records could not be checked, since their pages answered with an error or another page, as in "
+            "an outage or a block. They are kept as they were, and the next run asks again. A longer DOWNLOAD_DELAY may help."
+        )
+    elif failed := plan.failed_lists:
+        yield f"{len(failed):,} lists, such as {failed[0]}, could not be read, so new pages may be missing. Run the crawl again."
+    if failed := plan.failed_additions:
+        yield f"{len(failed):,} new pages, such as {failed[0]}, failed or were too large to read, and have no record. The next run asks again."
+    if names := ", ".join(sorted(comparison.lost_fields)):
+        yield f"The pages no longer show {names} as they did, so those values are null. Give new values in SITECLUSTER_EXAMPLES."
