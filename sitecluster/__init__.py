@@ -4,22 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sitecluster.api.extracting import Wrapper, extract
+    from sitecluster.api.run import Run
+    from sitecluster.api.scraping import scrape
     from sitecluster.crawl.addon import Addon
     from sitecluster.learn.cluster import cluster
     from sitecluster.model.model import Model
     from sitecluster.model.templates import Match, Template
     from sitecluster.search.hubs.hub_model import cluster_hubs
 
-__all__ = ["Addon", "Match", "Model", "Template", "cluster", "cluster_hubs"]
+__all__ = [
+    "Addon",
+    "Match",
+    "Model",
+    "Run",
+    "Template",
+    "Wrapper",
+    "cluster",
+    "cluster_hubs",
+    "extract",
+    "scrape",
+]
 
 # Imported on first use, so that `sitecluster --help` loads neither Scrapy nor numpy.
 _HOMES = {
     "Addon": "crawl.addon",
     "Match": "model.templates",
     "Model": "model.model",
+    "Run": "api.run",
     "Template": "model.templates",
+    "Wrapper": "api.extracting",
     "cluster": "learn.cluster",
     "cluster_hubs": "search.hubs.hub_model",
+    "extract": "api.extracting",
+    "scrape": "api.scraping",
 }
 
 

@@ -20,8 +20,8 @@ from sitecluster.cli import (
     hubs,
     report,
 )
-from sitecluster.cli.console import say
 from sitecluster.errors import InputError, StateError
+from sitecluster.output.console import say
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _EXAMPLES = """\b

@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from sitecluster.cli.console import say
 from sitecluster.cli.reading import gather, input_options, read
+from sitecluster.output.console import say
 
 
 @click.command("classify", epilog="Example: sitecluster classify model.json urls.txt > templates.tsv")

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from sitecluster.cli.console import say, show_templates
 from sitecluster.cli.reading import cluster_records, input_options, jobs_option, read
 from sitecluster.files import check_writable, replacing
+from sitecluster.output.console import say, show_templates
 
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from sitecluster.cli.console import say
+from sitecluster.output.console import say
 
 _SHOWN_RECORDS = 3
 
@@ -27,10 +27,10 @@ _SHOWN_RECORDS = 3
 )
 def command(output: Path, serve: int | None) -> None:
     """Crawl a small local shop, print its templates, show what focus saves, and write its records."""
-    from sitecluster.cli.console import show_templates
     from sitecluster.demo.server import Server
     from sitecluster.demo.shop import Shop
     from sitecluster.model.model import Model
+    from sitecluster.output.console import show_templates
 
     shop = Shop()
     with Server(shop.answer, serve or 0) as server, TemporaryDirectory() as scratch:

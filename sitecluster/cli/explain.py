@@ -10,7 +10,7 @@ from sitecluster.files import printable
 @click.argument("source", metavar="DIR_OR_MODEL")
 @click.argument("url")
 def command(source: str, url: str) -> None:
-    """Give a URL's pattern, template and role, and the crawl's verdict with its evidence."""
+    """Say which template a URL has, and why the crawl fetched or skipped it."""
     from sitecluster.cli.sources import crawl_in, load_model
     from sitecluster.inputs.context import clean_url
     from sitecluster.output.explain import explain_by_crawl, explain_by_model

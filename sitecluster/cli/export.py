@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from sitecluster.cli.console import say
 from sitecluster.cli.reading import input_options, jobs_option, spool_and_cluster
 from sitecluster.errors import InputError
+from sitecluster.output.console import say
 
 _ROLES = ["target", "path", "duplicate", "trap", "other", "unknown"]
 
@@ -70,9 +70,10 @@ def command(
     **options: Any,
 ) -> None:
     """Write one clean dataset per template, from a crawl's folder or any input that has HTML."""
-    from sitecluster.cli.sources import crawl_in, say_if_pages_lack
+    from sitecluster.cli.sources import crawl_in
     from sitecluster.output.datasets.writing import Wishes, check_destination, write_dataset
     from sitecluster.output.results import Results
+    from sitecluster.output.words import unkept_warnings
     from sitecluster.pages.spool import Spool
 
     wishes = Wishes(**options)
@@ -105,7 +106,8 @@ def command(
         )
     if snapshot:
         short = [t for t in model.templates if written.get(t.id, wishes.per_template) < wishes.per_template]
-        say_if_pages_lack(short, kept)
+        for warning in unkept_warnings(short, kept):
+            say(f"warning: {warning}")
     for entry in index["templates"]:
         click.echo(
             f"{entry['id']}  {entry['name']:<16}{entry['pages']:>4} pages  {len(entry['fields']):>3} fields  {', '.join(entry['patterns'][:2])}"

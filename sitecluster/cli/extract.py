@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
-from sitecluster.cli.console import say
 from sitecluster.cli.reading import input_options, jobs_option, spool_and_cluster
-from sitecluster.errors import InputError
 from sitecluster.files import check_writable
+from sitecluster.output.console import say
+from sitecluster.output.words import counted
 
 _SHOWN_NOTES = 20
 
@@ -69,17 +68,9 @@ def command(
     **reading: Any,
 ) -> None:
     """Write a record for every page or row, from a crawl's folder or any input that has HTML."""
-    from sitecluster.cli.sources import crawl_in, say_if_pages_lack
-    from sitecluster.output.records.of_crawl import (
-        crawl_extraction,
-        distinct_rows,
-        masked,
-        named_templates,
-        remembered_rows,
-        teaching_from,
-    )
-    from sitecluster.output.results import Results
-    from sitecluster.records.extracting import Extraction
+    from sitecluster.api.extracting import table_of_crawl, table_of_pages
+    from sitecluster.cli.sources import crawl_in
+    from sitecluster.output.records.of_crawl import teaching_from
     from sitecluster.records.file import save_wrappers
     from sitecluster.records.learning import Wishes
     from sitecluster.records.overview import Overview
@@ -88,50 +79,26 @@ def command(
     check_suffix(output)
     for path in filter(None, (output, save_wrapper)):
         check_writable(path, [*sources, str(examples)])
-    overview = Overview()
     with ExitStack() as stack:
-        snapshot = stack.enter_context(crawl_in(sources[0], others=sources[1:]))
-        teaching = teaching_from(examples, wrapper, Path(sources[0]) if snapshot else None)
+        snapshot, folder = stack.enter_context(crawl_in(sources[0], others=sources[1:])), Path(sources[0])
+        teaching = teaching_from(examples, wrapper, folder if snapshot else None)
         teaching.wishes = Wishes(rows, markdown)
-        mask = snapshot.mask if snapshot else str
-        kept: Counter[str] = Counter()
-        notes: list[str] = []
-        table = snapshot and remembered_rows(snapshot.store)
-        if snapshot and table and not (examples or wrapper or names or markdown or rows is not None):
-            (wrappers, found), templates = table, Results(snapshot).summary.model.templates
-        elif snapshot:
-            results = Results(snapshot)
-            if results.summary.change_counts:
-                raise InputError(
-                    f"the last run in {sources[0]} was a refresh, which keeps only the pages that it fetched; to change the "
-                    "fields, give these options to sitecluster crawl"
-                )
-            extraction = stack.enter_context(crawl_extraction(results, teaching, names))
-            templates, wrappers, notes = (
-                results.summary.model.templates,
-                extraction.wrappers,
-                extraction.notes,
-            )
-            kept.update(template or "" for _, template in results.kept_pages())
-            found = distinct_rows(extraction.rows(), results.copies())
+        if snapshot:
+            is_changed = bool(examples or wrapper or names or markdown or rows is not None)
+            table = stack.enter_context(table_of_crawl(snapshot, folder, teaching, names, is_changed))
         else:
-            spool, clustering = stack.enter_context(spool_and_cluster(sources, **reading))
-            templates = clustering.model.templates
-            chosen = named_templates(templates, names) if names else templates
-            extraction = Extraction(chosen, spool, clustering.assignments.templates().get, teaching)
-            wrappers, notes, found = extraction.wrappers, extraction.notes, extraction.rows()
-        if not wrappers:
-            raise InputError(
-                f"{sources[0]} has no kept page to extract from; crawl with --records to keep them all"
+            table = table_of_pages(
+                *stack.enter_context(spool_and_cluster(sources, **reading)), teaching, names
             )
-        records = overview.watch(masked(row.record(raw), mask) for row in found)
+        overview = Overview(names={template.id: template.name for template in table.templates})
+        records = overview.watch(table.records(raw))
         write_records(output, exploded(records, explode) if explode else records)
     if save_wrapper:
-        save_wrappers(wrappers, save_wrapper, mask)
-    for line in overview.lines({template.id: template.name for template in templates}):
+        save_wrappers(table.wrappers, save_wrapper, table.mask)
+    for line in overview.lines():
         say(line)
-    for note in notes[:_SHOWN_NOTES]:
+    for note in table.notes[:_SHOWN_NOTES]:
         say(f"note: {note}")
-    if snapshot:
-        say_if_pages_lack([own for own in templates if own.id in overview.counts], kept)
-    say(f"wrote {overview.counts.total():,} records to {output}")
+    for warning in table.lacking(overview.templates):
+        say(f"warning: {warning}")
+    say(f"wrote {counted(overview.total, 'record')} to {output}")

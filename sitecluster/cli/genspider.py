@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from sitecluster.cli.console import say
 from sitecluster.cli.extract import examples_option, wrapper_option
 from sitecluster.errors import InputError
+from sitecluster.output.console import say
 
 
 @click.command("genspider", epilog="Example: sitecluster genspider run --out shop")

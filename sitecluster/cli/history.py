@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
-from sitecluster.cli.console import say
 from sitecluster.errors import InputError
 from sitecluster.files import check_writable, printable
+from sitecluster.output.console import say
 
 
 @click.command("history", epilog="Example: sitecluster history run --field price --out prices.csv")
 @click.argument("source", metavar="DIR")
-@click.option("--url", metavar="URL", help="Only the changes of this entity.")
+@click.option("--url", metavar="URL", help="Only the changes of the record with this URL.")
 @click.option("--field", metavar="NAME", help="Only the changes of this field.")
 @click.option(
     "-o", "--out", "output", metavar="TABLE", type=Path, help="A .jsonl, .csv, .xlsx or .parquet file."

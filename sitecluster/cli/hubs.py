@@ -2,10 +2,10 @@
 
 import click
 
-from sitecluster.cli.console import say, show_templates
-from sitecluster.cli.running import browser_option, login_options, run_spider, setting_option
+from sitecluster.cli.running import browser_option, login_options, setting_option, settings_in
 from sitecluster.errors import InputError
 from sitecluster.files import check_writable, replacing
+from sitecluster.output.console import progress, say, show_templates
 
 
 @click.command(
@@ -43,6 +43,7 @@ def command(
     header: tuple[str, ...],
 ) -> None:
     """Learn a site's URL patterns from its search results, without fetching a result."""
+    from sitecluster.api.running import run_spider
     from sitecluster.crawl.search.hub_spider import HubSpider
     from sitecluster.model.model import Model, model_json
 
@@ -58,12 +59,14 @@ def command(
     }
     settings = {f"SITECLUSTER_{name}": value for name, value in settings.items()}
 
-    def describe(crawler: object) -> str:
-        return f"{crawler.stats.get_value('response_received_count', 0):,} requests made"  # type: ignore[attr-defined]
-
-    crawler = run_spider(
-        HubSpider, {**settings, "SITECLUSTER_BROWSER": browser}, overrides, describe, url=url, method=method
-    )
+    with progress() as show:
+        crawler = run_spider(
+            HubSpider,
+            {**settings, "SITECLUSTER_BROWSER": browser, **settings_in(overrides)},
+            lambda crawler: show(f"{crawler.stats.get_value('response_received_count', 0):,} requests made"),
+            url=url,
+            method=method,
+        )
     spider = crawler.spider
     assert isinstance(spider, HubSpider)
     searcher = spider.searcher
@@ -77,6 +80,6 @@ def command(
         match.pattern for template in model.templates if template.entity for match in template.patterns
     ]
     say(
-        f"{len(searcher.hubs)} hubs from {searcher.requests} requests through {searcher.search}; wrote {output}"
+        f"{len(searcher.hubs)} result pages from {searcher.requests} requests through {searcher.search}; wrote {output}"
     )
-    say(f"entities: {', '.join(entities) or 'no pattern stands out'}")
+    say(f"the results are at: {', '.join(entities) or 'no pattern stands out'}")

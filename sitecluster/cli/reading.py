@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from sitecluster.cli.console import progress, say
 from sitecluster.errors import InputError
+from sitecluster.output.console import progress, say
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -118,17 +118,9 @@ def spool_and_cluster(
     sources: Sequence[str], url_column: str | None, base_url: str | None, jobs: int | None
 ) -> Iterator[tuple["Spool", "Clustering"]]:
     """An input's pages, and their templates."""
+    from sitecluster.api.extracting import spooled
     from sitecluster.learn.options import Options
-    from sitecluster.pages.page import Page
     from sitecluster.pages.spool import Spool
 
-    def spooled() -> Iterator[Any]:
-        for record in read(sources, url_column, base_url):
-            if isinstance(record, Page):
-                spool.add(record)
-            yield record
-        if not any(spool):
-            raise InputError("the input has no HTML, only URLs")
-
     with closing(Spool()) as spool:
-        yield spool, cluster_records(spooled(), Options(), (), jobs)
+        yield spool, cluster_records(spooled(read(sources, url_column, base_url), spool), Options(), (), jobs)

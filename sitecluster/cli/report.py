@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from sitecluster.cli.console import say
 from sitecluster.files import check_writable
+from sitecluster.output.console import say
 
 
 @click.command("report", epilog="Example: sitecluster report run -o report.html")

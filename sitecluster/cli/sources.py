@@ -1,14 +1,12 @@
 """Arguments that name a crawl's folder or a model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sitecluster.cli.console import say
 from sitecluster.errors import InputError
 from sitecluster.model.model import Model
-from sitecluster.model.templates import Template
 
 if TYPE_CHECKING:
     from sitecluster.engine.snapshot import Snapshot
@@ -35,12 +33,3 @@ def crawl_in(source: str, others: Sequence[str] = ()) -> Iterator["Snapshot | No
         yield snapshot
     finally:
         snapshot.store.close(finished=False)
-
-
-def say_if_pages_lack(templates: Iterable[Template], kept: Mapping[str, int]) -> None:
-    for template in templates:
-        if 0 < kept.get(template.id, 0) < template.pages:
-            say(
-                f"warning: the crawl fetched {template.pages:,} pages of {template.name or template.id}, but kept "
-                f"{kept[template.id]:,}; crawl with --records, or SITECLUSTER_KEEP_PAGES=all, to keep them all"
-            )

@@ -4,7 +4,6 @@ from scrapy.core.scheduler import Scheduler as StockScheduler
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
-from sitecluster.crawl.browser import configure_browser
 from sitecluster.crawl.commands import is_only_looking, refuse_to_start
 from sitecluster.crawl.compat import check_scrapy
 from sitecluster.crawl.feeds.storage import use_own_file_storage
@@ -59,4 +58,9 @@ class Addon:
                 "DOWNLOADER_MIDDLEWARES", BudgetMiddleware, BUDGET_PRIORITY
             )
         if config.browser:
+            from sitecluster.crawl.browser import configure_browser
+            from sitecluster.crawl.rendering import RenderingMiddleware
+
             configure_browser(settings, config.browser_path)
+            # Between retries and the collector, which so sees only the answer that counts.
+            settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", RenderingMiddleware, 545)

@@ -14,7 +14,9 @@ from sitecluster.pages.links import links_in
 
 JSON_KEY = "sitecluster_json"
 """In a request's meta: if it gives JSON, that is a page."""
-_REFUSALS = [400, 404, 405, 410, 416, 422]
+PART_KEY = "_sitecluster_part"
+"""Where one URL gives all pages of a list, the number of records before this page."""
+_REFUSALS = [400, 403, 404, 405, 410, 416, 422]
 _MOST_GUESSES = 3
 
 State = dict[str, Any]
@@ -48,12 +50,17 @@ def _page_of(response: Response) -> ApiPage:
 
 
 def ask_for(ask: Ask, callback: Any, state: State) -> Request:
-    meta = {JSON_KEY: True, "handle_httpstatus_list": _REFUSALS * ask.is_guess}
-    headers = {"Accept": "application/json, text/html;q=0.9, */*;q=0.8"} | (
-        {"Content-Type": "application/json"} if ask.body else {}
-    )
+    # A browser would wrap the JSON in a page.
+    meta = {JSON_KEY: True, "handle_httpstatus_list": _REFUSALS, "playwright": False}
+    headers = {"Accept": "application/json, text/html;q=0.9, */*;q=0.8"}
+    headers |= {"Content-Type": "application/json"} if ask.body else {}
+    arguments = {"state": state | {"is_guess": ask.is_guess}}
+    is_repeated = state.get("repeats", False)
     method = "POST" if ask.body else "GET"
-    return Request(ask.url, callback, method, headers, ask.body, meta=meta, cb_kwargs={"state": state})
+    meta |= {PART_KEY: state.get("count", 0)} if ask.body or is_repeated else {}
+    return Request(
+        ask.url, callback, method, headers, ask.body, meta=meta, cb_kwargs=arguments, dont_filter=is_repeated
+    )
 
 
 class ApiStep:
@@ -67,19 +74,29 @@ class ApiStep:
         self.total = page.total or before.get("total")
         asks = page.asks(self.count) if self.has_news else [Ask(*own) for own in before.get("untried", ())]
         self.next = asks[0] if asks else None
+        self._was_refused = response.status >= 400 and not before.get("is_guess")
         last = [*before.get("last", ())[:1], shown] if self.has_news else before.get("last", [])
         self.state: State = {
             "count": self.count,
             "total": self.total,
             "last": last,
             "untried": list(map(list, asks[1:_MOST_GUESSES])),
+            "is_whole": before.get("is_whole", True),
+            # A cursor may stay the same, while the server keeps the place in the list.
+            "repeats": bool(self.next and self.next.url == response.url and not self.next.body),
+            "link": before.get("link"),
         }
-        self._began_at_the_start = before.get("is_whole", True)
-        self.state["is_whole"] = self._began_at_the_start
+        key, start, end = before.get("link") or ("", "", "")
+        self.links = [f"{start}{row[key]}{end}" for row in page.rows if key in row]
+        """Those that the page's scripts would have made of the records."""
 
     def doubts(self, url: str) -> Iterator[str]:
-        if self.next is None and self._began_at_the_start and self.total and self.count < self.total:
-            yield (
-                f"The API says that it has {self.total:,} records, and gave {self.count:,} up to {url}. If it has a "
-                "parameter for its pages, put that into the start URL."
+        if self.next is None and self.state["is_whole"] and self.total and self.count < self.total:
+            advice = (
+                "It refused that page."
+                if self._was_refused
+                else "If it has a parameter for its pages, put that into the start URL."
             )
+            yield f"The API says that it has {self.total:,} records, and gave {self.count:,} up to {url}. {advice}"
+        elif self._was_refused:
+            yield f"The API named {url} as its next page, and refused it. The records from there on are missing."

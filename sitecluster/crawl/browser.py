@@ -85,10 +85,15 @@ def browser_meta(step: Any, *args: Any) -> dict[str, Any]:
     }
 
 
-def render_in_browser(request: Request, rounds: int = 0) -> None:
+def is_for_a_page(request: Request) -> bool:
+    """Whether a request may go to the browser. A `playwright` key in its meta has decided that already."""
     is_page = request.method == "GET" and not request.url.partition("?")[0].endswith(_NOT_PAGES)
-    if is_page and "playwright" not in request.meta:
-        request.meta.update(browser_meta(settle, rounds))
+    return is_page and "playwright" not in request.meta
+
+
+def render_in_browser(request: Request, rounds: int = 0, hands_over: bool = False) -> None:
+    if is_for_a_page(request):
+        request.meta.update(browser_meta(settle, rounds, hands_over))
 
 
 def seen_in_browser(request: Request) -> Seen | None:

@@ -107,6 +107,9 @@ class PageGuard:
             await page.context.add_cookies(cookies)
             done.add(origin)
 
+    def is_on_site(self, url: str) -> bool:
+        return self._access.gate.why_not(url) is None
+
     def start_pressing(self, press: Press, forms: list[str]) -> None:
         """From now on the page's requests are our doing. `forms` are the addresses of forms that must not be sent."""
         self._press, self._forms = press, set(map(_address, forms))

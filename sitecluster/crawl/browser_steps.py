@@ -1,11 +1,14 @@
 """What is done with a page in the browser: waiting for it, growing its lists, and typing in its search box."""
 
+import json
 from collections.abc import Awaitable, Iterator
 from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from sitecluster.crawl.browser_guard import Press, guard_of
+from sitecluster.pages.api_pages import Ask
+from sitecluster.pages.list_calls import Call, FoundApi, api_behind
 from sitecluster.pages.scripted import MORE_WORDS
 from sitecluster.search.results.hub import NEXT_WORDS
 from sitecluster.store.scripted import Seen
@@ -69,6 +72,7 @@ _SELECTOR_OF = """box => {
     return box.name ? `[name="${CSS.escape(box.name)}"]` : '[data-sitecluster]';
 }"""
 _LINKS = "() => [...document.links].map(link => link.href)"
+_NOTED_LINKS = "() => [...window.siteclusterLinks.keys()].slice(0, 2000)"
 _RESTORE_LINKS = """() => {
     const links = window.siteclusterLinks, shown = new Set([...document.links].map(link => link.href));
     for (const [href, textContent] of links) if (!shown.has(href))
@@ -95,6 +99,8 @@ _ASK_FOR_MORE = """words => {
 # A JSON answer is a list's data if it holds the text or the address of so many of the page's links.
 _SHARED_LINKS = 3
 _READ_ANSWERS = 20
+# Two calls show how a list is paged.
+_ROUNDS_OF_A_LOOK = 2
 _answers: "WeakKeyDictionary[Any, list[Any]]" = WeakKeyDictionary()
 
 
@@ -147,8 +153,26 @@ async def _endpoints(page: Any, links: list[list[str]]) -> list[str]:
     return list(found.values())
 
 
-async def settle(page: Any, rounds: int = 0) -> Seen | None:
-    """Wait for a page's scripts, and then grow its lists so many times at most."""
+async def _api_of(page: Any) -> FoundApi | None:
+    from playwright.async_api import Error
+
+    calls, guard = [], guard_of(page)
+    for answer in _answers[page]:
+        with suppress(Error, ValueError, RecursionError):
+            asked = answer.request
+            is_repeatable = asked.method == "GET" or (
+                asked.method == "POST" and json.loads(asked.post_data or "")
+            )
+            if is_repeatable and guard and guard.is_on_site(answer.url):
+                calls.append(Call(Ask(answer.url, asked.post_data), await answer.json(), answer.headers))
+    return api_behind(calls, await page.evaluate(_NOTED_LINKS))
+
+
+async def settle(page: Any, rounds: int = 0, hands_over: bool = False) -> Seen | None:
+    """Wait for a page's scripts, and then grow its lists so many times at most.
+
+    With `hands_over`, a list is left to the spider as soon as plain requests can read the rest.
+    """
     from playwright.async_api import Error
 
     for _ in range(3):
@@ -157,7 +181,7 @@ async def settle(page: Any, rounds: int = 0) -> Seen | None:
             with suppress(Error):
                 await page.wait_for_load_state("networkidle", timeout=5000)
             await page.evaluate(_SETTLED, [200, 3000])
-            return await _grow(page, rounds) if page in _answers else None
+            return await _grow(page, rounds, hands_over=hands_over) if page in _answers else None
     return None
 
 
@@ -174,17 +198,22 @@ async def _lengthen(page: Any, rounds: int, press: Press, own: str, script: str,
     return is_growing
 
 
-async def _grow(page: Any, rounds: int, own: str = "") -> Seen | None:
+async def _lengthen_either_way(page: Any, rounds: int, own: str) -> bool:
     is_growing = await _lengthen(page, rounds, Press.MORE, own, _ASK_FOR_MORE, MORE_WORDS)
-    if not own:
-        # A typed search turns its pages itself, and keeps each one.
-        is_growing |= await _lengthen(
-            page, rounds, Press.NEXT, own, _CLICK_NEXT, [NEXT_WORDS.pattern, own, True]
-        )
+    # A typed search turns its pages itself, and keeps each one.
+    turning = [NEXT_WORDS.pattern, own, True]
+    return (not own and await _lengthen(page, rounds, Press.NEXT, own, _CLICK_NEXT, turning)) or is_growing
+
+
+async def _grow(page: Any, rounds: int, own: str = "", hands_over: bool = False) -> Seen | None:
+    first = min(rounds, _ROUNDS_OF_A_LOOK) if hands_over else rounds
+    is_growing = await _lengthen_either_way(page, first, own)
+    api = await _api_of(page) if is_growing and hands_over else None
+    if is_growing and not api and first < rounds:
+        is_growing = await _lengthen_either_way(page, rounds - first, own)
     endpoints = await _endpoints(page, await page.evaluate(_RESTORE_LINKS))
-    return (
-        Seen(page=page.url, endpoints=endpoints, is_cut_off=is_growing) if endpoints or is_growing else None
-    )
+    seen = Seen(page=page.url, endpoints=endpoints, is_cut_off=is_growing and not api, api=api)
+    return seen if endpoints or is_growing else None
 
 
 async def _after(page: Any, action: Awaitable[object]) -> bool:

@@ -15,6 +15,7 @@ from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, ROBOTS_UNREAD, Reason
 from sitecluster.output.results import Results, write_coverage
 from sitecluster.output.table import table_text
 from sitecluster.output.warnings import unmatched_warnings, why_nothing
+from sitecluster.output.words import SHOWN_DOUBTS
 from sitecluster.urls.parsing import site_of
 from sitecluster.verify.coverage import Coverage
 
@@ -23,7 +24,6 @@ logger = logging.getLogger("sitecluster")
 results_written = object()
 """A signal, sent with `results` once the crawl's files are written."""
 
-_SHOWN_DOUBTS = 20
 RECORDS_FAILED = "sitecluster/records_failed"
 STOPPED = "sitecluster/stopped_sites"
 _ADVICE = {
@@ -134,7 +134,7 @@ def _write_records(extension: CrawlExtension, results: Results, is_over: bool) -
             concluding.write(is_over)
         except InputError as error:
             logger.error(
-                "No records were written: %s. The pages are kept; mend that, and run it again",
+                "No records were written: %s. The pages are kept, so correct that and run it again",
                 printable(str(error)),
             )
             fail_command()
@@ -160,8 +160,8 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool)
         logger.warning("%s", warning)
     if any(policy.growth.pages for policy in snapshot.sites):
         logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
-    if results.summary.columns:
-        logger.info("Records:\n%s", "\n".join(map(printable, results.summary.columns)))
+    if table := results.summary.table:
+        logger.info("Records:\n%s", "\n".join(map(printable, table.lines())))
     for endpoint, page in results.summary.endpoints.items():
         logger.info("The list on %s comes from %s", printable(page), printable(endpoint))
     if counts := results.summary.change_counts:
@@ -169,10 +169,8 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool)
     if coverage := results.summary.coverage:
         logger.info("%s", coverage.sentence)
         extension.crawler.stats.set_value("sitecluster/coverage/status", coverage.status)
-        for doubt in coverage.doubts[:_SHOWN_DOUBTS]:
-            logger.log(
-                logging.WARNING if snapshot.conclusion.is_finished else logging.INFO,
-                "%s",
-                printable(doubt),
-            )
+        for doubt in coverage.doubts[:SHOWN_DOUBTS]:
+            # The command shows them itself, after all else.
+            is_news = snapshot.conclusion.is_finished and not extension.access.is_own_spider
+            logger.log(logging.WARNING if is_news else logging.INFO, "%s", printable(doubt))
     return results

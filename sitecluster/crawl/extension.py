@@ -10,14 +10,14 @@ from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 
 from sitecluster.crawl.access import Access
-from sitecluster.crawl.api_paging import JSON_KEY, is_json_answer
+from sitecluster.crawl.api_paging import JSON_KEY, PART_KEY, is_json_answer
 from sitecluster.crawl.boundary import Boundary
 from sitecluster.crawl.commands import refuse_to_start
 from sitecluster.crawl.compat import check_scrapy
 from sitecluster.crawl.feeds.keeper import FeedKeeper, check_feeds
 from sitecluster.crawl.in_flight import InFlight
 from sitecluster.crawl.redis_settings import join_redis
-from sitecluster.crawl.requests import META_KEY, serialise
+from sitecluster.crawl.requests import IS_WHOLE, META_KEY, serialise
 from sitecluster.crawl.transport import Transports
 from sitecluster.crawl.user_components import newest_first, uses_redis
 from sitecluster.engine.config import Config, read_config
@@ -26,6 +26,7 @@ from sitecluster.engine.opening import choose_folder, load_saved_model, open_loc
 from sitecluster.engine.rules_watcher import RulesWatcher
 from sitecluster.errors import InputError, StateError
 from sitecluster.frontier.links import NOT_MODIFIED, Label, Lease, Offer, Reply
+from sitecluster.hashing import text_number
 from sitecluster.pages.html import MAX_PAGE_BYTES
 from sitecluster.pages.json_tree import tree_of
 from sitecluster.pages.scripted import ScriptHint
@@ -212,16 +213,19 @@ class CrawlExtension:
         reads_json = not self.access.is_own_spider or bool(
             request.meta.get(JSON_KEY) or lease.link.start or lease.link.example
         )
-        label = self.crawl.read(
-            lease, reply_of(response, lease.entry.url if is_rewritten else None, reads_json)
-        )
+        url = lease.entry.url if is_rewritten else response.url
+        if PART_KEY in request.meta:
+            url += f"#{request.meta[PART_KEY]}"
+        elif request.method == "POST" and is_json_answer(response):
+            url += f"#{text_number(request.body.decode('latin-1')):x}"
+        label = self.crawl.read(lease, reply_of(response, url, reads_json))
         self.crawl.secret_log.note_login(self.access.gate.is_logged_in)
         request.meta[META_KEY] = {"template": label.template, "pattern": label.pattern}
         # Only its callback can tell whether the items of the user's spider have changed.
         if label.is_needless and (self.access.is_own_spider or response.status == NOT_MODIFIED):
             request.callback = _pass_over
         if label.is_page and isinstance(response, HtmlResponse):
-            if "playwright" not in response.flags:
+            if not {"playwright", IS_WHOLE}.intersection(response.flags):
                 flight = self.crawl.flight(lease)
                 self.script_hint.look_at(
                     response.url, response.selector.root, bool(flight and flight.may_be_a_target)

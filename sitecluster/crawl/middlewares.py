@@ -10,13 +10,11 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
-from sitecluster.crawl.browser import render_in_browser, seen_in_browser
 from sitecluster.crawl.extension import CrawlExtension, start_ended
 from sitecluster.crawl.manners import PostponedError, RobotsUnreadError
 from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.crawl.transport import transport_of
 from sitecluster.frontier.lanes import ROBOTS_UNREAD
-from sitecluster.store.scripted import log_seen
 
 
 def _is_as_plain_as_ours(request: Request) -> bool:
@@ -46,8 +44,6 @@ class CollectorMiddleware:
                 ready = extension.take_example(request.url)
                 if ready and _is_as_plain_as_ours(request):
                     return ready.replace(request=request)
-        if extension.config.browser:
-            render_in_browser(request, extension.config.browser_rounds)
         return None
 
     def process_exception(self, request: Request, exception: Exception) -> None:
@@ -63,8 +59,6 @@ class CollectorMiddleware:
     def process_response(self, request: Request, response: Response) -> Response:
         extension = self._extension
         with extension.boundary.around("reading a page"):
-            if extension.config.browser and (seen := seen_in_browser(request)):
-                log_seen(extension.store, seen)
             if lease := extension.in_flight.lease_of(request):
                 extension.read(lease, request, response)
             elif isinstance(response, HtmlResponse) and not request.meta.keys() & {

@@ -16,6 +16,11 @@ STEERABLE_KEY = "_sitecluster_steerable"
 SENT_KEY = "_sitecluster_sent"
 """It marks a request that is out, so that one which a middleware makes of it can be told."""
 
+FOUND_API = "_sitecluster_api"
+"""The API that the browser saw a page's list come from, if plain requests can read the rest."""
+IS_WHOLE = "sitecluster_whole"
+"""In a request's meta, the browser must read all of its lists. Among a response's flags, it needs no browser."""
+
 _PLAIN_TYPES = frozenset(("str", "int", "float", "bool", "NoneType", "_ElementUnicodeResult"))
 
 

@@ -22,7 +22,7 @@ from sitecluster.crawl.closing import results_written
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import ANYWHERE
 from sitecluster.crawl.manners import MannersMiddleware, RobotsUnreadError
-from sitecluster.crawl.requests import KEEP_KEY, STEERABLE_KEY
+from sitecluster.crawl.requests import FOUND_API, IS_WHOLE, KEEP_KEY, STEERABLE_KEY
 from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
 from sitecluster.inputs.fetching import USER_AGENT
@@ -232,7 +232,11 @@ class SiteSpider(Spider):
                 and (file := data_file_of(root, response.url))
             ):
                 yield from self._follow([file], {JSON_KEY: True, KEEP_KEY: True})
-        if _MAY_NAME_AN_API.search(response.body):
+        if found := response.meta.get(FOUND_API):
+            link = [found["key"], found["before"], found["after"]]
+            state = {"is_whole": False, "link": link, "rendered": response.url}
+            yield from self._ask_api(Ask(found["url"], found["body"], is_guess=True), state)
+        elif "playwright" not in response.flags and _MAY_NAME_AN_API.search(response.body):
             for url in endpoints_in(root, response.url) if loads_its_list(root) else ():
                 yield from self._ask_api(Ask(url, is_guess=True), {"is_whole": False, "page": response.url})
 
@@ -255,6 +259,10 @@ class SiteSpider(Spider):
             extension.crawl.refuse(lease, None)
         if extension and step.has_news and state and "page" in state:
             extension.script_hint.explain(state["page"])
+        if state and "rendered" in state and not step.links:
+            # The API answers only the page's own scripts.
+            yield Request(state["rendered"], self.parse, meta={IS_WHOLE: True}, dont_filter=True)
+        yield from self._follow(step.links, {STEERABLE_KEY: True})
         for doubt in step.doubts(response.url):
             self._doubt(doubt)
         if step.next and (state or not response.meta.get(JSON_KEY)):

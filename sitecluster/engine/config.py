@@ -49,6 +49,7 @@ DEFAULTS: dict[str, Any] = {
     "COOKIES": None,
     "HEADER": [],
     "BROWSER": False,
+    "BROWSER_ALWAYS": False,
     "BROWSER_PATH": None,
     "BROWSER_ROUNDS": 200,
     "REDIS_KEY": "%(spider)s:sitecluster",
@@ -96,6 +97,7 @@ class Config:
     cookies_file: Path | None
     headers: dict[str, str] = field(repr=False)
     browser: bool
+    browser_always: bool
     browser_path: str | None
     browser_rounds: int
     redis_key: str
@@ -243,11 +245,13 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         cookies_file=read("COOKIES", _path),
         headers=read("HEADER", lambda value: parse_headers(_secret_list(value, ":"))),
         browser=read("BROWSER", _flag),
+        browser_always=read("BROWSER_ALWAYS", _flag),
         browser_path=read("BROWSER_PATH", _text),
         browser_rounds=read("BROWSER_ROUNDS", _number(0)),
         redis_key=read("REDIS_KEY", _text) or DEFAULTS["REDIS_KEY"],
         worker_timeout=read("WORKER_TIMEOUT", _number(2)),
     )
+    config.browser |= config.browser_always
     config.search |= bool(config.search_url or config.search_form)
     config.records |= bool(config.examples_file or config.wrapper_file or config.rows or config.markdown)
     if config.records or config.refresh:

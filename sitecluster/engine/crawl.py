@@ -121,6 +121,10 @@ class Crawl:
     def fetched_examples(self) -> set[str]:
         return {url for policy in self._sites for url in policy.wanted.example_urls}
 
+    def saved_lesson(self, site: str, name: str) -> Mapping[str, Any]:
+        """What the model that the crawl began with has learned of a site."""
+        return self._sites.saved_lesson(site, name)
+
     def __len__(self) -> int:
         """How many requests are ready."""
         return self._frontier.ready_count

@@ -13,6 +13,7 @@ from sitecluster.engine.snapshot import Snapshot
 from sitecluster.errors import InputError, StateError
 from sitecluster.model.model import Model, site_models
 from sitecluster.policy.lessons import Lessons
+from sitecluster.policy.rendering import Rendering
 from sitecluster.policy.rules_file import parse_rules
 from sitecluster.store.base import Store
 from sitecluster.store.folder import Folder, file_name_of, read_state
@@ -34,7 +35,8 @@ def load_saved_model(path: Path) -> Model:
     try:
         for site in site_models(model).values():
             Lessons(site.lessons)
-    except (ValueError, TypeError, AttributeError) as error:
+            Rendering(site.lessons.get("browser", {}))
+    except (ValueError, TypeError, AttributeError, KeyError) as error:
         raise InputError(f"the model {path} is damaged: {error}") from error
     return model
 

@@ -11,6 +11,7 @@ from sitecluster.store.base import Store
 from sitecluster.urls.paging import without_paging
 from sitecluster.urls.parsing import Url, key_of, split_url
 from sitecluster.urls.shape import Shape
+from sitecluster.verify.counts import count_beside
 
 if TYPE_CHECKING:
     from sitecluster.records.wrapper import Wrapper
@@ -21,6 +22,11 @@ _REMEMBERED_URLS = 100_000
 
 def _form(url: Url) -> str:
     return str(Shape.rough(url._replace(segments=without_paging(url.segments)), with_forms=True))
+
+
+def stated_counts(store: Store) -> dict[str, int]:
+    """How many rows the example lists say that they have, by their URLs."""
+    return {url: own["count"] for url, own in (store.get_json(_STORED) or {}).items() if own["count"]}
 
 
 class RowCrawl:
@@ -63,6 +69,7 @@ class RowCrawl:
     def _learn(self, reply: Reply) -> None:
         from sitecluster.records.file import encode_wrappers
         from sitecluster.records.rows.learning import RowFinder
+        from sitecluster.records.rows.scopes import Row, rows_at
         from sitecluster.records.view import View
         from sitecluster.records.wrapper import Wrapper
 
@@ -75,7 +82,13 @@ class RowCrawl:
         own, forms = _form(split_url(reply.url)), set(map(_form, links))
         # An entity that was taken for a list would link to its like.
         if locators and (own not in forms or self._is_forced or pager_of(reply.root, reply.url).pages):
-            entry = {"wrapper": encode_wrappers([wrapper]), "form": own, "row_forms": sorted(forms - {own})}
+            entry: dict[str, Any] = {
+                "wrapper": encode_wrappers([wrapper]),
+                "form": own,
+                "row_forms": sorted(forms - {own}),
+            }
+            rows = [row.element for row in rows_at(page, locators[0]) if isinstance(row, Row)]
+            entry["count"] = count_beside(reply.root, set(rows), len(rows))
             self._store.put_json(_STORED, (self._store.get_json(_STORED) or {}) | {reply.url: entry})
             self.catch_up()
 

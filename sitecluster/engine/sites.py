@@ -67,6 +67,11 @@ class Sites:
         """Whether the crawl began with a model of this site."""
         return self._saved is not None and site_model(self._saved, site) is not None
 
+    def saved_lesson(self, site: str, name: str) -> Mapping[str, Any]:
+        saved = self._saved and site_model(self._saved, site)
+        lesson: Mapping[str, Any] = saved.lessons.get(name, {}) if saved else {}
+        return lesson
+
     def unvisited_models(self) -> list[SiteModel]:
         """The saved model's sites that this crawl has not come to."""
         saved = site_models(self._saved) if self._saved else {}

@@ -76,7 +76,7 @@ def _fate(results: Results, policy: SitePolicy, spelled: str, url: Url) -> tuple
         return "; ".join([f"fetched{found}", *dropped]), visit.bucket, visit.template
     for lane in snapshot.frontier.waiting(policy.buckets):
         if any(is_it(entry.url) for entry in snapshot.frontier.entries(lane)):
-            verdict = f"parked, {reason.sentence}" if (reason := snapshot.reason_of(lane)) else "queued"
+            verdict = f"skipped, {reason.sentence}" if (reason := snapshot.reason_of(lane)) else "queued"
             return verdict, lane.bucket, policy.likely_template(lane.bucket, url)
     if dropped:
         return f"not fetched, {dropped[0]}", None, None
@@ -90,7 +90,7 @@ def _fate(results: Results, policy: SitePolicy, spelled: str, url: Url) -> tuple
     if kind is Kind.NORMAL:
         reason = reason_against(policy, bucket)
     would = (
-        f"parked, {reason.sentence}"
+        f"skipped, {reason.sentence}"
         if reason
         else "fetched early, by rule"
         if kind is Kind.PROMOTED

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sitecluster.engine.opening import MODEL_FILE
+from sitecluster.engine.row_crawl import stated_counts
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.files import replacing, write_tsv
 from sitecluster.frontier.lanes import Lane
@@ -19,12 +20,16 @@ from sitecluster.pages.page import Page
 from sitecluster.policy.roles import give_roles
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, Visit
+from sitecluster.records.overview import Overview
+from sitecluster.store.scripted import RENDERING
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
 from sitecluster.verify.account import SiteAccount
 from sitecluster.verify.coverage import Coverage
 
 REFRESH_RESULT = "refresh/result"
+TABLE = "table"
+ROWS_FOUND = "rows_found"
 _HEADER = ("url", "template", "pattern")
 _COVERAGE_STATS = ("found", "skipped", "audited", "missed_at_most")
 _CURVE_POINTS = 400
@@ -49,17 +54,24 @@ class Results:
         self._findings: dict[str, Counter[Finding]] = defaultdict(Counter)
         self._targets: Counter[str] = Counter()
         self._parked: Counter[str] = Counter()
+        self._pages = 0
         curve = self._count_visits()
         skipped = self._count_waiting()
         sites = [self._site_model(policy, policy.model) for policy in self._sites if policy.model]
         model = Model(sites + self._sites.unvisited_models(), snapshot.config.joins)
         self.summary = Summary(model, snapshot.config.mode.name, curve, skipped)
+        self.summary.pages = self._pages
         self.summary.is_finished = snapshot.conclusion.is_finished
-        self.take_refresh_result()
+        self.update_account()
 
-    def take_refresh_result(self) -> None:
-        """A refresh counts changes, not pages."""
+    def update_account(self) -> None:
+        """A refresh counts changes, and a crawl for rows counts those."""
+        if table := self.snapshot.store.get_json(TABLE):
+            self.summary.table = Overview.from_json(table)
         if stored := self.snapshot.store.get_json(REFRESH_RESULT):
+            from sitecluster.refresh.history import runs_in
+
+            self.summary.history = runs_in(self.snapshot.store)
             self.summary.coverage = Coverage.from_json(stored["coverage"])
             self.summary.change_counts, self.summary.changes = stored["counts"], stored["changes"]
         else:
@@ -83,7 +95,25 @@ class Results:
         sites = {
             site: own for site, own in sites.items() if own.found or own.not_followed or own.doubts
         } or sites
-        return Coverage.of_sites(self.snapshot.config.mode.counted, sites)
+        if rows := self.snapshot.store.get_json(ROWS_FOUND):
+            self._count_rows(sites, rows)
+        return Coverage.of_sites("rows" if rows else self.snapshot.config.mode.counted, sites)
+
+    def _count_rows(self, sites: dict[str, Coverage], rows: dict[str, int]) -> None:
+        """Where every record is a row of a list, the rows are what was found."""
+        for site, own in sites.items():
+            own.counted, own.found = (
+                "rows",
+                sum(n for name, n in rows.items() if self._sites.open(name).site == site),
+            )
+        for url, count in stated_counts(self.snapshot.store).items():
+            own = sites.get(self._sites.open(split_url(url).site).site) or Coverage("rows")
+            if count >= own.found:
+                own.site_count = count
+                if count > own.found:
+                    own.doubts.append(
+                        f"The list at {url} says that it has {count:,} entries, and {own.found:,} different rows were found."
+                    )
 
     def template_of(self, url: str, when_fetched: str | None) -> str | None:
         """A fetched page's template in the last model."""
@@ -169,6 +199,7 @@ class Results:
         requests = found = 0
         for policy, visit, is_new in self._distinct_visits():
             requests += 1
+            self._pages += is_new and visit.is_page
             is_target = (
                 policy.wanted.is_target(visit)
                 if policy.mode.seeks_targets
@@ -255,9 +286,11 @@ class Results:
         roles = give_roles(templates, self._targets, self._findings, self._parked)
         for template in templates:
             template.entity, template.role = template.id in policy.wanted.entities, roles[template.id]
-        return SiteModel(
-            model.site, templates, model.ordered_patterns, policy.lessons(self.snapshot.config.goal)
-        )
+        lessons = policy.lessons(self.snapshot.config.goal)
+        stored = self.snapshot.store.get_json(RENDERING + model.site)
+        if browser := stored or self._sites.saved_lesson(model.site, "browser"):
+            lessons["browser"] = browser
+        return SiteModel(model.site, templates, model.ordered_patterns, lessons)
 
     def stats(self) -> Counter[str]:
         templates = self.summary.model.templates

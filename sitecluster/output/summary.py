@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sitecluster.model.model import Model
+from sitecluster.records.overview import Overview
 from sitecluster.verify.coverage import Coverage
 
 
@@ -29,13 +30,22 @@ class Summary:
     skipped: list[Skipped] = field(default_factory=list)
     coverage: Coverage | None = None
     is_finished: bool = True
-    records: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    """A few of each entity template."""
-    columns: list[str] = field(default_factory=list)
-    """Lines on the columns of the records that this run wrote."""
+    pages: int = 0
+    """Distinct pages that were fetched."""
+    table: Overview | None = None
+    """The records that the crawl wrote."""
+    preview: Overview | None = None
+    """If it wrote none, those of a few of its pages."""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    """The time and the counts of each remembered refresh."""
     change_counts: dict[str, int] = field(default_factory=dict)
     changes: list[dict[str, Any]] = field(default_factory=list)
     """The first few."""
     endpoints: dict[str, str] = field(default_factory=dict)
     """The JSON endpoints that lists came from, each with a page that called it."""
     learned_skips: list[str] = field(default_factory=list)
+
+    @property
+    def skipped_count(self) -> int:
+        """The rows of skipped.tsv."""
+        return sum(own.count for own in self.skipped)

@@ -83,9 +83,10 @@ class ApiPage:
         path, self.rows = records_in(value) or ((), [])
         self._said = [*_envelope(value, path), *self._headers.items()]
         self._body = json.loads(body) if body and body.startswith("{") else None
-        self._asked: dict[str, Any] = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True)) | (
-            self._body or {}
-        )
+        # GraphQL has a request's parameters under `variables`.
+        self._variables = own if isinstance(own := (self._body or {}).get("variables"), dict) else None
+        in_url = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True))
+        self._asked: dict[str, Any] = in_url | (self._variables or self._body or {})
 
     def _number(self, name: re.Pattern[str]) -> int | None:
         numbers = (
@@ -102,7 +103,12 @@ class ApiPage:
 
     def _with(self, name: str, value: object, is_guess: bool = False) -> Ask:
         if self._body is not None:
-            return Ask(self._url, json.dumps(self._body | {name: value}), is_guess)
+            changed = (
+                {"variables": self._variables | {name: value}}
+                if self._variables is not None
+                else {name: value}
+            )
+            return Ask(self._url, json.dumps(self._body | changed), is_guess)
         return Ask(add_or_replace_parameter(self._url, name, str(value)), None, is_guess)
 
     def _named(self, kind: re.Pattern[str]) -> str | None:

@@ -36,6 +36,7 @@ _HAS_DATA = etree.XPath(
 _HAS_SENTINEL = etree.XPath(
     "boolean(//*[@hx-get][contains(@hx-trigger, 'revealed') or contains(@hx-trigger, 'intersect')])"
 )
+_RUNS_SCRIPTS = etree.XPath("boolean(//script[not(contains(@type, 'json'))] | //@onload | //@onclick)")
 _MAY_LOAD = etree.XPath(
     "boolean(//button | //a[not(@href) or @href='#'] | //*[@hx-get]"
     " | //script[contains(., 'fetch(') or contains(., '.ajax(') or contains(., '.get')])"
@@ -57,6 +58,10 @@ def is_shell(root: Element) -> bool:
         and root.find(".//script") is not None
         and len(text_of(root if body is None else body)) < _LITTLE_TEXT
     )
+
+
+def runs_scripts(root: Element) -> bool:
+    return bool(_RUNS_SCRIPTS(root))
 
 
 def loads_its_list(root: Element) -> bool:

@@ -1,9 +1,12 @@
 """A page's structure terms: what its markup is like, with the text left out."""
 
+import json
 import re
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from lxml import etree
@@ -23,6 +26,9 @@ _MAX_CLASSES = 24
 _FIRST, _SIBLINGS = 40, 300
 # A path keeps only its last tags, so that one more wrapper near the top does not change every term.
 _PATH_TAGS = 8
+# A shell that scripts fill has no more elements than these, in all and in its body.
+_FEW_ELEMENTS, _ELEMENTS_OF_A_SHELL = 150, 6
+_MOST_DATA_VALUES = 300
 
 Terms = NDArray[np.uint32]
 
@@ -120,6 +126,10 @@ class StructureReader:
 
     def terms(self, places: dict[Element, Place]) -> Terms:
         found: set[int] = set().union(*[place.terms for place in set(places.values())])
+        if len(places) < _FEW_ELEMENTS and (paths := _data_paths(next(iter(places)))):
+            named = {text_number(path): path for path in paths}
+            self.names.update(named)
+            found.update(named)
         if len(found) > MAX_TERMS:
             raise LimitError(f"a page has more than {MAX_TERMS:,} terms")
         terms = np.fromiter(found, np.uint32, len(found))
@@ -161,6 +171,24 @@ class _PlacesOnDemand(dict[Element, Place]):
             None if parent is None else self[parent], element, len(self)
         )
         return place
+
+
+def _data_paths(root: Element) -> set[str]:
+    """All shells of a site have one markup, and only the keys of their data tell a list from an entity."""
+    body, paths = root.find("body"), set[str]()
+    if body is None or sum(own.tag != "script" for own in body.iter("*")) > _ELEMENTS_OF_A_SHELL:
+        return paths
+    waiting: list[tuple[str, Any]] = []
+    for script in body.iterfind(".//script[@type='application/json']"):
+        with suppress(ValueError, RecursionError):
+            waiting.append(("data", json.loads(script.text or "")))
+    for path, value in islice(waiting, _MOST_DATA_VALUES):
+        paths.add(path)
+        if isinstance(value, list):
+            waiting += [(path, entry) for entry in value[:1]]
+        elif isinstance(value, dict) and path.count(".") < _PATH_TAGS:
+            waiting += [(f"{path}.{_DIGITS.sub('0', key[:40])}", inner) for key, inner in value.items()]
+    return paths
 
 
 def _term_names(parent: Place, place: Place, name: str) -> list[str]:

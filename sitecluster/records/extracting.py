@@ -12,9 +12,9 @@ from typing import TypeVar
 from sitecluster.errors import InputError, LimitError
 from sitecluster.hashing import stable_number
 from sitecluster.model.templates import Template
-from sitecluster.pages.html import parse_html
 from sitecluster.pages.login import is_login_page
 from sitecluster.pages.page import Page
+from sitecluster.pages.scripted import is_shell
 from sitecluster.pages.spool import Spool
 from sitecluster.recent import Recent
 from sitecluster.records.entities import Row, Waiting, with_pages_joined
@@ -26,8 +26,7 @@ from sitecluster.records.reading.frameworks import FILE, page_of_data_file
 from sitecluster.records.reading.text import line_of
 from sitecluster.records.rows.checking import RowCheck
 from sitecluster.records.rows.learning import RowFinder
-from sitecluster.records.subject.layout import is_small
-from sitecluster.records.view import View
+from sitecluster.records.view import View, view_of
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import parse_pattern
@@ -43,7 +42,6 @@ _FITS_WHOLLY = 0.9
 _FEW_PAGES = 12
 # Among so few templates, one may be the example's although its URLs look otherwise.
 _FEW_TEMPLATES = 3
-_PARTS_OF_A_NOTICE = 25
 _PARSED_PAGES = 2 * SAMPLE
 Known = TypeVar("Known")
 
@@ -62,14 +60,6 @@ class Teaching:
     refetched: Sequence[Page] = ()
     """Second answers from some URLs. A field that differs between two answers is noise."""
     wishes: Wishes = field(default_factory=Wishes)
-
-
-def view_of(page: Page) -> View:
-    root = parse_html(page.text())
-    for block in root.iter("noscript"):
-        # A site that scripts build may hold the whole page there, for visitors like us.
-        block.tag = "noscript" if is_small(block, _PARTS_OF_A_NOTICE) else "div"
-    return View(page.url, root)
 
 
 def canonical_of(page: View) -> str:
@@ -221,7 +211,7 @@ class Extraction:
         if not mended:
             return saved
         self.notes.append(
-            f"the pages of {saved.name or name} have changed, so the wrapper mended itself: {', '.join(mended)}"
+            f"the pages of {saved.name or name} have changed, so these fields were found anew: {', '.join(mended)}"
         )
         remember(wrapper, pages)
         return wrapper
@@ -288,9 +278,13 @@ class Extraction:
     def _rows_of(self, page: View, template: str, wrapper: Wrapper) -> list[Row]:
         canonical = canonical_of(page)
         content = 0 if wrapper.rows else _content_of(page, is_named=bool(canonical))
-        return [
-            Row(page.url, template, wrapper, own, canonical, content) for own in wrapper.read_all(page) if own
+        # A shell that scripts fill has only the site's name.
+        found = [
+            own
+            for own in wrapper.read_all(page)
+            if own.keys() - {"name"} or (own and not is_shell(page.root))
         ]
+        return [Row(page.url, template, wrapper, own, canonical, content) for own in found]
 
     def _untyped_rows(self, template: str, wrapper: Wrapper) -> Iterator[Row]:
         filled, records, empty = Counter[str](), 0, []

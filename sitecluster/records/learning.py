@@ -20,7 +20,7 @@ from sitecluster.records.fields.known import (
     price_field,
     subject_field,
 )
-from sitecluster.records.fields.naming import RESERVED
+from sitecluster.records.fields.naming import RESERVED, name_for_label
 from sitecluster.records.fields.of_data import api_fields, framework_fields
 from sitecluster.records.fields.surroundings import Surroundings
 from sitecluster.records.fields.unlabelled import MAX_FIELDS, find_fields
@@ -189,6 +189,14 @@ def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: R
     return subject_field("description" if has_price else "articleBody", pages)
 
 
+def _has_more_than_data(body: Field, pages: Sequence[View]) -> bool:
+    """Whether a block is the description in the page's data, with a heading or the like around it."""
+    pairs = ((page.subject.in_data("description"), body.read(page) or "") for page in pages)
+    return body.name == "description" and all(
+        said in shown and 2 * len(said) > len(shown) for said, shown in pairs
+    )
+
+
 def entity_fields(pages: Sequence[View], locale: str, finder: RowFinder) -> list[Field]:
     """Known names first; then labelled values; then what only a comparison of the pages shows."""
     is_product = fmean(page.subject.is_product for page in pages) > 0.3
@@ -199,13 +207,19 @@ def entity_fields(pages: Sequence[View], locale: str, finder: RowFinder) -> list
         compared = find_fields(Candidates(pages), locale, taken, has_price=price is not None)
     price = price or next((own for own in compared if own.name == "price"), None)
     labelled, constant = labelled_fields(pages, locale)
-    leading = [own for own in compared if own.name in ("name", *_BODIES)]
+    # A label that few pages have stands in `specs`.
+    labels = {name_for_label(label) for page in pages for label in page.subject.read(SPECS)}
+    compared = [own for own in compared if own.fill > 0.5 or own.name not in labels]
+    compared = [own for own in compared if not (price and ".price." in own.locators[0].text)]
+    leading = [
+        own for own in compared if own.name in ("name", *_BODIES) and not _has_more_than_data(own, pages)
+    ]
     tiers = [
         *(price, _body(pages, bool(price), posts, finder), *leading, subject_field("name", pages), posts),
         *known_fields(pages, price is not None),
         subject_field("description", pages, 0.5) if price else None,
         *labelled,
-        *framework_fields(pages, locale),
+        *framework_fields(pages, locale, price is not None),
         *compared,
     ]
     fields = _merged(filter(None, tiers), pages)

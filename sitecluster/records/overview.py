@@ -1,49 +1,84 @@
 """What a user wants to see of a table after a run: its columns, how full each is, and a sample value."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from __future__ import annotations
 
-from sitecluster.records.wrapper import Record
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-_SHOWN_TEMPLATES, _LONGEST_SAMPLE = 5, 60
+_SHOWN_TEMPLATES, _SHOWN_RECORDS, _LONGEST_SAMPLE = 5, 3, 60
 
 
-def _sample(value: object) -> str:
-    if isinstance(value, list) and isinstance(value[0], dict):
+def sample_of(value: object, longest: int = _LONGEST_SAMPLE) -> str:
+    """A value as one short line."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
         value = f"{len(value)} with {', '.join(value[0])}"
-    text = " ".join(("; ".join(map(str, value)) if isinstance(value, list) else str(value)).split())
-    return text if len(text) <= _LONGEST_SAMPLE else text[: _LONGEST_SAMPLE - 1] + "…"
+    elif isinstance(value, dict):
+        value = [f"{name}: {own}" for name, own in value.items()]
+    text = "; ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+    text = " ".join(text[: 10 * longest].split())
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
+@dataclass
+class Columns:
+    """Those of one template's records."""
+
+    count: int = 0
+    filled: dict[str, int] = field(default_factory=dict)
+    samples: dict[str, list[str]] = field(default_factory=dict)
+    """The first few values of each column."""
+
+
+@dataclass
 class Overview:
     """Counts the records that pass through it, by template."""
 
-    def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
-        self._filled: dict[str, Counter[str]] = defaultdict(Counter)
-        self._samples: dict[str, dict[str, str]] = defaultdict(dict)
+    templates: dict[str, Columns] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
+    """The templates', by id."""
 
-    def watch(self, records: Iterable[Record]) -> Iterator[Record]:
+    @property
+    def total(self) -> int:
+        return sum(own.count for own in self.templates.values())
+
+    @property
+    def largest(self) -> list[tuple[str, Columns]]:
+        return sorted(self.templates.items(), key=lambda pair: -pair[1].count)[:_SHOWN_TEMPLATES]
+
+    def watch(self, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for record in records:
-            template = record["template"]
-            self.counts[template] += 1
-            filled, samples = self._filled[template], self._samples[template]
-            for name, value in record.items():
-                has_value = value not in (None, "", [], {})
-                filled[name] += has_value
-                if has_value and name not in samples:
-                    samples[name] = _sample(value)
+            own = self.templates.get(record["template"]) or self.templates.setdefault(
+                record["template"], Columns()
+            )
+            own.count += 1
+            for name in (name for name in record if name not in ("template", "page")):
+                has_value = record[name] not in (None, "", [], {})
+                own.filled[name] = own.filled.get(name, 0) + has_value
+                if has_value and own.filled[name] <= _SHOWN_RECORDS:
+                    own.samples.setdefault(name, []).append(sample_of(record[name]))
             yield record
 
-    def lines(self, names: Mapping[str, str]) -> Iterator[str]:
-        """`names` are the templates', by id."""
-        for template, count in self.counts.most_common(_SHOWN_TEMPLATES):
-            yield f"{template} {names.get(template, '')}".strip() + f": {count:,} record{'s' * (count != 1)}"
-            columns = {
-                name: n for name, n in self._filled[template].items() if name not in ("template", "page")
-            }
-            width = max(map(len, columns))
-            for name, filled in columns.items():
-                yield f"  {name:{width}}  {filled / count:4.0%}  {self._samples[template].get(name, '')}".rstrip()
-        if (others := len(self.counts) - _SHOWN_TEMPLATES) > 0:
+    def lines(self) -> Iterator[str]:
+        for template, own in self.largest:
+            yield (
+                f"{template} {self.names.get(template, '')}".strip()
+                + f": {own.count:,} record{'s' * (own.count != 1)}"
+            )
+            width = max(map(len, own.filled))
+            for name, filled in own.filled.items():
+                yield f"  {name:{width}}  {share_of(filled, own.count):>4}  {own.samples.get(name, [''])[0]}".rstrip()
+        if (others := len(self.templates) - _SHOWN_TEMPLATES) > 0:
             yield f"and the records of {others:,} smaller templates"
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Overview:
+        return cls({name: Columns(**own) for name, own in values["templates"].items()}, values["names"])
+
+
+def share_of(filled: int, count: int) -> str:
+    """A column with one gap is not 100% full, and one with one value is not 0%."""
+    return f"{min(max(round(100 * filled / count), bool(filled)), 100 - (filled < count))}%"

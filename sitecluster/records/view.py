@@ -12,13 +12,16 @@ from typing import Any, NamedTuple, Protocol
 import parsel  # noqa: F401  (it gives XPath the function has-class)
 from lxml import etree
 
-from sitecluster.pages.html import Element
+from sitecluster.pages.html import Element, parse_html
+from sitecluster.pages.page import Page
 from sitecluster.records.reading.embedded import json_values, listed, types_of
 from sitecluster.records.reading.text import after_label, between, shown_texts, text_of
+from sitecluster.records.subject.layout import is_small
 from sitecluster.records.subject.prices import Prices
 from sitecluster.records.subject.subject import Subject
 
 KINDS = ("xpath", "label", "json", "subject")
+_PARTS_OF_A_NOTICE = 25
 XML_SPACE = " \t\r\n"
 # The starts that learned XPaths have. An index finds them; libxml2 would walk the page once for each.
 _START = re.compile(
@@ -166,3 +169,11 @@ class View:
         return json_values(
             self.linked_data if text.partition(".")[0] in self.linked_data else self.data, text
         )
+
+
+def view_of(page: Page) -> View:
+    root = parse_html(page.text())
+    for block in root.iter("noscript"):
+        # A site that scripts build may hold the whole page there, for visitors like us.
+        block.tag = "noscript" if is_small(block, _PARTS_OF_A_NOTICE) else "div"
+    return View(page.url, root)

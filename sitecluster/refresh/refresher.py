@@ -15,9 +15,8 @@ from sitecluster.inputs.sitemaps import sitemap_dates
 from sitecluster.pages.outline import Outline
 from sitecluster.pages.page import Page
 from sitecluster.pages.teasers import SITEMAP, Teaser, addresses_of, teasers_of
-from sitecluster.records.extracting import view_of
 from sitecluster.records.values.money import as_price
-from sitecluster.records.view import View
+from sitecluster.records.view import View, view_of
 from sitecluster.refresh.differences import FORM, ITEMS, digest_of, digests_of
 from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.list_prices import prices_in

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from typing import TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from sitecluster.store.base import Store
 
 _LOG = "scripted"
+RENDERING = "rendering/"
+"""With a site's name, the key of what is known of its pages' need for a browser."""
 
 
 class Seen(TypedDict):
@@ -14,6 +16,8 @@ class Seen(TypedDict):
     endpoints: list[str]
     """Each is a method and a URL."""
     is_cut_off: bool
+    api: NotRequired[Any]
+    """For the spider alone, and never logged."""
 
 
 def log_seen(store: Store, seen: Seen) -> None:

@@ -28,17 +28,19 @@ def stated_count(outline: Outline, url: str) -> tuple[int, str]:
         ):
             places[outline.context_of(anchor)].setdefault(anchor.get("href", ""), anchor)
     rows = max(places.values(), key=len, default={})
-    sentences = sentences_with_numbers(outline.root, _entries_of(list(rows.values())))
-    # "Week 41 of 2024" counts nothing. A count names the entries, or says how many of them the page shows.
-    shown = re.compile(rf"(?<!\d){len(rows)}(?!\d)")
-    count = count_in(
-        [sentence for sentence in sentences if names_entries(sentence) or shown.search(sentence)]
-    )
-    if count is None or not count.is_exact or not 1 < len(rows) <= count.number:
+    if not (count := count_beside(outline.root, _entries_of(list(rows.values())), len(rows))):
         return 0, ""
-    return count.number, resolve(
-        base_of(outline.root, url), list(rows)[len(rows) // 2].partition("#")[0].strip()
+    return count, resolve(base_of(outline.root, url), list(rows)[len(rows) // 2].partition("#")[0].strip())
+
+
+def count_beside(root: Element, entries: set[Element], on_page: int) -> int:
+    """The number that a page gives for a list of which it shows some entries, or 0."""
+    # "Week 41 of 2024" counts nothing. A count names the entries, or says how many of them the page shows.
+    shown = re.compile(rf"(?<!\d){on_page}(?!\d)")
+    count = count_in(
+        [own for own in sentences_with_numbers(root, entries) if names_entries(own) or shown.search(own)]
     )
+    return count.number if count and count.is_exact and 1 < on_page <= count.number else 0
 
 
 def _entries_of(anchors: list[Element]) -> set[Element]:

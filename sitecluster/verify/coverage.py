@@ -101,6 +101,8 @@ class Coverage:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Coverage":
         """Version 1 is read too. It is stored only for a refresh, whose bound still holds."""
+        if not values["sites"]:
+            return cls(values["counted"], doubts=values["doubts"])
         sites = {}
         for name, stored in values["sites"].items():
             site = sites[name] = cls(
@@ -113,14 +115,21 @@ class Coverage:
         return cls.of_sites(values["counted"], sites)
 
     @property
-    def sentence(self) -> str:
-        """The account in a sentence or two, with the next step. The doubts are shown beside it."""
+    def headline(self) -> str:
         counted = self.counted.removesuffix("s") if self.found == 1 else self.counted
-        found = f"{self.status.capitalize()}: {self.found:,} {counted} found."
+        return f"{self.status.capitalize()}: {self.found:,} {counted} found."
+
+    @property
+    def explanation(self) -> str:
         searched = (
             f" The search reached {self.reached:,} of the {self.reported:,} results that the site reports."
         )
-        return f"{found} {self._of_links()}".strip() + searched * bool(self.reported)
+        return (self._of_links() + searched * bool(self.reported)).strip()
+
+    @property
+    def sentence(self) -> str:
+        """The account in a sentence or two, with the next step. The doubts are shown beside it."""
+        return f"{self.headline} {self.explanation}".strip()
 
     def _of_links(self) -> str:
         if self.status == INCOMPLETE:

@@ -20,7 +20,7 @@ from sitecluster.output.datasets.selecting import Candidate, select
 from sitecluster.pages.html import decode_html
 from sitecluster.pages.page import Page
 from sitecluster.pages.spool import Spool
-from sitecluster.records.extracting import view_of
+from sitecluster.records.view import view_of
 
 FORMAT = "sitecluster-dataset"
 VERSION = 1

@@ -29,9 +29,10 @@ from sitecluster.pages.links import ADDRESS_ATTRIBUTES, PAGING_RELS
 from sitecluster.pages.page import Page
 from sitecluster.pages.spool import Spool
 from sitecluster.records.entities import Row
-from sitecluster.records.extracting import Extraction, view_of
+from sitecluster.records.extracting import Extraction
 from sitecluster.records.fields.naming import unused
 from sitecluster.records.learning import SAMPLE
+from sitecluster.records.view import view_of
 from sitecluster.records.wrapper import Record
 from sitecluster.urls.parsing import split_url
 
@@ -138,11 +139,11 @@ def _notes(results: Results, entities: list[_Entity], rules: LinkRules) -> Itera
                 "sitecluster.Wrapper reads every field in any spider"
             )
     if rules.out_of_reach:
-        yield f"{rules.out_of_reach:,} entities were listed only in files or APIs, which the spider does not read"
+        yield f"{rules.out_of_reach:,} wanted pages were listed only in files or APIs, which the spider does not read"
     if results.snapshot.secret_log.had_login:
         yield "the crawl had a login, and the project holds none: add it to the project's settings"
     if search_tallies(results.snapshot.store):
-        yield "the spider sends no search, so it misses entities that the crawl found only that way"
+        yield "the spider sends no search, so it misses the pages that the crawl found only that way"
 
 
 def write_project(folder: Path, results: Results, extraction: Extraction, page_objects: bool) -> list[str]:

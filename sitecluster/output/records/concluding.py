@@ -23,7 +23,7 @@ from sitecluster.output.records.of_crawl import (
     todays_extraction,
     wishes_of,
 )
-from sitecluster.output.results import REFRESH_RESULT, Results
+from sitecluster.output.results import REFRESH_RESULT, ROWS_FOUND, TABLE, Results
 from sitecluster.records.entities import Row, identity_of, one_for_each_row
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import save_wrappers
@@ -38,6 +38,7 @@ from sitecluster.refresh.refresher import teaching_number
 from sitecluster.refresh.remembering import judge_signals, refresh_coverage, remember_pages
 from sitecluster.refresh.today import Today, logged_checks
 from sitecluster.refresh.yesterday import Stored, Yesterday
+from sitecluster.urls.parsing import split_url
 from sitecluster.verify.coverage import INCOMPLETE
 
 logger = logging.getLogger("sitecluster")
@@ -55,7 +56,8 @@ class Concluding:
         self._folder = folder
         self._files = ExitStack()
         self._time = datetime.now(UTC).isoformat(timespec="seconds")
-        self._overview = Overview()
+        self._overview = Overview(names={own.id: own.name for own in results.summary.model.templates})
+        self._rows: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         """By the names of the stats."""
 
@@ -68,8 +70,9 @@ class Concluding:
                 forget_changes(self._folder)
             elif self._config.records or is_over:
                 self._write_first(is_remembered=self._config.refresh and is_over)
-        names = {template.id: template.name for template in self._results.summary.model.templates}
-        self._results.summary.columns = list(self._overview.lines(names))
+        if self._config.records and (is_over or not yesterday):
+            self._snapshot.store.put_json(TABLE, self._overview.as_json())
+        self._results.update_account()
 
     def _recorded(self, rows: Iterable[Row]) -> Iterator[Stored]:
         file = (
@@ -82,6 +85,7 @@ class Concluding:
                 assert file
                 file.write(json_line(record))
                 self.counts["records"] += 1
+                self._rows[split_url(row.url).site] += bool(row.wrapper.rows)
             yield Stored(row.url, row.values, row.fetched, row.template if row.wrapper.rows else "")
 
     def _finish(self, extraction: Extraction, wrappers: Iterable[Wrapper], is_over: bool) -> None:
@@ -103,6 +107,8 @@ class Concluding:
         elif not sum(1 for _ in self._recorded(distinct_rows(extraction.rows(), self._results.copies()))):
             logger.warning("No page gave a record. Name a page that you want in SITECLUSTER_TARGETS")
         self._finish(extraction, extraction.wrappers, self._snapshot.conclusion.is_finished)
+        if 0 < self._rows.total() == self.counts["records"]:
+            self._snapshot.store.put_json(ROWS_FOUND, self._rows)
 
     def _remember_first(self, extraction: Extraction) -> None:
         store = self._snapshot.store
@@ -181,7 +187,6 @@ class Concluding:
         self.counts.update({f"changes/{kind}": count for kind, count in counts.items()})
         coverage = refresh_coverage(yesterday, today, comparison, account)
         store.put_json(REFRESH_RESULT, {"coverage": coverage.as_json(), "counts": counts, "changes": shown})
-        results.take_refresh_result()
         if comparison.volatile:
             extraction.notes.append(
                 f"{', '.join(sorted(comparison.volatile))} changes on most pages from run to run, as a counter does, so that "

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import deque
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 from sitecluster.errors import InputError
 from sitecluster.output.learned_rules import learned_skips
 from sitecluster.output.results import Results
 from sitecluster.pages.spool import Spool
+from sitecluster.records.overview import Overview
 
 # The fields are learned from this many pages, which keeps a report to a second or two.
-_LEARNED_FROM, _SHOWN, _TEMPLATES = 10, 3, 5
+_LEARNED_FROM, _TEMPLATES = 10, 5
 
 
-def _some_records(results: Results, folder: Path | None) -> dict[str, list[dict[str, Any]]]:
+def _preview(results: Results, folder: Path | None) -> Overview | None:
+    """The columns that a crawl with --records would have written."""
     from sitecluster.output.records.of_crawl import entity_templates, teaching_from
     from sitecluster.records.extracting import Extraction, Teaching
 
     templates = entity_templates(results)[:_TEMPLATES]
     urls: dict[str | None, list[str]] = {template.id: [] for template in templates}
-    records = defaultdict(list)
+    overview = Overview(names={template.id: template.name for template in templates})
     with closing(Spool()) as spool, suppress(InputError):
         for page, template in results.kept_pages():
             if template in urls and len(urls[template]) < _LEARNED_FROM:
@@ -30,9 +31,13 @@ def _some_records(results: Results, folder: Path | None) -> dict[str, list[dict[
                 spool.add(page)
         template_of = {url: template for template, own in urls.items() for url in own}
         teaching = Teaching(wrappers=teaching_from(None, None, folder).wrappers)
-        for row in Extraction(templates, spool, template_of.get, teaching).rows():
-            records[row.template].append({k: v for k, v in row.record().items() if k != "template"})
-    return {template: own[:_SHOWN] for template, own in records.items()}
+        deque(
+            overview.watch(
+                row.record() for row in Extraction(templates, spool, template_of.get, teaching).rows()
+            ),
+            0,
+        )
+    return overview if overview.total else None
 
 
 def write_crawl_report(results: Results, path: Path, folder: Path | None = None) -> None:
@@ -40,6 +45,6 @@ def write_crawl_report(results: Results, path: Path, folder: Path | None = None)
     # Imported here, because most crawls write no report and need not load Jinja.
     from sitecluster.output.report.html import write_report
 
-    results.summary.records = _some_records(results, folder)
+    results.summary.preview = None if results.summary.table else _preview(results, folder)
     results.summary.learned_skips = [text for text, _, is_safe in learned_skips(results.snapshot) if is_safe]
     write_report(results.summary, path, results.snapshot.mask)

@@ -1,13 +1,16 @@
 """The geometry of the report's two pictures. The template turns it into SVG."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from math import ceil, log10, sqrt
+from typing import Any
 
 from sitecluster.model.templates import Template
 
 _NODES = 18
 _BOX_WIDTH, _BOX_HEIGHT, _COLUMN, _ROW = 216, 44, 276, 58
 _LABEL = 29
+_DAY_LABELS = 8
 
 
 @dataclass
@@ -123,3 +126,40 @@ def progress_chart(curve: list[tuple[int, int]]) -> Chart | None:
 
     points = " ".join(f"{x(requests)},{y(found)}" for requests, found in curve)
     return Chart(points, [(x(tick), f"{tick:,}") for tick in xs], [(y(tick), f"{tick:,}") for tick in ys])
+
+
+@dataclass
+class Bars:
+    bars: list[tuple[str, float, float, float, str]]
+    """Each bar's kind of change, x, y, height and description."""
+    width: float
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    left, top, right, bottom = Chart.left, Chart.top, Chart.right, Chart.bottom
+
+
+def changes_chart(runs: list[dict[str, Any]]) -> Bars | None:
+    """A stack of bars for each day with a refresh."""
+    days: dict[str, Counter[str]] = defaultdict(Counter)
+    for run in runs:
+        days[run["time"][:10]].update({kind: run[kind] for kind in ("added", "changed", "removed")})
+    if len(days) < 2:
+        return None
+    ticks, step = _ticks(max(own.total() for own in days.values())), (Bars.right - Bars.left) / len(days)
+    scale, bars = (Bars.bottom - Bars.top) / ticks[-1], []
+    for at, (day, counts) in enumerate(days.items()):
+        y = float(Bars.bottom)
+        for kind, count in (+counts).items():
+            y -= count * scale
+            bars.append(
+                (
+                    kind,
+                    round(Bars.left + (at + 0.15) * step, 1),
+                    round(y, 1),
+                    round(count * scale, 1),
+                    f"{day}: {count:,} {kind}",
+                )
+            )
+    labels = [(round(Bars.left + (at + 0.5) * step, 1), day[5:]) for at, day in enumerate(days)]
+    heights = [(round(Bars.bottom - tick * scale, 1), f"{tick:,}") for tick in ticks]
+    return Bars(bars, round(0.7 * step, 1), labels[:: ceil(len(days) / _DAY_LABELS)], heights)

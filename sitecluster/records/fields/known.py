@@ -49,7 +49,7 @@ def subject_field(name: str, pages: Sequence[View], least_fill: float = 0.0) -> 
 def price_field(pages: Sequence[View]) -> Field | None:
     """Each page says which amount it takes for its price. Where most pages have that overrules the odd one."""
     shown = [page.prices.shown for page in pages]
-    spread = Counter(own.text for own in shown if own)
+    spread = {page.prices.price for page in pages} - {""}
     is_varied = (
         len(pages) < FEWEST_TO_COMPARE or len(spread) > 1 or any(page.subject.offers for page in pages)
     )

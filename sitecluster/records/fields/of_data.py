@@ -45,8 +45,15 @@ def api_fields(pages: Sequence[View], wants_rows: bool | None) -> tuple[list[Loc
     return [], _as_they_are(objects, prefix, is_of_rows=False)
 
 
-def framework_fields(pages: Sequence[View], locale: str) -> Iterator[Field]:
-    found = [page.subject.read("data") for page in pages]
+def framework_fields(pages: Sequence[View], locale: str, has_price: bool) -> Iterator[Field]:
+    found = [
+        {
+            path: own
+            for path, own in page.subject.read("data").items()
+            if not (has_price and path.startswith("price."))
+        }
+        for page in pages
+    ]
     names: set[str] = set()
     for path, count in sorted(
         Counter(path for own in found for path in own).items(), key=lambda pair: pair[0].count(".")

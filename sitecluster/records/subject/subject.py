@@ -171,8 +171,8 @@ class Subject:
         layout, found = self.layout, dict[str, Pair]()
         for pair in pairs_in(next(layout.root.iter("body"), layout.root)):
             is_a_title = (
-                pair.element.tag in ("a", "h1", "h2", "h3")
-                or next(pair.element.iterancestors("a"), None) is not None
+                pair.element.tag in ("a", "h1", "h2", "h3", "pre")
+                or next(pair.element.iterancestors("a", "pre"), None) is not None
             )
             if len(found) < _MOST_PAIRS and not (
                 is_a_title or layout.is_in_frame(pair.element) or layout.is_of_others(pair.element)

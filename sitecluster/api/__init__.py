@@ -1,0 +1,1 @@
+"""What the commands and Python programs call: crawling, extracting, and reading a crawl's folder."""

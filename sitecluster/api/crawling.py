@@ -1,0 +1,79 @@
+"""A crawl by the built-in spider, in this process."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sitecluster.errors import InputError
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+    from sitecluster.output.summary import Summary
+
+# A few pages show a template, and an old feed's may be gone.
+_EXAMPLES_AS_TARGETS = 3
+# A sample keeps so many pages of a template anyway.
+_USUALLY_KEPT = 100
+
+
+@dataclass
+class Crawled:
+    """How a crawl went."""
+
+    folder: Path
+    summary: Summary | None
+    stats: dict[str, Any]
+    warnings: list[str]
+    was_resumed: bool
+    exit_status: int
+    """Not 0 if an error was logged that the user must act on."""
+
+
+def _as_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Some options imply others."""
+    from sitecluster.inputs.examples import read_examples
+
+    mode, per_template = options.get("mode"), options.get("per_template") or 0
+    if options.get("examples") and not options.get("targets") and mode in (None, "focus"):
+        options["targets"] = tuple(read_examples(Path(options["examples"])))[:_EXAMPLES_AS_TARGETS]
+    if per_template and not mode and not options.get("targets"):
+        options["mode"] = "sample"
+    if 2 * per_template > _USUALLY_KEPT:
+        options["keep_pages"] = 2 * per_template
+    return {
+        f"SITECLUSTER_{name.upper()}": list(v) if isinstance(v, tuple) else v for name, v in options.items()
+    }
+
+
+def crawl_here(
+    urls: Sequence[str],
+    options: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    show: Callable[[int, int], None],
+) -> Crawled:
+    """`options` are our settings without their prefix, `sitemaps` and `max_pages`. `show` gets the pages and URLs so far."""
+    from sitecluster.api.running import run_spider
+    from sitecluster.crawl.closing import RECORDS_FAILED, STOPPED
+    from sitecluster.crawl.extension import CrawlExtension
+    from sitecluster.crawl.spider import SiteSpider
+
+    def advance(crawler: Crawler) -> None:
+        show(
+            crawler.stats.get_value("sitecluster/pages", 0), crawler.stats.get_value("scheduler/enqueued", 0)
+        )
+
+    options = dict(options)
+    arguments = {name: options.pop(name, None) for name in ("sitemaps", "max_pages")}
+    crawler = run_spider(SiteSpider, _as_settings(options) | dict(settings), advance, url=urls, **arguments)
+    spider, stats, extension = crawler.spider, crawler.stats.get_stats(), CrawlExtension.of(crawler)
+    assert isinstance(spider, SiteSpider)
+    status = 1 if extension.boundary.failure else 2 if stats.get(STOPPED) or stats.get(RECORDS_FAILED) else 0
+    failures = [f"cannot fetch {url}: {cause}" for url, cause in spider.failed_starts.items()]
+    if failures and not status and not stats.get("sitecluster/answers"):
+        raise InputError(failures[0])
+    summary = spider.results.summary if spider.results else None
+    return Crawled(extension.folder.path, summary, stats, failures, extension.store.resumed, status)

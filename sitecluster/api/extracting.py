@@ -1,0 +1,214 @@
+"""Records of pages that are at hand: in a crawl's folder, in a list, or in a spider's callback."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from sitecluster.api.records import Records
+from sitecluster.errors import InputError
+from sitecluster.learn.cluster import as_pages
+from sitecluster.model.templates import Template
+from sitecluster.output.words import unkept_warnings
+from sitecluster.pages.page import Page
+from sitecluster.records.applying import Applier
+from sitecluster.records.entities import Row
+from sitecluster.records.file import load_wrappers, save_wrappers
+from sitecluster.records.wrapper import Record
+from sitecluster.records.wrapper import Wrapper as TemplateWrapper
+
+if TYPE_CHECKING:
+    from sitecluster.engine.snapshot import Snapshot
+    from sitecluster.learn.all_sites import Clustering
+    from sitecluster.pages.spool import Spool
+    from sitecluster.records.extracting import Teaching
+
+logger = logging.getLogger("sitecluster")
+Examples = str | PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+
+
+class Wrapper:
+    """The fields of a site's templates. It reads one page at a time, so it fits into any Scrapy callback."""
+
+    def __init__(self, wrappers: list[TemplateWrapper]) -> None:
+        self._wrappers = wrappers
+        self._applier = Applier(wrappers)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Wrapper:
+        """From a file that `--save-wrapper` wrote, or from a crawl's folder."""
+        path = Path(path).expanduser()
+        return cls(load_wrappers(path / "wrapper.toml" if path.is_dir() else path))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        save_wrappers(self._wrappers, Path(path).expanduser())
+
+    def extract(self, url: Any, html: str | bytes | None = None) -> Records:
+        """The records of a response, or of a URL and its HTML. A page of another template has none."""
+        if isinstance(url, str) and html is None:
+            raise InputError("extract needs a response, or a URL and the page's HTML; it fetches nothing")
+        page = next(as_pages([url if html is None else (url, html)]))
+        return Records(
+            row.record() for row in (self._applier.rows_of(page) if page.is_good and page.body else ())
+        )
+
+
+class Extracted(Records):
+    """Records, with the wrapper that read them."""
+
+    wrapper: Wrapper
+
+
+@dataclass
+class Table:
+    """Records that are still to be read, and what is known of them."""
+
+    rows: Iterator[Row]
+    wrappers: list[TemplateWrapper]
+    templates: list[Template]
+    notes: list[str] = field(default_factory=list)
+    """They are whole once the rows have been read."""
+    mask: Callable[[str], str] = str
+    kept: Counter[str] = field(default_factory=Counter)
+    """How many pages of each template a crawl has kept."""
+
+    def records(self, is_raw: bool = False) -> Iterator[Record]:
+        from sitecluster.output.records.of_crawl import masked
+
+        return (masked(row.record(is_raw), self.mask) for row in self.rows)
+
+    def lacking(self, given: Collection[str]) -> Iterator[str]:
+        return unkept_warnings([own for own in self.templates if own.id in given], self.kept)
+
+
+@contextmanager
+def table_of_crawl(
+    snapshot: Snapshot,
+    folder: Path,
+    teaching: Teaching,
+    names: Collection[str] = (),
+    is_changed: bool = False,
+) -> Iterator[Table]:
+    """`is_changed` says that other fields are asked for than the crawl had."""
+    from sitecluster.output.records.of_crawl import crawl_extraction, distinct_rows, remembered_rows
+    from sitecluster.output.results import Results
+
+    results = Results(snapshot)
+    known = results.summary.model.templates
+    if not is_changed and (remembered := remembered_rows(snapshot.store)):
+        yield Table(remembered[1], remembered[0], known, mask=snapshot.mask)
+        return
+    if results.summary.change_counts:
+        raise InputError(
+            f"the last run in {folder} was a refresh, which keeps only the pages that it fetched; to change the "
+            "fields, give these options to sitecluster crawl"
+        )
+    with crawl_extraction(results, teaching, names) as extraction:
+        if not extraction.wrappers:
+            raise InputError(
+                f"{folder} has no kept page to extract from; crawl with --records to keep them all"
+            )
+        kept = Counter(template or "" for _, template in results.kept_pages())
+        rows = distinct_rows(extraction.rows(), results.copies())
+        yield Table(rows, extraction.wrappers, known, extraction.notes, snapshot.mask, kept)
+
+
+def table_of_pages(
+    spool: Spool, clustering: Clustering, teaching: Teaching, names: Collection[str] = ()
+) -> Table:
+    from sitecluster.output.records.of_crawl import named_templates
+    from sitecluster.records.extracting import Extraction
+
+    known = clustering.model.templates
+    chosen = named_templates(known, names) if names else known
+    extraction = Extraction(chosen, spool, clustering.assignments.templates().get, teaching)
+    if not extraction.wrappers:
+        raise InputError("the input has no page to extract from")
+    return Table(extraction.rows(), extraction.wrappers, known, extraction.notes)
+
+
+def _read(table: Table, is_raw: bool = False) -> Extracted:
+    records = Extracted(table.records(is_raw))
+    records.wrapper = Wrapper(table.wrappers)
+    for note in (*table.notes, *table.lacking({record["template"] for record in records})):
+        logger.log(logging.INFO if "other templates" in note else logging.WARNING, "%s", note)
+    return records
+
+
+def records_of_crawl(folder: Path) -> Records:
+    from sitecluster.engine.opening import look_at
+    from sitecluster.output.records.of_crawl import teaching_from
+
+    snapshot = look_at(folder)
+    try:
+        with table_of_crawl(snapshot, folder, teaching_from(None, None, folder)) as table:
+            return _read(table)
+    finally:
+        snapshot.store.close(finished=False)
+
+
+@contextmanager
+def as_files(
+    examples: Examples | None, wrapper: str | PathLike[str] | Wrapper | None
+) -> Iterator[tuple[Path | None, Path | None]]:
+    """Examples and a wrapper that are given as objects are checked as their files would be."""
+    with TemporaryDirectory() as scratch:
+        if examples is not None and not isinstance(examples, str | PathLike):
+            rows = [examples] if isinstance(examples, Mapping) else list(examples)
+            (examples := Path(scratch, "examples")).write_text(json.dumps(rows, default=str, indent=1))
+        if isinstance(wrapper, Wrapper):
+            wrapper.save(saved := Path(scratch, "wrapper.toml"))
+            wrapper = saved
+        yield (
+            Path(examples).expanduser() if examples else None,
+            Path(wrapper).expanduser() if wrapper else None,
+        )
+
+
+def extract(
+    pages: Iterable[Any],
+    examples: Examples | None = None,
+    wrapper: str | PathLike[str] | Wrapper | None = None,
+    *,
+    rows: bool | None = None,
+    markdown: bool = False,
+    raw: bool = False,
+) -> Extracted:
+    """A record for each page, or for each row of a list. `pages` are as for `cluster`, with their HTML.
+
+    `examples` are dicts with a page's `url` and the values that you want of it, or a file of those.
+    """
+    from sitecluster.learn.all_sites import cluster_corpus
+    from sitecluster.learn.corpus import read_corpus
+    from sitecluster.learn.options import Options
+    from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.pages.spool import Spool
+    from sitecluster.records.learning import Wishes
+
+    with as_files(examples, wrapper) as files:
+        teaching = teaching_from(*files)
+    teaching.wishes = Wishes(rows, markdown)
+    with closing(Spool()) as spool:
+        corpus = read_corpus(
+            spooled(as_pages(pages), spool), Options(), lambda large: None, lambda count: None
+        )
+        clustering = cluster_corpus(corpus, Options(), (), lambda large: None)
+        return _read(table_of_pages(spool, clustering, teaching), raw)
+
+
+def spooled(records: Iterable[Any], spool: Spool) -> Iterator[Any]:
+    """Keep the pages of an input on disk as they pass."""
+    for record in records:
+        if isinstance(record, Page):
+            spool.add(record)
+        yield record
+    if not any(spool):
+        raise InputError("the input has no HTML, only URLs")

@@ -1,0 +1,61 @@
+"""Running one of our spiders in this process, which can be done once."""
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from scrapy import Spider, signals
+from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
+from scrapy.settings import Settings
+
+from sitecluster.crawl.access import Access
+from sitecluster.output.console import secrets
+
+_QUIET = {"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(levelname)s: %(message)s"}
+_LOGGERS_OF_FAILURES = (
+    "scrapy.core.scraper",
+    "scrapy.downloadermiddlewares.retry",
+    "scrapy.downloadermiddlewares.robotstxt",
+)
+
+
+def _is_for_the_user(record: logging.LogRecord) -> bool:
+    """Scrapy logs each failed download with a traceback. The account sums them up instead."""
+    return not record.name.endswith((".retry", ".robotstxt")) and not str(record.msg).startswith(
+        "Error downloading"
+    )
+
+
+def run_spider(
+    spider: type[Spider],
+    settings: Mapping[str, Any],
+    on_response: Callable[[Crawler], None],
+    **arguments: Any,
+) -> Crawler:
+    """Raises what kept the spider from starting."""
+    combined = Settings(_QUIET, "command")
+    combined.setdict({name: value for name, value in settings.items() if value not in (None, [])}, "cmdline")
+    has_reactor = combined.getbool("TWISTED_REACTOR_ENABLED")
+    process: Any = CrawlerProcess(combined) if has_reactor else AsyncCrawlerProcess(combined)
+    for name in _LOGGERS_OF_FAILURES if combined["LOG_LEVEL"] == "WARNING" else ():
+        logging.getLogger(name).addFilter(_is_for_the_user)
+    crawler: Crawler = process.create_crawler(spider)
+    errors: list[Any] = []
+
+    def note_response() -> None:
+        on_response(crawler)
+
+    crawler.signals.connect(note_response, signals.response_received)
+    running = process.crawl(crawler, **arguments)
+    if has_reactor:
+        running.addErrback(lambda failure: errors.append(failure.value))
+    else:
+        running.add_done_callback(lambda task: errors.append(not task.cancelled() and task.exception()))
+    if not any(errors):
+        process.start()
+    if access := Access.find(crawler):
+        secrets.values |= access.secrets.values
+        secrets.naming |= access.secrets.naming
+    for error in filter(None, errors):
+        raise error
+    return crawler

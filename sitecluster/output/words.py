@@ -1,0 +1,20 @@
+"""Wording that the terminal, the log and the report share."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from sitecluster.model.templates import Template
+
+SHOWN_DOUBTS = 20
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def unkept_warnings(templates: Iterable[Template], kept: Mapping[str, int]) -> Iterator[str]:
+    for own in templates:
+        if 0 < kept.get(own.id, 0) < own.pages:
+            yield (
+                f"the crawl fetched {own.pages:,} pages of {own.name or own.id}, but kept {kept[own.id]:,}; "
+                "crawl with --records, or SITECLUSTER_KEEP_PAGES=all, to keep them all"
+            )
