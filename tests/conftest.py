@@ -224,7 +224,7 @@ def shared(tmp_path):
 
 _SLOW_FIXTURES = {"serve", "start", "cli", "scrapy", "shared", "chromium"}
 # These crawl in the simulator.
-_SLOW_FILES = {"test_completeness", "test_refresh"}
+_SLOW_FILES = {"test_completeness", "test_refresh", "test_bad_days"}
 
 
 @pytest.hookimpl(tryfirst=True)

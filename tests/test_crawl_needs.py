@@ -257,12 +257,12 @@ def test_explain_names_the_pattern_the_decision_and_the_evidence(serve, crawl, c
         r"/forum\?page=(\d+)": lambda n: listing(some_of(n, range(30), 15)),
     }
     server = serve(routed(forum | {PRODUCT: product}))
-    run = crawl(server, mode="guard")
+    run = crawl(server, targets=["/p/*"])
     parked = run.rows("skipped")[0]["url"]
     explained = cli("explain", run.folder, parked).stdout.splitlines()
     lines = dict(line.split(":", 1) for line in reversed(explained))
     assert lines["pattern"].strip().startswith("/forum")
-    assert "parked, learned" in lines["verdict"]
+    assert "skipped, learned" in lines["verdict"]
     assert "fetches of /forum" in lines["evidence"]
     assert "fetched" in cli("explain", run.folder, "/p/1").stdout
 

@@ -113,7 +113,7 @@ def test_two_workers_write_each_record_and_each_change_once(serve, start, shared
 def test_a_generated_project_is_clean_and_gets_every_entity(serve, cli, tmp_path, options):
     server = serve(catalogue(60, notes=1))
     assert "warning" not in generate_shop(cli, server, *options).stderr
-    assert "Records of" in (tmp_path / "run" / "report.html").read_text()
+    assert "What you got" in (tmp_path / "run" / "report.html").read_text()
     project = tmp_path / "shop"
     assert not any("import sitecluster" in path.read_text() for path in project.rglob("*.py"))
 

@@ -71,10 +71,10 @@ def test_fields_are_found_without_labels_and_leave_out_furniture(cli, tmp_path):
     cli("export", feed(tmp_path, pages), "--out", "data")
     folder = largest(tmp_path / "data")
     fields = {field["name"]: field for field in json.loads((folder / "fields.json").read_text())}
-    assert set(fields) == {"title", "price", "stock", "description", "code", "colour", "size"}
+    assert set(fields) == {"name", "price", "availability", "description", "sku", "color", "size"}
     for record in lines(folder / "records.jsonl"):
         truth = shop.products[int(record["url"].rpartition("-")[2]) - 1]
-        assert (record["title"], record["price"], record["colour"]) == (truth.name, truth.price, truth.colour)
+        assert (record["name"], record["price"], record["color"]) == (truth.name, truth.price, truth.colour)
     assert (
         parsel.Selector(pages[0][1]).css(fields["price"]["selector"]).xpath("text()").get()
         == shop.products[0].price
@@ -166,7 +166,7 @@ def test_the_report_keeps_a_sites_markup_as_text_and_fits_a_phone(serve, cli, tm
     attack = "&lt;img src=x onerror=document.title='owned'&gt;&lt;/pre&gt;&lt;script&gt;document.title='owned'&lt;/script&gt;"
     site = {
         "/": page(links(f"/%3Cscript%3Ealert(1)%3C%2Fscript%3E%22%3E/{n}" for n in range(9))),
-        r"/.*/(\d+)": lambda n: product(n, f'<p class="{attack}">{prose(-n, 2)} {attack} {prose(n, 1)}</p>'),
+        r"/.*/(\d+)": lambda n: product(n, f'<p class="{attack}">Note: {attack} {prose(n, 1)}</p>'),
     }
     cli("crawl", serve(routed(site)).url, "--out", "run", *QUICK)
     cluster(f"https://s{n % 20}.example/{prose(n % 200, 1)}/{n}" for n in range(4000)).save(

@@ -39,7 +39,11 @@ def views(make=lamp):
 
 
 def learned(examples=None, make=lamp):
-    return learn_wrapper(Template("t-0001", "shop.example"), views(make), examples)
+    return learn_wrapper(
+        Template("t-0001", "shop.example"),
+        views(make),
+        examples and {url: [own] for url, own in examples.items()},
+    )
 
 
 def record(wrapper, html):
@@ -63,7 +67,7 @@ def lines(path):
 
 def test_fields_are_named_and_typed_in_the_pages_locale():
     found = record(learned(), lamp(40))
-    assert (found["name"], found["price"], found["priceCurrency"]) == (name_of(40), 1140.5, "€")
+    assert (found["name"], found["price"], found["priceCurrency"]) == (name_of(40), 1140.5, "EUR")
     assert {42.5, "2024-03-14"} <= {value for value in found.values() if not isinstance(value, list)}
     assert [prose((40, n), 1) for n in range(3)] in found.values()
     assert not any("Laden" in str(value) or "Hilfe" in str(value) for value in found.values())
@@ -100,7 +104,7 @@ def test_an_example_gives_just_its_fields_and_a_missing_value_is_named():
 )
 def test_examples_are_read_as_people_save_them(tmp_path, name, saved):
     (tmp_path / name).write_bytes(saved)
-    assert read_examples(tmp_path / name) == {SITE + "3": {"title": "Café"}}
+    assert read_examples(tmp_path / name) == {SITE + "3": [{"title": "Café"}]}
 
 
 @pytest.mark.parametrize("name", ["w.toml", "w.json"])
@@ -109,7 +113,7 @@ def test_a_wrapper_file_gives_the_same_records_and_a_newer_one_is_refused(tmp_pa
     assert record(load_wrappers(tmp_path / name)[0], lamp(40)) == record(wrapper, lamp(40))
     text = (tmp_path / name).read_text()
     (tmp_path / name).write_text(
-        text.replace("version = 1", "version = 9").replace('"version": 1', '"version": 9')
+        text.replace("version = 2", "version = 9").replace('"version": 2', '"version": 9')
     )
     with pytest.raises(InputError, match="version"):
         load_wrappers(tmp_path / name)

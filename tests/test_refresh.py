@@ -53,12 +53,14 @@ def test_truthful_sitemap_dates_find_everything_for_an_eighth_of_the_requests(tm
 
 @pytest.mark.parametrize("share", [0.02, 0.2])
 @pytest.mark.parametrize("sitemap", [False, True])
-def test_changes_that_nothing_shows_are_found_or_doubted(tmp_path, sitemap, share):
+def test_changes_that_nothing_shows_are_found_or_within_the_bound(tmp_path, sitemap, share):
     shop = ChangingShop(300, shows="nowhere", sitemap=sitemap)
     _, changes, day = Day(shop, tmp_path), shop.age(share), Day(shop, tmp_path)
     assert day.said <= changes
     assert day.said == changes or (
-        share < 0.1 and day.coverage.doubts and day.coverage.missed_at_most >= len(changes - day.said)
+        share < 0.1
+        and day.coverage.status == "pruned"
+        and day.coverage.missed_at_most >= len(changes - day.said)
     )
 
 
@@ -99,6 +101,7 @@ def test_a_counter_is_known_by_the_pages_of_the_templates_that_have_it():
     today = Today(None, Yesterday(pages=pages, wrappers=wrappers))
     for n, known in pages.items():
         today.checks[n] = Check(known.url, State.READ, Errand.AUDIT, differing=["text", "visitors"] * (n < 6))
+        today.checks[n].counted = {"visitors": n} if n < 6 else {}
     assert today.volatile() == {"visitors"}
 
 

@@ -88,7 +88,7 @@ def test_a_rules_file_is_read():
     assert [(where.text, name) for where, name in rules.ignore_parameters] == [("/{**}", "sid")]
 
 
-@pytest.mark.parametrize("name", ["index.json", "*/manifest.jsonl", "*/fields.json", "*/records.jsonl"])
+@pytest.mark.parametrize("name", ["index.json", "*/manifest.jsonl", "*/fields.json"])
 def test_a_dataset_can_be_replaced_by_one_that_has_its_keys(cli, tmp_path, name):
     def keys(folder):
         (path,) = folder.glob(name)

@@ -202,7 +202,7 @@ async def _lengthen_either_way(page: Any, rounds: int, own: str) -> bool:
     is_growing = await _lengthen(page, rounds, Press.MORE, own, _ASK_FOR_MORE, MORE_WORDS)
     # A typed search turns its pages itself, and keeps each one.
     turning = [NEXT_WORDS.pattern, own, True]
-    return (not own and await _lengthen(page, rounds, Press.NEXT, own, _CLICK_NEXT, turning)) or is_growing
+    return is_growing or (not own and await _lengthen(page, rounds, Press.NEXT, own, _CLICK_NEXT, turning))
 
 
 async def _grow(page: Any, rounds: int, own: str = "", hands_over: bool = False) -> Seen | None:

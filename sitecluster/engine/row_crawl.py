@@ -76,7 +76,7 @@ class RowCrawl:
         assert reply.root is not None
         page = View(reply.url, reply.root)
         finder = RowFinder([page], page.subject.locale)
-        locators, fields = finder.list_rows({}) if self._is_forced or finder.are_lists else ([], [])
+        locators, fields = finder.list_rows() if self._is_forced or finder.are_lists else ([], [])
         wrapper = Wrapper("", [own for own in fields if own.name == "url"] or fields, rows=locators)
         links = [split_url(row["url"]) for row in wrapper.read_all(page) if "url" in row] if locators else []
         own, forms = _form(split_url(reply.url)), set(map(_form, links))

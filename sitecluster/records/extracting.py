@@ -26,8 +26,9 @@ from sitecluster.records.reading.frameworks import FILE, page_of_data_file
 from sitecluster.records.reading.text import line_of
 from sitecluster.records.rows.checking import RowCheck
 from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.subject.subject import SPECS
 from sitecluster.records.view import View, view_of
-from sitecluster.records.wrapper import Values, Wrapper
+from sitecluster.records.wrapper import Field, Values, Wrapper
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import parse_pattern
 from sitecluster.urls.shape import Shape
@@ -59,6 +60,8 @@ class Teaching:
     """Further pages' earlier values, to mend the wrappers by."""
     refetched: Sequence[Page] = ()
     """Second answers from some URLs. A field that differs between two answers is noise."""
+    in_lists: Mapping[str, Values] = field(default_factory=dict)
+    """By URL, the prices that lists show. They choose and test those of the pages."""
     wishes: Wishes = field(default_factory=Wishes)
 
 
@@ -98,7 +101,9 @@ class Extraction:
         self._learn_from_examples()
         for name in () if teaching.is_closed else self._urls:
             if name not in self._wrapper_of and (pages := self._sample([name])):
-                wrapper = learn_wrapper(self._templates[name], pages, None, teaching.wishes)
+                wrapper = learn_wrapper(
+                    self._templates[name], pages, None, teaching.wishes, teaching.in_lists
+                )
                 self._wrapper_of[name] = wrapper = (
                     wrapper if wrapper.rows else self._without_noise(wrapper, pages)
                 )
@@ -255,7 +260,7 @@ class Extraction:
         few = pages[:_FEW_PAGES]
         compared = replace(
             wrapper,
-            fields=[own for own in wrapper.fields if own.locators[-1].kind != "subject" and not own.fields],
+            fields=[own for own in wrapper.fields if _may_be_of_others(own)],
         )
         noisy = of_neighbours(compared, few, self._urls[wrapper.template]) if compared.fields else set()
         if len(pages) < _FEW_PAGES and compared.fields:
@@ -309,7 +314,7 @@ class Extraction:
     def rows(self) -> Iterator[Row]:
         """Every record, template by template. They wait on disk until each column's format is known from all its values."""
         formats = {id(wrapper): Formats(wrapper) for wrapper in self.wrappers}
-        check = RowCheck()
+        check = RowCheck(self._teaching.in_lists)
         with closing(Waiting()) as waiting:
             for name in self._urls:
                 for row in (
@@ -321,6 +326,12 @@ class Extraction:
             self.notes += [note for own in formats.values() for note in own.settle()]
             self.notes += check.disagreements()
             yield from with_pages_joined(waiting)
+
+
+def _may_be_of_others(own: Field) -> bool:
+    """The subject's known fields are its own. A label may also say "Next"."""
+    last = own.locators[-1]
+    return not own.fields and (last.kind != "subject" or last.text.startswith(f"{SPECS}."))
 
 
 def _content_of(page: View, is_named: bool) -> int:

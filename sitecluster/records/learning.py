@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from sitecluster.errors import InputError
@@ -65,8 +65,6 @@ class Wishes:
     rows: bool | None = None
     """Whether a page gives a record for each of its rows. By default, a list does."""
     markdown: bool = False
-    names: Mapping[str, str] = field(default_factory=dict)
-    """The names of entities by their URLs, which help to find the names in the rows that link to them."""
 
 
 def _locale_of(pages: Sequence[View]) -> str:
@@ -78,8 +76,12 @@ def learn_wrapper(
     pages: Sequence[View],
     examples: Mapping[str, list[Values]] | None = None,
     wishes: Wishes = Wishes(),
+    in_lists: Mapping[str, Values] | None = None,
 ) -> Wrapper:
-    """`examples` are by URL, and their pages are in the sample. Raises InputError if one's value is not on its page."""
+    """`examples` are by URL, and their pages are in the sample. Raises InputError if one's value is not on its page.
+
+    `in_lists` has the name and the price that lists show for some of the pages.
+    """
     locale, patterns = _locale_of(pages), [match.pattern for match in template.patterns]
     wrapper = Wrapper(template.id, [], patterns, locale, {}, template.name, template.site, bool(examples))
     finder = RowFinder(pages, locale)
@@ -91,9 +93,9 @@ def learn_wrapper(
         wrapper.fields = wrapper.fields or _from_examples(finder, pages, examples, locale)
     else:
         if wishes.rows or (wishes.rows is None and finder.are_lists):
-            wrapper.rows, wrapper.fields = finder.list_rows(wishes.names)
+            wrapper.rows, wrapper.fields = finder.list_rows()
         if not wrapper.rows and not wishes.rows:
-            wrapper.fields = entity_fields(pages, locale, finder)
+            wrapper.fields = entity_fields(pages, locale, finder, in_lists or {})
     if wishes.markdown:
         wrapper.fields = list(map(_as_markdown, wrapper.fields))
     remember(wrapper, pages)
@@ -189,18 +191,12 @@ def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: R
     return subject_field("description" if has_price else "articleBody", pages)
 
 
-def _has_more_than_data(body: Field, pages: Sequence[View]) -> bool:
-    """Whether a block is the description in the page's data, with a heading or the like around it."""
-    pairs = ((page.subject.in_data("description"), body.read(page) or "") for page in pages)
-    return body.name == "description" and all(
-        said in shown and 2 * len(said) > len(shown) for said, shown in pairs
-    )
-
-
-def entity_fields(pages: Sequence[View], locale: str, finder: RowFinder) -> list[Field]:
+def entity_fields(
+    pages: Sequence[View], locale: str, finder: RowFinder, in_lists: Mapping[str, Values]
+) -> list[Field]:
     """Known names first; then labelled values; then what only a comparison of the pages shows."""
     is_product = fmean(page.subject.is_product for page in pages) > 0.3
-    price, posts = price_field(pages) if is_product else None, finder.posts()
+    price, posts = price_field(pages, in_lists) if is_product else None, finder.posts()
     compared = []
     if len(pages) >= FEWEST_TO_COMPARE:
         taken = {page.url: finder.posts_on(page) for page in pages}
@@ -211,9 +207,7 @@ def entity_fields(pages: Sequence[View], locale: str, finder: RowFinder) -> list
     labels = {name_for_label(label) for page in pages for label in page.subject.read(SPECS)}
     compared = [own for own in compared if own.fill > 0.5 or own.name not in labels]
     compared = [own for own in compared if not (price and ".price." in own.locators[0].text)]
-    leading = [
-        own for own in compared if own.name in ("name", *_BODIES) and not _has_more_than_data(own, pages)
-    ]
+    leading = [own for own in compared if own.name in ("name", *_BODIES)]
     tiers = [
         *(price, _body(pages, bool(price), posts, finder), *leading, subject_field("name", pages), posts),
         *known_fields(pages, price is not None),

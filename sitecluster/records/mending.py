@@ -52,7 +52,7 @@ class _Mender:
         return {
             own.name: own
             for own in entity_fields(
-                self._pages, self._wrapper.locale, RowFinder(self._pages, self._wrapper.locale)
+                self._pages, self._wrapper.locale, RowFinder(self._pages, self._wrapper.locale), {}
             )
         }
 
@@ -171,7 +171,7 @@ def _mended_rows(
     if not lost:
         return wrapper, []
     finder = RowFinder(pages, wrapper.locale)
-    locators, fields = finder.list_rows({})
+    locators, fields = finder.list_rows()
     for url in (page.url for page in pages if page.url in known):
         with suppress(InputError):
             locators, learned = list_by_example(finder, pages, {url: [known[url]]}, wrapper.locale, True)

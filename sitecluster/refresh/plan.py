@@ -22,7 +22,7 @@ _NOISY_SHARE = 0.1
 _AUDIT_SHARE, _SMALLEST_AUDIT = 0.04, 8
 # Lists show less of an entity than a date can, so their audit is larger.
 _FOR_LISTS = 2
-# After one find the audit grows this many times. After two, nothing is taken on trust.
+# After one find the audit grows this many times. After two, no page of their templates is taken on trust.
 _AFTER_A_FIND = 3
 
 # An entity is read for its history if it is at least this likely to have changed.
@@ -234,8 +234,9 @@ class SitePlan:
         waiting = self.entities & self._open
         # A find that a list has shown by now was the dates' fault, and is mended.
         finds = self.finds.difference(*(self._today.flagged[signal] for signal in self.trusted))
-        if len(finds) > 1:
-            return dict.fromkeys(waiting, Errand.UNSEEN)
+        templates = {self._pages[key].template for key in finds} if len(finds) > 1 else set()
+        if untrusted := [key for key in waiting if self._pages[key].template in templates]:
+            return dict.fromkeys(untrusted, Errand.UNSEEN)
         lacking = self._audit_size * (_AFTER_A_FIND if finds else 1) - len(self._fetched_for(Errand.AUDIT))
         return self._in_turn(waiting, lacking, Errand.AUDIT)
 

@@ -65,6 +65,7 @@ class Simulation:
         self._steps = 0
         config = read_config({PREFIX + name.upper(): value for name, value in self.settings.items()})
         crawl = self._crawl = Crawl(config, self.store, config.rules, self.model, clock=lambda: self._steps)
+        self.store.put_json("settings", config.stored)
         self._seen: set[str] = set()
         self._tries: dict[str, int] = {}
         self._order: dict[str, Any] | None = None

@@ -32,8 +32,8 @@ class SuggestedField(NamedTuple):
         )
         return {
             "name": self.name,
-            "selector": selector,
-            "type": "xpath",
+            "selector": Way(selector).css or selector,
+            "type": "css" if Way(selector).css else "xpath",
             "value": f"@{attribute}" if attribute else "text",
             "repeated": self.many,
             "coverage": round(sum(map(bool, found)) / len(pages), 2),

@@ -61,6 +61,8 @@ class Column:
         found = (
             f"linked_data({scope}, {literal(kind)}, {literal(path)})"
             if is_linked
+            else f"{scope}.css({literal(way.css)})"
+            if way.css
             else f"{scope}.xpath({literal(way.selector)})"
         )
         return f"{'every' if self._is_a_list else 'first'}({found}{f', {literal(way.pattern)}' * bool(way.pattern)})"

@@ -25,6 +25,9 @@ LINKED_DATA = "linked data "
 _FAITHFUL = 0.95
 _ATTRIBUTES = ("href", "src", "data-src", "content", "datetime")
 _SEARCHED_SCOPES = 8
+_STEP = re.compile(
+    r"""(?P<axis>//?)(?P<tag>[a-z][a-z0-9]*)(?:\[(?:has-class\("(?P<class>[A-Za-z_][\w-]*)"\)|@(?P<test>[a-z-]+="[\w:. -]*")|(?P<rank>\d+))\])?"""
+)
 
 
 class Way(NamedTuple):
@@ -32,6 +35,23 @@ class Way(NamedTuple):
 
     selector: str
     pattern: str = ""
+
+    @property
+    def css(self) -> str:
+        """The same as a CSS selector, or nothing if there is none."""
+        path, _, attribute = self.selector.partition("/@")
+        steps = list(_STEP.finditer(path))
+        if "".join(step[0] for step in steps) != path or not path.startswith("//"):
+            return ""
+        css = "".join(
+            (" " if step["axis"] == "//" else " > ")
+            + step["tag"]
+            + (f".{step['class']}" if step["class"] else "")
+            + (f"[{step['test']}]" if step["test"] else "")
+            + (f":nth-of-type({step['rank']})" if step["rank"] else "")
+            for step in steps
+        )
+        return css.lstrip() + f"::attr({attribute})" * bool(attribute)
 
     def read(self, top: Element) -> list[str]:
         page = parsel.Selector(root=top, type="html")

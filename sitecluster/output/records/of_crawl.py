@@ -12,14 +12,19 @@ from sitecluster.errors import InputError
 from sitecluster.inputs.examples import read_examples
 from sitecluster.model.templates import Template
 from sitecluster.output.results import Results
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.outline import read_outline
+from sitecluster.pages.page import Page
 from sitecluster.pages.spool import Spool
+from sitecluster.pages.teasers import teasers_of
 from sitecluster.records.entities import Row, Waiting, one_for_each_entity, one_for_each_row
 from sitecluster.records.extracting import Extraction, Teaching
 from sitecluster.records.file import load_wrappers
 from sitecluster.records.learning import SAMPLE, Wishes
 from sitecluster.records.reading.frameworks import page_of_data_file
-from sitecluster.records.wrapper import Record, Wrapper
+from sitecluster.records.wrapper import Record, Values, Wrapper
 from sitecluster.refresh.keys import page_key
+from sitecluster.refresh.list_prices import prices_in
 from sitecluster.refresh.today import SIGNALS, State, Today
 from sitecluster.refresh.yesterday import REFRESHES, Yesterday
 from sitecluster.store.base import Store
@@ -30,6 +35,7 @@ from sitecluster.urls.patterns import parse_pattern
 RECORDS_FILE, WRAPPER_FILE = "records.jsonl", "wrapper.toml"
 # Fewer pages than this are no template of entities, unless the user says so.
 _FEW_PAGES = 3
+_LISTS_THAT_CHECK = 20
 
 
 def teaching_from(examples: Path | None, wrapper: Path | None, folder: Path | None = None) -> Teaching:
@@ -77,6 +83,14 @@ def _api_pages(results: Results) -> set[str]:
     return pages if pages & starts else set()
 
 
+def _prices_in_lists(lists: Iterable[Page], urls: Iterable[str]) -> dict[str, Values]:
+    by_key, found = {page_key(url): url for url in urls}, dict[str, Values]()
+    for page in lists:
+        teasers = teasers_of(read_outline(parse_html(page.text()), with_facts=False), page.url, page_key)
+        found |= {by_key[key]: {"price": price} for key, price, _ in prices_in(teasers) if key in by_key}
+    return found
+
+
 @contextmanager
 def crawl_extraction(
     results: Results, teaching: Teaching, names: Collection[str] = ()
@@ -89,6 +103,7 @@ def crawl_extraction(
         is_taught = bool(teaching.examples or teaching.wrappers) and teaching.is_closed and not names
         targets = set() if names else results.target_urls()
         api, api_templates = set() if targets or names else _api_pages(results), dict[object, str | None]()
+        lists, of_lists = list[Page](), {own.id for own in everything if not wanted.isdisjoint(own.links)}
         for page, template in results.kept_pages():
             # Without a target, the examples or the wrapper say which templates are wanted.
             is_wanted = page.url in targets if targets else is_taught or template in wanted
@@ -103,6 +118,9 @@ def crawl_extraction(
             ):
                 spool.add(page)
                 templates[page.url] = template
+            elif template in of_lists and len(lists) < _LISTS_THAT_CHECK:
+                lists.append(page)
+        teaching.in_lists = _prices_in_lists(lists, templates)
         teaching.refetched = [
             page for page in refetched_pages(results.snapshot.store) if page.url in templates
         ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from sitecluster.records.fields.covering import cover, ways_to_all
@@ -12,7 +12,7 @@ from sitecluster.records.subject.prices import Prices
 from sitecluster.records.subject.subject import SPECS
 from sitecluster.records.values.columns import type_of
 from sitecluster.records.view import Locator, View
-from sitecluster.records.wrapper import TO_PAY, Field
+from sitecluster.records.wrapper import TO_PAY, Field, Values
 
 _TYPES = {
     "price": "price", "regularPrice": "price", "datePublished": "date", "ratingValue": "number", "reviewCount": "number",
@@ -46,10 +46,13 @@ def subject_field(name: str, pages: Sequence[View], least_fill: float = 0.0) -> 
     return Field(name, [Locator("subject", name)], _TYPES.get(name, "text"), many, round(fill, 2))
 
 
-def price_field(pages: Sequence[View]) -> Field | None:
-    """Each page says which amount it takes for its price. Where most pages have that overrules the odd one."""
-    shown = [page.prices.shown for page in pages]
-    spread = {page.prices.price for page in pages} - {""}
+def price_field(pages: Sequence[View], in_lists: Mapping[str, Values]) -> Field | None:
+    """Each page says which amount it takes for its price. Where most pages have that overrules the odd one.
+
+    Of several amounts on a page, that which its row in a list shows is the price.
+    """
+    shown = [page.prices.as_listed(in_lists.get(page.url, {}).get("price", "")) for page in pages]
+    spread = {own.text if own else page.prices.price for own, page in zip(shown, pages, strict=True)} - {""}
     is_varied = (
         len(pages) < FEWEST_TO_COMPARE or len(spread) > 1 or any(page.subject.offers for page in pages)
     )

@@ -74,7 +74,9 @@ class _Finder:
         self._around.centre_on(self._by_value[next(iter(title.firsts.items()))] if title else [])
         if price := not has_price and price_candidate(self._plain, self._around):
             self._take(price, "price")
-        body = body_candidate(self._common, self._candidates, self._around)
+        # The block around a product's heading holds its price and its buttons too, and is no description.
+        blocks = [own for own in self._common if not (title and (price or has_price) and _holds(own, title))]
+        body = body_candidate(blocks, self._candidates, self._around)
         self._around.note_body(body)
         if body:
             own = self._take(body, "description" if price or has_price else "articleBody", is_whole=True)
@@ -305,6 +307,11 @@ class _Finder:
             self._prose[page] += folded(" ".join(each))
         self.fields[own.name] = own
         return own
+
+
+def _holds(outer: Candidate, inner: Candidate) -> bool:
+    pairs = [(outer.hits[page][0], inner.hits[page][0]) for page in outer.hits.keys() & inner.hits.keys()]
+    return 2 * sum(big.start <= small.start < small.end <= big.end for big, small in pairs) > len(pairs)
 
 
 def _ends_as_label(candidate: Candidate) -> bool:

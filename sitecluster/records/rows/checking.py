@@ -1,7 +1,7 @@
 """Checking entities against the rows that link to them, whose names and prices are free labels."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from sitecluster.records.subject.layout import share_of
 from sitecluster.records.values.money import as_price
@@ -22,8 +22,8 @@ def agrees(name: str, of_row: str, of_page: str) -> bool:
 class RowCheck:
     """Compares the records of lists with those of the pages that their rows link to."""
 
-    def __init__(self) -> None:
-        self._listed: dict[str, Values] = {}
+    def __init__(self, listed: Mapping[str, Values]) -> None:
+        self._listed = dict(listed)
         self._read: dict[str, tuple[str, Values]] = {}
 
     def add(self, url: str, wrapper: Wrapper, values: Values) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, takewhile
 from statistics import fmean, median
@@ -180,8 +180,7 @@ class Columns:
                 whole |= column
         return whole
 
-    def add_name(self, labels: Mapping[str, str]) -> None:
-        """`labels` are the names that the rows' own pages have, by URL, as far as they are known."""
+    def add_name(self) -> None:
         link = self.fields.get("url")
         urls = [link.read(row) if link else None for row in self._rows]
         headings = self._aligned(lambda row: row.element.iter(*HEADINGS, "a"))
@@ -207,7 +206,6 @@ class Columns:
                     share_of(text, own) * share_of(own, text)
                     for own in (
                         "",
-                        labels.get(url or "", ""),
                         *(p.get("alt", "") for p in row.element.iter("img")),
                     )
                 )
@@ -364,14 +362,14 @@ class Columns:
                     details += is_nameless
 
 
-def list_fields(rows: Sequence[Row], locale: str, labels: Mapping[str, str]) -> list[Field]:
+def list_fields(rows: Sequence[Row], locale: str) -> list[Field]:
     columns = Columns(rows, locale)
     columns.add_link()
     if any(row.cells for row in rows):
         columns.add_labelled()
         columns.add_known("image")
         return list(columns.fields.values())
-    columns.add_name(labels)
+    columns.add_name()
     columns.add_known("price", "regularPrice", "priceCurrency", "availability")
     columns.add_labelled()
     columns.add_known("datePublished", "ratingValue", "telephone", "email")

@@ -285,13 +285,13 @@ class RowFinder:
     def posts_on(self, page: View) -> list[Element]:
         return self._posts[page].members if page in self._posts else []
 
-    def list_rows(self, labels: Mapping[str, str]) -> tuple[list[Locator], list[Field]]:
+    def list_rows(self) -> tuple[list[Locator], list[Field]]:
         locators = self._locators(self._lists) if self._lists else []
         if leading := {page: own for page, group in self._lists.items() if (own := self._leading(group))}:
             first = self._locators(leading)[0].text
             locators = [own._replace(text=f"{first} | {own.text}") for own in locators]
         rows = sample_of_rows(locators, self._pages)
-        return (locators, list_fields(rows, self._locale, labels)) if rows else ([], [])
+        return (locators, list_fields(rows, self._locale)) if rows else ([], [])
 
     @cached_property
     def _posts(self) -> dict[View, Group]:

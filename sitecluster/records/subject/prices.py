@@ -281,6 +281,17 @@ class Prices:
     def shown(self) -> Amount | None:
         return self._chosen or self._best
 
+    def as_listed(self, listed: str) -> Amount | None:
+        """The amount that a list gives for the page, unless the page says what its price is."""
+        best = self.shown
+        if best and (best.value in self._declared_values or best.value == as_price(listed) or not listed):
+            return best
+        same = (own for own in self._amounts if own.value == as_price(listed) and not own.is_other)
+        return next(
+            (own for own in same if self._to_pay(own) is own),
+            best,
+        )
+
     @property
     def price(self) -> str:
         """What the page shows wins. A declared price stands in where it shows none, unless it is struck out there."""

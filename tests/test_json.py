@@ -1,0 +1,249 @@
+"""APIs, the data of frameworks, and the browser where it is needed."""
+
+import json
+
+import pytest
+
+import sitecluster
+from sitecluster.demo.server import Answer
+from sitecluster.pages.api_pages import ApiPage, Ask
+from sitecluster.pages.list_calls import Call, api_behind
+from sitecluster.policy.rendering import TRIALS, Rendering
+from sitecluster.records.reading.frameworks import decoded
+from tests.conftest import QUICK, ROOT
+from tests.sites import count, links, note, page, product, prose, routed
+
+API = "https://api.example/things"
+ROWS = [{"id": 1}, {"id": 2}]
+
+
+def as_json(value, status=200, **headers):
+    return Answer(json.dumps(value), status, {"Content-Type": "application/json", **headers})
+
+
+def thing(number):
+    return {"id": number, "title": prose(("name", number), 3), "cost": number + 0.5}
+
+
+@pytest.mark.parametrize(
+    ("query", "value", "headers", "following"),
+    [
+        ("", {"results": ROWS, "next": "/things?p=2"}, {}, "?p=2"),
+        ("", ROWS, {"Link": f'<{API}?page=9>; rel="last", <{API}?page=2>; rel="next"'}, "?page=2"),
+        ("?page=3", ROWS, {}, "?page=4"),
+        ("?offset=10&limit=2", {"data": ROWS}, {}, "?offset=12&limit=2"),
+        ("?cursor=a", {"items": ROWS, "meta": {"next_cursor": "b"}}, {}, "?cursor=b"),
+        ("", ROWS, {"X-Next-Cursor": "b"}, "?cursor=b"),
+        ("", {"items": ROWS, "total": 2}, {}, None),
+        ("?page=1", {"items": ROWS, "has_more": False}, {}, None),
+        ("?page=5", {"items": []}, {}, None),
+    ],
+)
+def test_an_answer_says_how_to_ask_for_the_next(query, value, headers, following):
+    asks = ApiPage(API + query, value, headers).asks(2)
+    assert [own.url for own in asks[:1]] == ([API + following] if following else [])
+
+
+def test_a_post_is_repeated_only_as_the_page_sent_it():
+    answer = {"data": {"things": {"edges": [{"node": own} for own in ROWS], "pageInfo": {"endCursor": "b"}}}}
+    (ask,) = ApiPage(API, answer, {}, '{"query": "q", "variables": {"after": "a"}}').asks(2)
+    assert json.loads(ask.body) == {"query": "q", "variables": {"after": "b"}}
+    linked = {
+        "features": ROWS,
+        "links": [{"rel": "next", "href": API, "method": "POST", "body": {"token": "b"}}],
+    }
+    assert [own.body for own in ApiPage(API, linked, {}).asks(2)] == [None]
+
+
+@pytest.mark.parametrize(("second", "is_found"), [("?page=2", True), ("?signed=f00", False)])
+def test_the_browser_hands_over_a_list_only_if_its_next_call_was_foreseen(second, is_found):
+    calls = [Call(Ask(API + query), [{"slug": "red"}, {"slug": "blue"}], {}) for query in ("?page=1", second)]
+    found = api_behind(calls, ["https://a.example/p/red/", "https://a.example/p/blue/"])
+    assert (found and (found["before"], found["key"], found["after"])) == (
+        ("https://a.example/p/", "slug", "/") if is_found else None
+    )
+
+
+def test_nuxts_payload_is_read_with_its_references():
+    assert decoded([["Reactive", 1], {"data": 2}, {"name": 3, "tags": 4}, "Lamp", [3]]) == {
+        "data": {"name": "Lamp", "tags": ["Lamp"]}
+    }
+
+
+def things(start, size=45):
+    return list(map(thing, range(start, min(start + 10, size))))
+
+
+def scrolling():
+    starts = iter(range(0, 100, 10))
+    return lambda asked: as_json({"scroll_id": "same", "total": 45, "hits": things(next(starts))})
+
+
+APIS = {
+    "a page that must be guessed": lambda: (
+        lambda asked: as_json(things(10 * int(asked.params.get("page", 1)) - 10))
+    ),
+    "an offset that must be guessed": lambda: (
+        lambda asked: as_json({"total": 45, "items": things(int(asked.params.get("offset", 0)))})
+    ),
+    "a cursor that stays the same": scrolling,
+}
+
+
+@pytest.mark.parametrize("kind", APIS)
+def test_an_apis_address_gives_its_records(serve, cli, tmp_path, kind):
+    api = APIS[kind]()
+    server = serve(lambda asked: api(asked) if asked.path == "/api" else None)
+    cli("crawl", server.url + "/api", "--records", "--out", "run", *QUICK)
+    run = sitecluster.Run.open(tmp_path / "run")
+    assert sorted((own["id"], own["cost"]) for own in run.records()) == [(n, n + 0.5) for n in range(45)]
+    assert run.coverage.status == "complete" and len(server.log) <= 10
+
+
+def test_an_api_that_stops_short_of_its_total_is_incomplete(serve, cli):
+    site = routed(
+        {
+            "/api": as_json({"total": 45, "items": things(0), "next": "/api?p=2"}),
+            r"/api\?.*": as_json({}, 403),
+        }
+    )
+    said = cli("crawl", serve(site).url + "/api", "--records", "--out", "run", *QUICK).stderr
+    assert "Incomplete: 10 rows found" in said and "has 45 records, and gave 10" in said
+
+
+def test_a_button_that_names_its_api_is_followed_without_a_browser(serve, cli, tmp_path):
+    def more(at):
+        return as_json({"items": [{"url": f"/p/{own['id']}"} for own in things(10 * at - 10)]})
+
+    home = page(
+        links(f"/p/{n}" for n in range(10))
+        + '<button data-url="/api/list?page=2">Load more</button><script src="/a.js"></script>'
+    )
+    server = serve(routed({"/": home, r"/api/list\?page=(\d+)": more, r"/p/(\d+)": product}))
+    cli("crawl", server.url, "--target", server.url + "/p/1", "--records", "--out", "run", *QUICK)
+    run = sitecluster.Run.open(tmp_path / "run")
+    assert (len(run.records()), run.coverage.status) == (45, "complete")
+
+
+def test_a_site_that_nextjs_built_gives_whole_records_without_a_browser(serve, cli, tmp_path):
+    def exported(asked):
+        path = ROOT / "tests" / "nextjs" / "export" / asked.path.strip("/") / "index.html"
+        return path.read_text() if path.is_file() else None
+
+    server = serve(exported)
+    cli(
+        "crawl",
+        server.url,
+        "--target",
+        server.url + "/product/cedar-box/",
+        "--records",
+        "--out",
+        "run",
+        *QUICK,
+    )
+    records = sitecluster.Run.open(tmp_path / "run").records()
+    assert sorted((own["sku"], own["price"], own["priceCurrency"], own["inStock"]) for own in records) == [
+        (f"WD-{101 + at}", 19.5 + 7 * at, "EUR", at % 4 > 0) for at in range(10)
+    ]
+
+
+def test_what_scripts_add_to_every_kind_of_page_needs_no_browser():
+    rendering, banner = Rendering({}), frozenset([1])
+    plain, shell = rendering.kind_of(range(50), False), rendering.kind_of(range(100, 150), False)
+    rendering.add_trial(plain, "/a", banner)
+    assert rendering.needs_browser(plain)
+    rendering.add_trial(shell, "/b", banner | {2})
+    assert (rendering.needs_browser(plain), rendering.needs_browser(shell)) == (False, True)
+    assert rendering.kind_of(range(2, 52), False) is plain
+
+
+def test_a_saved_model_spares_all_trials_but_one():
+    rendering = Rendering({})
+    for number in range(TRIALS):
+        rendering.add_trial(rendering.kind_of(range(50), False), f"/{number}", frozenset())
+        rendering.note_form("/p/{int}", was_needed=True)
+    again = Rendering(json.loads(json.dumps(rendering.as_json())))
+    kind = again.kind_of(range(50), False)
+    assert again.renders_at_once("/p/{int}") and not again.is_settled(kind)
+    again.add_trial(kind, "/9", frozenset())
+    assert again.is_settled(kind)
+
+
+FILL = """fetch('/api' + location.pathname).then(r => r.json()).then(p => {
+    document.title = p.title; root.innerHTML = `<h1>${p.title}</h1><p class="price">$${p.cost}0</p>` })"""
+# Only a browser asks for it.
+BEACON = "<script>fetch('/rendered' + location.pathname)</script>"
+
+
+def partly_scripted():
+    return routed(
+        {
+            "/": page(links([*(f"/p/{n}" for n in range(6)), *(f"/note/{n}" for n in range(12))])),
+            r"/p/\d+": f'<html><head><title>Shop</title></head><body><div id="root"></div><script>{FILL}</script></body></html>',
+            r"/api/p/(\d+)": lambda n: as_json(thing(n + 1)),
+            r"/note/(\d+)": lambda n: note(n, BEACON),
+        }
+    )
+
+
+def test_empty_shells_make_a_crawl_incomplete_and_give_no_record(serve, cli, tmp_path):
+    server = serve(partly_scripted())
+    said = cli(
+        "crawl", server.url, "--target", server.url + "/p/1", "--records", "--out", "run", *QUICK
+    ).stderr
+    assert "Incomplete" in said and "add --browser" in said
+    assert not (tmp_path / "run" / "records.jsonl").read_text()
+
+
+def test_the_browser_renders_only_what_needs_it_and_the_model_remembers(serve, cli, tmp_path, chromium):
+    server = serve(partly_scripted())
+    options = ("--browser", "--mode", "guard", "--examples", "one.json", "--out", "run", *QUICK)
+    (tmp_path / "one.json").write_text(json.dumps({"url": server.url + "/p/1", "price": "$2.50"}))
+    cli("crawl", server.url, *options)
+    assert sorted(own["price"] for own in sitecluster.Run.open(tmp_path / "run").records()) == [
+        n + 1.5 for n in range(6)
+    ]
+    assert (count(server, "/rendered/.*"), count(server, r"/note/\d+") >= 12) == (TRIALS, True)
+    server.log.clear()
+    cli("crawl", server.url, *options)
+    assert count(server, "/rendered/.*") == 1
+
+
+def test_browser_always_renders_plain_pages_too(serve, crawl, chromium):
+    server = serve(
+        routed({"/": page(links(f"/note/{n}" for n in range(5))), r"/note/(\d+)": lambda n: note(n, BEACON)})
+    )
+    crawl(server, browser_always=True)
+    assert count(server, "/rendered/.*") == 5
+
+
+SCROLLING = """<ul id="rows"></ul><button id="more">Load more</button><script src="/list.js"></script>"""
+LOAD = """let at = 0;
+more.onclick = async () => {
+    const found = await (await fetch(['', 'feed'].join('/') + '?page=' + ++at, {headers: {'X-App': '1'}})).json();
+    rows.innerHTML += found.map(r => `<li><a href="/p/${r.id}">${r.title}</a></li>`).join('');
+};
+more.click()"""
+
+
+@pytest.mark.parametrize("answers_anyone", [True, False])
+def test_an_api_that_the_browser_saw_is_paged_without_it_if_it_answers(serve, cli, chromium, answers_anyone):
+    from_browser = []
+
+    def site(asked):
+        if asked.path != "/feed":
+            script = Answer(LOAD, headers={"Content-Type": "text/javascript"})
+            return routed({"/": page(SCROLLING), "/list.js": script, r"/p/(\d+)": product})(asked)
+        from_browser.append("x-app" in asked.headers)
+        return (
+            as_json(things(10 * int(asked.params["page"]) - 10, 70))
+            if answers_anyone or from_browser[-1]
+            else as_json({}, 403)
+        )
+
+    server = serve(site)
+    said = cli(
+        "crawl", server.url, "--browser", "--target", server.url + "/p/1", "--out", "run", *QUICK
+    ).stderr
+    assert "Complete: 70 targets" in said
+    assert (sum(from_browser) <= 4) == answers_anyone
