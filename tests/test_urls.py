@@ -3,8 +3,8 @@
 import pytest
 
 from sitecluster.urls.acting import looks_like_login
-from sitecluster.urls.bulk import first_matches, matched_again
 from sitecluster.urls.columns import distinct, strings
+from sitecluster.urls.first_matches import first_matches, matched_again
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import parse_pattern
 

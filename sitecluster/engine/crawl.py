@@ -104,6 +104,7 @@ class Crawl:
             self._refresher,
             self._counts,
             self._apply,
+            not (config.mode.steers or config.keep_pages or config.search),
         )
         self._flights: dict[Lease, Flight] = {}
         self._has_failed = self._keys_changed = False

@@ -18,7 +18,7 @@ from sitecluster.pages.html import check_size
 from sitecluster.pages.json_tree import is_json
 from sitecluster.pages.links import links_in
 from sitecluster.pages.login import is_login_page, offers_login
-from sitecluster.pages.outline import Outline, read_outline
+from sitecluster.pages.outline import Outline, has_password_box, read_outline
 from sitecluster.pages.page import Page
 from sitecluster.policy.buckets import MOST_FILTERS, Origin
 from sitecluster.policy.judge import Outcome, Reading
@@ -186,8 +186,11 @@ class Flight:
     def kept_page(self) -> Page | None:
         return self._kept
 
-    def read(self, reply: Reply) -> Label:
-        """Learn from the reply. Raises LimitError for a page that is too large to look at."""
+    def read(self, reply: Reply, may_sample: bool = False) -> Label:
+        """Learn from the reply. Raises LimitError for a page that is too large to look at.
+
+        With `may_sample`, most pages at a settled URL pattern get its template unread.
+        """
         self._is_answered, self._answer = True, f"status {reply.status}"
         policy, visit, link = self._policy, self._visit, self._lease.link
         visit.status = reply.status * (reply.status >= 300)
@@ -211,9 +214,13 @@ class Flight:
             return Label()
         check_limits(reply.url)
         check_size(len(reply.body))
-        outline = read_outline(reply.root, policy.mode.steers, len(reply.body))
         if reply.url != visit.url:
             visit.url, self._url = reply.url, split_url(reply.url)
+        match = policy.model.match(self._url) if may_sample and policy.model and not link.follow_up else None
+        if match and policy.settled.may_skip(match, len(reply.body)) and not has_password_box(reply.root):
+            visit.is_page, visit.finding, visit.template = True, Finding.DISTINCT, match.template
+            return Label(match.template, match.pattern, True)
+        outline = read_outline(reply.root, policy.mode.steers, len(reply.body))
         has_password = outline.has_password
         self._meets_login = has_password and is_login_page(reply.root, self._url)
         if has_password and (link.is_moved or not looks_like_login(self._url)):
@@ -224,6 +231,8 @@ class Flight:
             policy.walls.note_form(self._url)
         self._outline, visit.is_page, visit.finding = outline, True, Finding.DISTINCT
         self._classify(outline)
+        if match:
+            policy.settled.note(match, None if visit.stranger else visit.template, len(reply.body))
         if policy.mode.steers and not self._lease.recheck:
             self._reading = policy.judge.read(visit, self._url, outline)
         pattern = (

@@ -42,10 +42,12 @@ class Landing:
     _refresher: Refresher | None
     _counts: Counter[str]
     _apply: Callable[[SitePolicy, Visit, Changes], None]
+    _only_observes: bool
+    """Nothing but its template is wanted of a page."""
 
     def read(self, lease: Lease, flight: Flight, reply: Reply) -> Label:
         try:
-            label = flight.read(reply)
+            label = flight.read(reply, self._only_observes)
         except LimitError:
             self._counts["over_limit"] += 1
             flight.note_over_limit()
@@ -67,8 +69,8 @@ class Landing:
         if flight.meets_login and (lease.link.is_moved or lease.link.example):
             # It stands in for another page, and must not pass for that one.
             return label
+        self._counts["pages"] += label.is_page
         if outline := flight.outline:
-            self._counts["pages"] += 1
             pattern = self._sites.owner(lease.bucket).pattern_of(lease.bucket)
             self._terms.offer(
                 lease.site,

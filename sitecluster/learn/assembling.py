@@ -10,8 +10,7 @@ from sitecluster.learn.naming import name_templates
 from sitecluster.learn.patterns.fitting import UNKNOWN
 from sitecluster.model.ids import inherit_ids, new_id
 from sitecluster.model.templates import Match, SiteModel, Template
-from sitecluster.urls.bulk import NO_MATCH, first_matches
-from sitecluster.urls.columns import Strings
+from sitecluster.urls.first_matches import NO_MATCH, Urls, first_matches, picked
 from sitecluster.urls.patterns import Pattern
 
 _EXAMPLES = 5
@@ -22,7 +21,7 @@ _UNCHECKED_CONFIDENCE = 0.8
 
 @dataclass
 class Evidence:
-    urls: Strings
+    urls: Urls
     patterns: list[tuple[Pattern, int]]
     matches: Ints
     """For each URL, the first pattern that matches."""
@@ -62,7 +61,7 @@ def assemble(
         positions.append(len(rules))
         if label in templates:
             confidence = round(_confidence(urls, tried, right), 3)
-            example = evidence.urls[row].as_py() if row >= 0 else ""
+            example = picked(evidence.urls, [row])[0] if row >= 0 else ""
             match = Match(templates[label].id, pattern.text, pattern.regex(site), confidence, urls, example)
             rules.append((pattern, match))
         elif label == UNKNOWN:
@@ -94,7 +93,7 @@ def _templates(site: str, evidence: Evidence, labels: Ints) -> dict[int, Templat
             continue
         fetched = rows[rows < evidence.pages]
         shown = fetched if len(fetched) else rows
-        spread = evidence.urls.take(shown[:: 1 + len(shown) // 40]).to_pylist()
+        spread = picked(evidence.urls, shown[:: 1 + len(shown) // 40])
         # Short URLs first: they are the ones without tracking and sorting parameters.
         plain = sorted(spread, key=lambda url: ("?" in url, len(url) // 16, url))
         structure = evidence.structures[label] if label < len(evidence.structures) else {}

@@ -15,7 +15,6 @@ import numpy as np
 from sitecluster.hashing import text_number
 from sitecluster.learn.one_site import SiteJob, learn_site
 from sitecluster.model.codec import encode_site
-from sitecluster.urls.columns import strings
 
 
 def recluster(order: dict[str, Any]) -> dict[str, Any]:
@@ -24,7 +23,7 @@ def recluster(order: dict[str, Any]) -> dict[str, Any]:
     # Of two fetches of one URL the later counts: the first may have met an outage.
     pages = dict(sorted({url.decode(): terms for url, _, terms in pairs}.items()))
     names = {text_number(name): name for record in order["names"] for name in json.loads(record)}
-    seen = strings(sorted(set(order["seen"]) - pages.keys()))
+    seen = sorted(set(order["seen"]) - pages.keys())
     terms = [np.frombuffer(blob, np.uint32) for blob in pages.values()]
     job = SiteJob(
         order["site"], list(pages), terms, names, seen, previous=order["previous"], ignored=order["ignored"]

@@ -1,4 +1,4 @@
-"""Pages' terms as a sparse matrix, with a row per page and a column per term."""
+"""Pages' terms as a matrix, with a row per page and a column per term. A large one is sparse."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -8,17 +8,42 @@ from numpy.typing import NDArray
 
 from sitecluster.pages.terms import Terms
 
-# scipy is imported on first use: clustering by URL alone would spend a tenth of its time on it.
+# A matrix of up to so many cells is a plain array, which is quicker at that size and spares the import of scipy.
+_DENSE_CELLS = 1 << 20
 Matrix: TypeAlias = Any
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
 
 def _matrix(columns: Ints, ends: Ints, width: int) -> Matrix:
+    if len(ends) * width <= _DENSE_CELLS:
+        matrix = np.zeros((len(ends), width), np.float32)
+        matrix[np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0)), columns] = 1
+        return matrix
+    return _sparse(columns, ends, width)
+
+
+def _sparse(columns: Ints, ends: Ints, width: int) -> Matrix:
     from scipy import sparse
 
     starts = np.concatenate(([0], ends))
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(ends), width))
+
+
+def dense(matrix: Matrix) -> NDArray[Any]:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def transposed(matrix: Matrix) -> Matrix:
+    return matrix.T if isinstance(matrix, np.ndarray) else matrix.T.tocsr()
+
+
+def filled_in_row(matrix: Matrix, row: int) -> tuple[Ints, Floats]:
+    """The columns of a row that are not 0, and their values."""
+    if isinstance(matrix, np.ndarray):
+        return (columns := np.flatnonzero(matrix[row])), matrix[row, columns]
+    own = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[own], matrix.data[own]
 
 
 def term_matrix(pages: Sequence[Terms], min_pages: int = 1) -> tuple[Matrix, Terms]:
@@ -51,5 +76,6 @@ def equal_rows(matrix: Matrix) -> tuple[Ints, Ints]:
 
 def sum_by_label(matrix: Matrix, labels: Ints) -> Matrix:
     """For each label, how many of its pages have each term."""
-    members = _matrix(labels, np.arange(1, len(labels) + 1), int(labels.max()) + 1).T.tocsr()
-    return members @ matrix
+    if isinstance(matrix, np.ndarray):
+        return (labels == np.arange(labels.max() + 1)[:, None]).astype(np.float32) @ matrix
+    return _sparse(labels, np.arange(1, len(labels) + 1), int(labels.max()) + 1).T.tocsr() @ matrix

@@ -8,7 +8,6 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
 from sitecluster.learn.assembling import Evidence, assemble
@@ -26,8 +25,7 @@ from sitecluster.learn.structure.labelling import (
 )
 from sitecluster.model.templates import SiteModel
 from sitecluster.pages.terms import Terms
-from sitecluster.urls.bulk import NO_MATCH, Matched, matched_again
-from sitecluster.urls.columns import Strings, strings
+from sitecluster.urls.first_matches import NO_MATCH, Matched, Urls, joined, matched_again, picked
 from sitecluster.urls.parsing import Url, split_url
 from sitecluster.urls.patterns import Pattern
 
@@ -46,7 +44,7 @@ class SiteJob:
     pages: Sequence[str] = ()
     terms: Sequence[Terms] = ()
     names: Mapping[int, str] = field(default_factory=dict)
-    seen: Strings = field(default_factory=lambda: strings([]))
+    seen: Urls = field(default_factory=list)
     """URLs without content."""
     options: Options = field(default_factory=Options)
     previous: SiteModel | None = None
@@ -90,13 +88,13 @@ def learn_site(job: SiteJob) -> SiteResult:
 
 def _gather_evidence(job: SiteJob) -> Evidence:
     by_paper = job.options.method == "paper"
-    everything = pa.concat_arrays([strings(job.pages), job.seen]) if job.pages else job.seen
+    everything = joined(job.pages, job.seen)
     seen = list(range(len(job.seen))) if by_paper and not job.pages else _draw(len(job.seen), MAX_SEEN_URLS)
     labels: Ints | None = None
     structures: list[Structure] = []
     earlier: Matched | None = None
     for last_round in (False, False, True):
-        urls = job.page_urls + [job.split(url) for url in job.seen.take(np.array(seen, np.int64)).to_pylist()]
+        urls = job.page_urls + [job.split(url) for url in picked(job.seen, seen)]
         routes = Routes(urls)
         if labels is None and by_paper:
             labels = label_as_paper(job.page_urls or urls, job.terms, job.options)

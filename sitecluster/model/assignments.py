@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sitecluster.files import cell, tsv_line
 from sitecluster.model.model import Model, site_model
 from sitecluster.model.templates import Match
-from sitecluster.urls.bulk import first_matches
 from sitecluster.urls.columns import CHUNK, Strings, join, matching, rewrite, rows_by_site, strings
+from sitecluster.urls.first_matches import first_matches
 
 HEADER = ("url", "template", "pattern", "confidence")
 

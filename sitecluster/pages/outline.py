@@ -20,6 +20,10 @@ def _tail(url: str) -> str:
     return unquote(tail) if "%" in tail else tail
 
 
+def has_password_box(root: Element) -> bool:
+    return any(box.get("type", "").lower() == "password" for box in root.iter("input"))
+
+
 @dataclass
 class Outline:
     root: Element
@@ -32,7 +36,7 @@ class Outline:
 
     @property
     def has_password(self) -> bool:
-        return any(box.get("type", "").lower() == "password" for box in self.root.iter("input"))
+        return has_password_box(self.root)
 
     @property
     def heading(self) -> str:

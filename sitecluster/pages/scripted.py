@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from sitecluster.pages.html import Element, text_of
+from sitecluster.pages.html import Element
 
 MORE_WORDS = (
     r"^(?:(?:load|show|view|see)(?: \w+)? (?:more|older)|more(?: \w+)?$|mehr (?:laden|anzeigen)|weitere|"
@@ -51,12 +51,14 @@ def _is_growing(root: Element) -> bool:
 
 def is_shell(root: Element) -> bool:
     """Whether a page is all but empty until its scripts have run."""
-    body = root.find("body")
-    has_place = root.find(".//a[@href]") is None or _HAS_EMPTY_MOUNT(root)
-    return (
-        bool(has_place)
-        and root.find(".//script") is not None
-        and len(text_of(root if body is None else body)) < _LITTLE_TEXT
+    length = 0
+    for element in next(root.iter("body"), root).iter():
+        is_shown = isinstance(element.tag, str) and element.tag not in ("script", "style")
+        length += len((element.text or "").strip()) * is_shown + len((element.tail or "").strip())
+        if length >= _LITTLE_TEXT:
+            return False
+    return root.find(".//script") is not None and (
+        root.find(".//a[@href]") is None or bool(_HAS_EMPTY_MOUNT(root))
     )
 
 
@@ -79,11 +81,15 @@ class ScriptHint:
 
     def look_at(self, url: str, root: Element, is_wanted: bool) -> None:
         self._pages += 1
-        if root.find(".//script") is None or len(self._shells) > _FIRST_PAGES:
+        if (
+            not (is_wanted or self._pages <= _FIRST_PAGES)
+            or len(self._shells) > _FIRST_PAGES
+            or next(root.iter("script"), None) is None
+        ):
             return
         if self._pages <= _FIRST_PAGES and _is_growing(root):
             self._growing[url] = None
-        elif (self._pages <= _FIRST_PAGES or is_wanted) and is_shell(root) and not _HAS_DATA(root):
+        elif is_shell(root) and not _HAS_DATA(root):
             self._shells[url] = None
 
     def explain(self, url: str) -> None:

@@ -16,6 +16,7 @@ from sitecluster.policy.memory import Memory
 from sitecluster.policy.modes.base import Grounds, Load, Mode, Verdict
 from sitecluster.policy.page_keys import PageKeys
 from sitecluster.policy.rules import UrlRule
+from sitecluster.policy.settled import SettledPatterns
 from sitecluster.policy.targets import Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import CHAIN_WIDTH, BucketState, Reward, YieldTable
@@ -67,6 +68,7 @@ class SitePolicy:
         self.mode = mode.for_site(self.wanted)
         self.judge = PageJudge(site, memory)
         self.keys = PageKeys(memory)
+        self.settled = SettledPatterns()
         self.walls = LoginWalls(self.pattern_of)
         self._yields = YieldTable(self._reward)
         self._is_thorough = is_thorough

@@ -2,61 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sitecluster.urls.columns import Strings, map_chunks, matching, paths_and_queries, strings
-from sitecluster.urls.matching import Matcher
-from sitecluster.urls.parsing import Url, split_query, split_url
+from sitecluster.urls.first_matches import NO_MATCH, Rows
+from sitecluster.urls.parsing import Url, split_query
 from sitecluster.urls.patterns import Pattern, alternatives, positions, query_regex
 from sitecluster.urls.tokens import ANY_DEPTH
 
-NO_MATCH = -1
-_WORTH_ARRAYS = 2000
 
-Rows = NDArray[np.int64]
-
-
-def first_matches(patterns: Sequence[Pattern], urls: Strings) -> Rows:
-    """For each URL, the index of the first pattern that it matches, or NO_MATCH."""
-    if len(urls) < _WORTH_ARRAYS:
-        found = map(Matcher(patterns).first, map(split_url, urls.to_pylist()))
-        return np.array([NO_MATCH if index is None else index for index in found], np.int64)
+def first_matches_in_array(patterns: Sequence[Pattern], urls: Strings) -> Rows:
     return np.concatenate(map_chunks(partial(_match_chunk, patterns), urls))
-
-
-class Matched(NamedTuple):
-    patterns: Sequence[Pattern]
-    matches: Rows
-
-
-def matched_again(earlier: Matched | None, patterns: Sequence[Pattern], urls: Strings) -> Matched:
-    """As `first_matches`, where a URL keeps its earlier pattern unless one that might match it has come before that."""
-    if earlier is None or len(urls) < _WORTH_ARRAYS:
-        return Matched(patterns, first_matches(patterns, urls))
-    position = {pattern.text: index for index, pattern in reversed(list(enumerate(patterns)))}
-    kept, ruled_out = [], set[str]()
-    for pattern in earlier.patterns:
-        index = position.get(pattern.text, NO_MATCH)
-        rivals = (other for other in patterns[: max(index, 0)] if other.text not in ruled_out)
-        kept.append(NO_MATCH if any(_may_overlap(pattern, other) for other in rivals) else index)
-        ruled_out.add(pattern.text)
-    matches = np.array([*kept, NO_MATCH])[earlier.matches]
-    rows = np.flatnonzero(matches == NO_MATCH)
-    matches[rows] = first_matches(patterns, urls.take(rows))
-    return Matched(patterns, matches)
-
-
-def _may_overlap(one: Pattern, other: Pattern) -> bool:
-    if ANY_DEPTH in (*one.segments, *other.segments):
-        return True
-    words = ((alternatives(a), alternatives(b)) for a, b in zip(one.segments, other.segments, strict=False))
-    return len(one.segments) == len(other.segments) and not any(
-        a and b and set(a).isdisjoint(b) for a, b in words
-    )
 
 
 def _match_chunk(patterns: Sequence[Pattern], urls: Strings) -> Rows:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sitecluster.learn.matrix import Ints, sum_by_label, term_matrix
+from sitecluster.learn.matrix import Ints, filled_in_row, sum_by_label, term_matrix
 from sitecluster.learn.options import Options
 from sitecluster.learn.routes.trie import Route, find_routes
 from sitecluster.learn.sampling import spread_sample
@@ -70,8 +70,8 @@ def label_by_structure(
         counts = sum_by_label(matrix, found)
         structures = []
         for label, size in enumerate(sizes):
-            own = slice(counts.indptr[label], counts.indptr[label + 1])
-            columns, shares = counts.indices[own], counts.data[own] / size
+            columns, filled = filled_in_row(counts, label)
+            shares = filled / size
             kept = np.flatnonzero((shares >= _RARE_TERM) & (steady[columns] | (shares > 0.9)))
             kept = kept[np.lexsort((columns[kept], -shares[kept]))[:_MAX_STRUCTURE_TERMS]]
             pairs = zip(vocabulary[columns[kept]].tolist(), shares[kept].tolist(), strict=True)

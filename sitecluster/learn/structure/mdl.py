@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sitecluster.learn.matrix import Floats, Ints, Matrix, equal_rows
+from sitecluster.learn.matrix import Floats, Ints, Matrix, dense, equal_rows, transposed
 
 _CHUNK_ROWS = 16_384
 
@@ -44,7 +44,7 @@ class Step:
         columns = varying[np.argsort(-counts[varying], kind="stable")[: costs.max_terms]]
         self.columns = columns
         self._counts, self._terms = counts[columns], terms[columns]
-        self._has: NDArray[np.bool_] = matrix[:, columns].astype(bool).toarray()
+        self._has: NDArray[np.bool_] = dense(matrix[:, columns].astype(bool))
         self._together = np.zeros((len(columns), len(columns)))
         for start in range(0, len(pages), _CHUNK_ROWS):
             chunk = self._has[start : start + _CHUNK_ROWS].astype(np.float32)
@@ -102,11 +102,11 @@ class Step:
 
 def split(matrix: Matrix, costs: Costs) -> Ints:
     """Cluster the rows by Algorithm 1, and return each row's cluster number."""
-    if not matrix.nnz:
+    if not matrix.sum():
         return np.zeros(matrix.shape[0], np.int64)
     distinct_rows, row_sets = equal_rows(matrix)
     matrix = matrix[distinct_rows]
-    distinct_columns, column_sets = equal_rows(matrix.T.tocsr())
+    distinct_columns, column_sets = equal_rows(transposed(matrix))
     matrix = matrix[:, distinct_columns]
     pages, terms = np.bincount(row_sets).astype(float), np.bincount(column_sets).astype(float)
     labels = np.zeros(len(distinct_rows), np.int64)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sitecluster.learn.matrix import Floats, Ints, Matrix, equal_rows, sum_by_label
+from sitecluster.learn.matrix import Floats, Ints, Matrix, dense, equal_rows, sum_by_label, transposed
 from sitecluster.learn.routes.trie import Route, is_data
 from sitecluster.learn.structure.mdl import Costs, split
 
@@ -56,7 +56,7 @@ def steady_terms(matrix: Matrix) -> NDArray[np.bool_]:
     distances = (points * points).sum(axis=1) - 2 * points @ points.T
     np.fill_diagonal(distances, np.inf)
     neighbours = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
-    agreeing = sum(matrix.multiply(matrix[column]).sum(axis=0) for column in neighbours.T) / _NEIGHBOURS
+    agreeing = sum((matrix * matrix[column]).sum(axis=0) for column in neighbours.T) / _NEIGHBOURS
     # A term on two pages can have only one agreeing neighbour.
     possible = counts * np.clip((counts - 1) / _NEIGHBOURS, 0.4, 1)
     beyond_chance = (agreeing / possible - share) / np.maximum(1 - share, 1e-6)
@@ -92,7 +92,7 @@ def _merge_frames(matrix: Matrix, labels: Ints, route_of: Ints, trust: Floats, h
     """
     is_content = np.zeros(matrix.shape[1], bool)
     while True:
-        counts, sizes = sum_by_label(matrix, labels).toarray(), np.bincount(labels)[:, None]
+        counts, sizes = dense(sum_by_label(matrix, labels)), np.bincount(labels)[:, None]
         total = counts.sum(axis=0)
         optional = (counts * (counts < _IN_FRAME * sizes)).sum(axis=0)
         is_content |= (optional >= _OFTEN_OPTIONAL * total) | (total <= 1)
@@ -136,17 +136,17 @@ class _Clusters:
     """Bottom-up merging. Two templates each have terms that the other lacks; an optional block is one-sided."""
 
     def __init__(self, matrix: Matrix, leaves: Ints, route_of: Ints) -> None:
-        first, sets = equal_rows(matrix.T.tocsr())
+        first, sets = equal_rows(transposed(matrix))
         twins = np.bincount(sets).astype(np.float32)
         share = (matrix[:, first].sum(axis=0) / matrix.shape[0]).astype(np.float32)
         kept = np.argsort(-share, kind="stable")[:_MAX_COLUMNS]
         # Terms that always come together are one block of markup, and count for little more than one.
         self._differing = twins[kept] ** 0.25
         self._sharing = np.sqrt(twins[kept] ** 0.5 * (1 - 0.8 * share[kept] ** 2))
-        self._counts = sum_by_label(matrix[:, first[kept]], leaves).toarray()
+        self._counts = dense(sum_by_label(matrix[:, first[kept]], leaves))
         self._routes = _cross_count(leaves, route_of)
         self._twins = twins[kept]
-        by_route = sum_by_label(matrix[:, first[kept]], route_of).toarray() / np.bincount(route_of)[:, None]
+        by_route = dense(sum_by_label(matrix[:, first[kept]], route_of)) / np.bincount(route_of)[:, None]
         self._in_body = self._twins * (by_route.mean(axis=0) < 0.9)
 
     def _describe(self, counts: Floats, routes: Floats, trust: Floats) -> list[Floats]:

@@ -11,7 +11,7 @@ from sitecluster.records.reading.text import INLINE, NO_TEXT, line_of, text_of
 
 LONGEST_LABEL = 40
 _LONGEST_VALUE, _MOST_WORDS = 300, 5
-_LABELLED = re.compile(rf"\s*([^\W\d_][^:：\n]{{0,{LONGEST_LABEL}}}?)\s*[:：](?!//)")
+_LABELLED = re.compile(rf"\s*([^\W\d_][^:：\n]{{0,{LONGEST_LABEL}}}?)\s*[:：](?!//|:)")
 _LABEL_CLASS = re.compile(r"(?i)label|key|term|name|title|heading")
 # A label and its value are in an element with no more parts than this.
 _MOST_PARTS = 60

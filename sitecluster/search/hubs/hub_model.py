@@ -17,8 +17,8 @@ from sitecluster.model.model import Model
 from sitecluster.model.templates import SiteModel
 from sitecluster.search.hubs.hub_routes import fold_literals, hub_routes
 from sitecluster.search.results.hub import TITLE, Hub, HubLinks
-from sitecluster.urls.bulk import first_matches
 from sitecluster.urls.columns import strings
+from sitecluster.urls.first_matches import first_matches
 from sitecluster.urls.parsing import Url, site_of, split_url
 
 _MAX_LINKS = 20_000
