@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import tldextract
@@ -16,6 +17,7 @@ from hypothesis import settings
 
 from sitecluster import Model
 from sitecluster.demo.server import Server
+from tests.forking import Forked
 
 ROOT = Path(__file__).parent.parent
 # Scrapy's cookie handling would otherwise download the public suffix list.
@@ -49,13 +51,12 @@ def free_port():
 class Run:
     """A crawl in a child process."""
 
-    def __init__(self, command, folder, scratch):
+    def __init__(self, arguments, folder, scratch):
         self.folder = Path(folder)
         self._log, self._result = scratch.with_suffix(".log"), scratch.with_suffix(".json")
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                [*command, self._result], stderr=log, env=ENVIRONMENT, cwd=scratch.parent
-            )
+        self.process = Forked(
+            "tests.run_spider", [*arguments, self._result], scratch.parent, ENVIRONMENT, os.devnull, self._log
+        )
 
     def wait(self, clean=True):
         self.process.wait(180)
@@ -103,8 +104,8 @@ def start(tmp_path):
             key if key.isupper() else f"SITECLUSTER_{key.upper()}": value for key, value in chosen.items()
         }
         url = url if isinstance(url, str) else url.url + "/"
-        command = [sys.executable, "-m", "tests.run_spider", spider, url, json.dumps(values, default=str)]
-        runs.append(Run(command, values.get("SITECLUSTER_DIR") or tmp_path, tmp_path / name))
+        arguments = [spider, url, json.dumps(values, default=str)]
+        runs.append(Run(arguments, values.get("SITECLUSTER_DIR") or tmp_path, tmp_path / name))
         return runs[-1]
 
     yield start
@@ -117,10 +118,22 @@ def crawl(start):
     return lambda *args, clean=True, **kwargs: start(*args, **kwargs).wait(clean)
 
 
+def run_module(module, arguments, cwd, environment=ENVIRONMENT):
+    with TemporaryDirectory() as scratch:
+        outputs = Path(scratch, "out"), Path(scratch, "err")
+        status = Forked(module, arguments, cwd, environment, *outputs).wait(240)
+        return subprocess.CompletedProcess(arguments, status, *(path.read_text() for path in outputs))
+
+
 def run_command(*arguments, cwd, status=0, **kwargs):
-    command = [sys.executable, "-m", "sitecluster", *map(str, arguments)]
-    kwargs.setdefault("env", ENVIRONMENT)
-    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, timeout=240, **kwargs)
+    """With any of `subprocess.run`'s options, it gets a fresh interpreter."""
+    if kwargs:
+        command = [sys.executable, "-m", "sitecluster", *map(str, arguments)]
+        done = subprocess.run(
+            command, capture_output=True, text=True, cwd=cwd, timeout=240, **{"env": ENVIRONMENT} | kwargs
+        )
+    else:
+        done = run_module("sitecluster", arguments, cwd)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done
@@ -153,10 +166,7 @@ def scrapy(tmp_path):
     environment = ENVIRONMENT | {"SCRAPY_SETTINGS_MODULE": "project"}
 
     def scrapy(*arguments, status=0):
-        command = [sys.executable, "-m", "scrapy", *arguments]
-        done = subprocess.run(
-            command, capture_output=True, text=True, cwd=tmp_path, env=environment, timeout=120
-        )
+        done = run_module("scrapy", arguments, tmp_path, environment)
         assert done.returncode == status, done.stderr[-3000:]
         return done
 

@@ -89,6 +89,8 @@ def test_a_row_is_known_by_its_key_wherever_it_stands(tmp_path):
             "https://a.example/1.jpg?X-Amz-Signature=b&w=9",
             True,
         ),
+        ("https://a.example/1.jpg?v=1", "https://a.example/1.jpg?v=2", True),
+        ("https://a.example/watch?v=1", "https://a.example/watch?v=2", False),
         (["a", "b"], ["b", "a"], True),
         ("Ships in 3 days", "Ships in 5 days", False),
         ("https://a.example/1.jpg?id=1", "https://a.example/1.jpg?id=2", False),

@@ -11,6 +11,7 @@ from sitecluster.demo.server import Answer
 from sitecluster.output.project.link_rules import link_rules
 from sitecluster.policy.targets import Wanted
 from sitecluster.store.sqlite import SqliteStore
+from tests.regressions import BRIEF_OUTAGES, FACETS, QUIRKS
 from tests.simulator.generated import Traits
 from tests.simulator.run import Simulation
 from tests.simulator.trials import trial
@@ -42,71 +43,23 @@ def test_a_generated_site_is_whole_or_says_that_it_may_not_be(seed):
     assert result.missed <= result.entities / 10
 
 
-@pytest.mark.parametrize(
-    ("mode", "seed", "learner_steps"),
-    [
-        pytest.param("guard", 1199, 0, id="adverts on a maintenance page"),
-        pytest.param("focus", 1141, 0, id="the same from the tenth request"),
-        pytest.param("focus", 1145, 0, id="a sparse index with a counter"),
-        pytest.param("focus", 1185, 0, id="a trap that an early model took for the target, and a redesign"),
-        pytest.param("focus", 1089, 0, id="files under ever new session ids"),
-        pytest.param("focus", 3102, 0, id="an outage in the gap of a list that has not paid yet"),
-        pytest.param("guard", 3032, 0, id="session ids and a redesign"),
-        pytest.param("guard", 3038, 0, id="an item that comes again under another session id"),
-        pytest.param("guard", 3093, 0, id="a calendar of days that runs both ways"),
-        pytest.param("guard", 4182, 0, id="an outage before any noise is measured"),
-        pytest.param("guard", 4107, 0, id="variants that link to each other under new session ids"),
-        pytest.param("guard", 5118, 0, id="a maintenance page that shows a new link"),
-        pytest.param("guard", 5124, 0, id="a redesign of pages that have nothing but a link"),
-        pytest.param("focus", 4115, 0, id="one pattern for files and the pages that lead to them"),
-        pytest.param("focus", 4056, 0, id="one pattern for a trap and a sparse index"),
-        pytest.param("guard", 7050, 0, id="a maintenance page answers the recheck that was to measure noise"),
-        pytest.param("focus", 7168, 0, id="the first block page paid, and became the witness"),
-        pytest.param("focus", 7053, 0, id="a redesign while no link to a target is queued"),
-        pytest.param("focus", 9198, 8, id="a redesign when the latest targets were variants"),
-        pytest.param("focus", 9075, 8, id="an outage among the entries of a sparse index"),
-        pytest.param("guard", 9046, 8, id="a block page seems to show that session ids matter"),
-        pytest.param("guard", 10019, 8, id="a block page seems to have other words in each section"),
-        pytest.param("focus", 9126, 8, id="every block page shows a new link"),
-        pytest.param("focus", 12198, 8, id="a calendar's months must not use up the rechecks"),
-        pytest.param("focus", 11133, 8, id="a blocked list is rechecked before the outage is known"),
-    ],
-)
-def test_a_site_with_several_quirks_at_once_is_whole(mode, seed, learner_steps):
-    result = trial(
-        Traits.mixed(seed), mode, seed, with_items=seed % 2 == 0, limit=2000, learner_steps=learner_steps
-    )
+@pytest.mark.parametrize("name", QUIRKS)
+def test_a_site_with_several_quirks_at_once_is_whole(name):
+    mode, seed, steps, traits = QUIRKS[name]
+    result = trial(traits, mode, seed, with_items=seed % 2 == 0, limit=2000, learner_steps=steps)
     assert (result.missed, len(result.requests) < 2000) == (0, True)
 
 
-@pytest.mark.parametrize(
-    ("mode", "seed", "outage", "first", "length"),
-    [
-        pytest.param("focus", 20268, "captcha", 62, 1, id="only a recheck for noise shows the block page"),
-        pytest.param("guard", 20540, "maintenance", 37, 2, id="the block page would be the witness"),
-        pytest.param("focus", 20166, "maintenance", 43, 12, id="only the audit shows that the index pays"),
-        pytest.param(
-            "guard", 21568, "maintenance", 39, 1, id="beside it, the real pages seem to be the outage"
-        ),
-    ],
-)
-def test_an_outage_too_brief_to_notice_loses_nothing(mode, seed, outage, first, length):
-    mild = replace(Traits.mixed(seed), entities=70, variants=1, blog=0, trap="", redesign_from=0)
-    traits = replace(mild, outage=outage, outage_from=first, outage_length=length)
-    steps = 8 if mode == "guard" else 0
-    result = trial(traits, mode, seed, with_items=True, learner_steps=steps)
+@pytest.mark.parametrize("name", BRIEF_OUTAGES)
+def test_an_outage_too_brief_to_notice_loses_nothing(name):
+    mode, seed, traits = BRIEF_OUTAGES[name]
+    result = trial(traits, mode, seed, with_items=True, learner_steps=8 if mode == "guard" else 0)
     assert (result.missed, result.coverage.doubts) == (0, [])
 
 
-@pytest.mark.parametrize(
-    "seed",
-    [
-        pytest.param(137, id="a sparse index, whose empty entries all have new links"),
-        pytest.param(170, id="one pattern for the facets and a list that repeats them"),
-    ],
-)
-def test_facets_and_session_ids_do_not_hide_the_sites_own_lists(seed):
-    traits = replace(Traits.mixed(seed), trap="facets", noise="session", outage="", redesign_from=0)
+@pytest.mark.parametrize("name", FACETS)
+def test_facets_and_session_ids_do_not_hide_the_sites_own_lists(name):
+    seed, traits = FACETS[name]
     assert trial(traits, "focus", seed, with_items=seed % 2 == 0).missed == 0
 
 
@@ -364,3 +317,18 @@ def test_a_kin_template_is_taken_whole_if_most_of_it_stands_among_the_targets(mo
     monkeypatch.setattr(Wanted, "is_target", lambda self, visit: visit.url.endswith("/p/5"))
     monkeypatch.setattr(Wanted, "is_kin", lambda self, visit: "/p/" in visit.url or "/offer-" in visit.url)
     assert len(results.target_urls()) == targets
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_list_that_leads_on_is_found_among_a_long_one_in_the_same_markup(seed):
+    routes = {
+        "/": page(links(["/people/", "/subjects/"], "menu")),
+        "/people/": page(links((f"/people/{prose(n, 1)}", prose(n, 2)) for n in range(90))),
+        "/subjects/": page(links((f"/subjects/{'abcdefgh'[n] * 4}", prose(-n, 2)) for n in range(8))),
+        r"/people/(\w+)": note,
+        r"/subjects/(\w)\w+": lambda letter: listing(range(15 * (ord(letter) - 97), 15 * (ord(letter) - 96))),
+        r"/p/(\d+)": product,
+    }
+    simulation = Simulation(routed(routes), HOME + "/", {"targets": [HOME + "/p/1"]}, seed=seed)
+    simulation.run()
+    assert fetched(simulation, "/p/") == 120

@@ -1,17 +1,14 @@
 """Records, refreshes and generated spiders in real crawls."""
 
 import json
-import subprocess
-import sys
 from time import sleep
 
 import pytest
 
-from tests.conftest import ENVIRONMENT, QUICK, wait_for
+from tests.conftest import QUICK, wait_for
+from tests.projects import RUFF, items_scraped_by, run_in
 from tests.shops import ChangingShop
 from tests.sites import catalogue, count, links, listing, page, product, prose, redirect, routed
-
-RUFF = ["ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120"]
 
 
 def read(path):
@@ -24,18 +21,8 @@ def generate_shop(cli, server, *options, examples=("/p/3",)):
     return cli("genspider", "run", "--out", "shop", *options)
 
 
-def run_in(project, *words):
-    done = subprocess.run(
-        [sys.executable, "-m", *words], cwd=project, env=ENVIRONMENT, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 def prices_scraped_by(project):
-    spider = next(path.stem for path in project.glob("*/spiders/[a-z]*.py"))
-    quick = ["-s", "AUTOTHROTTLE_ENABLED=0", "-s", "DOWNLOAD_DELAY=0"]
-    run_in(project, "scrapy", "crawl", spider, "-O", "items.jsonl", *quick)
-    return sorted(item["price"] for item in read(project / "items.jsonl"))
+    return sorted(item["price"] for item in items_scraped_by(project))
 
 
 def changes_in(folder):

@@ -11,6 +11,7 @@ from sitecluster.pages.list_calls import Call, api_behind
 from sitecluster.policy.rendering import TRIALS, Rendering
 from sitecluster.records.reading.frameworks import decoded
 from tests.conftest import QUICK, ROOT
+from tests.projects import RUFF, items_scraped_by, run_in
 from tests.sites import count, links, note, page, product, prose, routed
 
 API = "https://api.example/things"
@@ -86,6 +87,7 @@ APIS = {
     "an offset that must be guessed": lambda: (
         lambda asked: as_json({"total": 45, "items": things(int(asked.params.get("offset", 0)))})
     ),
+    "pages that count from 0": lambda: lambda asked: as_json(things(10 * int(asked.params.get("page", 0)))),
     "a cursor that stays the same": scrolling,
 }
 
@@ -98,6 +100,22 @@ def test_an_apis_address_gives_its_records(serve, cli, tmp_path, kind):
     run = sitecluster.Run.open(tmp_path / "run")
     assert sorted((own["id"], own["cost"]) for own in run.records()) == [(n, n + 0.5) for n in range(45)]
     assert run.coverage.status == "complete" and len(server.log) <= 10
+    said = cli("genspider", "run", "--out", "project").stderr
+    if api.__qualname__.startswith("scrolling"):
+        assert "reads only the first page" in said
+        return
+    run_in(tmp_path / "project", *RUFF)
+    run_in(tmp_path / "project", "pytest", "-q")
+    assert items_scraped_by(tmp_path / "project") == list(map(thing, range(45)))
+
+
+@pytest.mark.parametrize(
+    "body", ["[" * 100_000 + "]" * 100_000, '{"a": "' + "x" * (33 << 20) + '"}'], ids=["deep", "huge"]
+)
+def test_json_past_a_limit_is_named_in_the_account(serve, cli, body):
+    server = serve(routed({"/api": Answer(body, headers={"Content-Type": "application/json"})}))
+    said = cli("crawl", server.url + "/api", "--records", "--out", "run", *QUICK).stderr
+    assert "Incomplete" in said and "nested too deep" in said
 
 
 def test_an_api_that_stops_short_of_its_total_is_incomplete(serve, cli):
@@ -123,6 +141,11 @@ def test_a_button_that_names_its_api_is_followed_without_a_browser(serve, cli, t
     cli("crawl", server.url, "--target", server.url + "/p/1", "--records", "--out", "run", *QUICK)
     run = sitecluster.Run.open(tmp_path / "run")
     assert (len(run.records()), run.coverage.status) == (45, "complete")
+    cli("genspider", "run", "--out", "project")
+    run_in(tmp_path / "project", *RUFF)
+    assert sorted(own["price"] for own in items_scraped_by(tmp_path / "project")) == [
+        n + 0.99 for n in range(45)
+    ]
 
 
 def test_a_site_that_nextjs_built_gives_whole_records_without_a_browser(serve, cli, tmp_path):

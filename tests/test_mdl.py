@@ -25,10 +25,10 @@ def description_length(matrix, labels, alpha, cost):
     """Equation 2, in bits."""
     labels = np.unique(labels, return_inverse=True)[1]
     sizes = np.bincount(labels)
-    counts = sum_by_label(matrix, labels).tocoo()
-    in_scripts = counts.data[counts.data == sizes[counts.row]].sum(dtype=np.float64)
+    counts = sum_by_label(matrix, labels)
+    in_scripts = counts[counts == sizes[:, None]].sum(dtype=np.float64)
     entropy = (sizes * np.log2(len(labels) / sizes)).sum()
-    return float(cost * len(sizes) + entropy + alpha * (matrix.nnz - in_scripts))
+    return float(cost * len(sizes) + entropy + alpha * (matrix.sum() - in_scripts))
 
 
 def bits(matrix, labels, costs):

@@ -9,7 +9,7 @@ from scrapy.http import Response, TextResponse
 
 from sitecluster.hashing import text_number
 from sitecluster.pages.api_pages import ApiPage, Ask
-from sitecluster.pages.html import parse_html
+from sitecluster.pages.html import MAX_PAGE_BYTES, parse_html
 from sitecluster.pages.links import links_in
 
 JSON_KEY = "sitecluster_json"
@@ -17,7 +17,7 @@ JSON_KEY = "sitecluster_json"
 PART_KEY = "_sitecluster_part"
 """Where one URL gives all pages of a list, the number of records before this page."""
 _REFUSALS = [400, 403, 404, 405, 410, 416, 422]
-_MOST_GUESSES = 3
+_MOST_GUESSES = 4
 
 State = dict[str, Any]
 """`count` and `total` of the records, a digest of the `last` page's, and the `untried` ways to ask for the next."""
@@ -30,7 +30,8 @@ def is_json_answer(response: Response) -> bool:
 
 def _page_of(response: Response) -> ApiPage:
     """A piece of HTML with more of a list is read as the list of its links."""
-    text = response.text if isinstance(response, TextResponse) and response.status < 300 else ""
+    is_readable = response.status < 300 and len(response.body) <= MAX_PAGE_BYTES
+    text = response.text if isinstance(response, TextResponse) and is_readable else ""
     headers = {
         name: ", ".join(values)
         for name, values in (
@@ -74,6 +75,7 @@ class ApiStep:
         self.total = page.total or before.get("total")
         asks = page.asks(self.count) if self.has_news else [Ask(*own) for own in before.get("untried", ())]
         self.next = asks[0] if asks else None
+        self._is_unread = is_json_answer(response) and response.status < 300 and not page.is_read
         self._was_refused = response.status >= 400 and not before.get("is_guess")
         last = [*before.get("last", ())[:1], shown] if self.has_news else before.get("last", [])
         self.state: State = {
@@ -91,7 +93,12 @@ class ApiStep:
         """Those that the page's scripts would have made of the records."""
 
     def doubts(self, url: str) -> Iterator[str]:
-        if self.next is None and self.state["is_whole"] and self.total and self.count < self.total:
+        if self._is_unread:
+            yield (
+                f"The JSON at {url} is damaged, larger than {MAX_PAGE_BYTES >> 20} MB or nested too deep, and was not "
+                "read. Ask the API for smaller pages."
+            )
+        elif self.next is None and self.state["is_whole"] and self.total and self.count < self.total:
             advice = (
                 "It refused that page."
                 if self._was_refused

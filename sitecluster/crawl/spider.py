@@ -31,7 +31,7 @@ from sitecluster.output.results import Results
 from sitecluster.pages.acting import PageLinks
 from sitecluster.pages.api_pages import Ask
 from sitecluster.pages.endpoints import endpoints_in
-from sitecluster.pages.html import Element, parse_html
+from sitecluster.pages.html import MAX_PAGE_BYTES, Element, parse_html
 from sitecluster.pages.links import links_in, resolve
 from sitecluster.pages.scripted import loads_its_list
 from sitecluster.recent import Recent
@@ -272,6 +272,7 @@ class SiteSpider(Spider):
             not is_for_rows
             and isinstance(response, TextResponse)
             and response.status < 300
+            and len(response.body) <= MAX_PAGE_BYTES
             and not page_of_data_file(response.url)
         ):
             links = (

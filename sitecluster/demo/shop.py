@@ -1,5 +1,6 @@
 """The demo shop: products, lists and reviews, with facets, print copies and a calendar to get lost in."""
 
+import json
 import random
 import re
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ _WORDS = (
     "garden", "bedroom", "attic", "office", "porch", "evenings", "guests", "families", "readers", "years",
     "winter", "summer",
 )  # fmt: skip
-_PER_PAGE = 10
+_PER_PAGE, _PER_API_PAGE = 10, 25
 _YEARS = range(2020, 2036)
 
 
@@ -111,9 +112,26 @@ class Shop:
             return register_page(asked)
         if path == "/search":
             return self._search(params)
+        if path == "/api/products":
+            return self._api(params)
         if path == "/robots.txt":
             return Answer("User-agent: *\nDisallow: /admin/\n", headers={"Content-Type": "text/plain"})
         return self._one_off(path)
+
+    def _api(self, params: dict[str, str]) -> Answer:
+        start = int(params["offset"]) if params.get("offset", "").isdecimal() else 0
+        items = [
+            {
+                "id": own.number,
+                "name": own.name,
+                "price": float(own.price[1:]),
+                "stock": own.stock,
+                "url": own.path,
+            }
+            for own in self.products[start : start + _PER_API_PAGE]
+        ]
+        answer = {"total": len(self.products), "offset": start, "items": items}
+        return Answer(json.dumps(answer), headers={"Content-Type": "application/json"})
 
     def _one_off(self, path: str) -> str | None:
         if path == "/":

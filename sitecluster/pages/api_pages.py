@@ -80,6 +80,7 @@ class ApiPage:
 
     def __init__(self, url: str, value: Any, headers: Mapping[str, str], body: str | None = None) -> None:
         self._url, self._headers = url, {name.lower(): text for name, text in headers.items()}
+        self.is_read = value is not None
         path, self.rows = records_in(value) or ((), [])
         self._said = [*_envelope(value, path), *self._headers.items()]
         self._body = json.loads(body) if body and body.startswith("{") else None
@@ -167,8 +168,10 @@ class ApiPage:
             self._with(key, value + len(self.rows), True) for key, value in echoed if _OFFSET.fullmatch(key)
         )
         page = next((value for key, value in echoed if _PAGE.fullmatch(key)), None)
-        asks = [self._with("page", 2 if page is None else page + 1, True), self._with("offset", count, True)]
-        yield from asks[:: -1 if page is None and "limit" in self._asked else 1]
+        # Pages may count from 0. Where they count from 1, page 1 brings nothing new, and the next guess follows.
+        pages = [self._with("page", number, True) for number in ((1, 2) if page is None else (page + 1,))]
+        offsets = [self._with("offset", count, True)]
+        yield from (*offsets, *pages) if page is None and "limit" in self._asked else (*pages, *offsets)
         if "id" in self.rows[-1] and any(_MORE.fullmatch(key) and value is True for key, value in self._said):
             yield self._with("starting_after", self.rows[-1]["id"], is_guess=True)
 

@@ -34,7 +34,7 @@ def _spelled(ask: Ask) -> tuple[str, Any]:
     return canonicalize_url(ask.url), ask.body and json.loads(ask.body)
 
 
-def _link_form(rows: Sequence[dict[str, Any]], links: Collection[str]) -> tuple[str, str, str] | None:
+def link_form(rows: Sequence[dict[str, Any]], links: Collection[str]) -> tuple[str, str, str] | None:
     """How every row's link on the page is made of one of its values."""
     forms = Counter(
         form
@@ -58,7 +58,7 @@ def api_behind(calls: Sequence[Call], links: Collection[str]) -> FoundApi | None
         for earlier in calls[:at]:
             page = ApiPage(earlier.ask.url, earlier.value, earlier.headers, earlier.ask.body)
             is_foreseen = _spelled(later.ask) in map(_spelled, page.asks(len(page.rows))[:1])
-            if is_foreseen and (form := _link_form(page.rows[:30], links)):
+            if is_foreseen and (form := link_form(page.rows[:30], links)):
                 return FoundApi(
                     url=later.ask.url, body=later.ask.body, key=form[0], before=form[1], after=form[2]
                 )

@@ -24,6 +24,9 @@ _SIGNATURE = re.compile(
     r"(?i)(?<=[?&])(?:x-(?:amz|goog)-[\w-]+|exp(?:ires?|iry)?|sig(?:nature)?|\w*token|hmac|hash|policy|key-pair-id|auth\w*"
     r"|awsaccesskeyid|s[etprv]|[se]|ts?|timestamp|_|cb|nonce|sid|sess\w*)=[^&]*&?"
 )
+# A site may give all its pictures a new version whenever it is deployed.
+_PICTURE = re.compile(r"(?i)\.(?:jpe?g|png|webp|avif|gif|svg)\?")
+_PICTURES_VERSION = re.compile(r"(?i)(?<=[?&])(?:v|ver|version|rev)=[^&]*&?")
 _WHOLE_NUMBERS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[., ]\d{3})+|\d+)(?![.,]?\d)")
 _LONGEST_COUNTER = 60
 _NESTED_KEYS = (("sku",), ("name",), ("author", "datePublished"))
@@ -33,6 +36,7 @@ def timeless(value: Any) -> Any:
     """A value without what changes by itself: an age such as "18 days ago", and the signature of an address."""
     if isinstance(value, str):
         is_address = value.startswith(("http://", "https://")) and "?" in value
+        value = _PICTURES_VERSION.sub("", value) if is_address and _PICTURE.search(value) else value
         return (
             _SIGNATURE.sub("", value).rstrip("?&") if is_address else " ".join(_AGE.sub("…", value).split())
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,14 +13,20 @@ from sitecluster.frontier.links import Link
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Visit
 from sitecluster.store.base import Entry
+from sitecluster.urls.parsing import split_url
 from sitecluster.verify.bounds import most_missed
 
 # By default the audits of a crawl are this share of its other pages, within these bounds.
 _SHARE, _FEWEST, _MOST = 0.06, 20, 300
-# A bucket that never gave a find gets no more audits than this.
+# A bucket that holds no wanted pages itself gets no more audits than this since its last find.
 _TRIES_OF_A_BUCKET = 3
+_LOOKED_AT = 500
 # With a recall to show, it gives up at this many times the other pages: a trap may grow as it is audited.
 _MOST_FOR_RECALL, _LEAST_FOR_RECALL = 10, 2000
+
+
+def _section(url: str) -> tuple[str, ...]:
+    return split_url(url).segments[:-1][:1]
 
 
 class Auditor:
@@ -32,13 +38,17 @@ class Auditor:
         self._audited: Counter[str] = Counter()
         self._since_find: Counter[str] = Counter()
         self._of_bucket: Counter[int] = Counter()
+        self._of_section: Counter[tuple[int, tuple[str, ...]]] = Counter()
 
     def count(self, visit: Visit, is_find: bool) -> None:
         if visit.audit and not visit.recheck:
             self._audited[visit.site] += 1
             self._since_find[visit.site] += visit.is_settled
             self._of_bucket[visit.bucket] += 1
+            self._of_section[visit.bucket, _section(visit.url)] += 1
         if is_find:
+            for bucket in visit.trail[:1]:
+                self._of_bucket.pop(bucket, None)
             self._since_find[visit.site] = 0
 
     def _skipped(self, policy: SitePolicy) -> list[Lane]:
@@ -67,21 +77,36 @@ class Auditor:
             )
             sizes = list(map(self._frontier.size, lanes))
             shares = Counter(chance.sample(lanes, size, counts=sizes) if size > 0 else ())
+            drawn = [
+                (entry, lane) for lane, count in shares.items() for entry in self._draw(lane, count, chance)
+            ]
         else:
             lanes = [
                 lane
                 for lane in lanes
                 if self._of_bucket[lane.bucket] < _TRIES_OF_A_BUCKET or policy.state(lane.bucket).own.found
             ]
-            shares = self._evenly(lanes, int(min(max(pages * _SHARE, _FEWEST), _MOST)) - spent, chance)
-        drawn = [(entry, lane) for lane, count in shares.items() for entry in self._draw(lane, count, chance)]
+            size = int(min(max(pages * _SHARE, _FEWEST), _MOST)) - spent
+            drawn = [
+                (own, lane)
+                for lane in self._evenly(lanes, size, chance)
+                for own in self._rarest(lane, chance)
+            ]
         return sum(self.release(entry, lane) for entry, lane in drawn)
 
-    def _evenly(self, lanes: list[Lane], size: int, chance: random.Random) -> Counter[Lane]:
+    def _evenly(self, lanes: list[Lane], size: int, chance: random.Random) -> list[Lane]:
         """One request for each of the lanes that were audited least, so that a wide trap cannot use up the audit."""
         chance.shuffle(lanes)
         lanes.sort(key=lambda lane: self._of_bucket[lane.bucket])
-        return Counter(lanes[: max(size, 0)])
+        return lanes[: max(size, 0)]
+
+    def _rarest(self, lane: Lane, chance: random.Random) -> list[Entry]:
+        """One request of the section that was audited least. Two lists may share their markup, and the short one lead on."""
+        sections: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+        for entry in self._draw(lane, _LOOKED_AT, chance):
+            sections[_section(entry.url)].append(entry)
+        rarest = sorted(sections, key=lambda own: (self._of_section[lane.bucket, own], len(sections[own])))
+        return [chance.choice(sections[own]) for own in rarest[:1]]
 
     def _draw(self, lane: Lane, count: int, chance: random.Random) -> Iterator[Entry]:
         """A uniform sample, whatever the priorities, of the requests that do not act."""

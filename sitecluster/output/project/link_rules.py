@@ -43,8 +43,10 @@ def _regexes(visits: Iterable[tuple[SitePolicy, Visit]], is_one_site: bool) -> l
     return sorted(found)
 
 
-def link_rules(results: Results, entities: Collection[str]) -> LinkRules:
-    visits = [(policy, visit) for policy, visit in results.visits() if visit.is_answered]
+def link_rules(results: Results, entities: Collection[str], apis: Collection[str]) -> LinkRules:
+    """`apis` are the addresses, without a query, that the spider pages by other means."""
+    answered = ((policy, visit) for policy, visit in results.visits() if visit.is_answered)
+    visits = [(policy, visit) for policy, visit in answered if visit.url.partition("?")[0] not in apis]
     by_bucket = defaultdict(list)
     for _, visit in visits:
         by_bucket[visit.bucket].append(visit)

@@ -20,10 +20,12 @@ from sitecluster.errors import InputError
 from sitecluster.files import replacing_folder
 from sitecluster.output.beyond_links import search_tallies
 from sitecluster.output.project import plain
+from sitecluster.output.project.apis import Api, apis_in
 from sitecluster.output.project.columns import Column, columns_of, identifier, literal, rows_in
 from sitecluster.output.project.link_rules import LinkRules, link_rules
 from sitecluster.output.project.saved_pages import only_what_is_read
 from sitecluster.output.results import Results
+from sitecluster.pages.api_pages import records_in
 from sitecluster.pages.html import Element, parse_html
 from sitecluster.pages.links import ADDRESS_ATTRIBUTES, PAGING_RELS
 from sitecluster.pages.page import Page
@@ -109,11 +111,13 @@ def _entity(name: str, rows: list[Row], regexes: list[str], spool: Spool) -> _En
     )
 
 
-def _entities(results: Results, extraction: Extraction) -> tuple[list[_Entity], LinkRules]:
+def _entities(results: Results, extraction: Extraction) -> tuple[list[_Entity], LinkRules, list[Api]]:
     rows: dict[int, list[Row]] = defaultdict(list)
     for row in extraction.rows():
         rows[id(row.wrapper)].append(row)
-    rules = link_rules(results, {row.url for own in rows.values() for row in own})
+    wanted = {row.url for own in rows.values() for row in own}
+    apis = list(apis_in((page for page, _ in results.kept_pages()), wanted))
+    rules = link_rules(results, wanted, {api.first.url.partition("?")[0] for api in apis})
     entities: list[_Entity] = []
     for own in rows.values():
         urls = {row.url for row in own}
@@ -125,10 +129,12 @@ def _entities(results: Results, extraction: Extraction) -> tuple[list[_Entity], 
             for earlier in entities:
                 earlier.sharers += [name] * any(map(re.compile("|".join(earlier.regexes)).search, urls))
             entities.append(entity)
-    return entities, rules
+    return entities, rules, [api for api in apis if api.link or not entities]
 
 
-def _notes(results: Results, entities: list[_Entity], rules: LinkRules) -> Iterator[str]:
+def _notes(results: Results, entities: list[_Entity], rules: LinkRules, apis: list[Api]) -> Iterator[str]:
+    for api in (api for api in apis if not api.is_whole):
+        yield f"the spider reads only the first page of {api.first.url}, since it cannot ask for the next as the crawl did"
     for entity in entities:
         given = {column.source.name for column in entity.columns}
         if lacking := [
@@ -148,8 +154,8 @@ def _notes(results: Results, entities: list[_Entity], rules: LinkRules) -> Itera
 
 def write_project(folder: Path, results: Results, extraction: Extraction, page_objects: bool) -> list[str]:
     """Returns notes for the user."""
-    entities, rules = _entities(results, extraction)
-    if not entities or not rules.start_urls:
+    entities, rules, apis = _entities(results, extraction)
+    if not (entities and rules.start_urls) and not apis:
         raise InputError(
             "the crawl kept no page that plain selectors can read; crawl with --records and a --target"
         )
@@ -165,7 +171,8 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
     }
     context = {
         "package": package,
-        "spider": entities[0].name,
+        "spider": entities[0].name if entities else "api",
+        "apis": apis,
         "entities": entities,
         "rules": rules,
         "hosts": sorted({site.rpartition(":")[0] or site for site in sites}),
@@ -176,11 +183,12 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
     files = _files(context, entities) | _saved_pages(
         entities, extraction.spool, results.snapshot.secret_log.had_login
     )
+    files |= {} if entities else _saved_answer(apis[0].first, results.snapshot.secret_log.had_login)
     with replacing_folder(folder, "project") as draft:
         for path, text in files.items():
             (draft / path).parent.mkdir(parents=True, exist_ok=True)
             (draft / path).write_text(results.snapshot.mask(text), "utf-8", "replace")
-    return list(_notes(results, entities, rules))
+    return list(_notes(results, entities, rules, apis))
 
 
 def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
@@ -210,11 +218,16 @@ def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
         f"{package}/spiders/{context['spider']}.py": "spider.py",
         "tests/test_spider.py": "test_spider.py",
     } | ({f"{package}/pages.py": "pages.py"} if context["page_objects"] else {})
+    if not entities:
+        names = {
+            path: name for path, name in names.items() if name not in ("items.py", "fields.py", "pages.py")
+        }
+        names |= {f"{package}/spiders/api.py": "api_spider.py", "tests/test_spider.py": "test_api_spider.py"}
     files = {path: environment.get_template(f"{name}.jinja").render(context) for path, name in names.items()}
     files |= dict.fromkeys(
         (f"{package}/__init__.py", f"{package}/spiders/__init__.py", "tests/__init__.py"), ""
     )
-    return files | {f"{package}/reading.py": inspect.getsource(plain)}
+    return files | ({f"{package}/reading.py": inspect.getsource(plain)} if entities else {})
 
 
 def _item_of(columns: Sequence[Column], record: Record) -> Record:
@@ -245,3 +258,17 @@ def _saved_pages(entities: list[_Entity], spool: Spool, is_private: bool) -> dic
                 json.dumps(item, indent=2, ensure_ascii=False) + "\n"
             )
     return files
+
+
+def _saved_answer(page: Page, is_private: bool) -> dict[str, str]:
+    """After a login, only the keys of an API's answer are saved."""
+
+    def without_values(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: without_values(inner) for key, inner in value.items()}
+        return list(map(without_values, value[:1])) if isinstance(value, list) else None
+
+    answer = json.loads(page.text().lstrip("\ufeff"), strict=False)
+    answer = without_values(answer) if is_private else answer
+    saved = {"answer": answer, "record": (records_in(answer) or ((), [{}]))[1][0]}
+    return {f"tests/pages/{name}.json": json.dumps(own, indent=2) + "\n" for name, own in saved.items()}

@@ -1,0 +1,94 @@
+"""How a generated spider pages an API, worked out from the answers that the crawl kept."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from sitecluster.output.project.columns import literal
+from sitecluster.pages.api_pages import records_in
+from sitecluster.pages.links import resolve
+from sitecluster.pages.list_calls import link_form
+from sitecluster.pages.page import Page
+
+_COMPARED_ROWS = 30
+
+
+@dataclass
+class Api:
+    """Each text but `url` is Python code."""
+
+    first: Page
+    rows: str
+    """It gives the records of `data`."""
+    link: str
+    """It gives the URL of a `row`'s page, if the rows led to wanted pages."""
+    following: str
+    """It gives the URL of the next answer, or None. It is empty if the crawl read one answer."""
+    is_whole: bool
+    """False if the crawl went on in a way that the spider cannot."""
+
+
+def _query(path: Iterable[str]) -> str:
+    return literal(
+        ".".join(key if key.isidentifier() and key.isascii() else json.dumps(key) for key in path) or "@"
+    )
+
+
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, (*path, key))
+    elif isinstance(value, str | int) and not isinstance(value, bool):
+        yield path, str(value)
+
+
+def _following(first: Page, value: Any, count: int, later: str) -> str:
+    said = list(_leaves(value))
+    if path := next((path for path, text in said if text and resolve(first.url, text) == later), None):
+        return f"(link := jmespath.search({_query(path)}, data)) and response.urljoin(link)"
+    before, after = (dict(parse_qsl(urlsplit(url).query)) for url in (first.url, later))
+    changed = [name for name in after if after[name] != before.get(name)]
+    if len(changed) != 1:
+        return ""
+    name, text = literal(changed[0]), after[changed[0]]
+    for start, step, code in ((1, 1, "1"), (0, 1, "1"), (0, count, "len(rows)")):
+        own = before.get(changed[0], str(start))
+        if text.isdecimal() and own.isdecimal() and int(own) + step == int(text):
+            counted = f'int(url_query_parameter(response.url, {name}, "{start}")) + {code}'
+            return f"add_or_replace_parameter(response.url, {name}, str({counted}))"
+    if path := next((path for path, own in said if own == text), None):
+        return f"(cursor := jmespath.search({_query(path)}, data)) and add_or_replace_parameter(response.url, {name}, str(cursor))"
+    return ""
+
+
+def apis_in(pages: Iterable[Page], wanted: Collection[str]) -> Iterator[Api]:
+    """`pages` are in the order of the crawl, and `wanted` are the URLs that records came from."""
+    answers: dict[str, list[tuple[Page, Any, Any]]] = defaultdict(list)
+    for page in pages:
+        own = answers[page.url.partition("?")[0]] if "json" in page.content_type else None
+        if own is not None and len(own) < 2:
+            value = json.loads(page.text().lstrip("\ufeff"), strict=False)
+            # A wrong guess gives the first records again.
+            if (found := records_in(value)) and found[1] and not any(found == earlier for *_, earlier in own):
+                own.append((page, value, found))
+    for (first, value, (path, rows)), *later in filter(None, answers.values()):
+        form = link_form(rows[:_COMPARED_ROWS], wanted)
+        # Only a GET has a URL without a fragment.
+        if (form or first.url in wanted) and "#" not in first.url:
+            is_wrapped = path[-1:] in (("node",), ("_source",))
+            query = (
+                f"{_query(path[:-1])[:-1]}[].{path[-1]}{_query(path[:-1])[-1]}"
+                if is_wrapped
+                else _query(path)
+            )
+            parts = [literal(form[1]), f"str(row[{literal(form[0])}])", literal(form[2])] if form else []
+            following = _following(first, value, len(rows), later[0][0].url) if later else ""
+            link = " + ".join(part for part in parts if part != '""')
+            yield Api(
+                first, f"jmespath.search({query}, data) or []", link, following, bool(following or not later)
+            )

@@ -1,0 +1,74 @@
+"""Child processes that are forked from one which has imported everything, and so start a second sooner."""
+
+import multiprocessing
+import os
+import runpy
+import signal
+import subprocess
+import sys
+from importlib.util import find_spec
+
+# None of these installs Twisted's reactor or starts a thread.
+_PRELOADED = [
+    "dateparser.date",
+    "jinja2",
+    "pyarrow.compute",
+    "pyarrow.parquet",
+    "scrapy.core.downloader.handlers.http11",
+    "scrapy.core.engine",
+    "scrapy.extensions.feedexport",
+    "sitecluster.api.extracting",
+    "sitecluster.api.running",
+    "sitecluster.cli",
+    "sitecluster.crawl.spider",
+    "sitecluster.learn.learner_process",
+    "sitecluster.output.records.concluding",
+    "tests.forking",
+    "tests.spiders",
+    "trafilatura",
+    *["pandas"] * bool(find_spec("pandas")),
+]
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(_PRELOADED)
+
+
+def _run(module, arguments, cwd, environment, outputs):
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number, path in enumerate(outputs, 1):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
+    sys.argv, sys.path[0:0] = [module, *arguments], [str(cwd)]
+    runpy.run_module(module, run_name="__main__", alter_sys=True)
+
+
+class Forked:
+    """`python -m MODULE`, with as much of `Popen`'s interface as the tests use."""
+
+    def __init__(self, module, arguments, cwd, environment, stdout, stderr):
+        for path in (stdout, stderr):
+            open(path, "w").close()
+        arguments = (module, list(map(str, arguments)), cwd, environment, (stdout, stderr))
+        self._process = _CONTEXT.Process(target=_run, args=arguments)
+        self._process.start()
+        self.pid = self._process.pid
+
+    def poll(self):
+        return self._process.exitcode
+
+    returncode = property(poll)
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.returncode is None:
+            self.kill()
+            raise subprocess.TimeoutExpired(str(self.pid), timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            os.kill(self.pid, number)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
