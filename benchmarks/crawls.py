@@ -62,9 +62,26 @@ def record_shares(replay: Replay, reachable: set[Any]) -> dict[str, float]:
         "--records": replay.scratch / "focus0" / "records.jsonl",
         "generated spider": project / "items.jsonl",
     }
-    return {
+    shares = {
         f"entities with a record: {name}": len(entities_in(replay, feed) & reachable) / len(reachable)
         for name, feed in feeds.items()
+    }
+    records, items = (
+        {own["url"]: own for own in map(json.loads, feed.read_bytes().splitlines())}
+        for feed in feeds.values()
+    )
+    pairs = [(record, items[url]) for url, record in records.items() if url in items]
+    values = [
+        (name, value, item)
+        for record, item in pairs
+        for name, value in record.items()
+        if value and name != "template"
+    ]
+    return shares | {
+        "generated spider: values that it reads": mean(name in item for name, _, item in values),
+        "of those, equal to the record's": mean(
+            item[name] == value for name, value, item in values if name in item
+        ),
     }
 
 

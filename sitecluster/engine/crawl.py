@@ -310,8 +310,9 @@ class Crawl:
         flight = self._flights[lease]
         label = self._landing.read(lease, flight, reply)
         if flight.outline and not lease.recheck:
-            if self._lists:
-                self._lists.read(lease, reply)
+            is_filtered = self._sites.owner(lease.bucket).bucket(lease.bucket).filters > 0
+            if self._lists and self._lists.read(lease, reply, is_filtered) and is_filtered:
+                flight.note_repeat()
             self._schedule.note_page(self._sites.owner(lease.bucket), reply.url, flight.outline.terms)
         return label
 

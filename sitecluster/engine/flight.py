@@ -269,6 +269,9 @@ class Flight:
     def note_over_limit(self) -> None:
         self._visit.over_limit = True
 
+    def note_repeat(self) -> None:
+        self._visit.repeats = True
+
     def refuse(self) -> None:
         self._visit.refused, self._answer = True, "refused"
 

@@ -39,6 +39,7 @@ class RowCrawl:
         self._wrappers: list[Wrapper] = []
         self._rows: Recent[int, bool] = Recent(_REMEMBERED_URLS)
         self._next_pages: Recent[int, bool] = Recent(_REMEMBERED_URLS)
+        self._read: Recent[int, bool] = Recent(_REMEMBERED_URLS)
         self._pages: Recent[int, bool] = Recent(_REMEMBERED_URLS)
         self.catch_up()
 
@@ -49,22 +50,31 @@ class RowCrawl:
             self._lists = stored
             self._wrappers = [decode_wrappers(own["wrapper"])[0] for own in stored.values()]
 
-    def read(self, lease: Lease, reply: Reply) -> None:
+    def read(self, lease: Lease, reply: Reply, is_filtered: bool) -> bool:
+        """Returns whether the page is a list whose rows were all read before."""
         from sitecluster.records.view import View
 
         assert reply.root is not None
         if lease.link.example and reply.url not in self._lists:
             self._learn(reply)
         if _form(lease.url) not in {own["form"] for own in self._lists.values()}:
-            return
+            return False
         page = View(reply.url, reply.root)
         rows = next(filter(None, (wrapper.read_all(page) for wrapper in self._wrappers)), [])
         self._rows.update({key_of(row["url"]): True for row in rows if isinstance(row.get("url"), str)})
+        unread = self._read.missing({hash(str(row)) for row in rows})
+        self._read.update(dict.fromkeys(unread, True))
         # Past its end, a list may show its last page again and again.
         shown = hash(str(rows))
-        if rows and shown not in self._pages and (following := pager_of(reply.root, reply.url).next):
+        if (
+            rows
+            and shown not in self._pages
+            and (unread or not is_filtered)
+            and (following := pager_of(reply.root, reply.url).next)
+        ):
             self._next_pages[key_of(following)] = True
         self._pages[shown] = True
+        return bool(rows) and not unread
 
     def _learn(self, reply: Reply) -> None:
         from sitecluster.records.file import encode_wrappers

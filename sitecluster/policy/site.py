@@ -234,7 +234,7 @@ class SitePolicy:
             visit.experiments = self.keys.experiment(outcome)
             self._read_as_a_list(outcome, bucket)
             known_as, claimed = identities_of(outcome)
-            visit.repeats = (
+            visit.repeats |= (
                 not visit.new_items and not visit.example and any(key in self._identities for key in claimed)
             )
             self._identities.update(dict.fromkeys(known_as, True))

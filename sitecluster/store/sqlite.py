@@ -9,10 +9,13 @@ from typing import Any
 
 from sitecluster.errors import StateError
 from sitecluster.store.base import LASTING, VERSION, VISITS, Entry, Head, LaneNews, Store
+from sitecluster.store.checkpoints import Checkpointer
 
 FILE_NAME = "state.sqlite"
 IN_MEMORY = Path(":memory:")
 
+# After so many changed rows, and with a log of so many pages of 4 kB.
+_LARGE_CRAWL, _LONGEST_LOG = 50_000, 16_000
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE seen (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
@@ -49,6 +52,7 @@ class SqliteStore(Store):
         self._lengths: dict[str, int] = {}
         self._reported = False
         self._failure: StateError | None = None
+        self._checkpointer: Checkpointer | None = None
         try:
             if not read_only and path != IN_MEMORY:
                 # Requests can hold credentials. SQLite gives its side files the same mode.
@@ -200,6 +204,10 @@ class SqliteStore(Store):
     def commit(self) -> None:
         self.put("number", str(self._number).encode())
         self._run("COMMIT")
+        if self._checkpointer is None and self._db.total_changes > _LARGE_CRAWL and self._path != IN_MEMORY:
+            self._checkpointer = Checkpointer(self._path)
+            # Only the writer can start the log anew. By then little of it is left to copy.
+            self._rows(f"PRAGMA wal_autocheckpoint = {_LONGEST_LOG}")
         self._run("BEGIN IMMEDIATE")
 
     def close(self, finished: bool) -> None:
@@ -209,5 +217,7 @@ class SqliteStore(Store):
                     self.put("finished", b"1")
                 self.commit()
         finally:
+            if self._checkpointer:
+                self._checkpointer.stop()
             with suppress(sqlite3.Error):
                 self._db.close()

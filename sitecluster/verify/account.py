@@ -78,26 +78,27 @@ class SiteAccount:
 
     def _not_followed(self) -> list[NotFollowed]:
         kinds: dict[str, NotFollowed] = {}
-        for url, count, last_url in self._left():
+        for url, count, last_url, led_to_finds in self._left():
             pattern = self._pattern(url)
             kind = kinds.setdefault(pattern, NotFollowed(pattern, 0, 0, url))
             kind.count, kind.last_url = kind.count + count, kind.last_url or last_url
+            kind.led_to_finds |= led_to_finds
         for visit in self._visits if kinds else ():
             if kind_tried := kinds.get(self._pattern(visit.url)):
                 kind_tried.tried += 1
         return sorted(kinds.values(), key=lambda kind: (-kind.count, kind.pattern))
 
-    def _left(self) -> Iterator[tuple[str, int, str | None]]:
-        """Each URL that was left, how many it stands for, and the page that it follows if it is a list's next."""
+    def _left(self) -> Iterator[tuple[str, int, str | None, bool]]:
+        """Each URL that was left, how many it stands for, the page before it in a list, and whether its like led to finds."""
         frontier = self._snapshot.frontier
         for lane in self._lanes:
             reason = self._snapshot.reason_of(lane)
             if reason and reason.cause in (Cause.LEARNED, Cause.SAMPLED):
                 urls = [entry.url for entry in islice(frontier.entries(lane), _MATCHED_PER_LANE)]
-                last_url = self._cut_off_after(lane)
-                yield from ((url, 1, last_url) for url in urls)
-                yield from ((url, frontier.size(lane) - len(urls), last_url) for url in urls[-1:])
-        yield from ((visit.url, 1, None) for visit in self._failed if not self._is_a_loss(visit))
+                about = self._cut_off_after(lane), self._policy.state(lane.bucket).own.finds > 0
+                yield from ((url, 1, *about) for url in urls)
+                yield from ((url, frontier.size(lane) - len(urls), *about) for url in urls[-1:])
+        yield from ((visit.url, 1, None, False) for visit in self._failed if not self._is_a_loss(visit))
 
     def _cut_off_after(self, lane: Lane) -> str | None:
         state = self._policy.state(lane.bucket)

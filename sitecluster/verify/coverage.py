@@ -30,6 +30,7 @@ class NotFollowed:
     example: str
     last_url: str | None = None
     """Of a list that was cut off, its last page that was read."""
+    led_to_finds: bool = False
 
 
 @dataclass
@@ -154,7 +155,12 @@ class Coverage:
         kinds = [f"{kind.count:,} like {kind.pattern}" for kind in named]
         kinds += [f"{rest:,} others" for rest in [total - sum(kind.count for kind in named)] if rest]
         cut = next(
-            (f" A list was cut off after {kind.last_url}." for kind in self.not_followed if kind.last_url), ""
+            (
+                f" A list was cut off after {kind.last_url}."
+                for kind in self.not_followed
+                if kind.last_url and kind.led_to_finds
+            ),
+            "",
         )
         why = (
             "the sample has enough like them"

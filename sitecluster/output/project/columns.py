@@ -17,9 +17,9 @@ from sitecluster.records.wrapper import Field
 # Names that the generated code, or a page object, uses for itself.
 _TAKEN = (
     "self", "response", "css", "xpath", "selector", "html", "urljoin", "base_url", "field", "to_item", "jmespath", "str",
-    "list", "float", "item_cls", "first", "every", "price_of", "row",
+    "list", "float", "item_cls", "first", "every", "absolute", "in_stock", "row",
 )  # fmt: skip
-_ANNOTATIONS = {"number": "float", "price": "float", "records": "list[dict]"}
+_ANNOTATIONS = {"number": "float", "price": "float", "records": "list[dict]", "stock": "bool"}
 _SAMPLED_ROWS = 100
 
 
@@ -45,6 +45,8 @@ class Column:
     locale: str
     inner: list[Column] = field(default_factory=list)
     """Those of its nested records."""
+    constant: str = ""
+    """Its value wherever its ways find anything."""
 
     @property
     def annotation(self) -> str:
@@ -76,7 +78,14 @@ class Column:
             )
             return f"[{line}{{{entries}{line}}}{line}for entry in {page}.xpath({literal(self.ways[0].selector)}){end}] or None"
         found = f"{line}or ".join(self._found(way, scope or page) for way in self.ways)
+        if self.constant:
+            return (
+                f"{literal(self.constant)} if {found} else None"
+                if len(self.ways) == 1
+                else f"({line}{found}{end}) and {literal(self.constant)}"
+            )
         call, arguments = {
+            "stock": ("in_stock", [found]),
             "link": ("absolute", [page, found]),
             "price": ("as_amount", [found, *[literal(own.decimal)] * (own.decimal == ",")]),
             "number": ("as_amount", [found, literal(own.decimal or ".")]),
@@ -111,4 +120,11 @@ def columns_of(fields: Sequence[Field], scopes: Sequence[View | Row], locale: st
             columns += [Column(name, own, [Way(own.locators[0].text)], locale, inner)] * bool(inner)
         elif ways := plain_ways(own, scopes):
             columns.append(Column(name, own, ways, locale))
+        elif own.name == "priceCurrency" and (
+            price := next((c for c in columns if c.source.name == "price"), None)
+        ):
+            codes = {own.typed(own.read(scope), locale) for scope in scopes} - {None}
+            columns += [
+                Column(name, own, price.ways, locale, constant=code) for code in codes if len(codes) == 1
+            ]
     return columns

@@ -16,6 +16,12 @@ from sitecluster.urls.patterns import Pattern
 from sitecluster.urls.shape import Shape
 
 _URLS_OF_A_LANE = 20
+_PLAINER = {
+    "^(?:https?://[^/?#]+)?": "://[^/]+",
+    "/?(?:[?#]|;[^/;=]+=[^/]*(?:[?#]|$)|$)": "/?([?;#]|$)",
+    "[^/?#]": "[^/?]",
+    "[0-9]": r"\d",
+}
 
 
 @dataclass
@@ -32,6 +38,13 @@ class LinkRules:
     """Entities that only other files led to."""
 
 
+def _plainer(regex: str) -> str:
+    """As a person would write it. A `LinkExtractor` sees only absolute URLs without fragments."""
+    for exact, plain in _PLAINER.items():
+        regex = regex.replace(exact, plain)
+    return regex
+
+
 def _regexes(visits: Iterable[tuple[SitePolicy, Visit]], is_one_site: bool) -> list[str]:
     found: dict[str, re.Pattern[str]] = {}
     for policy, visit in visits:
@@ -39,6 +52,7 @@ def _regexes(visits: Iterable[tuple[SitePolicy, Visit]], is_one_site: bool) -> l
             url = split_url(visit.url)
             learned = policy.model.first_pattern(url)[0] if policy.model else None
             regex = (learned or Pattern(Shape.rough(url).steps)).regex("" if is_one_site else url.site)
+            regex = plain if re.search(plain := _plainer(regex), visit.url) else regex
             found[regex] = re.compile(regex)
     return sorted(found)
 

@@ -131,7 +131,7 @@ def _ways(
 
 def plain_ways(own: Field, scopes: Sequence[View | Row], with_linked_data: bool = True) -> list[Way]:
     """Tried in order, they give the field's values. Nothing if no plain selectors do."""
-    if own.type not in ("text", "prose", "link", "number", "price", "date"):
+    if own.type not in ("text", "prose", "link", "number", "price", "date", "stock"):
         return []
     values = [list(map(str, listed(own.read(scope)))) for scope in scopes]
     ways = _ways(own, scopes, values, with_linked_data)

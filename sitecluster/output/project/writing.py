@@ -34,6 +34,7 @@ from sitecluster.records.entities import Row
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.fields.naming import unused
 from sitecluster.records.learning import SAMPLE
+from sitecluster.records.values.stock import in_stock
 from sitecluster.records.view import view_of
 from sitecluster.records.wrapper import Record
 from sitecluster.urls.parsing import split_url
@@ -55,6 +56,7 @@ class _Entity:
     required: list[str] = field(default_factory=list)
     joiner: str = "and"
     """The fields by which its pages are known: all of them, or with `or` any."""
+    stock_words: dict[str, bool] = field(default_factory=dict)
     sharers: list[str] = field(default_factory=list)
     """Later kinds with pages at its URLs. Scrapy gives a link to the first rule that matches."""
 
@@ -111,6 +113,14 @@ def _entity(name: str, rows: list[Row], regexes: list[str], spool: Spool) -> _En
     )
 
 
+def _stock_words(rows: list[Row]) -> dict[str, bool]:
+    """What each wording of the site's availability means, with N for any number but 0."""
+    texts = {own for row in rows for own in [row.values.get("inStock")] if isinstance(own, str)}
+    return {
+        re.sub(r"[1-9]\d*", "N", text): said for text in sorted(texts) if (said := in_stock(text)) is not None
+    }
+
+
 def _entities(results: Results, extraction: Extraction) -> tuple[list[_Entity], LinkRules, list[Api]]:
     rows: dict[int, list[Row]] = defaultdict(list)
     for row in extraction.rows():
@@ -126,6 +136,7 @@ def _entities(results: Results, extraction: Extraction) -> tuple[list[_Entity], 
         name = unused(wish, {"start_url", "with_rules", *(entity.name for entity in entities)})
         if regexes and (entity := _entity(name, own, regexes, extraction.spool)).columns:
             _choose_required(entity, results, urls)
+            entity.stock_words = _stock_words(own)
             for earlier in entities:
                 earlier.sharers += [name] * any(map(re.compile("|".join(earlier.regexes)).search, urls))
             entities.append(entity)
@@ -205,7 +216,10 @@ def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
         re.findall(r"\b(\w+)[(,]", re.sub(r"""r"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", code))
     )
     context["readers"] = sorted(called & {"every", "first", "linked_data"})
-    context["typers"] = sorted(called & {"absolute", "as_amount", "as_date"})
+    context["typers"] = sorted(called & {"absolute", "as_amount", "as_date", "in_stock"})
+    context["stock_words"] = {
+        words: said for entity in entities for words, said in entity.stock_words.items()
+    }
     package = context["package"]
     names = {
         "README.md": "README.md",
