@@ -21,7 +21,7 @@ _FETCHING_EXAMPLES = "fetching the examples"
 
 
 class Background:
-    """Owns the ticker, the learner's process, and the tasks that run beside the crawl."""
+    """Runs the periodic work and the tasks beside a crawl."""
 
     def __init__(self, extension: CrawlExtension, examples: Examples) -> None:
         self._extension = extension

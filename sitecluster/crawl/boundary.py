@@ -16,7 +16,7 @@ STATE_FAILED = "sitecluster_state_failed"
 
 
 class Boundary:
-    """Owns which faults were logged, and the failure that stopped the crawl, if any."""
+    """Logs a fault of ours once, and lets the crawl go on unless its state has failed."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler

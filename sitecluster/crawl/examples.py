@@ -19,7 +19,7 @@ _TRIES_AT_PAGES = (0, 4, 20)
 
 
 class Examples:
-    """Owns the examples that are still to fetch, and the responses that the spider has not asked for yet."""
+    """Fetches the example URLs first, and keeps their responses until the spider asks for them."""
 
     def __init__(self, extension: CrawlExtension) -> None:
         self._extension = extension

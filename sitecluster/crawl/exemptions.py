@@ -40,7 +40,7 @@ def _asks_for_a_page(request: Request) -> bool:
 
 
 class Exemptions:
-    """Owns the count of requests that `SITECLUSTER_STEER` could free."""
+    """Decides which requests learning may never skip, and says so once if that is most of them."""
 
     def __init__(self, steered: Collection[str], is_steering: bool) -> None:
         self._steered = steered

@@ -94,7 +94,7 @@ def reply_of(response: Response, url: str | None = None, reads_json: bool = Fals
 
 
 class CrawlExtension:
-    """Owns one crawler's `Crawl` with its folder, the leases of its requests, and the error boundary.
+    """Opens one crawler's `Crawl` with its folder, and shares it among Scrapy's components.
 
     Its attributes are those parts, set once. The scheduler, middlewares and pipeline each get it by `of`.
     """

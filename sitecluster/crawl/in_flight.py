@@ -13,7 +13,7 @@ from sitecluster.frontier.links import Lease
 
 
 class InFlight:
-    """Owns the mapping between Scrapy's objects and leases. Meta alone cannot tell: spiders copy it."""
+    """Maps Scrapy's requests and items to leases. Meta alone cannot tell: spiders copy it."""
 
     def __init__(self) -> None:
         self._leases: dict[Request, Lease] = {}

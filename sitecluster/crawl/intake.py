@@ -26,7 +26,7 @@ _CONDITIONS = ("If-None-Match", "If-Modified-Since")
 
 
 class Intake:
-    """Owns what is known of duplicates before the store is asked, and the requests that it cannot hold."""
+    """Filters duplicates and stores requests. Those that cannot be serialised stay in memory."""
 
     def __init__(self, extension: CrawlExtension, dupefilter: Any, logins: Logins) -> None:
         crawler = extension.crawler

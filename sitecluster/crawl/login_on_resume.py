@@ -25,7 +25,7 @@ def _may_log_in(request: Request) -> bool:
 
 
 class Logins:
-    """Owns the requests that go out before all others and past the seen set. They are never stored."""
+    """Repeats a spider's login before a resumed crawl goes on. Its requests pass the seen set, and are never stored."""
 
     def __init__(self, extension: CrawlExtension) -> None:
         self._extension = extension

@@ -51,7 +51,7 @@ async def _nap(seconds: float) -> None:
 
 
 class MannersMiddleware:
-    """Owns each host's delay, and the time before which it wants no request. A user's spider keeps its own pace."""
+    """Obeys `Crawl-delay` and `Retry-After`. A user's spider keeps its own pace."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler

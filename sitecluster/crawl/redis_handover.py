@@ -15,7 +15,7 @@ logger = logging.getLogger("sitecluster")
 
 
 class RedisHandover:
-    """Owns scrapy-redis's queue, which it empties into ours, and decides when a seen set in Redis is cleared."""
+    """Empties scrapy-redis's queue into ours, and decides when a seen set in Redis is cleared."""
 
     def __init__(self, extension: CrawlExtension, intake: Intake, dupefilter: Any) -> None:
         from scrapy_redis import defaults

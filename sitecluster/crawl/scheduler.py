@@ -38,7 +38,7 @@ _REMEMBERED_OFFERS = 20_000
 
 
 class Scheduler:
-    """Owns the order in which Scrapy gets requests, and decides when the crawl is over."""
+    """Gives Scrapy its requests in the crawl's order, and decides when the crawl is over."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler

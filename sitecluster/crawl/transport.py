@@ -28,7 +28,7 @@ def transport_of(request: Request) -> dict[str, Any]:
 
 
 class Transports:
-    """Owns how the spider sent its first request to each site."""
+    """Lets our own requests use the proxy, headers and cookies of the spider's first request to a site."""
 
     def __init__(self) -> None:
         self._of_site: Recent[str, tuple[dict[str, Any], dict[bytes, Any], Any]] = Recent(_REMEMBERED_SITES)

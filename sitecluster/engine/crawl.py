@@ -40,7 +40,7 @@ _MAX_REFUSALS = 400
 
 
 class Crawl:
-    """Owns the settings, the store, the visit log, the sites' policies and the frontier.
+    """The scheduler's logic without Scrapy: it queues links, chooses the next request and learns from the answers.
 
     A request's way is `offer`, `next`, `read` and `finish`. Between the last two, its callback offers
     links and credits items. Reclustering happens elsewhere: `schedule` says when, and `adopt` takes the model.

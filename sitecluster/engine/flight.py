@@ -69,7 +69,7 @@ def _extends(url: Url, page: Url) -> bool:
 
 
 class Flight:
-    """Owns what one leased request brings, as it comes: the reply, then the callback's links and items."""
+    """Collects what one request brings, as it comes: the reply, then the callback's links and items."""
 
     def __init__(self, lease: Lease, policy: SitePolicy) -> None:
         link = lease.link

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Landing:
-    """Owns nothing but the order in which a crawl's parts hear of an answer."""
+    """Passes each answer to the parts of a crawl, in the order that they need."""
 
     _sites: Sites
     _frontier: Frontier

@@ -35,7 +35,7 @@ def read_learned(line: bytes) -> Learned:
 
 
 class Learner:
-    """Owns the child process. It is a plain one: multiprocessing fails in an unguarded script and in a daemon."""
+    """Reclusters off the event loop, in a plain child process: multiprocessing fails in an unguarded script and in a daemon."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None

@@ -36,7 +36,7 @@ class Described(NamedTuple):
 
 
 class Placer:
-    """Owns where the latest requests wait, and the rescan that is under way."""
+    """Puts each request into its lane, and moves it when the rules or the model change."""
 
     def __init__(
         self, frontier: Frontier, sites: Sites, rules: RuleKeeper, examples: tuple[str, ...]

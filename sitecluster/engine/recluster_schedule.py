@@ -35,7 +35,7 @@ _LATE_PAGES = 200
 
 
 class Schedule:
-    """Owns which sites are due for a new model, and the lock that lets one worker learn at a time."""
+    """Decides when a site gets a new model, and lets one worker learn at a time."""
 
     def __init__(self, mode: Mode, store: Store, frontier: Frontier, sites: Sites, terms: TermLog) -> None:
         self._mode = mode

@@ -12,7 +12,7 @@ logger = logging.getLogger("sitecluster")
 
 
 class RulesWatcher:
-    """Owns the rules file's last good text."""
+    """Rereads the rules file, and keeps the last good rules if an edit is broken."""
 
     def __init__(self, from_settings: Rules, path: Path | None) -> None:
         self._from_settings = from_settings

@@ -18,7 +18,7 @@ from sitecluster.urls.shape import Shape
 
 
 class Sites:
-    """Owns one policy per site, each made on first use, and tells the frontier of their buckets."""
+    """Makes each site's policy on first use, and answers the frontier's questions about buckets."""
 
     def __init__(self, config: Config, store: Store, saved: Model | None, with_lessons: bool) -> None:
         self._config = config

@@ -31,7 +31,7 @@ class Buckets(Protocol):
 
 
 class Frontier:
-    """Owns the lanes and the leases. Of buckets it knows only their ids and verdicts."""
+    """Queues requests in lanes and leases them out. Of buckets it knows only their ids and verdicts."""
 
     def __init__(self, store: Store, buckets: Buckets) -> None:
         self._store = store

@@ -105,7 +105,7 @@ _Key = tuple[int, int, int, int, int]
 
 
 class LaneOrder:
-    """Owns the order of the lanes that have requests: which are parked, and a heap of the others per slot."""
+    """Chooses the lane to serve next, from a heap for each download slot."""
 
     def __init__(self, verdict_of: Callable[[int], Verdict | None]) -> None:
         self._verdict_of = verdict_of

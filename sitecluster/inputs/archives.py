@@ -46,7 +46,7 @@ def _decoded(body: bytes, encoding: str, url: str) -> bytes:
 
 
 class _Responses:
-    """Owns the latest pages of an archive, whose bodies its revisit records refer to."""
+    """Keeps the latest pages of an archive, whose bodies its revisit records refer to."""
 
     def __init__(self, context: Context) -> None:
         self._context = context

@@ -38,7 +38,7 @@ _ENTRIES_OF_A_LIST = 5
 
 
 class Results:
-    """Owns the counts that one pass over a crawl's visits and lanes gives."""
+    """Sums up a crawl from its visits and lanes, and writes its files."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot

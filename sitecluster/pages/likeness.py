@@ -22,7 +22,7 @@ class Twin(NamedTuple, Generic[Owner]):
 
 
 class Likeness(Generic[Owner]):
-    """Owns, for each value, the first page that had it as its own."""
+    """Finds the earlier pages that a page repeats, by the first page that had each value."""
 
     def __init__(self, size: int) -> None:
         self._first_on: Recent[int, tuple[Owner, frozenset[int]]] = Recent(size)

@@ -89,7 +89,7 @@ class _Count:
 
 
 class Counting:
-    """Owns the numbers that a site's latest unlisted pages had in each place. A calendar counts on from them."""
+    """Predicts the numbers that the next page of a calendar will show, so that they do not count as new."""
 
     def __init__(self) -> None:
         self._counts: Recent[int, _Count] = Recent(200)

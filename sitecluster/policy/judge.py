@@ -84,7 +84,7 @@ def tokenless_key(url: Url) -> int:
 
 
 class PageJudge:
-    """Owns what one site has shown so far, and which of its places are noise."""
+    """Decides whether a page shows anything that the site has not shown before."""
 
     def __init__(self, site: str, memory: Memory) -> None:
         self.noise = Noise()

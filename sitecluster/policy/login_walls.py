@@ -10,7 +10,7 @@ _MAX_LOGIN_PATHS = 1000
 
 
 class LoginWalls:
-    """Owns where one site's login form is, and which buckets earlier runs could fetch without it."""
+    """Tells a new login wall from pages that always asked for a login."""
 
     def __init__(self, pattern_of: Callable[[int], str]) -> None:
         self._pattern_of = pattern_of

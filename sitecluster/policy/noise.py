@@ -66,7 +66,7 @@ def differences(first: Sequence[Fact], second: Sequence[Fact]) -> set[int]:
 
 
 class Noise:
-    """Owns the noise of each section of one site, and when the section is to be rechecked."""
+    """Filters out the values that differ between two fetches of a page, and says when to measure them again."""
 
     def __init__(self) -> None:
         self._places: dict[Hashable, set[int]] = defaultdict(set)

@@ -91,7 +91,7 @@ def describe(parts: Iterable[Part]) -> str:
 
 
 class PageKeys:
-    """Owns one site's experiments: pairs of URLs that differ in one part. One counter-example ends a key."""
+    """Finds the parts of a URL that do not change its page, from pairs of URLs that differ in one. One counter-example ends that."""
 
     def __init__(self, memory: Memory) -> None:
         self._claims = memory.claims

@@ -60,7 +60,7 @@ def kin_templates(model: SiteModel, wanted: Collection[str]) -> set[str]:
 
 
 class Wanted:
-    """Owns which of one site's templates are wanted, under the present model."""
+    """Says which of one site's templates are wanted, under the present model."""
 
     def __init__(self, targets: Targets) -> None:
         self._targets = targets

@@ -37,7 +37,7 @@ class LaneNews(NamedTuple):
 
 
 class Store(ABC):
-    """Owns all that a crawl stores. Requests wait in lanes; holding and releasing are moves between them.
+    """All that a crawl stores. Requests wait in lanes; holding and releasing are moves between them.
 
     Only the store knows whether other workers share it. One that is not shared has no news to tell.
     """

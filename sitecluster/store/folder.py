@@ -35,7 +35,7 @@ def closing_store(store: Store) -> Iterator[Store]:
 
 
 class Folder:
-    """Owns a crawl's folder, for one crawl at a time. The lock goes with the process, however that ends."""
+    """A crawl's folder, locked for one crawl at a time. The lock goes with the process, however that ends."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -29,7 +29,7 @@ def with_text(page: Page, change: Callable[[str], str]) -> Page:
 
 
 class Keeper:
-    """Owns the room for kept pages. Half of a template's room goes to its first pages, and half to those that show something unseen."""
+    """Chooses the pages to keep. Half of a template's room goes to its first pages, and half to those that show something unseen."""
 
     def __init__(self, store: Store, per_template: int, secrets: Secrets) -> None:
         self._secrets = secrets

@@ -37,7 +37,7 @@ def _entry(member: bytes, score: bytes, link: bytes, request: bytes | None = Non
 
 
 class RedisStore(Store):
-    """Owns the connection, and this worker's place among those that share the crawl."""
+    """A crawl's state in Redis, which several workers share."""
 
     title = "the shared crawl"
     poll_seconds = 0.05

@@ -16,7 +16,7 @@ Action = Callable[[], Any]
 
 
 class Line:
-    """Owns the changes that wait for Redis to come back, and the thread that looks for it."""
+    """Rides out an outage of Redis, by keeping changes until it is back."""
 
     def __init__(self, client: Any, on_loss: Callable[[], None]) -> None:
         from redis.backoff import NoBackoff

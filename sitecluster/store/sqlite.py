@@ -43,7 +43,7 @@ _CAUSES = {
 
 
 class SqliteStore(Store):
-    """Owns the connection, and one open transaction that `commit` renews."""
+    """A crawl's state in a file. All changes are in one open transaction, which `commit` renews."""
 
     def __init__(self, path: Path, read_only: bool = False) -> None:
         self.title = f"the crawl in {path.parent}"

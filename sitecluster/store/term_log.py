@@ -16,7 +16,7 @@ _REMEMBERED_NAMES = 200_000
 
 
 class TermLog:
-    """Owns the logs `terms/SITE` and `names/SITE`."""
+    """Stores a sample of each site's pages as terms, for reclustering."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -22,7 +22,7 @@ def _decode(record: dict[str, Any]) -> Visit:
 
 
 class VisitLog:
-    """Owns the stored form of visits and of dropped URLs, and how far this worker has read the others'."""
+    """Stores visits and dropped URLs, and reads those of earlier runs and other workers."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

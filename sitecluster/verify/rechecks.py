@@ -20,7 +20,7 @@ class _Recheck(NamedTuple):
 
 
 class Rechecks:
-    """Owns the rechecks that are due or in flight."""
+    """Queues second fetches of our own, and hands their answers to whoever asked."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock

@@ -22,7 +22,7 @@ _LENGTH_BYTES = 4
 
 
 class Journal:
-    """Owns one worker's file of items, and its notes on how far each feed has got. Workers may share a folder."""
+    """Records one worker's items, and how far each feed has got. Workers may share a folder."""
 
     def __init__(self, folder: Path, is_resumed: bool) -> None:
         for number in count(1):

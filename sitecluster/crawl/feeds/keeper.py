@@ -46,7 +46,7 @@ def check_feeds(crawler: Crawler) -> None:
 
 
 class FeedKeeper:
-    """Owns the journal, and what each feed has been given. A page is done only once `flush` has returned."""
+    """Keeps the user's feeds whole through kills. A page is done only once `flush` has returned."""
 
     def __init__(self, crawler: Crawler, boundary: Boundary, folder: Path | None) -> None:
         """`folder` is None for a crawl that no command would resume."""

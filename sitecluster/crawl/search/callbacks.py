@@ -46,7 +46,7 @@ def _shape(spelled: str) -> tuple[str, Shape]:
 
 
 class Callbacks:
-    """Owns the spider's habits, by the shape of the URL."""
+    """Finds the callback for a search result, from how the spider treated URLs of the same shape."""
 
     def __init__(self, extension: CrawlExtension) -> None:
         self._extension = extension

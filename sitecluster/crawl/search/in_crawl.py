@@ -30,7 +30,7 @@ _STARTS = "search/starts"
 
 
 class SiteSearch:
-    """Owns one site's searcher, and the results that wait for the spider."""
+    """One site's search, with the results that wait for the spider."""
 
     def __init__(self, extension: CrawlExtension, site: str, start: str | Fetched) -> None:
         self.site = site
@@ -49,7 +49,7 @@ class SiteSearch:
 
 
 class CrawlSearch:
-    """Owns each site's search, and when it may run.
+    """Runs each site's search once the spider has nothing left to do.
 
     A user's spider goes first. Until it has nothing left to do, a search sends no form by POST, which might use up
     its tokens, and hands over no result, which would take the place of its own request for that page.

@@ -37,7 +37,7 @@ def fetched_from(response: Response) -> Fetched:
 
 
 class ScrapyWeb:
-    """Owns the count of a search's requests. They obey robots.txt and the throttle, and reach no callback."""
+    """Sends a search's requests within its budget. They obey robots.txt and the throttle, and reach no callback."""
 
     def __init__(self, crawler: Crawler, config: Config, start: str) -> None:
         self._start = start

@@ -28,7 +28,7 @@ _OF_THE_PAGE = re.compile(
 
 
 class Surroundings:
-    """Owns, for each page, where its name and body are, and which pieces of text speak of other entities."""
+    """Tells a page's own text from the site's frame and from what it says of other pages."""
 
     def __init__(self, candidates: Candidates) -> None:
         self._candidates = candidates

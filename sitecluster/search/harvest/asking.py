@@ -54,7 +54,7 @@ def _is_state(*values: Value) -> bool:
 
 
 class Asker:
-    """Owns one search's current tokens, and the last page that it showed."""
+    """Sends one search's queries, with the tokens of the last page that it showed."""
 
     def __init__(self, web: Web, search: Search, take: Taker, selector: str | None = None) -> None:
         self.search = search

@@ -21,7 +21,7 @@ _FEWEST_ROWS = 5
 
 
 class Leads:
-    """Owns those that are still to be harvested."""
+    """Queues the forms and capped lists that are still to be searched."""
 
     def __init__(self, wishes: Wishes) -> None:
         self._wishes = wishes

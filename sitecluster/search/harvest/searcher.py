@@ -39,7 +39,7 @@ class Tally:
 
 
 class Searcher:
-    """Owns the words, the hubs and the results of one site."""
+    """Finds one site's search, samples its result pages and collects their links."""
 
     def __init__(self, web: Web, wishes: Wishes, keywords: Sequence[str] | None = None) -> None:
         self.words = WordPicker(keywords)

@@ -40,7 +40,7 @@ def _cost(caps: float, sizes: tuple[int, ...]) -> float:
 
 
 class Splitter:
-    """Owns what is known of one search: its cap, the controls that change nothing, and each query's answer."""
+    """Splits a query until each part fits the search's cap."""
 
     def __init__(self, asker: Asker) -> None:
         self.cap = 0

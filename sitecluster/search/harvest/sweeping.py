@@ -43,7 +43,7 @@ class Coverer(Protocol):
 
 
 class Sweep:
-    """Owns one pass from a range's low end to its high end. Each piece's width follows from the last one's count.
+    """Cuts a range into pieces that fit a search's cap. Each piece's width follows from the last one's count.
 
     Neighbours share their border, since a site may leave either end out and its values may lie between steps.
     """

@@ -70,7 +70,7 @@ def _narrowing(link: Url, own: Url) -> str | None:
 
 
 class ListReader:
-    """Owns what is on every page of one search, and which kind of link its rows are."""
+    """Tells a search's result rows from the links that all its pages have."""
 
     def __init__(self) -> None:
         self._furniture: set[str] = set()

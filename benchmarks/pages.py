@@ -1,0 +1,217 @@
+"""Records of single pages, lists, pagers, apps and APIs: python -m benchmarks.pages CORPUS [PART...]"""
+
+import argparse
+import json
+import logging
+import lzma
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import extruct
+import trafilatura
+from lxml import etree
+from parsel import Selector
+
+import sitecluster
+from benchmarks.corpus import labelled_sites, load_script, print_table
+from benchmarks.records import write_lines
+from sitecluster.model.templates import Template
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.pagers import pager_of
+from sitecluster.records.learning import learn_wrapper
+from sitecluster.records.reading.text import text_of
+from sitecluster.records.view import View
+
+# Model-labelled: where each mirror's articles have their text.
+BODIES = {
+    "cdar": ".field-name-body",
+    "freepress": ".td-post-content",
+    "topallenatori": ".the_content_wrapper",
+}
+Figures = dict[str, Any]
+
+
+def lines(path: Path) -> list[dict[str, Any]]:
+    with lzma.open(path) as file:
+        return list(map(json.loads, file))
+
+
+def score(corpus: Path, script: str, *arguments: object, records: Iterable[Any]) -> Figures:
+    with TemporaryDirectory() as scratch:
+        command = [
+            sys.executable,
+            corpus / "bin" / script,
+            *arguments,
+            write_lines(Path(scratch, "r"), records),
+        ]
+        return json.loads(subprocess.check_output(command))
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    began = time.process_time()
+    return work(), time.process_time() - began
+
+
+def singles(folder: Path) -> Figures:
+    pages = [(own["url"], own["html"]) for own in lines(folder / "pages.jsonl.xz")]
+    records, ours = timed(lambda: sitecluster.extract(pages))
+    figures = score(
+        folder.parents[1], "score-singles", "named", folder, records=(r for r in records if "page" not in r)
+    )
+    figures["taken for lists"] = len({own["page"] for own in records if "page" in own})
+    if folder.name == "articles":
+        figures["CPU against trafilatura"] = (
+            ours / timed(lambda: [trafilatura.extract(html) for _, html in pages])[1]
+        )
+    if folder.name == "products":
+        figures["CPU against extruct"] = (
+            ours / timed(lambda: [extruct.extract(html, url, errors="ignore") for url, html in pages])[1]
+        )
+    return figures
+
+
+def lists(folder: Path) -> Figures:
+    pages = [(own["url"], own["html"]) for own in lines(folder / "pages.jsonl.xz")]
+    figures = score(
+        folder.parents[1],
+        "score-rows",
+        "named",
+        folder,
+        records=(r for r in sitecluster.extract(pages) if "page" in r),
+    )
+    wrapper = learn_wrapper(Template("t-0000", ""), [View(url, parse_html(html)) for url, html in pages[:30]])
+    if wrapper.rows and folder.name != "many-hosts":
+        roots, parsing = timed(lambda: [(url, etree.HTML(html.encode())) for url, html in pages])
+        reading = timed(lambda: [list(map(wrapper.record, wrapper.read_all(View(*pair)))) for pair in roots])[
+            1
+        ]
+        figures["cost against parsing"] = reading / parsing
+    return figures
+
+
+def apps(folder: Path) -> Figures:
+    pages = [own | {"type": own.get("type") or ""} for own in lines(folder / "pages.jsonl.xz")]
+    return score(
+        folder.parents[1], "score-fields", "best", folder, records=sitecluster.extract(pages, raw=True)
+    )
+
+
+def pagers(folder: Path) -> Figures:
+    found = (
+        (own["url"], pager_of(parse_html(own["html"]), own["url"]))
+        for own in lines(folder / "pages.jsonl.xz")
+    )
+    return score(
+        folder.parent, "score-pagers", folder, records=({"url": url, **own._asdict()} for url, own in found)
+    )
+
+
+def apis(folder: Path) -> Figures:
+    """A real crawl. A set that starts with a POST needs a spider that sends it."""
+    with TemporaryDirectory() as scratch:
+        log = Path(scratch, "log")
+        command = [sys.executable, folder.parents[1] / "bin" / "replay-api", folder, "--log", log]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                start = server.stdout.readline().strip()
+                records = sitecluster.scrape(
+                    start, out=Path(scratch, "run"), settings={"AUTOTHROTTLE_ENABLED": False}
+                ).records()
+            except ValueError:
+                records = []
+            finally:
+                server.terminate()
+        # One refusal is that of robots.txt.
+        refused = log.read_text().split().count("-") - 1
+    return {
+        "records": len(records),
+        "of": json.loads((folder / "site.json").read_text())["rows"],
+        "refused requests": refused,
+    }
+
+
+def bodies(folder: Path) -> Figures:
+    (site,) = labelled_sites(folder.parents[1], "mirrors", [folder.name])
+    pages = [(url, html) for url, html in site.pages() if url in site.entities][:150]
+    truth = {
+        url: text_of(found[0].root)
+        for url, html in pages
+        if (found := Selector(html).css(BODIES[folder.name]))
+    }
+    found = {
+        "sitecluster": {own["url"]: own for own in sitecluster.extract(pages)},
+        "trafilatura": {url: {"articleBody": trafilatura.extract(html)} for url, html in pages},
+    }
+    scorer = load_script(folder.parents[1] / "bin" / "score-singles")
+    return {
+        name: scorer.body_f1(
+            [({"articleBody": [text]}, own.get(url, {})) for url, text in truth.items() if text],
+            "shingles",
+            False,
+        )
+        for name, own in found.items()
+    }
+
+
+def long_list(folder: Path) -> Figures:
+    def seconds(size: int) -> float:
+        rows = "".join(f"<li><a href='/p/{n}'>Thing number {n}</a> <b>${n}.50</b></li>" for n in range(size))
+        records, spent = timed(
+            lambda: sitecluster.extract([("https://a.example/all", f"<h1>All</h1><ul>{rows}</ul>")])
+        )
+        assert len(records) == size
+        return spent
+
+    seconds(100)
+    return {"10,000 rows against 1,000": seconds(10_000) / seconds(1000)}
+
+
+def sets_of(corpus: Path) -> dict[Callable[[Path], Figures], list[Path]]:
+    folders = {part: sorted((corpus / part.__name__).glob("*/")) for part in (singles, lists, apps, apis)}
+    return folders | {
+        pagers: [corpus / "pagers"],
+        bodies: [corpus / "mirrors" / name for name in BODIES],
+        long_list: [corpus],
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    args = parser.parse_args()
+    logging.disable(logging.WARNING)
+    with ProcessPoolExecutor(2) as pool:
+        for part, folders in sets_of(args.corpus).items():
+            if part.__name__ in (args.parts or [part.__name__]):
+                rows = {
+                    own.name: figures for own, figures in zip(folders, pool.map(part, folders), strict=True)
+                }
+                names = list(
+                    {
+                        name: None
+                        for own in rows.values()
+                        for name, value in own.items()
+                        if isinstance(value, int | float)
+                    }
+                )
+                rows["mean"] = {
+                    name: mean(own[name] for own in rows.values() if own.get(name) is not None)
+                    for name in names
+                }
+                table = [
+                    [key, *("" if own.get(name) is None else f"{own[name]:.3g}" for name in names)]
+                    for key, own in rows.items()
+                ]
+                print_table(part.__name__, ["set", *names], table)
+
+
+if __name__ == "__main__":
+    main()
