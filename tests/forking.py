@@ -1,11 +1,13 @@
 """Child processes that are forked from one which has imported everything, and so start a second sooner."""
 
+import gc
 import multiprocessing
 import os
 import runpy
 import signal
 import subprocess
 import sys
+import traceback
 from importlib.util import find_spec
 
 # None of these installs Twisted's reactor or starts a thread.
@@ -40,7 +42,15 @@ def _run(module, arguments, cwd, environment, outputs):
     for number, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
     sys.argv, sys.path[0:0] = [module, *arguments], [str(cwd)]
-    runpy.run_module(module, run_name="__main__", alter_sys=True)
+    status = 0
+    try:
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    # As at an interpreter's end, when Twisted shows the errors that nobody asked for.
+    gc.collect()
+    sys.exit(status)
 
 
 class Forked:

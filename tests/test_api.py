@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from datetime import date
 from time import sleep
 
 import polars
@@ -96,6 +97,14 @@ def test_a_run_without_records_extracts_them_from_its_pages(serve, crawl):
         run.changes()
 
 
+def test_days_are_dates_in_arrow():
+    pages = [
+        (url, html.replace("</table>", f"<tr><th>Built</th><td>{n + 13}/01/2026</td></tr></table>"))
+        for n, (url, html) in enumerate(PAGES)
+    ]
+    assert min(sitecluster.extract(pages).to_arrow()["built"].to_pylist()) == date(2026, 1, 13)
+
+
 def test_a_saved_wrapper_reads_a_response_and_no_page_of_another_kind(tmp_path):
     sitecluster.extract(PAGES).wrapper.save("shop.toml")
     wrapper = sitecluster.Wrapper.load(tmp_path / "shop.toml")
@@ -113,8 +122,9 @@ def test_a_saved_wrapper_reads_a_response_and_no_page_of_another_kind(tmp_path):
 
 
 def test_a_notebook_shows_a_bar_and_a_table_in_which_a_sites_text_stays_text(serve, tmp_path):
+    site = catalogue(20)
     server = serve(
-        catalogue(20, routes={r"/p/(\d+)": lambda n: product(n).replace("<p>", "<p>&lt;script&gt; ")})
+        lambda asked: (site(asked) or "").replace("<p>", f"<p>{prose(asked.path, 1)} &lt;script&gt; ") or None
     )
     manager, client = start_new_kernel(env=ENVIRONMENT, cwd=str(tmp_path))
     shown = []

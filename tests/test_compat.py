@@ -1,5 +1,8 @@
 """The release's names, and the check of Scrapy's private API."""
 
+import subprocess
+import sys
+
 import pytest
 from scrapy.core import engine
 from scrapy.settings import Settings
@@ -7,6 +10,7 @@ from scrapy.utils.misc import load_object
 
 import sitecluster
 from sitecluster.crawl.user_components import REPLACED_SCHEDULER
+from tests.conftest import ENVIRONMENT
 from tests.sites import catalogue
 
 KEPT_PATHS = [
@@ -53,3 +57,16 @@ def test_the_components_work_when_listed_by_hand(serve, crawl, tmp_path):
         SPIDER_MIDDLEWARES={"sitecluster.crawl.middlewares.LinkMiddleware": 10},
     )
     assert (len(run.items), run.model.classify("/p/1").pattern) == (20, "/p/{int}")
+
+
+def test_a_small_crawl_imports_neither_pyarrow_nor_scipy_and_leaves_the_collector_as_it_was(serve, tmp_path):
+    code = f"""
+import gc, sys
+from sitecluster.api.crawling import crawl_here
+before = gc.get_threshold()
+crawl_here([{serve(catalogue(40)).url!r}], {{"dir": "run", "report": False}}, {{"AUTOTHROTTLE_ENABLED": False}}, lambda *counts: None)
+assert not (heavy := {{"pyarrow", "scipy", "trafilatura"}} & sys.modules.keys()), heavy
+assert (gc.get_threshold(), gc.get_freeze_count()) == (before, 0)
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=ENVIRONMENT, check=True)
+    assert (tmp_path / "run" / "model.json").is_file()

@@ -2,13 +2,16 @@
 
 import itertools
 import random
+from collections import Counter
 from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
 
 from sitecluster.demo.server import Answer
+from sitecluster.engine import flight
 from sitecluster.output.project.link_rules import link_rules
+from sitecluster.pages.outline import read_outline
 from sitecluster.policy.targets import Wanted
 from sitecluster.store.sqlite import SqliteStore
 from tests.regressions import BRIEF_OUTAGES, FACETS, QUIRKS
@@ -332,3 +335,21 @@ def test_a_short_list_that_leads_on_is_found_among_a_long_one_in_the_same_markup
     simulation = Simulation(routed(routes), HOME + "/", {"targets": [HOME + "/p/1"]}, seed=seed)
     simulation.run()
     assert fetched(simulation, "/p/") == 120
+
+
+def test_observe_reads_a_sample_of_a_settled_pattern_and_every_odd_page(monkeypatch):
+    def product_or_notice(number):
+        return (
+            page("<h1>Gone</h1>")
+            if number % 50 == 7
+            else product(number % 90 + 10).replace("<p>", f"<p>{number + 1000}")
+        )
+
+    reads = []
+    monkeypatch.setattr(flight, "read_outline", lambda *page: reads.append(1) or read_outline(*page))
+    lists = catalogue(400, per_page=20)
+    site = routed({r"/p/(\d+)": product_or_notice})
+    _, results = simulate(lambda asked: site(asked) or lists(asked), mode="observe")
+    templates = {visit.url: visit.template for _, visit in results.visits() if "/p/" in visit.url}
+    assert (len(templates), Counter(templates.values()).most_common(1)[0][1]) == (400, 392)
+    assert len(reads) < 300

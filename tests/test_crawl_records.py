@@ -163,3 +163,24 @@ def test_a_generated_spider_gets_an_entity_that_a_lists_url_redirects_to(serve, 
     server = serve(routed({"/": home, r"/c/(\d+)": category, r"/p/(\d+)": product}))
     generate_shop(cli, server, *options)
     assert prices_scraped_by(tmp_path / "shop") == [number + 0.99 for number in range(42)]
+
+
+def test_a_generated_selector_never_takes_a_neighbours_price(serve, cli, tmp_path):
+    related = '<aside class="related"><a href="/p/0">Also nice</a> <span class="amount">$1.50</span></aside>'
+
+    def lamp(number, price="<span class='amount'>${}.99</span>"):
+        offer = f"<div class='offer'>{price.format(number + 2)}</div>"
+        return page(
+            f"<main><h1>{prose(number, 3)}</h1>{offer}<p>{prose(number, 30)}</p></main>{related}",
+            prose(number, 3),
+        )
+
+    routes = {r"/p/(\d+)": lamp}
+    server = serve(
+        lambda asked: (
+            catalogue(20, routes=routes)(asked) if asked.path[:3] != "/p/" else routed(routes)(asked)
+        )
+    )
+    generate_shop(cli, server)
+    routes[r"/p/(\d+)"] = lambda number: lamp(number, "Call us")
+    assert {item["price"] for item in items_scraped_by(tmp_path / "shop")} <= {None, "Call us"}

@@ -183,7 +183,7 @@ def test_a_full_disk_stops_the_crawl_and_a_later_run_completes_it(serve, cli):
 def test_the_crawl_outlives_its_recluster_worker(serve, start):
     # Only a site of many pages gets a process.
     server = serve(catalogue(2200, per_page=100))
-    run = start(server, mode="observe")
+    run = start(server, mode="observe", keep_pages=1)
     wait_for(lambda: learners_of(run.process))
     (worker,) = learners_of(run.process)
     os.kill(worker, signal.SIGKILL)
@@ -204,5 +204,5 @@ def test_ctrl_c_writes_the_results_so_far(serve, tmp_path):
     table, messages = process.communicate(timeout=60)
     assert "/p/{int}" in table
     assert "Traceback" not in messages
-    assert "the same command resumes it" in messages
+    assert "to resume it" in messages
     assert (tmp_path / "run" / "report.html").exists()

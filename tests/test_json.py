@@ -270,3 +270,18 @@ def test_an_api_that_the_browser_saw_is_paged_without_it_if_it_answers(serve, cl
     ).stderr
     assert "Complete: 70 targets" in said
     assert (sum(from_browser) <= 4) == answers_anyone
+
+
+def test_an_apis_answers_are_read_from_a_har_file(cli, tmp_path):
+    content = [
+        {"mimeType": "application/json", "text": json.dumps({"items": things(start)})} for start in (0, 10)
+    ]
+    entries = [
+        {"request": {"url": f"{API}?page={at}"}, "response": {"status": 200, "content": own}}
+        for at, own in enumerate(content)
+    ]
+    (tmp_path / "saved.har").write_text(json.dumps({"log": {"entries": entries}}))
+    cli("extract", "saved.har", "--out", "things.jsonl")
+    assert sorted(
+        json.loads(line)["id"] for line in (tmp_path / "things.jsonl").read_text().splitlines()
+    ) == list(range(20))

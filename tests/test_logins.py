@@ -249,7 +249,8 @@ def test_hubs_takes_a_login_and_says_when_it_lacks_one(serve, cli):
     server = serve(site)
     assert "--cookie" in cli("hubs", server.url, "-o", "m.json", *QUICK, status=2).stderr
     assert (
-        "2 hubs from" in cli("hubs", server.url, "-o", "m.json", "--cookie", f"sid={SECRET}", *QUICK).stderr
+        "2 result pages from"
+        in cli("hubs", server.url, "-o", "m.json", "--cookie", f"sid={SECRET}", *QUICK).stderr
     )
 
 

@@ -108,7 +108,7 @@ def test_fast_savings_equal_those_of_equation_2(pages, alpha, cost):
     whole = bits(matrix, [0] * len(pages), costs)
     step = Step(matrix, np.ones(len(pages)), np.ones(matrix.shape[1]), costs)
     for column, saving in zip(step.columns, step.two_way_savings(), strict=True):
-        assert saving == pytest.approx(whole - bits(matrix, matrix.toarray()[:, column], costs), abs=1e-6)
+        assert saving == pytest.approx(whole - bits(matrix, matrix[:, column], costs), abs=1e-6)
     savings, parts = step.k_way()
     for k, saving in enumerate(savings, 1):
         assert saving == pytest.approx(whole - bits(matrix, np.minimum(parts, k), costs), abs=1e-6)

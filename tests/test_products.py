@@ -156,3 +156,11 @@ def test_a_list_says_which_of_a_pages_amounts_is_its_price(serve, cli, tmp_path)
     assert sorted(own["price"] for own in sitecluster.Run.open(tmp_path / "run").records()) == list(
         range(200, 215)
     )
+
+
+def test_an_amount_with_a_label_of_its_own_is_no_price():
+    facts = "<dl><dt>Town</dt><dd>{}</dd><dt>Salary</dt><dd>£{},000</dd></dl>".format
+    record = records(
+        lambda n: page(f"<h1>{name_of(n)}</h1>{facts(prose(n, 1), 20 + n)}<p>{prose(n, 40)}</p>", name_of(n))
+    )[3]
+    assert record["salary"] == 23_000 and "price" not in record

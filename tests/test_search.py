@@ -146,7 +146,7 @@ def test_hubs_learns_the_entity_pattern_without_fetching_a_result(serve, cli, tm
     site = hidden_catalogue(300, POST_FORM)
     server = serve(lambda asked: Answer("", 400) if len(server.log) == 6 else site(asked))
     done = cli("hubs", server.url, "-o", "model.json", *options, *QUICK)
-    assert "entities: /p/{int}" in done.stderr
+    assert "of the results: /p/{int}" in done.stderr
     assert count(server, "/p/.*") == 0
     assert len(server.log) <= 51
     assert "/p/{int}" in cli("classify", "model.json", "-", input=server.url + "/p/77777").stdout

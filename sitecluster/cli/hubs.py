@@ -82,4 +82,4 @@ def command(
     say(
         f"{len(searcher.hubs)} result pages from {searcher.requests} requests through {searcher.search}; wrote {output}"
     )
-    say(f"the results are at: {', '.join(entities) or 'no pattern stands out'}")
+    say(f"URL patterns of the results: {', '.join(entities) or 'none stands out'}")

@@ -27,7 +27,8 @@ class SettledPatterns:
         """Take in a page that was read. `template` is None if it fitted none."""
         run = self._runs.get(match.pattern)
         if template != match.template:
-            self._runs.pop(match.pattern, None)
+            if run and run.smallest <= size <= run.largest:
+                del self._runs[match.pattern]
         elif run is None or run.template != template:
             self._runs[match.pattern] = _Run(template, size, size)
         else:

@@ -191,6 +191,17 @@ def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: R
     return subject_field("description" if has_price else "articleBody", pages)
 
 
+def _is_another_day(own: Field, labelled: Sequence[Field], pages: Sequence[View]) -> bool:
+    """Whether the date by the heading has a label of its own, such as "Closes", and no metadata calls it that of the page."""
+    if own.name != "datePublished" or any(
+        page.subject.declared.text(page.subject.things, own.name) for page in pages
+    ):
+        return False
+    days = _said(own, pages)
+    others = (other for other in labelled if other.type == "date" and other.name not in (own.name, "date"))
+    return any(len(days & _said(other, pages)) >= _REPEATS * len(days) for other in others)
+
+
 def entity_fields(
     pages: Sequence[View], locale: str, finder: RowFinder, in_lists: Mapping[str, Values]
 ) -> list[Field]:
@@ -210,7 +221,7 @@ def entity_fields(
     leading = [own for own in compared if own.name in ("name", *_BODIES)]
     tiers = [
         *(price, _body(pages, bool(price), posts, finder), *leading, subject_field("name", pages), posts),
-        *known_fields(pages, price is not None),
+        *(own for own in known_fields(pages, price is not None) if not _is_another_day(own, labelled, pages)),
         subject_field("description", pages, 0.5) if price else None,
         *labelled,
         *framework_fields(pages, locale, price is not None),

@@ -52,7 +52,11 @@ class Overview:
                 record["template"], Columns()
             )
             own.count += 1
-            for name in (name for name in record if name not in ("template", "page")):
+            for name in (
+                name
+                for name in record
+                if name not in ("template", "page") and (name != "url" or record[name])
+            ):
                 has_value = record[name] not in (None, "", [], {})
                 own.filled[name] = own.filled.get(name, 0) + has_value
                 if has_value and own.filled[name] <= _SHOWN_RECORDS:
@@ -65,7 +69,7 @@ class Overview:
                 f"{template} {self.names.get(template, '')}".strip()
                 + f": {own.count:,} record{'s' * (own.count != 1)}"
             )
-            width = max(map(len, own.filled))
+            width = max(map(len, own.filled), default=0)
             for name, filled in own.filled.items():
                 yield f"  {name:{width}}  {share_of(filled, own.count):>4}  {own.samples.get(name, [''])[0]}".rstrip()
         if (others := len(self.templates) - _SHOWN_TEMPLATES) > 0:

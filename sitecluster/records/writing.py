@@ -6,7 +6,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _SUFFIXES = (".jsonl", ".jl", ".ndjson", ".csv", ".xlsx", ".parquet")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_DAY = r"^\d{4}-\d\d-\d\d$"
 _ROW_GROUP = 2000
 # A workbook holds no more than this.
 _MOST_ROWS, _LONGEST_CELL = 1_048_575, 32_767
@@ -205,8 +206,15 @@ def _write_parquet(file: BinaryIO, columns: Columns, records: Iterable[Record]) 
 
 
 def arrow_table(records: Iterable[Record]) -> pyarrow.Table:
+    """A column of days becomes one of dates."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     with _with_columns(records) as (columns, again):
         schema, batches = _arrow_batches(columns, again)
-        return pa.Table.from_batches(batches, schema)
+        table = pa.Table.from_batches(batches, schema)
+    for at, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        if column.type == pa.string() and pc.all(pc.match_substring_regex(column, _DAY)).as_py():
+            with suppress(pa.ArrowInvalid):
+                table = table.set_column(at, name, column.cast(pa.date32()))
+    return table

@@ -137,8 +137,9 @@ class Coverage:
             return ""
         if self.counted == "changes" and self.not_followed:
             return (
-                f"{self.skipped:,} pages showed no sign of a change and were not fetched. A sample of "
-                f"{self.audited:,} shows at 95% confidence that at most {self.missed_at_most or 0:,} of them changed."
+                f"{self.skipped:,} known pages were not fetched, since nothing pointed to a change in them. Going by a sample "
+                f"of {self.audited:,} such pages, at most {self.missed_at_most or 0:,} of the {self.skipped:,} may have changed "
+                "all the same (at 95% confidence)."
             )
         if self.site_count == self.found:
             return f"The site's own list says {self.found:,} too."

@@ -48,5 +48,9 @@ def suggest_fields(template: Template, pages: Sequence[View]) -> list[SuggestedF
     """Those that the markup shows. Of a field with several forms, the commonest."""
     sample = pages[:SAMPLE]
     fields = learn_wrapper(template, sample, None, Wishes(rows=False)).fields if sample else []
-    found = ((own, plain_ways(own, sample, with_linked_data=False)) for own in fields if own.name != "split")
+    found = (
+        (own, plain_ways(own, sample, with_linked_data=False))
+        for own in fields
+        if own.name not in ("split", "inStock")
+    )
     return [SuggestedField(own.name, ways[0], own.many) for own, ways in found if ways]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ _COMPARED_ROWS = 30
 
 @dataclass
 class Api:
-    """Each text but `url` is Python code."""
+    """Each text is Python code."""
 
     first: Page
     rows: str
@@ -28,7 +29,7 @@ class Api:
     link: str
     """It gives the URL of a `row`'s page, if the rows led to wanted pages."""
     following: str
-    """It gives the URL of the next answer, or None. It is empty if the crawl read one answer."""
+    """It sets `url` to that of the next answer. It is empty if the crawl read one answer."""
     is_whole: bool
     """False if the crawl went on in a way that the spider cannot."""
 
@@ -50,7 +51,7 @@ def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str,
 def _following(first: Page, value: Any, count: int, later: str) -> str:
     said = list(_leaves(value))
     if path := next((path for path, text in said if text and resolve(first.url, text) == later), None):
-        return f"(link := jmespath.search({_query(path)}, data)) and response.urljoin(link)"
+        return f"if link := jmespath.search({_query(path)}, data):\n    url = response.urljoin(link)"
     before, after = (dict(parse_qsl(urlsplit(url).query)) for url in (first.url, later))
     changed = [name for name in after if after[name] != before.get(name)]
     if len(changed) != 1:
@@ -59,26 +60,28 @@ def _following(first: Page, value: Any, count: int, later: str) -> str:
     for start, step, code in ((1, 1, "1"), (0, 1, "1"), (0, count, "len(rows)")):
         own = before.get(changed[0], str(start))
         if text.isdecimal() and own.isdecimal() and int(own) + step == int(text):
-            counted = f'int(url_query_parameter(response.url, {name}, "{start}")) + {code}'
-            return f"add_or_replace_parameter(response.url, {name}, str({counted}))"
+            counted = f'following = int(url_query_parameter(response.url, {name}, "{start}")) + {code}'
+            return f"{counted}\nurl = add_or_replace_parameter(response.url, {name}, str(following))"
     if path := next((path for path, own in said if own == text), None):
-        return f"(cursor := jmespath.search({_query(path)}, data)) and add_or_replace_parameter(response.url, {name}, str(cursor))"
+        return f"if cursor := jmespath.search({_query(path)}, data):\n    url = add_or_replace_parameter(response.url, {name}, str(cursor))"
     return ""
 
 
 def apis_in(pages: Iterable[Page], wanted: Collection[str]) -> Iterator[Api]:
     """`pages` are in the order of the crawl, and `wanted` are the URLs that records came from."""
     answers: dict[str, list[tuple[Page, Any, Any]]] = defaultdict(list)
-    for page in pages:
-        own = answers[page.url.partition("?")[0]] if "json" in page.content_type else None
-        if own is not None and len(own) < 2:
+    # A POST, and a cursor that stays the same, ask for one URL again and again. A fragment tells their answers apart.
+    repeating: set[str] = set()
+    for page in (page for page in pages if "json" in page.content_type):
+        address = re.split("[?#]", page.url)[0]
+        repeating.update([address] * ("#" in page.url))
+        if len(own := answers[address]) < 2:
             value = json.loads(page.text().lstrip("\ufeff"), strict=False)
             # A wrong guess gives the first records again.
             if (found := records_in(value)) and found[1] and not any(found == earlier for *_, earlier in own):
                 own.append((page, value, found))
     for (first, value, (path, rows)), *later in filter(None, answers.values()):
         form = link_form(rows[:_COMPARED_ROWS], wanted)
-        # Only a GET has a URL without a fragment.
         if (form or first.url in wanted) and "#" not in first.url:
             is_wrapped = path[-1:] in (("node",), ("_source",))
             query = (
@@ -87,7 +90,11 @@ def apis_in(pages: Iterable[Page], wanted: Collection[str]) -> Iterator[Api]:
                 else _query(path)
             )
             parts = [literal(form[1]), f"str(row[{literal(form[0])}])", literal(form[2])] if form else []
-            following = _following(first, value, len(rows), later[0][0].url) if later else ""
+            following = (
+                _following(first, value, len(rows), later[0][0].url)
+                if later and first.url.partition("?")[0] not in repeating
+                else ""
+            )
             link = " + ".join(part for part in parts if part != '""')
             yield Api(
                 first, f"jmespath.search({query}, data) or []", link, following, bool(following or not later)

@@ -88,7 +88,7 @@ class Column:
             "stock": ("in_stock", [found]),
             "link": ("absolute", [page, found]),
             "price": ("as_amount", [found, *[literal(own.decimal)] * (own.decimal == ",")]),
-            "number": ("as_amount", [found, literal(own.decimal or ".")]),
+            "number": ("as_number", [found, literal(own.decimal or ".")]),
             "date": ("as_date", [found, *[literal(own.order)] * bool(own.order)]),
         }.get(own.type, ("", [found]))
         if len(self.ways) == 1:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from sitecluster.output.results import Results
@@ -14,6 +14,7 @@ from sitecluster.policy.visits import Visit
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import Pattern
 from sitecluster.urls.shape import Shape
+from sitecluster.urls.tokens import SLUG
 
 _URLS_OF_A_LANE = 20
 _PLAINER = {
@@ -51,13 +52,16 @@ def _regexes(visits: Iterable[tuple[SitePolicy, Visit]], is_one_site: bool) -> l
         if not any(regex.search(visit.url) for regex in found.values()):
             url = split_url(visit.url)
             learned = policy.model.first_pattern(url)[0] if policy.model else None
+            if learned and len(learned.segments) > 1 and "|" in learned.segments[-1]:
+                # A list of today's categories would leave out tomorrow's.
+                learned = replace(learned, segments=(*learned.segments[:-1], SLUG))
             regex = (learned or Pattern(Shape.rough(url).steps)).regex("" if is_one_site else url.site)
             regex = plain if re.search(plain := _plainer(regex), visit.url) else regex
             found[regex] = re.compile(regex)
     return sorted(found)
 
 
-def link_rules(results: Results, entities: Collection[str], apis: Collection[str]) -> LinkRules:
+def link_rules(results: Results, entities: Collection[str], apis: Collection[str] = ()) -> LinkRules:
     """`apis` are the addresses, without a query, that the spider pages by other means."""
     answered = ((policy, visit) for policy, visit in results.visits() if visit.is_answered)
     visits = [(policy, visit) for policy, visit in answered if visit.url.partition("?")[0] not in apis]

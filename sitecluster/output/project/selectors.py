@@ -25,6 +25,7 @@ LINKED_DATA = "linked data "
 _FAITHFUL = 0.95
 _ATTRIBUTES = ("href", "src", "data-src", "content", "datetime")
 _SEARCHED_SCOPES = 8
+_FOR_OTHERS = 6
 _STEP = re.compile(
     r"""(?P<axis>//?)(?P<tag>[a-z][a-z0-9]*)(?:\[(?:has-class\("(?P<class>[A-Za-z_][\w-]*)"\)|@(?P<test>[a-z-]+="[\w:. -]*")|(?P<rank>\d+))\])?"""
 )
@@ -144,6 +145,11 @@ def plain_ways(own: Field, scopes: Sequence[View | Row], with_linked_data: bool 
         ]
 
     wanted = [as_wanted(number, found) for number, found in enumerate(values)]
-    costs = {name: ways[way] for name, way in by_name.items()}
+    # A selector that finds more than its value would give a neighbour's on a page that lacks it.
+    tops = list(map(top_of, scopes[:_SEARCHED_SCOPES]))
+    costs = {
+        name: ways[way] + _FOR_OTHERS * (not own.many and any(len(way.read(top)) > 1 for top in tops))
+        for name, way in by_name.items()
+    }
     chosen, share = cover(costs, wanted, lambda name, n: as_wanted(n, by_name[name].read(top_of(scopes[n]))))
     return [by_name[name] for name in chosen] if share >= _FAITHFUL else []

@@ -216,7 +216,7 @@ def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
         re.findall(r"\b(\w+)[(,]", re.sub(r"""r"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", code))
     )
     context["readers"] = sorted(called & {"every", "first", "linked_data"})
-    context["typers"] = sorted(called & {"absolute", "as_amount", "as_date", "in_stock"})
+    context["typers"] = sorted(called & {"absolute", "as_amount", "as_date", "as_number", "in_stock"})
     context["stock_words"] = {
         words: said for entity in entities for words, said in entity.stock_words.items()
     }

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from sitecluster.records.fields.covering import cover, ways_to_all
+from sitecluster.records.fields.leading import CALLED_PRICE
 from sitecluster.records.fields.naming import name_for_label
 from sitecluster.records.subject.prices import Prices
 from sitecluster.records.subject.subject import SPECS
@@ -57,12 +58,21 @@ def price_field(pages: Sequence[View], in_lists: Mapping[str, Values]) -> Field 
         len(pages) < FEWEST_TO_COMPARE or len(spread) > 1 or any(page.subject.offers for page in pages)
     )
     fill = fmean(bool(page.prices.price) for page in pages)
-    if not is_varied or fill < 0.3:
+    if not is_varied or fill < 0.3 or fmean(map(_is_called_otherwise, pages)) > 0.5 * fill:
         return None
     ways = ways_to_all((own.element, None) for own in shown if own) if len(pages) >= FEWEST_TO_COMPARE else {}
     wanted: list[object] = [own and own.value for own in shown]
     found, _ = cover(ways, wanted, lambda way, n: _price_at(pages[n].prices, pages[n].nodes(way)))
     return Field("price", [*(Locator("xpath", way) for way in found), TO_PAY], "price", fill=round(fill, 2))
+
+
+def _is_called_otherwise(page: View) -> bool:
+    """Whether a page's amount has a label of its own, such as "Salary", under which it gets a column."""
+    shown = page.prices.shown
+    if shown is None or shown.evidence > 0 or page.subject.offers:
+        return False
+    labels = [label for label, pair in page.subject.pairs.items() if shown.text in pair.value]
+    return bool(labels) and not any(map(CALLED_PRICE.search, labels))
 
 
 def _price_at(prices: Prices, elements: list[object]) -> float | None:

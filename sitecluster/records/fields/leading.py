@@ -24,7 +24,7 @@ _DECLARED_PRICE = re.compile(
 _NOT_TO_PAY = re.compile(
     r"(?i)list.?price|old|was\b|sav(?:e|ing)|regular|compare|retail|rrp|uvp|strike|original|shipping|tax|invoice|month|discount|used"
 )
-_TO_PAY = re.compile(r"(?i)pri[cxj]|pre[iczç]|cena|msrp|cost|now|цена|价|価")
+CALLED_PRICE = re.compile(r"(?i)pri[cxj]|pre[iczç]|cena|msrp|cost|now|цена|价|価")
 _PRICE_LABEL = re.compile(r"(?i)price|prix|prijs|preis|pris|precio|prezzo|preço|cena|цена|价格|価格")
 _STRUCK = ("del", "s", "strike")
 # A body has at least this many characters of its own on the usual page.
@@ -115,7 +115,7 @@ def price_candidate(candidates: Sequence[Candidate], around: Surroundings) -> Ca
         is_other = (
             _NOT_TO_PAY.search(said)
             or any(e.tag in _STRUCK for e in above)
-            or (label and not _TO_PAY.search(label))
+            or (label and not CALLED_PRICE.search(label))
         )
         declared = (
             3.0
@@ -125,7 +125,7 @@ def price_candidate(candidates: Sequence[Candidate], around: Surroundings) -> Ca
         evidence = (
             declared
             if is_declared
-            else around.nearness(candidate) * (1 + bool(_TO_PAY.search(said))) * (0.3 if is_other else 1)
+            else around.nearness(candidate) * (1 + bool(CALLED_PRICE.search(said))) * (0.3 if is_other else 1)
         )
         return priced / most * evidence * (candidate.is_shown or is_declared) - 0.01 * candidate.cost
 

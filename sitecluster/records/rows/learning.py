@@ -105,13 +105,14 @@ def _is_of_posts(group: Group) -> bool:
         and "#" not in link.get("href", "")
     ]
     is_timed = has_time > 0.5
-    is_called_so = _CALLED_REVIEW.search(words) or (
-        is_timed and (_CALLED_POST.search(words) or group.blocks.page.subject.is_a_thread)
+    is_a_comment = re.match(r"(?:.* )?comment\b", words_about(group.members[0]))
+    is_called_so = (
+        is_a_comment
+        or _CALLED_REVIEW.search(words)
+        or (is_timed and (_CALLED_POST.search(words) or group.blocks.page.subject.is_a_thread))
     )
     has_prose = group.size > 2 * group.linked_size and not (group.table and len(group.table.headings) > 2)
-    has_titles = 2 * len(titles) >= len(rows) and not re.match(
-        r"(?:.* )?comment\b", words_about(group.members[0])
-    )
+    has_titles = 2 * len(titles) >= len(rows) and not is_a_comment
     is_for_sale = group.lead > 0.6 and group.size < 200 * len(group.members) and bool(rows[0].prices.price)
     return bool(is_called_so) and has_prose and group.cells > 1 and not has_titles and not is_for_sale
 
