@@ -107,11 +107,19 @@ def measure(site: Site) -> tuple[dict[str, float], Logs]:
         crawled, html = templates_in(replay, "guard"), dict(site.pages())
         types = [script for script, count in Counter(site.truth.values()).items() if count >= 20]
         sampled = {site.truth.get(url) for url in sample}
+        reachable = {site.entities.get(url) for url in logs["Scrapy's order"]} - {None}
+        accounts = [json.loads((replay.scratch / f"focus{n}" / "coverage.json").read_text()) for n in range(EXAMPLES)]
         figures = {
             "harvest: Scrapy's order": plain["harvest"],
             "harvest: tag-path bandit": site.score_crawl(logs["tag-path bandit"])["harvest"],
             "harvest: focus": mean(one["harvest"] for one in focus),
             "focus: entities": mean(one["recall"] for one in focus) / plain["recall"],
+            "focus: entities, worst example": min(one["recall"] for one in focus) / plain["recall"],
+            "focus: losses under `complete`": sum(
+                account["status"] == "complete" and one["recall"] < plain["recall"]
+                for account, one in zip(accounts, focus, strict=True)
+            ),
+            "focus: `found` against entities": mean(own["found"] for own in accounts) / len(reachable),
             "focus: requests": mean(one["requests"] for one in focus) / plain["requests"],
             "guard: entities": guard["recall"] / plain["recall"],
             "guard: requests": guard["requests"] / plain["requests"],
@@ -123,9 +131,7 @@ def measure(site: Site) -> tuple[dict[str, float], Logs]:
             )[0],
         }
         if has_records:
-            figures |= record_shares(
-                replay, {site.entities.get(url) for url in logs["Scrapy's order"]} - {None}
-            )
+            figures |= record_shares(replay, reachable)
     print(site.name, figures, file=sys.stderr, flush=True)
     return figures, logs
 

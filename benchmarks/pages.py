@@ -98,9 +98,9 @@ def lists(folder: Path) -> Figures:
 
 def apps(folder: Path) -> Figures:
     pages = [own | {"type": own.get("type") or ""} for own in lines(folder / "pages.jsonl.xz")]
-    return score(
-        folder.parents[1], "score-fields", "best", folder, records=sitecluster.extract(pages, raw=True)
-    )
+    # A list's rows have the URLs of the entities too.
+    records = (own for own in sitecluster.extract(pages, raw=True) if "page" not in own)
+    return score(folder.parents[1], "score-fields", "best", folder, records=records)
 
 
 def pagers(folder: Path) -> Figures:

@@ -18,7 +18,7 @@ from tests.regressions import BRIEF_OUTAGES, FACETS, QUIRKS
 from tests.simulator.generated import Traits
 from tests.simulator.run import Simulation
 from tests.simulator.trials import trial
-from tests.sites import catalogue, links, listing, note, page, product, prose, routed
+from tests.sites import catalogue, links, listing, note, page, product, prose, redirect, routed
 
 HOME = "http://a.example"
 MODES = ["guard", "focus"]
@@ -353,3 +353,31 @@ def test_observe_reads_a_sample_of_a_settled_pattern_and_every_odd_page(monkeypa
     templates = {visit.url: visit.template for _, visit in results.visits() if "/p/" in visit.url}
     assert (len(templates), Counter(templates.values()).most_common(1)[0][1]) == (400, 392)
     assert len(reads) < 300
+
+
+def test_permalinks_that_lead_back_to_their_page_are_soon_left():
+    def thread(n):
+        return product(n, links(f"/p/{n}/post-{n * 10 + at}" for at in range(5)))
+
+    site, lists = (
+        routed({r"/p/(\d+)": thread, r"/p/(\d+)/post-\d+": lambda n: redirect(f"/p/{n}")}),
+        catalogue(60),
+    )
+    simulation, _ = simulate(lambda asked: site(asked) or lists(asked), targets=[HOME + "/p/1"])
+    assert (
+        fetched(simulation, "/p/") - fetched(simulation, "/post-") == 60
+        and fetched(simulation, "/post-") < 30
+    )
+
+
+def test_guard_leaves_copies_whose_title_only_adds_a_word():
+    def printed(n):
+        name = prose(("name", n), 3)
+        return f"<html><head><title>{name} (print)</title></head><body><h1>{name}</h1><p>{prose(n)}</p><b>{n}.99</b></body></html>"
+
+    site, lists = (
+        routed({r"/p/(\d+)": lambda n: product(n, links([f"/print/{n}"])), r"/print/(\d+)": printed}),
+        catalogue(100),
+    )
+    simulation, _ = simulate(lambda asked: site(asked) or lists(asked), mode="guard")
+    assert fetched(simulation, "/p/") == 100 and fetched(simulation, "/print/") < 50

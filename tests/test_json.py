@@ -7,8 +7,10 @@ import pytest
 import sitecluster
 from sitecluster.demo.server import Answer
 from sitecluster.pages.api_pages import ApiPage, Ask
+from sitecluster.pages.html import parse_html
 from sitecluster.pages.list_calls import Call, api_behind
 from sitecluster.policy.rendering import TRIALS, Rendering
+from sitecluster.records.reading.embedded import script_data
 from sitecluster.records.reading.frameworks import decoded
 from tests.conftest import QUICK, ROOT
 from tests.projects import RUFF, items_scraped_by, run_in
@@ -69,6 +71,25 @@ def test_nuxts_payload_is_read_with_its_references():
     assert decoded([["Reactive", 1], {"data": 2}, {"name": 3, "tags": 4}, "Lamp", [3]]) == {
         "data": {"name": "Lamp", "tags": ["Lamp"]}
     }
+
+
+@pytest.mark.parametrize(
+    ("code", "data"),
+    [
+        (
+            'window.__NUXT__=(function(a,b){return {data:[{name:a,"on sale":b,rate:.5,was:void 0}]}}("a \\x3C b",true));',
+            {"__NUXT__": {"data": [{"name": "a < b", "on sale": True, "rate": "0.5", "was": None}]}},
+        ),
+        (
+            'kit.start(app,{data: [null,(function(a,b){a.id=7;a.tags=b;a.me=a;b[0]="x";return {all:[a],one:a}}({},Array(1)))]})',
+            {"sveltekit": [None, {"all": [own := {"id": 7, "tags": ["x"], "me": None}], "one": own}]},
+        ),
+        ("window.__NUXT__=(function(a){for(;;){}}(1));", {"__NUXT__": {}}),
+    ],
+)
+def test_data_that_is_written_as_a_function_call_is_read_and_not_run(code, data):
+    found = script_data(parse_html(page(f"<script>{code}</script>")))
+    assert {name: found.get(name) or {} for name in data} == data
 
 
 def things(start, size=45):

@@ -124,6 +124,7 @@ def test_secrets_are_masked_and_the_names_of_pages_are_not(text, masked):
         ("/members", f"<h1>Members</h1>{FORM}", True),
         ("/p/1", f"<header>{FORM}</header><h1>Oak chair</h1>", False),
         ("/", FORM + links(range(9)), False),
+        ("/job/1", f'<form><h1>Welder</h1><p>{"Good pay. " * 30}</p><input type="password"></form>', False),
         ("/login", "<h1>How to log in</h1>", False),
     ],
 )

@@ -164,3 +164,14 @@ def test_an_amount_with_a_label_of_its_own_is_no_price():
         lambda n: page(f"<h1>{name_of(n)}</h1>{facts(prose(n, 1), 20 + n)}<p>{prose(n, 40)}</p>", name_of(n))
     )[3]
     assert record["salary"] == 23_000 and "price" not in record
+
+
+def test_a_class_names_only_the_first_line_of_its_element():
+    def book(number):
+        return lamp(
+            number,
+            "<b class='price'>$9.50</b>",
+            f"<div class='publisher'>{prose(number, 2)}<br>June {number + 1}, 2020</div>",
+        )
+
+    assert {own["publisher"] for own in records(book)} == {prose(n, 2) for n in range(12)}

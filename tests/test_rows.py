@@ -67,6 +67,16 @@ def test_no_rows_gives_a_record_for_each_page():
     assert len(sitecluster.extract(lists(), rows=False)) == 3
 
 
+def test_a_table_of_the_same_labels_on_each_page_is_one_record():
+    def stats(number):
+        cells = enumerate(("Height", "Weight", "Speed", "Reach", "Age", "Wins"))
+        rows = "".join(f"<tr><td>{label}</td><td>{100 * at + number}</td></tr>" for at, label in cells)
+        return page(f"<h1>{name_of(number)}</h1><table><tr><th>Figure</th><th>Value</th></tr>{rows}</table>")
+
+    found = sitecluster.extract((f"{SITE}/p/{n}", stats(n)) for n in range(12))
+    assert sorted(own["speed"] for own in found) == list(range(200, 212))
+
+
 def test_a_spanning_cell_belongs_to_each_of_its_rows():
     rows = "".join(
         "<tr>"
@@ -131,6 +141,14 @@ def test_lists_that_disagree_with_their_pages_are_reported(caplog):
             "/blog/page/2/",
             '<a href="/blog/">Newer posts</a> <a href="/blog/page/3/">Older posts</a>',
             "/blog/page/3/",
+        ),
+        (
+            "/all?page=1",
+            "".join(
+                f'<a href="/all?page={n}">{n + 1}<i class="sr-only"> of 9 pages of all our things</i></a>'
+                for n in range(4)
+            ),
+            "/all?page=2",
         ),
         ("/all?start=20", '<a href="/all?start=40">Weiter</a>', "/all?start=40"),
         ("/all?page=3", '<div><a href="/all">1</a> <a href="/all?page=2">2</a> <b>3</b></div>', None),

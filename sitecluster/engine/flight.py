@@ -261,6 +261,8 @@ class Flight:
             self._meet_login(certain=True)
         if not followed:
             self._visit.finding = Finding.COPY
+            # A permalink leads back to its own page. The empty entries of an index lead elsewhere.
+            self._visit.repeats = key_of(to) == self._lease.link.parent_key
 
     @property
     def is_over_limit(self) -> bool:

@@ -7,8 +7,10 @@ from sitecluster.pages.html import Element, spaced_text_of
 from sitecluster.urls.acting import looks_like_login, speaks_of_login
 from sitecluster.urls.parsing import Url, split_url
 
-_OUTSIDE_FRAME = "not(ancestor::nav | ancestor::header | ancestor::footer | ancestor::aside | ancestor::form)"
-_OWN_TEXT = etree.XPath(f"//body//text()[not(parent::script | parent::style)][{_OUTSIDE_FRAME}]")
+_OUTSIDE_FRAME = "not(ancestor::nav | ancestor::header | ancestor::footer | ancestor::aside)"
+# A form's own words are in its controls. The form itself may hold the whole page.
+_IN_A_CONTROL = "ancestor::label | ancestor::button | ancestor::select | parent::script | parent::style"
+_OWN_TEXT = etree.XPath(f"//body//text()[not({_IN_A_CONTROL})][{_OUTSIDE_FRAME}]")
 _OWN_LINKS = etree.XPath(f"count(//a[@href][{_OUTSIDE_FRAME}])")
 _IN_FRAME = etree.XPath("boolean(ancestor::nav | ancestor::header | ancestor::footer | ancestor::aside)")
 # Beside its form, a login page has a sentence or two, and links to sign up and to reset a password.

@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import islice
 from typing import NamedTuple
 
+from sitecluster.pages.hidden import shown_words
 from sitecluster.pages.html import Element, base_of, spaced_text_of
 from sitecluster.pages.links import resolve
 from sitecluster.urls.paging import PAGE_NAMES, step_between
@@ -38,11 +39,15 @@ def _form(url: str) -> tuple[str, frozenset[str]]:
     return fold_numbers(parts.path), frozenset(parts.names)
 
 
+def _text_of(link: Element) -> str:
+    """What the link shows, or what it tells a screen reader if it shows no word."""
+    shown = shown_words(link)
+    return shown if not len(link) or any(map(str.isalnum, shown)) else spaced_text_of(link)
+
+
 def _words_of(link: Element) -> list[str]:
     pictures = (own.get("alt", "") for own in link.iter("img"))
-    return [
-        own for own in (spaced_text_of(link), link.get("title"), link.get("aria-label"), *pictures) if own
-    ]
+    return [own for own in (_text_of(link), link.get("title"), link.get("aria-label"), *pictures) if own]
 
 
 def _markup_of(link: Element, depth: int) -> str:
@@ -68,7 +73,7 @@ def _numbered_pages(links: dict[Element, str], url: str) -> tuple[dict[int, str]
     """The pages that a pager offers by number, and the number of the page itself."""
     groups: dict[Element | None, dict[int, tuple[str, Element]]] = defaultdict(dict)
     for link, address in links.items():
-        if link.tag == "a" and len(link) < 4 and (found := _PAGE_NUMBER.match(spaced_text_of(link))):
+        if link.tag == "a" and len(link) < 4 and (found := _PAGE_NUMBER.match(_text_of(link))):
             holder = next((own for own in islice(link.iterancestors(), 3) if len(own) > 1), None)
             groups[holder][int(found[1])] = address, link
     own, best, current = split_url(url), dict[int, str](), 0
@@ -103,7 +108,7 @@ def _current(holder: Element | None, numbered: dict[int, str], url: str) -> int:
         for number, address in numbered.items()
         if split_url(address).identity == split_url(url).identity
     ]
-    shown = (int(number[:9]) for number in _NUMBERS.findall("" if holder is None else spaced_text_of(holder)))
+    shown = (int(number[:9]) for number in _NUMBERS.findall("" if holder is None else shown_words(holder)))
     unlinked = (
         number for number in shown if number not in numbered and {number - 1, number + 1} & numbered.keys()
     )
@@ -158,7 +163,7 @@ def pager_of(root: Element, url: str) -> Pager:
 
 def _may_be_paging(link: Element) -> bool:
     """A quick test that spares most links the rest."""
-    if link.tag == "link" or len(link) > 3 or len(text := spaced_text_of(link)) > 30:
+    if link.tag == "link" or len(link) > 3 or len(text := _text_of(link)) > 30:
         return link.tag == "link"
     return len(text) < 8 or bool(
         _ONWARD_WORDS.match(text) or _BACK_WORDS.match(text) or _PAGE_NUMBER.match(text)

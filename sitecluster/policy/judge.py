@@ -21,6 +21,7 @@ ALIKE = 0.8
 # This many of a page's new facts are enough to know it again.
 _OWN_FACTS = 32
 _COPIES_OF_A_PAGE = 8
+_TITLE = text_number("html>head>title")
 
 
 @dataclass
@@ -150,6 +151,9 @@ class PageJudge:
         echoes: dict[int, set[str]] = {}
         for key, fact in unseen.items():
             path, place, value = fact
+            if path == _TITLE and reading.sources and (headline := outline.headline) != value:
+                # A copy's title may be its heading with a word such as "print", which is new only once.
+                value = value.replace(headline, "")
             # A calendar's months and days share their heading, and each count on by themselves.
             counter = hash((place, len(url.segments), len(url.params)))
             if place not in echoes:

@@ -138,7 +138,9 @@ class Visit:
     @property
     def is_empty(self) -> bool:
         """An entry of an index, or a step of a chain, with nothing in it."""
-        is_entry = self.is_listed and not self.words and not self.new_links
+        is_entry = self.is_listed and not (
+            self.words or self.new_links or (self.repeats and not self.is_page)
+        )
         return (
             self.rows <= FEW_ROWS
             and not self.login

@@ -96,6 +96,7 @@ class Extraction:
         self._wrapper_of: dict[str, Wrapper] = {}
         self.notes: list[str] = []
         self._parsed: Recent[str, View] = Recent(_PARSED_PAGES)
+        self._login_pages: set[str] = set()
         self._early: dict[str, tuple[Wrapper, list[Row]]] = {}
         self._adopt_saved()
         self._learn_from_examples()
@@ -133,7 +134,9 @@ class Extraction:
         for url in urls:
             try:
                 view = self._parsed[url] = self._parsed.get(url) or self._view(url)
-                if not is_login_page(view.root, split_url(url)):
+                if is_login_page(view.root, split_url(url)):
+                    self._login_pages.add(url)
+                else:
                     yield view
             except LimitError as error:
                 self.notes.append(f"{url} gets no record: {error}")
@@ -232,6 +235,8 @@ class Extraction:
             if name in self._wrapper_of:
                 continue
             own, wishes = _fullest(own), self._teaching.wishes
+            if unread := own.keys() - {page.url for page in self._views(own)}:
+                raise InputError(f"the example's page {min(unread)} asks for a login or is too large to read")
             shapes = {Shape.rough(split_url(url)) for url in own}
             kin = [
                 other
@@ -325,6 +330,10 @@ class Extraction:
                     waiting.add(row)
             self.notes += [note for own in formats.values() for note in own.settle()]
             self.notes += check.disagreements()
+            if walls := self._login_pages:
+                self.notes.append(
+                    f"{len(walls):,} pages, such as {min(walls)}, ask for a login, and get no record"
+                )
             yield from with_pages_joined(waiting)
 
 

@@ -202,6 +202,11 @@ def _is_another_day(own: Field, labelled: Sequence[Field], pages: Sequence[View]
     return any(len(days & _said(other, pages)) >= _REPEATS * len(days) for other in others)
 
 
+def _contradicts(one: Field, other: Field, pages: Sequence[View]) -> bool:
+    is_a_rival = one.name == other.name and one.fill > other.fill and not one.many
+    return is_a_rival and not _said(one, pages) & _said(other, pages)
+
+
 def entity_fields(
     pages: Sequence[View], locale: str, finder: RowFinder, in_lists: Mapping[str, Values]
 ) -> list[Field]:
@@ -218,6 +223,8 @@ def entity_fields(
     labels = {name_for_label(label) for page in pages for label in page.subject.read(SPECS)}
     compared = [own for own in compared if own.fill > 0.5 or own.name not in labels]
     compared = [own for own in compared if not (price and ".price." in own.locators[0].text)]
+    # A label may also stand in a box of other entities. The comparison weighs where a value stands.
+    labelled = [own for own in labelled if not any(_contradicts(other, own, pages) for other in compared)]
     leading = [own for own in compared if own.name in ("name", *_BODIES)]
     tiers = [
         *(price, _body(pages, bool(price), posts, finder), *leading, subject_field("name", pages), posts),

@@ -13,7 +13,7 @@ _SYNONYMS = {
     "author": "authors by byline written_by posted_by autor auteur",
     "availability": "stock in_stock instock stock_status",
     "articleBody": "article_body",
-    "brand": "brands vendor marke marque marca",
+    "brand": "brands brand_name vendor marke marque marca",
     "category": "categories cat_links section article_section kategorie",
     "color": "colour",
     "dateModified": "date_modified modified modified_time updated updated_time last_updated last_modified",

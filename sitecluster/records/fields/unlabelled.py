@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise, takewhile
@@ -33,6 +34,7 @@ _SENTENCE = 50
 _REPEATS = 0.8
 # What is worth less than this is furniture, even if there is room.
 _LEAST_WORTH = 0.15
+_FURTHER_LINE = re.compile(r"/text\(\)[^/]*\[(?!1\])\d+\]$")
 
 
 class _Finder:
@@ -112,7 +114,9 @@ class _Finder:
             return candidate.hint
         if text.endswith("@src"):
             return ""
-        if name := name_for_label(self._label(candidate)) or name_for_markup(candidate.hint):
+        # A class names what its element starts with, and not the further lines.
+        hint = "" if _FURTHER_LINE.search(text) else candidate.hint
+        if name := name_for_label(self._label(candidate)) or name_for_markup(hint):
             return name
         values = list(candidate.firsts.values())
         if _is_prose(candidate) and not many and candidate.is_shown:

@@ -10,10 +10,11 @@ from lxml import etree
 
 from sitecluster.pages.html import Element
 from sitecluster.records.reading.frameworks import OF_A_FRAMEWORK, decoded, flight_rows
+from sitecluster.records.reading.literals import read_call
 from sitecluster.records.reading.text import text_of
 
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w$])([\w$]{3,})["'\]]*\s*=\s*(?:(JSON\.parse\()(?=")|(?=\{\s*(?:"|\w+\s*:)))"""
+    r"""(?<![\w$])([\w$]{3,})["'\]]*\s*=\s*(?:(JSON\.parse\()(?=")|(?=\{\s*(?:"|\w+\s*:)|\(function\())"""
 )
 # A longer script is a program, and no data.
 _LONGEST_CODE = 2_000_000
@@ -68,6 +69,9 @@ def _literal(code: str, at: int) -> Any:
     try:
         return DECODER.raw_decode(code, at)[0]
     except ValueError:
+        if code.find("(function(", at) >= 0:
+            with suppress(ValueError):
+                return read_call(code, at, DECODER)
         import chompjs
 
         return chompjs.parse_js_object(

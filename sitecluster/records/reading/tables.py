@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
+from sitecluster.pages.hidden import is_hidden
 from sitecluster.pages.html import Element
-from sitecluster.records.reading.text import is_hidden, line_of
+from sitecluster.records.reading.text import line_of
 
 # Browsers allow more, but no real table needs it, and a grid has a place for each.
 _WIDEST_SPAN, _MOST_COLUMNS = 50, 200

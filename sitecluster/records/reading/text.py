@@ -7,6 +7,7 @@ from typing import Any
 
 from lxml import etree
 
+from sitecluster.pages.hidden import is_hidden
 from sitecluster.pages.html import Element
 from sitecluster.records.values.money import MAY_HOLD_A_SIGN, is_price
 
@@ -15,12 +16,6 @@ INLINE = frozenset((
     "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
 ))  # fmt: skip
 NO_TEXT = frozenset(("script", "style", "template", "noscript", "svg", "select", "textarea", "iframe", "rt"))
-_HIDING_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
-_HIDING_CLASS = re.compile(
-    r"(?i)(?:^|\s)(?:(?:is-|u-|js-)?hidden|hide|d-none|invisible|sr-only|visually-?hidden|screen-?reader(?:-text|-only)?"
-    r"|[\w-]*offscreen)(?=\s|$)"
-)
-_SHOWN_WHEN_WIDE = re.compile(r"\b(?:d-)?(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
 _STRIKING_CLASS = re.compile(r"(?i)line-?through|strike|struck|crossed|barr[eé]d?\b|tachado|durchgestrichen")
 _CENTS_CLASS = re.compile(r"(?i)cent(?!er|re)|decimal|fraction|penn")
 _CENTS = re.compile(r"\s*[.,]?\d\d\s*")
@@ -32,25 +27,8 @@ _MOST_PARTS_OF_AN_AMOUNT = 4
 
 
 @lru_cache(maxsize=1 << 14)
-def _hides(classes: str) -> bool:
-    return _HIDING_CLASS.search(classes) is not None and not _SHOWN_WHEN_WIDE.search(classes)
-
-
-@lru_cache(maxsize=1 << 14)
 def _strikes(said: str | None) -> bool:
     return said is not None and _STRIKING_CLASS.search(said) is not None
-
-
-def is_hidden(element: Element) -> bool:
-    """Whether an element's own attributes hide it."""
-    if not (attributes := element.attrib):
-        return False
-    style = attributes.get("style")
-    return (
-        "hidden" in attributes
-        or _hides(attributes.get("class", ""))
-        or (style is not None and _HIDING_STYLE.search(style) is not None)
-    )
 
 
 def is_struck(element: Element) -> bool:

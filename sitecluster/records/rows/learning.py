@@ -195,10 +195,17 @@ class RowFinder:
     def _lists(self) -> dict[View, Group]:
         return self._best(lambda group: True)
 
+    def _is_of_labels(self, group: Group) -> bool:
+        """Rows that each have a label of the template's and one value are the fields of one entity."""
+        texts = [
+            row.texts for row in rows_of(group.blocks.page, group.starts[:_SAMPLED_ROWS], group.siblings)
+        ]
+        return bool(texts) and fmean(len(own) == 2 and own[0][0] in self._constant for own in texts) > 0.5
+
     def _is_a_list(self, group: Group) -> bool:
         blocks, subject = group.blocks, group.blocks.page.subject
         share = group.size / max(1, group.blocks.own_size)
-        if share < _SHARE_OF_CARDS or _is_of_posts(group):
+        if share < _SHARE_OF_CARDS or _is_of_posts(group) or self._is_of_labels(group):
             return False
         shown, is_paged = subject.prices.shown, bool(pager_of(blocks.page.root, blocks.page.url).pages)
         is_declared = any(

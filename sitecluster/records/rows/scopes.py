@@ -11,13 +11,14 @@ from typing import Any
 
 from lxml import etree
 
+from sitecluster.pages.hidden import is_hidden
 from sitecluster.pages.html import Element
 from sitecluster.records.fields.naming import FORMS
 from sitecluster.records.reading.embedded import json_at, json_values, listed
 from sitecluster.records.reading.pairs import pairs_in
 from sitecluster.records.reading.pictures import address_of, is_decoration
 from sitecluster.records.reading.tables import Table
-from sitecluster.records.reading.text import NO_TEXT, after_label, is_hidden, line_of, text_of, words_about
+from sitecluster.records.reading.text import NO_TEXT, after_label, line_of, text_of, words_about
 from sitecluster.records.subject.article import date_in
 from sitecluster.records.subject.prices import Prices, amounts_among
 from sitecluster.records.values.money import currency_of

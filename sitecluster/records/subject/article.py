@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from lxml import etree
 
+from sitecluster.pages.hidden import is_hidden
 from sitecluster.pages.html import Element, base_of
 from sitecluster.pages.links import resolve
-from sitecluster.records.reading.text import NO_TEXT, is_hidden, line_of, words_about
+from sitecluster.records.reading.text import NO_TEXT, line_of, words_about
 from sitecluster.records.values.dates import DAY_FIRST, as_date
 
 if TYPE_CHECKING:

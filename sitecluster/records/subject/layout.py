@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
 
+from sitecluster.pages.hidden import is_hidden
 from sitecluster.pages.html import Element
 from sitecluster.pages.links import resolve
-from sitecluster.records.reading.text import NO_TEXT, is_hidden, is_struck, line_of, words_about
+from sitecluster.records.reading.text import NO_TEXT, is_struck, line_of, words_about
 from sitecluster.records.subject.declared import Declared
 from sitecluster.records.values.money import amounts_in
 from sitecluster.records.values.shapes import folded

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from sitecluster.pages.hidden import is_hidden
 from sitecluster.pages.html import Element
-from sitecluster.records.reading.text import is_hidden, line_of, words_about
+from sitecluster.records.reading.text import line_of, words_about
 from sitecluster.records.subject.layout import is_small
 from sitecluster.records.values.money import MAY_HOLD_A_SIGN, amounts_in, as_price, is_price
 
