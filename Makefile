@@ -26,6 +26,7 @@ benchmarks: .venv/.developing
 	$(BIN)/python -m compileall -q sitecluster benchmarks
 	for name in accuracy crawls gate pages records refresh search speed workers; do $(BIN)/python -m benchmarks.$$name $(CORPUS) || exit; done
 	$(BIN)/python -m benchmarks.generated
+	$(BIN)/python -m benchmarks.rules
 	$(BIN)/python -m benchmarks.shops
 
 .venv/.installed: pyproject.toml

@@ -108,7 +108,9 @@ def measure(site: Site) -> tuple[dict[str, float], Logs]:
         types = [script for script, count in Counter(site.truth.values()).items() if count >= 20]
         sampled = {site.truth.get(url) for url in sample}
         reachable = {site.entities.get(url) for url in logs["Scrapy's order"]} - {None}
-        accounts = [json.loads((replay.scratch / f"focus{n}" / "coverage.json").read_text()) for n in range(EXAMPLES)]
+        accounts = [
+            json.loads((replay.scratch / f"focus{n}" / "coverage.json").read_text()) for n in range(EXAMPLES)
+        ]
         figures = {
             "harvest: Scrapy's order": plain["harvest"],
             "harvest: tag-path bandit": site.score_crawl(logs["tag-path bandit"])["harvest"],

@@ -340,7 +340,7 @@ def test_a_short_list_that_leads_on_is_found_among_a_long_one_in_the_same_markup
 def test_observe_reads_a_sample_of_a_settled_pattern_and_every_odd_page(monkeypatch):
     def product_or_notice(number):
         return (
-            page("<h1>Gone</h1>")
+            page('<section class="notice"><h2>Gone</h2><em>Sorry</em></section>')
             if number % 50 == 7
             else product(number % 90 + 10).replace("<p>", f"<p>{number + 1000}")
         )

@@ -11,7 +11,7 @@ from sitecluster import Model
 from sitecluster.policy.rules_file import parse_rules
 
 STORED = Path(__file__).parent / "stored" / "1"
-SECOND = STORED.with_name("2")
+SECOND, THIRD = STORED.with_name("2"), STORED.with_name("3")
 SHOP = "http://shop.example/"
 SETTINGS = {
     "DOWNLOAD_HANDLERS": {"http": "tests.spiders.ShopHandler"},
@@ -46,7 +46,7 @@ def test_a_model_opens_with_every_value(tmp_path):
     assert again == json.loads((STORED / "model.json").read_text())
 
 
-@pytest.mark.parametrize("folder", [STORED, SECOND], ids=["1", "2"])
+@pytest.mark.parametrize("folder", [STORED, SECOND, THIRD], ids=["1", "2", "3"])
 def test_a_paused_sqlite_state_is_resumed(crawl, cli, tmp_path, folder):
     (tmp_path / "job").mkdir()
     shutil.copy(folder / "state.sqlite", tmp_path / "job")
@@ -62,18 +62,19 @@ def test_a_paused_redis_state_is_resumed(crawl, cli, shared, tmp_path):
     assert_resumed_whole(crawl(SHOP, **SETTINGS, **shared.settings), cli)
 
 
-def test_a_refresh_goes_on_from_a_stored_memory_and_wrapper(crawl, tmp_path):
+@pytest.mark.parametrize(("folder", "code"), [(SECOND, "code"), (THIRD, "sku")], ids=["2", "3"])
+def test_a_refresh_goes_on_from_a_stored_memory_and_wrapper(crawl, tmp_path, folder, code):
     (tmp_path / "job").mkdir()
-    shutil.copy(SECOND / "wrapper.toml", tmp_path / "job")
+    shutil.copy(folder / "wrapper.toml", tmp_path / "job")
     (tmp_path / "job" / "state.sqlite").write_bytes(
-        gzip.decompress((SECOND / "refreshed.sqlite.gz").read_bytes())
+        gzip.decompress((folder / "refreshed.sqlite.gz").read_bytes())
     )
     run = crawl(SHOP, dir=tmp_path / "job", refresh=True, records=True, **SETTINGS)
     assert "No earlier run" not in run.log
     assert not run.items
     assert not (run.folder / "changes.jsonl").read_text()
     records = list(map(json.loads, (run.folder / "records.jsonl").read_text().splitlines()))
-    assert len({record["code"] for record in records}) == 30
+    assert len({record[code] for record in records}) == 30
 
 
 def test_a_rules_file_is_read():
