@@ -381,3 +381,22 @@ def test_guard_leaves_copies_whose_title_only_adds_a_word():
     )
     simulation, _ = simulate(lambda asked: site(asked) or lists(asked), mode="guard")
     assert fetched(simulation, "/p/") == 100 and fetched(simulation, "/print/") < 50
+
+
+def test_a_target_is_not_left_with_the_tabs_of_another_of_its_name():
+    def entry(section, name):
+        namesake = [f"/docs/old/class-{name}"] * (section == "new" and name in (31, 37))
+        return product(name + 100 * (section == "old"), links([f"/docs/uses/class-{name}", *namesake]))
+
+    routes = {
+        r"/": lambda: page(
+            links(
+                [f"/docs/new/class-{n}" for n in range(20, 60)] + [f"/docs/old/class-{n}" for n in range(9)]
+            )
+        ),
+        r"/docs/(new|old)/class-(\d+)": entry,
+        r"/docs/uses/class-(\d+)": lambda name: note(prose(("use", name))),
+    }
+    site = routed(routes)
+    simulation, _ = simulate(site, targets=[HOME + "/docs/new/class-20"])
+    assert fetched(simulation, "/docs/old/") == 11

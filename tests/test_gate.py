@@ -103,6 +103,15 @@ def test_content_is_not_lost(href, label, beside, is_logged_in):
     assert not acts(href, label, is_logged_in, beside=beside)
 
 
+@pytest.mark.parametrize("is_logged_in", [False, True])
+@pytest.mark.parametrize("path", ["/collections/makeup", "/shop/remove-stains", "/archive", "/order-books"])
+@pytest.mark.parametrize(("query", "label"), [("?page=3", "3"), ("?brand=12", "Acme")])
+def test_a_list_whose_name_has_a_verb_keeps_its_pages_and_filters(path, query, label, is_logged_in):
+    here = "https://example.com" + path
+    shown = PageLinks(parse_html(page(f'{MENU}<a href="{query}">{label}</a>')), here)
+    assert shown.why_it_acts(here + query, is_logged_in) is None
+
+
 def test_the_gate_remembers_what_a_page_showed_until_another_shows_an_ordinary_label():
     gate, url = Gate((), lambda url, by_host: False, Secrets()), "https://example.com/s/9"
     gate.open_site(HERE)

@@ -9,6 +9,7 @@ from sitecluster.demo.server import Answer
 from sitecluster.pages.api_pages import ApiPage, Ask
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.list_calls import Call, api_behind
+from sitecluster.pages.scripted import loads_its_list
 from sitecluster.policy.rendering import TRIALS, Rendering
 from sitecluster.records.reading.embedded import script_data
 from sitecluster.records.reading.frameworks import decoded
@@ -306,3 +307,18 @@ def test_an_apis_answers_are_read_from_a_har_file(cli, tmp_path):
     assert sorted(
         json.loads(line)["id"] for line in (tmp_path / "things.jsonl").read_text().splitlines()
     ) == list(range(20))
+
+
+@pytest.mark.parametrize(
+    ("html", "is_growing"),
+    [
+        ("<button>Load more</button>", True),
+        ("<button>More products</button>", True),
+        ("<script>addEventListener('scroll', () => fetch('/more'))</script>", True),
+        ("<script>$.ajax('/cart').done(() => $('body').animate({scrollTop: 0}))</script>", False),
+        ("<a>More info</a>", False),
+        ("<nav><button>More</button></nav>", False),
+    ],
+)
+def test_only_a_lists_own_button_hints_at_more_entries(html, is_growing):
+    assert loads_its_list(parse_html(page(f"<p>{prose(1, 90)}</p>{html}"))) is is_growing

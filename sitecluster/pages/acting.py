@@ -8,7 +8,16 @@ from typing import NamedTuple
 
 from sitecluster.pages.html import Element, spaced_text_of
 from sitecluster.pages.links import anchors_in
-from sitecluster.urls.acting import Address, Command, command_in, has_command, read_address, speaks_of_logout
+from sitecluster.urls.acting import (
+    Address,
+    Command,
+    command_in,
+    has_command,
+    read_address,
+    speaks_of_logout,
+    without_doubtful_verbs,
+)
+from sitecluster.urls.paging import PAGE_NAMES
 from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
 from sitecluster.urls.secrets import guards_against_forgery, is_random, is_token
 from sitecluster.urls.shape import Shape
@@ -173,6 +182,8 @@ class PageLinks:
             self._is_about_the_page(url),
             any(_is_blunt(label_of(anchor)) for anchor in anchors),
         )
+        if url[:2] == self._url[:2]:
+            url = without_doubtful_verbs(url)
         if evidence(url, shown, is_logged_in) < _ENOUGH:
             return False
         return (
@@ -182,7 +193,8 @@ class PageLinks:
     def _is_about_the_page(self, url: Url) -> bool:
         own = self._url
         is_a_start = not own.params and own.path.rpartition("/")[2].partition(".")[0] in ("", "index")
-        return not is_a_start and url[:2] == own[:2] and set(own.params) < set(url.params)
+        added = {name.lower() for name, _ in set(url.params) - set(own.params)} - PAGE_NAMES
+        return not is_a_start and url[:2] == own[:2] and set(own.params) < set(url.params) and bool(added)
 
     def has_ordinary_label(self, link: str) -> bool:
         return any(map(label_of, self._anchors[link])) and self._label_command(link) <= Command.LOOSE

@@ -1,23 +1,24 @@
 """Noticing that a site shows its lists only to a browser."""
 
+import re
+
 from lxml import etree
 
 from sitecluster.pages.html import Element
 
 MORE_WORDS = (
-    r"^(?:(?:load|show|view|see)(?: \w+)? (?:more|older)|more(?: \w+)?$|mehr (?:laden|anzeigen)|weitere|"
+    r"^(?:(?:load|show|view|see)(?: \w+)? (?:more|older)|more(?: (?!info|detail)\w+)?$|mehr (?:laden|anzeigen)|weitere|"
     r"(?:voir|charger|afficher) plus|(?:ver|cargar|mostrar) m[aá]i?s|(?:carica|mostra) altr|meer laden|показать ещ|"
     r"もっと見る|加载更多|더보기)"
 )
 """On a button that makes a list longer. Python and JavaScript read it alike."""
 _HAS_MORE_BUTTON = etree.XPath(
-    "boolean(//*[self::button[not(ancestor::form)] or self::a[not(@href) or @href='#']][re:test(normalize-space(), $words, 'i')])",
+    "boolean(//*[self::button[not(ancestor::form)] or self::a[not(@href) or @href='#']]"
+    "[re:test(normalize-space(), $words, 'i')][not(ancestor::nav | ancestor::header | ancestor::footer)])",
     namespaces={"re": "http://exslt.org/regular-expressions"},
 )
-_LOADS_ON_SCROLL = etree.XPath(
-    "boolean(//script[(contains(., 'fetch(') or contains(., 'XMLHttpRequest') or contains(., '.ajax('))"
-    " and (contains(., 'scroll') or contains(., 'IntersectionObserver'))])"
-)
+_ASKS = re.compile(r"fetch\(|XMLHttpRequest|\.ajax\(")
+_AWAITS_SCROLLING = re.compile(r"""["']scroll["'.]|\.scroll\(|onscroll|IntersectionObserver""")
 _HAS_NEXT_LINK = etree.XPath(
     "boolean(//*[@href][@rel='next' or contains(@href, 'page=') or contains(@href, '/page/')])"
 )
@@ -44,9 +45,9 @@ _MAY_LOAD = etree.XPath(
 
 
 def _is_growing(root: Element) -> bool:
-    return bool(_HAS_MORE_BUTTON(root, words=MORE_WORDS) or _LOADS_ON_SCROLL(root)) and not _HAS_NEXT_LINK(
-        root
-    )
+    scripts = (own.text or "" for own in root.iter("script"))
+    loads_on_scroll = any(_ASKS.search(code) and _AWAITS_SCROLLING.search(code) for code in scripts)
+    return bool(loads_on_scroll or _HAS_MORE_BUTTON(root, words=MORE_WORDS)) and not _HAS_NEXT_LINK(root)
 
 
 def is_shell(root: Element) -> bool:

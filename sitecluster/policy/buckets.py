@@ -25,6 +25,8 @@ class Origin(StrEnum):
     """It ends in the name of a target that was found, as that target's copies and tabs do."""
     LIKELY = "likely"
     """By its URL, the model takes it for a target."""
+    NAMESAKE = "namesake"
+    """Both: it is a found target under another path, or another target of the same name."""
     STALE = "stale"
     """Only in states of versions 1 and 2."""
 

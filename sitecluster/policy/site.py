@@ -17,7 +17,7 @@ from sitecluster.policy.modes.base import Grounds, Load, Mode, Verdict
 from sitecluster.policy.page_keys import PageKeys
 from sitecluster.policy.rules import UrlRule
 from sitecluster.policy.settled import SettledPatterns
-from sitecluster.policy.targets import Targets, Wanted
+from sitecluster.policy.targets import TELLING, Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import CHAIN_WIDTH, BucketState, Reward, YieldTable
 from sitecluster.recent import Recent
@@ -34,8 +34,6 @@ _MOST_LABELS = 20
 _RECURRING_LABEL = 3
 # A bucket pays often if one fetch in so many does.
 _OFTEN = 5
-# A pattern with less confidence than this does not tell a URL's template.
-TELLING = 0.8
 
 
 class Changes(NamedTuple):
@@ -188,11 +186,16 @@ class SitePolicy:
     def refine(self, bucket: int, spelled: str, url: Url) -> int:
         """The bucket itself, or its part for URLs that repeat a target's name or that the model takes for a target."""
         own = self._yields[bucket].bucket
-        if own.origin not in (Origin.PLAIN, Origin.LIKELY) or not self.mode.seeks_targets:
+        if (
+            own.origin not in (Origin.PLAIN, Origin.LIKELY, Origin.TWIN, Origin.NAMESAKE)
+            or not self.mode.seeks_targets
+        ):
             return bucket
-        match = self._model and self._model.match(url)
-        is_likely = match and match.confidence >= TELLING and match.template in self.wanted.templates
-        origin = Origin.TWIN if self._repeats_a_name(url) else Origin.LIKELY if is_likely else own.origin
+        is_likely = self.wanted.is_likely(url)
+        if own.origin in (Origin.TWIN, Origin.NAMESAKE) or self._repeats_a_name(url):
+            origin = Origin.NAMESAKE if is_likely else Origin.TWIN
+        else:
+            origin = Origin.LIKELY if is_likely else Origin.PLAIN
         return self.restore(own._replace(origin=origin), spelled)
 
     def _repeats_a_name(self, url: Url) -> bool:
@@ -202,7 +205,7 @@ class SitePolicy:
     def may_hide_targets(self, bucket: int) -> bool:
         """Whether a new model may take some of a bucket's URLs for targets."""
         own = self._yields[bucket].bucket
-        return own.origin is Origin.PLAIN and (own.shape, own.names) in self._forms_of_targets
+        return own.origin in (Origin.PLAIN, Origin.TWIN) and (own.shape, own.names) in self._forms_of_targets
 
     def restore(self, bucket: Bucket, example: str) -> int:
         """Take in a bucket, be it of an earlier run or another worker."""

@@ -15,6 +15,8 @@ from sitecluster.urls.parsing import Url, split_url
 
 # Until this many visits, what a saved model or the hubs say of the entities counts too.
 _VISITS_TO_TELL = 100
+# A pattern with less confidence than this does not tell a URL's template.
+TELLING = 0.8
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,11 @@ class Wanted:
 
     def matches(self, spelled: str, url: Url) -> bool:
         return bool(self._targets.patterns) and first_match(self._targets.patterns, spelled, url) is not None
+
+    def is_likely(self, url: Url) -> bool:
+        """Whether the model takes a URL for a target's."""
+        match = self._model.match(url) if self._model else None
+        return match is not None and match.confidence >= TELLING and match.template in self._templates
 
     def is_target(self, visit: Visit) -> bool:
         if (self._targets.items and visit.items) or (

@@ -121,9 +121,6 @@ class Extraction:
     def wrappers(self) -> list[Wrapper]:
         return list({id(wrapper): wrapper for wrapper in self._wrapper_of.values()}.values())
 
-    def wrapper_of(self, template: str) -> Wrapper | None:
-        return self._wrapper_of.get(template)
-
     def _view(self, url: str) -> View:
         view = view_of(self.spool.get(url))
         if beside := self._data_files.get(url.rstrip("/")):

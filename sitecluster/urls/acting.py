@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sitecluster.urls import action_words
+from sitecluster.urls.paging import PAGE_NAMES
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.tokens import kind, words
 
@@ -16,6 +17,8 @@ _COMMAND_PARAMETERS = DISPATCHERS | {"aktion", "accion", "acao", "azione", "even
 # These say which page a script is to show, and that may be the one that logs out.
 _PAGE_PARAMETERS = frozenset(("title", "page", "main_page", "view", "module", "mod", "controller", "r"))
 
+# `p` is too often an id to be taken for a page number.
+_PAGING = PAGE_NAMES - {"p"}
 _SCRIPT_ENDING = re.compile(r"\.(?:php|aspx?|ashx|jsp|do|action|cgi|cfm|html?)$")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -185,6 +188,12 @@ def has_command(url: Url) -> bool:
     return any(map(command_in, tokens))
 
 
+def without_doubtful_verbs(url: Url) -> Url:
+    """For a path that has shown a page, whose name it is, as in `/makeup` or `/remove-stains`."""
+    kept = (own for own in url.segments if not Command.NONE < command_in(_bare(own)) < Command.PLAIN)
+    return url._replace(segments=tuple(kept))
+
+
 def read_address(url: Url) -> Address:
     grammar, segments = _grammar(), list(map(_bare, url.segments))
     ordered = _dispatched(url, _COMMAND_PARAMETERS)
@@ -207,7 +216,9 @@ def read_address(url: Url) -> Address:
     is_file = is_name and url.segments[-1].endswith((".html", ".htm")) and command < Command.SURE
     return Address(
         command,
-        bool(ids) or is_handed_over or any(_is_id(value) for _, value in url.params),
+        bool(ids)
+        or is_handed_over
+        or any(_is_id(value) for name, value in url.params if name.lower() not in _PAGING),
         follows_id or is_handed_over,
         any(map(grammar.personal.fullmatch, folded)),
         any(map(grammar.basket.fullmatch, folded)),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sitecluster.urls.parsing import Url
-from sitecluster.urls.tokens import ANY_DEPTH, HEX, INT, SLUG, fold_numbers, form, kind
+from sitecluster.urls.tokens import SLUG, fold_numbers, form, kind
 
 # Enough to tell scripts apart; a trap can add steps and parameters without end.
 MAX_STEPS = 10
@@ -39,10 +39,6 @@ class Shape(NamedTuple):
     @property
     def path(self) -> str:
         return "/" + "/".join(self.steps)
-
-
-def has_wildcard(steps: tuple[str, ...]) -> bool:
-    return any(mark in step for step in steps for mark in (SLUG, INT, HEX, ANY_DEPTH))
 
 
 def parameter_names(url: Url) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from sitecluster.policy.modes.base import Load, Pace, Verdict
 from sitecluster.policy.modes.guard import Guard
 from sitecluster.policy.visits import Visit
 from sitecluster.policy.yields import BucketState, Reward, Tally
+from sitecluster.urls.parsing import split_url
 
 # For the order, a page that may be a target in another frame, or repeats most of one, counts for this much.
 _KIN_VALUE = 0.05
@@ -67,7 +68,11 @@ class Focus(Guard):
             and (self._wanted.is_kin(visit) or self._stands_among_targets(visit, state))
         ):
             return Reward(True, _KIN_VALUE)
-        return Reward(False)
+        # An earlier model may have put it among the likely targets, of which it then says nothing.
+        is_misplaced = state.bucket.origin in (Origin.LIKELY, Origin.NAMESAKE) and not self._wanted.is_likely(
+            split_url(visit.url)
+        )
+        return Reward(False, is_miss=not is_misplaced)
 
     def _stands_among_targets(self, visit: Visit, state: BucketState) -> bool:
         """The other entries of a list of targets are taken for targets, until their like is met in other places."""
@@ -99,7 +104,9 @@ class Focus(Guard):
             gain, tries = gain + weight * state.lesson[0] / state.lesson[1], tries + weight
         is_a_step = state.bucket.origin in (Origin.PAGING, Origin.BACK)
         # Parameters and a known target's name mark views of pages more often than new ones.
-        marks = (not is_a_step) * len(state.bucket.names) + (state.bucket.origin is Origin.TWIN)
+        marks = (not is_a_step) * len(state.bucket.names) + (
+            state.bucket.origin in (Origin.TWIN, Origin.NAMESAKE)
+        )
         prior = _HOPE / (1 + marks) ** 2
         hope = (state.family.gain + prior) / (state.family.fetched + _IN_FLIGHT * flying + 1)
         filters = 0 if own.found else state.bucket.filters
