@@ -261,3 +261,10 @@ def test_a_robots_file_that_fails_forbids_everything_and_loses_nothing(serve, cl
     robots.status = 200
     cli("crawl", server.url, "-o", "run", *QUICK)
     assert distinct(server, r"/p/(\d+)") == 40
+
+
+def test_a_frame_is_a_link_unless_it_shows_a_picture():
+    html = page(
+        '<iframe src="/graph.svg"></iframe><iframe src="/menu.html"></iframe><iframe src="//["></iframe>'
+    )
+    assert list(PageLinks(parse_html(html), HERE)) == ["https://example.com/menu.html"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from mimetypes import guess_type
 from urllib.parse import urljoin
 
 from w3lib.url import safe_url_string
@@ -53,6 +54,10 @@ def _addresses_in(root: Element) -> Iterator[tuple[Element, str]]:
         )
         if is_for_readers and (address := element.get(ADDRESS_ATTRIBUTES[str(element.tag)], "").strip()):
             has_any = True
-            yield element, address
+            # A frame around a picture is a part of its page, as an image is.
+            if element.tag != "iframe" or not (guess_type(address.rpartition("/")[2])[0] or "").startswith(
+                "image/"
+            ):
+                yield element, address
     for script in () if has_any else root.iter("script"):
         yield from ((script, address) for address in _SETS_LOCATION.findall((script.text or "") + "\n"))
