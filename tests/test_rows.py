@@ -117,6 +117,21 @@ def test_a_thread_of_several_pages_is_one_record_with_its_posts_in_order():
     assert [post["text"] for post in record["comment"]] == [prose((3, n, "text"), 25) for n in range(8)]
 
 
+def test_an_article_with_long_comments_is_no_thread(caplog):
+    def post(number):
+        comments = "".join(
+            f"<li class='comment'><b class='author'>{prose((number, at), 1)}</b><time>2020-05-0{at + 1}</time><p>{prose((number, at), 60)}</p></li>"
+            for at in range(3 * (number % 2))
+        )
+        return page(
+            f"<main><h1>{name_of(number)}</h1><div class='entry'><p>{prose(number, 50)}</p></div><ol>{comments}</ol></main>"
+        )
+
+    found = sitecluster.extract([(f"{SITE}/post/{n}", post(n)) for n in range(20)])
+    assert {own["articleBody"] for own in found} == {prose(n, 50) for n in range(20)}
+    assert "is filled on" not in caplog.text
+
+
 def test_lists_that_disagree_with_their_pages_are_reported(caplog):
     def dearer(n):
         return page(

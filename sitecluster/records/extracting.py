@@ -309,9 +309,7 @@ class Extraction:
         self.notes += fallen_fields(wrapper, filled, records)
         if empty:
             lacking = "row" if wrapper.rows or self._teaching.wishes.rows else "field"
-            self.notes.append(
-                f"{len(empty):,} pages, such as {empty[0]}, have no {lacking}, and get no record"
-            )
+            self.notes.append(f"pages with no {lacking} get no record: {len(empty):,}, such as {empty[0]}")
 
     def rows(self) -> Iterator[Row]:
         """Every record, template by template. They wait on disk until each column's format is known from all its values."""
@@ -329,7 +327,7 @@ class Extraction:
             self.notes += check.disagreements()
             if walls := self._login_pages:
                 self.notes.append(
-                    f"{len(walls):,} pages, such as {min(walls)}, ask for a login, and get no record"
+                    f"pages that ask for a login get no record: {len(walls):,}, such as {min(walls)}"
                 )
             yield from with_pages_joined(waiting)
 

@@ -23,7 +23,7 @@ from sitecluster.records.fields.known import (
 from sitecluster.records.fields.naming import RESERVED, name_for_label
 from sitecluster.records.fields.of_data import api_fields, framework_fields
 from sitecluster.records.fields.surroundings import Surroundings
-from sitecluster.records.fields.unlabelled import MAX_FIELDS, find_fields
+from sitecluster.records.fields.unlabelled import MAX_FIELDS, THREADS_WITH_POSTS, find_fields
 from sitecluster.records.reading.embedded import json_values, listed
 from sitecluster.records.rows.by_example import list_by_example, nested_by_example
 from sitecluster.records.rows.learning import RowFinder
@@ -177,7 +177,14 @@ def _merged(tiers: Iterable[Field], pages: Sequence[View]) -> dict[str, Field]:
 def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: RowFinder) -> Field | None:
     """That of a few pages, or of a thread, whose body is its posts."""
     text = next((own for own in posts.fields if own.name == "text"), None) if posts else None
-    if posts and text and finder.are_threads and not posts.locators[0].siblings:
+    # Every thread has a post, but not every article has a comment.
+    if (
+        posts
+        and text
+        and posts.fill >= THREADS_WITH_POSTS
+        and finder.are_threads
+        and not posts.locators[0].siblings
+    ):
         ways = [
             Locator("xpath", row.text + own.text[1:]) for row in posts.locators for own in text.locators[:1]
         ]

@@ -24,6 +24,7 @@ from sitecluster.records.wrapper import Field
 
 # More fields than this are not read by anyone.
 MAX_FIELDS = 34
+THREADS_WITH_POSTS = 0.9
 _MIN_COVERAGE = 0.15
 # A value holds at most this many pieces of text. More is a block of several values.
 _MAX_PIECES = 5
@@ -46,6 +47,15 @@ class _Finder:
         self._locale = locale
         least = max(min(2, self._pages), _MIN_COVERAGE * self._pages)
         in_posts = {part for own in posts.values() for post in own for part in post.iter()}
+        # Posts that many pages lack are comments, and no part of the body.
+        are_comments = sum(map(bool, posts.values())) < THREADS_WITH_POSTS * len(posts)
+        self._around_comments = {
+            above
+            for own in posts.values()
+            if are_comments
+            for post in own[:1]
+            for above in post.iterancestors()
+        }
         self._common = [
             candidate
             for candidate in candidates
@@ -78,6 +88,11 @@ class _Finder:
             self._take(price, "price")
         # The block around a product's heading holds its price and its buttons too, and is no description.
         blocks = [own for own in self._common if not (title and (price or has_price) and _holds(own, title))]
+        blocks = [
+            own
+            for own in blocks
+            if self._around_comments.isdisjoint(hits[0].element for hits in own.hits.values())
+        ]
         body = body_candidate(blocks, self._candidates, self._around)
         self._around.note_body(body)
         if body:

@@ -328,9 +328,16 @@ class RowFinder:
         )
         name = "review" if _CALLED_REVIEW.search(words) or rows[0].page.subject.offers else "comment"
         fields = post_fields(rows, self._locale, "reviewBody" if name == "review" else "text")
+        fill = fmean(any(page.nodes(way.text) for way in locators) for page in self._pages)
         # A review may be a rating alone, so no field is demanded of it.
         return (
-            Field(name, locators, "records", fields=[replace(own, fill=min(own.fill, 0.9)) for own in fields])
+            Field(
+                name,
+                locators,
+                "records",
+                fill=round(fill, 2),
+                fields=[replace(own, fill=min(own.fill, 0.9)) for own in fields],
+            )
             if len(fields) > 1
             else None
         )
