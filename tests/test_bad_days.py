@@ -6,7 +6,7 @@ import pytest
 
 from sitecluster.refresh.differences import digest_of, nested_changes
 from tests.simulator.run import daily_run
-from tests.simulator.shop_days import HOME, Shop, name_of, run_days
+from tests.simulator.shop_days import HOME, OUTAGES, Shop, name_of, run_days
 from tests.sites import links, page, prose, routed
 
 SETTINGS = {"targets": [HOME + "p/0"], "refresh": True, "records": True}
@@ -28,6 +28,30 @@ def test_a_day_that_is_not_incomplete_has_every_row_right(tmp_path, seed):
 def test_bad_days_in_a_row(tmp_path, events):
     tally = run_days(11, 0, tmp_path, events)
     assert (tally.faults, tally.false_alarms, tally.rows > 0) == ([], [], True)
+
+
+def test_a_new_page_that_met_a_block_page_is_asked_for_again(tmp_path):
+    shop = Shop(11)
+    daily_run(shop, HOME, tmp_path, SETTINGS)
+    shop.prices[500] = 1999
+    blocked = page("<h1>Just a moment</h1>")
+    daily_run(lambda asked: blocked if asked.path == "/p/500" else shop(asked), HOME, tmp_path, SETTINGS)
+    daily_run(shop, HOME, tmp_path, SETTINGS)
+    assert name_of(500) in {own["name"] for own in read(tmp_path / "records.jsonl")}
+
+
+@pytest.mark.parametrize("outages", [OUTAGES[1:3], OUTAGES[2:0:-1]], ids=["404 first", "block page first"])
+def test_two_days_of_outage_neither_add_a_block_page_nor_forget_the_lists(tmp_path, outages):
+    shop = Shop(1018)
+    daily_run(shop, HOME, tmp_path, SETTINGS)
+    for shop.outage in outages:
+        daily_run(shop, HOME, tmp_path, SETTINGS)
+        assert not read(tmp_path / "changes.jsonl")
+    shop.outage, shop.prices[500] = None, 1999
+    daily_run(shop, HOME, tmp_path, SETTINGS)
+    assert sorted(own["name"] for own in read(tmp_path / "records.jsonl")) == sorted(
+        map(name_of, shop.prices)
+    )
 
 
 def test_a_move_removes_nothing_and_every_output_reads_one_table(tmp_path, cli):

@@ -193,6 +193,7 @@ class Comparison:
         identities = {known.identity for known in self.entities.values()}
         for row in one_for_each_entity(unknown.values(), copies):
             is_new = page_key(row.url) not in self.entities and identity_of(row) not in identities
+            is_new = is_new and not self._may_be_a_block_page(row)
             if is_new and not (row.canonical and self._is_another_url(row)) and _is_an_entitys(row):
                 self._tell("added", row)
                 yield self._keep(row, None)
@@ -201,6 +202,12 @@ class Comparison:
             [row for row in rows if row.wrapper.rows],
             is_whole,
         )
+
+    def _may_be_a_block_page(self, row: Row) -> bool:
+        """One that the example met is a new kind of target. It shows at known lists, and while known entities fail."""
+        if row.wrapper.template in self._old_wrappers or not self._old_wrappers:
+            return False
+        return page_key(row.url) in self._yesterday.pages or not self._trusts_removals(site_of(row.url))
 
     def _is_another_url(self, row: Row) -> bool:
         known = self.entities.get(page_key(row.canonical))

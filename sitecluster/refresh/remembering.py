@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from sitecluster.frontier.lanes import Cause
 from sitecluster.policy.visits import Finding
 from sitecluster.records.values.money import as_price
 from sitecluster.refresh.comparison import Comparison
@@ -56,11 +57,14 @@ def remember_pages(
         )
         return pack_teasers(dict.fromkeys(teasers))
 
+    # While entities fail, a list that fails is no more gone than they are.
+    is_a_bad_day = any(page.failures for page in pages.values())
     for check in logged_checks(store):
         key = page_key(check.url)
         page = pages.get(key)
         if check.state in (State.GONE, State.MOVED) and page and not page.template:
-            del pages[key]
+            if not is_a_bad_day:
+                del pages[key]
         elif check.state in (State.OTHER, State.NEW) or check.is_of_entity:
             teasers = of_entities(check.teasers, key)
             # A list that shows nothing today may be a block page.
@@ -86,7 +90,7 @@ def remember_pages(
     waiting = (
         entry.url
         for lane in snapshot.frontier.waiting()
-        if lane.placement.reason is None or lane.placement.reason.cause != "rule"
+        if lane.cause not in (Cause.RULE, Cause.OUTAGE, Cause.LOGIN_WALL)
         for entry in snapshot.frontier.entries(lane)
     )
     # What was not there today may be tomorrow.
@@ -96,11 +100,14 @@ def remember_pages(
         if (visit.is_answered and not visit.over_limit) or visit.finding is Finding.COPY
     )
     removed = {key for key, page in yesterday.pages.items() if page.template}
+    # A new link that looks like an entity's and gave none may have met a block page, so it is asked for again.
+    in_doubt = {page_key(check.url) for check in logged_checks(store) if check.state == State.NEW}
+    in_doubt -= tomorrow.aliases.keys()
     tomorrow.met |= {
         key: tomorrow.run
         for urls in (waiting, answered)
         for url in urls
-        if (key := page_key(url)) not in pages and key not in removed
+        if (key := page_key(url)) not in pages and key not in removed and key not in in_doubt
     }
 
 

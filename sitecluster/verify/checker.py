@@ -17,7 +17,8 @@ from sitecluster.policy.visits import FEW_ROWS, Finding, Visit
 from sitecluster.policy.yields import Reward
 from sitecluster.recent import Recent
 from sitecluster.store.base import Store
-from sitecluster.urls.parsing import split_url
+from sitecluster.urls.parsing import Url, split_url
+from sitecluster.urls.secrets import is_token
 from sitecluster.urls.tokens import is_opaque, without_numbers
 from sitecluster.verify.compare import Likeness, Sighting, compare
 from sitecluster.verify.outages import OutageCheck
@@ -40,6 +41,11 @@ _STRANGERS = 4
 
 def _as_recheck(lease: Lease) -> Visit:
     return Visit(lease.entry.url, lease.site, lease.bucket, Finding.STALE, recheck=True)
+
+
+def _section(url: Url) -> object:
+    """An example has no session id, though all links may."""
+    return section_of(url._replace(params=tuple(pair for pair in url.params if not is_token(*pair))))
 
 
 class Checker:
@@ -148,7 +154,7 @@ class Checker:
         elif (
             site in self._targets
             and visit.is_useful
-            and section_of(lease.url) == section_of(self._targets[site][0].url)
+            and _section(lease.url) == _section(self._targets[site][0].url)
         ):
             self._strangers[site] += 1
             if self._strangers[site] >= self._ask_at.get(site, _STRANGERS):
