@@ -9,6 +9,7 @@ import subprocess
 import sys
 import traceback
 from importlib.util import find_spec
+from pathlib import Path
 
 # None of these installs Twisted's reactor or starts a thread.
 _PRELOADED = [
@@ -30,6 +31,8 @@ _PRELOADED = [
     "trafilatura",
     *["pandas"] * bool(find_spec("pandas")),
 ]
+# The server starts in whatever folder a test is in, and another package may be called `tests` too.
+os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(_PRELOADED)
 
