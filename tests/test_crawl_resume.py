@@ -29,7 +29,10 @@ def learners_of(process):
     """Python starts other children too, such as `uname`."""
     threads = os.listdir(f"/proc/{process.pid}/task")
     pids = " ".join(read_proc(f"{process.pid}/task/{thread}/children") for thread in threads).split()
-    return [int(pid) for pid in pids if "learner_process" in read_proc(f"{pid}/cmdline")]
+    # Until a child has started its program, it shows the fork server's command, which names that module too.
+    return [
+        int(pid) for pid in pids if "-m\0sitecluster.learn.learner_process" in read_proc(f"{pid}/cmdline")
+    ]
 
 
 def is_alive(pid):

@@ -63,7 +63,11 @@ def test_links_lead_somewhere(page):
 def test_every_setting_option_and_stat_is_in_its_reference():
     assert set(re.findall(r"^\| `SITECLUSTER_(\w+)`", text_of("settings.md"), re.MULTILINE)) == set(DEFAULTS)
     options = {
-        name for c in commands.commands.values() for p in c.params for name in p.opts if name[:2] == "--"
+        name
+        for c in commands.commands.values()
+        for p in c.params
+        for name in (*p.opts, *p.secondary_opts)
+        if name[:2] == "--"
     }
     assert set(re.findall(r"--[a-z][a-z-]+", text_of("commands.md"))) == options | {"--help"}
     source = "".join(path.read_text() for path in ROOT.glob("sitecluster/**/*.py"))
