@@ -77,6 +77,22 @@ def test_a_table_of_the_same_labels_on_each_page_is_one_record():
     assert sorted(own["speed"] for own in found) == list(range(200, 212))
 
 
+def test_a_sold_out_page_that_offers_a_few_others_is_no_list():
+    def sold_out(number):
+        tiles = (
+            f"<li><a href='/p/{n}'>{name_of(n)}</a> <b>${n}.50</b></li>"
+            for n in range(number + 50, number + 53)
+        )
+        return page(
+            f"<h1>{name_of(number)}</h1><p>Sold out</p><ul>{''.join(tiles)}</ul><p>{prose(number, 50)}</p>"
+        )
+
+    found = sitecluster.extract((f"{SITE}/p/{n}", sold_out(n)) for n in range(5))
+    assert sorted((own["name"], own.get("price")) for own in found) == sorted(
+        (name_of(n), None) for n in range(5)
+    )
+
+
 def test_a_spanning_cell_belongs_to_each_of_its_rows():
     rows = "".join(
         "<tr>"

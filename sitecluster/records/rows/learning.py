@@ -33,6 +33,8 @@ _PAIRS_OF_AN_ENTITY = 3
 _INTRODUCTION = 600
 # Longer blocks are the sections of one text, unless they have a pager.
 _LONGEST_ROW = 450
+# Any page may show so many other products beside its own text.
+_CARDS_OF_A_BOX = 6
 _MOST_LOCATORS = 4
 _CALLED_REVIEW = re.compile(r"(?<!p)review|testimonial|bewertung|\bavis\b")
 _CALLED_POST = re.compile(r"comment|post|message|repl(?:y|ies)|answer")
@@ -239,7 +241,8 @@ class RowFinder:
             and group.standing == 1
             and blocks.size_before(group.members[0]) < max(_INTRODUCTION, group.size / 2)
         ):
-            return share > 2 * _SHARE_OF_CARDS or bool(blocks.marks_of(group.members[0]) & 1)
+            has_prices = bool(blocks.marks_of(group.members[0]) & 1)
+            return share > 2 * _SHARE_OF_CARDS or (has_prices and len(group.members) > _CARDS_OF_A_BOX)
         # Headings with paragraphs under them are the sections of one text.
         has_form = group.lead > 0.6 or (
             len(group.members) >= 5 and (group.cells > 1 or group.members[0].tag not in HEADINGS)
