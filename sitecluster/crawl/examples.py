@@ -1,6 +1,7 @@
 """Fetching the example URLs before anything else. The spider gets them only if it asks for them."""
 
 import logging
+from contextlib import suppress
 
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
@@ -8,8 +9,11 @@ from w3lib.url import safe_url_string
 
 from sitecluster.crawl.extension import CrawlExtension, start_ended
 from sitecluster.crawl.gate import download
+from sitecluster.pages.links import resolve
 from sitecluster.pages.login import is_login_page
+from sitecluster.pages.outline import read_outline
 from sitecluster.urls.acting import looks_like_login
+from sitecluster.urls.paging import is_view_of
 from sitecluster.urls.parsing import split_url
 
 logger = logging.getLogger("sitecluster")
@@ -78,7 +82,24 @@ class Examples:
         if is_as_sent and not label.has_password and self._tries == 1:
             self._ready[request.url] = response
             extension.store.share(f"example/{request.url}", response.text)
+        with suppress(Exception):
+            await self._add_original(response)
         return ""
+
+    async def _add_original(self, copy: HtmlResponse) -> None:
+        """A page to print or embed has a template of its own, and the user is after the page that it repeats."""
+        extension, outline = self._extension, read_outline(copy.selector.root, with_facts=False)
+        url = resolve(copy.url, outline.canonical)
+        if not is_view_of(split_url(copy.url), split_url(url)):
+            return
+        request = extension.transports.as_spiders(Request(url, meta={"allow_offsite": True}))
+        response = await download(extension.crawler, request)
+        # A careless canonical names a section or the home page, whose title is another.
+        if response.status == 200 and isinstance(response, HtmlResponse):
+            original = read_outline(response.selector.root, with_facts=False)
+            if original.title == outline.title or original.headline == outline.headline:
+                extension.crawl.add_example(url)
+                extension.read_unqueued(request, response, asked_for=url)
 
     def take_response(self, url: str) -> Response | None:
         """An example's response, which this worker or another fetched before the spider asked for it."""

@@ -187,6 +187,9 @@ class Crawl:
         """Take the patterns of a site's search results as targets, if the crawl is to find its own."""
         self._frontier.rescore(self._sites.open(site).add_targets(patterns))
 
+    def add_example(self, url: str) -> None:
+        self._placer.add_example(url)
+
     def _describe(self, offer: Offer, is_new: bool) -> Described:
         parent = self._flights.get(offer.parent) if offer.parent else None
         return self._placer.describe(offer, parent, is_new, self.logins.is_logged_in())

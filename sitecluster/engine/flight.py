@@ -25,7 +25,14 @@ from sitecluster.policy.judge import Outcome, Reading
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, LoginSign, Visit
 from sitecluster.urls.acting import looks_like_login
-from sitecluster.urls.paging import added_filters, is_next_page, paging_parameters, step_between
+from sitecluster.urls.paging import (
+    added_filters,
+    added_steps,
+    is_next_page,
+    is_view_of,
+    paging_parameters,
+    step_between,
+)
 from sitecluster.urls.parsing import Url, check_limits, key_of, split_url
 from sitecluster.urls.shape import Shape
 from sitecluster.urls.tokens import fold_numbers
@@ -262,7 +269,8 @@ class Flight:
         if not followed:
             self._visit.finding = Finding.COPY
             # A permalink leads back to its own page. The empty entries of an index lead elsewhere.
-            self._visit.repeats = key_of(to) == self._lease.link.parent_key
+            self._visit.is_view = is_view_of(self._url, target) and len(target.segments) > 1
+            self._visit.repeats = self._visit.is_view or key_of(to) == self._lease.link.parent_key
 
     @property
     def is_over_limit(self) -> bool:
@@ -328,7 +336,8 @@ class Flight:
     def _narrowed_at(self, url: Url, place: int) -> int:
         if url.segments == self._url.segments:
             return self._lease.link.narrowed_at
-        return place if _extends(url, self._url._replace(params=())) else 0
+        added = added_steps(self._url, url)
+        return place if added > 0 or (added and place == self._lease.link.narrowed_at) else 0
 
     @property
     def _has_own_values(self) -> bool:
@@ -344,7 +353,8 @@ class Flight:
         is_a_part = (
             own in (Origin.PAGING, Origin.BACK) and _extends(url, self._url) and not self._has_own_values
         )
-        return own if is_a_part else Origin.PLAIN
+        is_home = self._lease.link.start and not self._visit.example and self._policy.mode.seeks_targets
+        return own if is_a_part else Origin.HUB if is_home else Origin.PLAIN
 
     def filters_of(self, url: Url, place: int) -> int:
         """How many filters a link's page would have, beyond those of the plain list that it came from."""
@@ -355,10 +365,8 @@ class Flight:
         if step_between(here, url):
             return own
         # Filters in the path: the place whose link made this URL longer makes it longer again.
-        is_narrowed = (
-            place and place == self._lease.link.narrowed_at and _extends(url, here._replace(params=()))
-        )
-        return min(max(own, 1) + 1, MOST_FILTERS) if is_narrowed else 0
+        added = added_steps(here, url) if place and place == self._lease.link.narrowed_at else 0
+        return max(0, min(max(own, 1) + added, MOST_FILTERS)) if added else 0
 
     def place_of(self, url: str) -> tuple[int, str]:
         """A number for where a link stood, and its text."""

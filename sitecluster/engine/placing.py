@@ -49,6 +49,9 @@ class Placer:
         self._waiting: Recent[str, tuple[int, int, int]] = Recent(_REMEMBERED_REQUESTS)
         self._rescan: Iterator[bool] | None = None
 
+    def add_example(self, url: str) -> None:
+        self._examples.add(parts_of(url))
+
     def describe(self, offer: Offer, parent: Flight | None, is_new: bool, is_logged_in: bool) -> Described:
         url = parts_of(offer.url)
         policy, before = self._sites.open(url.site), offer.continues

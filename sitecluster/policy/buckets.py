@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sitecluster.hashing import stable_number
 from sitecluster.urls.parsing import Url
+from sitecluster.urls.secrets import without_tokens
 from sitecluster.urls.shape import Shape, parameter_names
 from sitecluster.urls.tokens import INT, SLUG, kind
 
@@ -27,6 +28,8 @@ class Origin(StrEnum):
     """By its URL, the model takes it for a target."""
     NAMESAKE = "namesake"
     """Both: it is a found target under another path, or another target of the same name."""
+    HUB = "hub"
+    """Where a site usually lists its targets: the start page links to it, or it is a found target's folder."""
     STALE = "stale"
     """Only in states of versions 1 and 2."""
 
@@ -45,7 +48,7 @@ class Bucket(NamedTuple):
 
     @classmethod
     def of(cls, site: str, url: Url, context: int, origin: Origin, filters: int) -> "Bucket":
-        names = parameter_names(url)
+        names = parameter_names(without_tokens(url))
         steps = tuple(
             INT if kind(step.partition(".")[0]) == INT else SLUG for step in url.segments[:_MAX_STEPS]
         )
@@ -66,6 +69,10 @@ class Bucket(NamedTuple):
         return len(self.part) if self.part[:1] == FILTER else 0
 
     @property
+    def is_a_step(self) -> bool:
+        return self.origin in (Origin.PAGING, Origin.BACK)
+
+    @property
     def family(self) -> tuple[object, ...]:
         """Equal for buckets that differ only in where their links stood."""
         return self.shape, self.names, self.origin, self.part
@@ -73,10 +80,3 @@ class Bucket(NamedTuple):
 
 FILTER = "+"
 MOST_FILTERS = 4
-
-
-def names_in(url: Url) -> set[str]:
-    """What may name an entity in a URL: the end of its path, and its parameters' values."""
-    end = url.segments[-2:] if url.segments and url.segments[-1].isdigit() else url.segments[-1:]
-    values = (f"{name}={value}" if value.isdigit() else value for name, value in url.params if len(value) > 2)
-    return {"/".join(end), *values} - {""}

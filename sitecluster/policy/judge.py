@@ -13,6 +13,7 @@ from sitecluster.policy.memory import Memory
 from sitecluster.policy.noise import Noise
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.recent import Recent
+from sitecluster.urls.paging import is_dated
 from sitecluster.urls.parsing import Url, key_of
 from sitecluster.urls.tokens import is_opaque, without_numbers
 
@@ -149,10 +150,14 @@ class PageJudge:
         of_url = url_tokens(url)
         shown = set(outline.shown)
         echoes: dict[int, set[str]] = {}
+        # A calendar's heading names its month in words, so that every room's or venue's would be new.
+        date = outline.headline if visit.parent == visit.template and is_dated(url) else ""
         for key, fact in unseen.items():
             path, place, value = fact
-            if path == _TITLE and reading.sources and (headline := outline.headline) != value:
-                # A copy's title may be its heading with a word such as "print", which is new only once.
+            if date and date in value:
+                continue
+            if path == _TITLE and (headline := outline.headline) != value:
+                # A title is the heading with words such as the site's name or "print", which are new only once.
                 value = value.replace(headline, "")
             # A calendar's months and days share their heading, and each count on by themselves.
             counter = hash((place, len(url.segments), len(url.params)))

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from sitecluster.hashing import text_number
 from sitecluster.model.templates import SiteModel
-from sitecluster.policy.buckets import Bucket, Origin, names_in
+from sitecluster.policy.buckets import Bucket, Origin
 from sitecluster.policy.identities import identities_of
 from sitecluster.policy.judge import Outcome, PageJudge
+from sitecluster.policy.landmarks import Landmarks
 from sitecluster.policy.lessons import Lessons
 from sitecluster.policy.listings import Listings
 from sitecluster.policy.login_walls import LoginWalls
@@ -21,6 +22,7 @@ from sitecluster.policy.targets import TELLING, Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import CHAIN_WIDTH, BucketState, Reward, YieldTable
 from sitecluster.recent import Recent
+from sitecluster.urls.paging import is_dated
 from sitecluster.urls.parsing import Url, key_of, split_url
 from sitecluster.urls.patterns import Pattern
 from sitecluster.urls.shape import Shape, parameter_names
@@ -28,7 +30,6 @@ from sitecluster.urls.tokens import INT, fold_numbers
 
 # Past this many, a site's buckets are no longer told apart by where their links stood.
 _MAX_BUCKETS = 2000
-_REMEMBERED_NAMES = 50_000
 # A text that one place has on so many pages is a label, unless the place has more texts than a bar of tabs.
 _MOST_LABELS = 20
 _RECURRING_LABEL = 3
@@ -71,7 +72,7 @@ class SitePolicy:
         self._yields = YieldTable(self._reward)
         self._is_thorough = is_thorough
         self._listings = Listings()
-        self._names: Recent[str, int] = Recent(_REMEMBERED_NAMES)
+        self._landmarks = Landmarks()
         self._texts: Recent[int, dict[int, set[int]]] = Recent(_MAX_BUCKETS)
         self._identities = memory.identities
         self._forms_of_targets: set[object] = set()
@@ -174,7 +175,8 @@ class SitePolicy:
 
     def bucket_for(self, spelled: str, url: Url, context: int, origin: Origin, filters: int = 0) -> int:
         """A link's bucket, which is made if there is none."""
-        bucket = Bucket.of(self.site, url, context, origin, filters)
+        # A calendar's columns are no kinds of link.
+        bucket = Bucket.of(self.site, url, 0 if is_dated(url) else context, origin, filters)
         if bucket not in self._ids and len(self._ids) >= _MAX_BUCKETS:
             bucket = bucket._replace(context=0)
         return self.refine(self.restore(bucket, spelled), spelled, url)
@@ -184,28 +186,24 @@ class SitePolicy:
             self._growth = self._growth._replace(unmatched=self._growth.unmatched + 1)
 
     def refine(self, bucket: int, spelled: str, url: Url) -> int:
-        """The bucket itself, or its part for URLs that repeat a target's name or that the model takes for a target."""
+        """The bucket itself, or its part for URLs that repeat a target's name, are its folder, or seem to be a target."""
         own = self._yields[bucket].bucket
-        if (
-            own.origin not in (Origin.PLAIN, Origin.LIKELY, Origin.TWIN, Origin.NAMESAKE)
-            or not self.mode.seeks_targets
-        ):
+        if own.is_a_step or own.origin is Origin.STALE or not self.mode.seeks_targets:
             return bucket
         is_likely = self.wanted.is_likely(url)
-        if own.origin in (Origin.TWIN, Origin.NAMESAKE) or self._repeats_a_name(url):
+        if self._landmarks.repeats_a_name(url):
             origin = Origin.NAMESAKE if is_likely else Origin.TWIN
+        elif is_likely:
+            origin = Origin.LIKELY
         else:
-            origin = Origin.LIKELY if is_likely else Origin.PLAIN
-        return self.restore(own._replace(origin=origin), spelled)
-
-    def _repeats_a_name(self, url: Url) -> bool:
-        """A word that several targets have, such as their script's, names none of them."""
-        return any(self._names.get(name) == 1 for name in names_in(url))
+            is_a_hub = own.origin is Origin.HUB or (self._landmarks.is_a_folder(url) and not own.filters)
+            origin = Origin.HUB if is_a_hub else Origin.PLAIN
+        return bucket if origin is own.origin else self.restore(own._replace(origin=origin), spelled)
 
     def may_hide_targets(self, bucket: int) -> bool:
         """Whether a new model may take some of a bucket's URLs for targets."""
         own = self._yields[bucket].bucket
-        return own.origin in (Origin.PLAIN, Origin.TWIN) and (own.shape, own.names) in self._forms_of_targets
+        return own.origin is not Origin.LIKELY and (own.shape, own.names) in self._forms_of_targets
 
     def restore(self, bucket: Bucket, example: str) -> int:
         """Take in a bucket, be it of an earlier run or another worker."""
@@ -250,7 +248,7 @@ class SitePolicy:
 
     def _read_as_a_list(self, outcome: Outcome, bucket: Bucket) -> None:
         visit = outcome.visit
-        is_pager = bucket.origin in (Origin.PAGING, Origin.BACK) and bucket.filters <= 1
+        is_pager = bucket.is_a_step and bucket.filters <= 1
         may_be_list = is_pager or self._is_thorough or bucket.filters or visit.goes_on or not visit.words
         if (
             may_be_list
@@ -278,10 +276,10 @@ class SitePolicy:
         reward = self.mode.reward(visit, state)
         if reward.found:
             self._listings.note_found(key_of(visit.url))
-            if self.mode.seeks_targets:
-                self._forms_of_targets.add((state.bucket.shape, state.bucket.names))
-                for name in names_in(split_url(visit.url)):
-                    self._names[name] = (self._names.get(name) or 0) + 1
+            self._forms_of_targets.add((state.bucket.shape, state.bucket.names))
+            # A target's later page must not make its first one a namesake.
+            if self.mode.seeks_targets and reward.value == 1:
+                self._landmarks.add(split_url(visit.url))
         return reward
 
     def _count(self, visit: Visit) -> Changes:
@@ -332,7 +330,7 @@ class SitePolicy:
         return self._regroup() if self.mode.seeks_targets and self.wanted.admit_failure(self.found) else set()
 
     def _regroup(self) -> set[int]:
-        self._names = Recent(_REMEMBERED_NAMES)
+        self._landmarks = Landmarks()
         self.mode.start_over(self._yields.settled())
         self._yields.rejudge(self.wanted.current_id)
         return set(self.buckets)

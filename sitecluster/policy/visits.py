@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import Any
 
+from sitecluster.urls.paging import is_dated
+from sitecluster.urls.parsing import split_url
+
 
 class Finding(StrEnum):
     """What a response added to the crawl. The names are stored."""
@@ -141,11 +144,9 @@ class Visit:
         is_entry = self.is_listed and not (
             self.words or self.new_links or (self.repeats and not self.is_page)
         )
-        return (
-            self.rows <= FEW_ROWS
-            and not self.login
-            and (is_entry or (self.goes_on and self.chained and self.words < _SIGNPOST_WORDS))
-        )
+        is_a_signpost = self.goes_on and self.words < _SIGNPOST_WORDS
+        is_a_step = is_a_signpost and (self.chained or is_dated(split_url(self.url)))
+        return self.rows <= FEW_ROWS and not self.login and (is_entry or is_a_step)
 
     @property
     def is_listed(self) -> bool:

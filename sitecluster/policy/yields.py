@@ -26,6 +26,8 @@ CHAIN_WIDTH = 4
 _MISSES_PER_FIND, _LONGEST_RUN = 15, 80
 # A page gets this share of the credit of the page that it led to.
 _CREDIT_PER_STEP = 0.5
+# A pager that is read on will be fetched in any case. If it goes early, other lists find less and rest sooner.
+_LIST_VALUE = 0.5
 # The latest visits are judged anew under each model. Older ones keep the judgement that they last had.
 _REJUDGED_VISITS = 2500
 # A page that lists known pages of its kind undoes this many that listed only new ones.
@@ -73,6 +75,15 @@ class Tally:
     last_url: str = ""
     templates: Counter[str] = field(default_factory=Counter)
 
+    @property
+    def tries(self) -> int:
+        """A menu's links stand in one place, and each kind of page behind them says nothing of the next."""
+        return self.fetched - max(len(self.templates) - 1, 0)
+
+    @property
+    def worth(self) -> float:
+        return self.gain + _LIST_VALUE * self.lists
+
     def count(self, visit: Visit, reward: Reward, is_own_child: bool) -> None:
         self.fetched += 1
         self.found += reward.found
@@ -83,7 +94,6 @@ class Tally:
         )
         breeds = visit.breeds and is_own_child and not visit.items
         self.bred = self.bred + 1 if breeds else max(0, self.bred - _BREED_SETBACK)
-        # A menu's links stand in one place, and each leads to another kind of page.
         is_another_kind = self.templates and visit.template and visit.template not in self.templates
         if visit.template:
             self.templates[visit.template] += 1

@@ -3,7 +3,7 @@
 import re
 
 from sitecluster.urls.parsing import Url
-from sitecluster.urls.secrets import is_token
+from sitecluster.urls.secrets import is_token, without_tokens
 from sitecluster.urls.tokens import INT, fold_numbers, is_opaque, kind, words
 
 _PAGE_WORDS = frozenset(("page", "seite", "pagina", "página", "strona", "sayfa", "sida"))
@@ -12,7 +12,9 @@ PAGE_NAMES = _PAGE_WORDS | {
     "skip", "from", "st", "cursor", "after", "before",
 }  # fmt: skip
 """The usual names of a parameter that says which part of a list to show."""
-_DAY = re.compile(r"(?<!\d)(?:19|20)\d\d(?:([-/])[01]?\d\1[0-3]?\d|[01]\d[0-3]\d)/?$")
+_YEAR, _MONTH = re.compile(r"(?:19|20)\d\d"), re.compile(r"0?[1-9]|1[0-2]")
+_DATE = re.compile(rf"(?<![^/=]){_YEAR.pattern}(?:([-/])(?:{_MONTH.pattern})(?:\1[0-3]?\d)?|[01]\d[0-3]\d)$")
+_JOINT = re.compile(r"[+,]")
 _NUMBER = re.compile(r"[0-9]+")
 
 
@@ -36,9 +38,7 @@ def is_next_page(parent: Url, url: Url) -> bool:
 
 def step_between(parent: Url, url: Url) -> int:
     """1 if a URL is its parent's with a higher number or another cursor, -1 with a lower number, and else 0."""
-    ours, theirs = (
-        f"{own.path}?{sorted(p for p in own.params if not is_token(*p))}" for own in (parent, url)
-    )
+    ours, theirs = (f"{own.path}?{sorted(without_tokens(own).params)}" for own in (parent, url))
     if ours != theirs and fold_numbers(ours) == fold_numbers(theirs):
         before, after = ([int(number[:18]) for number in _NUMBER.findall(own)] for own in (ours, theirs))
         return 1 if after > before else -1
@@ -50,9 +50,12 @@ def step_between(parent: Url, url: Url) -> int:
     return int(is_next_page(parent, url) and not is_a_filter)
 
 
-def is_dated(url: str) -> bool:
-    """Whether a URL names a day, and no more than that."""
-    return _DAY.search(url[-40:]) is not None
+def is_dated(url: Url) -> bool:
+    """Whether a URL names a month or a day, and no more than that."""
+    values = [value for name, value in url.params if name.lower() not in PAGE_NAMES]
+    if any(map(_YEAR.fullmatch, values)) and any(map(_MONTH.fullmatch, values)):
+        return True
+    return any(_DATE.search(own[-40:]) for own in (url.path, *values))
 
 
 def paging_parameters(parent: Url, url: Url) -> list[str]:
@@ -75,6 +78,19 @@ def added_filters(parent: Url, url: Url) -> int:
         for own in (parent, url)
     )
     return len(after) - len(before)
+
+
+def added_steps(parent: Url, url: Url) -> int:
+    """How many words a path adds to its page's, or takes away, as filters do in `/shoes/red+wide`. Else 0."""
+    ours, theirs = (set(_JOINT.split(",".join(without_paging(own.segments)))) for own in (parent, url))
+    is_related = parent.segments[:1] == url.segments[:1] and (ours < theirs or theirs < ours)
+    return (len(theirs) - len(ours)) * is_related
+
+
+def is_view_of(url: Url, page: Url) -> bool:
+    """Whether a URL is a page's own with more segments or parameters. Every URL would be the home page's."""
+    ours, theirs = ({*own.segments, *own.params} for own in (url, page))
+    return url.site == page.site and bool(theirs) and theirs < ours
 
 
 def without_paging(segments: tuple[str, ...]) -> tuple[str, ...]:

@@ -57,6 +57,12 @@ def is_token(name: str, value: str) -> bool:
     return is_random(value) and (_SECRET.fullmatch(name) or _DOUBTFUL.fullmatch(name)) is not None
 
 
+def without_tokens(url: Url) -> Url:
+    if not url.params:
+        return url
+    return url._replace(params=tuple(pair for pair in url.params if not is_token(*pair)))
+
+
 def tokens_in_page(html: str) -> set[str]:
     """The secrets that a page keeps in its hidden fields, its metadata and its scripts."""
     found = set()

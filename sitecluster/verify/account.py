@@ -102,7 +102,7 @@ class SiteAccount:
 
     def _cut_off_after(self, lane: Lane) -> str | None:
         state = self._policy.state(lane.bucket)
-        is_a_list = state.bucket.origin in (Origin.PAGING, Origin.BACK) and not state.bucket.filters
+        is_a_list = state.bucket.is_a_step and not state.bucket.filters
         return (state.own.last_url or None) if is_a_list else None
 
     @cached_property

@@ -18,7 +18,7 @@ from sitecluster.policy.yields import Reward
 from sitecluster.recent import Recent
 from sitecluster.store.base import Store
 from sitecluster.urls.parsing import Url, split_url
-from sitecluster.urls.secrets import is_token
+from sitecluster.urls.secrets import without_tokens
 from sitecluster.urls.tokens import is_opaque, without_numbers
 from sitecluster.verify.compare import Likeness, Sighting, compare
 from sitecluster.verify.outages import OutageCheck
@@ -45,7 +45,7 @@ def _as_recheck(lease: Lease) -> Visit:
 
 def _section(url: Url) -> object:
     """An example has no session id, though all links may."""
-    return section_of(url._replace(params=tuple(pair for pair in url.params if not is_token(*pair))))
+    return section_of(without_tokens(url))
 
 
 class Checker:

@@ -18,7 +18,6 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecluster.frontier.links import Lease, Link
-from sitecluster.policy.buckets import Origin
 from sitecluster.recent import Recent
 from sitecluster.store.base import Entry, Store
 from sitecluster.urls.parsing import split_url
@@ -222,7 +221,7 @@ class OutageCheck:
         state = policy.state(suspect.lease.bucket)
         if link.start or link.example or policy.pays_often(state.id):
             return 2
-        is_a_step = state.bucket.origin in (Origin.PAGING, Origin.BACK) and not policy.grounds(state.id)
+        is_a_step = state.bucket.is_a_step and not policy.grounds(state.id)
         return int(is_a_step or state.family.finds > 0 or len(link.trail) <= 2)
 
     def _is_odd(self, suspect: Suspect) -> bool:

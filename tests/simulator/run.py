@@ -83,8 +83,9 @@ class Simulation:
             ):
                 flying.append((lease, self._ask(lease)))
             if flying:
-                # Answers come back roughly in order.
-                self._answer(*flying.pop(min(chance.randrange(len(flying)), chance.randrange(len(flying)))))
+                # Answers come back roughly in order, and an example's before all others.
+                place = min(chance.randrange(len(flying)), chance.randrange(len(flying)))
+                self._answer(*flying.pop(0 if flying[0][0].link.example else place))
             elif len(self.requests) >= self.limit or not (
                 crawl.has_work or self._order or self._reconsider()
             ):

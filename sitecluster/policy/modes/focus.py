@@ -3,15 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from sitecluster.policy.buckets import Origin
+from sitecluster.policy.buckets import Bucket, Origin
 from sitecluster.policy.modes.base import Load, Pace, Verdict
 from sitecluster.policy.modes.guard import Guard
 from sitecluster.policy.visits import Visit
 from sitecluster.policy.yields import BucketState, Reward, Tally
 from sitecluster.urls.parsing import split_url
 
-# For the order, a page that may be a target in another frame, or repeats most of one, counts for this much.
-_KIN_VALUE = 0.05
+# A page that may be a target in another frame is fetched, but counts for so little that any guess goes before it.
+_KIN_VALUE = 0.002
+# A target at a URL with more parameters than the examples' may be a later page or a view, and counts for this much.
+_OTHER_FORM_VALUE = 0.3
 # So many pages of each large family are seen before `auto` chooses.
 _SEEN_BEFORE_CHOOSING = 5
 # A place that has given so many targets is a list of them, as long as it has given few other kinds of page.
@@ -38,6 +40,8 @@ class Focus(Guard):
     def __init__(self, per_template: int) -> None:
         super().__init__(per_template)
         self._examples: dict[str, Visit] = {}
+        # The parameters of the examples, by the length of their paths.
+        self._forms: dict[int, set[str]] = defaultdict(set)
         self._targets_at: Counter[int] = Counter()
         self._others_at: dict[int, set[str | None]] = defaultdict(set)
         self._elsewhere: set[str | None] = set()
@@ -56,12 +60,14 @@ class Focus(Guard):
         ):
             # An example that we fetched, and the spider after us, is one target.
             is_repeat = visit.example and self._examples.setdefault(visit.url, visit) is not visit
+            if visit.example:
+                self._forms[len(state.bucket.shape.steps)].update(state.bucket.names)
             self._targets_at[state.bucket.context] += 1
             if visit.repeats or (visit.twinned and not visit.is_page):
-                return Reward(False, is_copy=True)
-            return Reward(
-                True, _KIN_VALUE if visit.twinned and "?" in visit.url else 1.0, found=not is_repeat
-            )
+                # Permalinks may have shown most targets first, and the examples' like still show the rest.
+                return Reward(False, is_miss=not self._is_like_an_example(state.bucket), is_copy=True)
+            value = _OTHER_FORM_VALUE if self._adds_parameters(state.bucket) else 1.0
+            return Reward(True, value, found=not is_repeat)
         if (
             visit.is_page
             and visit.is_useful
@@ -73,6 +79,20 @@ class Focus(Guard):
             split_url(visit.url)
         )
         return Reward(False, is_miss=not is_misplaced)
+
+    def _adds_parameters(self, bucket: Bucket) -> bool:
+        return bool(self._forms) and not any(names.issuperset(bucket.names) for names in self._forms.values())
+
+    def _is_like_an_example(self, bucket: Bucket) -> bool:
+        names = self._forms.get(len(bucket.shape.steps))
+        return bucket.origin is Origin.LIKELY and names is not None and names.issuperset(bucket.names)
+
+    def _first_hope(self, bucket: Bucket) -> float:
+        """What an untried family is expected to gain. Parameters and a found target's name mostly mark views."""
+        if bucket.origin is Origin.HUB or self._is_like_an_example(bucket):
+            return 1.0
+        marks = 0 if bucket.is_a_step else len(bucket.names)
+        return _HOPE / (1 + marks + (bucket.origin in (Origin.TWIN, Origin.NAMESAKE))) ** 2
 
     def _stands_among_targets(self, visit: Visit, state: BucketState) -> bool:
         """The other entries of a list of targets are taken for targets, until their like is met in other places."""
@@ -97,19 +117,13 @@ class Focus(Guard):
         queued, flying, _ = load
         if self._wanted.is_undecided and min(queued, _SEEN_BEFORE_CHOOSING) > state.family.fetched + flying:
             return self._verdict_with(state, 2.0)
-        own = state.own
-        gain, tries = own.gain, own.fetched + _IN_FLIGHT * state.flying
+        own, family, bucket = state.own, state.family, state.bucket
+        gain, tries = own.worth, own.tries + _IN_FLIGHT * state.flying
         if state.lesson:
             weight = min(state.lesson[1], _LESSON_WEIGHT)
             gain, tries = gain + weight * state.lesson[0] / state.lesson[1], tries + weight
-        is_a_step = state.bucket.origin in (Origin.PAGING, Origin.BACK)
-        # Parameters and a known target's name mark views of pages more often than new ones.
-        marks = (not is_a_step) * len(state.bucket.names) + (
-            state.bucket.origin in (Origin.TWIN, Origin.NAMESAKE)
-        )
-        prior = _HOPE / (1 + marks) ** 2
-        hope = (state.family.gain + prior) / (state.family.fetched + _IN_FLIGHT * flying + 1)
-        filters = 0 if own.found else state.bucket.filters
+        hope = (family.gain + self._first_hope(bucket)) / (family.tries + _IN_FLIGHT * flying + 1)
+        filters = 0 if own.found else bucket.filters
         setback = _PER_FURTHER_FILTER ** (filters - 1) * _FIRST_FILTER if filters else 1
         verdict = self._verdict_with(state, (gain + hope) / (tries + 1) * setback)
         # What is in flight may link to more targets, which would make a guess needless.
@@ -120,4 +134,4 @@ class Focus(Guard):
 
 def _is_promising(state: BucketState) -> bool:
     tally = state.own if state.own.fetched else state.family
-    return tally.gain > _HOPE * tally.fetched or (state.bucket.origin is Origin.LIKELY and not tally.run)
+    return tally.worth > _HOPE * tally.fetched or (state.bucket.origin is Origin.LIKELY and not tally.run)

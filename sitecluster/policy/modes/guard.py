@@ -6,6 +6,7 @@ from sitecluster.policy.modes.base import Grounds, Load, Mode, Pace, Verdict
 from sitecluster.policy.visits import FEW_ROWS, Finding, Visit
 from sitecluster.policy.yields import BucketState, Reward
 from sitecluster.urls.paging import is_dated
+from sitecluster.urls.parsing import split_url
 
 # Pages with new content may be made up without end. A chain or maze of them is cut after this many steps without
 # an item. A chain is cut far later if the spider's items do not tell what it is after.
@@ -35,7 +36,7 @@ class Guard(Mode):
     _lacking = "showed nothing new"
 
     def reward(self, visit: Visit, state: BucketState) -> Reward:
-        if not (visit.has_values or visit.new_items) and visit.is_page and is_dated(visit.url):
+        if not (visit.has_values or visit.new_items) and visit.is_page and is_dated(split_url(visit.url)):
             # A calendar has a page for every day, be it empty or a list of known things.
             return Reward(False)
         if visit.is_useful and not _only_counts_anew(visit, state) and not _shows_its_parent(visit):
