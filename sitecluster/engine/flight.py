@@ -49,6 +49,8 @@ _MAX_LINKS_LOOKED_AT = 200
 _LONGEST_LABEL = 60
 # A page with fewer new links is no list whose count is worth reading.
 _FEWEST_ROWS = 5
+# After so many pages in a row without a count, the others of their bucket are not searched for one.
+_LISTS_WITHOUT_A_COUNT = 5
 _UNTELLING = re.compile(r"[\d\s]")
 
 
@@ -406,11 +408,17 @@ class Flight:
         visit.heading = text_number(self._outline.headline)
         pagers = tuple({name: None for to in alike for name in paging_parameters(url, to)})
         if len(self._new_links) >= _FEWEST_ROWS and not self._policy.wanted.is_target(visit):
-            visit.count, visit.first_row = stated_count(self._outline, visit.url)
+            self._read_count(self._outline)
         heading, links = self._outline.heading, partial(_keys_of_links, self._outline, visit.url)
         return Outcome(
             visit, url, self._reading, canonical, tuple(self._new_links), is_view, heading, links, pagers
         )
+
+    def _read_count(self, outline: Outline) -> None:
+        visit, state = self._visit, self._policy.state(self._lease.bucket)
+        if state.uncounted < _LISTS_WITHOUT_A_COUNT or state.bucket.origin is Origin.HUB:
+            visit.count, visit.first_row, visit.page_size = stated_count(outline, visit.url)
+            state.uncounted = 0 if visit.count and not visit.page_size else state.uncounted + 1
 
     def sighting(self) -> Sighting:
         outline, reading = self._outline, self._reading

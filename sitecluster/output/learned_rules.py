@@ -40,10 +40,10 @@ def learned_skips(snapshot: Snapshot) -> list[tuple[str, str, bool]]:
 
 
 def learned_rules(snapshot: Snapshot) -> str:
-    parameters = [
-        ((policy.site if len(snapshot.sites) > 1 else "") + scope, what[1:])
+    parameters = {
+        ((policy.site if len(snapshot.sites) > 1 else "") + scope.partition("?")[0], what[1:])
         for policy in snapshot.sites
         for scope, what in policy.keys.ignored
         if what[1:] in policy.keys.ignored_everywhere
-    ]
-    return format_rules(learned_skips(snapshot), parameters)
+    }
+    return format_rules(learned_skips(snapshot), sorted(parameters))

@@ -13,7 +13,7 @@ from sitecluster.urls.shape import MAX_STEPS, Shape
 from sitecluster.urls.tokens import SLUG, is_opaque
 
 Part = tuple[str, str]
-"""The shape of the paths where it applies, and `?name`, a segment's position, or `:N` for the first N segments."""
+"""The shape of the URLs where it applies, and `?name`, a segment's position, or `:N` for the first N segments."""
 
 # A part must make no difference to this many different pages. A block or "gone" page is only ever one.
 _PAGES_TO_AGREE = 3
@@ -31,11 +31,12 @@ class _Sketch(NamedTuple):
     identity: int | None
 
 
-def _part(url: Url, what: str) -> Part:
+def _part(url: Url, what: str, beside: str = "") -> Part:
+    """One script may serve many kinds of page, which the parameters `beside` this one tell apart."""
     steps = list(Shape.rough(url, with_forms=True).steps)
     if what.isdecimal():
         steps[int(what)] = SLUG
-    return "/" + "/".join(steps), what
+    return "/" + "/".join(steps) + "?" * bool(beside) + beside, what
 
 
 def _is_carried(what: str, url: Url, link: Url) -> bool:
@@ -103,6 +104,7 @@ class PageKeys:
         self._proven: set[Part] = set()
         self._ignored: frozenset[Part] = frozenset()
         self._pagers: set[str] = set()
+        self._ignored_beside: list[tuple[str, str]] = []
         self._generation = 0
 
     @property
@@ -138,9 +140,14 @@ class PageKeys:
         ]
         if not self._ignored:
             return ruled
-        fitting = {what for _, what in self._ignored if not what.isdecimal() or int(what) < len(url.segments)}
+        names = {"", *url.names}
         own = (
-            _part(url, what) for what in sorted(fitting) if not what.startswith("?") or what[1:] in url.names
+            _part(url, what, beside)
+            for what, beside in self._ignored_beside
+            if (
+                what[1:] in names if what[0] == "?" else not what.isdecimal() or int(what) < len(url.segments)
+            )
+            and names.issuperset(beside.split("&"))
         )
         return ruled + [part for part in own if part in self._ignored]
 
@@ -170,7 +177,10 @@ class PageKeys:
         self._claims.pop(self._key(url, self._dropped(url)))
 
     def _candidates(self, url: Url, canonical: Url | None) -> Iterator[Part]:
-        yield from (_part(url, "?" + name) for name in url.names[:MAX_STEPS])
+        kept = canonical.names if canonical and set(canonical.params) < set(url.params) else ()
+        yield from (
+            _part(url, "?" + name, "&".join(kept) * (name not in kept)) for name in url.names[:MAX_STEPS]
+        )
         for at, segment in enumerate(url.segments[:MAX_STEPS]):
             if is_opaque(segment) or 0 < at < len(url.segments) - 1:
                 yield _part(url, str(at))
@@ -238,6 +248,7 @@ class PageKeys:
         if ignored == self._ignored:
             return False
         self._ignored = ignored
+        self._ignored_beside = sorted({(what, scope.partition("?")[2]) for scope, what in ignored})
         for url in fetched:
             self.claim(url)
         return True

@@ -100,6 +100,8 @@ class Visit:
     """How many entries it says that its list has."""
     first_row: str = ""
     """The URL of one of those entries."""
+    page_size: int = 0
+    """How many of them it shows, if its wording leaves open whether the number counts them."""
     heading: int = 0
     """A number for its headline."""
     has_values: bool = False

@@ -131,6 +131,8 @@ class BucketState:
     """An earlier run's gain here, and its fetches."""
     queued: int = 0
     flying: int = 0
+    uncounted: int = 0
+    """Its lists in a row that did not say how many entries they have."""
 
     @property
     def patience(self) -> float:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
 from itertools import islice
@@ -29,6 +29,11 @@ _LOGIN = "Give a login with --cookie, --cookies or --header, or log in from your
 
 def _pages(visits: Sequence[Visit]) -> str:
     return f"{len(visits):,} page{'s' * (len(visits) > 1)}, such as {visits[0].url},"
+
+
+def _ends_on_a_full_page(listing: Visit, found: int) -> bool:
+    """A capped list does, and one that ends by itself seldom."""
+    return found > listing.page_size and found % listing.page_size == 0
 
 
 class SiteAccount:
@@ -67,8 +72,9 @@ class SiteAccount:
             self._not_followed(),
             [*self._why_it_ended_early(), *self._what_is_lacking(forbidden)],
         )
-        if mode.seeks_targets and self._snapshot.conclusion.is_finished:
+        if mode.checks and self._snapshot.conclusion.is_finished:
             self._check_against_the_sites_count(coverage)
+        if mode.seeks_targets and self._snapshot.conclusion.is_finished:
             is_shown = self._policy.site not in self._snapshot.conclusion.short_of_recall
             coverage.recall_shown = self._snapshot.config.recall if is_shown else None
         return coverage
@@ -121,22 +127,26 @@ class SiteAccount:
         return [visit for visit in failed if not 0 < visit.status < 429 or self._is_wanted(visit)]
 
     @cached_property
-    def _wanted_places(self) -> tuple[set[int], set[Shape]]:
+    def _wanted_places(self) -> tuple[set[int], dict[Shape, Counter[str]]]:
+        """The buckets that mostly gave wanted pages, and the paths of those pages by their forms."""
         found = Counter(visit.bucket for visit in self._targets if visit.trail)
         pages = Counter(visit.bucket for visit in self._visits if visit.is_page and not visit.status)
-        shapes = {Shape.rough(split_url(visit.url), with_forms=True) for visit in self._targets}
-        buckets = {bucket for bucket, count in found.items() if 2 * count > pages[bucket]}
-        return buckets, shapes
+        paths: dict[Shape, Counter[str]] = defaultdict(Counter)
+        for url in (split_url(visit.url) for visit in self._targets):
+            paths[Shape.rough(url, with_forms=True)][url.path] += 1
+        return {bucket for bucket, count in found.items() if 2 * count > pages[bucket]}, dict(paths)
 
     def _is_wanted(self, visit: Visit) -> bool:
         """Whether a URL that gave no page has the form of the wanted ones. At the top of a site, that is not enough."""
-        buckets, shapes = self._wanted_places
+        buckets, by_form = self._wanted_places
         url = split_url(visit.url)
-        is_named = visit.example or self._policy.wanted.matches(visit.url, url)
-        has_their_form = Shape.rough(url, with_forms=True) in shapes
-        return is_named or (
-            has_their_form and (len(url.segments) > 1 or bool(url.params) or visit.bucket in buckets)
-        )
+        if visit.example or self._policy.wanted.matches(visit.url, url):
+            return True
+        paths = by_form.get(Shape.rough(url, with_forms=True))
+        # Where a few paths serve all the pages, they name scripts, and another path is another script.
+        if not paths or (url.path not in paths and 2 * len(paths) < paths.total()):
+            return False
+        return len(url.segments) > 1 or bool(url.params) or visit.bucket in buckets
 
     def _is_a_loss(self, visit: Visit) -> bool:
         """Whether a page that failed was wanted, or would probably have led to wanted ones."""
@@ -193,17 +203,27 @@ class SiteAccount:
         """The largest count of a list of targets. A smaller one is of a part of the site, and says nothing."""
         keys = {key_of(visit.url) for visit in self._targets}
         lists = [visit for visit in self._visits if visit.count and key_of(visit.first_row) in keys]
+        found, pages = coverage.found, sum(not visit.is_copy for visit in self._targets)
+        if not self._policy.mode.seeks_targets:
+            # The crawl has only guessed which pages are entities, so any page like a list's rows may be one.
+            forms = {Shape.rough(split_url(visit.first_row)) for visit in lists}
+            found = len(
+                {v.url for v in self._visits if v.is_useful and Shape.rough(split_url(v.url)) in forms}
+            )
+            pages = max(pages, found)
+        lists = [visit for visit in lists if not visit.page_size or _ends_on_a_full_page(visit, found)]
         largest = max(lists, key=lambda visit: visit.count, default=None)
-        if largest is None or largest.count < coverage.found:
+        if largest is None or largest.count < found:
             return
-        coverage.site_count, gap = largest.count, largest.count - coverage.found
+        is_exact = self._policy.mode.seeks_targets and not largest.page_size
+        coverage.site_count = largest.count if is_exact else None
         # A list may count entries that are gone, and those that the user's rules skip.
         gone = sum(visit.finding is Finding.DEAD and self._is_wanted(visit) for visit in self._unanswered)
-        pages = sum(not visit.is_copy for visit in self._targets)
         if largest.count > pages + gone + coverage.skipped_by_rule:
-            coverage.bound = gap if self._counts_everything(largest, lists) else None
+            is_the_gap = is_exact and self._counts_everything(largest, lists)
+            coverage.bound = largest.count - found if is_the_gap else None
             coverage.doubts.append(
-                f"The list at {largest.url} says that it has {largest.count:,} entries, and {coverage.found:,} were "
+                f"The list at {largest.url} says that it has {largest.count:,} entries, and {found:,} were "
                 "found. Try --search or --recall 0.99, or --browser if scripts load the list."
             )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 from sitecluster.pages.html import Element, base_of
 from sitecluster.pages.links import resolve
@@ -9,18 +10,29 @@ from sitecluster.pages.outline import Outline
 from sitecluster.search.results.counts import count_in, names_entries, sentences_with_numbers
 
 _HAS_DIGIT = re.compile(r"[0-9]")
+# "264 annonces" may count a list's entries in any language, or something else.
+_SO_MANY = re.compile(r"(\d{1,3}(?:[,. \u00a0\u202f]\d{3})*|\d+)(?: [^\W\d]{3,}){1,2}")
+# "2025 results" is far more often a year than a count.
+_YEAR = re.compile(r"(?<![\d.,])(?:199|20[0-4])\d(?= [^\W\d])")
 # A count is a short sentence. This spares most pages the search for it.
 _LONGEST_SENTENCE = 120
 
 
-def stated_count(outline: Outline, url: str) -> tuple[int, str]:
-    """The number of entries that a page gives for its longest list, and the URL of one of them; or 0."""
+class Stated(NamedTuple):
+    entries: int = 0
+    first_row: str = ""
+    page_size: int = 0
+    """As in `Visit`."""
+
+
+def stated_count(outline: Outline, url: str) -> Stated:
+    """The number of entries that a page gives for its longest list, and the URL of one of them."""
     texts = [value for _, _, value in outline.shown if len(value) <= _LONGEST_SENTENCE]
     around = [
         " ".join(texts[max(at - 2, 0) : at + 3]) for at, text in enumerate(texts) if _HAS_DIGIT.search(text)
     ]
-    if not any(count_in([text]) for text in around[:200]):
-        return 0, ""
+    if not (any(map(_SO_MANY.fullmatch, texts)) or any(count_in([text]) for text in around[:200])):
+        return Stated()
     places: dict[int, dict[str, Element]] = defaultdict(dict)
     for anchor in outline.root.iter("a"):
         if anchor.get("href") and not any(
@@ -28,18 +40,29 @@ def stated_count(outline: Outline, url: str) -> tuple[int, str]:
         ):
             places[outline.context_of(anchor)].setdefault(anchor.get("href", ""), anchor)
     rows = max(places.values(), key=len, default={})
-    if not (count := count_beside(outline.root, _entries_of(list(rows.values())), len(rows))):
-        return 0, ""
-    return count, resolve(base_of(outline.root, url), list(rows)[len(rows) // 2].partition("#")[0].strip())
+    sentences = _sentences_beside(outline.root, _entries_of(list(rows.values())))
+    count, page_size = _count_among(sentences, len(rows)), 0
+    if not count and len(guesses := {own[1] for own in map(_SO_MANY.fullmatch, sentences) if own}) == 1:
+        count, page_size = int(re.sub(r"\D", "", guesses.pop())), len(rows)
+    if not 1 < len(rows) <= count:
+        return Stated()
+    row = list(rows)[len(rows) // 2].partition("#")[0].strip()
+    return Stated(count, resolve(base_of(outline.root, url), row), page_size)
 
 
 def count_beside(root: Element, entries: set[Element], on_page: int) -> int:
     """The number that a page gives for a list of which it shows some entries, or 0."""
-    # "Week 41 of 2024" counts nothing. A count names the entries, or says how many of them the page shows.
+    return _count_among(_sentences_beside(root, entries), on_page)
+
+
+def _sentences_beside(root: Element, entries: set[Element]) -> list[str]:
+    return [_YEAR.sub("", sentence) for sentence in sentences_with_numbers(root, entries)]
+
+
+def _count_among(sentences: list[str], on_page: int) -> int:
+    # "Week 41 of 52" counts nothing. A count names the entries, or says how many of them the page shows.
     shown = re.compile(rf"(?<!\d){on_page}(?!\d)")
-    count = count_in(
-        [own for own in sentences_with_numbers(root, entries) if names_entries(own) or shown.search(own)]
-    )
+    count = count_in([own for own in sentences if names_entries(own) or shown.search(own)])
     return count.number if count and count.is_exact and 1 < on_page <= count.number else 0
 
 

@@ -43,7 +43,9 @@ class Guard(Mode):
             # An echo earns its list nothing, or a calendar's days would keep its months alive.
             return Reward(True, 1.0, found=True, credits=visit.finding is not Finding.DISTINCT)
         # The links of pages with something new are finite. They are all followed, but for views of those pages.
-        is_elsewhere = not visit.is_view and (visit.is_listed or (visit.twinned and not visit.is_stock))
+        is_elsewhere = not (visit.is_view or visit.login) and (
+            visit.is_listed or (visit.twinned and not visit.is_stock)
+        )
         return Reward(
             False, is_miss=visit.dry > 0 or not is_elsewhere, is_copy=visit.twinned and visit.repeats
         )
