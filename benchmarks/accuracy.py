@@ -17,6 +17,7 @@ from sitecluster.learn.options import Options
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.page import Page
 from sitecluster.pages.terms import StructureReader
+from sitecluster.pages.walk import walk
 from sitecluster.urls.columns import strings
 
 Scores = dict[str, tuple[float, float] | None]
@@ -46,12 +47,12 @@ def read(pages: list[tuple[str, str]], options: Options | None = None) -> Corpus
 
 
 def read_disguised(pages: list[tuple[str, str]], disguise: str) -> Corpus:
-    reader = StructureReader()
+    reader = StructureReader.shared()
     corpus = Corpus(urls=strings([url for url, _ in pages]))
     for url, html in pages:
         root = parse_html(html)
         DISGUISES[disguise](root, url)
-        corpus.pages[url] = reader.terms(reader.places(root))
+        corpus.pages[url] = walk(root, with_facts=False).terms
         corpus.names.update(reader.names_of([corpus.pages[url]]))
     return corpus
 

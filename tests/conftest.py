@@ -17,7 +17,7 @@ from hypothesis import settings
 
 from sitecluster import Model
 from sitecluster.demo.server import Server
-from tests.forking import Forked
+from tests.forking import Forked, calm_collector
 
 ROOT = Path(__file__).parent.parent
 # Scrapy's cookie handling would otherwise download the public suffix list.
@@ -234,11 +234,12 @@ def shared(tmp_path):
 
 _SLOW_FIXTURES = {"serve", "start", "cli", "scrapy", "shared", "chromium"}
 # These crawl in the simulator.
-_SLOW_FILES = {"test_completeness", "test_refresh", "test_bad_days"}
+_SLOW_FILES = {"test_completeness", "test_steering", "test_refresh", "test_bad_days"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    calm_collector()
     for item in items:
         if _SLOW_FIXTURES.isdisjoint(item.fixturenames) and item.path.stem not in _SLOW_FILES:
             item.add_marker("quick")

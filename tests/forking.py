@@ -11,33 +11,50 @@ import traceback
 from importlib.util import find_spec
 from pathlib import Path
 
+from sitecluster.urls.acting import command_in
+
 # None of these installs Twisted's reactor or starts a thread.
 _PRELOADED = [
+    "aiohttp",
     "dateparser.date",
     "jinja2",
     "pyarrow.compute",
     "pyarrow.parquet",
+    "rich.progress",
     "scrapy.core.downloader.handlers.http11",
     "scrapy.core.engine",
+    "scrapy.downloadermiddlewares.cookies",
+    "scrapy.downloadermiddlewares.robotstxt",
     "scrapy.extensions.feedexport",
+    "sitecluster.api.crawling",
     "sitecluster.api.extracting",
     "sitecluster.api.running",
     "sitecluster.cli",
     "sitecluster.crawl.spider",
     "sitecluster.learn.learner_process",
     "sitecluster.output.records.concluding",
+    "sitecluster.output.report.html",
     "tests.forking",
     "tests.spiders",
     "trafilatura",
     *["pandas"] * bool(find_spec("pandas")),
 ]
+# Its word lists are compiled on first use, which the server so does once for all.
+command_in("log out")
 # The server starts in whatever folder a test is in, and another package may be called `tests` too.
 os.environ["PYTHONPATH"] = str(Path(__file__).parent.parent)
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(_PRELOADED)
 
 
+def calm_collector():
+    """Looking for garbage among the imported objects takes time, and in a fork it copies all of their memory."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def _run(module, arguments, cwd, environment, outputs):
+    calm_collector()
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)

@@ -13,6 +13,7 @@ from scrapy.exceptions import DontCloseSpider
 from scrapy.extensions.feedexport import BlockingFeedStorage
 from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor
+from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
 from scrapy.utils.asyncio import create_looping_call
 
@@ -338,3 +339,9 @@ class LinksToP(Follow):
 
     def parse(self, response):
         yield from ({"url": href} for href in response.css('a[href*="/p/"]::attr(href)').getall())
+
+
+class Counting(BaseSpiderMiddleware):
+    def get_processed_request(self, request, response):
+        self.crawler.stats.inc_value("own/requests")
+        return request

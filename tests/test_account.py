@@ -88,11 +88,47 @@ def test_found_counts_entities_and_not_their_pages(pages, entities):
         ("Page 1 of 22", 0),
         ("About 300 results", 0),
         ("5 products", 0),
+        ("© 2025 Product Safety Agency", 0),
+        ("264 annonces", 264),
     ],
 )
 def test_a_lists_own_count(sentence, count):
     outline = read_outline(parse_html(listing(range(12), f"<p>{sentence}</p>")))
     assert stated_count(outline, HOME + "/list")[0] == count
+
+
+@pytest.mark.parametrize("mode", ["focus", "guard"])
+@pytest.mark.parametrize(
+    ("sentence", "products", "is_capped"),
+    [
+        ("264 annonces", 60, True),
+        ("264 magasins", 57, False),
+        ("60 annonces", 60, False),
+        ("264 results", 57, True),
+    ],
+)
+def test_a_count_in_any_wording_is_believed_if_the_list_ends_on_a_full_page(
+    mode, sentence, products, is_capped
+):
+    def paged(number):
+        onward = links([f"/list?page={number + 1}"] * (number < 5), "pager").replace("ul", "ol")
+        return listing(range(products)[12 * number - 12 : 12 * number], f"<p>{sentence}</p>{onward}")
+
+    site = routed({"/": page(links(["/list?page=1"])), r"/list\?page=(\d+)": paged, r"/p/(\d+)": product})
+    coverage = account(site, mode=mode, targets=["/p/*"] * (mode == "focus"))
+    assert ["264 entries" in doubt for doubt in coverage.doubts] == [True] * is_capped
+
+
+@pytest.mark.parametrize(("script", "status"), [("reserve", "complete"), ("detail", "incomplete")])
+def test_a_login_is_lacking_only_for_the_script_of_the_targets(script, status):
+    site = {
+        "/": listing(range(40), href="/opac/detail.pl?id={}"),
+        r"/opac/\w+.pl\?id=1\d\d": Answer("", 401),
+        r"/opac/detail.pl\?id=(\d+)": lambda n: product(
+            n, links([f"/opac/{script}.pl?id={100 + n}"] * (n < 2))
+        ),
+    }
+    assert account(routed(site), targets=[HOME + "/opac/detail.pl?id=5"]).status == status
 
 
 def test_a_count_that_is_not_met_gives_the_gap():

@@ -76,13 +76,21 @@ def test_observe_keeps_scrapys_order(serve, crawl, queue):
     assert server.log[-20:] == plain_log[-20:]
 
 
-@pytest.mark.parametrize("spider", ["Follow", "Listening"])
-def test_repeated_links_are_counted_and_signalled_as_without_the_add_on(serve, crawl, spider):
+@pytest.mark.parametrize(
+    ("spider", "order"), [("Follow", None), ("Listening", None), ("Follow", 500), ("Follow", 5)]
+)
+def test_repeated_links_are_counted_and_signalled_as_without_the_add_on(serve, crawl, spider, order):
     every = links(f"/p/{n}#{part}" for n in range(20) for part in "ab")
     server = serve(routed({"/": page(every), r"/p/(\d+)": lambda n: product(n, every)}))
-    _, plain, run = both(server, crawl, spider)
+    _, plain, run = both(server, crawl, spider, SPIDER_MIDDLEWARES={"tests.spiders.Counting": order})
     assert plain.stats["dupefilter/filtered"] == 21 * 40 - 20
-    for name in ("dupefilter/filtered", "request_depth_max", "own/refused", "item_scraped_count"):
+    for name in (
+        "dupefilter/filtered",
+        "request_depth_max",
+        "own/refused",
+        "own/requests",
+        "item_scraped_count",
+    ):
         assert run.stats.get(name) == plain.stats.get(name)
 
 

@@ -11,13 +11,14 @@ from sitecluster.crawl.gate import install_gate
 from sitecluster.crawl.manners import MannersMiddleware
 from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
 from sitecluster.crawl.pipeline import TemplatePipeline
-from sitecluster.crawl.repeats import RepeatMiddleware
+from sitecluster.crawl.repeats import RepeatMiddleware, order_for_repeats
 from sitecluster.crawl.scheduler import Scheduler
 from sitecluster.crawl.user_components import REPLACED_SCHEDULER
 from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
 
 _ADDON_PRIORITY = 15
+_LINK_ORDER = 10
 
 
 class Addon:
@@ -44,8 +45,9 @@ class Addon:
         # Below retries, redirects and decompression, so that only final responses are seen.
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", CollectorMiddleware, 540)
         # Next to the engine, so that requests are seen as the scheduler will get them.
-        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", LinkMiddleware, 10)
-        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", RepeatMiddleware, 1100)
+        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", LinkMiddleware, _LINK_ORDER)
+        if (order := order_for_repeats(settings)) > _LINK_ORDER:
+            settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", RepeatMiddleware, order)
         # First, so that a stamp is there for the user's pipelines.
         settings.setdefault_in_component_priority_dict("ITEM_PIPELINES", TemplatePipeline, 1)
         if load_object(settings["SCHEDULER"]) is not Scheduler:

@@ -1,7 +1,6 @@
 """Fetching the example URLs before anything else. The spider gets them only if it asks for them."""
 
 import logging
-from contextlib import suppress
 
 from scrapy import Request
 from scrapy.http import HtmlResponse, Response
@@ -82,7 +81,7 @@ class Examples:
         if is_as_sent and not label.has_password and self._tries == 1:
             self._ready[request.url] = response
             extension.store.share(f"example/{request.url}", response.text)
-        with suppress(Exception):
+        if label.is_page:
             await self._add_original(response)
         return ""
 
@@ -93,7 +92,11 @@ class Examples:
         if not is_view_of(split_url(copy.url), split_url(url)):
             return
         request = extension.transports.as_spiders(Request(url, meta={"allow_offsite": True}))
-        response = await download(extension.crawler, request)
+        try:
+            response = await download(extension.crawler, request)
+        except Exception as error:
+            logger.warning("The example %s repeats %s, which could not be fetched: %s", copy.url, url, error)
+            return
         # A careless canonical names a section or the home page, whose title is another.
         if response.status == 200 and isinstance(response, HtmlResponse):
             original = read_outline(response.selector.root, with_facts=False)

@@ -11,6 +11,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.utils.misc import load_object
 
@@ -18,24 +19,28 @@ from sitecluster.crawl.compat import listeners
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.frontier.links import Lease
 
+_NEXT_TO_THE_SPIDER = 1100
+
 
 def _is_known(component: Any) -> bool:
     return str(getattr(component, "__module__", "")).startswith(("scrapy.", "sitecluster."))
+
+
+def order_for_repeats(settings: BaseSettings) -> int:
+    """The first place among the spider middlewares where every one of the user's has seen a request."""
+    orders = settings.getwithbase("SPIDER_MIDDLEWARES").items()
+    theirs = (order - 1 for name, order in orders if order is not None and not _is_known(load_object(name)))
+    return min([_NEXT_TO_THE_SPIDER, *theirs])
 
 
 class RepeatMiddleware(BaseSpiderMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         settings = crawler.settings
-        middlewares = (
-            name for name, order in settings.getwithbase("SPIDER_MIDDLEWARES").items() if order is not None
-        )
         counts_each = settings.getbool("DEPTH_STATS_VERBOSE") or settings.getbool("DUPEFILTER_DEBUG")
-        if (
-            counts_each
-            or settings.getint("DEPTH_LIMIT")
-            or not all(_is_known(load_object(m)) for m in middlewares)
-        ):
+        # An add-on that came after ours may have put a middleware behind this one.
+        orders: dict[Any, int] = dict(settings.getwithbase("SPIDER_MIDDLEWARES"))
+        if counts_each or settings.getint("DEPTH_LIMIT") or orders[type(self)] > order_for_repeats(settings):
             raise NotConfigured
         self._extension = CrawlExtension.of(crawler)
         self._may_drop: WeakKeyDictionary[Lease, bool] = WeakKeyDictionary()

@@ -213,7 +213,7 @@ class Crawl:
         if offer.continues:
             self.hand_over(offer.continues)
         elif offer.parent in self._flights:
-            self._flights[offer.parent].add_link(
+            self._flights[offer.parent].links.add(
                 offer.url, described.url, described.policy.bucket(described.bucket).context
             )
         return rank

@@ -56,7 +56,9 @@ class Learner:
 
     def run(self, order: dict[str, Any]) -> Learned:
         """Blocks, so call it in a thread."""
-        if self._process is None and len(order["terms"]) + len(order["seen"]) / _URLS_PER_PAGE <= _SMALL_SITE:
+        is_small = len(order["terms"]) + len(order["seen"]) / _URLS_PER_PAGE <= _SMALL_SITE
+        # A site's last model is learned when no request waits for the event loop.
+        if self._process is None and (is_small or order["is_last"]):
             from sitecluster.learn.learner_process import recluster
 
             return read_learned(json.dumps(recluster(order)).encode())

@@ -70,16 +70,19 @@ class Placer:
         if parent is None or offer.parent is None:
             context, origin, filters, link = 0, Origin.PLAIN, 0, Link(exempt=offer.exempt, start=offer.start)
         elif not policy.mode.steers:
-            context, origin, filters, link = 0, Origin.PLAIN, 0, parent.link_to(url, 0, 0, offer.exempt)
+            context, origin, filters, link = 0, Origin.PLAIN, 0, parent.links.link_to(url, 0, 0, offer.exempt)
         else:
             # A place on another site says little here, and there is no end of such places.
-            place, text = parent.place_of(offer.url) if offer.parent.site == policy.site else (0, "")
-            origin, filters = parent.origin_of(url), parent.filters_of(url, place)
+            place, text = parent.links.place_of(offer.url) if offer.parent.site == policy.site else (0, "")
+            origin, filters = (
+                parent.links.origin_of(url, policy.mode.seeks_targets),
+                parent.links.filters_of(url, place),
+            )
             context = (
                 policy.label_of(place, text, offer.parent.entry.rank) if place and not filters else place
             )
-            link = parent.link_to(url, place, context, offer.exempt)
-            if parent.link_acts(offer.url, url, is_logged_in):
+            link = parent.links.link_to(url, place, context, offer.exempt)
+            if parent.links.acts(offer.url, url, is_logged_in):
                 link = link._replace(acts=True)
         bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, filters))
         link = link._replace(acts=True) if is_led_abroad else link

@@ -24,7 +24,6 @@ _SURPRISES, _LINKS_PER_SURPRISE = 5, 8
 _MISFITS = 0.2
 # With nothing else to do, this much growth is worth a new model, which may release parked requests.
 _IDLE_GROWTH = 1.1
-_EARLY_GROWTH = 1.25
 # In a crawl of many sites most are small, and a site this small ends before a model could save it a request.
 _FEW_SITES, _SMALL_SITE = 8, 40
 # Bounds on the unfetched URLs that patterns are fitted to, and on the length of one.
@@ -76,8 +75,9 @@ class Schedule:
         if len(self._sites) > _FEW_SITES and pages < _SMALL_SITE and not self._mode.seeks_targets:
             return False
         is_surprised = self._mode.steers and max(unmatched / _LINKS_PER_SURPRISE, strangers) >= _SURPRISES
-        least = _EARLY_GROWTH if pages < _EARLY_PAGES / 3 else pace.surprised_growth
-        return pages >= max(pace.first, last * pace.growth) or (is_surprised and pages >= least * last + 1)
+        return pages >= max(pace.first, last * pace.growth) or (
+            is_surprised and pages >= pace.surprised_growth * last + 1
+        )
 
     def note_visit(self, policy: SitePolicy, idle: bool = False) -> None:
         if policy not in self._due and self._is_due(policy, idle):
@@ -132,6 +132,7 @@ class Schedule:
         policy.note_recluster()
         return {
             "site": policy.site,
+            "is_last": last,
             "pages": policy.growth.pages,
             "terms": self._terms.terms(policy.site),
             "names": self._terms.names(policy.site),

@@ -10,6 +10,7 @@ from sitecluster.learn.options import Options
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.page import Page
 from sitecluster.pages.terms import StructureReader, Terms, paper_content_terms, term_ids
+from sitecluster.pages.walk import walk
 from sitecluster.urls.columns import Strings, distinct, strings
 
 _BATCH_BYTES = 2 << 20
@@ -42,7 +43,7 @@ def read_terms(batch: Batch, method: str) -> Reading:
             terms = (
                 term_ids(paper_content_terms(root))
                 if method == "paper"
-                else reader.terms(reader.places(root))
+                else walk(root, with_facts=False).terms
             )
         except LimitError as error:
             raise LimitError(f"{url[:200]}: {error}") from None

@@ -1,12 +1,14 @@
 """What one walk of a page's tree gives a crawl: its terms, its facts, and where each link stands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from urllib.parse import unquote
 
-from sitecluster.pages.facts import Fact, carried_facts, shown_facts
+from sitecluster.pages.facts import Fact
 from sitecluster.pages.html import Element, spaced_text_of
-from sitecluster.pages.terms import Place, StructureReader, Terms
+from sitecluster.pages.terms import Places, Terms
+from sitecluster.pages.walk import walk
 
 _COLUMNS = 8
 # Past this many bytes a page has far more facts than are kept, so walking all of it would only cost time.
@@ -31,14 +33,14 @@ class Outline:
     shown: list[Fact]
     """The facts that a reader sees."""
     facts: list[Fact]
-    _places: dict[Element, Place]
+    _places: Places = field(default_factory=Places)
     _by_href: dict[str, Element] | None = None
 
     @property
     def has_password(self) -> bool:
         return has_password_box(self.root)
 
-    @property
+    @cached_property
     def heading(self) -> str:
         """The title and the first headline."""
         found = (next(self.root.iter(*tags), None) for tags in (("title",), ("h1", "h2")))
@@ -48,7 +50,7 @@ class Outline:
     def title(self) -> str:
         return next(map(spaced_text_of, self.root.iter("title")), "")
 
-    @property
+    @cached_property
     def headline(self) -> str:
         """The last of the page's largest headings, since the first may be the site's name; else its title."""
         found = (
@@ -95,8 +97,5 @@ class Outline:
 
 def read_outline(root: Element, with_facts: bool = True, size: int = 0) -> Outline:
     """`size` is the page's, in bytes."""
-    reader = StructureReader.shared()
-    places = reader.thinned_places(root) if size > _VERY_LARGE else reader.places(root)
-    shown = shown_facts(places) if with_facts else []
-    facts = shown + carried_facts(root, places) if with_facts else []
-    return Outline(root, reader.terms(places), shown, facts, places)
+    terms, shown, carried = walk(root, with_facts, is_thinned=size > _VERY_LARGE)
+    return Outline(root, terms, shown, shown + carried)

@@ -5,15 +5,15 @@ import re
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import numpy as np
-from lxml import etree
 from numpy.typing import NDArray
 
 from sitecluster.errors import LimitError
 from sitecluster.hashing import text_number
+from sitecluster.pages.facts import CARRYING
 from sitecluster.pages.html import Element
 
 MAX_ELEMENTS = 500_000
@@ -22,8 +22,6 @@ MAX_TERMS = 50_000
 _MAX_REMEMBERED_PLACES = 100_000
 _MAX_REMEMBERED_NAMES = 300_000
 _MAX_CLASSES = 24
-# Of a long run of siblings in a very large page, the first few are read, and about this many of the rest.
-_FIRST, _SIBLINGS = 40, 300
 # A path keeps only its last tags, so that one more wrapper near the top does not change every term.
 _PATH_TAGS = 8
 # A shell that scripts fill has no more elements than these, in all and in its body.
@@ -35,7 +33,7 @@ Terms = NDArray[np.uint32]
 _DIGITS = re.compile(r"(?=[a-f]*[0-9])[0-9a-f]{8,}|[0-9]+")
 _NAMED_BY = {"input": "name", "select": "name", "textarea": "name", "meta": "property", "link": "rel"}
 # lxml looks an attribute up faster by bytes.
-_NAMING_ATTRIBUTES = {tag: name.encode() for tag, name in _NAMED_BY.items()}
+NAMING_ATTRIBUTES = {tag: name.encode() for tag, name in _NAMED_BY.items()}
 _local = threading.local()
 
 
@@ -46,7 +44,18 @@ def term_ids(names: Iterable[str]) -> Terms:
 class Place:
     """Where an element stands. Pages of one site repeat a few places, so each is worked out once."""
 
-    __slots__ = ("children", "classes", "depth", "id", "path", "path_id", "tag", "terms")
+    __slots__ = (
+        "carries",
+        "children",
+        "classes",
+        "depth",
+        "id",
+        "path",
+        "path_id",
+        "shows",
+        "tag",
+        "terms",
+    )
 
     def __init__(self, tag: str, path: str, depth: int, classes: tuple[str, ...]) -> None:
         self.tag = tag
@@ -57,6 +66,8 @@ class Place:
         self.classes = classes
         self.terms: tuple[int, ...] = ()
         self.children: dict[tuple[object, str | None, str | None], Place] = {}
+        self.shows = tag not in ("", "script", "style")
+        self.carries = tag == "script" or tag in CARRYING
 
 
 class StructureReader:
@@ -87,46 +98,20 @@ class StructureReader:
         self._children: dict[tuple[object, ...], dict[tuple[object, str | None, str | None], Place]] = {}
         self._remembered = 0
 
-    def places(self, root: Element) -> dict[Element, Place]:
-        """The place of every element, in document order. The tree is not changed."""
+    def top(self) -> Place:
+        """The place above a page's root."""
         if self._remembered > _MAX_REMEMBERED_PLACES:
             self._forget()
-        places: dict[Element, Place] = {}
-        top, place_of, name_of = self._top, places.get, _NAMING_ATTRIBUTES.get
-        for element in root.iter(etree.Element):
-            parent = place_of(element.getparent(), top)  # type: ignore[arg-type]
-            tag = element.tag
-            key = (tag, element.get(b"class"), element.get(name_of(tag, b"id")))  # type: ignore[arg-type]
-            places[element] = parent.children.get(key) or self._place(parent, key, len(places))
-        if len(places) > MAX_ELEMENTS:
-            raise LimitError(f"a page has more than {MAX_ELEMENTS:,} elements")
-        return places
+        return self._top
 
-    def thinned_places(self, root: Element) -> dict[Element, Place]:
-        """The same for a very large page, with only some of each long run of siblings. Others are found on demand."""
-        places = _PlacesOnDemand(self)
-        waiting = [root]
-        while waiting:
-            element = waiting.pop()
-            if isinstance(element.tag, str) and places[element]:
-                count = len(element)
-                step = 1 + count // _SIBLINGS
-                kept = (
-                    element[::-1]
-                    if step == 1
-                    else [element[-1], *element[_FIRST:-1:step][::-1], *element[:_FIRST][::-1]]
-                )
-                waiting += kept
-        return places
-
-    def place_in(self, parent: Place | None, element: Element, seen: int) -> Place:
+    def place_of(self, element: Element, parent: Place | None) -> Place:
         tag, parent = element.tag, parent or self._top
         key = (tag, element.get("class"), element.get(_NAMED_BY.get(str(tag), "id")))
-        return parent.children.get(key) or self._place(parent, key, seen)
+        return parent.children.get(key) or self.place_in(parent, key, 0)
 
-    def terms(self, places: dict[Element, Place]) -> Terms:
-        found: set[int] = set().union(*[place.terms for place in set(places.values())])
-        if len(places) < _FEW_ELEMENTS and (paths := _data_paths(next(iter(places)))):
+    def terms(self, root: Element, places: list[Place]) -> Terms:
+        found: set[int] = set().union(*[place.terms for place in set(places)])
+        if len(places) < _FEW_ELEMENTS and (paths := _data_paths(root)):
             named = {text_number(path): path for path in paths}
             self.names.update(named)
             found.update(named)
@@ -136,12 +121,16 @@ class StructureReader:
         terms.sort()
         return terms
 
-    def _place(self, parent: Place, key: tuple[object, str | None, str | None], seen: int) -> Place:
+    def place_in(self, parent: Place, key: tuple[object, str | None, str | None], seen: int) -> Place:
         if parent.depth >= MAX_DEPTH:
             raise LimitError(f"a page is nested deeper than {MAX_DEPTH:,} elements")
         if seen > MAX_ELEMENTS:
             raise LimitError(f"a page has more than {MAX_ELEMENTS:,} elements")
-        tag = str(key[0])[:40]
+        if not isinstance(key[0], str):
+            # A comment is no structure, but the text after it is its parent's.
+            comment = parent.children[key] = Place("", parent.path, parent.depth, parent.classes)
+            return comment
+        tag = key[0][:40]
         classes = tuple(sorted(set(_DIGITS.sub("0", key[1][:1000]).split()))[:_MAX_CLASSES]) if key[1] else ()
         name = _DIGITS.sub("0", key[2][:80]) if key[2] else ""
         identity = (parent.path, parent.depth, parent.classes, tag, classes, name)
@@ -159,18 +148,15 @@ class StructureReader:
         return place
 
 
-class _PlacesOnDemand(dict[Element, Place]):
-    def __init__(self, reader: StructureReader) -> None:
-        self._reader = reader
+class Places(dict[Element, Place]):
+    """The places of a page's elements, each worked out when it is asked for."""
 
     def __missing__(self, element: Element) -> Place:
-        parent = element.getparent()
-        for above in [] if parent is None or parent in self else reversed(list(element.iterancestors())):
-            self[above]
-        place = self[element] = self._reader.place_in(
-            None if parent is None else self[parent], element, len(self)
-        )
-        return place
+        unknown = [element, *takewhile(lambda above: above not in self, element.iterancestors())]
+        reader, place = StructureReader.shared(), self.get(unknown[-1].getparent())  # type: ignore[arg-type]
+        for own in reversed(unknown):
+            place = self[own] = reader.place_of(own, place)
+        return self[element]
 
 
 def _data_paths(root: Element) -> set[str]:

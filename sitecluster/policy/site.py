@@ -1,6 +1,6 @@
 """One site's policy: its model, its buckets, and the verdict on each."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -33,6 +33,8 @@ _MAX_BUCKETS = 2000
 # A text that one place has on so many pages is a label, unless the place has more texts than a bar of tabs.
 _MOST_LABELS = 20
 _RECURRING_LABEL = 3
+# It keeps the folders of targets from being judged with the other links of a menu.
+_FOLDER = "folder"
 # A bucket pays often if one fetch in so many does.
 _OFTEN = 5
 
@@ -195,9 +197,10 @@ class SitePolicy:
             origin = Origin.NAMESAKE if is_likely else Origin.TWIN
         elif is_likely:
             origin = Origin.LIKELY
+        elif self._landmarks.is_a_folder(url) and not own.filters:
+            return self.restore(own._replace(origin=Origin.HUB, part=_FOLDER), spelled)
         else:
-            is_a_hub = own.origin is Origin.HUB or (self._landmarks.is_a_folder(url) and not own.filters)
-            origin = Origin.HUB if is_a_hub else Origin.PLAIN
+            origin = Origin.HUB if own.origin is Origin.HUB else Origin.PLAIN
         return bucket if origin is own.origin else self.restore(own._replace(origin=origin), spelled)
 
     def may_hide_targets(self, bucket: int) -> bool:
@@ -289,8 +292,7 @@ class SitePolicy:
         )
         if visit.noise and self.judge.noise.learn(split_url(visit.url), visit.noise):
             self.keys.start_over()
-        fetched = (split_url(earlier.url) for earlier in self._yields.latest if earlier.is_page)
-        keys_changed = bool(visit.experiments) and self.keys.learn(visit, fetched)
+        keys_changed = bool(visit.experiments) and self.keys.learn(visit, self._latest_pages())
         if visit.is_page:
             pages, modelled, strangers, unmatched = self._growth
             self._growth = Growth(pages + 1, modelled, strangers + visit.stranger, unmatched)
@@ -301,6 +303,9 @@ class SitePolicy:
         if visit.finding is not Finding.FAILED and not visit.recheck and self._yields.get(visit.bucket):
             reward, buckets = self._yields.add(replace(visit, learned=(), experiments=(), fields=None))
         return Changes(self._regroup() if wishes_changed else buckets, keys_changed, reward)
+
+    def _latest_pages(self) -> Iterator[Url]:
+        yield from (split_url(visit.url) for visit in self._yields.latest if visit.is_page)
 
     def note_recluster(self) -> None:
         self._growth = self._growth._replace(modelled=self._growth.pages, strangers=0)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from sitecluster.policy.buckets import Bucket
 from sitecluster.policy.visits import Visit
+from sitecluster.urls.paging import is_dated
+from sitecluster.urls.parsing import split_url
 
 # A bucket rests after this many misses in a row, or this share of the root of its size if that is more.
 _SHORTEST_RUN, _SHARE_OF_ROOT = 3, 0.7
@@ -16,6 +18,9 @@ _SHORTEST_RUN, _SHARE_OF_ROOT = 3, 0.7
 _TOLERABLE_LOSS = 0.003
 # An empty page says little of the next: an index may be sparse, and an archive may have a gap.
 _RUN_OF_AN_INDEX, _RUN_OF_A_CHAIN = 40, 20
+# An index that has led to finds and is otherwise empty is no calendar, so it has an end. With one entry in forty
+# filled, so long a run comes less than once in a hundred times.
+_RUN_OF_A_SPARSE_INDEX, _NEARLY_ALL = 200, 0.9
 # While a site has given fewer pages than this, a chain may be the only way to them, and counts as an index.
 _FEW_FOUND = 30
 # A chain that has paid is followed this much further through a gap.
@@ -137,32 +142,32 @@ class BucketState:
     @property
     def patience(self) -> float:
         """The run of misses after which the bucket rests."""
-        own, earned = self.own, _MISSES_PER_FIND * self.own.paid
-        if 2 * own.empty > own.run:
-            is_a_chain = self.queued <= CHAIN_WIDTH and self.site.found >= _FEW_FOUND
+        is_mostly_empty = 2 * self.own.empty > self.own.run
+        return self._patience_with_empty_pages() if is_mostly_empty else self._patience_with_other_pages()
+
+    def _patience_with_empty_pages(self) -> float:
+        own, family = self.own, self.family
+        if self.queued <= CHAIN_WIDTH and self.site.found >= _FEW_FOUND:
             # A chain's first links have no label yet, and so stand in another bucket of its family.
-            earned = (
-                _MISSES_PER_FIND * max(own.paid, self.family.paid, self.family.lists)
-                if is_a_chain
-                else earned
+            return _RUN_OF_A_CHAIN + min(
+                _MISSES_PER_FIND * max(own.paid, family.paid, family.lists), _LONGEST_GAP
             )
-            earned = min(earned, _LONGEST_GAP) if is_a_chain else earned
-            least: float = _RUN_OF_A_CHAIN if is_a_chain else _RUN_OF_AN_INDEX
-        else:
-            is_like_others_in_vain = not self.family.finds and self.family.run - own.run >= _RUN_OF_A_CHAIN
-            by_size = (
-                0 if is_like_others_in_vain else _SHARE_OF_ROOT * sqrt(own.fetched + max(self.queued, 0))
-            )
-            least = min(max(_SHORTEST_RUN, by_size), _RUN_OF_AN_INDEX)
-            if 2 * own.copies > own.fetched or (
-                self.family.run >= _LONGEST_RUN and own.run < self.family.run
-            ):
-                # Its finds were only the first of several ways to a page, or its like have long run dry.
-                earned = 0
-            elif not own.found:
-                # After a run of n misses, about one in n of the waiting lists may still lead to a find.
-                earned = min(earned, self.queued / (_TOLERABLE_LOSS * (self.site.found + 1)))
-        return min(least + earned, _LONGEST_RUN)
+        is_sparse = own.paid and own.empty >= _NEARLY_ALL * own.run and self.queued > CHAIN_WIDTH
+        if is_sparse and not is_dated(split_url(self.example)):
+            return _RUN_OF_A_SPARSE_INDEX
+        return min(_RUN_OF_AN_INDEX + _MISSES_PER_FIND * own.paid, _LONGEST_RUN)
+
+    def _patience_with_other_pages(self) -> float:
+        own, family, earned = self.own, self.family, _MISSES_PER_FIND * self.own.paid
+        is_like_others_in_vain = not family.finds and family.run - own.run >= _RUN_OF_A_CHAIN
+        by_size = 0 if is_like_others_in_vain else _SHARE_OF_ROOT * sqrt(own.fetched + max(self.queued, 0))
+        if 2 * own.copies > own.fetched or (family.run >= _LONGEST_RUN and own.run < family.run):
+            # Its finds were only the first of several ways to a page, or its like have long run dry.
+            earned = 0
+        elif not own.found:
+            # After a run of n misses, about one in n of the waiting lists may still lead to a find.
+            earned = min(earned, self.queued / (_TOLERABLE_LOSS * (self.site.found + 1)))
+        return min(min(max(_SHORTEST_RUN, by_size), _RUN_OF_AN_INDEX) + earned, _LONGEST_RUN)
 
 
 class _Counts:

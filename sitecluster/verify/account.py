@@ -129,10 +129,11 @@ class SiteAccount:
     @cached_property
     def _wanted_places(self) -> tuple[set[int], dict[Shape, Counter[str]]]:
         """The buckets that mostly gave wanted pages, and the paths of those pages by their forms."""
-        found = Counter(visit.bucket for visit in self._targets if visit.trail)
+        shown = [visit for visit in self._targets if not visit.status]
+        found = Counter(visit.bucket for visit in shown if visit.trail)
         pages = Counter(visit.bucket for visit in self._visits if visit.is_page and not visit.status)
         paths: dict[Shape, Counter[str]] = defaultdict(Counter)
-        for url in (split_url(visit.url) for visit in self._targets):
+        for url in (split_url(visit.url) for visit in shown):
             paths[Shape.rough(url, with_forms=True)][url.path] += 1
         return {bucket for bucket, count in found.items() if 2 * count > pages[bucket]}, dict(paths)
 

@@ -31,7 +31,7 @@ def _shows_its_parent(visit: Visit) -> bool:
 
 class Guard(Mode):
     name = "guard"
-    pace = Pace(first=6, growth=2.6, surprised_growth=1.8)
+    pace = Pace(first=6, growth=3.5, surprised_growth=2.5)
     counted = "distinct pages"
     _lacking = "showed nothing new"
 
@@ -43,9 +43,8 @@ class Guard(Mode):
             # An echo earns its list nothing, or a calendar's days would keep its months alive.
             return Reward(True, 1.0, found=True, credits=visit.finding is not Finding.DISTINCT)
         # The links of pages with something new are finite. They are all followed, but for views of those pages.
-        is_elsewhere = not (visit.is_view or visit.login) and (
-            visit.is_listed or (visit.twinned and not visit.is_stock)
-        )
+        is_no_stock_page = not visit.is_stock and (visit.twinned or visit.finding is Finding.STALE)
+        is_elsewhere = not (visit.is_view or visit.login) and (visit.is_listed or is_no_stock_page)
         return Reward(
             False, is_miss=visit.dry > 0 or not is_elsewhere, is_copy=visit.twinned and visit.repeats
         )

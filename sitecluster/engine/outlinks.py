@@ -1,0 +1,124 @@
+"""The links that one response gives: where each stood, and how its URL relates to the page's."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sitecluster.frontier.links import Lease, Link
+from sitecluster.hashing import text_number
+from sitecluster.pages.acting import PageLinks, acts, may_act
+from sitecluster.pages.outline import Outline
+from sitecluster.policy.buckets import MOST_FILTERS, Bucket, Origin
+from sitecluster.policy.judge import Reading
+from sitecluster.policy.visits import Visit
+from sitecluster.urls.paging import added_filters, added_steps, step_between
+from sitecluster.urls.parsing import Url, key_of, split_url
+from sitecluster.urls.shape import Shape
+from sitecluster.urls.tokens import fold_numbers
+
+# How many of the pages that led to a request can get credit for it: enough for state, county, town and street.
+_TRAIL = 5
+_MAX_LINKS_LOOKED_AT = 200
+_LONGEST_LABEL = 60
+_UNTELLING = re.compile(r"[\d\s]")
+
+
+def _extends(url: Url, page: Url) -> bool:
+    """Whether a URL is a page's own with more segments or parameters."""
+    is_below = bool(page.segments) and url.segments[: len(page.segments)] == page.segments
+    return is_below and set(page.params) <= set(url.params) and url[1:3] != page[1:3]
+
+
+@dataclass
+class Outlinks:
+    """Describes each link of a page as it is offered, and keeps those that were new."""
+
+    _lease: Lease
+    _bucket: Bucket
+    _visit: Visit
+    _url: Url
+    _outline: Outline | None
+    _reading: Reading | None
+    _is_sitemap: bool
+    new: dict[Url, str] = field(default_factory=dict)
+    """The first of the new links, each as it was spelled."""
+    per_context: Counter[int] = field(default_factory=Counter)
+
+    def add(self, spelled: str, url: Url, context: int) -> None:
+        self.per_context[context] += 1
+        if len(self.new) < _MAX_LINKS_LOOKED_AT:
+            self.new[url] = spelled
+
+    @cached_property
+    def _on_the_page(self) -> PageLinks:
+        assert self._outline
+        return PageLinks(self._outline.root, self._visit.url)
+
+    def acts(self, spelled: str, url: Url, is_logged_in: bool) -> bool:
+        """Whether the page shows that one of its links changes something."""
+        anchor = self._outline.anchor_of(spelled) if self._outline else None
+        if anchor is not None and may_act(anchor, url) and spelled in self._on_the_page:
+            return self._on_the_page.why_it_acts(spelled, is_logged_in) is not None
+        return anchor is None and acts(url, is_logged_in)
+
+    def link_to(self, url: Url, place: int, context: int, exempt: bool) -> Link:
+        own, visit, reading = self._lease.link, self._visit, self._reading
+        # However many requests build an item, the credit goes to the page where it began.
+        builds_item = exempt and own.exempt and own.trail and not own.follow_up
+        nth = self.per_context[context]
+        is_dry = reading is not None and not (reading.words or visit.new_items or self._has_own_values)
+        return Link(
+            own.trail if builds_item else (self._lease.bucket, *own.trail)[:_TRAIL],
+            visit.template,
+            nth * (reading is None or bool(reading.own_facts or visit.new_items)),
+            exempt,
+            dry=own.dry + 1 if is_dry else 0,
+            same_path=url.segments == self._url.segments,
+            nth=nth,
+            parent_key=key_of(visit.url),
+            narrowed_at=self._narrowed_at(url, place),
+        )
+
+    def _narrowed_at(self, url: Url, place: int) -> int:
+        if url.segments == self._url.segments:
+            return self._lease.link.narrowed_at
+        added = added_steps(self._url, url)
+        return place if added > 0 or (added and place == self._lease.link.narrowed_at) else 0
+
+    @property
+    def _has_own_values(self) -> bool:
+        """A filtered list's numbers do not count."""
+        return self._reading is not None and bool(self._reading.own_values) and not self._bucket.filters
+
+    def origin_of(self, url: Url, seeks_targets: bool) -> Origin:
+        if step := step_between(self._url, url):
+            return Origin.PAGING if step > 0 else Origin.BACK
+        # The months of a calendar's year go the way that the year does.
+        if self._bucket.is_a_step and _extends(url, self._url) and not self._has_own_values:
+            return self._bucket.origin
+        is_home = self._lease.link.start and not self._visit.example
+        return Origin.HUB if is_home and seeks_targets else Origin.PLAIN
+
+    def filters_of(self, url: Url, place: int) -> int:
+        """How many filters a link's page would have, beyond those of the plain list that it came from."""
+        own, here = self._bucket.filters, self._url
+        if url.segments == here.segments:
+            is_a_start = not here.params and not self._lease.link.trail
+            return 0 if is_a_start else max(0, min(own + added_filters(here, url), MOST_FILTERS))
+        if own and step_between(here, url):
+            return own
+        # Filters in the path: the place whose link made this URL longer makes it longer again.
+        added = added_steps(here, url) if place and place == self._lease.link.narrowed_at else 0
+        return max(0, min(max(own, 1) + added, MOST_FILTERS)) if added and not step_between(here, url) else 0
+
+    def place_of(self, url: str) -> tuple[int, str]:
+        """A number for where a link stood, and its text."""
+        anchor = self._outline.anchor_of(url) if self._outline else None
+        if self._outline is not None and anchor is not None:
+            text = "".join(map(str, anchor.itertext())) if len(anchor) else anchor.text or ""
+            return self._outline.context_of(anchor), _UNTELLING.sub("", text[:_LONGEST_LABEL])
+        if self._is_sitemap:
+            # A sitemap has no places, and often a file for each kind of page.
+            return text_number(f"{fold_numbers(self._url.path)} {Shape.rough(split_url(url))}"), ""
+        return 0, ""
