@@ -7,13 +7,14 @@ import pytest
 from sitecluster.demo.server import Answer
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.outline import read_outline
+from sitecluster.pages.scripted import ScriptHint
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.verify.compare import Likeness, Sighting, compare
 from sitecluster.verify.counts import stated_count
 from sitecluster.verify.coverage import Coverage, NotFollowed
 from sitecluster.verify.entities import count_entities
 from tests.simulator.run import Simulation
-from tests.sites import catalogue, links, listing, page, product, routed
+from tests.sites import catalogue, links, listing, page, product, prose, routed
 
 HOME = "http://a.example"
 LEFT = [NotFollowed("/tag/{slug}", 150, 9, HOME + "/tag/a")]
@@ -182,3 +183,17 @@ def seen(markup, values, heading):
 )
 def test_two_answers_from_one_url(second, likeness):
     assert compare(seen(range(20), (1, 2, 3, 4), "Chair"), second) is likeness
+
+
+@pytest.mark.parametrize(
+    ("text", "one_in", "is_due"),
+    [("Loading", 5, True), ("Class {}", 1, True), ("Class {}", 5, False), ("Loading", 40, False)],
+)
+def test_short_pages_with_scripts_are_shells_if_they_are_alike_or_most_of_a_site(text, one_in, is_due):
+    hint = ScriptHint()
+    for n in range(100):
+        content = prose(n, 80) if n % one_in else text.format(n)
+        hint.look_at(
+            f"{HOME}/{n}", parse_html(page(f"<div id='app'></div><p>{content}</p><script></script>")), True
+        )
+    assert hint.is_due(100) is is_due

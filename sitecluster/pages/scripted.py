@@ -1,10 +1,11 @@
 """Noticing that a site shows its lists only to a browser."""
 
 import re
+from collections import Counter
 
 from lxml import etree
 
-from sitecluster.pages.html import Element
+from sitecluster.pages.html import Element, text_of
 
 MORE_WORDS = (
     r"^(?:(?:load|show|view|see)(?: \w+)? (?:more|older)|more(?: (?!info|detail)\w+)?$|mehr (?:laden|anzeigen)|weitere|"
@@ -31,6 +32,8 @@ _FIRST_PAGES = 30
 _FEW_PAGES, _LITTLE_TEXT = 10, 300
 # Any site may have a shell or two, such as a map or a cart.
 _FEW_SHELLS = 5
+# Short pages that each have a text of their own are taken for shells only if they are this share of a site.
+_SHARE_OF_SHELLS = 0.5
 _HAS_DATA = etree.XPath(
     "boolean(//script[string-length() > 200][contains(@type, 'json') or contains(., '__next_f') or contains(., 'STATE__')])"
 )
@@ -76,8 +79,9 @@ class ScriptHint:
     """Notes the pages that would show more in a browser."""
 
     def __init__(self) -> None:
-        self._pages = 0
-        self._shells: dict[str, None] = {}
+        self._pages = self._looked_at = self._last_shell_at = 0
+        # Each with its text.
+        self._shells: dict[str, str] = {}
         self._growing: dict[str, None] = {}
 
     def look_at(self, url: str, root: Element, is_wanted: bool) -> None:
@@ -88,10 +92,12 @@ class ScriptHint:
             or next(root.iter("script"), None) is None
         ):
             return
+        self._looked_at += 1
         if self._pages <= _FIRST_PAGES and _is_growing(root):
             self._growing[url] = None
         elif is_shell(root) and not _HAS_DATA(root):
-            self._shells[url] = None
+            self._shells[url] = text_of(next(root.iter("body"), root))
+            self._last_shell_at = self._looked_at
 
     def explain(self, url: str) -> None:
         """The list of a page has been read from its API."""
@@ -103,8 +109,10 @@ class ScriptHint:
         return next(iter(self._growing or self._shells), "")
 
     def is_due(self, pages: int) -> bool:
+        alike = max(Counter(self._shells.values()).values(), default=0)
+        is_common = len(self._shells) >= max(_FEW_SHELLS, _SHARE_OF_SHELLS * self._last_shell_at)
         return bool(
-            self._growing or (self._shells and (pages <= _FEW_PAGES or len(self._shells) >= _FEW_SHELLS))
+            self._growing or (self._shells and (pages <= _FEW_PAGES or alike >= _FEW_SHELLS or is_common))
         )
 
     def __str__(self) -> str:
