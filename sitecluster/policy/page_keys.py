@@ -9,6 +9,7 @@ from sitecluster.policy.memory import Memory
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.patterns import Pattern
+from sitecluster.urls.secrets import without_tokens
 from sitecluster.urls.shape import MAX_STEPS, Shape
 from sitecluster.urls.tokens import SLUG, is_opaque
 
@@ -71,10 +72,14 @@ def _is_same_page(outcome: Outcome, reading: Reading, other: _Sketch, carried: l
     return not visit.is_useful and not reading.echoes and shared >= ALIKE * len(other.own_facts)
 
 
-def _is_redesigned(outcome: Outcome, reading: Reading, other: _Sketch) -> bool:
-    """Whether a page has an earlier one's values in other markup. The site or the URL may be the cause."""
-    is_moved = not reading.facts.issuperset(other.own_facts)
-    return is_moved and not outcome.visit.new_items and hash(frozenset(reading.values)) == other.values
+def _has_another_cause(outcome: Outcome, reading: Reading, other: _Sketch, carried: list[str]) -> bool:
+    """Whether the site may have made two pages differ, and not their URLs: by a redesign, or by a block page."""
+    if without_tokens(outcome.url) == without_tokens(other.url) and reading.facts.isdisjoint(other.own_facts):
+        return True
+    is_moved = (
+        not reading.facts.issuperset(other.own_facts) and hash(frozenset(reading.values)) == other.values
+    )
+    return is_moved and not outcome.visit.new_items and _has_only_carried_links(outcome, carried)
 
 
 def _claim_of(part: Part) -> str:
@@ -217,11 +222,7 @@ class PageKeys:
                 continue
             carried = [what for _, what in (*tested, *dropped)]
             is_same = _is_same_page(outcome, reading, other, carried)
-            if (
-                not is_same
-                and _is_redesigned(outcome, reading, other)
-                and _has_only_carried_links(outcome, carried)
-            ):
+            if not is_same and _has_another_cause(outcome, reading, other, carried):
                 continue
             settled = self._refuted if is_same or visit.is_copy else self._proven
             results += [[*own, other.own_facts[0] if is_same else None] for own in sorted(tested - settled)]
