@@ -10,7 +10,7 @@ demo: .venv/.installed
 # The tests start hundreds of processes, which would each compile the source where bytecode is not written.
 test: .venv/.developing
 	$(BIN)/python -m compileall -q sitecluster tests
-	$(BIN)/pytest -q -n 4 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 quick: .venv/.developing
 	$(BIN)/pytest -q -n 2 -m quick

@@ -233,7 +233,7 @@ class SitePolicy:
         if reading:
             visit.words, visit.learned = reading.words, reading.learned
             visit.is_stock, visit.has_values = reading.is_stock, bool(reading.own_values)
-            visit.twinned = reading.twin_length is not None
+            visit.twinned, visit.is_bare = reading.twin_length is not None, reading.is_bare
             visit.placed = reading.has_news_for(visit.url) or reading.echoes > 0
             visit.experiments = self.keys.experiment(outcome)
             self._read_as_a_list(outcome, bucket)

@@ -92,6 +92,8 @@ class Visit:
     """It has the path of the page that linked here, or shows that page again."""
     is_stock: bool = False
     """It repeats a page that many URLs give."""
+    is_bare: bool = False
+    """But for echoes and noise, an earlier page had just its facts."""
     rows: int = 0
     """How many pages that the crawl had found it links to."""
     reads_on: bool = False

@@ -20,7 +20,7 @@ _TOLERABLE_LOSS = 0.003
 _RUN_OF_AN_INDEX, _RUN_OF_A_CHAIN = 40, 20
 # An index that has led to finds and is otherwise empty is no calendar, so it has an end. With one entry in forty
 # filled, so long a run comes less than once in a hundred times.
-_RUN_OF_A_SPARSE_INDEX, _NEARLY_ALL = 200, 0.9
+_RUN_OF_A_SPARSE_INDEX = 200
 # While a site has given fewer pages than this, a chain may be the only way to them, and counts as an index.
 _FEW_FOUND = 30
 # A chain that has paid is followed this much further through a gap.
@@ -66,6 +66,7 @@ class Tally:
     paid: float = 0.0
     """Its pages that paid. One that linked to others that did counts by its credit."""
     copies: int = 0
+    bare: int = 0
     lists: int = 0
     """Its pages that listed found ones."""
     found: int = 0
@@ -93,6 +94,7 @@ class Tally:
         self.fetched += 1
         self.found += reward.found
         self.copies += reward.is_copy
+        self.bare += visit.is_bare
         self.last_url = visit.url
         self.barren = (
             0 if visit.new_items else self.barren + (is_own_child and visit.goes_on and visit.chained)
@@ -152,7 +154,7 @@ class BucketState:
             return _RUN_OF_A_CHAIN + min(
                 _MISSES_PER_FIND * max(own.paid, family.paid, family.lists), _LONGEST_GAP
             )
-        is_sparse = own.paid and own.empty >= _NEARLY_ALL * own.run and self.queued > CHAIN_WIDTH
+        is_sparse = own.paid and 2 * own.bare > own.fetched and self.queued > CHAIN_WIDTH
         if is_sparse and not is_dated(split_url(self.example)):
             return _RUN_OF_A_SPARSE_INDEX
         return min(_RUN_OF_AN_INDEX + _MISSES_PER_FIND * own.paid, _LONGEST_RUN)
