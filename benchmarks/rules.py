@@ -22,6 +22,7 @@ REMOVALS: dict[str, dict[str, object]] = {
         "policy.yields._RUN_OF_AN_INDEX": 3,
         "policy.yields._RUN_OF_A_CHAIN": 3,
     },
+    "Still more for a sparse index": {"policy.yields._RUN_OF_A_SPARSE_INDEX": 40},
     "A pager is read while it lists other entries": {"policy.listings._FEWEST_UNLISTED": 10**9},
     "Groups by a link's label": {"policy.site._RECURRING_LABEL": 10**9},
     "Groups by a target's name and the model": {

@@ -23,7 +23,7 @@ from sitecluster.records.fields.known import (
 from sitecluster.records.fields.naming import RESERVED, name_for_label
 from sitecluster.records.fields.of_data import api_fields, framework_fields
 from sitecluster.records.fields.surroundings import Surroundings
-from sitecluster.records.fields.unlabelled import MAX_FIELDS, THREADS_WITH_POSTS, find_fields
+from sitecluster.records.fields.unlabelled import MAX_FIELDS, THREADS_WITH_POSTS, find_fields, is_within
 from sitecluster.records.reading.embedded import json_values, listed
 from sitecluster.records.rows.by_example import list_by_example, nested_by_example
 from sitecluster.records.rows.learning import RowFinder
@@ -54,8 +54,6 @@ _LAST = (
     "comment",
 )
 _BODIES = ("description", "articleBody")
-# A field repeats another if they are equal on this share of its pages.
-_REPEATS = 0.8
 
 
 @dataclass(frozen=True)
@@ -168,7 +166,7 @@ def _merged(tiers: Iterable[Field], pages: Sequence[View]) -> dict[str, Field]:
                 fields[own.name], said[own.name] = own, values
             continue
         is_known = own.name in _FIRST or own.name in _LAST
-        is_repeated = values and any(len(values & other) >= _REPEATS * len(values) for other in said.values())
+        is_repeated = values and any(is_within(values, other) for other in said.values())
         if own.name not in RESERVED and (is_known or (not is_repeated and len(fields) < MAX_FIELDS)):
             fields[own.name], said[own.name] = own, values
     return fields
@@ -206,7 +204,7 @@ def _is_another_day(own: Field, labelled: Sequence[Field], pages: Sequence[View]
         return False
     days = _said(own, pages)
     others = (other for other in labelled if other.type == "date" and other.name not in (own.name, "date"))
-    return any(len(days & _said(other, pages)) >= _REPEATS * len(days) for other in others)
+    return any(is_within(days, _said(other, pages)) for other in others)
 
 
 def _contradicts(one: Field, other: Field, pages: Sequence[View]) -> bool:

@@ -59,9 +59,12 @@ def remember_pages(
 
     # While entities fail, a list that fails is no more gone than they are.
     is_a_bad_day = any(page.failures for page in pages.values())
+    prices, new = [], set()
     for check in logged_checks(store):
         key = page_key(check.url)
         page = pages.get(key)
+        prices += check.prices
+        new.update([key] * (check.state == State.NEW))
         if check.state in (State.GONE, State.MOVED) and page and not page.template:
             if not is_a_bad_day:
                 del pages[key]
@@ -81,7 +84,7 @@ def remember_pages(
                 validators=check.validators or page.validators,
             )
     _remember_paths(snapshot, tomorrow)
-    for key, price, rest in (entry for check in logged_checks(store) for entry in check.prices):
+    for key, price, rest in prices:
         if entity := tomorrow.entity_at(key):
             pages[entity].listed = rest * (pages[entity].digests.get("price") == digest_of(as_price(price)))
     for key, page in list(pages.items()):
@@ -101,8 +104,7 @@ def remember_pages(
     )
     removed = {key for key, page in yesterday.pages.items() if page.template}
     # A new link that looks like an entity's and gave none may have met a block page, so it is asked for again.
-    in_doubt = {page_key(check.url) for check in logged_checks(store) if check.state == State.NEW}
-    in_doubt -= tomorrow.aliases.keys()
+    in_doubt = new - tomorrow.aliases.keys()
     tomorrow.met |= {
         key: tomorrow.run
         for urls in (waiting, answered)

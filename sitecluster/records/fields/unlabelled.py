@@ -144,7 +144,7 @@ class _Finder:
     def _drop_guesses_of(self, labelled: Field) -> None:
         """Of two fields with the same values, the one that the page names stays."""
         for name in [
-            name for name in self._guessed if _is_within(self._said[name], self._said[labelled.name])
+            name for name in self._guessed if is_within(self._said[name], self._said[labelled.name])
         ]:
             self._guessed.remove(name)
             del self.fields[name], self._said[name]
@@ -275,7 +275,7 @@ class _Finder:
         said = self._said_by(candidate, many, *self._affixes(candidate, many))
         is_part = [len(text) > _SENTENCE and text[:_SENTENCE] in self._prose[page] for page, text in said]
         rivals = self._said.keys() - (self._guessed if _ends_as_label(candidate) else set())
-        return fmean(is_part) >= 0.5 or any(_is_within(said, self._said[name]) for name in rivals)
+        return fmean(is_part) >= 0.5 or any(is_within(said, self._said[name]) for name in rivals)
 
     def _said_by(self, candidate: Candidate, many: bool, before: str, after: str) -> set[tuple[int, str]]:
         lists = candidate.lists if many else {page: [value] for page, value in candidate.firsts.items()}
@@ -337,7 +337,7 @@ def _ends_as_label(candidate: Candidate) -> bool:
     return candidate.label.rstrip().endswith((":", "："))
 
 
-def _is_within(said: set[tuple[int, str]], other: set[tuple[int, str]]) -> bool:
+def is_within(said: set[tuple[int, str]], other: set[tuple[int, str]]) -> bool:
     return len(said & other) >= _REPEATS * len(said)
 
 
