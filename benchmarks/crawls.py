@@ -39,7 +39,7 @@ def entities_in(replay: Replay, feed: Path) -> set[Any]:
 def record_shares(replay: Replay, reachable: set[Any]) -> dict[str, float]:
     project, python = replay.scratch / "project", [sys.executable, "-m"]
     subprocess.run(
-        [*python, "sitecluster", "genspider", replay.scratch / "focus0", "-o", project],
+        [*python, "sitecluster", "genspider", replay.scratch / "records", "-o", project],
         check=True,
         capture_output=True,
     )
@@ -59,7 +59,7 @@ def record_shares(replay: Replay, reachable: set[Any]) -> dict[str, float]:
         capture_output=True,
     )
     feeds = {
-        "--records": replay.scratch / "focus0" / "records.jsonl",
+        "--records": replay.scratch / "records" / "records.jsonl",
         "generated spider": project / "items.jsonl",
     }
     shares = {
@@ -93,13 +93,7 @@ def measure(site: Site) -> tuple[dict[str, float], Logs]:
             replay.start_spider(spider, {}, entities_file="entities").communicate()
             logs[name] = replay.new_requests()
         focused = [
-            replay.crawl(
-                f"focus{n}",
-                "--target",
-                replay.local(site.example(n)),
-                *["--records"] * (has_records and not n),
-            )
-            for n in range(EXAMPLES)
+            replay.crawl(f"focus{n}", "--target", replay.local(site.example(n))) for n in range(EXAMPLES)
         ]
         logs["focus"], focus = focused[0], list(map(site.score_crawl, focused))
         plain, guard = site.score_crawl(logs["Scrapy's order"]), site.score_crawl(replay.crawl("guard"))
@@ -133,6 +127,9 @@ def measure(site: Site) -> tuple[dict[str, float], Logs]:
             )[0],
         }
         if has_records:
+            # Records may need further requests, such as a framework's data files, which are no part of steering.
+            with_records = replay.crawl("records", "--target", replay.local(site.example(0)), "--records")
+            figures["focus: requests with --records"] = len(with_records) / plain["requests"]
             figures |= record_shares(replay, reachable)
     print(site.name, figures, file=sys.stderr, flush=True)
     return figures, logs
