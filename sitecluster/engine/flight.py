@@ -173,14 +173,7 @@ class Flight:
         """
         self._is_answered, self._answer = True, f"status {reply.status}"
         policy, visit, link = self._policy, self._visit, self._lease.link
-        visit.status = reply.status * (reply.status >= 300)
-        if 200 <= reply.status < 300:
-            visit.finding = Finding.FILE
-        elif reply.status in (404, 410):
-            visit.finding = Finding.DEAD
-        elif reply.status in (401, 403):
-            self._meets_login = reply.status == 401
-            self._meet_login(certain=reply.status == 401)
+        self._read_status(reply.status)
         # A sitemap may be served as HTML.
         self._is_sitemap = (
             visit.finding is Finding.FILE
@@ -219,6 +212,16 @@ class Flight:
             policy.model.pattern_of(self._url, visit.template) if policy.model and visit.template else None
         )
         return Label(visit.template, pattern, True, has_password)
+
+    def _read_status(self, status: int) -> None:
+        self._visit.status = status * (status >= 300)
+        if 200 <= status < 300:
+            self._visit.finding = Finding.FILE
+        elif status in (404, 410):
+            self._visit.finding = Finding.DEAD
+        elif status in (401, 403):
+            self._meets_login = status == 401
+            self._meet_login(certain=status == 401)
 
     def _classify(self, outline: Outline) -> None:
         model = self._classified_by = self._policy.model
