@@ -65,6 +65,8 @@ QUIRKS = {
     "an outage among the entries of a sparse index": ("focus", 9075, 8,
         Traits(entities=109, data="code", urls="query", lists="index", gone="404", noise="session",
                trap="loop", outage="maintenance", outage_from=37, outage_length=20)),
+    "entities with variants, at URLs of the shape of their list's": ("guard", 19003, 8,
+        Traits(entities=254, urls="root", lists="cursor", variants=3, trap="paging")),
     "a single block page seems to show that session ids matter": ("guard", 18063, 8,
         Traits(entities=175, data="json", urls="dispatch", lists="tree", variants=3, noise="session",
                trap="paging", outage="captcha", outage_from=65, outage_length=1)),

@@ -99,7 +99,8 @@ class Tally:
         self.barren = (
             0 if visit.new_items else self.barren + (is_own_child and visit.goes_on and visit.chained)
         )
-        breeds = visit.breeds and is_own_child and not visit.items
+        # A list and its entries may have URLs of one shape, and are no maze.
+        breeds = visit.breeds and is_own_child and not visit.items and visit.parent in (None, visit.template)
         self.bred = self.bred + 1 if breeds else max(0, self.bred - _BREED_SETBACK)
         is_another_kind = self.templates and visit.template and visit.template not in self.templates
         if visit.template:
