@@ -40,6 +40,7 @@ SEGMENTS = [
     "{int}",
     "{hex}",
     "{slug}",
+    "*",
     "{slug}-{int}",
     "{a|12}",
     "T:{slug}",

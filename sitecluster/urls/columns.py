@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sitecluster.urls.parsing import joined_site, site_of, site_of_host, split_url
+from sitecluster.urls.parsing import joined_site, site_of, site_of_host
 
 Strings: TypeAlias = Any
 """An Arrow array of large strings."""
@@ -20,7 +20,6 @@ CHUNK = 1 << 16
 _HASHED_BYTES = 96
 # An odd number whose bits look random: 2 ** 64 over the golden ratio.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_PLAIN_PATH = r"^https?://[^/?#]+/[A-Za-z0-9_./:,=@~()!'$+-]*(\?[^#]*)?$"
 
 
 def strings(values: Sequence[str]) -> Strings:
@@ -108,25 +107,3 @@ def rows_by_site(urls: Strings, joins: Sequence[str]) -> dict[str, NDArray[np.in
     site_of_row = np.concatenate(codes)
     groups = np.split(np.argsort(site_of_row, kind="stable"), np.cumsum(np.bincount(site_of_row))[:-1])
     return dict(zip(numbers, groups, strict=True))
-
-
-def _respell(text: str) -> str:
-    url = split_url(text)
-    query = "&".join(f"{name.replace('=', '%3D')}={value.replace('+', '%2B')}" for name, value in url.params)
-    return f"x://x{url.path}{'/' if url.segments else ''}?{query}"
-
-
-def paths_and_queries(urls: Strings) -> tuple[Strings, Strings]:
-    """Paths as `split_url` spells them, with no trailing slash, and queries as they stand."""
-    urls = rewrite(urls, ~matching(urls, _PLAIN_PATH), _respell)
-    halves = pc.split_pattern(
-        join("/", pc.list_element(pc.split_pattern(urls, "/", max_splits=3), 3), "?"), "?", max_splits=1
-    )
-    paths = pc.list_element(halves, 0)
-    paths = pc.if_else(pc.ends_with(paths, "/"), _without_last(paths), paths)
-    return paths, _without_last(pc.list_element(halves, 1))
-
-
-def _without_last(values: Strings) -> Strings:
-    # Byte-wise and unchecked: callers use the result only where the last character is ASCII.
-    return pc.binary_slice(values.view(pa.large_binary()), 0, -1).view(pa.large_string())

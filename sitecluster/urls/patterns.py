@@ -51,7 +51,7 @@ class Pattern:
     @cached_property
     def path_regex(self) -> re.Pattern[str]:
         """Matches the whole of a path as `split_url` spells it, with no trailing slash."""
-        steps = ("(?:/.*)?" if s == ANY_DEPTH else "/" + _expand(s, "[^/]", re.escape) for s in self.segments)
+        steps = ("(?:/.*)?" if s == ANY_DEPTH else "/" + segment_regex(s) for s in self.segments)
         return re.compile("".join(steps))
 
     @cached_property
@@ -165,6 +165,10 @@ def token_regex(text: str | None) -> re.Pattern[str]:
 def _token_test(text: str | None) -> Callable[[str], object]:
     listed = None if text is None else alternatives(text)
     return token_regex(text).fullmatch if listed is None else frozenset(listed).__contains__
+
+
+def segment_regex(text: str) -> str:
+    return _expand(text, "[^/]", re.escape)
 
 
 def query_regex(name: str, value: str | None) -> str:
