@@ -234,7 +234,14 @@ def shared(tmp_path):
 
 _SLOW_FIXTURES = {"serve", "start", "cli", "scrapy", "shared", "chromium"}
 # These crawl in the simulator.
-_SLOW_FILES = {"test_completeness", "test_steering", "test_refresh", "test_bad_days"}
+_SLOW_FILES = {
+    "test_audits",
+    "test_completeness",
+    "test_traps",
+    "test_steering",
+    "test_refresh",
+    "test_bad_days",
+}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -28,7 +28,7 @@ _PRELOADED = [
     "scrapy.extensions.feedexport",
     "sitecluster.api.crawling",
     "sitecluster.api.extracting",
-    "sitecluster.api.running",
+    "sitecluster.crawl.running",
     "sitecluster.cli",
     "sitecluster.crawl.spider",
     "sitecluster.learn.learner_process",

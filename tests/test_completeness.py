@@ -1,36 +1,22 @@
 """No wanted page is lost in silence: whole crawls in the simulator."""
 
-import itertools
-import random
 from collections import Counter
 from dataclasses import replace
-from datetime import date, timedelta
 
 import pytest
 
-from sitecluster.demo.server import Answer
 from sitecluster.engine import flight
 from sitecluster.output.project.link_rules import link_rules
 from sitecluster.pages.outline import read_outline
 from sitecluster.policy.targets import Wanted
-from sitecluster.store.sqlite import SqliteStore
 from tests.regressions import BRIEF_OUTAGES, FACETS, QUIRKS
 from tests.simulator.generated import Traits
 from tests.simulator.run import Simulation
+from tests.simulator.small_sites import HOME, fetched, simulate
 from tests.simulator.trials import trial
-from tests.sites import catalogue, links, listing, note, page, product, prose, redirect, routed
+from tests.sites import catalogue, links, listing, note, page, product, prose, routed
 
-HOME = "http://a.example"
 MODES = ["guard", "focus"]
-
-
-def simulate(site, items=lambda reply: (), limit=3000, **settings):
-    simulation = Simulation(site, HOME + "/", settings, items, limit=limit)
-    return simulation, simulation.run()
-
-
-def fetched(simulation, part):
-    return len({url for url in simulation.requests if part in url})
 
 
 def test_the_same_seed_gives_the_same_requests():
@@ -87,79 +73,6 @@ def test_an_awkward_site_is_whole(mode, trait):
     assert trial(Traits(100, **trait), mode).missed == 0
 
 
-@pytest.mark.parametrize("trap", ["calendar", "days", "loop", "paging", "prose"])
-def test_an_endless_trap_costs_at_most_250_requests(trap):
-    calm, trapped = (
-        trial(Traits(60, trap=kind, noise="counter"), "guard", with_items=True) for kind in ("", trap)
-    )
-    assert trapped.missed == 0
-    assert len(trapped.requests) - len(calm.requests) <= 250
-
-
-@pytest.mark.parametrize("heading", ["%d %B %Y", "Events for %A, %b %d", "%d.%m.%Y"])
-@pytest.mark.parametrize("steps", [(1,), (-1, 1)])
-def test_a_calendar_of_days_is_cut_however_it_spells_them(heading, steps):
-    def day(text):
-        today = date.fromisoformat(text)
-        return page(f"<h1>{today:{heading}}</h1>" + links(f"/day/{today + timedelta(n)}" for n in steps))
-
-    home = listing(range(20), links(["/day/2022-11-09"]))
-    simulation, _ = simulate(routed({"/": home, r"/p/(\d+)": product, "/day/(.+)": day}), mode="guard")
-    assert fetched(simulation, "/p/") == 20
-    assert fetched(simulation, "/day/") <= 250
-
-
-def test_a_numbered_chain_whose_titles_share_a_few_words_is_no_calendar():
-    words = (
-        "red blue green black white grey",
-        "oak pine elm ash teak fir",
-        "chair table bed desk",
-        "old new worn",
-    )
-    titles = list(itertools.product(*map(str.split, words)))
-    random.Random(0).shuffle(titles)
-
-    def lot(number):
-        onward = links([f"/lot/{number + 1}"] * (number < len(titles)))
-        return page(f"<h1>Lot {number}: {' '.join(titles[number - 1])}</h1>{onward}")
-
-    simulation, _ = simulate(routed({"/": page(links(["/lot/1"])), r"/lot/(\d+)": lot}), mode="guard")
-    assert fetched(simulation, "/lot/") == len(titles)
-
-
-WIDE_TRAPS = {
-    "views of known products": lambda n: listing(
-        random.Random(n).sample(range(20), 5), links(f"/trap/{m}" for m in range(10, 410) if not n)
-    ),
-    "a maze of prose": lambda n: note(n, links(f"/trap/{5 * n + m}" for m in range(1, 6))),
-}
-
-
-@pytest.mark.parametrize("trap", WIDE_TRAPS)
-def test_a_trap_costs_no_more_with_many_requests_in_flight(trap):
-    home = listing(range(20), links(["/trap/0"]))
-    site = routed({"/": home, r"/p/(\d+)": product, r"/trap/(\d+)": WIDE_TRAPS[trap]})
-    # More than a whole run at once would be out before the first answer is in.
-    alone, together = (Simulation(site, HOME + "/", {"mode": "guard"}, concurrency=n) for n in (1, 30))
-    for simulation in (alone, together):
-        simulation.run()
-        assert fetched(simulation, "/p/") == 20
-    assert fetched(together, "/trap/") <= fetched(alone, "/trap/") + 5
-
-
-def test_cutting_a_chain_that_still_had_news_is_said_with_the_setting_that_follows_it():
-    coverage = trial(Traits(60, trap="prose"), "guard", with_items=True).coverage
-    assert (coverage.status, coverage.missed_at_most) == ("pruned", None)
-    assert coverage.not_followed[0].tried >= 20
-    assert "SITECLUSTER_KEEP" in coverage.sentence
-
-
-def test_a_site_that_does_not_come_back_gets_no_bound():
-    coverage = trial(Traits(150, outage="maintenance", outage_length=10_000), "guard").coverage
-    assert coverage.missed_at_most is None
-    assert "did not come back" in coverage.doubts[0]
-
-
 def test_an_example_that_was_a_block_page_is_taken_again():
     frame, asked = f"<nav>{''.join(f'<b>{prose(n, 1)}</b>' for n in range(20))}</nav>", []
 
@@ -172,83 +85,12 @@ def test_an_example_that_was_a_block_page_is_taken_again():
     assert len(set(asked[10:])) == 200
 
 
-def test_a_higher_recall_audits_on_until_it_is_shown():
-    site = catalogue(100, notes=8)
-    usual, strict = (simulate(site, targets=["/p/*"], recall=r)[1].summary.coverage for r in (None, 0.95))
-    assert usual.found == strict.found == 100
-    assert (usual.recall_shown, strict.recall_shown) == (None, 0.95)
-    assert strict.audited > usual.audited
-    assert usual.missed_at_most is strict.missed_at_most is None
-    assert strict.skipped > 0
-    assert not strict.doubts
-
-
-def test_an_audit_finds_targets_that_hide_among_parked_pages_or_their_kind_is_named():
-    def hiding(number):
-        return note(number, links([f"/p/{1000 + number}"] * (number % 40 == 0)))
-
-    notes = links(f"/note/{n}" for n in range(600))
-    site = routed({"/": listing(range(50), notes), r"/p/(\d+)": product, r"/note/(\d+)": hiding})
-    simulation, results = simulate(site, targets=["/p/*"])
-    coverage = results.summary.coverage
-    assert coverage.found == fetched(simulation, "/p/") < 65
-    assert (coverage.status, coverage.not_followed[0].pattern) == ("pruned", "/note/{int}")
-
-
-def test_an_audit_never_sends_a_link_that_acts():
-    class Careless(Simulation):
-        def _offer(self, offer):
-            return self._crawl.offer(replace(offer, fingerprint=offer.url.encode()), b"{}") is not None
-
-    acting = links(f"/post/{n}/delete" for n in range(300))
-    site = routed({"/": listing(range(20), acting), r"/p/(\d+)": product, r"/post/(\d+)/delete": note})
-    results = Careless(site, HOME + "/", {"targets": ["/p/*"], "recall": 0.99}).run()
-    assert results.summary.coverage.skipped > 200
-    assert not any(visit.audit for visit in results.snapshot.log)
-
-
 def test_a_spider_that_yields_only_unstored_items_gets_them_all_with_a_true_reason():
     new = {f"{HOME}/p/{n}" for n in (3, 200, 310, 420, 530, 590)}
     simulation, _ = simulate(
         catalogue(600), lambda r: [{"n": prose(r.url)}] * (r.url in new), targets=["items"]
     )
     assert len(simulation.scraped) == 6
-
-
-def test_paging_is_not_taken_for_a_page_key_because_traps_ignore_it():
-    def paged(number):
-        views = [f"/list?page={number}&sort={n}" for n in range(6)] + [f"/cal?m=1&page={number}"]
-        return listing(
-            range(12 * number, 12 * number + 12), links([f"/list?page={min(number + 1, 19)}", *views])
-        )
-
-    site = {
-        "/": page(links(["/list?page=0"])),
-        r"/list\?page=(\d+)": paged,
-        r"/list\?page=(\d+)&sort=\d+": lambda number: listing(range(12)),
-        r"/cal\?m=(\d+)&page=(\d+)": lambda m, n: page(
-            f"<h2>Month {m}</h2>" + links([f"/cal?m={m + 1}&page={n}"])
-        ),
-        r"/p/(\d+)": product,
-    }
-    assert fetched(simulate(routed(site), mode="guard")[0], "/p/") == 240
-
-
-def test_a_product_is_not_fetched_under_every_collection_once_its_canonical_has_held():
-    def under(collection, number):
-        canonical = f'<head><link rel="canonical" href="{HOME}/products/thing-{number}">'
-        return product(number).replace("<head>", canonical)
-
-    site = {
-        "/": page(links(f"/collections/{name}" for name in prose("c", 12).split())),
-        r"/collections/(\w+)": lambda name: listing(
-            range(60), href=f"/collections/{name}/products/thing-{{}}"
-        ),
-        r"/collections/(\w+)/products/thing-(\d+)": under,
-    }
-    simulation, _ = simulate(routed(site), mode="guard")
-    assert len({url.rpartition("/")[2] for url in simulation.requests if "thing" in url}) == 60
-    assert len(simulation.requests) < 200
 
 
 def test_auto_leaves_out_tag_and_date_lists():
@@ -269,27 +111,6 @@ def test_auto_leaves_out_tag_and_date_lists():
     }
     model = simulate(routed(site), targets=["auto"])[1].summary.model
     assert [t.patterns[0].pattern for t in model.templates if t.role == "target"] == ["/p/{int}"]
-
-
-def test_a_crawl_stopped_again_and_again_ends_with_the_whole_statement(tmp_path):
-    site, coverages = catalogue(100, notes=5), []
-    while not coverages or coverages[-1].status == "incomplete":
-        store = SqliteStore(tmp_path / "state.sqlite")
-        coverages.append(
-            Simulation(site, HOME + "/", {"targets": ["/p/*"]}, limit=35, store=store).run().summary.coverage
-        )
-        store.close(finished=False)
-    assert "not finished" in coverages[0].doubts[0]
-    assert coverages[-1].found == 100
-    assert coverages[-1].audited > 0
-
-
-def test_requests_that_failed_for_good_among_the_targets_are_a_doubt():
-    site = catalogue(60, routes={r"/p/(1\d)": lambda number: Answer("", 500)})
-    coverage = simulate(site, targets=["/p/*"])[1].summary.coverage
-    assert (coverage.found, coverage.status) == (50, "incomplete")
-    assert coverage.doubts[0].startswith("10 pages")
-    assert "RETRY_TIMES" in coverage.doubts[0]
 
 
 def test_an_example_with_no_other_page_like_it_loses_nothing():
@@ -353,34 +174,6 @@ def test_observe_reads_a_sample_of_a_settled_pattern_and_every_odd_page(monkeypa
     templates = {visit.url: visit.template for _, visit in results.visits() if "/p/" in visit.url}
     assert (len(templates), Counter(templates.values()).most_common(1)[0][1]) == (400, 392)
     assert len(reads) < 300
-
-
-def test_permalinks_that_lead_back_to_their_page_are_soon_left():
-    def thread(n):
-        return product(n, links(f"/p/{n}/post-{n * 10 + at}" for at in range(5)))
-
-    site, lists = (
-        routed({r"/p/(\d+)": thread, r"/p/(\d+)/post-\d+": lambda n: redirect(f"/p/{n}")}),
-        catalogue(60),
-    )
-    simulation, _ = simulate(lambda asked: site(asked) or lists(asked), targets=[HOME + "/p/1"])
-    assert (
-        fetched(simulation, "/p/") - fetched(simulation, "/post-") == 60
-        and fetched(simulation, "/post-") < 30
-    )
-
-
-def test_guard_leaves_copies_whose_title_only_adds_a_word():
-    def printed(n):
-        name = prose(("name", n), 3)
-        return f"<html><head><title>{name} (print)</title></head><body><h1>{name}</h1><p>{prose(n)}</p><b>{n}.99</b></body></html>"
-
-    site, lists = (
-        routed({r"/p/(\d+)": lambda n: product(n, links([f"/print/{n}"])), r"/print/(\d+)": printed}),
-        catalogue(100),
-    )
-    simulation, _ = simulate(lambda asked: site(asked) or lists(asked), mode="guard")
-    assert fetched(simulation, "/p/") == 100 and fetched(simulation, "/print/") < 50
 
 
 def test_a_target_is_not_left_with_the_tabs_of_another_of_its_name():

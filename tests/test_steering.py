@@ -8,10 +8,9 @@ import pytest
 from sitecluster.policy.landmarks import Landmarks
 from sitecluster.urls.paging import added_steps, is_dated, is_view_of
 from sitecluster.urls.parsing import split_url
-from tests.simulator.run import Simulation
+from tests.simulator.small_sites import HOME, simulate
 from tests.sites import links, listing, note, page, product, prose, redirect, routed
 
-HOME = "http://a.example"
 SESSION = "sid=d95bafc8f2a4d27bdcf4bb99f4bea973"
 
 
@@ -20,9 +19,7 @@ def url(path):
 
 
 def requests_of(site, **settings):
-    simulation = Simulation(site, HOME + "/", settings, limit=3000)
-    simulation.run()
-    return [asked.removeprefix(HOME) for asked in simulation.requests]
+    return [asked.removeprefix(HOME) for asked in simulate(site, **settings)[0].requests]
 
 
 def having(requests, part):

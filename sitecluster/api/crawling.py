@@ -56,9 +56,9 @@ def crawl_here(
     show: Callable[[int, int], None],
 ) -> Crawled:
     """`options` are our settings without their prefix, `sitemaps` and `max_pages`. `show` gets the pages and URLs so far."""
-    from sitecluster.api.running import run_spider
     from sitecluster.crawl.closing import RECORDS_FAILED, STOPPED
     from sitecluster.crawl.extension import CrawlExtension
+    from sitecluster.crawl.running import run_spider
     from sitecluster.crawl.spider import SiteSpider
 
     def advance(crawler: Crawler) -> None:
