@@ -24,9 +24,8 @@ lint: .venv/.developing
 benchmarks: .venv/.developing
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m compileall -q sitecluster benchmarks
-	for name in accuracy crawls gate pages records refresh search speed workers; do $(BIN)/python -m benchmarks.$$name $(CORPUS) || exit; done
+	for name in accuracy crawls gate pages records refresh rules search speed workers; do $(BIN)/python -m benchmarks.$$name $(CORPUS) || exit; done
 	$(BIN)/python -m benchmarks.generated
-	$(BIN)/python -m benchmarks.rules
 	$(BIN)/python -m benchmarks.shops
 
 .venv/.installed: pyproject.toml
