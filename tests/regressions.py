@@ -67,6 +67,8 @@ QUIRKS = {
                trap="loop", outage="maintenance", outage_from=37, outage_length=20)),
     "entities with variants, at URLs of the shape of their list's": ("guard", 19003, 8,
         Traits(entities=254, urls="root", lists="cursor", variants=3, trap="paging")),
+    "a redesign that one model joins to the targets, and the next splits off": ("focus", 15353, 8,
+        Traits(entities=78, urls="id", lists="chain", noise="counter", trap="paging", blog=200, redesign_from=56)),
     "a single block page seems to show that session ids matter": ("guard", 18063, 8,
         Traits(entities=175, data="json", urls="dispatch", lists="tree", variants=3, noise="session",
                trap="paging", outage="captcha", outage_from=65, outage_length=1)),
@@ -87,6 +89,12 @@ QUIRKS = {
                outage_length=60)),
 }
 BRIEF_OUTAGES = {
+    "a chain is broken where session ids make many pages doubtful": ("guard", 15439,
+        Traits(entities=205, data="numbers", urls="query", lists="chain", noise="session", trap="loop", blog=200,
+               outage="redirect", outage_from=58, outage_length=5)),
+    "one block page on a site whose pages all have few words": ("guard", 15159,
+        Traits(entities=88, data="numbers", lists="archive", outage="maintenance", outage_from=62,
+               outage_length=1)),
     "only a recheck for noise shows the block page": ("focus", 20268,
         Traits(entities=70, data="json", urls="dispatch", lists="index", noise="counter", outage="captcha",
                outage_from=62, outage_length=1)),

@@ -408,9 +408,7 @@ class Crawl:
         if self._refresher and self._refresher.send_errands(self._placer, self.offer):
             return True
         return (
-            (self._config.mode.checks and self._checker.outages.settle())
-            or self.has_work
-            or self._ending.find_work()
+            (self._config.mode.checks and self._checker.settle()) or self.has_work or self._ending.find_work()
         )
 
     def stop_steering(self) -> None:

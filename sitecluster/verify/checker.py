@@ -73,6 +73,7 @@ class Checker:
         self._targets: dict[str, tuple[Lease, Sighting]] = {}
         self._strangers: Counter[str] = Counter()
         self._ask_at: dict[str, int] = {}
+        self._unchecked: set[str] = set()
 
     def is_blocked(self, site: str, flight: Flight) -> bool:
         """Whether a request was answered by an outage that is known to be going on."""
@@ -93,7 +94,7 @@ class Checker:
             # A block page is never JSON, and no skip depends on the noise of an API.
             return
         leads_on = bool(policy.judge.leads(flight.new_links))
-        self.outages.note_answer(lease, sighting, self._is_doubtful(visit, sighting, leads_on))
+        self.outages.note_answer(lease, sighting, self._is_doubtful(visit, sighting, leads_on), leads_on)
         if visit is None or not visit.is_answered or self.outages.signature_of_outage(lease.site):
             return
         if (leads_on or reward.found or lease.link.start) and not lease.link.is_moved:
@@ -148,6 +149,7 @@ class Checker:
         site = lease.site
         if reward.found:
             self._strangers[site] = 0
+            self._unchecked.add(site)
             # An early model may take another kind of page for a target, so an example is best.
             if sighting.own_values and (site not in self._targets or visit.example):
                 self._targets[site] = lease, sighting._replace(facts=[], values=set())
@@ -159,7 +161,19 @@ class Checker:
             self._strangers[site] += 1
             if self._strangers[site] >= self._ask_at.get(site, _STRANGERS):
                 self._ask_at[site] = _STRANGERS * self._strangers[site]
-                self.rechecks.ask(self._targets[site][0], partial(self._hear_target, *self._targets[site]))
+                self._ask_target(site)
+
+    def settle(self) -> bool:
+        """With nothing left to fetch, look for an outage or a redesign once more. Returns whether there is work in that."""
+        # A new model may rest a bucket at once, so that no run of other pages comes about.
+        for site in {self._sites.owner(lane.bucket).site for lane in self._frontier.parked} & self._unchecked:
+            if self._strangers[site]:
+                self._ask_target(site)
+        return self.outages.settle() or self.rechecks.has_work
+
+    def _ask_target(self, site: str) -> None:
+        self._unchecked.discard(site)
+        self.rechecks.ask(self._targets[site][0], partial(self._hear_target, *self._targets[site]))
 
     def _hear_target(self, lease: Lease, first: Sighting, second: Sighting) -> Visit | None:
         """A target's new template inherits its role."""

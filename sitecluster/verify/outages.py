@@ -53,7 +53,9 @@ class Suspect(NamedTuple):
     markup: int
     """A number for its terms; 0 if it was no page."""
     own_values: list[int]
-    title: str
+    title: str = ""
+    led_on: bool = False
+    """It had a new link, which a block page seldom has."""
 
     def encode(self) -> bytes:
         lease = self.lease
@@ -63,8 +65,9 @@ class Suspect(NamedTuple):
     @classmethod
     def decode(cls, record: bytes) -> Suspect:
         (rank, priority, url, link, request), site, bucket, slot, stored, *answer = json.loads(record)
-        # A state of version 2 has no titles.
-        answer = [*answer[:3], next((own for own in answer[3:] if isinstance(own, str)), "")]
+        if answer[3:] and not isinstance(answer[3], str):
+            # A state of version 2 has no titles.
+            answer.insert(3, "")
         entry = Entry(rank, priority, url, link, b64decode(request))
         return cls(Lease(entry, split_url(url), Link.decode(link), site, bucket, slot, stored), *answer)
 
@@ -113,13 +116,13 @@ class OutageCheck:
         watch.canaries.setdefault("first", canary)
         watch.canaries[self._sites.owner(lease.bucket).bucket(lease.bucket).family] = canary
 
-    def note_answer(self, lease: Lease, answer: Sighting, is_doubtful: bool) -> None:
+    def note_answer(self, lease: Lease, answer: Sighting, is_doubtful: bool, led_on: bool = False) -> None:
         watch, signature = self._watches[lease.site], answer.signature
         watch.run = watch.run + 1 if watch.latest and watch.latest[-1] == signature else 1
         watch.latest.append(signature)
         watch.answers += 1
         watch.met_at[signature] = watch.met_at.get(signature) or watch.answers
-        suspect = Suspect(lease, signature, sum(answer.terms), answer.own_values, answer.heading)
+        suspect = Suspect(lease, signature, sum(answer.terms), answer.own_values, answer.heading, led_on)
         if not is_doubtful:
             watch.trusted[signature] = [*(watch.trusted.get(signature) or ())[-_RUN:], suspect]
             return
@@ -229,15 +232,22 @@ class OutageCheck:
         return not suspect.markup or len(headings) <= _HEADINGS_OF_A_BLOCK_PAGE
 
     def _urgency(self, case: list[Suspect]) -> tuple[int, ...]:
-        return self._is_odd(case[0]), self._stake(case[0]), len(case) > 1, -len(case[0].lease.link.trail)
+        """The tries are few, so they go first to what looks most like a block page and may have cost most."""
+        first, is_a_dead_end = case[0], not any(suspect.led_on for suspect in case)
+        return (
+            self._is_odd(first),
+            self._stake(first),
+            is_a_dead_end,
+            len(case) > 1,
+            -len(first.lease.link.trail),
+        )
 
     def _is_worth_a_try(self, case: list[Suspect]) -> bool:
-        is_odd, _, is_repeated, _ = self._urgency(case)
         site = case[0].lease.site
         has_room = (
             self._watches[site].tried < _FEW_TRIES + self._sites.open(site).growth.pages // _PAGES_PER_TRY
         )
-        return has_room and bool(is_odd or is_repeated)
+        return has_room and (self._is_odd(case[0]) or len(case) > 1)
 
     def _hear_suspect(self, case: list[Suspect], end: int, answer: Sighting) -> None:
         first = Sighting(case[0].signature, own_values=case[0].own_values, heading=case[0].title)
