@@ -9,8 +9,8 @@ from benchmarks.corpus import print_table
 from tests.simulator.generated import Traits
 from tests.simulator.trials import Trial, trial
 
-# The seeds below this one, and those from 20000 on, were used in tuning.
-FIRST_SEED = 13000
+# The 500 seeds from here on were not used in tuning.
+FIRST_SEED = 14500
 # As in a real crawl, all the requests in flight are answered while a model is learned.
 LEARNER_STEPS = 8
 

@@ -13,7 +13,7 @@ from benchmarks.corpus import Site, labelled_sites, print_table
 from benchmarks.generated import run
 from benchmarks.simulated import measure
 
-# No seed from here on was used in tuning.
+# No rule was chosen on the seeds from here on.
 FIRST_SEED, BATCH = 15000, 50
 # A rule has shown its worth once so many more sites lose entities without it, or it saves this share of the requests.
 MORE_LOSSES, SAVING = 2, 0.02

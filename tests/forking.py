@@ -15,7 +15,7 @@ from sitecluster.urls.acting import command_in
 
 # None of these installs Twisted's reactor or starts a thread.
 _PRELOADED = [
-    "aiohttp",
+    "aiohttp.web",
     "dateparser.date",
     "jinja2",
     "pyarrow.compute",
@@ -26,6 +26,7 @@ _PRELOADED = [
     "scrapy.downloadermiddlewares.cookies",
     "scrapy.downloadermiddlewares.robotstxt",
     "scrapy.extensions.feedexport",
+    "scrapy.extensions.telnet",
     "sitecluster.api.crawling",
     "sitecluster.api.extracting",
     "sitecluster.crawl.running",
