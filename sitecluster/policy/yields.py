@@ -18,8 +18,8 @@ _SHORTEST_RUN, _SHARE_OF_ROOT = 3, 0.7
 _TOLERABLE_LOSS = 0.003
 # An empty page says little of the next: an index may be sparse, and an archive may have a gap.
 _RUN_OF_AN_INDEX, _RUN_OF_A_CHAIN = 40, 20
-# An index that has led to finds and is otherwise empty is no calendar, so it has an end. With one entry in forty
-# filled, so long a run comes less than once in a hundred times.
+# An index that is mostly blank and no calendar has an end. With one entry in forty filled, so long a run comes less
+# than once in a hundred times. It is granted once the index has paid, or if it is enough to finish it.
 _RUN_OF_A_SPARSE_INDEX = 200
 # While a site has given fewer pages than this, a chain may be the only way to them, and counts as an index.
 _FEW_FOUND = 30
@@ -155,7 +155,8 @@ class BucketState:
             return _RUN_OF_A_CHAIN + min(
                 _MISSES_PER_FIND * max(own.paid, family.paid, family.lists), _LONGEST_GAP
             )
-        is_sparse = own.paid and 2 * own.bare > own.fetched and self.queued > CHAIN_WIDTH
+        is_worth_finishing = own.paid or own.run + self.queued <= _RUN_OF_A_SPARSE_INDEX
+        is_sparse = is_worth_finishing and 2 * own.bare > own.fetched and self.queued > CHAIN_WIDTH
         if is_sparse and not is_dated(split_url(self.example)):
             return _RUN_OF_A_SPARSE_INDEX
         return min(_RUN_OF_AN_INDEX + _MISSES_PER_FIND * own.paid, _LONGEST_RUN)

@@ -123,16 +123,15 @@ class Checker:
         return earlier in (None, title) or not visit.is_useful
 
     def _may_owe_its_news_to_noise(self, policy: SitePolicy, visit: Visit, reward: Reward) -> bool:
-        """Only where a skip depends on it: in a chain or a maze, in an index, and under a session id."""
+        """Only where a skip depends on it: in a chain or a maze, in an index, among filters, and under a session id."""
         if visit.finding is not Finding.FRESH:
             return False
         if reward.found and self._needs_noise_of_targets:
             return True
         has_token = visit.twinned and any(is_opaque(value) for _, value in split_url(visit.url).params)
         is_bare = visit.words < _NOISE_WORDS and not (reward.found and policy.mode.seeks_targets)
-        matters = (
-            has_token or visit.breeds or (visit.goes_on and visit.chained) or (is_bare and not visit.rows)
-        )
+        is_of_many = not visit.rows or (reward.pays and policy.bucket(visit.bucket).filters > 0)
+        matters = has_token or visit.breeds or (visit.goes_on and visit.chained) or (is_bare and is_of_many)
         return matters and self._quiet[visit.site] < _FEW_QUIET + policy.growth.pages // _PAGES_PER_QUIET
 
     def _hear_again(self, lease: Lease, first: Sighting, second: Sighting) -> Visit | None:

@@ -233,14 +233,9 @@ class OutageCheck:
 
     def _urgency(self, case: list[Suspect]) -> tuple[int, ...]:
         """The tries are few, so they go first to what looks most like a block page and may have cost most."""
-        first, is_a_dead_end = case[0], not any(suspect.led_on for suspect in case)
-        return (
-            self._is_odd(first),
-            self._stake(first),
-            is_a_dead_end,
-            len(case) > 1,
-            -len(first.lease.link.trail),
-        )
+        first, stake = case[0], self._stake(case[0])
+        is_a_dead_end = stake > 0 and not any(suspect.led_on for suspect in case)
+        return self._is_odd(first), is_a_dead_end, stake, len(case) > 1, -len(first.lease.link.trail)
 
     def _is_worth_a_try(self, case: list[Suspect]) -> bool:
         site = case[0].lease.site
