@@ -9,8 +9,8 @@ from benchmarks.corpus import print_table
 from tests.simulator.generated import Traits
 from tests.simulator.trials import Trial, trial
 
-# The 300 seeds from here on were not used in tuning.
-FIRST_SEED = 14700
+# The 500 seeds from here on were not used in tuning.
+FIRST_SEED = 17200
 # As in a real crawl, all the requests in flight are answered while a model is learned.
 LEARNER_STEPS = 8
 

@@ -153,7 +153,7 @@ class BucketState:
         if self.queued <= CHAIN_WIDTH and self.site.found >= _FEW_FOUND:
             # A chain's first links have no label yet, and so stand in another bucket of its family.
             return _RUN_OF_A_CHAIN + min(
-                _MISSES_PER_FIND * max(own.paid, family.paid, family.lists), _LONGEST_GAP
+                _MISSES_PER_FIND * max(family.paid, family.gain, family.lists), _LONGEST_GAP
             )
         is_worth_finishing = own.paid or own.run + self.queued <= _RUN_OF_A_SPARSE_INDEX
         is_sparse = is_worth_finishing and 2 * own.bare > own.fetched and self.queued > CHAIN_WIDTH

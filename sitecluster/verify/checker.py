@@ -37,6 +37,8 @@ _FEW_QUIET, _PAGES_PER_QUIET = 3, 200
 # After so many other pages in a row where targets were, and then each time that has grown as many times, a target is
 # fetched again.
 _STRANGERS = 4
+# It stands for a title that came twice. Such markup is a notice's, and the site may use it for its block page too.
+_A_NOTICE = "\0"
 
 
 def _as_recheck(lease: Lease) -> Visit:
@@ -108,7 +110,7 @@ class Checker:
             self._watch_for_redesign(lease, visit, sighting, reward)
 
     def _is_doubtful(self, visit: Visit | None, sighting: Sighting, leads_on: bool) -> bool:
-        """A bare answer is, unless its bucket has given its markup under another title."""
+        """A bare answer is, unless its bucket gives its markup under ever other titles, as a template does."""
         if visit is None or not visit.is_answered:
             return True
         if (
@@ -119,8 +121,8 @@ class Checker:
             return False
         markup = visit.bucket, sum(sighting.terms)
         earlier, title = self._titles.get(markup), without_numbers(sighting.heading)
-        self._titles[markup] = title if earlier is None else earlier
-        return earlier in (None, title) or not visit.is_useful
+        self._titles[markup] = title if earlier is None else _A_NOTICE if earlier == title else earlier
+        return earlier in (None, title, _A_NOTICE) or not visit.is_useful
 
     def _may_owe_its_news_to_noise(self, policy: SitePolicy, visit: Visit, reward: Reward) -> bool:
         """Only where a skip depends on it: in a chain or a maze, in an index, among filters, and under a session id."""

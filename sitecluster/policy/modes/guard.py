@@ -45,9 +45,10 @@ class Guard(Mode):
         # The links of pages with something new are finite. They are all followed, but for views of those pages.
         is_no_stock_page = not visit.is_stock and (visit.twinned or visit.finding is Finding.STALE)
         is_elsewhere = not (visit.is_view or visit.login) and (visit.is_listed or is_no_stock_page)
-        return Reward(
-            False, is_miss=visit.dry > 0 or not is_elsewhere, is_copy=visit.twinned and visit.repeats
-        )
+        # The pages of a list of pictures may differ in nothing but their links.
+        lists_news = state.bucket.is_a_step and not state.bucket.filters and visit.new_links > FEW_ROWS
+        is_copy = visit.twinned and visit.repeats and not lists_news
+        return Reward(False, is_miss=visit.dry > 0 or not is_elsewhere, is_copy=is_copy)
 
     def _is_endless(self, state: BucketState, ahead: int = 0) -> bool:
         family = state.family
