@@ -20,9 +20,11 @@ from sitecluster.demo.server import Server
 from tests.forking import Forked, calm_collector
 
 ROOT = Path(__file__).parent.parent
-# Scrapy's cookie handling would otherwise download the public suffix list.
+# Scrapy's cookie handling would otherwise download the public suffix list. It reads this on import, so the fork
+# server needs it too.
 SUFFIXES = Path(tldextract.__file__).with_name(".tld_set_snapshot").as_uri()
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS": SUFFIXES}
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = SUFFIXES
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 PASSWORD = "not-for-logs"
 QUICK = ["-s", "AUTOTHROTTLE_ENABLED=0"]
 

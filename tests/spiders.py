@@ -19,6 +19,7 @@ from scrapy.utils.asyncio import create_looping_call
 
 from sitecluster.demo.server import Asked
 from sitecluster.demo.shop import Shop
+from sitecluster.engine import learner
 
 
 def products_of(response):
@@ -32,6 +33,14 @@ class Follow(scrapy.Spider):
         if hasattr(response, "xpath"):
             yield from products_of(response)
             yield from response.follow_all(response.css("a::attr(href)").getall(), self.parse)
+
+
+class LearnsInAProcess(Follow):
+    """As if its site were too large to be learned in a thread."""
+
+    def __init__(self, **arguments):
+        super().__init__(**arguments)
+        learner._SMALL_SITE = 0
 
 
 class LinksOnly(Follow):

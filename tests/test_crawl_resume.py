@@ -184,13 +184,12 @@ def test_a_full_disk_stops_the_crawl_and_a_later_run_completes_it(serve, cli):
 
 
 def test_the_crawl_outlives_its_recluster_worker(serve, start):
-    # Only a site of many pages gets a process.
-    server = serve(catalogue(2200, per_page=100))
-    run = start(server, mode="observe", keep_pages=1)
+    server = serve(catalogue(600, per_page=100))
+    run = start(server, "LearnsInAProcess", mode="observe")
     wait_for(lambda: learners_of(run.process))
     (worker,) = learners_of(run.process)
     os.kill(worker, signal.SIGKILL)
-    assert len(run.wait().items) == 2200
+    assert len(run.wait().items) == 600
     assert "the learner's process died" in run.log
     assert run.model.classify("/p/1").pattern == "/p/{int}"
 
