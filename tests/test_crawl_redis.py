@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from functools import cache
 
 import pytest
 
@@ -13,9 +14,14 @@ from tests.sites import catalogue, count, distinct, product
 def gathering(site, shared, workers):
     """A site that answers only once all the workers have joined, and then takes its time."""
 
+    # The last worker may recheck the start page when the others have left.
+    @cache
+    def gather():
+        wait_for(lambda: shared.client.zcard("follow:sitecluster:workers") >= workers)
+
     def slow(asked):
         if asked.target == "/":
-            wait_for(lambda: shared.client.zcard("follow:sitecluster:workers") >= workers)
+            gather()
         time.sleep(0.05)
         return site(asked)
 
