@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 from sitecluster.errors import InputError
 
 if TYPE_CHECKING:
-    from scrapy.crawler import Crawler
-
     from sitecluster.output.summary import Summary
 
 # A few pages show a template, and an old feed's may be gone.
@@ -61,14 +59,17 @@ def crawl_here(
     from sitecluster.crawl.running import run_spider
     from sitecluster.crawl.spider import SiteSpider
 
-    def advance(crawler: Crawler) -> None:
-        show(
-            crawler.stats.get_value("sitecluster/pages", 0), crawler.stats.get_value("scheduler/enqueued", 0)
-        )
-
     options = dict(options)
     arguments = {name: options.pop(name, None) for name in ("sitemaps", "max_pages")}
-    crawler = run_spider(SiteSpider, _as_settings(options) | dict(settings), advance, url=urls, **arguments)
+    crawler = run_spider(
+        SiteSpider,
+        _as_settings(options) | dict(settings),
+        lambda own: show(
+            own.stats.get_value("sitecluster/pages", 0), own.stats.get_value("scheduler/enqueued", 0)
+        ),
+        url=urls,
+        **arguments,
+    )
     spider, stats, extension = crawler.spider, crawler.stats.get_stats(), CrawlExtension.of(crawler)
     assert isinstance(spider, SiteSpider)
     status = 1 if extension.boundary.failure else 2 if stats.get(STOPPED) or stats.get(RECORDS_FAILED) else 0

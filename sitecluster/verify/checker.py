@@ -69,7 +69,7 @@ class Checker:
         self._counts = counts
         self._needs_noise_of_targets = needs_noise_of_targets
         self.rechecks = Rechecks(clock)
-        self.outages = OutageCheck(store, sites, self.rechecks, self._requeue)
+        self._outages = OutageCheck(store, sites, self.rechecks, self._requeue)
         self._titles: Recent[tuple[int, int], str] = Recent(20_000)
         self._quiet: Counter[str] = Counter()
         self._targets: dict[str, tuple[Lease, Sighting]] = {}
@@ -79,7 +79,7 @@ class Checker:
 
     def is_blocked(self, site: str, flight: Flight) -> bool:
         """Whether a request was answered by an outage that is known to be going on."""
-        signature = self.outages.signature_of_outage(site)
+        signature = self._outages.signature_of_outage(site)
         return signature is not None and signature == flight.sighting().signature
 
     def watch(self, lease: Lease, flight: Flight, visit: Visit | None, reward: Reward) -> None:
@@ -96,11 +96,11 @@ class Checker:
             # A block page is never JSON, and no skip depends on the noise of an API.
             return
         leads_on = bool(policy.judge.leads(flight.new_links))
-        self.outages.note_answer(lease, sighting, self._is_doubtful(visit, sighting, leads_on), leads_on)
-        if visit is None or not visit.is_answered or self.outages.signature_of_outage(lease.site):
+        self._outages.note_answer(lease, sighting, self._is_doubtful(visit, sighting, leads_on), leads_on)
+        if visit is None or not visit.is_answered or self._outages.signature_of_outage(lease.site):
             return
         if (leads_on or reward.found or lease.link.start) and not lease.link.is_moved:
-            self.outages.note_good(lease, sighting)
+            self._outages.note_good(lease, sighting)
         if self._may_owe_its_news_to_noise(policy, visit, reward) and policy.judge.noise.count_news(
             flight.url
         ):
@@ -140,7 +140,7 @@ class Checker:
         likeness = compare(first, second)
         if likeness is Likeness.DIFFERENT and lease.stored and not lease.link.again:
             # One of the two answers was an outage's.
-            self.outages.note_answer(lease, first, is_doubtful=True)
+            self._outages.note_answer(lease, first, is_doubtful=True)
         noise = sorted(differences(first.facts, second.facts)) if likeness is Likeness.SAME else []
         self._quiet[lease.site] -= self._sites.owner(lease.bucket).judge.noise.is_new(lease.url, noise)
         return replace(_as_recheck(lease), noise=noise) if noise else None
@@ -170,7 +170,7 @@ class Checker:
         for site in {self._sites.owner(lane.bucket).site for lane in self._frontier.parked} & self._unchecked:
             if self._strangers[site]:
                 self._ask_target(site)
-        return self.outages.settle() or self.rechecks.has_work
+        return self._outages.settle() or self.rechecks.has_work
 
     def _ask_target(self, site: str) -> None:
         self._unchecked.discard(site)
