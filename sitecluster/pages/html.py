@@ -48,11 +48,12 @@ def text_of(element: Element) -> str:
 
 def spaced_text_of(element: Element) -> str:
     """The same with a space at every tag, for words that only markup sets apart."""
-    return " ".join(" ".join(map(str, element.itertext())).split())
+    text = " ".join(map(str, element.itertext())) if len(element) else element.text or ""
+    return " ".join(text.split())
 
 
 def base_of(root: Element, url: str) -> str:
-    base = root.find(".//base[@href]")
+    base = next((own for own in root.iter("base") if "href" in own.attrib), None)
     with suppress(ValueError):
         return url if base is None else urljoin(url, base.get("href", "").strip())
     return url

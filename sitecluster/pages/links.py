@@ -13,6 +13,7 @@ from sitecluster.pages.html import Element, base_of
 
 ADDRESS_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
 PAGING_RELS = frozenset(("next", "prev", "previous"))
+_PATH = re.compile(r"[\w.][^:]*$")
 _SETS_LOCATION = re.compile(
     r"""\blocation(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"'\s]{1,2000})["']\s*[;)\n]"""
 )
@@ -35,11 +36,13 @@ def anchors_in(root: Element, url: str, encoding: str = "utf-8") -> Iterator[tup
     """The same, each with the element that holds it."""
     base = base_of(root, url)
     home = "/".join(base.split("/", 3)[:3])
+    folder = resolve(base, ".", encoding)
     for element, address in _addresses_in(root):
         if address := address.partition("#")[0]:
-            # Absolute links resolve alike on every page, which the cache can use.
+            # Absolute links resolve alike on every page and paths alike in a folder, which the cache can use.
+            is_absolute = address.startswith(("/", "http://", "https://"))
             link = resolve(
-                home if address.startswith(("/", "http://", "https://")) else base, address, encoding
+                home if is_absolute else folder if _PATH.match(address) else base, address, encoding
             )
             if link.startswith(("http://", "https://")):
                 yield element, link
@@ -49,15 +52,12 @@ def _addresses_in(root: Element) -> Iterator[tuple[Element, str]]:
     """As the page spells them: links, frames and `<link rel=next>`, or where a page with none sends the browser."""
     has_any = False
     for element in root.iter(*ADDRESS_ATTRIBUTES):
-        is_for_readers = element.tag != "link" or not PAGING_RELS.isdisjoint(
-            element.get("rel", "").lower().split()
-        )
-        if is_for_readers and (address := element.get(ADDRESS_ATTRIBUTES[str(element.tag)], "").strip()):
+        tag = str(element.tag)
+        is_for_readers = tag != "link" or not PAGING_RELS.isdisjoint(element.get("rel", "").lower().split())
+        if is_for_readers and (address := element.get(ADDRESS_ATTRIBUTES[tag], "").strip()):
             has_any = True
             # A frame around a picture is a part of its page, as an image is.
-            if element.tag != "iframe" or not (guess_type(address.rpartition("/")[2])[0] or "").startswith(
-                "image/"
-            ):
+            if tag != "iframe" or not (guess_type(address.rpartition("/")[2])[0] or "").startswith("image/"):
                 yield element, address
     for script in () if has_any else root.iter("script"):
         yield from ((script, address) for address in _SETS_LOCATION.findall((script.text or "") + "\n"))

@@ -1,6 +1,6 @@
 """What one walk of a page's tree gives a crawl: its terms, its facts, and where each link stands."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from urllib.parse import unquote
@@ -22,8 +22,12 @@ def _tail(url: str) -> str:
     return unquote(tail) if "%" in tail else tail
 
 
+def _is_password_box(element: Element) -> bool:
+    return element.get("type", "").lower() == "password"
+
+
 def has_password_box(root: Element) -> bool:
-    return any(box.get("type", "").lower() == "password" for box in root.iter("input"))
+    return any(map(_is_password_box, root.iter("input")))
 
 
 @dataclass
@@ -33,37 +37,40 @@ class Outline:
     shown: list[Fact]
     """The facts that a reader sees."""
     facts: list[Fact]
-    _places: Places = field(default_factory=Places)
+    _places: Places
     _by_href: dict[str, Element] | None = None
+
+    @cached_property
+    def _telling(self) -> list[tuple[object, Element]]:
+        """The elements that say what a page is. Each search passes the whole tree, so they share one."""
+        return [(element.tag, element) for element in self.root.iter("title", "h1", "h2", "link", "input")]
+
+    def _all(self, *tags: str) -> list[Element]:
+        return [element for tag, element in self._telling if tag in tags]
 
     @property
     def has_password(self) -> bool:
-        return has_password_box(self.root)
+        return any(map(_is_password_box, self._all("input")))
 
     @cached_property
     def heading(self) -> str:
         """The title and the first headline."""
-        found = (next(self.root.iter(*tags), None) for tags in (("title",), ("h1", "h2")))
-        return " ".join(spaced_text_of(element) for element in found if element is not None)
+        return " ".join(map(spaced_text_of, self._all("title")[:1] + self._all("h1", "h2")[:1]))
 
     @property
     def title(self) -> str:
-        return next(map(spaced_text_of, self.root.iter("title")), "")
+        return next(map(spaced_text_of, self._all("title")), "")
 
     @cached_property
     def headline(self) -> str:
         """The last of the page's largest headings, since the first may be the site's name; else its title."""
-        found = (
-            list(self.root.iter("h1"))
-            or list(islice(self.root.iter("h2"), 1))
-            or list(self.root.iter("title"))
-        )
+        found = self._all("h1") or self._all("h2")[:1] or self._all("title")
         return spaced_text_of(found[-1]) if found else ""
 
     @property
     def canonical(self) -> str:
         return next(
-            (link.get("href", "") for link in self.root.iter("link") if link.get("rel") == "canonical"), ""
+            (link.get("href", "") for link in self._all("link") if link.get("rel") == "canonical"), ""
         )
 
     def anchor_of(self, url: str) -> Element | None:
@@ -97,5 +104,5 @@ class Outline:
 
 def read_outline(root: Element, with_facts: bool = True, size: int = 0) -> Outline:
     """`size` is the page's, in bytes."""
-    terms, shown, carried = walk(root, with_facts, is_thinned=size > _VERY_LARGE)
-    return Outline(root, terms, shown, shown + carried)
+    terms, shown, carried, places = walk(root, with_facts, is_thinned=size > _VERY_LARGE)
+    return Outline(root, terms, shown, shown + carried, places)

@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any
@@ -109,7 +109,7 @@ class StructureReader:
         key = (tag, element.get("class"), element.get(_NAMED_BY.get(str(tag), "id")))
         return parent.children.get(key) or self.place_in(parent, key, 0)
 
-    def terms(self, root: Element, places: list[Place]) -> Terms:
+    def terms(self, root: Element, places: Collection[Place]) -> Terms:
         found: set[int] = set().union(*[place.terms for place in set(places)])
         if len(places) < _FEW_ELEMENTS and (paths := _data_paths(root)):
             named = {text_number(path): path for path in paths}
@@ -149,7 +149,7 @@ class StructureReader:
 
 
 class Places(dict[Element, Place]):
-    """The places of a page's elements, each worked out when it is asked for."""
+    """The places of a page's elements. One that a thinned walk left out is worked out when it is asked for."""
 
     def __missing__(self, element: Element) -> Place:
         unknown = [element, *takewhile(lambda above: above not in self, element.iterancestors())]

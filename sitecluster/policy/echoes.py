@@ -1,7 +1,10 @@
 """Echoes: what a page says only because its URL, or the page before it, says so."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import groupby
 
 from sitecluster.recent import Recent
 from sitecluster.urls.parsing import Url
@@ -29,8 +32,11 @@ def _steps_from(numbers: set[str]) -> set[str]:
     return _with_neighbours(numbers) | around | ({"1"} if numbers & _LAST_OF_A_ROUND else set())
 
 
-def tokens_of(text: str) -> list[str]:
-    return [token.lstrip("0") or "0" for token in runs(text[:_LONGEST].lower().replace("%20", " "))]
+# A new value is asked for up to three times in a row, and a URL's parts on page after page.
+@lru_cache(maxsize=256)
+def tokens_of(text: str) -> Sequence[str]:
+    tokens = runs(text[:_LONGEST].lower().replace("%20", " "))
+    return [token.lstrip("0") or "0" for token in tokens] if "0" in text else tokens
 
 
 def url_tokens(url: Url) -> set[str]:
@@ -40,13 +46,14 @@ def url_tokens(url: Url) -> set[str]:
 
 def gist(text: str, echoes: set[str]) -> str:
     """A value with each run of echoes made one mark, so that "Month 5" and "Month 6" are the same."""
-    said: list[str] = []
-    for token in tokens_of(text):
-        if token not in echoes:
-            said.append(token)
-        elif said[-1:] != ["#"]:
-            said.append("#")
-    return " ".join(said) + text[_LONGEST:]
+    tokens = tokens_of(text)
+    if not echoes.isdisjoint(tokens):
+        tokens = [
+            token
+            for is_echo, run in groupby(tokens, echoes.__contains__)
+            for token in ("#" if is_echo else run)
+        ]
+    return " ".join(tokens) + text[_LONGEST:]
 
 
 def _starts_a_round(changed: set[str]) -> bool:
@@ -103,6 +110,6 @@ class Counting:
         """Take in a text, and give those of its words that are no news, as a weekday's name is none."""
         count = self._counts[place] = self._counts.get(place) or _Count()
         tokens = set(tokens_of(text))
-        numbers = {token for token in tokens if token.isdecimal()}
+        numbers = set(filter(str.isdecimal, tokens))
         changes = count.step(numbers)
         return count.going_round(tokens - numbers, changes) if numbers & _DAYS else set()

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, compress
+from operator import itemgetter, xor
 from typing import Any
 
-from sitecluster.hashing import text_number
+from sitecluster.hashing import text_number, text_numbers
 from sitecluster.pages.facts import Fact
 from sitecluster.pages.outline import Outline
 from sitecluster.policy.echoes import Counting, gist, tokens_of, url_tokens
@@ -23,6 +24,7 @@ ALIKE = 0.8
 _OWN_FACTS = 32
 _COPIES_OF_A_PAGE = 8
 _TITLE = text_number("html>head>title")
+_PATH, _VALUE = itemgetter(0), itemgetter(2)
 
 
 @dataclass
@@ -101,14 +103,14 @@ class PageJudge:
         self._seen.update(dict.fromkeys(learned, True))
 
     def values_of(self, outline: Outline) -> set[int]:
-        return {text_number(value, self._salt) for _, _, value in outline.facts}
+        return set(text_numbers(map(_VALUE, outline.facts), self._salt))
 
     def read(self, visit: Visit, url: Url, outline: Outline) -> Reading:
         """Set a page against what was read before, and remember it."""
         facts, noisy = self.noise.split(url, outline.facts)
-        numbers = [text_number(value, self._salt) for _, _, value in facts]
+        numbers = text_numbers(map(_VALUE, facts), self._salt)
         # The same value on another tag path is news: a title on its own page, after a list showed it.
-        placed = {number ^ fact[0]: fact for number, fact in zip(numbers, facts, strict=True)}
+        placed = list(map(xor, numbers, map(_PATH, facts)))
         reading = Reading(set(placed), set(numbers))
         reading.noisy_tokens = {token for _, _, value in noisy for token in tokens_of(value)}
         unseen = self._seen.missing(reading.facts)
@@ -121,9 +123,8 @@ class PageJudge:
             reading.sources = [other.owner[1] for other in twins if 2 * other.shared >= other.size]
             reading.twin_length = twin.owner[0] if twin.share >= ALIKE and twin.size > 1 else None
         if unseen:
-            self._weigh(
-                {key: fact for key, fact in placed.items() if key in unseen}, visit, url, outline, reading
-            )
+            new = compress(zip(placed, facts, strict=True), map(unseen.__contains__, placed))
+            self._weigh(dict(new), visit, url, outline, reading)
         if not reading.own_facts:
             reading.is_bare = not self._is_new(hash(frozenset(reading.facts - unseen)))
         self.remember(reading.facts)
@@ -148,7 +149,7 @@ class PageJudge:
         self, unseen: dict[int, Fact], visit: Visit, url: Url, outline: Outline, reading: Reading
     ) -> None:
         of_url = url_tokens(url)
-        shown = set(outline.shown)
+        repeated_facts = set()
         echoes: dict[int, set[str]] = {}
         # A calendar's heading names its month in words, so that every room's or venue's would be new.
         date = outline.headline if visit.parent == visit.template and is_dated(url) else ""
@@ -167,7 +168,7 @@ class PageJudge:
             repeated = echoes[place] | names if names else echoes[place]
             said = text_number(gist(value, repeated), ~path & self._salt)
             if not self._is_new(said):
-                reading.echoes += fact in shown
+                repeated_facts.add(fact)
                 continue
             reading.own_facts.append(key)
             reading.learned += [key, said]
@@ -177,6 +178,7 @@ class PageJudge:
                 reading.words += len(tokens_of(wording)) * self._is_new(text_number(wording, self._salt + 1))
             if len(reading.own_values) >= _OWN_FACTS or len(reading.own_facts) >= 4 * _OWN_FACTS:
                 break
+        reading.echoes = len(repeated_facts.intersection(outline.shown)) if repeated_facts else 0
 
     def judge(self, outcome: Outcome) -> Finding:
         """What a page added. A new item or link overrules any likeness of its text."""

@@ -84,11 +84,10 @@ class Noise:
         ranks: Counter[int] = Counter()
         for fact in facts:
             _, place, value = fact
-            is_noise = place in noise or (
-                ~place in noise
-                and (_by_rank(place, ranks[place]) in noise or _by_wording(place, value) in noise)
-            )
-            ranks[place] += 1
+            is_noise = place in noise
+            if not is_noise and ~place in noise:
+                is_noise = _by_rank(place, ranks[place]) in noise or _by_wording(place, value) in noise
+                ranks[place] += 1
             parts[is_noise].append(fact)
         return parts
 

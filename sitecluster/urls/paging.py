@@ -1,6 +1,7 @@
 """Telling a list's next page by its URL."""
 
 import re
+from functools import lru_cache
 
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.secrets import is_token, without_tokens
@@ -36,10 +37,17 @@ def is_next_page(parent: Url, url: Url) -> bool:
     return is_below and len(added) <= 2 and words(added[-1])[-1:] == ["2"]
 
 
+@lru_cache(maxsize=16)
+def _spelled(url: Url) -> tuple[str, str]:
+    """A URL without its session id, and the same with its numbers folded. A page's is asked for by each link."""
+    text = f"{url.path}?{sorted(without_tokens(url).params)}"
+    return text, fold_numbers(text)
+
+
 def step_between(parent: Url, url: Url) -> int:
     """1 if a URL is its parent's with a higher number or another cursor, -1 with a lower number, and else 0."""
-    ours, theirs = (f"{own.path}?{sorted(without_tokens(own).params)}" for own in (parent, url))
-    if ours != theirs and fold_numbers(ours) == fold_numbers(theirs):
+    (ours, our_form), (theirs, their_form) = _spelled(parent), _spelled(url)
+    if ours != theirs and our_form == their_form:
         before, after = ([int(number[:18]) for number in _NUMBER.findall(own)] for own in (ours, theirs))
         return 1 if after > before else -1
     added = set(url.params) - set(parent.params)

@@ -101,6 +101,8 @@ def split_query(query: str) -> list[tuple[str, str]]:
     return [(spell_value(name), spell_value(value)) for name, _, value in pairs]
 
 
+# A link is split when it is queued, sent and judged, and again on each page that has it.
+@lru_cache(maxsize=2048)
 def split_url(url: str) -> Url:
     """Split any text as a URL. The scheme and host may be missing; a fragment is dropped unless it is a route."""
     parts = URL_PARTS.match(url)

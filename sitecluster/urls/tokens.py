@@ -11,6 +11,7 @@ _HEX = re.compile(
     r"(?=[a-fA-F-]*[0-9])(?:[0-9a-f]{7,}|[0-9A-F]{7,}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})"
 )
 _NUMBERS = re.compile(r"(%[0-9A-F]{2})|[0-9]+")
+_DIGITS = re.compile(r"[0-9]+")
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 _NAMESPACE = re.compile(r"[^\W\d]{2,24}:(?=.)")
 _LEADING_WORD = re.compile(r"[^\W\d_]{1,24}(?:_[^\W\d_]{1,24}){0,2}(?=[-_.,][a-z]{0,2}[0-9])")
@@ -29,6 +30,8 @@ def kind(token: str) -> str | None:
 
 
 def fold_numbers(token: str) -> str:
+    if "%" not in token:
+        return _DIGITS.sub(INT, token)
     return _NUMBERS.sub(lambda found: found[1] or INT, token)
 
 
