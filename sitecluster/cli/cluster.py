@@ -1,6 +1,7 @@
 """sitecluster cluster"""
 
 import gc
+import os
 from contextlib import ExitStack
 from typing import Any
 
@@ -54,6 +55,8 @@ def command(
     """
     # Nothing here makes cycles worth collecting, and looking for them costs a tenth of the time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Learning uses one thread of it, and the others would spin while Arrow needs the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from sitecluster.learn.options import Options
     from sitecluster.urls.parsing import check_joins
 
@@ -68,3 +71,5 @@ def command(
     say(f"wrote {' and '.join(filter(None, (output, assignments)))}")
     if "/dev/stdout" not in (output, assignments):
         show_templates(clustering.model)
+    # Python would look once more as it exits.
+    gc.freeze()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sitecluster.urls.columns import Strings, map_chunks, matching, rewrite, strings
+from sitecluster.urls.columns import Strings, has_byte, map_chunks, matching, rewrite, strings
 from sitecluster.urls.first_matches import NO_MATCH, Rows
 from sitecluster.urls.parsing import Url, split_query, split_url
 from sitecluster.urls.patterns import Pattern, alternatives, positions, query_regex, segment_regex
@@ -26,12 +26,14 @@ def first_matches_in_array(patterns: Sequence[Pattern], urls: Strings) -> Rows:
 
 
 def _match_chunk(patterns: Sequence[Pattern], urls: Strings) -> Rows:
-    halves = pc.split_pattern(rewrite(urls, ~matching(urls, _PLAIN_PATH), _respell), "?", max_splits=1)
-    paths, queries = _Paths(pc.list_element(halves, 0), patterns), _Queries(halves)
+    urls = rewrite(urls, ~matching(urls, _PLAIN_PATH), _respell)
+    halves = cache(partial(pc.split_pattern, urls, "?", max_splits=1))
+    paths = _Paths(pc.list_element(halves(), 0) if has_byte(urls, "?") else urls, patterns)
+    queries = cache(lambda: _Queries(halves()))
     found = np.full(len(urls), NO_MATCH)
     for index, pattern in enumerate(patterns):
         rows = paths.matching(pattern, found == NO_MATCH)
-        found[queries.matching(pattern, rows) if pattern.params and len(rows) else rows] = index
+        found[queries().matching(pattern, rows) if pattern.params and len(rows) else rows] = index
     return found
 
 

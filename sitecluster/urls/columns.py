@@ -61,18 +61,27 @@ def distinct(arrays: list[Strings]) -> Strings:
     return values.filter(is_kept)
 
 
-def _hashes(values: Strings) -> NDArray[np.uint64]:
-    """Of each value's length and last bytes, eight at a time."""
+def _bytes_of(values: Strings) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """All of the values' text, and the bounds of each value in it."""
     _, offsets, text = values.buffers()
     bounds = np.frombuffer(offsets, np.int64)[values.offset : values.offset + len(values) + 1]
-    data = np.concatenate((np.frombuffer(text, np.uint8)[bounds[0] : bounds[-1]], np.zeros(8, np.uint8)))
+    return np.frombuffer(text, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def has_byte(values: Strings, character: str) -> bool:
+    return bool((_bytes_of(values)[0] == ord(character)).any())
+
+
+def _hashes(values: Strings) -> NDArray[np.uint64]:
+    """Of each value's length and last bytes, eight at a time."""
+    text, bounds = _bytes_of(values)
+    data = np.concatenate((text, np.zeros(8, np.uint8)))
     words = np.ndarray((len(data) - 7,), np.uint64, data, strides=(1,))
-    starts, ends = bounds[:-1] - bounds[0], bounds[1:] - bounds[0]
+    starts, ends = bounds[:-1], bounds[1:]
+    has_a_word = ends - starts >= 8
     hashes = (ends - starts).astype(np.uint64)
     for back in range(8, min(int(hashes.max()) + 8, _HASHED_BYTES), 8):
-        hashes = (
-            hashes ^ (hashes >> 29) ^ words[np.maximum(ends - back, starts)] * (ends - starts >= 8)
-        ) * _MIXER
+        hashes = (hashes ^ (hashes >> 29) ^ words[np.maximum(ends - back, starts)] * has_a_word) * _MIXER
     return np.asarray(hashes)
 
 
