@@ -6,6 +6,7 @@ import json
 import pyarrow.parquet
 import pytest
 
+import sitecluster
 from sitecluster.errors import InputError
 from sitecluster.inputs.examples import read_examples
 from sitecluster.model.templates import Template
@@ -14,7 +15,7 @@ from sitecluster.records.file import load_wrappers, save_wrappers
 from sitecluster.records.learning import learn_wrapper
 from sitecluster.records.mending import mend
 from sitecluster.records.view import View
-from tests.sites import prose
+from tests.sites import note, prose
 
 SITE = "https://shop.example/p/"
 
@@ -186,3 +187,15 @@ def test_a_link_that_only_looks_like_an_entitys_is_data(cli, feed, tmp_path):
     first = next(row for row in lines(tmp_path / "out.jsonl") if row["url"] == SITE + "1")
     assert first["reihe"] == prose(("brand", 1), 1)
     assert name_of(2) not in first.values()
+
+
+@pytest.mark.parametrize("count", [9, 16, 30])
+def test_a_labelled_value_of_the_sites_frame_is_no_field_of_a_small_template(count):
+    def framed(html):
+        return html.replace("</body>", '<p class="served">Online now: 7</p></body>')
+
+    pages = [(f"{SITE}{n}", framed(lamp(n))) for n in range(count)]
+    pages += [(f"https://shop.example/note/{n}", framed(note(n))) for n in range(40)]
+    records = [own for own in sitecluster.extract(pages) if own["url"].startswith(SITE)]
+    assert len(records) == count
+    assert not any("online_now" in own for own in records)

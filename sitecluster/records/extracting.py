@@ -19,6 +19,7 @@ from sitecluster.pages.spool import Spool
 from sitecluster.recent import Recent
 from sitecluster.records.entities import Row, Waiting, with_pages_joined
 from sitecluster.records.fields.strangers import of_neighbours, of_the_site
+from sitecluster.records.fields.unlabelled import MOST_WITH_CONSTANTS
 from sitecluster.records.formats import Formats
 from sitecluster.records.learning import SAMPLE, Wishes, learn_wrapper, remember
 from sitecluster.records.mending import fallen_fields, mend
@@ -265,7 +266,7 @@ class Extraction:
             fields=[own for own in wrapper.fields if _may_be_of_others(own)],
         )
         noisy = of_neighbours(compared, few, self._urls[wrapper.template]) if compared.fields else set()
-        if len(pages) < _FEW_PAGES and compared.fields:
+        if len(pages) <= MOST_WITH_CONSTANTS and compared.fields:
             noisy |= of_the_site(compared, few, self._sample(others, size=_FEW_PAGES))
         for page in self._teaching.refetched:
             if page.url in self._urls[wrapper.template]:

@@ -25,6 +25,8 @@ from sitecluster.records.wrapper import Field
 # More fields than this are not read by anyone.
 MAX_FIELDS = 34
 THREADS_WITH_POSTS = 0.9
+# On so few pages, a labelled value that never varies may still be data.
+MOST_WITH_CONSTANTS = 20
 _MIN_COVERAGE = 0.15
 # A value holds at most this many pieces of text. More is a block of several values.
 _MAX_PIECES = 5
@@ -253,7 +255,9 @@ class _Finder:
             # One brand's products share their brand. Only a label, the title or schema.org says that such a value is data.
             is_data = is_schema or label.rstrip().endswith(":") or self._around.is_in_title(candidate)
             is_prose = len(values[0].split()) > 4 or values[0].endswith(("?", "!"))
-            variety = (0.3 if self._pages <= 20 else 0.15 * is_schema) * (is_data and not is_prose)
+            variety = (0.3 if self._pages <= MOST_WITH_CONSTANTS else 0.15 * is_schema) * (
+                is_data and not is_prose
+            )
         else:
             variety = 0.6 + 0.4 * len(set(values)) / len(values)
         coverage: float = (len(values) / self._pages) ** 0.7
