@@ -1,16 +1,21 @@
 """What happens while a model is being learned."""
 
 import json
+import os
+from types import SimpleNamespace
+
+import pytest
 
 from sitecluster.demo.server import Asked
 from sitecluster.engine.config import read_config
 from sitecluster.engine.crawl import Crawl
-from sitecluster.engine.learner import read_learned
+from sitecluster.engine.learner import Learner, read_learned
 from sitecluster.frontier.links import Offer, Reply
 from sitecluster.learn.learner_process import recluster
 from sitecluster.pages.html import parse_html
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
 from tests.sites import note, product, routed
+from tests.test_crawl_resume import learners_of
 
 HOME = "http://a.example"
 
@@ -55,3 +60,18 @@ def test_pages_that_come_during_a_recluster_count_under_its_model():
     last = driven.send()
     assert len(flying) + len(last) <= 20
     assert sum("more" in lease.entry.url for lease in flying + last) <= 10
+
+
+@pytest.mark.parametrize(("pages", "processes"), [(20, 0), (700, 1)])
+def test_only_a_large_site_is_learned_in_a_process(pages, processes):
+    driven = Driven(
+        routed({r"/(?:p|q|r)/(\d+)": product}), [f"/{'pqr'[n % 3]}/{n}" for n in range(pages)], mode="observe"
+    )
+    while leases := driven.send():
+        driven.answer(leases)
+    order, learner = driven.crawl.schedule.start_next(), Learner()
+    try:
+        assert len(learner.run(order).labels) == pages
+        assert len(learners_of(SimpleNamespace(pid=os.getpid()))) == processes
+    finally:
+        learner.stop()

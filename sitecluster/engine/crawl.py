@@ -10,19 +10,19 @@ from sitecluster.engine.config import Config
 from sitecluster.engine.flight import Flight, timeless
 from sitecluster.engine.landing import Landing
 from sitecluster.engine.learner import Learned
+from sitecluster.engine.news import News
 from sitecluster.engine.placing import Described, Placer, parts_of
 from sitecluster.engine.recluster_schedule import Schedule
 from sitecluster.engine.row_crawl import RowCrawl
 from sitecluster.engine.sites import Sites
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.frontier import Frontier
-from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, Cause, Kind, Lane, Placement, Reason
+from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, Kind, Placement, Reason
 from sitecluster.frontier.links import Label, Lease, Offer, Reply
 from sitecluster.frontier.ranks import rank_of
 from sitecluster.model.model import Model
 from sitecluster.policy.rules import Rules, UrlRule, first_match
-from sitecluster.policy.site import Changes, SitePolicy
-from sitecluster.policy.visits import Visit
+from sitecluster.policy.site import SitePolicy
 from sitecluster.store.base import Entry, Store
 from sitecluster.store.kept_pages import Keeper
 from sitecluster.store.secret_log import SecretLog
@@ -93,6 +93,16 @@ class Crawl:
         )
         self._ending = Ending(config, self._frontier, self._sites, self._auditor, self._log, self._counts)
         self._schedule = Schedule(config.mode, store, self._frontier, self._sites, self._terms)
+        self._news = News(
+            self._sites,
+            self._frontier,
+            self._log,
+            self._placer,
+            self._rules,
+            self._auditor,
+            self._schedule,
+            config.mode.seeks_targets,
+        )
         self._landing = Landing(
             self._sites,
             self._frontier,
@@ -103,11 +113,11 @@ class Crawl:
             self.logins,
             self._refresher,
             self._counts,
-            self._apply,
+            self._news.of_visit,
             not (config.mode.steers or config.keep_pages or config.search),
         )
         self._flights: dict[Lease, Flight] = {}
-        self._has_failed = self._keys_changed = False
+        self._has_failed = False
 
     @property
     def schedule(self) -> Schedule:
@@ -132,7 +142,7 @@ class Crawl:
 
     def replay(self) -> None:
         """Take in all that the store holds, without changing it."""
-        while self._catch_up(from_earlier_runs=True):
+        while self._news.read_on(from_earlier_runs=True):
             pass
         for policy in self._sites:
             self._frontier.rescore(policy.finish_resuming())
@@ -149,28 +159,10 @@ class Crawl:
         leased = [lease.entry.rank for lease in self._flights if lease.stored]
         # Asked first: whatever an idle worker added before it fell idle is then in the news.
         others_are_busy = self._store.check_in(is_busy or bool(self._flights), leased)
-        self._catch_up(from_earlier_runs=False)
+        self._news.read_on(from_earlier_runs=False)
         if self._lists:
             self._lists.catch_up()
         return others_are_busy
-
-    def _catch_up(self, from_earlier_runs: bool) -> bool:
-        # In this order, every visit's bucket is known by the time the visit is counted.
-        news = self._log.read_on()
-        self._frontier.catch_up()
-        for entry in news or ():
-            if isinstance(entry, str):
-                self._remodelled(self._sites.load_model(self._sites.open(entry)))
-            else:
-                policy = self._sites.open(entry.site)
-                self._apply(policy, entry, policy.replay(entry, from_earlier_runs))
-        return news is not None
-
-    def _apply(self, policy: SitePolicy, visit: Visit, changes: Changes) -> None:
-        self._frontier.rescore(changes.buckets)
-        self._keys_changed |= changes.keys
-        self._auditor.count(visit, changes.reward.found)
-        self._schedule.note_visit(policy)
 
     def _fetched(self) -> Iterator[tuple[SitePolicy, str, Url]]:
         for urls in (
@@ -383,26 +375,12 @@ class Crawl:
         self._log.announce_model(site)
         self._counts["reclusters"] += 1
         labels = self._schedule.late_labels(learned.model) | learned.labels
-        self._remodelled(self._sites.open(site).adopt(learned.model, labels, learned.pages))
-
-    def _remodelled(self, buckets: set[int]) -> None:
-        self._frontier.rescore(buckets)
-        if self._rules.rules.ids:
-            self._placer.rescan(lambda lane: not lane.awaits_next_run)
-        elif self._config.mode.seeks_targets:
-            self._placer.rescan(self._may_hide_targets)
-
-    def _may_hide_targets(self, lane: Lane) -> bool:
-        return lane.placement.kind is Kind.NORMAL and self._sites.owner(lane.bucket).may_hide_targets(
-            lane.bucket
-        )
+        self._news.of_model(self._sites.open(site).adopt(learned.model, labels, learned.pages))
 
     def reconsider(self) -> bool:
         """With nothing ready or in flight, look again at what was parked. Returns whether that found work."""
         self._frontier.rescore_now(self._frontier.parked)
-        if self._keys_changed:
-            self._keys_changed = False
-            self._placer.rescan(lambda lane: lane.cause is Cause.DUPLICATE)
+        self._news.review_duplicates()
         if self.has_work or self._has_failed:
             return self.has_work
         if self._refresher and self._refresher.send_errands(self._placer, self.offer):
