@@ -8,37 +8,39 @@ import signal
 import subprocess
 import sys
 import traceback
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 from sitecluster.urls.acting import command_in
 
-# None of these installs Twisted's reactor or starts a thread.
+
+def _modules_in(package):
+    found = walk_packages(import_module(package).__path__, package + ".")
+    return [own.name for own in found if not own.name.endswith(("__main__", "browser"))]
+
+
+# None of these installs Twisted's reactor or starts a thread. One that is not installed is passed over.
 _PRELOADED = [
     "aiohttp.web",
     "dateparser.date",
     "jinja2",
+    "pandas",
+    "platformdirs",
     "pyarrow.compute",
     "pyarrow.parquet",
+    "rich._emoji_codes",
     "rich.progress",
     "scrapy.core.downloader.handlers.http11",
     "scrapy.core.engine",
-    "scrapy.downloadermiddlewares.cookies",
-    "scrapy.downloadermiddlewares.robotstxt",
-    "scrapy.extensions.feedexport",
-    "scrapy.extensions.telnet",
-    "sitecluster.api.crawling",
-    "sitecluster.api.extracting",
-    "sitecluster.crawl.running",
-    "sitecluster.cli",
-    "sitecluster.crawl.spider",
-    "sitecluster.learn.learner_process",
-    "sitecluster.output.records.concluding",
-    "sitecluster.output.report.html",
+    *_modules_in("scrapy.downloadermiddlewares"),
+    *_modules_in("scrapy.extensions"),
+    *_modules_in("scrapy.spidermiddlewares"),
+    *_modules_in("sitecluster"),
+    "scrapy_redis.scheduler",
     "tests.forking",
     "tests.spiders",
     "trafilatura",
-    *["pandas"] * bool(find_spec("pandas")),
 ]
 # Its word lists are compiled on first use, which the server so does once for all.
 command_in("log out")

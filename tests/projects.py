@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from tests.conftest import ENVIRONMENT
+from tests.conftest import ENVIRONMENT, QUICK, run_module
 
 RUFF = ["ruff", "check", "--isolated", "--select", "E,F,I,B,UP", "--line-length", "120"]
 
@@ -18,6 +18,7 @@ def run_in(project, *words):
 
 def items_scraped_by(project):
     spider = next(path.stem for path in project.glob("*/spiders/[a-z]*.py"))
-    quick = ["-s", "AUTOTHROTTLE_ENABLED=0", "-s", "DOWNLOAD_DELAY=0"]
-    run_in(project, "scrapy", "crawl", spider, "-O", "items.jsonl", *quick)
+    quick = [*QUICK, "-s", "DOWNLOAD_DELAY=0"]
+    done = run_module("scrapy", ["crawl", spider, "-O", "items.jsonl", *quick], project)
+    assert done.returncode == 0, done.stderr
     return list(map(json.loads, (project / "items.jsonl").read_text().splitlines()))

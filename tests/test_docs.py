@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,16 +15,34 @@ from sitecluster.demo.shop import Shop
 from sitecluster.engine.config import DEFAULTS
 from sitecluster.policy.rules import parse_rule
 from sitecluster.urls.parsing import split_url
-from tests.conftest import ENVIRONMENT, ROOT
+from tests.conftest import ENVIRONMENT, ROOT, run_module
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # A block fenced as `console` installs something or never ends, and is not run.
 BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PLAIN_COMMAND = re.compile(r"(sitecluster|scrapy)( +([\w./:=-]+|'[^']*'))+")
 SHOP = "http://127.0.0.1:8000"
 
 
 def text_of(name):
     return (ROOT / "docs" / name).read_text()
+
+
+def run_block(language, code, folder, environment):
+    """A command that needs no shell is forked, which saves its imports."""
+    if language == "python":
+        (folder / "example.py").write_text(code)
+        yield run_module("example", [], folder, environment)
+        return
+    for step in [code] if "<<" in code else code.replace("\\\n", "").splitlines():
+        if PLAIN_COMMAND.fullmatch(step):
+            module, *arguments = shlex.split(step)
+            yield run_module(module, arguments, folder, environment)
+        else:
+            command = ["bash", "-eo", "pipefail", "-c", step]
+            yield subprocess.run(
+                command, cwd=folder, env=environment, capture_output=True, text=True, timeout=240
+            )
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name)
@@ -40,12 +59,9 @@ def test_a_pages_examples_run_in_order(page, serve, tmp_path):
             with (tmp_path / named[1]).open("a" if language == "python" else "w") as file:
                 file.write(code)
             continue
-        command = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
-        done = subprocess.run(
-            [*command, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=240
-        )
-        assert done.returncode == 0, code + done.stdout[-2000:] + done.stderr[-3000:]
-        assert "Traceback" not in done.stderr, done.stderr
+        for done in run_block(language, code, tmp_path, environment):
+            assert done.returncode == 0, code + done.stdout[-2000:] + done.stderr[-3000:]
+            assert "Traceback" not in done.stderr, done.stderr
     if "products.jsonl" in page.read_text():
         assert len((tmp_path / "products.jsonl").read_text().splitlines()) == 60
 

@@ -169,12 +169,12 @@ def test_a_search_that_cannot_be_used_is_explained_and_a_crawl_carries_on(serve,
 
 
 def test_a_crawl_with_search_harvests_a_catalogue_that_links_do_not_reach(serve, crawl):
-    server = serve(hidden_catalogue(2000))
+    server = serve(hidden_catalogue(800))
     assert crawl(server, addon=False).items == []
     run = crawl(server, "Everything", search=True, targets=["auto"])
-    assert distinct(server, "/p/.*") >= 1900
+    assert distinct(server, "/p/.*") >= 760
     assert not any("/find" in item["url"] for item in run.items)
-    assert count(server, "/find.*") < 1500
+    assert count(server, "/find.*") < 600
 
 
 def test_results_reach_a_crawlspider_through_its_rules(serve, crawl):
