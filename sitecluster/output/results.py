@@ -136,6 +136,8 @@ class Results:
 
     def target_urls(self) -> set[str]:
         """The pages that a focused crawl was after, and those of their kin that stand at URLs like theirs."""
+        if not any(policy.mode.seeks_targets for policy in self._sites):
+            return set()
         targets, kin = set[str](), defaultdict[str | None, set[str]](set)
         for policy, visit in self.visits():
             if policy.mode.seeks_targets and visit.is_page:

@@ -4,19 +4,22 @@ import json
 import secrets
 from collections.abc import Iterator
 from dataclasses import fields
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.store.base import VISITS, Store
 
 _FIELDS = [field.name for field in fields(Visit)]
+_VALUES = attrgetter(*_FIELDS)
 _DROPPED, _DOUBTS = "dropped", "doubts"
 # Records read in one go, which keeps the event loop's stalls short.
 _BATCH = 500
 
 
 def _decode(record: dict[str, Any]) -> Visit:
-    visit = Visit(**{name: record[name] for name in _FIELDS if name in record})
+    visit = Visit(**{name: record[name] for name in record.keys() & _FIELDS})
     visit.finding, visit.trail = Finding[record["finding"]], tuple(visit.trail)
     return visit
 
@@ -30,7 +33,8 @@ class VisitLog:
         self._position = 0
 
     def encode(self, visit: Visit) -> bytes:
-        record = {name: value for name in _FIELDS if (value := getattr(visit, name))}
+        values = _VALUES(visit)
+        record = dict(compress(zip(_FIELDS, values, strict=True), values))
         record |= {"finding": visit.finding.name, "by": self._worker}
         return json.dumps(record, separators=(",", ":")).encode()
 

@@ -165,22 +165,22 @@ class _Clusters:
     def _are_strangers(self, counts: Floats, routes: Floats, a: int, b: int) -> bool:
         """Whether two clusters share only the site's frame, as a product and a soft 404 at its URL do."""
         sizes = routes[[a, b]].sum(axis=1, keepdims=True)
+        if sizes.min() < _FEW_PAGES:
+            return False
         always, never = counts[[a, b]] >= 0.95 * sizes, counts[[a, b]] <= 0.02 * sizes
         smaller, larger = sorted((always & never[::-1]) @ self._twins)
         both = always.all(axis=0)
         is_large = larger >= max(5, 0.2 * (both @ self._twins))
-        return bool(
-            sizes.min() >= _FEW_PAGES and smaller >= 1 and is_large and both @ self._in_body < larger / 4
-        )
+        return bool(smaller >= 1 and is_large and both @ self._in_body < larger / 4)
 
     def _lacks_the_body(self, counts: Floats, routes: Floats, a: int, b: int) -> bool:
         """Whether two clusters have no route in common, and one lacks much of what the other always shows."""
+        if routes[a] @ routes[b]:
+            return False
         sizes = routes[[a, b]].sum(axis=1, keepdims=True)
         always, never = counts[[a, b]] >= _NEARLY_ALWAYS * sizes, counts[[a, b]] <= _HARDLY_EVER * sizes
         lacked = (always & never[::-1]) @ self._twins
-        return bool(
-            not routes[a] @ routes[b] and (lacked > _MORE_THAN_A_BLOCK * (always @ self._twins)).any()
-        )
+        return bool((lacked > _MORE_THAN_A_BLOCK * (always @ self._twins)).any())
 
     def merge(self, trust: Floats, limits: Limits, apart: NDArray[np.bool_] | None = None) -> Ints:
         """Merge the closest pair until none is within its limit, and return each leaf's cluster."""
