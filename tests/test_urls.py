@@ -1,7 +1,11 @@
 """What is read from a URL alone: its shape, whether it acts or logs in, and whether it is a next page."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from sitecluster.pages.html import parse_html
+from sitecluster.pages.links import links_in, resolve
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.columns import distinct, strings
 from sitecluster.urls.first_matches import first_matches, matched_again
@@ -42,3 +46,17 @@ def test_matching_again_gives_what_matching_anew_gives():
     )
     again = matched_again(matched_again(None, before, urls), after, urls)
     assert again.matches.tolist() == first_matches(after, urls).tolist()
+
+
+_PIECES = st.lists(
+    st.sampled_from(["a", "b.html", "/", ".", "..", "?", "=", ";", ":", "%2F", "é", " "]), max_size=6
+).map("".join)
+_RELATIVE = _PIECES.filter(lambda address: not address.strip().startswith("/"))
+
+
+@given(page=_PIECES, addresses=st.lists(_RELATIVE, min_size=1, max_size=30))
+def test_relative_links_resolve_against_their_page_whatever_is_cached(page, addresses):
+    url = "http://a.example/" + page
+    root = parse_html("".join(f'<a href="{address}">x</a>' for address in addresses))
+    resolved = (resolve(url, address.strip()) for address in addresses if address.strip())
+    assert list(links_in(root, url)) == [link for link in resolved if link.startswith("http://")]
