@@ -75,15 +75,3 @@ def test_only_a_large_site_is_learned_in_a_process(pages, processes):
         assert len(learners_of(SimpleNamespace(pid=os.getpid()))) == processes
     finally:
         learner.stop()
-
-
-@pytest.mark.parametrize(("later", "is_relearned"), [(product, False), (note, True)])
-def test_guard_keeps_a_model_that_goes_on_fitting(later, is_relearned):
-    driven = Driven(routed({r"/p/(\d+)": lambda n: (product if n < 50 else later)(n)}), [], mode="guard")
-    for numbers in (range(50), range(50, 250)):
-        for number in numbers:
-            driven.crawl.offer(Offer(f"{HOME}/p/{number}", exempt=True), b"{}")
-        driven.answer(driven.send())
-        if not numbers.start:
-            driven.learn()
-    assert driven.crawl.schedule.has_due == is_relearned

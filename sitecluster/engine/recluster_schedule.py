@@ -75,10 +75,9 @@ class Schedule:
         if len(self._sites) > _FEW_SITES and pages < _SMALL_SITE and not self._mode.seeks_targets:
             return False
         is_surprised = self._mode.steers and max(unmatched / _LINKS_PER_SURPRISE, strangers) >= _SURPRISES
-        if is_surprised and pages >= pace.surprised_growth * last + 1:
-            return True
-        is_proven = last > 0 and pages - last >= pace.proof
-        return pages >= max(pace.first, last * pace.growth) and not is_proven
+        return pages >= max(pace.first, last * pace.growth) or (
+            is_surprised and pages >= pace.surprised_growth * last + 1
+        )
 
     def note_visit(self, policy: SitePolicy, idle: bool = False) -> None:
         if policy not in self._due and self._is_due(policy, idle):

@@ -42,8 +42,6 @@ class Pace(NamedTuple):
     first: int
     growth: float
     surprised_growth: float
-    proof: float = float("inf")
-    """A model that so many further pages have fitted stays until a surprise, however the crawl grows."""
 
 
 class Mode:

@@ -31,7 +31,7 @@ def _shows_its_parent(visit: Visit) -> bool:
 
 class Guard(Mode):
     name = "guard"
-    pace = Pace(first=6, growth=3.5, surprised_growth=2.5, proof=100)
+    pace = Pace(first=6, growth=3.5, surprised_growth=2.5)
     counted = "distinct pages"
     _lacking = "showed nothing new"
 
