@@ -5,7 +5,7 @@ import multiprocessing
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from sitecluster.learn.matrix import term_matrix
+from sitecluster.learn.matrix import dense, term_matrix
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.terms import term_ids
 
@@ -36,7 +36,7 @@ def cp_sl(pages: list[tuple[str, str]], cut: float = 0.1) -> dict[str, int]:
             paths[element] = f"{paths.get(element.getparent(), '')}/{element.tag}"
         rows.append(term_ids(set(paths.values())))
     matrix = term_matrix(rows)[0]
-    common = (matrix @ matrix.T).toarray()
+    common = dense(matrix @ matrix.T)
     sizes = np.diag(common)
     near = common / (sizes[:, None] + sizes[None, :] - common) >= 1 - cut
     return dict(zip((url for url, _ in pages), connected_components(near)[1].tolist(), strict=True))
