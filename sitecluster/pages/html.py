@@ -52,6 +52,10 @@ def spaced_text_of(element: Element) -> str:
     return " ".join(text.split())
 
 
+def is_password_box(element: Element) -> bool:
+    return element.get("type", "").lower() == "password"
+
+
 def base_of(root: Element, url: str) -> str:
     base = next((own for own in root.iter("base") if "href" in own.attrib), None)
     with suppress(ValueError):

@@ -13,6 +13,7 @@ from sitecluster.pages.html import Element, base_of
 
 ADDRESS_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
 PAGING_RELS = frozenset(("next", "prev", "previous"))
+# A relative address with a path of its own and no scheme, which needs only its page's folder.
 _PATH = re.compile(r"[\w.][^:]*$")
 _SETS_LOCATION = re.compile(
     r"""\blocation(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"'\s]{1,2000})["']\s*[;)\n]"""

@@ -3,7 +3,7 @@
 from lxml import etree
 
 from sitecluster.pages.acting import label_of
-from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.pages.html import Element, is_password_box, spaced_text_of
 from sitecluster.urls.acting import looks_like_login, speaks_of_login
 from sitecluster.urls.parsing import Url, split_url
 
@@ -19,7 +19,7 @@ _MOST_LETTERS, _MOST_LINKS = 200, 3
 
 def is_login_page(root: Element, url: Url) -> bool:
     """Whether a page is there to log in with. Many other pages have a small box for that."""
-    boxes = [box for box in root.iter("input") if box.get("type", "").lower() == "password"]
+    boxes = list(filter(is_password_box, root.iter("input")))
     if not boxes:
         return False
     headings = (spaced_text_of(heading) for heading in root.iter("title", "h1"))

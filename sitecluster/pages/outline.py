@@ -6,7 +6,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from sitecluster.pages.facts import Fact
-from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.pages.html import Element, is_password_box, spaced_text_of
 from sitecluster.pages.terms import Places, Terms
 from sitecluster.pages.walk import walk
 
@@ -22,12 +22,8 @@ def _tail(url: str) -> str:
     return unquote(tail) if "%" in tail else tail
 
 
-def _is_password_box(element: Element) -> bool:
-    return element.get("type", "").lower() == "password"
-
-
 def has_password_box(root: Element) -> bool:
-    return any(map(_is_password_box, root.iter("input")))
+    return any(map(is_password_box, root.iter("input")))
 
 
 @dataclass
@@ -50,7 +46,7 @@ class Outline:
 
     @property
     def has_password(self) -> bool:
-        return any(map(_is_password_box, self._all("input")))
+        return any(map(is_password_box, self._all("input")))
 
     @cached_property
     def heading(self) -> str:
