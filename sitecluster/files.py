@@ -1,5 +1,8 @@
 """Writing files whole or not at all, and keeping a site's text harmless in them."""
 
+import codecs
+import io
+import json
 import os
 import re
 import secrets
@@ -7,16 +10,23 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, Any, BinaryIO
 from urllib.parse import quote
 
 from sitecluster.errors import InputError
 
 # Control characters, line separators, bidirectional overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_AS_WINDOWS_1252 = "sitecluster.windows-1252"
 _MAX_SMALL_FILE = 16 << 20
 _FORMULA_STARTS = ("=", "+", "-", "@", '"')
+
+
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_WINDOWS_1252, _as_windows_1252)
 
 
 def printable(text: str) -> str:
@@ -84,12 +94,9 @@ def write_tsv(path: Path, header: Iterable[str], rows: Iterable[Iterable[str]]) 
         file.writelines(map(tsv_line, rows))
 
 
-def encoding_of(data: bytes) -> str:
-    """The encoding of text as people save it: UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    from charset_normalizer import from_bytes
-
-    found = from_bytes(data, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    return found.encoding if found else "utf_8"
+def text_stream(head: bytes, stream: IO[bytes]) -> IO[str]:
+    """Open as text a stream that begins with `head`: UTF-8, UTF-16, UTF-32 or Windows-1252."""
+    return io.TextIOWrapper(stream, json.detect_encoding(head), _AS_WINDOWS_1252)
 
 
 def read_small_text(path: Path, what: str) -> str:
@@ -101,10 +108,10 @@ def read_small_text(path: Path, what: str) -> str:
         raise InputError(f"cannot read the {what} {path}: {error.strerror}") from error
     if len(data) > _MAX_SMALL_FILE:
         raise InputError(f"the {what} {path} is larger than {_MAX_SMALL_FILE >> 20} MB")
-    text = data.decode(encoding_of(data), "replace").removeprefix("\ufeff").rstrip("\x1a")
+    text = text_stream(data, io.BytesIO(data)).read().removeprefix("\ufeff").rstrip("\x1a")
     if "\0" in text:
         raise InputError(f"the {what} {path} is not text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 @contextmanager

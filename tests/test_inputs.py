@@ -244,6 +244,14 @@ def test_a_small_file_and_a_stream_are_decoded_alike(tmp_path, encoding, word):
     assert read_small_text(path, "file").strip() == read(path)[0][0].url == f"https://x.com/{word}"
 
 
+@pytest.mark.parametrize("text", ["Mozilla 社区", "Ünï 東", "aÃ©", "x" * 70_000 + "東京"])
+def test_valid_utf_8_is_never_read_as_anything_else(tmp_path, text):
+    line = json.dumps({"url": "https://x.com/東", "note": text}, ensure_ascii=False)
+    path = save(tmp_path, line.encode())
+    assert read_small_text(path, "file") == line
+    assert read(path)[0][0].url == "https://x.com/東"
+
+
 def test_mixed_bytes_are_decoded_alike_by_every_reader(tmp_path):
     path = save(tmp_path, "https://x.com/café/".encode() + "naïve\n".encode("cp1252"))
     assert read_small_text(path, "file").strip() == read(path)[0][0].url

@@ -1,5 +1,6 @@
 """Reading any input, told apart by its content."""
 
+import io
 import os
 import re
 import shutil
@@ -13,7 +14,6 @@ from typing import IO
 from urllib.parse import unquote, urlsplit
 
 from sitecluster.errors import InputError
-from sitecluster.files import encoding_of
 from sitecluster.inputs.archives import is_cache_entry, read_arc, read_cache_entry, read_warc
 from sitecluster.inputs.context import Context, NoUrlsError, RowError
 from sitecluster.inputs.fetching import FetchError, is_web_address, open_web_address
@@ -32,7 +32,8 @@ Found = Iterator[Page | Strings]
 _HTML = re.compile(
     r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body|meta|title|div|p|h1)\b", re.I | re.S
 )
-_BINARY = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+# Control characters, and the private ones that a tenth of random bytes give if they are read as UTF-16.
+_BINARY = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f\ue000-\uf8ff]")
 # A comment or title may stand above JSON Lines.
 _JSON_BELOW = re.compile(r'(?:[^\n{\[<]*\n){1,5}\s*(?=\{"|\[\s*[{"\[])')
 _NEEDS_BASE = "it is an HTML page; give its folder and --base-url, or use `sitecluster crawl`"
@@ -218,7 +219,7 @@ def _read_mirrored(path: Path, root: Path, base_url: str) -> Found:
         with _open(str(path)) as file:
             head, stream = unpacked(file)
             named_html = {".html", ".htm", ".xhtml"} & {suffix.lower() for suffix in path.suffixes[-2:]}
-            if not named_html and not _HTML.match(head.decode(encoding_of(head), errors="replace")):
+            if not named_html and not _HTML.match(as_text(io.BytesIO(head))[0]):
                 raise NoUrlsError(f"{path}: it is not HTML")
             yield Page(page_url(path, root, base_url, head), stream.read(MAX_PAGE_BYTES + 1))
     except DAMAGE as error:

@@ -1,7 +1,6 @@
 """Bytes as they were before compression, and text whatever its encoding."""
 
 import bz2
-import codecs
 import io
 import lzma
 import sys
@@ -12,7 +11,7 @@ from itertools import chain
 from typing import IO, Any
 
 from sitecluster.errors import InputError
-from sitecluster.files import encoding_of
+from sitecluster.files import text_stream
 from sitecluster.inputs.gunzip import GZIP_START, gunzip
 
 if sys.version_info >= (3, 14):
@@ -70,22 +69,7 @@ def unpacked(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
     raise InputError(f"it is compressed more than {_MAX_LAYERS} times over")
 
 
-def _as_utf8(stream: IO[bytes]) -> Iterator[bytes]:
-    """The first block with more than plain ASCII tells the encoding, however late it comes."""
-    for block in _blocks(stream):
-        if block.isascii() and b"\0" not in block:
-            yield block
-            continue
-        # The sample must not end inside a character.
-        sample = block + (b"" if b"\0" in block else stream.readline(_BLOCK))
-        texts = codecs.iterdecode(chain([sample], _blocks(stream)), encoding_of(sample), "replace")
-        yield from (text.encode() for text in texts)
-
-
 def as_text(stream: IO[bytes]) -> tuple[str, IO[str]]:
     """The start of a stream as text, and all of it."""
-    blocks = _as_utf8(stream)
-    first = next(blocks, b"")
-    return first[:_HEAD].decode("utf-8-sig", "ignore"), io.TextIOWrapper(
-        _rejoined(first, blocks), "utf-8-sig"
-    )
+    head = stream.read(_HEAD)
+    return text_stream(head, io.BytesIO(head)).read(), text_stream(head, _rejoined(head, _blocks(stream)))
