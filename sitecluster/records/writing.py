@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -25,6 +26,12 @@ _DAY = r"^\d{4}-\d\d-\d\d$"
 _ROW_GROUP = 2000
 # A workbook holds no more than this.
 _MOST_ROWS, _LONGEST_CELL = 1_048_575, 32_767
+# The characters that XML 1.0 forbids.
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# A column with a larger integer is text, so that no digit is lost.
+_LARGEST_INTEGER, _LARGEST_EXACT_FLOAT = 2**63 - 1, 2**53
+# Its labels differ from record to record, so it is a map and no struct.
+_MAPPING = "specs"
 _FIRST_KEYS = ("url", "template", "page")
 
 
@@ -55,9 +62,18 @@ def exploded(records: Iterable[Record], name: str) -> Iterator[Record]:
 
 
 def json_line(value: Any) -> bytes:
-    # These two end a line for some readers, and JSON may leave them unescaped.
-    text = json.dumps(value, ensure_ascii=False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        # JSON has no NaN and no infinity (RFC 8259).
+        text = json.dumps(json.loads(json.dumps(value), parse_constant=lambda name: None), ensure_ascii=False)
+    # These end a line for some readers, and JSON may leave them unescaped.
+    text = text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
     return text.replace("\x85", "\\u0085").encode(errors="replace") + b"\n"
+
+
+def _as_text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 class Columns:
@@ -67,11 +83,15 @@ class Columns:
         self.kinds: set[type] = set()
         self.inner: dict[str, Columns] = {}
         self.entries: Columns | None = None
+        self._largest_integer = 0
 
     def add(self, value: Any) -> None:
         if value is not None:
-            is_too_large = type(value) is int and abs(value) >= 1 << 63
-            self.kinds.add(str if is_too_large else type(value))
+            self.kinds.add(type(value))
+        if type(value) is int:
+            self._largest_integer = max(self._largest_integer, abs(value))
+        if self._largest_integer > (_LARGEST_EXACT_FLOAT if float in self.kinds else _LARGEST_INTEGER):
+            self.kinds.add(str)
         if isinstance(value, dict):
             for name, inner in value.items():
                 (self.inner.get(name) or self.inner.setdefault(name, Columns())).add(inner)
@@ -90,12 +110,9 @@ class Columns:
         import pyarrow as pa
 
         if self.kinds == {dict} and self.inner:
-            is_a_mapping = name == "specs"
-            return (
-                pa.map_(pa.string(), pa.string())
-                if is_a_mapping
-                else pa.struct({key: self.inner[key].arrow_type(key) for key in self.names})
-            )
+            if name == _MAPPING:
+                return pa.map_(pa.string(), pa.string())
+            return pa.struct({key: self.inner[key].arrow_type(key) for key in self.names})
         if self.entries and self.kinds == {list}:
             return pa.list_(self.entries.arrow_type())
         plain = {
@@ -105,15 +122,17 @@ class Columns:
         }
         return pa.float64() if self.kinds == {int, float} else plain.get(frozenset(self.kinds), pa.string())
 
-    def cast(self, value: Any) -> Any:
+    def cast(self, value: Any, name: str = "") -> Any:
         """A column of mixed types is text."""
         if value is None or (self.kinds and self.kinds <= {int, float}) or self.kinds == {bool}:
             return value
         if self.kinds == {dict} and self.inner:
-            return {name: self.inner[name].cast(inner) for name, inner in value.items()}
+            if name == _MAPPING:
+                return {key: _as_text(inner) for key, inner in value.items()}
+            return {key: self.inner[key].cast(inner, key) for key, inner in value.items()}
         if self.entries and self.kinds == {list}:
             return list(map(self.entries.cast, value))
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return _as_text(value)
 
 
 @contextmanager
@@ -163,7 +182,7 @@ def _write_csv(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> N
 
 def _write_workbook(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     book, names = Workbook(write_only=True), columns.names
     sheet = book.create_sheet("records")
@@ -173,7 +192,7 @@ def _write_workbook(file: BinaryIO, columns: Columns, records: Iterable[Record])
         text = str(value) if type(value) is int and abs(value) >= 10**15 else _flat(value)
         if not isinstance(text, str):
             return text
-        own = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text)[:_LONGEST_CELL])
+        own = WriteOnlyCell(sheet, _NOT_XML.sub(" ", text)[:_LONGEST_CELL])
         # Or a text that starts with = would be stored as a formula.
         own.data_type = "s"
         return own
