@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import pytest
 import tldextract
 from hypothesis import settings
+from scrapy import version_info as scrapy_version
 
 from sitecluster import Model
 from sitecluster.demo.server import Server
@@ -26,6 +27,7 @@ SUFFIXES = Path(tldextract.__file__).with_name(".tld_set_snapshot").as_uri()
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = SUFFIXES
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT)}
 PASSWORD = "not-for-logs"
+OVERWRITE = {"mode": "overwrite"} if scrapy_version >= (2, 20) else {"overwrite": True}
 QUICK = ["-s", "AUTOTHROTTLE_ENABLED=0"]
 
 settings.register_profile("seeded", derandomize=True, max_examples=120, deadline=None, database=None)
@@ -42,6 +44,15 @@ def wait_for(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
+
+
+def assert_nothing_deprecated(log):
+    """Warnings that name neither our code nor our components are a plug-in's, or the test's."""
+    assert not [line for line in log.splitlines() if "DeprecationWarning" in line and "sitecluster" in line]
+
+
+def since_scrapy(*first):
+    return pytest.mark.skipif(scrapy_version < first, reason=f"it needs Scrapy {first}")
 
 
 def free_port():
@@ -64,7 +75,7 @@ class Run:
         self.process.wait(180)
         if clean:
             assert "Traceback" not in self.log, self.log[-4000:]
-            assert "DeprecationWarning" not in self.log, self.log[-4000:]
+            assert_nothing_deprecated(self.log)
         if self._result.exists():
             result = json.loads(self._result.read_text())
             self.items, self.stats = result["items"], result["stats"]
@@ -100,6 +111,7 @@ def start(tmp_path):
     def start(url, spider="Follow", addon=True, **chosen):
         name = f"run{next(numbers)}"
         values = {"LOG_LEVEL": "INFO", "TELNETCONSOLE_ENABLED": False, "REMOTE_CONTROL_ENABLED": False}
+        values["FEED_MODE"] = "append"
         if addon:
             values |= {"ADDONS": {"sitecluster.Addon": 500}, "SITECLUSTER_DIR": str(tmp_path / name)}
         values |= {
@@ -137,6 +149,7 @@ def run_command(*arguments, cwd, status=0, **kwargs):
     else:
         done = run_module("sitecluster", arguments, cwd)
     assert "Traceback" not in done.stderr, done.stderr
+    assert_nothing_deprecated(done.stderr)
     assert done.returncode == status, done.stderr
     return done
 
@@ -152,6 +165,7 @@ from tests import spiders
 ADDONS = {"sitecluster.Addon": 500}
 SITECLUSTER_DIR = "job"
 SPIDER_MODULES = ["project"]
+FEED_MODE = "append"
 TELNETCONSOLE_ENABLED = REMOTE_CONTROL_ENABLED = False
 
 
@@ -170,6 +184,7 @@ def scrapy(tmp_path):
     def scrapy(*arguments, status=0):
         done = run_module("scrapy", arguments, tmp_path, environment)
         assert done.returncode == status, done.stderr[-3000:]
+        assert_nothing_deprecated(done.stderr)
         return done
 
     return scrapy

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import traceback
+import warnings
 from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
@@ -65,6 +66,8 @@ def _run(module, arguments, cwd, environment, outputs):
     for number, path in enumerate(outputs, 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), number)
     sys.argv, sys.path[0:0] = [module, *arguments], [str(cwd)]
+    # Python hides most of its own warnings. Scrapy's are shown, and the tests look for them in the log.
+    warnings.filterwarnings("error", category=DeprecationWarning, module="sitecluster")
     status = 0
     try:
         runpy.run_module(module, run_name="__main__", alter_sys=True)

@@ -10,7 +10,7 @@ import scrapy
 from scrapy.core.scheduler import Scheduler
 from scrapy.dupefilters import RFPDupeFilter
 from scrapy.exceptions import DontCloseSpider
-from scrapy.extensions.feedexport import BlockingFeedStorage
+from scrapy.extensions.feedexport import BlockingFeedStorage, FeedExporter
 from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
@@ -309,13 +309,54 @@ class Gateway:
 class Uploaded(BlockingFeedStorage):
     """Stores a feed at its end, over any earlier one, as S3 does."""
 
+    supported_modes = frozenset(("create", "overwrite"))
+
     def __init__(self, uri, *, feed_options=None):
         self.path = uri.removeprefix("upload://")
+        self.mode = "xb" if feed_options.get("mode") == "create" else "wb"
 
     def _store_in_thread(self, file):
         file.seek(0)
-        with open(self.path, "wb") as stored:
+        with open(self.path, self.mode) as stored:
             stored.write(file.read())
+
+
+def twice(item):
+    return [item, item]
+
+
+class Unexported(Follow):
+    """As under a Scrapy whose exporter no longer writes an item when it is called as today."""
+
+    @classmethod
+    def update_settings(cls, settings):
+        FeedExporter.item_scraped = lambda self, item, spider: None
+
+
+class OneUnfit(Follow):
+    def parse(self, response):
+        yield from super().parse(response)
+        if response.url.endswith("/about"):
+            yield {"name": b"JSON holds no bytes"}
+
+
+class Again(Follow):
+    """Asks for each product a second time, with the meta in the setting AGAIN."""
+
+    def parse(self, response):
+        yield from super().parse(response)
+        if products_of(response):
+            yield scrapy.Request(response.url, self.product, meta=self.settings.getdict("AGAIN"))
+
+    def product(self, response):
+        yield from products_of(response)
+
+
+if hasattr(scrapy.dupefilters, "DiskDupeFilter"):
+
+    class PathOnlyDiskFilter(scrapy.dupefilters.DiskDupeFilter):
+        def request_seen(self, request):
+            return super().request_seen(request.replace(url=request.url.partition("#")[0]))
 
 
 class WithKwargs(Follow):

@@ -7,7 +7,7 @@ import json
 import pytest
 from lxml import etree
 
-from tests.conftest import wait_for
+from tests.conftest import OVERWRITE, since_scrapy, wait_for
 from tests.sites import catalogue, count
 
 
@@ -21,21 +21,28 @@ def names_in(path):
 
 
 FEEDS = {
-    "out-%(name)s.jsonl": {"format": "jsonlines", "overwrite": True},
-    "out-%(batch_id)d.jsonl": {"format": "jsonlines", "overwrite": True, "batch_item_count": 25},
+    "out-%(name)s.jsonl": {"format": "jsonlines", **OVERWRITE},
+    "out-%(batch_id)d.jsonl": {"format": "jsonlines", **OVERWRITE, "batch_item_count": 25},
     "out-%(batch_id)d.json": {"format": "json", "batch_item_count": 25},
     "out-%(batch_time)s.json": {"format": "json", "batch_item_count": 25},
     "out.json": {"format": "json"},
-    "out.xml": {"format": "xml", "overwrite": True},
+    "out.xml": {"format": "xml", **OVERWRITE},
     "out.jsonl.gz": {
         "format": "jsonlines",
         "postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"],
     },
-    "upload://out.jsonl": {"format": "jsonlines"},
+    "upload://out.jsonl": {"format": "jsonlines", **OVERWRITE},
+    "out-twice-%(batch_id)d.json": {
+        "format": "json",
+        "batch_item_count": 25,
+        "item_processor": "tests.spiders.twice",
+    },
+    "out-twice-%(time)s.json": {"format": "json", "item_processor": "tests.spiders.twice"},
 }
 
 
-def test_every_kind_of_feed_is_whole_after_a_pause_and_a_kill(serve, start, tmp_path):
+@pytest.mark.parametrize("variety", [{}, {"JOBDIR": "job"}, {"FEED_MODE": "create"}], ids=str)
+def test_every_kind_of_feed_is_whole_after_a_pause_and_a_kill(serve, start, tmp_path, variety):
     server, feeds = serve(catalogue(200, per_page=50)), {}
     for number, (name, options) in enumerate(FEEDS.items()):
         (tmp_path / str(number)).mkdir()
@@ -44,6 +51,7 @@ def test_every_kind_of_feed_is_whole_after_a_pause_and_a_kill(serve, start, tmp_
         "dir": tmp_path / "job",
         "FEEDS": feeds,
         "FEED_STORAGES": {"upload": "tests.spiders.Uploaded"},
+        **variety,
     }
     start(server, CLOSESPIDER_PAGECOUNT=30, **settings).wait()
     killed = start(server, DOWNLOAD_DELAY=0.01, **settings)
@@ -88,3 +96,62 @@ def test_a_crawl_that_cannot_start_says_why_in_a_line(scrapy, setting, cause):
     log = scrapy("crawl", "follow", "-s", setting, status=1).stderr
     assert "Traceback" not in log
     assert any("Cannot start" in line and cause in line for line in log.splitlines())
+
+
+@since_scrapy(2, 20)
+@pytest.mark.parametrize("name", ["out.json", "out.jsonl"])
+def test_a_file_that_the_mode_create_protects_stops_the_crawl_until_it_is_moved(
+    serve, scrapy, tmp_path, name
+):
+    server, path = serve(catalogue(20)), tmp_path / name
+    path.write_text("old")
+    arguments = ("crawl", "follow", "-a", f"start_urls={server.url}/", "-o", name, "-s", "FEED_MODE=create")
+    for _ in range(2):
+        log = scrapy(*arguments, status=1).stderr
+        assert f"the feed {name} exists" in log
+        assert "Traceback" not in log
+    assert (path.read_text(), server.log) == ("old", [])
+    path.unlink()
+    scrapy(*arguments)
+    assert len(names_in(path)) == 20
+
+
+@since_scrapy(2, 20)
+def test_an_upload_that_this_crawl_created_is_stored_again(serve, crawl, tmp_path):
+    server = serve(catalogue(60))
+    settings = {
+        "dir": tmp_path / "job",
+        "FEEDS": {f"upload://{tmp_path}/out.jsonl": {"format": "jsonlines", "mode": "create"}},
+        "FEED_STORAGES": {"upload": "tests.spiders.Uploaded"},
+    }
+    crawl(server, CLOSESPIDER_PAGECOUNT=20, **settings)
+    crawl(server, **settings)
+    assert len(names_in(tmp_path / "out.jsonl")) == 60
+
+
+def test_a_scrapy_that_drops_the_replayed_items_stops_the_crawl_and_keeps_the_journal(serve, crawl, tmp_path):
+    server = serve(catalogue(60))
+    settings = {"dir": tmp_path / "job", "FEEDS": {"out.json": {"format": "json", **OVERWRITE}}}
+    paused = crawl(server, CLOSESPIDER_PAGECOUNT=20, **settings)
+    stopped = crawl(server, "Unexported", **settings)
+    assert f"wrote 0 of the {len(paused.items)} items of earlier runs" in stopped.log
+    assert len(names_in(tmp_path / "out.json")) == len(paused.items) > 0
+    crawl(server, **settings)
+    assert len(names_in(tmp_path / "out.json")) == 60
+
+
+def test_a_feed_that_lacks_an_item_is_named_and_its_journal_stays(serve, crawl, tmp_path):
+    settings = {"dir": tmp_path / "job", "FEEDS": {"out.json": {"format": "json", **OVERWRITE}}}
+    run = crawl(serve(catalogue(20)), "OneUnfit", clean=False, **settings)
+    assert "The feed out.json lacks 1 of its items" in run.log
+    assert (tmp_path / "job" / "feed-items-1").stat().st_size
+
+
+def test_a_journal_of_version_1_is_written_again_whole(serve, crawl, tmp_path):
+    server = serve(catalogue(60))
+    settings = {"dir": tmp_path / "job", "FEEDS": {"out.json": {"format": "json"}}}
+    count = len(crawl(server, CLOSESPIDER_PAGECOUNT=20, **settings).items)
+    notes = {"version": 1, "unstored": False, "first out.json": "out.json", "size out.json": 0}
+    (tmp_path / "job" / "feed-items-1.json").write_text(json.dumps(notes | {"stored out.json": count}))
+    crawl(server, **settings)
+    assert len(names_in(tmp_path / "out.json")) == 60

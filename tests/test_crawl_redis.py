@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 
-from tests.conftest import PASSWORD, wait_for
+from tests.conftest import OVERWRITE, PASSWORD, wait_for
 from tests.sites import catalogue, count, distinct, product
 
 
@@ -148,7 +148,7 @@ def test_a_restarted_worker_spares_its_feed_while_others_work(serve, start, shar
     server = serve(gathering(catalogue(200, per_page=50), shared, 2))
 
     def worker(name):
-        feeds = {str(tmp_path / f"{name}.jsonl"): {"format": "jsonlines", "overwrite": True}}
+        feeds = {str(tmp_path / f"{name}.jsonl"): {"format": "jsonlines", **OVERWRITE}}
         return start(server, FEEDS=feeds, CONCURRENT_REQUESTS=1, **shared.settings)
 
     doomed, survivor = worker("a"), worker("b")

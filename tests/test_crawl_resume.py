@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import ENVIRONMENT, QUICK, wait_for
+from tests.conftest import ENVIRONMENT, OVERWRITE, QUICK, wait_for
 from tests.sites import catalogue, count, distinct, links, note, page, routed
 from tests.test_crawl_focus import members_only
 
@@ -141,7 +141,7 @@ def test_another_spider_may_not_resume_a_crawl(serve, crawl, cli):
 
 def test_a_resumed_run_spares_the_feed_that_it_would_overwrite(serve, crawl, tmp_path):
     server = serve(catalogue(100))
-    feeds = {str(tmp_path / "items.jsonl"): {"format": "jsonlines", "overwrite": True}}
+    feeds = {str(tmp_path / "items.jsonl"): {"format": "jsonlines", **OVERWRITE}}
     crawl(server, dir=tmp_path / "job", FEEDS=feeds, CLOSESPIDER_PAGECOUNT=30)
     assert "items.earlier-1.jsonl" in crawl(server, dir=tmp_path / "job", FEEDS=feeds).log
     assert sum(len(path.read_text().splitlines()) for path in tmp_path.glob("items*.jsonl")) == 100

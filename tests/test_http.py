@@ -9,8 +9,12 @@ from scrapy.http import Response
 from scrapy.settings import Settings
 
 from sitecluster.crawl.compat import pause_download_slot
-from sitecluster.crawl.manners import MannersMiddleware
+from sitecluster.crawl.manners import MannersMiddleware, _retry_after
+from sitecluster.engine.credentials import Credentials
+from sitecluster.inputs.cookies import Cookie, SavedLogin
 from sitecluster.inputs.sitemaps import parse_sitemap_bytes
+from sitecluster.pages.api_pages import ApiPage
+from sitecluster.urls.secrets import Secrets
 
 HOME = "https://example.com"
 A, B = (f"<url><loc>{HOME}/{name}</loc></url>" for name in "ab")
@@ -54,3 +58,39 @@ def test_pauses_that_are_asked_for_together_do_not_add_up(clock):
     for _ in range(2):
         pause_download_slot(crawler, Request(HOME, meta={"download_slot": "s"}), 1000)
     assert 900 < slot.lastseen - clock() <= 1000
+
+
+@pytest.mark.parametrize("form", ["%a %b %d %H:%M:%S %Y", "%a, %d %b %Y %H:%M:%S GMT"])
+def test_a_date_in_retry_after_is_in_utc_in_any_zone(form, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        headers = {"Retry-After": time.strftime(form, time.gmtime(time.time() + 600))}
+        seconds = _retry_after(Response(HOME, headers=headers))
+    time.tzset()
+    assert 500 < seconds <= 600
+
+
+@pytest.mark.parametrize(
+    ("header", "following"),
+    [
+        ('</2>; rel="Next"', ["/2"]),
+        ("</1>; rel=prev, </2>; REL=next", ["/2"]),
+        ('</2>; title="a, <b>; rel=last"; rel="nofollow next"', ["/2"]),
+        ('</old>; rel="next-archive"', []),
+        ('</old>; title="rel=next"; rel=prev', []),
+    ],
+)
+def test_a_link_headers_relations_are_whole_words_in_any_case(header, following):
+    asks = ApiPage(f"{HOME}/1", [{"id": 1}, {"id": 2}], {"Link": header}, None).asks(2)
+    assert [ask.url for ask in asks if not ask.is_guess] == [HOME + path for path in following]
+
+
+def test_cookies_of_one_name_are_all_sent_and_the_longer_path_first():
+    cookies = [
+        Cookie("sid", value, "example.com", path) for value, path in (("wide", "/"), ("narrow", "/item"))
+    ]
+    credentials = Credentials(Secrets(), {}, {}, SavedLogin(cookies, {}))
+    credentials.add_start(HOME)
+    assert credentials.cookies_for(f"{HOME}/item/1") == [("sid", "narrow"), ("sid", "wide")]
+    assert credentials.cookies_for(f"{HOME}/other") == [("sid", "wide")]

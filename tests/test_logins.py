@@ -90,7 +90,7 @@ def test_credentials_go_only_to_their_site(url, gets):
     credentials = Credentials(Secrets(), {"X-Key": "k"}, {"given": "1"}, SavedLogin(saved, {}))
     assert credentials.add_start("https://ann:p%40ss@shop.example/") == "https://shop.example/"
     credentials.add_start("https://second.example/")
-    assert {*credentials.headers_for(url), *credentials.cookies_for(url)} == gets
+    assert {*credentials.headers_for(url), *dict(credentials.cookies_for(url))} == gets
 
 
 @pytest.mark.parametrize(

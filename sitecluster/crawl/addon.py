@@ -9,7 +9,7 @@ from sitecluster.crawl.compat import check_scrapy
 from sitecluster.crawl.feeds.storage import use_own_file_storage
 from sitecluster.crawl.gate import install_gate
 from sitecluster.crawl.manners import MannersMiddleware
-from sitecluster.crawl.middlewares import CollectorMiddleware, LinkMiddleware
+from sitecluster.crawl.middlewares import CallbackMiddleware, CollectorMiddleware, LinkMiddleware
 from sitecluster.crawl.pipeline import TemplatePipeline
 from sitecluster.crawl.repeats import RepeatMiddleware, order_for_repeats
 from sitecluster.crawl.scheduler import Scheduler
@@ -19,6 +19,8 @@ from sitecluster.errors import InputError
 
 _ADDON_PRIORITY = 15
 _LINK_ORDER = 10
+# Nearer to the spider than all of Scrapy's middlewares, and behind only the one that drops repeats.
+_CALLBACK_ORDER = 1090
 
 
 class Addon:
@@ -46,6 +48,9 @@ class Addon:
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", CollectorMiddleware, 540)
         # Next to the engine, so that requests are seen as the scheduler will get them.
         settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", LinkMiddleware, _LINK_ORDER)
+        settings.setdefault_in_component_priority_dict(
+            "SPIDER_MIDDLEWARES", CallbackMiddleware, _CALLBACK_ORDER
+        )
         if (order := order_for_repeats(settings)) > _LINK_ORDER:
             settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", RepeatMiddleware, order)
         # First, so that a stamp is there for the user's pipelines.

@@ -7,6 +7,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response, TextResponse
 
+from sitecluster.crawl.requests import text_of_headers
 from sitecluster.hashing import text_number
 from sitecluster.pages.api_pages import ApiPage, Ask
 from sitecluster.pages.html import MAX_PAGE_BYTES, parse_html
@@ -32,18 +33,12 @@ def _page_of(response: Response) -> ApiPage:
     """A piece of HTML with more of a list is read as the list of its links."""
     is_readable = response.status < 300 and len(response.body) <= MAX_PAGE_BYTES
     text = response.text if isinstance(response, TextResponse) and is_readable else ""
-    headers = {
-        name: ", ".join(values)
-        for name, values in (
-            (n.decode("latin-1"), [v.decode("latin-1") for v in own]) for n, own in response.headers.items()
-        )
-    }
     try:
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError):
         value = None
     body = response.request.body.decode(errors="replace") if response.request else None
-    page = ApiPage(response.url, value, headers, body)
+    page = ApiPage(response.url, value, text_of_headers(response.headers), body)
     page.rows = page.rows or [
         {"url": link} for link in links_in(parse_html(text), response.url) if "<a " in text
     ]

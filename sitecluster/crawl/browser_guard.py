@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from scrapy import Request
 
 from sitecluster.crawl.access import Access
+from sitecluster.crawl.requests import text_of_headers
 from sitecluster.engine.credentials import HARMLESS_HEADERS
 from sitecluster.engine.gate import Reach
 
@@ -56,7 +57,7 @@ class PageGuard:
         self._is_ours = is_ours
         self._may_move = bool(request.meta.get("is_start_request")) and access.is_own_spider
         self._headers: dict[str, str] = {}
-        self._usual = {str(name): value for name, value in request.headers.to_unicode_dict().items()}
+        self._usual = text_of_headers(request.headers)
         self._press: Press | None = None
         self._posted_to: set[str] = set()
         self._forms: set[str] = set()
@@ -65,9 +66,9 @@ class PageGuard:
     def attach(cls, request: Request, access: Access, is_ours: bool) -> None:
         guard = _guards[request] = cls(request, access, is_ours)
         # The browser would send these on to wherever a redirect leads.
-        for name, value in request.headers.to_unicode_dict().items() if is_ours else ():
-            if name.lower() not in (*HARMLESS_HEADERS, "referer"):
-                guard._headers[str(name)] = value
+        for name, value in text_of_headers(request.headers).items() if is_ours else ():
+            if name not in (*HARMLESS_HEADERS, "referer"):
+                guard._headers[name] = value
                 del request.headers[name]
 
     async def watch(self, page: Any) -> None:
@@ -143,7 +144,7 @@ class PageGuard:
         if not (given := self._secret_headers(url)):
             return "Fetch.continueRequest", {}
         given = {
-            name: value for name, value in self._usual.items() if is_document or name == "User-Agent"
+            name: value for name, value in self._usual.items() if is_document or name == "user-agent"
         } | given
         headers = {name.lower(): value for name, value in (*request["headers"].items(), *given.items())}
         return "Fetch.continueRequest", {"headers": [{"name": n, "value": v} for n, v in headers.items()]}

@@ -79,7 +79,8 @@ class Examples:
         # A page seen before the login may lack what the spider is after.
         is_as_sent = response.request is not None and response.request.url == request.url
         if is_as_sent and not label.has_password and self._tries == 1:
-            self._ready[request.url] = response
+            # Scrapy slows the crawl while responses that it has downloaded are held. A copy does not count.
+            self._ready[request.url] = response.copy()
             extension.store.share(f"example/{request.url}", response.text)
         if label.is_page:
             await self._add_original(response)

@@ -6,24 +6,15 @@ from collections.abc import Collection
 
 from scrapy import Request
 
+from sitecluster.crawl.meta_keys import MetaKeys
 from sitecluster.crawl.requests import KEEP_KEY, STEERABLE_KEY
-from sitecluster.crawl.transport import TRANSPORT_PREFIXES
 from sitecluster.engine.flight import Flight
 
 logger = logging.getLogger("sitecluster")
-# Neither Scrapy's keys nor a plug-in's are the user's data.
-_KNOWN_KEYS = frozenset((
-    "allow_offsite", "cache_timestamp", "depth", "frozen_time", "inject", "is_start_request", "link_text",
-    "max_retry_times", "priority_adjust", "referrer_policy", "rule", "verbatim_url",
-))  # fmt: skip
-_KNOWN_PREFIXES = (
-    "_", "autothrottle_", "deltafetch_", "dont_", "download_", "ftp_", "handle_httpstatus_", "redirect_", "retry_",
-    "sitecluster", *TRANSPORT_PREFIXES,
-)  # fmt: skip
 _DATA_ENDINGS = (".json", ".xml", ".xml.gz", ".rss", ".atom")
 _CAUSES = {
     "cb_kwargs": "have cb_kwargs",
-    "meta": "have keys of your own in meta",
+    "meta": "have keys of your own in meta ({keys})",
     "sitemaps": "come from sitemaps",
 }
 # Enough requests to tell what a spider mostly makes.
@@ -42,7 +33,9 @@ def _asks_for_a_page(request: Request) -> bool:
 class Exemptions:
     """Decides which requests learning may never skip, and says so once if that is most of them."""
 
-    def __init__(self, steered: Collection[str], is_steering: bool) -> None:
+    def __init__(self, steered: Collection[str], is_steering: bool, meta_keys: MetaKeys) -> None:
+        self._meta_keys = meta_keys
+        self._users_keys: set[str] = set()
         self._steered = steered
         self._counts: Counter[str] = Counter()
         self._requests = 0
@@ -56,13 +49,15 @@ class Exemptions:
         is_listed = not is_linked and parent is not None and parent.is_sitemap
         if meta.get(KEEP_KEY) or not (is_linked or is_listed) or not _asks_for_a_page(request):
             return True
+        users_keys = self._meta_keys.users_keys(request)
         applies = {
             "cb_kwargs": bool(request.cb_kwargs),
-            "meta": any(key not in _KNOWN_KEYS and not str(key).startswith(_KNOWN_PREFIXES) for key in meta),
+            "meta": bool(users_keys),
             "sitemaps": is_listed,
         }
         causes = [cause for cause, holds in applies.items() if holds and cause not in self._steered]
         if self._may_tell:
+            self._users_keys.update(users_keys)
             self._count(causes)
         return bool(causes)
 
@@ -75,6 +70,8 @@ class Exemptions:
             logger.warning(
                 "Most requests %s, so they are exempt: sitecluster orders them but skips none. If none of them "
                 "completes an item that another began, set SITECLUSTER_STEER = %s",
-                " or ".join(_CAUSES[cause] for cause in common),
+                " or ".join(_CAUSES[cause] for cause in common).format(
+                    keys=", ".join(sorted(self._users_keys))
+                ),
                 str([*self._steered, *common]).replace("'", '"'),
             )

@@ -16,6 +16,7 @@ from sitecluster.crawl.commands import refuse_to_start
 from sitecluster.crawl.compat import check_scrapy
 from sitecluster.crawl.feeds.keeper import FeedKeeper, check_feeds
 from sitecluster.crawl.in_flight import InFlight
+from sitecluster.crawl.meta_keys import MetaKeys
 from sitecluster.crawl.redis_settings import join_redis
 from sitecluster.crawl.requests import IS_WHOLE, META_KEY, serialise
 from sitecluster.crawl.transport import Transports
@@ -160,6 +161,7 @@ class CrawlExtension:
         self.boundary = Boundary(crawler)
         self.in_flight = InFlight()
         self.transports = Transports()
+        self.meta_keys = MetaKeys(crawler, self.store)
         self.script_hint = ScriptHint()
         is_named = bool(config.folder or settings["JOBDIR"])
         self.feeds = FeedKeeper(crawler, self.boundary, self.folder.path if is_named else None)

@@ -135,7 +135,7 @@ class CredentialsMiddleware(_Middleware):
         sent = (request.headers.get("Cookie") or b"").decode("latin-1")
         # A cookie that the site has set since is newer than the one that was given.
         names = {pair.partition("=")[0].strip() for pair in sent.split(";")}
-        if given := [f"{name}={value}" for name, value in cookies.items() if name not in names]:
+        if given := [f"{name}={value}" for name, value in cookies if name not in names]:
             headers["Cookie"] = "; ".join([*given, *filter(None, [sent])])
         request.headers.update(headers)
 
@@ -144,7 +144,9 @@ class CredentialsMiddleware(_Middleware):
         is_moved_to = self._access.gate.is_on_site(request.url) and not self._access.is_downgrade(request.url)
         keeps_jar = is_moved_to and self._has_jar and not request.meta.get("dont_merge_cookies")
         for name in list(request.headers):
-            if name.decode().lower() not in HARMLESS_HEADERS and not (keeps_jar and name == b"Cookie"):
+            if name.decode().lower() not in HARMLESS_HEADERS and not (
+                keeps_jar and name.lower() == b"cookie"
+            ):
                 del request.headers[name]
 
     def process_response(self, request: Request, response: Response) -> Response:

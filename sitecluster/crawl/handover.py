@@ -5,14 +5,13 @@ import logging
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from scrapy.core.scheduler import Scheduler as StockScheduler
-from scrapy.dupefilters import BaseDupeFilter, RFPDupeFilter
+from scrapy.dupefilters import BaseDupeFilter
 from scrapy.statscollectors import DummyStatsCollector
 from scrapy.utils.misc import load_object
 
-from sitecluster.crawl.compat import fingerprints_of
+from sitecluster.crawl.compat import fingerprints_in
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.requests import STEERABLE_KEY
@@ -49,9 +48,7 @@ def take_over_paused_job(extension: CrawlExtension, intake: Intake) -> bool:
 
 def _copy_requests(extension: CrawlExtension, intake: Intake, jobdir: Path) -> int:
     crawler, settings = extension.crawler, extension.crawler.settings
-    seen: Any = RFPDupeFilter(str(jobdir))
-    seen.close("read")
-    for fingerprint in fingerprints_of(seen):
+    for fingerprint in fingerprints_in(jobdir):
         extension.store.note_seen(fingerprint)
     count = 0
     # Reading a disk queue empties it, so read a copy.

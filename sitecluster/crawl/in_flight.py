@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecluster.crawl.requests import SENT_KEY
+from sitecluster.engine.crawl import Crawl
 from sitecluster.frontier.links import Lease
 
 
@@ -65,6 +66,12 @@ class InFlight:
     def forget(self, request: Request) -> None:
         """Leave a request unacknowledged, so that the next run sends it."""
         self._leases.pop(request, None)
+
+    def forget_unanswered(self, crawl: Crawl) -> None:
+        """A crawl that stops may cancel its downloads, and only an answer shows that one was not."""
+        for request, lease in list(self._leases.items()):
+            if (flight := crawl.flight(lease)) and flight.awaits_answer and not flight.was_held_back:
+                self.forget(request)
 
     def note_item(self, item: Any, response: Response | None) -> None:
         if lease := self.lease_behind(response):

@@ -8,12 +8,12 @@ from typing import Any
 
 from scrapy import Request
 from scrapy.dupefilters import RFPDupeFilter
-from scrapy.utils.request import RequestFingerprinter
 
 from sitecluster.crawl.exemptions import Exemptions
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.crawl.fingerprints import UrlShortcut
 from sitecluster.crawl.login_on_resume import Logins
-from sitecluster.crawl.requests import deserialise, serialise
+from sitecluster.crawl.requests import SKIP_FILTER_ONCE, deserialise, serialise
 from sitecluster.crawl.user_components import takes_turns_by_host, uses_redis
 from sitecluster.frontier.links import NOT_MODIFIED, Lease, Offer
 from sitecluster.recent import Recent
@@ -35,12 +35,12 @@ class Intake:
         self._crawl = extension.crawl
         self._stats = crawler.stats
         self._dupefilter = dupefilter
-        self._exemptions = Exemptions(extension.config.steer, extension.config.mode.steers)
+        self._exemptions = Exemptions(
+            extension.config.steer, extension.config.mode.steers, extension.meta_keys
+        )
         self._was_seen_elsewhere: Callable[[Request], bool] = lambda request: False
         self._duplicate_log = dupefilter or RFPDupeFilter(debug=crawler.settings.getbool("DUPEFILTER_DEBUG"))
-        self._url_is_enough = (
-            dupefilter is None and type(crawler.request_fingerprinter) is RequestFingerprinter
-        )
+        self._shortcut = UrlShortcut(crawler, has_custom_filter=dupefilter is not None)
         self._by_host = takes_turns_by_host(crawler.settings)
         # Without JOBDIR, Scrapy hands the very same objects back; spiders rely on that to share an item.
         self._keeps_objects = not crawler.settings["JOBDIR"] and not uses_redis(crawler.settings)
@@ -55,15 +55,9 @@ class Intake:
         """Also refuse what a job had seen before the add-on took it over."""
         self._was_seen_elsewhere = was_seen
 
-    def _plain_url(self, request: Request) -> str | None:
-        """The URL without its fragment, if that alone tells whether the request is a duplicate."""
-        if not self._url_is_enough or request.method != "GET" or request.body or request.dont_filter:
-            return None
-        return None if request.meta.get("verbatim_url") else request.url.partition("#")[0]
-
     def refuse_if_repeated(self, request: Request, parent: Lease) -> bool:
         """Count a request as a duplicate if that is all that `accept` would do with it."""
-        if (url := self._plain_url(request)) is None or url not in self._seen_urls:
+        if (url := self._shortcut.url_of(request)) is None or url not in self._seen_urls:
             return False
         if self._logins.is_step(parent) or self._crawl.wants_again(request.url):
             return False
@@ -74,16 +68,21 @@ class Intake:
         parent, meta = self._extension.in_flight.take_parent(request), request.meta
         offer = Offer(request.url, "", request.priority, parent=parent)
         if parent is not None:
+            self._extension.meta_keys.note_added(request)
             return offer
         offer.start = bool(meta.get("is_start_request"))
         for sent, lease in self._extension.in_flight.sources_of(request):
             if (flight := self._crawl.flight(lease)) and flight.awaits_answer:
                 offer.continues = lease
+                self._extension.meta_keys.note_added(request)
                 if meta.get("redirect_times", 0) <= sent.meta.get("redirect_times", 0):
                     # Learning is about the URL that the spider asked for, whatever a middleware made of it.
                     offer.url = lease.entry.url
                     offer.rewritten = meta.get("retry_times", 0) <= sent.meta.get("retry_times", 0)
                 return offer
+        if offer.start:
+            self._extension.meta_keys.note_added(request)
+        self._extension.meta_keys.note_users(meta)
         self._extension.transports.note(request)
         return offer
 
@@ -98,7 +97,8 @@ class Intake:
     def accept(self, request: Request) -> bool:
         """Queue a request, unless it is a duplicate."""
         offer = self.describe(request)
-        plain = self._plain_url(request)
+        plain = self._shortcut.url_of(request)
+        is_filtered = not request.meta.pop(SKIP_FILTER_ONCE, False) and not request.dont_filter
         if self._logins.take(request, offer):
             self._complete(request, offer)
             accepted = True
@@ -106,7 +106,7 @@ class Intake:
             # Most links are repeats, and their fingerprints are the dearest part of scheduling them.
             accepted = False
         else:
-            accepted = self._accept_if_new(request, offer)
+            accepted = self._accept_if_new(request, offer, is_filtered)
             if plain:
                 self._seen_urls[plain] = True
         if accepted and offer.start:
@@ -127,16 +127,16 @@ class Intake:
                 self._crawl.offer_again(offer)
         return accepted
 
-    def _accept_if_new(self, request: Request, offer: Offer) -> bool:
+    def _accept_if_new(self, request: Request, offer: Offer, is_filtered: bool) -> bool:
         fingerprinter = self._extension.crawler.request_fingerprinter
         assert fingerprinter
-        if not request.dont_filter and self._dupefilter is None:
+        if is_filtered and self._dupefilter is None:
             if self._was_seen_elsewhere(request):
                 return False
             offer.fingerprint = fingerprinter.fingerprint(request)
-        elif not request.dont_filter and self._dupefilter.request_seen(request):
+        elif is_filtered and self._dupefilter.request_seen(request):
             return False
-        elif request.dont_filter and offer.start and not offer.continues:
+        elif not is_filtered and offer.start and not offer.continues:
             # Numbered, so that a start URL given twice is fetched twice, but not again by each run or worker.
             fingerprint = fingerprinter.fingerprint(request)
             self._starts[fingerprint] = number = (self._starts.get(fingerprint) or 0) + 1
@@ -162,9 +162,9 @@ class Intake:
             self._live[rank] = request
         return rank is not None
 
-    def accept_plainly(self, request: Request) -> bool:
+    def accept_plainly(self, request: Request, is_filtered: bool) -> bool:
         """Queue a request in memory, after a fault of ours kept it from the frontier."""
-        if not request.dont_filter and (fingerprinter := self._extension.crawler.request_fingerprinter):
+        if is_filtered and (fingerprinter := self._extension.crawler.request_fingerprinter):
             fingerprint = fingerprinter.fingerprint(request)
             if fingerprint in self._seen_aside:
                 return False

@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import suppress
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from typing import Self
 
@@ -35,12 +36,26 @@ class RobotsUnreadError(IgnoreRequest):
     """robots.txt answered with a server error, which forbids everything (RFC 9309, 2.3.1.4)."""
 
 
+class RobotsUnreachableError(Exception):
+    """robots.txt got no answer, which forbids everything too. The host counts as down, so its pages fail."""
+
+
+def _robots_host(request: Request) -> str | None:
+    """Return the host whose robots.txt Scrapy asks for with this request, if it does."""
+    url: str = request.meta.get("redirect_urls", [request.url])[0]
+    return (
+        url.split("/")[2] if request.meta.get("dont_obey_robotstxt") and url.endswith("/robots.txt") else None
+    )
+
+
 def _retry_after(response: Response) -> float:
     value = (response.headers.get(b"Retry-After") or b"").decode("latin-1").strip()
     if value.replace(".", "", 1).isdecimal():
         return float(value)
     with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(value).timestamp() - time.time()
+        moment = parsedate_to_datetime(value)
+        # The asctime form names no zone, and is in UTC (RFC 9110, 5.6.7).
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()
     return 0.0
 
 
@@ -61,6 +76,7 @@ class MannersMiddleware:
         self._not_before: dict[str, float] = {}
         self._robots: dict[str, bytes] = {}
         self._unread: dict[str, int] = {}
+        self._unreachable: dict[str, str] = {}
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -72,10 +88,8 @@ class MannersMiddleware:
         host = urlparse_cached(request).netloc
         # A recheck repeats what the user's spider saw fit to fetch.
         is_bound = self._is_own_spider or request.callback is not NO_CALLBACK
-        if host in self._unread and is_bound and not request.meta.get("dont_obey_robotstxt"):
-            raise RobotsUnreadError(
-                f"robots.txt answered with status {self._unread[host]}, which forbids every page"
-            )
+        if is_bound and not request.meta.get("dont_obey_robotstxt"):
+            self._check_robots(host)
         while (left := self._not_before.get(host, 0) - time.monotonic()) > 0:
             if is_closing(self._crawler):
                 raise PostponedError
@@ -83,14 +97,23 @@ class MannersMiddleware:
         if delay := self._delays.get(host):
             self._not_before[host] = time.monotonic() + delay
 
+    def _check_robots(self, host: str) -> None:
+        if status := self._unread.get(host):
+            raise RobotsUnreadError(f"robots.txt answered with status {status}, which forbids every page")
+        if cause := self._unreachable.get(host):
+            raise RobotsUnreachableError(f"robots.txt got no answer, which forbids every page: {cause}")
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        if (host := _robots_host(request)) and not isinstance(exception, IgnoreRequest):
+            self._unreachable[host] = str(exception) or type(exception).__name__
+
     def process_response(self, request: Request, response: Response) -> Response:
         if response.status in (429, 503) and (seconds := _retry_after(response)) > 0:
             seconds = self._wait(urlparse_cached(request).netloc, seconds, "a pause of %.0f seconds")
             if self._is_own_spider:
                 pause_download_slot(self._crawler, request, seconds)
-        url = request.meta.get("redirect_urls", [request.url])[0]
-        if request.meta.get("dont_obey_robotstxt") and url.endswith("/robots.txt"):
-            self._read_robots(url.split("/")[2], response)
+        if host := _robots_host(request):
+            self._read_robots(host, response)
         return response
 
     def robots_of(self, url: str) -> bytes | None:
@@ -99,6 +122,7 @@ class MannersMiddleware:
 
     def _read_robots(self, host: str, response: Response) -> None:
         self._unread.pop(host, None)
+        self._unreachable.pop(host, None)
         if self._is_own_spider:
             self._robots[host] = response.body if response.status == 200 else b""
         if response.status >= 500:

@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncIterator
 from typing import Any, Self
+from weakref import WeakSet
 
 from itemadapter import ItemAdapter, is_item
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
@@ -18,11 +19,11 @@ from sitecluster.frontier.lanes import ROBOTS_UNREAD
 
 
 def _is_as_plain_as_ours(request: Request) -> bool:
-    usual = {b"Accept", b"Accept-Language", b"User-Agent", b"Referer"}
+    usual = {b"accept", b"accept-language", b"user-agent", b"referer"}
     special = request.cookies or transport_of(request)
     return (
         not special
-        and request.headers.keys() <= usual
+        and all(name.lower() in usual for name in request.headers)
         and b"html" in (request.headers.get("Accept") or b"html")
     )
 
@@ -32,6 +33,11 @@ class CollectorMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         self._extension = CrawlExtension.of(crawler)
+        self._downloaded: WeakSet[Request] = WeakSet()
+        crawler.signals.connect(self._note_download, signals.response_downloaded)
+
+    def _note_download(self, request: Request) -> None:
+        self._downloaded.add(request)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -48,6 +54,9 @@ class CollectorMiddleware:
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         extension = self._extension
+        if request in self._downloaded:
+            # A middleware dropped the response, so the page has failed. It was not refused.
+            return
         if isinstance(exception, PostponedError):
             extension.in_flight.forget(request)
         elif isinstance(exception, RobotsUnreadError) and (lease := extension.in_flight.lease_of(request)):
@@ -67,6 +76,23 @@ class CollectorMiddleware:
             }:
                 extension.read_unqueued(request, response)
         return response
+
+
+class CallbackMiddleware(BaseSpiderMiddleware):
+    """Stands next to the spider, and so sees which keys in meta the spider itself sets."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._meta_keys = CrawlExtension.of(crawler).meta_keys
+        self._meta_keys.watch_callbacks()
+
+    def process_spider_input(self, response: Response) -> None:
+        if response.request:
+            self._meta_keys.note_added(response.request)
+
+    def get_processed_request(self, request: Request, response: Response | None) -> Request:
+        self._meta_keys.note_users(request.meta)
+        return request
 
 
 class LinkMiddleware(BaseSpiderMiddleware):

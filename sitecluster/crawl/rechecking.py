@@ -3,12 +3,13 @@
 from scrapy import Request
 from scrapy.http.request import NO_CALLBACK
 
+from sitecluster.crawl.compat import is_closing
 from sitecluster.crawl.extension import CrawlExtension, reply_of
 from sitecluster.crawl.gate import RefusedError, download
 from sitecluster.crawl.requests import deserialise
 from sitecluster.frontier.links import Lease
 
-_HISTORY = ("redirect_", "retry_times", "is_start_request", "playwright_include_page")
+_HISTORY = ("redirect_", "retry_times", "is_start_request", "playwright_include_page", "body_file")
 
 
 def _as_recheck(original: Request) -> Request:
@@ -21,6 +22,7 @@ def _as_recheck(original: Request) -> Request:
 async def recheck(extension: CrawlExtension, lease: Lease) -> None:
     entry, crawl = lease.entry, extension.crawl
     assert entry.request
+    is_cancelled = False
     try:
         request = _as_recheck(deserialise(entry.request, entry.url, entry.priority, extension.spider))
         if lease.link.trail and not lease.link.follow_up:
@@ -32,11 +34,13 @@ async def recheck(extension: CrawlExtension, lease: Lease) -> None:
                 crawl.redirect(lease, to, followed=True)
             return
         except Exception:
-            # No answer is an answer too: the site may be down.
+            # No answer is an answer too: the site may be down. But a crawl that stops cancels its downloads.
+            is_cancelled = is_closing(extension.crawler)
             return
         if redirects := response.request and response.request.meta.get("redirect_urls"):
             crawl.redirect(lease, (redirects[1:] or [response.url])[0], followed=True)
         else:
             crawl.read(lease, reply_of(response, entry.url))
     finally:
-        crawl.finish(lease)
+        if not is_cancelled:
+            crawl.finish(lease)

@@ -5,6 +5,7 @@ import pickle
 from typing import Any
 
 from scrapy import Request, Spider
+from scrapy.http import Headers
 from scrapy.utils.request import request_from_dict
 
 META_KEY = "sitecluster"
@@ -16,12 +17,30 @@ STEERABLE_KEY = "_sitecluster_steerable"
 SENT_KEY = "_sitecluster_sent"
 """It marks a request that is out, so that one which a middleware makes of it can be told."""
 
+SKIP_FILTER_ONCE = "skip_dupefilter_once"
+"""Scrapy's mark for a request that passes the duplicate filter, while its redirects do not."""
+
 FOUND_API = "_sitecluster_api"
 """The API that the browser saw a page's list come from, if plain requests can read the rest."""
 IS_WHOLE = "sitecluster_whole"
 """In a request's meta, the browser must read all of its lists. Among a response's flags, it needs no browser."""
 
 _PLAIN_TYPES = frozenset(("str", "int", "float", "bool", "NoneType", "_ElementUnicodeResult"))
+_USUAL = {"method": "GET", "encoding": "utf-8", "dont_filter": False, "cb_kwargs": {}}
+# What else this Scrapy keeps of a queued request, such as its `id`.
+_OTHER_ATTRIBUTES = sorted(
+    Request("data:,").to_dict().keys()
+    - {"url", "priority", "meta", "callback", "errback", "headers", "body", "cookies", "flags"}
+    - _USUAL.keys()
+)
+
+
+def text_of_headers(headers: Headers) -> dict[str, str]:
+    """Return each header by its name in lower case, with its values joined."""
+    return {
+        name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
+        for name, values in headers.items()
+    }
 
 
 def _is_plain(values: dict[Any, Any]) -> bool:
@@ -58,9 +77,10 @@ def _plain_values(request: Request, spider: Spider) -> dict[str, Any] | None:
         meta = {key: value for key, value in meta.items() if key not in (META_KEY, SENT_KEY)}
     if type(request) is not Request or request.body or request.cookies or request.flags:
         return None
-    if not (_is_plain(meta) and _is_plain(request.cb_kwargs)):
+    values: dict[str, Any] = {name: getattr(request, name) for name in _OTHER_ATTRIBUTES}
+    if not (_is_plain(meta) and _is_plain(request.cb_kwargs) and _is_plain(values)):
         return None
-    values: dict[str, Any] = {"meta": meta}
+    values["meta"] = meta
     for role, method in (("callback", request.callback), ("errback", request.errback)):
         if method is not None:
             values[role] = _method_name(spider, method)
@@ -70,7 +90,7 @@ def _plain_values(request: Request, spider: Spider) -> dict[str, Any] | None:
         values["headers"] = {
             name.decode("latin-1"): [v.decode("latin-1") for v in own] for name, own in headers
         }
-    for name, usual in (("method", "GET"), ("encoding", "utf-8"), ("dont_filter", False), ("cb_kwargs", {})):
+    for name, usual in _USUAL.items():
         if getattr(request, name) != usual:
             values[name] = getattr(request, name)
     return values

@@ -1,11 +1,13 @@
 """Running one of our spiders in this process, which can be done once."""
 
 import logging
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from scrapy import Spider, signals
 from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
+from scrapy.exceptions import ScrapyDeprecationWarning
 from scrapy.settings import Settings
 
 from sitecluster.crawl.access import Access
@@ -39,6 +41,8 @@ def run_spider(
     process: Any = CrawlerProcess(combined) if has_reactor else AsyncCrawlerProcess(combined)
     for name in _LOGGERS_OF_FAILURES if combined["LOG_LEVEL"] == "WARNING" else ():
         logging.getLogger(name).addFilter(_is_for_the_user)
+    # The command's user cannot mend the browser's plug-in.
+    warnings.filterwarnings("ignore", category=ScrapyDeprecationWarning, module="scrapy_playwright")
     crawler: Crawler = process.create_crawler(spider)
     errors: list[Any] = []
 

@@ -13,7 +13,8 @@ from twisted.internet.defer import Deferred
 from sitecluster.crawl.background import Background
 from sitecluster.crawl.closing import conclude
 from sitecluster.crawl.collecting import CalmCollector
-from sitecluster.crawl.compat import requests_in_progress
+from sitecluster.crawl.commands import refuse_to_start
+from sitecluster.crawl.compat import requests_in_progress, skips_filter_once
 from sitecluster.crawl.examples import Examples
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import as_ours
@@ -22,14 +23,17 @@ from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.login_on_resume import Logins
 from sitecluster.crawl.rechecking import recheck
 from sitecluster.crawl.redis_handover import RedisHandover
+from sitecluster.crawl.requests import SKIP_FILTER_ONCE
 from sitecluster.crawl.user_components import own_dupefilter, own_scheduler, uses_redis
-from sitecluster.errors import StateError
+from sitecluster.errors import InputError, StateError
 from sitecluster.frontier.links import Lease, Offer
 from sitecluster.recent import Recent
 
 logger = logging.getLogger("sitecluster")
 
 MAX_PAGES_REASON = "max_pages"
+# Scrapy's reason for a crawl that ran dry when robots.txt forbade its start requests, as on a resume.
+_STARTS_FORBIDDEN = "robotstxt_denied"
 # A kill repeats at most about this many finished requests, besides those in flight.
 _COMMIT_EVERY = 20
 # Requests of a wrapped scheduler that one call may park before it lets the event loop run.
@@ -40,12 +44,18 @@ _REMEMBERED_OFFERS = 20_000
 class Scheduler:
     """Gives Scrapy its requests in the crawl's order, and decides when the crawl is over."""
 
+    supports_skip_dupefilter_once = True
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         extension = self._extension = CrawlExtension.of(crawler)
         self._crawl, self._boundary = extension.crawl, extension.boundary
         self._wrapped = own_scheduler(crawler)
-        self._dupefilter = None if self._wrapped is not None else own_dupefilter(crawler, extension.store)
+        try:
+            self._dupefilter = None if self._wrapped is not None else own_dupefilter(crawler, extension.store)
+        except InputError as error:
+            refuse_to_start(error)
+            raise
         self._logins = Logins(extension)
         self._intake = Intake(extension, self._dupefilter, self._logins)
         self._offers: Recent[str, Offer] = Recent(_REMEMBERED_OFFERS)
@@ -102,9 +112,11 @@ class Scheduler:
 
     async def _close(self, reason: str) -> None:
         is_finished = False
+        reason = "finished" if reason == _STARTS_FORBIDDEN else reason
         try:
             with self._boundary.around("closing"):
                 await run_in_thread(self._extension.store.set_patient, True)
+                self._extension.in_flight.forget_unanswered(self._crawl)
                 self._finish_answered()
                 if reason == "finished" and not self._crawl.has_work:
                     self._crawl.conclude()
@@ -128,12 +140,15 @@ class Scheduler:
         if self._wrapped is not None:
             with self._boundary.around("noting a link"):
                 self._offers[request.url] = self._intake.describe(request)
+            if not skips_filter_once(self._wrapped) and request.meta.pop(SKIP_FILTER_ONCE, False):
+                request.dont_filter = True
             return bool(self._wrapped.enqueue_request(request))
+        is_filtered = not (request.dont_filter or request.meta.get(SKIP_FILTER_ONCE))
         try:
             accepted = self._intake.accept(request)
         except Exception as error:
             self._boundary.report("queueing a request", error)
-            accepted = not isinstance(error, StateError) and self._intake.accept_plainly(request)
+            accepted = not isinstance(error, StateError) and self._intake.accept_plainly(request, is_filtered)
         if accepted:
             self._crawler.stats.inc_value("scheduler/enqueued")
             if self._background.search:
@@ -202,6 +217,7 @@ class Scheduler:
             # The spider may be logging in, after which a page fetched earlier is out of date.
             self._examples.forget_responses()
         request = self._extension.in_flight.add(request, lease)
+        self._extension.meta_keys.note_queued(request)
         access = self._extension.access
         if lease.link.is_ours or access.is_own_spider:
             if lease.link.trail and not lease.link.follow_up and self._extension.config.mode.steers:

@@ -5,13 +5,13 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from typing import Any, Self
 from urllib.parse import urljoin
 
+from protego import Protego
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest, StopDownload
 from scrapy.http import Headers, HtmlResponse, Response, TextResponse
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
-from scrapy.utils.sitemap import sitemap_urls_from_robots
 from twisted.python.failure import Failure
 from w3lib.url import safe_url_string
 
@@ -48,6 +48,7 @@ POLITE_SETTINGS = {
     "CONCURRENT_REQUESTS": 8,
     "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
     "DOWNLOAD_TIMEOUT": 60,
+    "DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS": True,
     "TELNETCONSOLE_ENABLED": False,
     "REMOTE_CONTROL_ENABLED": False,
 }
@@ -319,7 +320,7 @@ class SiteSpider(Spider):
         return self._sitemaps_in(response.body, response.meta.get("redirect_urls", [response.url])[0])
 
     def _sitemaps_in(self, robots: bytes, url: str) -> Iterator[Request]:
-        named = list(sitemap_urls_from_robots(robots, base_url=url))
+        named = [urljoin(url, own) for own in Protego.parse(robots.decode("utf-8-sig", "ignore")).sitemaps]
         yield from (self._ask_for_sitemap(own, 1) for own in named)
         if not named:
             yield from self._guess_after(url)

@@ -9,13 +9,13 @@ from sitecluster.urls.parsing import site_of
 
 # Scrapy's own, and those of plug-ins for proxies, browsers and fingerprints.
 TRANSPORT_PREFIXES = (
-    "bindaddress", "cookiejar", "crawlera", "curl_", "http_auth", "http_pass", "http_user", "impersonate",
-    "playwright", "proxy", "selenium", "splash", "zyte_",
+    "bindaddress", "cookiejar", "crawlera", "curl_", "download_handler", "http_auth", "http_pass", "http_user",
+    "impersonate", "playwright", "proxy", "selenium", "splash", "zyte_",
 )  # fmt: skip
 # These are about one page, and another would wait for them in vain.
 _OF_ONE_PAGE = frozenset(("playwright_include_page", "playwright_page", "playwright_page_methods"))
 _HEADERS_OF_ONE_REQUEST = frozenset(
-    (b"Referer", b"Content-Type", b"Content-Length", b"Accept", b"X-Requested-With")
+    (b"referer", b"content-type", b"content-length", b"accept", b"x-requested-with")
 )
 _REMEMBERED_SITES = 2000
 
@@ -40,7 +40,9 @@ class Transports:
     def note(self, request: Request) -> None:
         if (site := site_of(request.url)) not in self._of_site:
             headers = {
-                name: value for name, value in request.headers.items() if name not in _HEADERS_OF_ONE_REQUEST
+                name: value
+                for name, value in request.headers.items()
+                if name.lower() not in _HEADERS_OF_ONE_REQUEST
             }
             self._latest = transport_of(request)
             self._of_site[site] = self._latest, headers, request.cookies
@@ -51,6 +53,7 @@ class Transports:
         meta, headers, cookies = self._of_site.get(site_of(request.url)) or (elsewhere, {}, None)
         return request.replace(
             meta=meta | request.meta,
-            headers=headers | dict(request.headers),
+            headers={name: value for name, value in headers.items() if name not in request.headers}
+            | dict(request.headers),
             cookies=request.cookies or cookies,
         )

@@ -142,11 +142,17 @@ class Credentials:
             {"Authorization": password} if password else {}
         )
 
-    def cookies_for(self, url: str) -> dict[str, str]:
+    def cookies_for(self, url: str) -> list[tuple[str, str]]:
+        """Return names and values. Cookies may share a name, and the longer path goes first (RFC 6265, 5.4)."""
         if not self.may_get_credentials(url):
-            return {}
-        saved = {cookie.name: cookie.value for cookie in self._saved.cookies if _fits(cookie, url)}
-        return saved | (self._cookies if self._is_first_site(url) else {})
+            return []
+        given = self._cookies if self._is_first_site(url) else {}
+        # A later line of the file replaces an earlier one for the same cookie.
+        fitting = {(own.name, own.domain, own.path): own for own in self._saved.cookies if _fits(own, url)}
+        saved = sorted(fitting.values(), key=lambda cookie: -len(cookie.path))
+        return [(cookie.name, cookie.value) for cookie in saved if cookie.name not in given] + list(
+            given.items()
+        )
 
     def browser_cookies(self, url: str) -> Iterator[Cookie]:
         """The cookies that a browser needs for a URL's host, each tied to that host alone."""

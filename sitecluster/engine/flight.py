@@ -98,6 +98,11 @@ class Flight:
         return not self._is_answered and not self._is_continued
 
     @property
+    def was_held_back(self) -> bool:
+        """Whether the request was refused or postponed, and so never sent."""
+        return self._visit.refused or self.postponed is not None
+
+    @property
     def outline(self) -> Outline | None:
         """That of a good HTML page."""
         return self._outline

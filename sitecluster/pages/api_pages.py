@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from email.message import Message
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
@@ -10,7 +11,8 @@ from w3lib.url import add_or_replace_parameter
 
 from sitecluster.pages.links import resolve
 
-_LINK = re.compile(r'<([^>]*)>[^<]*?\brel="?(?:[^";]* )?next\b')
+# One link of a Link header: its target, and its parameters, whose quoted values may hold any mark (RFC 8288).
+_LINK = re.compile(r'<([^>]*)>((?:"[^"]*"|[^",<])*)')
 _PAGE = re.compile(r"(?i)(?:current_?)?p(?:age|g)?(?:_?(?:no|num|number|index)|\[number\])?")
 _OFFSET = re.compile(r"(?i)\$?(?:offset|skip|start(?:_?(?:index|at))?|from|page\[offset\])")
 _CURSOR = re.compile(r"(?i)cursor|token$|^(?:page\[)?(?:starting_?)?after|continu|scroll|marker|bookmark")
@@ -23,6 +25,12 @@ _PAGES = re.compile(r"(?i)(?:x-(?:wp-)?)?(?:total|nb|num|last)[-_]?pages?|pages|
 # Arrays that stand beside the records in common envelopes.
 _BESIDE = frozenset(("included", "links", "facets", "filters", "errors", "aggregations", "breadcrumbs"))
 _DEEPEST = 6
+
+
+def _relations(parameters: str) -> list[str]:
+    link = Message()
+    link["Link"] = f"link{parameters}"
+    return str(link.get_param("rel", "", header="Link")).lower().split()
 
 
 class Ask(NamedTuple):
@@ -118,8 +126,9 @@ class ApiPage:
         )
 
     def _links(self) -> Iterator[Ask]:
-        if found := _LINK.search(self._headers.get("link", "")):
-            yield Ask(resolve(self._url, found[1]))
+        for target, parameters in _LINK.findall(self._headers.get("link", "")):
+            if "next" in _relations(parameters):
+                yield Ask(resolve(self._url, target))
         for key, value in self._said:
             related = (
                 (own for own in value if isinstance(own, dict) and own.get("rel") == "next")

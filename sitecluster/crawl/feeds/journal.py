@@ -15,10 +15,17 @@ from itemadapter import ItemAdapter
 from sitecluster.errors import InputError
 from sitecluster.files import replacing
 
-VERSION = 1
+VERSION = 2
 UNSTORED = "unstored"
 """A note that a feed could not be stored, so that even a new crawl keeps the journal."""
 _LENGTH_BYTES = 4
+
+
+def _upgraded(notes: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 did not note where each file begins, so all of them are written from the first item."""
+    files = [name.removeprefix("size ") for name in notes if name.startswith("size ")]
+    first_uris = [uri for name, uri in notes.items() if name.startswith("first ")]
+    return notes | {f"start {target}": 0 for target in (*files, *first_uris)} | {"version": VERSION}
 
 
 class Journal:
@@ -26,26 +33,28 @@ class Journal:
 
     def __init__(self, folder: Path, is_resumed: bool) -> None:
         for number in count(1):
-            self._path = folder / f"feed-items-{number}"
+            self.path = folder / f"feed-items-{number}"
             self._lock = FileLock(folder / f".feed-items-{number}.lock", mode=0o600, thread_local=False)
             with suppress(Timeout):
                 self._lock.acquire(timeout=0)
                 break
-        self._notes_path = self._path.with_suffix(".json")
+        self._notes_path = self.path.with_suffix(".json")
         notes = json.loads(self._notes_path.read_bytes()) if self._notes_path.is_file() else {}
-        is_kept = bool(notes) and (is_resumed or notes.get(UNSTORED))
-        self._notes: dict[str, Any] = notes if is_kept else {"version": VERSION}
+        self.is_continued = bool(notes and (is_resumed or notes.get(UNSTORED)))
+        self._notes: dict[str, Any] = notes if self.is_continued else {"version": VERSION}
         if self._notes["version"] > VERSION:
             raise InputError(f"{self._notes_path} is from a newer sitecluster: upgrade")
+        if self._notes["version"] < VERSION:
+            self._notes = _upgraded(self._notes)
         # Items may be private, as requests may.
-        self._file = open(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600), "r+b")  # noqa: SIM115
+        self._file = open(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600), "r+b")  # noqa: SIM115
         # A kill may have torn the last item, whose page was then not acknowledged.
-        self._end = sum(_LENGTH_BYTES + len(record) for record in self._records()) if is_kept else 0
-        self._file.truncate(self._end)
-        self._file.seek(self._end)
+        end = sum(_LENGTH_BYTES + len(record) for record in self._records()) if self.is_continued else 0
+        self._file.truncate(end)
+        self._file.seek(end)
 
     def _records(self) -> Iterator[bytes]:
-        with self._path.open("rb") as file:
+        with self.path.open("rb") as file:
             while length := int.from_bytes(file.read(_LENGTH_BYTES)):
                 if len(record := file.read(length)) < length:
                     return
@@ -78,5 +87,5 @@ class Journal:
             self._file.close()
         if not is_needed:
             self._notes_path.unlink(missing_ok=True)
-            self._path.unlink()
+            self.path.unlink()
         self._lock.release()

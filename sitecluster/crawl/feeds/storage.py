@@ -8,6 +8,7 @@ from scrapy.extensions.feedexport import FileFeedStorage
 from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
+from sitecluster.crawl.compat import unfit_scrapy
 from sitecluster.crawl.extension import CrawlExtension
 
 
@@ -24,9 +25,12 @@ class KeptFileStorage(FileFeedStorage):
     def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
         super().__init__(uri, feed_options=feed_options)
         self._options = feed_options or {}
+        if self.write_mode not in ("ab", "wb", "xb"):
+            raise unfit_scrapy(f"opens the feed {uri} in the mode {self.write_mode!r}, which is new")
 
     def open(self, spider: Spider) -> IO[bytes]:
-        return CrawlExtension.of(spider.crawler).feeds.open_file(Path(self.path), self._options)
+        feeds = CrawlExtension.of(spider.crawler).feeds
+        return feeds.open_file(Path(self.path), self.write_mode, self._options)
 
 
 # Scrapy names its `feedexport/` stats after the class.

@@ -13,7 +13,6 @@ from scrapy.utils.misc import arg_to_iter
 
 from sitecluster.crawl.compat import requests_by_rules
 from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.crawl.transport import TRANSPORT_PREFIXES
 from sitecluster.pages.acting import PageLinks
 from sitecluster.pages.links import resolve
 from sitecluster.recent import Recent
@@ -22,11 +21,6 @@ from sitecluster.urls.shape import Shape
 
 logger = logging.getLogger("sitecluster")
 
-# Keys in meta that Scrapy and its plug-ins set, and that no callback waits for.
-_NOT_FOR_CALLBACKS = (
-    *TRANSPORT_PREFIXES, "_", "autothrottle", "depth", "dont_", "download_", "handle_http", "is_start_request",
-    "link_text", "max_retry", "redirect_", "referrer_", "retry_", "rule", "sitecluster",
-)  # fmt: skip
 _REMEMBERED_SHAPES = 5000
 
 
@@ -62,7 +56,7 @@ class Callbacks:
             and request.method == "GET"
             and (shape := _shape(request.url)) not in self._habits
         ):
-            has_meta = any(not str(key).startswith(_NOT_FOR_CALLBACKS) for key in request.meta)
+            has_meta = bool(self._extension.meta_keys.users_keys(request))
             needs_context = has_meta or (bool(request.cb_kwargs) and not self._runs_bare(request.callback))
             referer = (request.headers.get("Referer") or b"").decode("latin-1")
             self._habits[shape] = Habit(request.callback, request.errback, needs_context, referer)

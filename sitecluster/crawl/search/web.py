@@ -12,6 +12,7 @@ from scrapy.utils.asyncio import run_in_thread
 
 from sitecluster.crawl.browser import browser_meta, render_in_browser
 from sitecluster.crawl.browser_steps import type_search
+from sitecluster.crawl.compat import is_closing
 from sitecluster.crawl.gate import download
 from sitecluster.engine.config import Config
 from sitecluster.search.forms.finding import Wishes
@@ -74,7 +75,7 @@ class ScrapyWeb:
         try:
             response = await download(self._crawler, self.as_spiders(request), self._start)
         except Exception as error:
-            if self._was_stopped:
+            if self._was_stopped or is_closing(self._crawler):
                 raise SearchStopped from None
             is_counted = self._crawler.stats.get_value("robotstxt/forbidden") != forbidden
             if is_search and isinstance(error, IgnoreRequest) and is_counted:
