@@ -17,6 +17,7 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
 from scrapy.utils.asyncio import create_looping_call
 
+from sitecluster.crawl.spider import SiteSpider
 from sitecluster.demo.server import Asked
 from sitecluster.demo.shop import Shop
 from sitecluster.engine import learner
@@ -33,6 +34,11 @@ class Follow(scrapy.Spider):
         if hasattr(response, "xpath"):
             yield from products_of(response)
             yield from response.follow_all(response.css("a::attr(href)").getall(), self.parse)
+
+
+class BuiltIn(SiteSpider):
+    def __init__(self, start_urls):
+        super().__init__(url=start_urls)
 
 
 class LearnsInAProcess(Follow):

@@ -10,18 +10,33 @@ from sitecluster.engine.gate import Gate, Reach
 from sitecluster.pages.acting import PageLinks
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.links import resolve
+from sitecluster.policy.targets import Targets
+from sitecluster.urls.acting import may_be_a_command
+from sitecluster.urls.parsing import split_url
 from sitecluster.urls.secrets import Secrets
 from tests.conftest import QUICK, ROOT
-from tests.sites import catalogue, count, distinct, links, listing, note, page, product, redirect, routed
+from tests.sites import (
+    catalogue,
+    count,
+    distinct,
+    links,
+    listing,
+    note,
+    page,
+    product,
+    prose,
+    redirect,
+    routed,
+)
 
 HERE = "https://example.com/forum/view.php?t=7"
 TOKEN = "9f8e7d6c5b4a3210"
 MENU = links([("/about", "About"), ("/shop", "Shop"), ("/contact", "Contact"), ("/faq", "FAQ")])
 
 
-def acts(href, label="", is_logged_in=False, attributes="", beside=""):
+def acts(href, label="", attributes="", beside=""):
     html = page(f'{MENU}<a href="{href}" {attributes}>{label}</a>{beside}')
-    return PageLinks(parse_html(html), HERE).why_it_acts(resolve(HERE, href), is_logged_in) is not None
+    return PageLinks(parse_html(html), HERE).why_it_acts(resolve(HERE, href)) is not None
 
 
 @pytest.mark.parametrize(
@@ -64,8 +79,8 @@ def test_a_link_that_acts_is_told_without_a_login(href, label, attributes):
         ("/o/3/0", "Anuluj subskrypcję"),
     ],
 )
-def test_a_login_makes_the_gate_stricter(href, label):
-    assert (acts(href, label), acts(href, label, is_logged_in=True)) == (False, True)
+def test_a_login_makes_the_gate_stricter_with_links_that_have_little_evidence(href, label):
+    assert (acts(href, label), may_be_a_command(split_url(resolve(HERE, href)), label)) == (False, True)
 
 
 def test_a_token_that_guards_one_command_marks_the_other_links_that_carry_it():
@@ -78,7 +93,6 @@ SONGS = links((f"/s/{n}", title) for n, title in enumerate(["Yesterday", "Help",
 COMMANDS = links((f"/sql/{name}", name.upper()) for name in ("select", "insert", "create"))
 
 
-@pytest.mark.parametrize("is_logged_in", [False, True])
 @pytest.mark.parametrize(
     ("href", "label", "beside"),
     [
@@ -99,21 +113,33 @@ COMMANDS = links((f"/sql/{name}", name.upper()) for name in ("select", "insert",
         (f"/p/7?csrf={TOKEN}", "Oak", links(f"/p/{n}?csrf={TOKEN}" for n in range(9))),
     ],
 )
-def test_content_is_not_lost(href, label, beside, is_logged_in):
-    assert not acts(href, label, is_logged_in, beside=beside)
+def test_content_is_not_lost(href, label, beside):
+    assert not acts(href, label, beside=beside)
 
 
-@pytest.mark.parametrize("is_logged_in", [False, True])
 @pytest.mark.parametrize("path", ["/collections/makeup", "/shop/remove-stains", "/archive", "/order-books"])
 @pytest.mark.parametrize(("query", "label"), [("?page=3", "3"), ("?brand=12", "Acme")])
-def test_a_list_whose_name_has_a_verb_keeps_its_pages_and_filters(path, query, label, is_logged_in):
+def test_a_list_whose_name_has_a_verb_keeps_its_pages_and_filters(path, query, label):
     here = "https://example.com" + path
     shown = PageLinks(parse_html(page(f'{MENU}<a href="{query}">{label}</a>')), here)
-    assert shown.why_it_acts(here + query, is_logged_in) is None
+    assert shown.why_it_acts(here + query) is None
+
+
+def test_words_count_for_nothing_against_a_pager_or_a_link_of_a_targets_form():
+    here, target = "https://example.com/mijn/taken", "https://example.com/admin/taak/{}/change/"
+    gate = Gate((), lambda url, by_host: False, Secrets(), Targets((target.format(1),)))
+    gate.open_site(here)
+    rows = links((target.format(n), f"Taak {prose(n, 2)}") for n in range(5))
+    others = [(here + "?blz=2", "Volgende"), ("https://example.com/admin/taak/4/delete/", "Weg")]
+    shown = PageLinks(parse_html(page(rows + links(others))), here)
+    for link in shown:
+        gate.read_link(shown, link)
+    assert [link for link in shown if gate.why_not(link)] == [others[1][0]]
+    assert gate.why_not(target.format(99)) is None
 
 
 def test_the_gate_remembers_what_a_page_showed_until_another_shows_an_ordinary_label():
-    gate, url = Gate((), lambda url, by_host: False, Secrets()), "https://example.com/s/9"
+    gate, url = Gate((), lambda url, by_host: False, Secrets(), Targets()), "https://example.com/s/9"
     gate.open_site(HERE)
     verdicts = []
     for label in ("Delete", "", "The ninth song"):
@@ -208,7 +234,7 @@ def test_a_users_request_follows_its_redirect_and_our_recheck_of_it_does_not(ser
         "/away": redirect(f"{other.url}/x"),
     }
     server = serve(routed(routes))
-    crawl(server, mode="guard", DEFAULT_REQUEST_HEADERS={"Authorization": "Bearer t0ken"})
+    crawl(server, mode="guard")
     assert count(server, "/leave") > 1
     assert (count(server, "/logout"), count(other, "/x")) == (1, 1)
 
@@ -246,6 +272,27 @@ def test_the_browser_follows_no_redirect_to_an_action_and_sends_no_other_form(se
     assert distinct(server, r"/p/(\d+)") == 3
     assert count(server, "/on")
     assert (count(server, "POST .*|/logout"), other.log) == (0, [])
+
+
+def test_a_service_worker_neither_passes_the_gate_nor_drops_a_header(serve, cli, chromium):
+    worker = """addEventListener("install", () => skipWaiting());
+        addEventListener("activate", event => event.waitUntil(clients.claim()));
+        addEventListener("fetch", event => event.respondWith(fetch(event.request)));"""
+    script, keys = '<script>navigator.serviceWorker.register("/worker.js")</script>', []
+    site = routed(
+        {
+            "/": listing([1, 2, 3, 4], script),
+            "/worker.js": Answer(worker, headers={"Content-Type": "text/javascript"}),
+            "/p/[12]": redirect("/logout"),
+            r"/p/(\d+)": lambda n: product(n, script),
+        }
+    )
+    server = serve(
+        lambda asked: keys.extend([asked.headers.get("x-key")] * ("/p/" in asked.path)) or site(asked)
+    )
+    options = ["--browser-always", "--header", "X-Key: k", "-s", "CONCURRENT_REQUESTS=1", *QUICK]
+    cli("crawl", server.url, "-o", "run", *options)
+    assert (distinct(server, r"/p/(\d+)"), set(keys), count(server, "/logout")) == (4, {"k"}, 0)
 
 
 def test_a_robots_file_that_fails_forbids_everything_and_loses_nothing(serve, cli, tmp_path):

@@ -12,11 +12,11 @@ from sitecluster.engine.credentials import Credentials, parse_cookies, parse_hea
 from sitecluster.errors import InputError
 from sitecluster.inputs.cookies import Cookie, SavedLogin, read_saved_login
 from sitecluster.pages.html import parse_html
-from sitecluster.pages.login import is_login_page
+from sitecluster.pages.login import LoginPages
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.secrets import Secrets, naming_parameters
 from tests.conftest import QUICK, read_tsv
-from tests.sites import catalogue, count, distinct, links, listing, page, product, redirect, routed
+from tests.sites import catalogue, count, distinct, links, listing, page, product, prose, redirect, routed
 
 SECRET, FORGERY = "s3cr3tS3ss10nV4lu3", "f0rg3ryT0k3nV4lu3x"
 FORM = '<form method="post"><input name="u"><input type="password" name="p"></form>'
@@ -107,6 +107,11 @@ def test_credentials_go_only_to_their_site(url, gets):
         (f"https://pictures.example/a.jpg?token={SECRET}", None),
         (f"/ticket?key={SECRET}", None),
         ("/story?sid=1234&s=oak+chairs", None),
+        ("/talk?session_id=204501", None),
+        ("/talk?sessionId=intro-to-rust", None),
+        ("/a?session_id=204501776123", "/a?session_id=REDACTED"),
+        ("/a?PHPSESSID=abcdefghijklmnopqrstuvwxyz", "/a?PHPSESSID=REDACTED"),
+        ("/a?password=open-sesame&api_key=204501", "/a?password=REDACTED&api_key=REDACTED"),
         ("write to ann@shop.example", None),
     ],
 )
@@ -120,7 +125,8 @@ def test_secrets_are_masked_and_the_names_of_pages_are_not(text, masked):
 @pytest.mark.parametrize(
     ("path", "content", "expected"),
     [
-        ("/members", f"<h1>Anmelden</h1>{FORM}{links(range(9))}", True),
+        ("/issue/1", f"<div>{FORM}</div><h1>Login is slow</h1><p>{prose(1, 50)}</p>", False),
+        ("/issue/login-fails", f"<div>{FORM}</div><h1>Login fails</h1><p>{prose(1, 50)}</p>", False),
         ("/members", f"<h1>Members</h1>{FORM}", True),
         ("/p/1", f"<header>{FORM}</header><h1>Oak chair</h1>", False),
         ("/", FORM + links(range(9)), False),
@@ -129,7 +135,48 @@ def test_secrets_are_masked_and_the_names_of_pages_are_not(text, masked):
     ],
 )
 def test_a_login_page_is_told_from_a_page_with_a_login_box(path, content, expected):
-    assert is_login_page(parse_html(page(content)), split_url(path)) is expected
+    assert LoginPages().is_wall(parse_html(page(content)), split_url(path)) is expected
+
+
+def walls_among(pages, is_redirected=False):
+    told = LoginPages()
+    return [
+        told.is_wall(parse_html(page(content)), split_url(path), is_redirected) for path, content in pages
+    ]
+
+
+def test_a_wall_in_any_language_is_the_same_page_in_place_of_others():
+    wall = f"<h1>Tunnistaudu</h1>{FORM}{links(range(9))}"
+    assert walls_among((f"/p/{n}", wall) for n in range(4)) == [False, False, True, True]
+    assert walls_among([("/sisaan", wall)], is_redirected=True) == [True]
+
+
+def test_a_box_that_stands_beside_the_content_of_other_pages_makes_no_wall():
+    box = f"<div id='side'>{FORM}</div>"
+    pages = [("/", box + links(range(9))), ("/menu", f"{box}<h1>Login | Menu</h1>")]
+    pages += [(f"/{folder}/p/1", f"{box}<h1>Soup</h1>") for folder in "abcd"]
+    assert not any(walls_among(pages))
+
+
+def test_a_session_id_that_tells_a_lists_pages_apart_is_kept():
+    urls, secrets = [f"/talk?session_id={SECRET}{n}" for n in range(3)], Secrets()
+    secrets.naming = naming_parameters(map(split_url, urls))
+    assert secrets.mask(urls[0]) == urls[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("store", "new-york", False),
+        ("region", "eu-west-1", False),
+        ("session", "made-up-value", True),
+        ("u", SECRET, True),
+    ],
+)
+def test_only_a_cookie_that_may_be_a_secret_is_masked(name, value, is_secret):
+    secrets = Secrets()
+    Credentials(secrets, {}, {name: value})
+    assert (value not in secrets.mask(f"https://shop.example/{value}/p/1")) is is_secret
 
 
 class Members:

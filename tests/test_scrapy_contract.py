@@ -158,6 +158,15 @@ class Inspecting(Spider):
         await asyncio.sleep(0.2)
         self.report("woken", bool(asked and count))
 
+        key, slot = compat.download_limits(crawler, self.request)
+        self.report("limits", [key, slot.concurrency, 0 < slot.download_delay() < 0.002])
+        await crawler.engine.download_async(Request(response.url, cookies={"a": "1"}))
+        compat.clear_cookies(crawler)
+        self.report(
+            "cookies",
+            "Cookie" in (await crawler.engine.download_async(Request(response.url))).request.headers,
+        )
+
         compat.pause_download_slot(crawler, self.request, 1)
         before = asyncio.get_running_loop().time()
         await crawler.engine.download_async(Request(response.url))
@@ -180,6 +189,8 @@ def test_a_running_engine_is_as_compat_takes_it_to_be(serve, crawl, tmp_path):
         "exported": [True, 1, 0],
         "unopened": [],
         "woken": True,
+        "limits": ["127.0.0.1", 8, True],
+        "cookies": False,
         "paused": True,
         "idle": 1,
         "in progress late": False,

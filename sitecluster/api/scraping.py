@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
 
     mode: Literal["observe", "guard", "focus", "sample"]
     skip: str | Sequence[str]
+    keep: str | Sequence[str]
     prioritize: str | Sequence[str]
     rules: _Path
     model: _Path

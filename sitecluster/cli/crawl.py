@@ -43,6 +43,12 @@ if TYPE_CHECKING:
     help="The URL of one page that you want; or a URL pattern, a template, or auto.",
 )
 @click.option("--skip", metavar="P", multiple=True, help="A pattern or template id not to fetch.")
+@click.option(
+    "--keep",
+    metavar="P",
+    multiple=True,
+    help="A pattern or template id to fetch, whatever speaks against it.",
+)
 @click.option("--prioritize", metavar="P", multiple=True, help="A pattern or template id to fetch first.")
 @click.option("--rules", metavar="FILE.toml", help="A rules file, reread during the crawl.")
 @click.option("--model", metavar="MODEL.json", help="Start from a saved model.")

@@ -60,7 +60,9 @@ class Access:
         self.is_own_spider: bool = getattr(crawler.spidercls, "sitecluster_is_own", False)
         self.is_kept: Callable[[str, bool], bool] = lambda url, by_host: False
         self.secrets = Secrets()
-        self.gate = Gate(config.joins, lambda url, by_host: self.is_kept(url, by_host), self.secrets)
+        self.gate = Gate(
+            config.joins, lambda url, by_host: self.is_kept(url, by_host), self.secrets, config.targets
+        )
         self.named_urls = set(map(safe_url_string, config.targets.examples))
         """Those that the user gave, and so may be fetched whatever they look like."""
         saved = read_saved_login(config.cookies_file) if config.cookies_file else None

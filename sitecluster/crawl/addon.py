@@ -13,7 +13,9 @@ from sitecluster.crawl.middlewares import CallbackMiddleware, CollectorMiddlewar
 from sitecluster.crawl.pipeline import TemplatePipeline
 from sitecluster.crawl.repeats import RepeatMiddleware, order_for_repeats
 from sitecluster.crawl.scheduler import Scheduler
-from sitecluster.crawl.user_components import REPLACED_SCHEDULER
+from sitecluster.crawl.shared_pace import SharedPaceMiddleware
+from sitecluster.crawl.switches import SwitchMiddleware
+from sitecluster.crawl.user_components import REPLACED_SCHEDULER, uses_redis
 from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
 
@@ -44,6 +46,8 @@ class Addon:
         install_gate(settings)
         # Above retries, so that it sees the answer that asks for a pause.
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", MannersMiddleware, 560)
+        # Above the cookie jar, which so gets only the cookies that switch nothing.
+        settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", SwitchMiddleware, 710)
         # Below retries, redirects and decompression, so that only final responses are seen.
         settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", CollectorMiddleware, 540)
         # Next to the engine, so that requests are seen as the scheduler will get them.
@@ -58,6 +62,11 @@ class Addon:
         if load_object(settings["SCHEDULER"]) is not Scheduler:
             settings.set(REPLACED_SCHEDULER, settings["SCHEDULER"], "addon")
             settings.set("SCHEDULER", Scheduler, max(settings.getpriority("SCHEDULER") or 0, _ADDON_PRIORITY))
+        if uses_redis(settings) and config.shares_limits:
+            # Behind the cache, since an answer from there is no load on the site.
+            settings.setdefault_in_component_priority_dict(
+                "DOWNLOADER_MIDDLEWARES", SharedPaceMiddleware, 990
+            )
         if config.search:
             from sitecluster.crawl.search.web import BUDGET_PRIORITY, BudgetMiddleware
 

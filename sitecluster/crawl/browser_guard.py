@@ -19,6 +19,8 @@ from sitecluster.engine.gate import Reach
 NEEDLESS = ("image", "media", "font")
 _HTML = [{"name": "Content-Type", "value": "text/html"}]
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
+_NO_SERVICE_WORKERS = """if (self.ServiceWorkerContainer)
+    ServiceWorkerContainer.prototype.register = () => Promise.reject(new DOMException("blocked", "SecurityError"));"""
 _FILL_STORAGE = """for (const [name, value] of Object.entries(%s[location.origin] || {}))
     if (localStorage.getItem(name) === null) localStorage.setItem(name, value);"""
 
@@ -86,6 +88,10 @@ class PageGuard:
                 command, arguments = self._decide(paused, paused["frameId"] == top)
                 await session.send(command, {"requestId": paused["requestId"], **arguments})
 
+        # A service worker would fetch for the page, where this session cannot see it.
+        await page.add_init_script(_NO_SERVICE_WORKERS)
+        await session.send("Network.enable")
+        await session.send("Network.setBypassServiceWorker", {"bypass": True})
         session.on("Fetch.requestPaused", on_request)
         await session.send("Fetch.enable")
         await page.route(lambda url: bool(self._secret_headers(url)), _keep_headers)

@@ -18,6 +18,7 @@ from scrapy import Request
 from scrapy.commands import ScrapyCommand
 from scrapy.core import downloader, engine
 from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.dupefilters import RFPDupeFilter
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 from scrapy.http import HtmlResponse, Response, XmlResponse
@@ -56,6 +57,8 @@ def check_scrapy() -> None:
         "FeedExporter.item_scraped": hasattr(FeedExporter, "item_scraped"),
         **{f"FeedSlot.{name}": _sets(FeedSlot, name) for name in _SLOT_ATTRIBUTES},
         **{f"FileFeedStorage.{name}": _sets(FileFeedStorage, name) for name in ("path", "write_mode")},
+        "CookiesMiddleware.jars": _sets(CookiesMiddleware, "jars"),
+        "Downloader._get_slot": hasattr(downloader.Downloader, "_get_slot"),
         "Downloader.slots": _sets(downloader.Downloader, "slots"),
         "the downloader's Slot.lastseen": hasattr(downloader.Slot, "lastseen")
         or _sets(downloader.Slot, "lastseen"),
@@ -167,6 +170,17 @@ def pause_download_slot(crawler: Crawler, request: Request, seconds: float) -> N
         # Scrapy's clock for it is the wall clock in 2.15, and the monotonic one in 2.19.
         now = min(time.monotonic(), time.time(), key=lambda clock: abs(clock - slot.lastseen))
         slot.lastseen = max(slot.lastseen, now + seconds)
+
+
+def download_limits(crawler: Crawler, request: Request) -> tuple[str, Any]:
+    """Return the key of a request's download slot, and the slot, which has its delay and concurrency."""
+    assert crawler.engine
+    return crawler.engine.downloader._get_slot(request)
+
+
+def clear_cookies(crawler: Crawler) -> None:
+    if cookies := crawler.get_downloader_middleware(CookiesMiddleware):
+        cookies.jars.clear()
 
 
 def running_command() -> ScrapyCommand | None:

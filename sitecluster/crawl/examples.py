@@ -9,9 +9,10 @@ from w3lib.url import safe_url_string
 from sitecluster.crawl.extension import CrawlExtension, start_ended
 from sitecluster.crawl.gate import download
 from sitecluster.pages.links import resolve
-from sitecluster.pages.login import is_login_page
+from sitecluster.pages.login import LoginPages
 from sitecluster.pages.outline import read_outline
 from sitecluster.urls.acting import looks_like_login
+from sitecluster.urls.forms import is_elsewhere
 from sitecluster.urls.paging import is_view_of
 from sitecluster.urls.parsing import split_url
 
@@ -71,7 +72,10 @@ class Examples:
             return "it is not an HTML page"
         is_moved = bool(response.request and response.request.meta.get("redirect_urls"))
         end = split_url(response.url)
-        if (is_moved and looks_like_login(end)) or is_login_page(response.selector.root, end):
+        is_diverted = is_moved and is_elsewhere(split_url(url), end)
+        if (is_diverted and looks_like_login(end)) or LoginPages().is_wall(
+            response.selector.root, end, is_diverted
+        ):
             return f"it {'redirects to' if is_moved else 'is'} a login page"
         label = extension.read_unqueued(
             request, response if is_moved else response.replace(url=request.url), asked_for=url

@@ -153,6 +153,7 @@ class CrawlExtension:
             newest_first(settings),
             secrets=self.access.secrets,
             has_own_items=not self.access.is_own_spider,
+            links=self.access.gate.links,
         )
         self.access.is_kept = self.crawl.is_kept
         self.crawl.logins.is_logged_in = lambda: self.access.gate.is_logged_in and config.mode.steers

@@ -25,6 +25,7 @@ logger = logging.getLogger("sitecluster")
 _LONGEST_WAIT = 3600.0
 # A wait is cut into naps this long, so that Ctrl-C need not sit it out.
 _NAP = 0.2
+_BUSY = (429, 503)
 _WORTH_A_WORD = 5.0
 
 
@@ -59,9 +60,10 @@ def _retry_after(response: Response) -> float:
     return 0.0
 
 
-async def _nap(seconds: float) -> None:
+async def nap(seconds: float) -> None:
+    """Sleep for the first part of a wait."""
     over: Deferred[None] = Deferred()
-    call_later(seconds, over.callback, None)
+    call_later(min(seconds, _NAP), over.callback, None)
     await maybe_deferred_to_future(over)
 
 
@@ -83,7 +85,7 @@ class MannersMiddleware:
         return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
-        if not (self._is_own_spider or request.meta.get(OWN_REQUEST)):
+        if not self._is_ours(request):
             return
         host = urlparse_cached(request).netloc
         # A recheck repeats what the user's spider saw fit to fetch.
@@ -93,9 +95,24 @@ class MannersMiddleware:
         while (left := self._not_before.get(host, 0) - time.monotonic()) > 0:
             if is_closing(self._crawler):
                 raise PostponedError
-            await _nap(min(left, _NAP))
+            await nap(left)
         if delay := self._delays.get(host):
             self._not_before[host] = time.monotonic() + delay
+
+    def _is_ours(self, request: Request) -> bool:
+        return bool(self._is_own_spider or request.meta.get(OWN_REQUEST))
+
+    def crawl_delay(self, request: Request) -> float:
+        """Return the seconds that robots.txt asks for after a request, if it is one of ours."""
+        return self._delays.get(urlparse_cached(request).netloc, 0) if self._is_ours(request) else 0
+
+    def pause_after(self, request: Request, response: Response) -> float:
+        """Return the seconds for which a response to a request of ours asks all requests to wait."""
+        return (
+            min(_retry_after(response), _LONGEST_WAIT)
+            if self._is_ours(request) and response.status in _BUSY
+            else 0
+        )
 
     def _check_robots(self, host: str) -> None:
         if status := self._unread.get(host):
@@ -108,7 +125,7 @@ class MannersMiddleware:
             self._unreachable[host] = str(exception) or type(exception).__name__
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if response.status in (429, 503) and (seconds := _retry_after(response)) > 0:
+        if response.status in _BUSY and (seconds := _retry_after(response)) > 0:
             seconds = self._wait(urlparse_cached(request).netloc, seconds, "a pause of %.0f seconds")
             if self._is_own_spider:
                 pause_download_slot(self._crawler, request, seconds)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from sitecluster.engine.row_crawl import RowCrawl
-from sitecluster.frontier.lanes import OF_A_ROW, UNCHANGED, Cause, Kind, Placement, Reason
+from sitecluster.frontier.lanes import NO_EVIDENCE, OF_A_ROW, UNCHANGED, Cause, Kind, Placement, Reason
 from sitecluster.frontier.links import Link
 from sitecluster.policy.rules import Rules, TemplateIds, UrlRule, first_match
 from sitecluster.policy.site import SitePolicy
@@ -15,8 +15,14 @@ class RuleKeeper:
     """The rules in force, and how many requests each cap has let through."""
 
     def __init__(
-        self, rules: Rules, dry_run: bool, is_known: Callable[[str], bool] | None, lists: RowCrawl | None
+        self,
+        rules: Rules,
+        dry_run: bool,
+        is_known: Callable[[str], bool] | None,
+        lists: RowCrawl | None,
+        holds_back: Callable[[str], bool],
     ) -> None:
+        self._holds_back = holds_back
         self._lists = lists
         self._rules = rules
         self._dry_run = dry_run
@@ -53,6 +59,8 @@ class RuleKeeper:
             return Placement(Kind.HELD, UNCHANGED)
         if self._lists and self._lists.is_next_page(spelled):
             return Placement(Kind.EXEMPT)
+        if not is_free and self._holds_back(spelled):
+            return Placement(Kind.HELD, NO_EVIDENCE)
         if self._lists and not is_free and not link.exempt and self._lists.is_of_a_row(spelled, url):
             return Placement(Kind.HELD, OF_A_ROW)
         if rules.prioritize and first_match(rules.prioritize, spelled, url, ids):

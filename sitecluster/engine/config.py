@@ -54,6 +54,7 @@ DEFAULTS: dict[str, Any] = {
     "BROWSER_ROUNDS": 200,
     "REDIS_KEY": "%(spider)s:sitecluster",
     "WORKER_TIMEOUT": 30,
+    "SHARE_LIMITS": True,
 }
 _STORED = ("MODE", "TARGETS", "SKIP", "PRIORITIZE", "KEEP", "PER_TEMPLATE", "DRY_RUN", "JOIN_SITES", "RECALL")
 _STEERABLE = ("cb_kwargs", "meta", "sitemaps")
@@ -102,6 +103,7 @@ class Config:
     browser_rounds: int
     redis_key: str
     worker_timeout: int
+    shares_limits: bool
     stored: dict[str, Any] = field(default_factory=dict)
     """The settings that decide verdicts, kept with the state so that they can be explained later."""
 
@@ -250,6 +252,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
         browser_rounds=read("BROWSER_ROUNDS", _number(0)),
         redis_key=read("REDIS_KEY", _text) or DEFAULTS["REDIS_KEY"],
         worker_timeout=read("WORKER_TIMEOUT", _number(2)),
+        shares_limits=read("SHARE_LIMITS", _flag),
     )
     config.browser |= config.browser_always
     config.search |= bool(config.search_url or config.search_form)

@@ -10,6 +10,7 @@ from sitecluster.engine.config import Config
 from sitecluster.engine.flight import Flight, timeless
 from sitecluster.engine.landing import Landing
 from sitecluster.engine.learner import Learned
+from sitecluster.engine.link_guard import LinkGuard
 from sitecluster.engine.news import News
 from sitecluster.engine.placing import Described, Placer, parts_of
 from sitecluster.engine.recluster_schedule import Schedule
@@ -18,7 +19,7 @@ from sitecluster.engine.sites import Sites
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, Kind, Placement, Reason
-from sitecluster.frontier.links import Label, Lease, Offer, Reply
+from sitecluster.frontier.links import Label, Lease, Link, Offer, Reply
 from sitecluster.frontier.ranks import rank_of
 from sitecluster.model.model import Model
 from sitecluster.policy.rules import Rules, UrlRule, first_match
@@ -57,6 +58,7 @@ class Crawl:
         clock: Callable[[], float] = time.monotonic,
         secrets: Secrets | None = None,
         has_own_items: bool = False,
+        links: LinkGuard | None = None,
     ) -> None:
         """`has_own_items` says that the spider is the user's, whose items may come from any page."""
         self._config = config
@@ -64,6 +66,8 @@ class Crawl:
         self._newest_first = newest_first
         self._counts: Counter[str] = Counter()
         self.secret_log = SecretLog(store, secrets or Secrets())
+        self._links = links or LinkGuard(config.targets)
+        self._links.keep_in(store)
         self._log = VisitLog(store)
         self._terms = TermLog(store)
         self._sites = Sites(config, store, saved, with_lessons)
@@ -78,10 +82,15 @@ class Crawl:
         )
         self._lists = RowCrawl(store, bool(config.rows)) if wants_rows and not has_own_items else None
         self._rules = RuleKeeper(
-            rules, config.dry_run, self._refresher.is_known if self._refresher else None, self._lists
+            rules,
+            config.dry_run,
+            self._refresher.is_known if self._refresher else None,
+            self._lists,
+            # The requests of the user's spider are the user's.
+            (lambda url: False) if has_own_items else self._links.holds_back,
         )
-        self._placer = Placer(self._frontier, self._sites, self._rules, config.targets.examples)
-        self._auditor = Auditor(self._frontier, config.recall)
+        self._placer = Placer(self._frontier, self._sites, self._rules, config.targets)
+        self._auditor = Auditor(self._frontier, config.recall, self.may_send)
         self._checker = Checker(
             store, self._sites, self._frontier, self._counts, clock, config.records or config.refresh
         )
@@ -114,6 +123,7 @@ class Crawl:
             self._refresher,
             self._counts,
             self._news.of_visit,
+            self.may_send,
             not (config.mode.steers or config.keep_pages or config.search),
         )
         self._flights: dict[Lease, Flight] = {}
@@ -184,7 +194,7 @@ class Crawl:
 
     def _describe(self, offer: Offer, is_new: bool) -> Described:
         parent = self._flights.get(offer.parent) if offer.parent else None
-        return self._placer.describe(offer, parent, is_new, self.logins.is_logged_in())
+        return self._placer.describe(offer, parent, is_new)
 
     def offer(self, offer: Offer, request: bytes | None) -> int | None:
         """Queue a request and return its rank, or None if its fingerprint was seen."""
@@ -233,6 +243,10 @@ class Crawl:
             if not by_host or parts.site in rule.text.replace("\\", "")
         )
         return first_match(rules, url, parts) is not None
+
+    def may_send(self, url: str, link: Link) -> bool:
+        """Whether we may send a request of our own accord, as an audit or a second time."""
+        return not link.acts and (link.start or link.example or not self._links.holds_back(url))
 
     def drop(self, url: str, reason: str, stat: str | None = None) -> None:
         """List a URL that was met and will not be fetched."""
@@ -303,6 +317,8 @@ class Crawl:
     def read(self, lease: Lease, reply: Reply) -> Label:
         """Learn from a final response, before its callback runs."""
         flight = self._flights[lease]
+        if reply.root is not None and not lease.recheck:
+            self._links.read(reply.url, reply.root, reply.content_type.partition("charset=")[2] or "utf-8")
         label = self._landing.read(lease, flight, reply)
         if flight.outline and not lease.recheck:
             is_filtered = self._sites.owner(lease.bucket).bucket(lease.bucket).filters > 0
@@ -383,6 +399,9 @@ class Crawl:
         self._news.review_duplicates()
         if self.has_work or self._has_failed:
             return self.has_work
+        while self._links.weigh(lambda: self._placer.release_controls(self._links.holds_back)):
+            if self.has_work:
+                return True
         if self._refresher and self._refresher.send_errands(self._placer, self.offer):
             return True
         return (
@@ -417,6 +436,7 @@ class Crawl:
             self._rules,
             conclusion,
             self.secret_log,
+            self._links,
         )
 
     def close(self, finished: bool) -> None:

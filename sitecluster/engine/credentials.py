@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from sitecluster.errors import InputError
 from sitecluster.inputs.cookies import Cookie, SavedLogin
 from sitecluster.urls.parsing import joined_site, site_of, split_url
-from sitecluster.urls.secrets import Secrets, is_token
+from sitecluster.urls.secrets import Secrets, is_readable, is_token
 
 HARMLESS_HEADERS = frozenset((
     "accept", "accept-encoding", "accept-language", "cache-control", "content-length", "content-type", "host",
@@ -21,7 +21,7 @@ _NAME = r"[\w!#$%&'*+.^`|~\[\]-]+"
 _HEADER = re.compile(rf"({_NAME})\s*:\s*([^\x00-\x1f\x7f]*)")
 _COOKIE = re.compile(rf"({_NAME})\s*=\s*([^\x00-\x1f\x7f]*)")
 _SECRET_NAME = re.compile(
-    r"sess|sid|auth|token|login|key|jwt|csrf|xsrf|secret|remember|logged", re.IGNORECASE
+    r"sess|sid|auth|token|login|key|jwt|csrf|xsrf|secret|remember|logged|pass", re.IGNORECASE
 )
 
 
@@ -84,8 +84,9 @@ class Credentials:
         self._secure: set[str] = set()
         for name, value in self._headers.items():
             self.note_header(name, value)
-        for value in self._cookies.values():
-            secrets.add(value)
+        for name, value in self._cookies.items():
+            if _SECRET_NAME.search(name) or not is_readable(value):
+                secrets.add(value)
         stored = (item for items in self._saved.local_storage.values() for item in items.items())
         for name, value in (*(cookie[:2] for cookie in self._saved.cookies), *stored):
             self._note_named(name, value)
@@ -107,7 +108,8 @@ class Credentials:
             for cookie, _, own in (pair.partition("=") for pair in value.split(";")):
                 self._note_named(cookie, own.strip())
         elif name.lower() not in HARMLESS_HEADERS and (last := value.rpartition(" ")[2]):
-            self._note_named("key" if name in self._headers and "://" not in last else name, last)
+            is_given_secret = name in self._headers and "://" not in last and not is_readable(last)
+            self._note_named("key" if is_given_secret else name, last)
 
     def add_start(self, url: str) -> str:
         """Note a start URL, and give it without its password. Cookies and headers are for the first one's site."""

@@ -15,7 +15,7 @@ from sitecluster.model.templates import SiteModel
 from sitecluster.pages.html import check_size
 from sitecluster.pages.json_tree import is_json
 from sitecluster.pages.links import links_in
-from sitecluster.pages.login import is_login_page, offers_login
+from sitecluster.pages.login import offers_login
 from sitecluster.pages.outline import Outline, has_password_box, read_outline
 from sitecluster.pages.page import Page
 from sitecluster.policy.buckets import Origin
@@ -200,12 +200,14 @@ class Flight:
             return Label(match.template, match.pattern, True)
         outline = read_outline(reply.root, policy.mode.steers, len(reply.body))
         has_password = outline.has_password
-        self._meets_login = has_password and is_login_page(reply.root, self._url)
-        if has_password and (link.is_moved or not looks_like_login(self._url)):
+        self._meets_login = has_password and policy.walls.pages.is_wall(
+            reply.root, self._url, link.is_diverted
+        )
+        if self._meets_login and (link.is_moved or not looks_like_login(self._url)):
             self._meet_login(certain=link.is_moved)
         if self._is_walled:
             return Label()
-        if has_password and link.is_moved:
+        if self._meets_login and link.is_moved:
             policy.walls.note_form(self._url)
         self._outline, visit.is_page, visit.finding = outline, True, Finding.DISTINCT
         self._classify(outline)

@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from enum import Enum, auto
 
+from sitecluster.engine.link_guard import LinkGuard
+from sitecluster.frontier.lanes import ACTS
 from sitecluster.pages.acting import PageLinks, acts
+from sitecluster.policy.targets import Targets
 from sitecluster.recent import Recent
-from sitecluster.urls.parsing import MAX_URL_LENGTH, joined_site, site_of, split_url
+from sitecluster.urls.acting import may_be_a_command
+from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, joined_site, site_of, split_url
 from sitecluster.urls.secrets import Secrets
 
 OFF_SITE = "it is on another site"
@@ -24,17 +28,19 @@ class Reach(Enum):
 
 
 def acting_reason(why: str) -> str:
-    return f"the link acts: {why}; a keep rule would follow it"
+    return f"{ACTS}: {why}; a keep rule would follow it"
 
 
 class Gate:
     """Keeps our requests on the crawl's sites, and away from links that change something."""
 
     def __init__(
-        self, joins: tuple[str, ...], is_kept: Callable[[str, bool], bool], secrets: Secrets
+        self, joins: tuple[str, ...], is_kept: Callable[[str, bool], bool], secrets: Secrets, targets: Targets
     ) -> None:
         """`is_kept` tells whether a keep rule of the user's names a URL and, if asked, its host too."""
         self.is_logged_in = False
+        self.links = LinkGuard(targets, lambda: self.is_logged_in)
+        self._targets = targets
         self._joins = joins
         self._secrets = secrets
         self._is_kept = is_kept
@@ -53,7 +59,7 @@ class Gate:
 
     def read_link(self, page: PageLinks, url: str) -> None:
         """Take in what a page shows of a link. Only an ordinary label clears one that another page showed to act."""
-        if why := page.why_it_acts(url, self.is_logged_in):
+        if why := page.why_it_acts(url, self._is_wanted(url)):
             self._acting[url] = why
             for token in page.guarding_tokens if "=" in url else ():
                 if token in url and len(self._secrets.values) < _MOST_TOKENS:
@@ -66,9 +72,16 @@ class Gate:
         if url not in self._acting:
             self._acting[url] = "its page showed that it changes something" * is_acting
 
+    def _is_wanted(self, url: str) -> bool:
+        return self._targets.has_form(url, split_url(url[:MAX_URL_LENGTH]))
+
+    def _is_a_command(self, url: Url) -> bool:
+        """Judge a URL that no page has shown, such as a redirect's."""
+        return acts(url) or (self.is_logged_in and may_be_a_command(url, ""))
+
     def why_it_acts(self, url: str) -> str | None:
         why = self._acting.get(url)
-        if why is None and acts(split_url(url[:MAX_URL_LENGTH]), self.is_logged_in):
+        if why is None and self._is_a_command(split_url(url[:MAX_URL_LENGTH])) and not self._is_wanted(url):
             why = "its URL is a command"
         return acting_reason(why) if why and not self._is_kept(url, False) else None
 

@@ -12,7 +12,7 @@ from sitecluster.engine.sites import Sites
 from sitecluster.errors import LimitError
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import LOGIN_LOST, LOGIN_WALL, Kind, Placement, Reason
-from sitecluster.frontier.links import Label, Lease, Reply
+from sitecluster.frontier.links import Label, Lease, Link, Reply
 from sitecluster.pages.page import Page
 from sitecluster.policy.judge import Outcome
 from sitecluster.policy.site import Changes, SitePolicy
@@ -42,6 +42,7 @@ class Landing:
     _refresher: Refresher | None
     _counts: Counter[str]
     _apply: Callable[[SitePolicy, Visit, Changes], None]
+    _may_send: Callable[[str, Link], bool]
     _only_observes: bool
     """Nothing but its template is wanted of a page."""
 
@@ -90,7 +91,12 @@ class Landing:
             self._finish_recheck(lease, flight, policy)
             return
         policy.fly(lease.bucket, -1)
-        if reason := flight.postponed or (self._logins.holds(lease, flight) and LOGIN_LOST):
+        may_repeat = (
+            lease.link.repeatable
+            and lease.entry.request is not None
+            and self._may_send(lease.entry.url, lease.link)
+        )
+        if reason := flight.postponed or (self._logins.holds(lease, flight, may_repeat) and LOGIN_LOST):
             self._hold(lease, reason)
             return
         if self._refresher:
@@ -104,7 +110,7 @@ class Landing:
             return
         visit = None
         try:
-            visit = self._judge(lease, flight, policy, may_check)
+            visit = self._judge(lease, flight, policy, may_check and may_repeat)
         finally:
             # Even after a fault of ours: the spider has had the response.
             if lease.stored:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -55,12 +56,12 @@ class Outlinks:
         assert self._outline
         return PageLinks(self._outline.root, self._visit.url)
 
-    def acts(self, spelled: str, url: Url, is_logged_in: bool) -> bool:
+    def acts(self, spelled: str, url: Url, is_wanted: Callable[[str, Url], bool]) -> bool:
         """Whether the page shows that one of its links changes something."""
         anchor = self._outline.anchor_of(spelled) if self._outline else None
         if anchor is not None and may_act(anchor, url) and spelled in self._on_the_page:
-            return self._on_the_page.why_it_acts(spelled, is_logged_in) is not None
-        return anchor is None and acts(url, is_logged_in)
+            return self._on_the_page.why_it_acts(spelled, is_wanted(spelled, url)) is not None
+        return anchor is None and acts(url) and not is_wanted(spelled, url)
 
     def link_to(self, url: Url, place: int, context: int, exempt: bool) -> Link:
         own, visit, reading = self._lease.link, self._visit, self._reading

@@ -13,8 +13,10 @@ from sitecluster.pages.acting import acts
 from sitecluster.policy.buckets import Origin
 from sitecluster.policy.page_keys import describe
 from sitecluster.policy.site import SitePolicy
+from sitecluster.policy.targets import Targets
 from sitecluster.recent import Recent
 from sitecluster.store.base import Entry
+from sitecluster.urls.forms import is_elsewhere
 from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
 
 # Requests that are placed again in one go, which keeps the event loop's stalls short.
@@ -38,13 +40,12 @@ class Described(NamedTuple):
 class Placer:
     """Puts each request into its lane, and moves it when the rules or the model change."""
 
-    def __init__(
-        self, frontier: Frontier, sites: Sites, rules: RuleKeeper, examples: tuple[str, ...]
-    ) -> None:
+    def __init__(self, frontier: Frontier, sites: Sites, rules: RuleKeeper, targets: Targets) -> None:
         self._frontier = frontier
         self._sites = sites
         self._rules = rules
-        self._examples = set(map(parts_of, examples))
+        self._examples = set(map(parts_of, targets.examples))
+        self._targets = targets
         # Rank, priority and lane. Plain tuples of numbers cost the garbage collector nothing.
         self._waiting: Recent[str, tuple[int, int, int]] = Recent(_REMEMBERED_REQUESTS)
         self._rescan: Iterator[bool] | None = None
@@ -52,7 +53,7 @@ class Placer:
     def add_example(self, url: str) -> None:
         self._examples.add(parts_of(url))
 
-    def describe(self, offer: Offer, parent: Flight | None, is_new: bool, is_logged_in: bool) -> Described:
+    def describe(self, offer: Offer, parent: Flight | None, is_new: bool) -> Described:
         url = parts_of(offer.url)
         policy, before = self._sites.open(url.site), offer.continues
         if before and before.site == policy.site:
@@ -62,7 +63,8 @@ class Placer:
                 start=offer.start,
                 repeatable=offer.is_get or (offer.rewritten and before.link.repeatable),
                 rewritten=offer.rewritten,
-                acts=before.link.acts or acts(url, is_logged_in),
+                is_diverted=before.link.is_diverted or (before.url != url and is_elsewhere(before.url, url)),
+                acts=before.link.acts or acts(url),
             )
             return Described(policy, before.bucket, url, link)
         is_led_abroad = before is not None and not offer.start and not offer.rewritten
@@ -82,7 +84,7 @@ class Placer:
                 policy.label_of(place, text, offer.parent.entry.rank) if place and not filters else place
             )
             link = parent.links.link_to(url, place, context, offer.exempt)
-            if parent.links.acts(offer.url, url, is_logged_in):
+            if parent.links.acts(offer.url, url, self._targets.has_form):
                 link = link._replace(acts=True)
         bucket = self._sites.enrol(policy, policy.bucket_for(offer.url, url, context, origin, filters))
         link = link._replace(acts=True) if is_led_abroad else link
@@ -176,6 +178,19 @@ class Placer:
                     released.add(key)
         return released
 
+    def release_controls(self, holds_back: Callable[[str], bool]) -> bool:
+        """Place the links that waited for evidence and have it now. Return whether there were any."""
+        waiting = [lane for lane in self._frontier.waiting() if lane.cause is Cause.CONTROL]
+        freed = [
+            (entry, lane)
+            for lane in waiting
+            for entry in self._frontier.entries(lane)
+            if not holds_back(entry.url)
+        ]
+        for entry, lane in freed:
+            self._place_again(entry, lane)
+        return bool(freed)
+
     def release_walled(self) -> None:
         """Send the requests that waited for a login again. Whatever they meet then is their answer."""
         for lane in self._frontier.waiting():
@@ -191,14 +206,16 @@ class Placer:
     def _place_all(self, lanes: list[Lane], earlier: Iterator[bool] | None) -> Iterator[bool]:
         yield from earlier or ()
         for lane in lanes:
-            policy = self._sites.owner(lane.bucket)
             for entry in self._frontier.entries(lane):
-                url, link = parts_of(entry.url), Link.decode(entry.link)
-                bucket = lane.bucket if link.follow_up else policy.refine(lane.bucket, entry.url, url)
-                described = Described(policy, self._sites.enrol(policy, bucket), url, link)
-                if (better := self.lane_for(entry.url, lane.slot, described)) != lane:
-                    self._move(entry, lane, better)
+                self._place_again(entry, lane)
                 yield True
+
+    def _place_again(self, entry: Entry, lane: Lane) -> None:
+        policy, url, link = self._sites.owner(lane.bucket), parts_of(entry.url), Link.decode(entry.link)
+        bucket = lane.bucket if link.follow_up else policy.refine(lane.bucket, entry.url, url)
+        described = Described(policy, self._sites.enrol(policy, bucket), url, link)
+        if (better := self.lane_for(entry.url, lane.slot, described)) != lane:
+            self._move(entry, lane, better)
 
     def work_a_little(self) -> None:
         for _ in range(_SLICE):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sitecluster.engine.apply_rules import RuleKeeper
 from sitecluster.engine.config import Config
+from sitecluster.engine.link_guard import LinkGuard
 from sitecluster.engine.sites import Sites
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Lane, Reason
@@ -26,6 +27,7 @@ class Snapshot:
     rules: RuleKeeper
     conclusion: Conclusion
     secret_log: SecretLog
+    links: LinkGuard
 
     def mask(self, text: str) -> str:
         """Text as it may be written or shown: without passwords and tokens."""

@@ -40,6 +40,7 @@ class Cause(StrEnum):
     LEARNED = "learned"
     SAMPLED = "sampled"
     ROW = "row"
+    CONTROL = "control"
 
 
 class Reason(NamedTuple):
@@ -70,6 +71,12 @@ LOGIN_LOST = Reason.of(
 )
 ROBOTS_UNREAD = Reason.of(
     Cause.OUTAGE, "robots.txt answered with a server error, which forbids every page until it can be read"
+)
+ACTS = "the link acts"
+"""How the reason begins for a link that the gate refused, and that so was never queued."""
+NO_EVIDENCE = Reason.of(
+    Cause.CONTROL,
+    "with a login it may change something, and no page showed that it leads to content; a keep rule would follow it",
 )
 OF_A_ROW = Reason.of(Cause.ROW, "the target is a list, so the pages that its rows link to are not needed")
 UNCHANGED = Reason.of(Cause.UNCHANGED, "the last crawl knew it, and nothing today spoke of a change")

@@ -48,6 +48,8 @@ class Link(NamedTuple):
     parent_key: int = 0
     narrowed_at: int = 0
     """Where the link stood, if it added to the path of its page."""
+    is_diverted: bool = False
+    """A redirect has led it away from the page that was asked for."""
 
     @property
     def is_ours(self) -> bool:

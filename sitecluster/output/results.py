@@ -93,7 +93,9 @@ class Results:
         }
         # A site that only links led to, and that the gate refused, has nothing to account for.
         sites = {
-            site: own for site, own in sites.items() if own.found or own.not_followed or own.doubts
+            site: own
+            for site, own in sites.items()
+            if own.found or own.not_followed or own.controls or own.doubts
         } or sites
         if rows := self.snapshot.store.get_json(ROWS_FOUND):
             self._count_rows(sites, rows)

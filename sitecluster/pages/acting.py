@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.pages.html import Element, label_of
+from sitecluster.pages.link_roles import Role, shown_links
 from sitecluster.pages.links import anchors_in
 from sitecluster.urls.acting import (
     Address,
@@ -14,9 +15,9 @@ from sitecluster.urls.acting import (
     command_in,
     has_command,
     read_address,
-    speaks_of_logout,
     without_doubtful_verbs,
 )
+from sitecluster.urls.forms import is_query
 from sitecluster.urls.paging import PAGE_NAMES
 from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
 from sitecluster.urls.secrets import guards_against_forgery, is_random, is_token
@@ -25,7 +26,7 @@ from sitecluster.urls.tokens import is_opaque, words
 
 # A link acts once its evidence adds up to this. A command counts as `Command` says.
 _ENOUGH = 4
-_OBJECT, _CONTROL, _PERSONAL, _BASKET, _TOKEN, _LOGGED_IN = 1, 1, 1, 2, 2, 1
+_OBJECT, _CONTROL, _PERSONAL, _BASKET, _TOKEN = 1, 1, 1, 2, 2
 _IN_CATALOGUE, _AMONG_PAGES, _IN_REFERENCE = -1, -2, -3
 # So many links of one form with ordinary labels make a list of pages.
 _FEWEST_PEERS = 3
@@ -47,7 +48,7 @@ class Shown(NamedTuple):
     is_about_its_page: bool = False
     """Its URL is the page's own with more parameters, as that of a button on the page is."""
     is_blunt: bool = False
-    """Its label logs out, or is a verb and one more word, which few titles are."""
+    """Its label is a verb and one more word, which few titles are."""
     is_among_pages: bool = False
 
 
@@ -66,16 +67,14 @@ def _command_weight(address: Address, shown: Shown) -> int:
     return Command.LOOSE if is_backed else Command.NONE
 
 
-def evidence(url: Url, shown: Shown, is_logged_in: bool) -> int:
+def evidence(url: Url, shown: Shown) -> int:
     """How much speaks for a link's changing something."""
     address = read_address(url)
     command = _command_weight(address, shown)
     if not command and not shown.has_token:
         return 0
     place = _BASKET if address.is_basket else _PERSONAL * address.is_personal
-    # A form's "Cancel" leads back to an ordinary page, so such a label alone is no more telling with a login.
-    is_risky = address.command or place or shown.has_token or shown.is_about_its_page or shown.is_blunt
-    weight = command + place + _TOKEN * shown.has_token + _LOGGED_IN * bool(is_logged_in and is_risky)
+    weight = command + place + _TOKEN * shown.has_token
     if command:
         weight += _OBJECT * address.has_object + _CONTROL * (shown.is_nofollow or shown.is_about_its_page)
     if address.is_reference:
@@ -85,25 +84,15 @@ def evidence(url: Url, shown: Shown, is_logged_in: bool) -> int:
     return weight + _IN_CATALOGUE * is_named_page + _AMONG_PAGES * is_listed_page
 
 
-def acts(url: Url, is_logged_in: bool = False) -> bool:
+def acts(url: Url) -> bool:
     """Whether a URL alone shows that it changes something."""
     has_forgery_token = any(guards_against_forgery(name) for name, _ in url.params)
     is_in_doubt = has_forgery_token or has_command(url)
-    return is_in_doubt and evidence(url, Shown(has_token=has_forgery_token), is_logged_in) >= _ENOUGH
-
-
-def label_of(anchor: Element) -> str:
-    """A link's text, or else what stands in for it on an icon."""
-    if len(text := spaced_text_of(anchor)) > 1:
-        return text
-    for element in anchor.iter("*"):
-        if said := element.get("aria-label") or element.get("title") or element.get("alt"):
-            return said
-    return ""
+    return is_in_doubt and evidence(url, Shown(has_token=has_forgery_token)) >= _ENOUGH
 
 
 def _is_blunt(label: str) -> bool:
-    return speaks_of_logout(label) or (len(words(label)) == 2 and command_in(label) >= Command.LOOSE)
+    return len(words(label)) == 2 and command_in(label) >= Command.LOOSE
 
 
 def _is_marked_as_acting(anchor: Element) -> bool:
@@ -126,7 +115,7 @@ class PageLinks:
     """The links of one page, each judged beside the others."""
 
     def __init__(self, root: Element, url: str, encoding: str = "utf-8") -> None:
-        self._root = root
+        self._root, self._spelled, self._encoding = root, url, encoding
         self._url = split_url(url[:MAX_URL_LENGTH])
         self._anchors: dict[str, list[Element]] = defaultdict(list)
         for anchor, link in anchors_in(root, url, encoding):
@@ -142,7 +131,8 @@ class PageLinks:
     def _parts(self) -> dict[str, Url]:
         return {link: split_url(link[:MAX_URL_LENGTH]) for link in self._anchors}
 
-    def why_it_acts(self, link: str, is_logged_in: bool) -> str | None:
+    def why_it_acts(self, link: str, is_wanted: bool = False) -> str | None:
+        """Return None for a harmless link. Words count for nothing against a pager, or a link that `is_wanted`."""
         anchors, url = self._anchors[link], split_url(link[:MAX_URL_LENGTH])
         if not any(may_act(anchor, url) for anchor in anchors):
             return None
@@ -151,7 +141,13 @@ class PageLinks:
         tokens = self._tokens_of(url)
         if any(guards_against_forgery(name) or value in self.guarding_tokens for name, value in tokens):
             return "it carries the token that the site asks for before a change"
-        return "its text or URL is a command" if self._is_command(link, url, is_logged_in) else None
+        is_command = not is_wanted and self._is_command(link, url) and link not in self._pagers
+        return "its text or URL is a command" if is_command else None
+
+    @cached_property
+    def _pagers(self) -> set[str]:
+        links = shown_links(self._root, self._spelled, self._encoding)
+        return {link.url for link in links if link.role == Role.PAGER}
 
     def _tokens_of(self, url: Url) -> list[tuple[str, str]]:
         tokens = (
@@ -161,7 +157,12 @@ class PageLinks:
 
     def _is_shared(self, name: str, value: str) -> bool:
         """Whether a parameter of any name behaves as a session's token: one long random value on several links."""
-        if len(value) < _SHORTEST_UNNAMED_TOKEN or not is_opaque(value) or _ID_NAME.search(name):
+        if (
+            len(value) < _SHORTEST_UNNAMED_TOKEN
+            or not is_opaque(value)
+            or _ID_NAME.search(name)
+            or is_query(value)
+        ):
             return False
         values = self._values[name]
         return len(values) == 1 and values[value] > 1 and (name, value) not in self._url.params
@@ -173,10 +174,10 @@ class PageLinks:
             values[name][value] += 1
         return values
 
-    def _is_command(self, link: str, url: Url, is_logged_in: bool) -> bool:
+    def _is_command(self, link: str, url: Url) -> bool:
         anchors = self._anchors[link]
         shown = Shown(
-            self._label_command(link),
+            self.label_command(link),
             any("nofollow" in anchor.get("rel", "") for anchor in anchors),
             bool(self._tokens_of(url)),
             self._is_about_the_page(url),
@@ -184,11 +185,9 @@ class PageLinks:
         )
         if url[:2] == self._url[:2]:
             url = without_doubtful_verbs(url)
-        if evidence(url, shown, is_logged_in) < _ENOUGH:
+        if evidence(url, shown) < _ENOUGH:
             return False
-        return (
-            evidence(url, shown._replace(is_among_pages=self._is_among_pages(url)), is_logged_in) >= _ENOUGH
-        )
+        return evidence(url, shown._replace(is_among_pages=self._is_among_pages(url))) >= _ENOUGH
 
     def _is_about_the_page(self, url: Url) -> bool:
         own = self._url
@@ -197,9 +196,9 @@ class PageLinks:
         return not is_a_start and url[:2] == own[:2] and set(own.params) < set(url.params) and bool(added)
 
     def has_ordinary_label(self, link: str) -> bool:
-        return any(map(label_of, self._anchors[link])) and self._label_command(link) <= Command.LOOSE
+        return any(map(label_of, self._anchors[link])) and self.label_command(link) <= Command.LOOSE
 
-    def _label_command(self, link: str) -> Command:
+    def label_command(self, link: str) -> Command:
         """A product's "Add to cart" may lead to the page that its title leads to, so the mildest label counts."""
         labels = filter(None, map(label_of, self._anchors[link]))
         return min(map(command_in, labels), default=Command.NONE)
@@ -225,7 +224,7 @@ class PageLinks:
         for link, url in self._parts.items():
             # A session id may stand on the link that logs out, and on a few pages too.
             own = {value for name, value in self._tokens_of(url) if not _SESSION_NAME.search(name)}
-            if own and self._is_command(link, url, is_logged_in=False):
+            if own and self._is_command(link, url):
                 tokens |= own
         return tokens
 

@@ -52,6 +52,16 @@ def spaced_text_of(element: Element) -> str:
     return " ".join(text.split())
 
 
+def label_of(anchor: Element) -> str:
+    """A link's text, or else what stands in for it on an icon."""
+    if len(text := spaced_text_of(anchor)) > 1:
+        return text
+    for element in anchor.iter("*"):
+        if said := element.get("aria-label") or element.get("title") or element.get("alt"):
+            return said
+    return text
+
+
 def is_password_box(element: Element) -> bool:
     return element.get("type", "").lower() == "password"
 

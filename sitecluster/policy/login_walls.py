@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
+from sitecluster.pages.login import LoginPages
 from sitecluster.policy.visits import Visit
 from sitecluster.urls.acting import looks_like_login
+from sitecluster.urls.forms import is_elsewhere
 from sitecluster.urls.parsing import Url
 
 _MAX_LOGIN_PATHS = 1000
@@ -14,6 +16,7 @@ class LoginWalls:
 
     def __init__(self, pattern_of: Callable[[int], str]) -> None:
         self._pattern_of = pattern_of
+        self.pages = LoginPages()
         self._earlier: set[tuple[int, bool]] = set()
         self._open: set[int] = set()
         self._login_paths: set[tuple[str, ...]] = set()
@@ -37,9 +40,8 @@ class LoginWalls:
             self._login_paths.add(url.segments)
 
     def leads_to_login(self, source: Url, target: Url) -> bool:
-        return not looks_like_login(source) and (
-            looks_like_login(target) or target.segments in self._login_paths
-        )
+        is_login = looks_like_login(target) or target.segments in self._login_paths
+        return is_login and not looks_like_login(source) and is_elsewhere(source, target)
 
     def is_new(self, bucket: int, certain: bool) -> bool:
         """Whether a login met in this bucket is a wall. A 403 or a password box alone is not `certain`."""

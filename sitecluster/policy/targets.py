@@ -11,6 +11,7 @@ from sitecluster.policy.judge import ALIKE
 from sitecluster.policy.rules import UrlRule, first_match, parse_rule
 from sitecluster.policy.visits import Visit
 from sitecluster.urls.acting import looks_like_login
+from sitecluster.urls.forms import form_of, shortened
 from sitecluster.urls.parsing import Url, split_url
 
 # Until this many visits, what a saved model or the hubs say of the entities counts too.
@@ -33,6 +34,16 @@ class Targets:
         ids = tuple(entry for entry in entries if is_template_name(entry))
         patterns = (parse_rule(entry) for entry in entries if entry not in (*examples, *ids, "items", "auto"))
         return cls(examples, tuple(patterns), ids, "items" in entries, "auto" in entries)
+
+    def has_form(self, spelled: str, url: Url) -> bool:
+        """Whether a URL is an example's but for its ids, or is no longer than a target pattern needs."""
+        if any(form_of(url) == form_of(split_url(example)) for example in self.examples):
+            return True
+        return any(
+            rule.matches(spelled, url)
+            and not any(rule.matches(plainer.text, plainer) for plainer in shortened(url))
+            for rule in self.patterns
+        )
 
 
 def kin_templates(model: SiteModel, wanted: Collection[str]) -> set[str]:

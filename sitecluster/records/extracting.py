@@ -12,7 +12,7 @@ from typing import TypeVar
 from sitecluster.errors import InputError, LimitError
 from sitecluster.hashing import stable_number
 from sitecluster.model.templates import Template
-from sitecluster.pages.login import is_login_page
+from sitecluster.pages.login import LoginPages
 from sitecluster.pages.page import Page
 from sitecluster.pages.scripted import is_shell
 from sitecluster.pages.spool import Spool
@@ -97,6 +97,7 @@ class Extraction:
         self._wrapper_of: dict[str, Wrapper] = {}
         self.notes: list[str] = []
         self._parsed: Recent[str, View] = Recent(_PARSED_PAGES)
+        self._walls = LoginPages()
         self._login_pages: set[str] = set()
         self._early: dict[str, tuple[Wrapper, list[Row]]] = {}
         self._adopt_saved()
@@ -132,7 +133,7 @@ class Extraction:
         for url in urls:
             try:
                 view = self._parsed[url] = self._parsed.get(url) or self._view(url)
-                if is_login_page(view.root, split_url(url)):
+                if self._walls.is_wall(view.root, split_url(url)):
                     self._login_pages.add(url)
                 else:
                     yield view

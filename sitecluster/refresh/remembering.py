@@ -93,7 +93,7 @@ def remember_pages(
     waiting = (
         entry.url
         for lane in snapshot.frontier.waiting()
-        if lane.cause not in (Cause.RULE, Cause.OUTAGE, Cause.LOGIN_WALL)
+        if lane.cause not in (Cause.RULE, Cause.OUTAGE, Cause.LOGIN_WALL, Cause.CONTROL)
         for entry in snapshot.frontier.entries(lane)
     )
     # What was not there today may be tomorrow.
@@ -179,6 +179,7 @@ def refresh_coverage(
             *_doubts(plan, counts["unsettled"], comparison),
             *(own.doubts if own and yesterday.has_lists else ()),
         ]
+        coverage.controls = own.controls if own else []
         if not coverage.doubts:
             coverage.bound = most_missed(len(unread), audited, min(len(plan.finds), audited))
     return Coverage.of_sites("changes", sites)

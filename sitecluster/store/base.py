@@ -142,6 +142,13 @@ class Store(ABC):
     def others_have_leases(self) -> bool:
         return False
 
+    def take_turn(self, slot: str, download: int, delay: float, concurrency: int) -> float | None:
+        """Begin a download in a slot that all workers share, or return the seconds after which to ask again."""
+        return None
+
+    def end_turn(self, slot: str, download: int, pause: float) -> None:  # noqa: B027
+        """End a download, and keep every worker from the slot for `pause` seconds."""
+
     def try_lock(self, name: str) -> bool:
         """Take a lock among the workers, which is lost if this one dies."""
         return True

@@ -223,6 +223,13 @@ class RedisStore(Store):
             raise self._lost_keys()
         return False
 
+    def take_turn(self, slot: str, download: int, delay: float, concurrency: int) -> float | None:
+        seconds = self._ask("take_turn", slot, f"{self._worker} {download}", delay, concurrency)
+        return None if seconds is None else float(seconds)
+
+    def end_turn(self, slot: str, download: int, pause: float) -> None:
+        self._change("end_turn", slot, f"{self._worker} {download}", pause)
+
     def try_lock(self, name: str) -> bool:
         return bool(self._ask("lock", name, self._worker))
 

@@ -117,6 +117,23 @@ SCRIPTS = {
             if other ~= ARGV[2] and redis.call('EXISTS', p .. 'leased:' .. other) == 1 then return 1 end
         end
         return 0""",
+    # A slot is closed while its key `pause` lives. The turns of a worker that has died are given back.
+    "take_turn": """
+        local turns, pause = p .. 'turns:' .. ARGV[2], p .. 'pause:' .. ARGV[2]
+        local left = redis.call('PTTL', pause)
+        if left > 0 then return tostring(left / 1000) end
+        for _, turn in ipairs(redis.call('SMEMBERS', turns)) do
+            if tonumber(redis.call('ZSCORE', p .. 'workers', string.match(turn, '%S+')) or 0) < now() then
+                redis.call('SREM', turns, turn)
+            end
+        end
+        if redis.call('SCARD', turns) >= tonumber(ARGV[5]) then return '0' end
+        redis.call('SADD', turns, ARGV[3])
+        if tonumber(ARGV[4]) > 0 then redis.call('SET', pause, 1, 'PX', math.ceil(ARGV[4] * 1000)) end""",
+    "end_turn": """
+        local pause, asked = p .. 'pause:' .. ARGV[2], math.ceil(ARGV[4] * 1000)
+        redis.call('SREM', p .. 'turns:' .. ARGV[2], ARGV[3])
+        if asked > math.max(redis.call('PTTL', pause), 0) then redis.call('SET', pause, 1, 'PX', asked) end""",
     "lock": """
         local holder = redis.call('HGET', p .. 'locks', ARGV[2])
         if holder and holder ~= ARGV[3] and tonumber(redis.call('ZSCORE', p .. 'workers', holder) or 0) > now() then

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sitecluster.urls import action_words
 from sitecluster.urls.paging import PAGE_NAMES
 from sitecluster.urls.parsing import Url
+from sitecluster.urls.secrets import is_token
 from sitecluster.urls.tokens import kind, words
 
 DISPATCHERS = frozenset(("action", "do", "op", "act", "cmd", "mode", "task", "route", "a"))
@@ -24,7 +25,7 @@ _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 # Anything longer is prose, such as a headline.
 _LONGEST_COMMAND, _MOST_WORDS = 48, 5
-_WORDS_OF_A_LOGIN = 3
+_WORDS_OF_A_PHRASE = 3
 # Thai, Chinese, Japanese and Korean begin here in Unicode.
 _UNSPACED = "\u0e00"
 
@@ -121,11 +122,6 @@ def command_in(text: str) -> Command:
     )
 
 
-def speaks_of_logout(text: str) -> bool:
-    joined = "".join(_words_of(text[:_LONGEST_COMMAND]))
-    return command_in(text) >= Command.PLAIN and any(logout in joined for logout in _grammar().logouts)
-
-
 @lru_cache(maxsize=1 << 12)
 def speaks_of_login(text: str) -> bool:
     """Whether a label, a heading or a token of a URL holds the words for logging in."""
@@ -149,7 +145,7 @@ def looks_like_login(url: Url) -> bool:
     tokens = map(_bare, (*url.segments, *_dispatched(url, _COMMAND_PARAMETERS | _PAGE_PARAMETERS)))
     return any(
         token.lower() in ("auth", "sso", "session", "sessions")
-        or (len(words(token)) <= _WORDS_OF_A_LOGIN and speaks_of_login(token))
+        or (len(words(token)) <= _WORDS_OF_A_PHRASE and speaks_of_login(token))
         for token in tokens
     )
 
@@ -225,3 +221,21 @@ def read_address(url: Url) -> Address:
         not grammar.reference.isdisjoint(above),
         is_file or not grammar.catalogue.isdisjoint(above),
     )
+
+
+def may_be_a_command(url: Url, label: str) -> bool:
+    """Whether a link's words may be a command. It is for links that have little else to speak for them."""
+    said, address = command_in(label), read_address(url)
+    if (
+        not url.params
+        and len(words(url.path.rpartition("/")[2])) > _WORDS_OF_A_PHRASE
+        and Command.SURE not in (said, address.command)
+    ):
+        # So many words in a URL are a title.
+        return False
+    command = max(said, address.command)
+    is_given_something = (
+        address.has_object or address.is_personal or (said and address.command and len(words(label)) > 1)
+    )
+    has_own_token = address.is_personal and any(is_token(*pair) for pair in url.params)
+    return command >= Command.PLAIN or bool(command and is_given_something) or has_own_token

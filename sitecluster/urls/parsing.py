@@ -39,6 +39,12 @@ class Url(NamedTuple):
         return "/" + "/".join(self.segments)
 
     @property
+    def text(self) -> str:
+        """One spelling of the URL, without its scheme."""
+        query = "&".join(map("=".join, self.params))
+        return f"//{self.site}{self.path}{'/' * (self.trailing_slash and bool(self.segments))}{'?' * bool(query)}{query}"
+
+    @property
     def identity(self) -> tuple[str, tuple[str, ...], frozenset[tuple[str, str]]]:
         """Equal for URLs that differ only in spelling, the order of parameters or a trailing slash."""
         return self.site, self.segments, frozenset(self.params)

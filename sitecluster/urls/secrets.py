@@ -13,19 +13,25 @@ _FORGERY_NAMES = (
     r"[\w.-]{0,24}?(?:csrf|xsrf|nonce)[\w-]{0,24}|_token|sesskey|form_?key"
     r"|_*(?:authenticity|request_?verification|security|sec|form)[_-]?token"
 )
+# A conference has sessions too.
+_SESSION_NAMES = r"[\w.-]{0,16}?sess(?:ion)?[_-]?(?:id|key)"
 _SECRET_NAMES = (
-    rf"{_FORGERY_NAMES}|[\w.-]{{0,16}}?sess(?:ion)?[_-]?(?:id|key|token)|(?:access|auth|api|id|refresh|user|login)[_-]?token"
+    rf"{_FORGERY_NAMES}|{_SESSION_NAMES}|[\w.-]{{0,16}}?sess(?:ion)?[_-]?token|(?:access|auth|api|id|refresh|user|login)[_-]?token"
     r"|(?:api|auth|access|secret)[_-]?key|(?:client[_-]?)?secret|passw(?:or)?d|jwt|cftoken|oscsid|zenid"
 )
 # One of these may as well name an entity, such as a coin's token or a ticket's key.
 _DOUBTFUL_NAMES = r"token|sid|s|sess|session|auth|key|hash|ticket|tk"
-_FORGERY, _SECRET, _DOUBTFUL = (
-    re.compile(names, re.IGNORECASE) for names in (_FORGERY_NAMES, _SECRET_NAMES, _DOUBTFUL_NAMES)
+_FORGERY, _SESSION, _SECRET, _DOUBTFUL = (
+    re.compile(names, re.IGNORECASE)
+    for names in (_FORGERY_NAMES, _SESSION_NAMES, _SECRET_NAMES, _DOUBTFUL_NAMES)
 )
 _VALUE = r"[\w%+/=.~:-]{6,4096}"
 # Shorter values, and plain words, would be found in ordinary text.
 _SHORTEST = 8
+_SHORTEST_RANDOM_NUMBER = 10
 _RANDOM = re.compile(r"\d.*[A-Za-z]|[A-Za-z].*\d|[a-z][A-Z].*[a-z][A-Z]|\d{12}")
+# Words and short numbers, as in `new-york`, `eu-west-1` and `204501`, are too easily guessed to be a token.
+_WORDS_AND_NUMBERS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,14}+|[A-Z]{1,4}+|[0-9]{1,9}+)(?:[-_.+/ ]|%20|$)){1,8}")
 
 _USERINFO = re.compile(r"(?<=://)[^\s/?#@\"'<>:]{0,256}:[^\s/?#\"'<>]{0,256}@")
 _PARAMETER = re.compile(rf"(?<=[?&;])({_SECRET_NAMES}|{_DOUBTFUL_NAMES})=({_VALUE})", re.IGNORECASE)
@@ -45,6 +51,14 @@ _LOOK_BACK = 500
 
 def is_random(value: str) -> bool:
     return len(value) >= _SHORTEST and _RANDOM.search(value[:64]) is not None
+
+
+def is_readable(value: str) -> bool:
+    """Whether a value is a name or a serial number, which people choose and sites show."""
+    return (
+        _WORDS_AND_NUMBERS.fullmatch(value) is not None
+        and sum(map(str.isdigit, value)) < _SHORTEST_RANDOM_NUMBER
+    )
 
 
 def guards_against_forgery(name: str) -> bool:
@@ -78,12 +92,16 @@ def tokens_in_page(html: str) -> set[str]:
     return set(filter(is_random, found))
 
 
+def _is_of_a_session(name: str) -> bool:
+    return _SESSION.fullmatch(name) is not None and not guards_against_forgery(name)
+
+
 def naming_parameters(links: Iterable[Url]) -> set[str]:
     """The names that look like a secret's, and that the links of one page use to tell pages apart."""
     values = defaultdict(set)
     for url in links:
         for name, value in url.params:
-            if _DOUBTFUL.fullmatch(name):
+            if _DOUBTFUL.fullmatch(name) or _is_of_a_session(name):
                 values[name, url.segments, tuple(p for p in url.params if p[0] != name)].add(value)
     return {name.lower() for (name, _, _), own in values.items() if len(own) >= _SIBLINGS}
 
@@ -121,6 +139,8 @@ class Secrets:
 
     def _mask_parameter(self, found: re.Match[str]) -> str:
         name, value = found.groups()
+        if _is_of_a_session(name) and (is_readable(value) or name.lower() in self.naming):
+            return found[0]
         if _SECRET.fullmatch(name):
             return f"{name}={MASK}"
         host = _HOST_BEFORE.search(found.string, max(0, found.start() - _LOOK_BACK), found.start())

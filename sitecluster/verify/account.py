@@ -8,13 +8,14 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from sitecluster.frontier.lanes import ROBOTS_UNREAD, Cause, Lane
+from sitecluster.frontier.lanes import ACTS, ROBOTS_UNREAD, Cause, Lane
 from sitecluster.policy.buckets import Origin
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.urls.paging import without_paging
 from sitecluster.urls.parsing import key_of, split_url
 from sitecluster.urls.shape import Shape
+from sitecluster.verify.controls import ControlAccount
 from sitecluster.verify.coverage import Coverage, NotFollowed
 from sitecluster.verify.entities import count_entities
 
@@ -72,12 +73,33 @@ class SiteAccount:
             self._not_followed(),
             [*self._why_it_ended_early(), *self._what_is_lacking(forbidden)],
         )
+        self._account_for_controls(coverage)
         if mode.checks and self._snapshot.conclusion.is_finished:
             self._check_against_the_sites_count(coverage)
         if mode.seeks_targets and self._snapshot.conclusion.is_finished:
             is_shown = self._policy.site not in self._snapshot.conclusion.short_of_recall
             coverage.recall_shown = self._snapshot.config.recall if is_shown else None
         return coverage
+
+    def _account_for_controls(self, coverage: Coverage) -> None:
+        snapshot, wanted = self._snapshot, self._policy.wanted
+        snapshot.links.catch_up()
+        evidence = snapshot.links.evidence
+        evidence.learn_forms()
+        lanes = (lane for lane in self._lanes if lane.cause is Cause.CONTROL)
+        held = [entry.url for lane in lanes for entry in snapshot.frontier.entries(lane)]
+        fetched = {visit.url for visit in self._visits}
+        refused = {
+            url: None for url, reason in snapshot.log.dropped() if ACTS in reason and url not in fetched
+        }
+        of_site = (url for url in refused if snapshot.sites.find(split_url(url).site) is self._policy)
+        account = ControlAccount(evidence, [*held, *of_site])
+        if snapshot.conclusion.is_finished:
+            # A refresh reads few lists, and so need not meet a link to an example.
+            examples = () if snapshot.config.refresh else list(wanted.example_urls)
+            doubts = list(account.doubts(examples, bool(self._policy.mode.seeks_targets and self._targets)))
+            coverage.doubts += doubts
+            coverage.controls = account.kinds if held or doubts else []
 
     def _pattern(self, url: str) -> str:
         return self._policy.pattern_for(split_url(url)).text

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from sitecluster.frontier.frontier import Frontier
@@ -32,7 +32,10 @@ def _section(url: str) -> tuple[str, ...]:
 class Auditor:
     """Chooses the skipped requests to fetch all the same."""
 
-    def __init__(self, frontier: Frontier, recall: float | None) -> None:
+    def __init__(
+        self, frontier: Frontier, recall: float | None, may_send: Callable[[str, Link], bool]
+    ) -> None:
+        self._may_send = may_send
         self._frontier = frontier
         self._recall = recall
         self._audited: Counter[str] = Counter()
@@ -110,7 +113,11 @@ class Auditor:
 
     def _draw(self, lane: Lane, count: int, chance: random.Random) -> Iterator[Entry]:
         """A uniform sample, whatever the priorities, of the requests that do not act."""
-        harmless = (entry for entry in self._frontier.entries(lane) if not Link.decode(entry.link).acts)
+        harmless = (
+            entry
+            for entry in self._frontier.entries(lane)
+            if self._may_send(entry.url, Link.decode(entry.link))
+        )
         sample = list(islice(harmless, count))
         for seen, entry in enumerate(harmless, count + 1):
             if (place := chance.randrange(seen)) < count:

@@ -83,13 +83,8 @@ class Checker:
         return signature is not None and signature == flight.sighting().signature
 
     def watch(self, lease: Lease, flight: Flight, visit: Visit | None, reward: Reward) -> None:
-        """`visit` is None for a redirect that was followed."""
-        if (
-            not lease.link.repeatable
-            or lease.entry.request is None
-            or lease.link.acts
-            or (visit and visit.refused)
-        ):
+        """See a request that may be sent again. `visit` is None for a redirect that was followed."""
+        if visit and visit.refused:
             return
         policy, sighting = self._sites.owner(lease.bucket), flight.sighting()
         if flight.is_json:

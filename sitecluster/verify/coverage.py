@@ -1,6 +1,6 @@
 """The account of a crawl: whether it is complete, what it found, and what it left."""
 
-from dataclasses import asdict, astuple, dataclass, field, fields
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from typing import Any
 
 FORMAT = "sitecluster-coverage"
@@ -16,7 +16,7 @@ _SUMMED = (
     "reached",
     "reported",
 )
-_NAMED_KINDS = 2
+_NAMED_KINDS, _NAMED_CONTROLS = 2, 4
 SAMPLED = "sampled pages"
 
 
@@ -31,6 +31,17 @@ class NotFollowed:
     last_url: str | None = None
     """Of a list that was cut off, its last page that was read."""
     led_to_finds: bool = False
+
+
+@dataclass
+class LeftControl:
+    """One kind of link that a logged-in crawl left, since it may change something."""
+
+    keep: str
+    """The rule that would follow it."""
+    count: int
+    text: str
+    example: str
 
 
 @dataclass
@@ -54,6 +65,7 @@ class Coverage:
     reached: int = 0
     reported: int = 0
     """The results that the site's searches say they have, of which `reached` were shown."""
+    controls: list[LeftControl] = field(default_factory=list)
     sites: dict[str, "Coverage"] = field(default_factory=dict)
 
     @property
@@ -62,7 +74,7 @@ class Coverage:
             return INCOMPLETE
         if self.sites:
             return PRUNED if any(site.status == PRUNED for site in self.sites.values()) else COMPLETE
-        return PRUNED if self.not_followed and self.site_count != self.found else COMPLETE
+        return PRUNED if (self.not_followed or self.controls) and self.site_count != self.found else COMPLETE
 
     @property
     def missed_at_most(self) -> int | None:
@@ -82,6 +94,7 @@ class Coverage:
             whole.not_followed += [
                 NotFollowed(prefix + k.pattern, *astuple(k)[1:]) for k in site.not_followed
             ]
+            whole.controls += [replace(kind, keep=prefix + kind.keep) for kind in site.controls]
         whole.not_followed.sort(key=lambda kind: -kind.count)
         if counts := [site.site_count for site in sites.values()]:
             whole.site_count = None if None in counts else sum(filter(None, counts))
@@ -93,6 +106,7 @@ class Coverage:
             own.name: getattr(self, own.name) for own in fields(self) if own.name not in ("sites", "bound")
         }
         values["not_followed"] = list(map(asdict, self.not_followed))
+        values["controls"] = list(map(asdict, self.controls))
         return {"status": self.status, "missed_at_most": self.missed_at_most, **values}
 
     def as_json(self) -> dict[str, Any]:
@@ -110,6 +124,7 @@ class Coverage:
                 **{own.name: stored[own.name] for own in fields(cls) if own.name in stored}
             )
             site.not_followed = [NotFollowed(**kind) for kind in stored.get("not_followed", ())]
+            site.controls = [LeftControl(**kind) for kind in stored.get("controls", ())]
             if "status" not in stored and site.skipped:
                 site.not_followed = [NotFollowed("/{**}", site.skipped, site.audited, "")]
             site.bound = stored["missed_at_most"]
@@ -125,7 +140,24 @@ class Coverage:
         searched = (
             f" The search reached {self.reached:,} of the {self.reported:,} results that the site reports."
         )
-        return (self._of_links() + searched * bool(self.reported)).strip()
+        return (self._of_links() + self._of_controls() + searched * bool(self.reported)).strip()
+
+    def _of_controls(self) -> str:
+        if not self.controls:
+            return ""
+        total, named = sum(kind.count for kind in self.controls), self.controls[:_NAMED_CONTROLS]
+        kinds = [
+            f"{kind.count:,} like {kind.keep}" + f' ("{kind.text:.30}")' * bool(kind.text) for kind in named
+        ]
+        kinds += [
+            f"{rest:,} others (see coverage.json)"
+            for rest in [total - sum(kind.count for kind in named)]
+            if rest
+        ]
+        return (
+            f" With a login, {total:,} link{'s were' if total > 1 else ' was'} left that may change something: "
+            f"{', '.join(kinds)}. To follow a kind, give its pattern to --keep (SITECLUSTER_KEEP)."
+        )
 
     @property
     def sentence(self) -> str:
@@ -149,7 +181,7 @@ class Coverage:
                 + f", but for {self.skipped_by_rule:,} that your rules skip" * bool(self.skipped_by_rule)
                 + "."
             )
-        return f"{self._what_was_left()} {self._next_step()}"
+        return f"{self._what_was_left()} {self._next_step()}" if self.not_followed else ""
 
     def _what_was_left(self) -> str:
         total, named = sum(kind.count for kind in self.not_followed), self.not_followed[:_NAMED_KINDS]

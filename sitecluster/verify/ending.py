@@ -101,7 +101,11 @@ class Ending:
         sent = 0
         for lane in self._frontier.waiting():
             reason = self._reason_of(lane)
-            if reason and reason.cause not in (Cause.LOGIN_WALL, Cause.OUTAGE) and sent < _DRY_RUN_SLICE:
+            if (
+                reason
+                and reason.cause not in (Cause.LOGIN_WALL, Cause.OUTAGE, Cause.CONTROL)
+                and sent < _DRY_RUN_SLICE
+            ):
                 for entry in self._frontier.last(lane, _DRY_RUN_SLICE - sent):
                     if self._auditor.release(entry, lane):
                         self._log.drop(entry.url, f"dry run, fetched anyway: {reason.sentence}")

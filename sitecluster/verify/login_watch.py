@@ -46,13 +46,14 @@ class LoginWatch:
         self._offering: set[str] = set()
         self._asked: set[str] = set()
 
-    def holds(self, lease: Lease, flight: Flight) -> bool:
+    def holds(self, lease: Lease, flight: Flight, may_repeat: bool) -> bool:
         """See a finished request. Returns whether it must wait for a login."""
         if not (self._canaries or self.is_logged_in() or flight.meets_login):
             return False
         part, sign = f"{lease.site} {section_of(lease.url)}", flight.login_sign
         if sign is LoginSign.NONE:
-            self._note_open(part, lease, flight)
+            if may_repeat and not lease.link.follow_up:
+                self._note_open(part, lease, flight)
             return False
         if looks_like_login(lease.url) and not lease.link.is_moved:
             return False
@@ -71,9 +72,8 @@ class LoginWatch:
         return True
 
     def _note_open(self, part: str, lease: Lease, flight: Flight) -> None:
-        can_repeat = lease.link.repeatable and lease.entry.request and not lease.link.follow_up
         has_room = part not in self._renewed and len(self._renewed) < _MAX_CANARIES
-        if flight.outline and can_repeat and has_room and self.is_logged_in():
+        if flight.outline and has_room and self.is_logged_in():
             self._renewed.add(part)
             self._canaries[part] = [lease.entry.url, b64encode(lease.entry.request or b"").decode()]
             self._store.put_json(_CANARIES, self._canaries)

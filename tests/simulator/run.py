@@ -13,6 +13,7 @@ from sitecluster.demo.server import Answer, Asked, Site, answer_of
 from sitecluster.engine.config import PREFIX, read_config
 from sitecluster.engine.crawl import Crawl
 from sitecluster.engine.learner import read_learned
+from sitecluster.engine.link_guard import LinkGuard
 from sitecluster.engine.opening import open_locally
 from sitecluster.frontier.links import Lease, Offer, Reply
 from sitecluster.inputs.sitemaps import lists_pages, parse_sitemap_bytes
@@ -57,6 +58,7 @@ class Simulation:
     """Where records and changes go, if the settings ask for them."""
     learner_steps: int = 0
     """How long a recluster takes. One answer comes back in each step, as it does while a real learner runs."""
+    is_logged_in: bool = False
     requests: list[str] = field(default_factory=list, init=False)
     scraped: list[Mapping[str, Any]] = field(default_factory=list, init=False)
 
@@ -64,7 +66,14 @@ class Simulation:
         # A second passes with each step, so that backing off takes no real time.
         self._steps = 0
         config = read_config({PREFIX + name.upper(): value for name, value in self.settings.items()})
-        crawl = self._crawl = Crawl(config, self.store, config.rules, self.model, clock=lambda: self._steps)
+        crawl = self._crawl = Crawl(
+            config,
+            self.store,
+            config.rules,
+            self.model,
+            clock=lambda: self._steps,
+            links=LinkGuard(config.targets, lambda: self.is_logged_in),
+        )
         self.store.put_json("settings", config.stored)
         self._seen: set[str] = set()
         self._tries: dict[str, int] = {}

@@ -13,6 +13,7 @@ from scrapy.utils.misc import arg_to_iter
 
 from sitecluster.crawl.compat import requests_by_rules
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.frontier.lanes import NO_EVIDENCE
 from sitecluster.pages.acting import PageLinks
 from sitecluster.pages.links import resolve
 from sitecluster.recent import Recent
@@ -70,7 +71,8 @@ class Callbacks:
         for link in links:
             if (spelled := resolve(hub.url, link, hub.encoding)) in page:
                 gate.read_link(page, spelled)
-            if reason := gate.why_it_acts(spelled):
+            is_control = gate.links.is_control(spelled) and not self._extension.crawl.is_kept(spelled)
+            if reason := gate.why_it_acts(spelled) or NO_EVIDENCE.sentence * is_control:
                 self._extension.list_unfollowed(link, reason)
             else:
                 yield link

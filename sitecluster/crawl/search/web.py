@@ -10,6 +10,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy.utils.asyncio import run_in_thread
 
+from sitecluster.crawl.access import Access
 from sitecluster.crawl.browser import browser_meta, render_in_browser
 from sitecluster.crawl.browser_steps import type_search
 from sitecluster.crawl.compat import is_closing
@@ -63,6 +64,10 @@ class ScrapyWeb:
             await self.before_request()
         if self.requests >= self.limit or not self.may_go_on():
             raise SearchStopped
+        links = Access.of(self._crawler).gate.links
+        if not is_search and request.url != self._start and links.is_control(request.url):
+            self.trouble = "the link may change something"
+            return None
         # An answer may depend on the session, so no cache must give it.
         request.meta.update({_WEB_KEY: self, "dont_cache": True})
         # The start URL may have moved to another host.
@@ -82,6 +87,8 @@ class ScrapyWeb:
                 raise _forbidden(request.url) from None
             self.trouble = str(error).splitlines()[0] if str(error) else type(error).__name__
             return None
+        if isinstance(response, HtmlResponse) and hasattr(root := response.selector.root, "iter"):
+            links.read(response.url, root, response.encoding)
         self.trouble = "" if response.status == 200 else f"status {response.status}"
         return response
 

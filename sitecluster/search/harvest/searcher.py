@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from sitecluster.model.templates import SiteModel
 from sitecluster.pages.html import parse_html
-from sitecluster.pages.login import is_login_page
+from sitecluster.pages.login import LoginPages
 from sitecluster.search.forms.finding import Wishes, identity_of, searches_near
 from sitecluster.search.forms.searches import Search
 from sitecluster.search.harvest.asking import Asker, Part
@@ -17,6 +17,7 @@ from sitecluster.search.harvest.splitting import Splitter
 from sitecluster.search.harvest.words import WordPicker, suggested_words
 from sitecluster.search.results.hub import Hub, HubLinks
 from sitecluster.search.web import Fetched, NoSearchError, Query, SearchStopped, Web
+from sitecluster.urls.forms import is_elsewhere
 from sitecluster.urls.parsing import site_of, split_url
 
 _TRIES_PER_SEARCH = 14
@@ -72,7 +73,8 @@ class Searcher:
         first = await self._web.fetch(Query(start)) if isinstance(start, str) else start
         if first is None or first.status != 200 or not first.is_html:
             raise SearchStopped(f"cannot fetch {start}: {self._web.trouble or 'it is not an HTML page'}")
-        if is_login_page(parse_html(first.text), split_url(first.url)):
+        is_diverted = isinstance(start, str) and is_elsewhere(split_url(start), split_url(first.url))
+        if LoginPages().is_wall(parse_html(first.text), split_url(first.url), is_diverted):
             raise SearchStopped(
                 f"{first.url} asks for a login, which is missing or has expired; give it with --cookie, --cookies or --header"
             )

@@ -14,6 +14,7 @@ from sitecluster.pages.acting import PageLinks
 from sitecluster.pages.html import Element, base_of, parse_html, spaced_text_of
 from sitecluster.pages.links import resolve
 from sitecluster.pages.pagers import pager_of
+from sitecluster.urls.acting import Command, has_command
 from sitecluster.urls.parsing import site_of, split_url
 
 _ONWARD = (
@@ -76,9 +77,14 @@ class Hub:
         return PageLinks(self.root, self.url)
 
     def acts(self, link: str) -> bool:
-        """A search can do without a doubtful link, so it judges each as if it were logged in."""
+        """A search can do without a doubtful link, so a plain command in its text is enough."""
         spelled = resolve(self.url, link)
-        return spelled in self._page_links and self._page_links.why_it_acts(spelled, True) is not None
+        if spelled not in self._page_links:
+            return False
+        is_a_command = self._page_links.label_command(spelled) >= Command.PLAIN and has_command(
+            split_url(spelled)
+        )
+        return is_a_command or self._page_links.why_it_acts(spelled) is not None
 
     def is_about_the_query(self, link: str) -> bool:
         """Whether a link pages, sorts, filters or otherwise repeats this search."""
