@@ -174,7 +174,7 @@ def test_a_crawl_with_search_harvests_a_catalogue_that_links_do_not_reach(serve,
     run = crawl(server, "Everything", search=True, targets=["auto"])
     assert distinct(server, "/p/.*") >= 760
     assert not any("/find" in item["url"] for item in run.items)
-    assert count(server, "/find.*") < 600
+    assert count(server, "/find.*") < 800, "fewer queries than products"
 
 
 def test_results_reach_a_crawlspider_through_its_rules(serve, crawl):

@@ -22,7 +22,7 @@ class RuleKeeper:
         lists: RowCrawl | None,
         holds_back: Callable[[str], bool],
     ) -> None:
-        self._holds_back = holds_back
+        self.holds_back = holds_back
         self._lists = lists
         self._rules = rules
         self._dry_run = dry_run
@@ -59,7 +59,7 @@ class RuleKeeper:
             return Placement(Kind.HELD, UNCHANGED)
         if self._lists and self._lists.is_next_page(spelled):
             return Placement(Kind.EXEMPT)
-        if not is_free and self._holds_back(spelled):
+        if not is_free and self.holds_back(spelled):
             return Placement(Kind.HELD, NO_EVIDENCE)
         if self._lists and not is_free and not link.exempt and self._lists.is_of_a_row(spelled, url):
             return Placement(Kind.HELD, OF_A_ROW)

@@ -99,7 +99,7 @@ class Placer:
         return self._frontier.lane(bucket, slot, self._rules.place(policy, bucket, spelled, url, link))
 
     def note_queued(self, entry: Entry, lane: Lane) -> None:
-        if lane.placement.kind is Kind.NORMAL:
+        if lane.placement.kind is Kind.NORMAL or lane.cause is Cause.CONTROL:
             self._waiting[entry.url] = entry.rank, entry.priority, lane.id
 
     def is_badly_placed(self, url: str) -> bool:
@@ -107,7 +107,11 @@ class Placer:
         waiting = self._waiting.get(url)
         if waiting is None:
             return False
-        return self._frontier.is_parked(self._frontier.by_id(waiting[2]))
+        lane = self._frontier.by_id(waiting[2])
+        # A link that was met as a control belongs where it was shown to be content.
+        return (
+            not self._rules.holds_back(url) if lane.cause is Cause.CONTROL else self._frontier.is_parked(lane)
+        )
 
     def place_again(self, offer: Offer, described: Described) -> None:
         """A second link to a waiting request may stand in a better place than the first."""

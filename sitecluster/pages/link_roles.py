@@ -26,6 +26,8 @@ _LONGEST_LABEL = 200
 _ROW_LENGTH = 8
 _FEWEST_ROWS = 3
 _CELL_DEPTH = 3
+# A list is not cut into pages of fewer rows than this.
+_FULL_PAGE = 5
 _NUMBER = re.compile(r"[0-9]{1,9}")
 # The page itself, one before it and one after it.
 _STEPS = 3
@@ -86,6 +88,12 @@ def _refers_to(url: Url, other: Url) -> bool:
     return adds_a_query or (bool(ids_of(url)) and ids_of(url) == ids_of(other))
 
 
+def _is_a_position(value: str) -> bool:
+    """Whether a value may be an offset or a cursor, as a flag and a year are not."""
+    is_a_cursor = is_opaque(value) and not value.isalpha()
+    return is_a_cursor or (is_id(value) and value not in _FLAGS and not is_year(value))
+
+
 class _RoleReader:
     """Gives each link of one page its role."""
 
@@ -138,9 +146,17 @@ class _RoleReader:
         if self._pager_forms:
             is_dispatched = any(str(name).lower() in DISPATCHERS for name, _ in change)
             return Role.FILTER if others and not is_dispatched else Role.OF_A_LIST
-        is_a_position = any(is_opaque(value) or (is_id(value) and value not in _FLAGS) for _, value in change)
-        is_a_year = any(is_year(value) for _, value in change)
-        return Role.LIKE_A_PAGER if is_a_position and not is_a_year and len(others) < 2 else Role.OF_A_LIST
+        is_lone = len(change) == 1 and len(others) < 2
+        return (
+            Role.LIKE_A_PAGER
+            if is_lone and _is_a_position(change[0][1]) and self._follows_a_list(anchor)
+            else Role.OF_A_LIST
+        )
+
+    def _follows_a_list(self, anchor: _Anchor) -> bool:
+        index = self._anchors.index(anchor)
+        before = self._anchors[max(index - _ROW_LENGTH, 0) : index]
+        return any(self._links_at[own.place] >= _FULL_PAGE and own.place != anchor.place for own in before)
 
     @cached_property
     def _other_values(self) -> dict[tuple[str, ...], set[Url]]:
@@ -212,7 +228,7 @@ class _RoleReader:
         if len(change) == 1 and counts_on:
             return True
         # A list's first page may have a short address, and its pager spell out the whole query.
-        is_cursor = len(change) == 1 and is_opaque(change[0][1])
+        is_cursor = len(change) == 1 and _is_a_position(change[0][1])
         has_a_name = any(str(name).lower() in PAGE_NAMES for name, _ in change)
         return (counts_on or is_cursor or has_a_name) and anchor.spelled in self._named_pager
 

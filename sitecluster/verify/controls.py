@@ -22,6 +22,13 @@ def _kind_of(sighting: Sighting) -> object:
     return form_of(url) if ids_of(url) else (sighting.link.label, Shape.rough(url))
 
 
+def _names_the_same(url: Url, other: Url) -> bool:
+    has_its_id = bool(ids_of(url)) and ids_of(url) == ids_of(other)
+    return (
+        url[:2] == other[:2] if not ids_of(other) else has_its_id and url.segments[:1] == other.segments[:1]
+    )
+
+
 def _advice(kinds: Sequence[LeftControl]) -> str:
     rules = " ".join(f"--keep '{kind.keep}'" for kind in kinds[:_NAMED_KINDS])
     return (
@@ -62,9 +69,9 @@ class ControlAccount:
             yield f"The rows of a list have only links such as {rows[0].example}. {_advice(rows)}"
 
     def _is_linked(self, url: Url) -> bool:
-        """Whether a page other than a URL's own links to its path."""
+        """Whether a page other than a URL's own links to it, or to the same id in the same folder."""
         sightings = (sighting for group in self._evidence.links for sighting in group.sightings)
-        return any(own.url[:2] == url[:2] != own.first_page[:2] for own in sightings)
+        return any(_names_the_same(own.url, url) and own.first_page[:2] != url[:2] for own in sightings)
 
     @staticmethod
     def _may_be_a_pager(links: list[Sighting]) -> bool:
