@@ -5,6 +5,7 @@ import pytest
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
 from tests.desks import Desk
 from tests.simulator.run import Simulation
+from tests.sites import links, page, prose
 
 HOME = "http://desk.example"
 PEOPLE = "".join(f'<a href="/geef?ticket={{id}}&aan={n}">Persoon {chr(97 + n)}</a>' for n in range(12))
@@ -17,6 +18,7 @@ BUTTONS = {
     "a star": {"in_rows": '<a href="/lijst?ster={id}">☆</a>'},
     "one that names its id": {"in_rows": '<a href="/pak/{id}">Pak {id}</a>'},
     "one that names its title": {"in_rows": '<a href="/pak/{id}">Pak <span hidden>{title}</span></a>'},
+    "icons that every page has": {"on_tickets": '<a href="/alleen-prive" title="Alleen privé"><i></i></a>'},
     "a counter": {"in_rows": '<a href="/duim/{id}">▲ {votes}</a>'},
     "a rating": {"on_tickets": "".join(f'<a href="?cijfer={n}">{n}</a>' for n in range(1, 6))},
     "a choice of people": {"on_tickets": PEOPLE},
@@ -109,3 +111,35 @@ def test_a_resumed_crawl_knows_what_the_first_run_saw():
     store.resumed = True
     second, _ = crawl(desk, store=store)
     assert (0 < len(first) < 36, len(first | second), desk.acted) == (True, 36, [])
+
+
+def test_a_rule_for_pages_does_not_follow_their_buttons():
+    desk = Desk(row='{title} <a href="{url}">Toon</a>', on_tickets='<a href="?pak">Pak</a>')
+    assert (len(crawl(desk, has_target=False, keep=["/t/{int}"])[0]), desk.acted) == (36, [])
+
+
+def test_no_warning_advises_to_follow_a_command():
+    desk = Desk(row="{title}", in_rows='<a href="/zaak/{slug}/x">Delete</a>')
+    _, coverage = crawl(desk)
+    assert [kind.text for kind in coverage.controls] == ["delete"]
+    assert "--keep" not in " ".join(coverage.doubts)
+
+
+@pytest.mark.parametrize("start", ["/wiki.php", "/wiki.php?id=start"])
+def test_the_pages_of_one_script_are_not_each_others_buttons(start):
+    names = {"start": ["a", "b", "c"]} | {
+        own: [f"{own}:{prose((own, n), 1)}" for n in range(6)] for own in "abc"
+    }
+    acted = []
+
+    def wiki(asked):
+        name = asked.params.get("id", "start")
+        acted.extend(asked.params.keys() - {"id"})
+        below = links((f"/wiki.php?id={own}", own) for own in names.get(name, ()))
+        return page(
+            f"<h1>{name}</h1><p>{prose(name)}</p>{below}<nav><a href='?id={name}&doe=slot'>Slot</a></nav>"
+        )
+
+    simulation = Simulation(wiki, HOME + start, {"mode": "guard"}, is_logged_in=True)
+    simulation.run()
+    assert (len({url for url in simulation.requests if ":" in url[len(HOME) :]}), acted) == (18, [])

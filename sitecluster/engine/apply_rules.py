@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from sitecluster.engine.link_guard import LinkGuard
 from sitecluster.engine.row_crawl import RowCrawl
 from sitecluster.frontier.lanes import NO_EVIDENCE, OF_A_ROW, UNCHANGED, Cause, Kind, Placement, Reason
 from sitecluster.frontier.links import Link
@@ -20,9 +21,10 @@ class RuleKeeper:
         dry_run: bool,
         is_known: Callable[[str], bool] | None,
         lists: RowCrawl | None,
-        holds_back: Callable[[str], bool],
+        links: LinkGuard | None,
     ) -> None:
-        self.holds_back = holds_back
+        """`links` is None where the requests are the user's own."""
+        self._links = links
         self._lists = lists
         self._rules = rules
         self._dry_run = dry_run
@@ -46,20 +48,15 @@ class RuleKeeper:
         may_skip = not kept and not (link.trial and self._dry_run)
         if rules.skip and may_skip and (rule := first_match(rules.skip, spelled, url, ids)):
             return Placement(Kind.HELD, Reason.of(Cause.RULE, f"skip {rule.text}"))
-        is_free = (
-            kept
-            or link.start
-            or link.example
-            or link.follow_up
-            or link.errand
-            or link.again
-            or not link.repeatable
+        is_required = (
+            link.start or link.example or link.follow_up or link.errand or link.again or not link.repeatable
         )
+        is_free = kept or is_required
         if self._is_known and not is_free and self._is_known(spelled):
             return Placement(Kind.HELD, UNCHANGED)
         if self._lists and self._lists.is_next_page(spelled):
             return Placement(Kind.EXEMPT)
-        if not is_free and self.holds_back(spelled):
+        if not is_required and self.holds_back(spelled) and not self._keeps_control(spelled, url, ids):
             return Placement(Kind.HELD, NO_EVIDENCE)
         if self._lists and not is_free and not link.exempt and self._lists.is_of_a_row(spelled, url):
             return Placement(Kind.HELD, OF_A_ROW)
@@ -70,6 +67,16 @@ class RuleKeeper:
         if kept or link.exempt or link.trial or link.again or link.errand:
             return Placement(Kind.EXEMPT)
         return Placement(Kind.WANTED if policy.wanted.matches(spelled, url) else Kind.NORMAL)
+
+    def holds_back(self, spelled: str) -> bool:
+        return self._links is not None and self._links.holds_back(spelled)
+
+    def _keeps_control(self, spelled: str, url: Url, ids: TemplateIds) -> bool:
+        assert self._links
+        return any(
+            rule.matches(spelled, url, ids) and self._links.is_meant_by(rule, spelled)
+            for rule in self._rules.keep
+        )
 
     def full_cap(self, policy: SitePolicy, bucket: int, spelled: str, url: Url, link: Link) -> Reason | None:
         """The cap that a request would go over, unless a `keep` rule lifts it."""

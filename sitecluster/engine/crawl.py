@@ -86,8 +86,7 @@ class Crawl:
             config.dry_run,
             self._refresher.is_known if self._refresher else None,
             self._lists,
-            # The requests of the user's spider are the user's.
-            (lambda url: False) if has_own_items else self._links.holds_back,
+            None if has_own_items else self._links,
         )
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets)
         self._auditor = Auditor(self._frontier, config.recall, self.may_send)
@@ -240,7 +239,7 @@ class Crawl:
         rules = (
             rule
             for rule in self._rules.rules.keep
-            if not by_host or parts.site in rule.text.replace("\\", "")
+            if (parts.site in rule.text.replace("\\", "") if by_host else self._links.is_meant_by(rule, url))
         )
         return first_match(rules, url, parts) is not None
 

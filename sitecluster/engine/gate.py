@@ -61,9 +61,10 @@ class Gate:
         """Take in what a page shows of a link. Only an ordinary label clears one that another page showed to act."""
         if why := page.why_it_acts(url, self._is_wanted(url)):
             self._acting[url] = why
-            for token in page.guarding_tokens if "=" in url else ():
-                if token in url and len(self._secrets.values) < _MOST_TOKENS:
-                    self._secrets.add(token)
+            for token in (
+                page.tokens_in(url) if "=" in url and len(self._secrets.values) < _MOST_TOKENS else ()
+            ):
+                self._secrets.add(token)
         elif url not in self._acting or page.has_ordinary_label(url):
             self._acting[url] = ""
 

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from sitecluster.pages.html import Element
 from sitecluster.pages.link_roles import ShownLink, shown_links
 from sitecluster.policy.link_evidence import Evidence, LinkEvidence
+from sitecluster.policy.rules import UrlRule
 from sitecluster.policy.targets import Targets
 from sitecluster.store.base import Store
+from sitecluster.urls.forms import address_of, without_parameters
 
 _LOG = "links shown"
 
@@ -51,6 +53,15 @@ class LinkGuard:
     def holds_back(self, url: str) -> bool:
         """Whether pages have shown a link, and none has shown that it leads to content."""
         return self._evidence_on(url) in (Evidence.CONTROL, Evidence.UNKNOWN)
+
+    def is_meant_by(self, rule: UrlRule, spelled: str) -> bool:
+        """Whether a keep rule that matches a link is meant for it, and not for the page that the link is a button of."""
+        sightings = self.evidence.links.sightings(spelled) if rule.pattern else ()
+        if not sightings:
+            return True
+        pages = {address_of(sighting.first_page) for sighting in sightings}
+        plainer = (url for url in without_parameters(sightings[0].url) if rule.matches(url.text, url))
+        return not any(address_of(url) in pages or self.evidence.links.sightings(url.text) for url in plainer)
 
     def is_control(self, url: str) -> bool:
         return self._evidence_on(url) is Evidence.CONTROL

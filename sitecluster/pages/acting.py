@@ -105,6 +105,11 @@ def _is_marked_as_acting(anchor: Element) -> bool:
     )
 
 
+def _may_be_a_token(name: str, value: str) -> bool:
+    is_long = len(value) >= _SHORTEST_UNNAMED_TOKEN
+    return is_long and is_opaque(value) and not _ID_NAME.search(name) and not is_query(value)
+
+
 def may_act(anchor: Element, url: Url) -> bool:
     """A quick look, which spares most links the full one."""
     has_token = any(guards_against_forgery(name) or is_random(value) for name, value in url.params)
@@ -149,6 +154,12 @@ class PageLinks:
         links = shown_links(self._root, self._spelled, self._encoding)
         return {link.url for link in links if link.role == Role.PAGER}
 
+    def tokens_in(self, link: str) -> set[str]:
+        """Return the secrets in a link that acts: the page's own tokens, and any long random value that is no id."""
+        params = split_url(link[:MAX_URL_LENGTH]).params
+        unnamed = {value for name, value in params if _may_be_a_token(name, value) and value.isalnum()}
+        return unnamed | {token for token in self.guarding_tokens if token in link}
+
     def _tokens_of(self, url: Url) -> list[tuple[str, str]]:
         tokens = (
             p for p in url.params if guards_against_forgery(p[0]) or is_token(*p) or self._is_shared(*p)
@@ -157,12 +168,7 @@ class PageLinks:
 
     def _is_shared(self, name: str, value: str) -> bool:
         """Whether a parameter of any name behaves as a session's token: one long random value on several links."""
-        if (
-            len(value) < _SHORTEST_UNNAMED_TOKEN
-            or not is_opaque(value)
-            or _ID_NAME.search(name)
-            or is_query(value)
-        ):
+        if not _may_be_a_token(name, value):
             return False
         values = self._values[name]
         return len(values) == 1 and values[value] > 1 and (name, value) not in self._url.params

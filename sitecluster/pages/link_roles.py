@@ -19,7 +19,7 @@ from sitecluster.urls.forms import Form, Token, form_of, ids_of, is_id, is_year,
 from sitecluster.urls.paging import PAGE_NAMES, without_paging
 from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
 from sitecluster.urls.shape import Shape
-from sitecluster.urls.tokens import is_opaque
+from sitecluster.urls.tokens import extension, is_opaque
 
 _LONGEST_LABEL = 200
 # The links of one row stand at most this far apart.
@@ -71,6 +71,12 @@ class _Anchor(NamedTuple):
     place: int
 
 
+def _text_of(anchor: Element) -> str:
+    """Return what a link shows. An icon shows no text, whatever its tooltip says, and a picture shows its `alt`."""
+    is_an_icon = not spaced_text_of(anchor) and anchor.find(".//img") is None and anchor.tag == "a"
+    return "" if is_an_icon else label_of(anchor)[:_LONGEST_LABEL].casefold()
+
+
 def _place_of(anchor: Element) -> int:
     """Return a number for a link's tag path, and its column in a table. Classes come and go with a row's state."""
     ancestors = list(anchor.iterancestors())
@@ -102,7 +108,7 @@ class _RoleReader:
         self._headlines = [spaced_text_of(heading).casefold() for heading in root.iter("h1")]
         self._url = split_url(spelled)
         self._anchors = [
-            _Anchor(element, link, url, label_of(element)[:_LONGEST_LABEL].casefold(), _place_of(element))
+            _Anchor(element, link, url, _text_of(element), _place_of(element))
             for element, link in anchors_in(root, spelled, encoding)
             if (url := split_url(link[:MAX_URL_LENGTH])).site == self._url.site
         ]
@@ -114,7 +120,7 @@ class _RoleReader:
 
     def __iter__(self) -> Iterator[ShownLink]:
         for index, anchor in enumerate(self._anchors):
-            owners = self._owners(index)
+            owners = [] if self._asks_for_another_page(anchor) else self._owners(index)
             role = self._role(anchor, is_attached=bool(owners), is_of_a_row=self._is_of_a_row(index))
             label = self._added_word(anchor) or _own_text(anchor, owners)
             yield ShownLink(anchor.spelled, anchor.place, label, role)
@@ -131,6 +137,8 @@ class _RoleReader:
     def _role(self, anchor: _Anchor, is_attached: bool, is_of_a_row: bool) -> Role:
         if anchor.element.tag not in ("a", "area"):
             return Role.FRAME
+        if self._asks_for_another_page(anchor) and form_of(anchor.url) not in self._pager_forms:
+            return Role.ATTACHED if is_of_a_row else Role.PLAIN
         # An arrow may be the text of two links of a pager.
         if self._count_namesakes(anchor) <= 2 and not is_of_a_row:
             if form_of(anchor.url) in self._pager_forms:
@@ -138,6 +146,15 @@ class _RoleReader:
             if anchor.url.params and anchor.url.segments == self._url.segments and self._list_sizes:
                 return self._role_in_a_list(anchor)
         return Role.ATTACHED if is_attached else Role.PLAIN
+
+    def _asks_for_another_page(self, anchor: _Anchor) -> bool:
+        """Whether a link gives another name to a script that serves all pages, as `index.php?id=about` does."""
+        url, page = anchor.url, self._url
+        if url.segments != page.segments or len(url.params) != 1 or url.names[0].lower() in DISPATCHERS:
+            return False
+        is_a_script = not page.segments or bool(extension(page.segments[-1]))
+        is_one_of_several = len(self._other_values[url.names]) > 1
+        return is_a_script and (url.names[0] in page.names or (not page.params and is_one_of_several))
 
     def _role_in_a_list(self, anchor: _Anchor) -> Role:
         """A filter offers several values, and a pager one on or one back."""

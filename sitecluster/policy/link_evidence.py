@@ -45,7 +45,8 @@ def _is_a_name(sighting: Sighting) -> bool:
 
 def _is_in_the_menu(sighting: Sighting) -> bool:
     """A link that stands on more pages than its text has URLs is the same everywhere."""
-    return sighting.link.role == Role.PLAIN and len(sighting.pages) > len(sighting.namesakes)
+    link = sighting.link
+    return link.role == Role.PLAIN and bool(link.label) and len(sighting.pages) > len(sighting.namesakes)
 
 
 def _place_of(group: Group) -> object:
@@ -110,7 +111,7 @@ class LinkEvidence:
             return Evidence.CONTROL
         if _is_in_the_menu(sighting) or self._is_a_filter(sighting) or self.content.fits(sighting):
             return Evidence.CONTENT
-        if len(sighting.namesakes) > 1:
+        if len(sighting.namesakes) > 1 or not link.label:
             return Evidence.CONTROL
         return Evidence.CONTENT if is_trusted and group.has_varied_texts else Evidence.UNKNOWN
 

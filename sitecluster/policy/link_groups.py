@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sitecluster.pages.link_roles import ShownLink
+from sitecluster.pages.link_roles import Role, ShownLink
 from sitecluster.urls.forms import Form, address_of, ids_of
 from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url
 from sitecluster.urls.shape import Shape
@@ -99,7 +99,7 @@ class LinkGroups:
         if not same_text:
             namesakes.append(url)
         if all(known.group is not group for known in same_text):
-            is_about_the_page = _is_about(url, page, is_an_entity)
+            is_about_the_page = _is_about(sighting, is_an_entity)
             group.labels[link.label] += 1
             group.sightings.append(sighting)
             group.subjects.add(_subject(page, is_a_page=True) if is_about_the_page else _subject(url))
@@ -107,8 +107,11 @@ class LinkGroups:
         return sighting
 
 
-def _is_about(url: Url, page: Url, is_an_entity: bool) -> bool:
-    """Whether a link refers to the page that it stands on."""
-    if ids_of(page) or (url.segments == page.segments and url.params):
+def _is_about(sighting: Sighting, is_on_an_entity: bool) -> bool:
+    """Whether a link refers to the page that it was first seen on."""
+    url, page = sighting.url, sighting.first_page
+    if ids_of(page):
         return ids_of(page) <= ids_of(url)
-    return is_an_entity and url.segments[: len(page.segments)] == page.segments
+    if url.segments == page.segments:
+        return sighting.link.role != Role.PLAIN or len(url.params) > 1
+    return is_on_an_entity and url.segments[: len(page.segments)] == page.segments

@@ -90,6 +90,17 @@ def shortened(url: Url) -> Iterator[Url]:
         yield url._replace(segments=url.segments[:-1])
 
 
+def without_parameters(url: Url) -> Iterator[Url]:
+    """Yield the URL with none of its parameters, with just one, and with all but one."""
+    own = _own_parameters(url)
+    subsets = {
+        (),
+        *((pair,) for pair in own),
+        *(tuple(other for other in own if other != pair) for pair in own),
+    }
+    yield from (url._replace(params=params) for params in subsets if len(params) < len(own))
+
+
 def is_elsewhere(asked_for: Url, end: Url) -> bool:
     """Whether a redirect leaves the page that was asked for, and does not just respell its address."""
     names = set(words(" ".join(ids_of(asked_for) or asked_for.segments[-1:]).lower()))

@@ -93,7 +93,7 @@ class SiteAccount:
             url: None for url, reason in snapshot.log.dropped() if ACTS in reason and url not in fetched
         }
         of_site = (url for url in refused if snapshot.sites.find(split_url(url).site) is self._policy)
-        account = ControlAccount(evidence, [*held, *of_site])
+        account = ControlAccount(evidence, held, of_site)
         if snapshot.conclusion.is_finished:
             # A refresh reads few lists, and so need not meet a link to an example.
             examples = () if snapshot.config.refresh else list(wanted.example_urls)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from sitecluster.pages.link_roles import Role
 from sitecluster.policy.link_evidence import LinkEvidence
 from sitecluster.policy.link_groups import Sighting
-from sitecluster.urls.forms import common_pattern, form_of, ids_of
+from sitecluster.urls.acting import may_be_a_command
+from sitecluster.urls.forms import address_of, common_pattern, form_of, ids_of
 from sitecluster.urls.parsing import Url, split_url
 from sitecluster.urls.shape import Shape
 from sitecluster.verify.coverage import LeftControl
@@ -17,36 +18,46 @@ _NAMED_KINDS = 3
 
 
 def _kind_of(sighting: Sighting) -> object:
-    """Links are of one kind if they differ only in their ids, or else if they have one text."""
-    url = sighting.url
-    return form_of(url) if ids_of(url) else (sighting.link.label, Shape.rough(url))
+    """Links are of one kind if one text of the template leads to them, or else if they differ only in their ids."""
+    url, label = sighting.url, sighting.link.label
+    return (label, Shape.rough(url)) if label and len(sighting.namesakes) > 1 else form_of(url)
 
 
 def _names_the_same(url: Url, other: Url) -> bool:
     has_its_id = bool(ids_of(url)) and ids_of(url) == ids_of(other)
     return (
-        url[:2] == other[:2] if not ids_of(other) else has_its_id and url.segments[:1] == other.segments[:1]
+        address_of(url) == address_of(other)
+        if not ids_of(other)
+        else has_its_id and url.segments[:1] == other.segments[:1]
     )
 
 
 def _advice(kinds: Sequence[LeftControl]) -> str:
     rules = " ".join(f"--keep '{kind.keep}'" for kind in kinds[:_NAMED_KINDS])
-    return (
-        f"They were left, since with a login they may change something. If they only show pages, add {rules}."
-    )
+    return f"They were left, since with a login they may change something. If you know that they only show pages, add {rules}."
 
 
 class ControlAccount:
     """Groups one site's left links into kinds, and doubts the crawl where a kind may have led on."""
 
-    def __init__(self, evidence: LinkEvidence, urls: Iterable[str]) -> None:
+    def __init__(self, evidence: LinkEvidence, held: Iterable[str], refused: Iterable[str]) -> None:
+        """`refused` are the links that the gate took for commands. Only those that are rows' titles are in doubt."""
         self._evidence = evidence
+        urls = [*held, *filter(self._is_a_title, refused)]
         by_kind: dict[object, list[Sighting]] = defaultdict(list)
         for sightings in filter(None, map(evidence.links.sightings, urls)):
             by_kind[_kind_of(sightings[0])].append(sightings[0])
         self._by_rule: dict[str, list[Sighting]] = defaultdict(list)
         for kind in by_kind.values():
             self._by_rule[common_pattern(sighting.url for sighting in kind).text] += kind
+
+    def _is_a_title(self, url: str) -> bool:
+        return any(sighting.url in self._evidence.content for sighting in self._evidence.links.sightings(url))
+
+    def _may_show_pages(self, kind: LeftControl) -> bool:
+        """A warning must not advise to follow what reads as a command."""
+        first = self._by_rule[kind.keep][0]
+        return self._is_a_title(first.link.url) or not may_be_a_command(first.url, first.link.label)
 
     @property
     def kinds(self) -> list[LeftControl]:
@@ -58,7 +69,7 @@ class ControlAccount:
 
     def doubts(self, examples: Sequence[str], has_targets: bool) -> Iterator[str]:
         """`has_targets` says whether the crawl seeks some kinds of page only, and has found them."""
-        kinds = self.kinds
+        kinds = list(filter(self._may_show_pages, self.kinds))
         if pagers := [kind for kind in kinds if self._may_be_a_pager(self._by_rule[kind.keep])]:
             yield f"Links such as {pagers[0].example} may lead to the rest of a list. {_advice(pagers)}"
         rows = [kind for kind in kinds if self._are_rows_only_links(self._by_rule[kind.keep])]
@@ -71,7 +82,11 @@ class ControlAccount:
     def _is_linked(self, url: Url) -> bool:
         """Whether a page other than a URL's own links to it, or to the same id in the same folder."""
         sightings = (sighting for group in self._evidence.links for sighting in group.sightings)
-        return any(_names_the_same(own.url, url) and own.first_page[:2] != url[:2] for own in sightings)
+        return any(
+            _names_the_same(own.url, url)
+            and (own.pages != {url.segments} or own.first_page.params != url.params)
+            for own in sightings
+        )
 
     @staticmethod
     def _may_be_a_pager(links: list[Sighting]) -> bool:
@@ -81,7 +96,8 @@ class ControlAccount:
         alone = [
             own
             for own in links
-            if own.link.role == Role.PLAIN and not self._evidence.content.is_named_in(own.url)
+            if self._is_a_title(own.link.url)
+            or (own.link.role == Role.PLAIN and not self._evidence.content.is_named_in(own.url))
         ]
         first_pages = {own.first_page for own in alone}
         return len(alone) >= _FEWEST_ROWS * len(first_pages) > 0
