@@ -45,8 +45,8 @@ class ControlAccount:
         self._evidence = evidence
         urls = [*held, *filter(self._is_a_title, refused)]
         by_kind: dict[object, list[Sighting]] = defaultdict(list)
-        for sightings in filter(None, map(evidence.links.sightings, urls)):
-            by_kind[_kind_of(sightings[0])].append(sightings[0])
+        for first in dict.fromkeys(sightings[0] for sightings in map(evidence.links.sightings, urls) if sightings):
+            by_kind[_kind_of(first)].append(first)
         self._by_rule: dict[str, list[Sighting]] = defaultdict(list)
         for kind in by_kind.values():
             self._by_rule[common_pattern(sighting.url for sighting in kind).text] += kind
