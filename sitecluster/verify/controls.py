@@ -45,7 +45,9 @@ class ControlAccount:
         self._evidence = evidence
         urls = [*held, *filter(self._is_a_title, refused)]
         by_kind: dict[object, list[Sighting]] = defaultdict(list)
-        for first in dict.fromkeys(sightings[0] for sightings in map(evidence.links.sightings, urls) if sightings):
+        for first in dict.fromkeys(
+            sightings[0] for sightings in map(evidence.links.sightings, urls) if sightings
+        ):
             by_kind[_kind_of(first)].append(first)
         self._by_rule: dict[str, list[Sighting]] = defaultdict(list)
         for kind in by_kind.values():
