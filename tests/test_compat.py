@@ -59,14 +59,12 @@ def test_the_components_work_when_listed_by_hand(serve, crawl, tmp_path):
     assert (len(run.items), run.model.classify("/p/1").pattern) == (20, "/p/{int}")
 
 
-def test_a_small_crawl_imports_neither_pyarrow_nor_scipy_and_leaves_the_collector_as_it_was(serve, tmp_path):
+def test_a_small_crawl_imports_neither_pyarrow_nor_scipy(serve, tmp_path):
     code = f"""
-import gc, sys
+import sys
 from sitecluster.api.crawling import crawl_here
-before = gc.get_threshold()
 crawl_here([{serve(catalogue(40)).url!r}], {{"dir": "run", "report": False}}, {{"AUTOTHROTTLE_ENABLED": False}}, lambda *counts: None)
 assert not (heavy := {{"pyarrow", "scipy", "trafilatura"}} & sys.modules.keys()), heavy
-assert (gc.get_threshold(), gc.get_freeze_count()) == (before, 0)
 """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=ENVIRONMENT, check=True)
     assert (tmp_path / "run" / "model.json").is_file()

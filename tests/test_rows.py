@@ -123,9 +123,10 @@ def test_a_thread_of_several_pages_is_one_record_with_its_posts_in_order():
             f"<div class='content'>{prose((number, n, 'text'), 25)}</div></div>"
             for n in range(4 * at - 4, 4 * at)
         )
-        return f"{SITE}/topic/{number}" + f"?page={at}" * (at > 1), page(
-            f"<h1>{name_of(number)}</h1>{posts}", name_of(number)
-        )
+        url = f"{SITE}/topic/{number}"
+        pager = f"<a href='{url}'>1</a> 2" if at > 1 else f"1 <a href='{url}?page=2'>2</a>"
+        heading = name_of(number) + " - Page 2" * (at > 1 and number % 2)
+        return url + "?page=2" * (at > 1), page(f"<h1>{heading}</h1>{posts}<div>{pager}</div>", heading)
 
     found = sitecluster.extract([thread(number, at) for number in range(6) for at in (2, 1)])
     (record,) = (own for own in found if own["name"] == name_of(3))

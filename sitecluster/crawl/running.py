@@ -1,5 +1,6 @@
 """Running one of our spiders in this process, which can be done once."""
 
+import gc
 import logging
 import warnings
 from collections.abc import Callable, Mapping
@@ -14,6 +15,8 @@ from sitecluster.crawl.access import Access
 from sitecluster.output.console import secrets
 
 _QUIET = {"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(levelname)s: %(message)s"}
+# A page makes thousands of objects that live only as long as it does. Collected sooner, they are walked for nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _LOGGERS_OF_FAILURES = (
     "scrapy.core.scraper",
     "scrapy.downloadermiddlewares.retry",
@@ -56,6 +59,9 @@ def run_spider(
     else:
         running.add_done_callback(lambda task: errors.append(not task.cancelled() and task.exception()))
     if not any(errors):
+        # This process is ours. In a user's process, the add-on leaves the collector alone.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         process.start()
     if access := Access.find(crawler):
         secrets.values |= access.secrets.values

@@ -12,7 +12,6 @@ from twisted.internet.defer import Deferred
 
 from sitecluster.crawl.background import Background
 from sitecluster.crawl.closing import conclude
-from sitecluster.crawl.collecting import CalmCollector
 from sitecluster.crawl.commands import refuse_to_start
 from sitecluster.crawl.compat import requests_in_progress, skips_filter_once
 from sitecluster.crawl.examples import Examples
@@ -62,7 +61,6 @@ class Scheduler:
         self._uncommitted = 0
         self._is_settled = self._waits_for_others = False
         self._handover: RedisHandover | None = None
-        self._collector: CalmCollector | None = None
         crawler.signals.connect(self._wait_for_others, signals.spider_idle)
 
     @classmethod
@@ -95,7 +93,6 @@ class Scheduler:
         self._background = Background(extension, self._examples)
         extension.connect(self._intake.refuse_if_repeated, self._examples.take_response)
         self._background.start()
-        self._collector = CalmCollector()
         store.set_patient(False)
         if self._wrapped is not None:
             logger.warning(
@@ -124,8 +121,6 @@ class Scheduler:
             is_finished = await conclude(self._extension, reason)
         finally:
             self._extension.access.unmask_the_log()
-            if self._collector:
-                self._collector.restore()
             component = self._dupefilter if self._wrapped is None else self._wrapped
             if self._handover and self._handover.close(is_finished):
                 component = None

@@ -17,14 +17,14 @@ from sitecluster.pages.page import Page
 from sitecluster.pages.scripted import is_shell
 from sitecluster.pages.spool import Spool
 from sitecluster.recent import Recent
-from sitecluster.records.entities import Row, Waiting, with_pages_joined
+from sitecluster.records.entities import Row, Waiting
 from sitecluster.records.fields.strangers import of_neighbours, of_the_site
 from sitecluster.records.fields.unlabelled import MOST_WITH_CONSTANTS
 from sitecluster.records.formats import Formats
+from sitecluster.records.identity import content_of, paging_of, with_pages_joined
 from sitecluster.records.learning import SAMPLE, Wishes, learn_wrapper, remember
 from sitecluster.records.mending import fallen_fields, mend
 from sitecluster.records.reading.frameworks import FILE, page_of_data_file
-from sitecluster.records.reading.text import line_of
 from sitecluster.records.rows.checking import RowCheck
 from sitecluster.records.rows.learning import RowFinder
 from sitecluster.records.subject.subject import SPECS
@@ -286,14 +286,17 @@ class Extraction:
 
     def _rows_of(self, page: View, template: str, wrapper: Wrapper) -> list[Row]:
         canonical = canonical_of(page)
-        content = 0 if wrapper.rows else _content_of(page, is_named=bool(canonical))
+        content = 0 if wrapper.rows else content_of(page, has_canonical=bool(canonical))
         # A shell that scripts fill has only the site's name.
         found = [
             own
             for own in wrapper.read_all(page)
             if own.keys() - {"name"} or (own and not is_shell(page.root))
         ]
-        return [Row(page.url, template, wrapper, own, canonical, content) for own in found]
+        paging = paging_of(page, wrapper)
+        return [
+            Row(page.url, template, wrapper, values, canonical, content, paging=paging) for values in found
+        ]
 
     def _untyped_rows(self, template: str, wrapper: Wrapper) -> Iterator[Row]:
         filled, records, empty = Counter[str](), 0, []
@@ -338,22 +341,6 @@ def _may_be_of_others(own: Field) -> bool:
     """The subject's known fields are its own. A label may also say "Next"."""
     last = own.locators[-1]
     return not own.fields and (last.kind != "subject" or last.text.startswith(f"{SPECS}."))
-
-
-def _content_of(page: View, is_named: bool) -> int:
-    """Variants that name one canonical page differ in name, price or code. Other pages are told apart by all that they say."""
-    subject = page.subject
-    if is_named:
-        return stable_number([subject.read(name) for name in ("name", "price", "sku")])
-    blocks = (own for own in subject.layout.above_heading if own.tag in ("article", "main", "body"))
-    block = next(blocks, page.root)
-    pictures = [own.get("src") for own in block.iter("img")]
-    said = (
-        [subject.read(name) for name in ("name", "sku", "data")]
-        if page.root.find(".//script") is not None
-        else []
-    )
-    return stable_number((line_of(block), pictures, said))
 
 
 def _fullest(examples: Mapping[str, list[Values]]) -> dict[str, list[Values]]:

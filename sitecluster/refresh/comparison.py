@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from sitecluster.records.entities import Row, identity_of, one_for_each_entity, row_key
+from sitecluster.records.entities import Row
+from sitecluster.records.identity import identity_of, one_for_each_entity
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.refresh.differences import ITEMS, differences, digest_of, digests_of, nested_changes
 from sitecluster.refresh.history import Change
-from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.today import SIGNALS, Check, Errand, State, Today
 from sitecluster.refresh.yesterday import Known, Stored, Yesterday
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.patterns import parse_pattern
+from sitecluster.urls.secrets import without_session
 
 # A page that gives 404 while a list names it is believed on the second day, if no more than this share do so.
 _FEW_DEAD = 0.05
@@ -30,6 +31,7 @@ class Comparison:
         self, yesterday: Yesterday, today: Today, time: str, report: Callable[[Change], None]
     ) -> None:
         self._yesterday = yesterday
+        self._key_of = yesterday.key_of
         self._today = today
         self._time = time
         self._report = report
@@ -57,7 +59,7 @@ class Comparison:
         self._report(change | {"fields": fields} | ({"nested": nested} if nested else {}))
 
     def _old_row(self, stored: Stored) -> Row:
-        template = stored.template or self._yesterday.pages[page_key(stored.url)].template
+        template = stored.template or self._yesterday.pages[self._key_of(stored.url)].template
         return Row(stored.url, template, self._old_wrappers[template], stored.values, "", 0, stored.fetched)
 
     def _trusts_removals(self, site: str) -> bool:
@@ -67,7 +69,7 @@ class Comparison:
             c for key, c in today.checks.items() if site_of(c.url) == site and self._yesterday.entity_at(key)
         ]
         controls = [
-            c for c in checks if page_key(c.url) in today.listed or c.errand == Errand.AUDIT
+            c for c in checks if self._key_of(c.url) in today.listed or c.errand == Errand.AUDIT
         ] or checks
         return 2 * sum(check.is_of_entity or check.state == State.MOVED for check in controls) > len(controls)
 
@@ -88,7 +90,7 @@ class Comparison:
         yesterday, today = self._yesterday, self._today
         fresh, unknown = {}, {}
         for row in rows:
-            key = page_key(row.url)
+            key = self._key_of(row.url)
             check = today.checks.get(yesterday.entity_at(key) or key)
             row = row._replace(
                 values=row.values | ({ITEMS: check.items} if check and check.items else {}),
@@ -96,7 +98,7 @@ class Comparison:
             )
             if (entity := yesterday.entity_at(key)) is None:
                 unknown[key] = row
-            elif check and page_key(check.url) == key:
+            elif check and self._key_of(check.url) == key:
                 fresh[entity] = row._replace(
                     url=row.url if today.end_of(entity) == key != entity else yesterday.pages[entity].url
                 )
@@ -123,7 +125,7 @@ class Comparison:
         for new, row in unknown.items():
             code, canonical = (
                 digest_of(row.values.get("sku")),
-                page_key(row.canonical) if row.canonical else None,
+                self._key_of(row.canonical) if row.canonical else None,
             )
             if old := (codes.get(code) if "sku" in row.values else None) or (
                 canonical if canonical in left else None
@@ -177,7 +179,7 @@ class Comparison:
         if fields:
             moved = (
                 {"url": [old.url, new.url]}
-                if page_key(old.url) != page_key(new.url) and not new.wrapper.rows
+                if self._key_of(old.url) != self._key_of(new.url) and not new.wrapper.rows
                 else {}
             )
             self._tell("changed", new, moved | fields)
@@ -192,7 +194,7 @@ class Comparison:
         yield from self._known_entities((self._old_row(own) for own in old() if not own.template), fresh)
         identities = {known.identity for known in self.entities.values()}
         for row in one_for_each_entity(unknown.values(), copies):
-            is_new = page_key(row.url) not in self.entities and identity_of(row) not in identities
+            is_new = self._key_of(row.url) not in self.entities and identity_of(row) not in identities
             is_new = is_new and not self._may_be_a_block_page(row)
             if is_new and not (row.canonical and self._is_another_url(row)) and _is_an_entitys(row):
                 self._tell("added", row)
@@ -207,10 +209,10 @@ class Comparison:
         """One that the example met is a new kind of target. It shows at known lists, and while known entities fail."""
         if row.wrapper.template in self._old_wrappers or not self._old_wrappers:
             return False
-        return page_key(row.url) in self._yesterday.pages or not self._trusts_removals(site_of(row.url))
+        return self._key_of(row.url) in self._yesterday.pages or not self._trusts_removals(site_of(row.url))
 
     def _is_another_url(self, row: Row) -> bool:
-        known = self.entities.get(page_key(row.canonical))
+        known = self.entities.get(self._key_of(row.canonical))
         digests = digests_of(row.wrapper, row.values)
         return known is not None and all(
             known.digests.get(name) == digests.get(name) for name in ("name", "sku")
@@ -226,7 +228,7 @@ class Comparison:
             c.state for key, c in today.checks.items() if key in today.listed and key not in fresh
         )
         for old in old_rows:
-            key = page_key(old.url)
+            key = self._key_of(old.url)
             known, check = yesterday.pages[key], today.checks.get(key)
             if key in fresh:
                 is_changed = self._compare(old, fresh[key], check)
@@ -256,22 +258,23 @@ class Comparison:
     def _rows_of_lists(self, old_rows: list[Row], rows: list[Row], is_whole: bool) -> Iterator[Row]:
         """A row is known by its link or its key, wherever it stands today."""
         before: dict[object, list[Row]] = defaultdict(list)
-        for old in old_rows:
-            before[timeless_key(old)].append(old)
-        for row in rows:
+        old_keys, new_keys = _lasting_keys(old_rows, rows)
+        for key, old in zip(old_keys, old_rows, strict=True):
+            before[key].append(old)
+        for key, row in zip(new_keys, rows, strict=True):
             row = row._replace(fetched=self._time)
             self.wrappers[row.template] = row.wrapper
-            if before[timeless_key(row)]:
-                self._compare(before[timeless_key(row)].pop(0), row, None)
+            if before[key]:
+                self._compare(before[key].pop(0), row, None)
             else:
                 self._tell("added", row)
             yield row
         gone = [old for own in before.values() for old in own]
-        with_rows = {page_key(row.url) for row in rows}
+        with_rows = {self._key_of(row.url) for row in rows}
         emptied = Counter(
             key
             for old in old_rows
-            if (key := page_key(old.url)) in self._today.checks and key not in with_rows
+            if (key := self._key_of(old.url)) in self._today.checks and key not in with_rows
         )
         # A list's last page may have run empty. Any other page with no rows is a fault, and hides what lay behind it.
         is_sound = (
@@ -288,14 +291,14 @@ class Comparison:
 
     def _was_last(self, old_rows: list[Row], key: int) -> bool:
         """Whether every other page of yesterday's lists was read today, and this one did not fail."""
-        others = {page_key(old.url) for old in old_rows}
+        others = {self._key_of(old.url) for old in old_rows}
         check = self._today.checks[key]
         return others <= self._today.checks.keys() and check.state != State.FAILED
 
     def _keep(self, row: Row, known: Known | None, is_read: bool = True) -> Row:
         self.wrappers.setdefault(row.template, row.wrapper)
         self.wrappers |= {row.template: row.wrapper} if is_read else {}
-        self.entities[page_key(row.url)] = (
+        self.entities[self._key_of(row.url)] = (
             entity_of(row, known)
             if is_read or not known
             else replace(known, digests=digests_of(row.wrapper, row.values))
@@ -303,8 +306,23 @@ class Comparison:
         return row
 
 
-def timeless_key(row: Row) -> int:
-    return digest_of(row_key(row))
+def _lasting_keys(*days: list[Row]) -> list[list[object]]:
+    """Return a key for each row of each day.
+
+    What changes by itself, such as a signature, is left out only where the rest still tells the rows apart.
+    """
+    pairs = [[_exact_and_timeless_key(row) for row in rows] for rows in days]
+    ambiguous: set[object] = set()
+    for day in pairs:
+        spellings = Counter(timeless for _, timeless in set(day))
+        ambiguous.update(timeless for timeless, count in spellings.items() if count > 1)
+    return [[exact if timeless in ambiguous else timeless for exact, timeless in day] for day in pairs]
+
+
+def _exact_and_timeless_key(row: Row) -> tuple[object, object]:
+    site, key = site_of(row.url), row.values.get(row.wrapper.key)
+    timeless = site, digest_of(key or row.values)
+    return (site, without_session(key)) if isinstance(key, str) else timeless, timeless
 
 
 def _is_an_entitys(row: Row) -> bool:

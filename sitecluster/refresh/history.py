@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from sitecluster.refresh.keys import page_key
-from sitecluster.refresh.yesterday import read_part, write_part
+from sitecluster.refresh.yesterday import Yesterday, read_part, write_part
 from sitecluster.store.base import LASTING, Store
 
 KEPT_RUNS = 90
@@ -44,13 +43,14 @@ def runs_in(store: Store) -> list[dict[str, Any]]:
 def history_in(store: Store, url: str | None = None, field: str | None = None) -> Iterator[dict[str, Any]]:
     """A row for each changed field, and for each entity that came or went. An entity is followed through its moves."""
     runs = [head["run"] for head in runs_in(store)]
-    keys = {page_key(url)} if url else set()
+    key_of = (Yesterday.load(store, latest=True) or Yesterday()).key_of
+    keys = {key_of(url)} if url else set()
     for _ in range(2 * bool(url)):
         for change in (change for run in runs for change in read_part(store, _place(run))):
-            moved = set(map(page_key, filter(None, change.get("fields", {}).get("url", ()))))
+            moved = set(map(key_of, filter(None, change.get("fields", {}).get("url", ()))))
             keys |= moved if moved & keys else set()
     for change in (change for run in runs for change in read_part(store, _place(run))):
-        if url and page_key(change["url"] or change["page"]) not in keys:
+        if url and key_of(change["url"] or change["page"]) not in keys:
             continue
         record, kind = change.get("record", {}), change["change"]
         value = record.get(field or "name")

@@ -18,7 +18,6 @@ from sitecluster.pages.teasers import SITEMAP, Teaser, addresses_of, teasers_of
 from sitecluster.records.values.money import as_price
 from sitecluster.records.view import View, view_of
 from sitecluster.refresh.differences import FORM, ITEMS, digest_of, digests_of
-from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.list_prices import prices_in
 from sitecluster.refresh.plan import Errands, SitePlan
 from sitecluster.refresh.today import Check, Errand, State, Today, log_check
@@ -57,6 +56,7 @@ class Refresher:
         self._store = store
         Yesterday.pin(store)
         self._yesterday = Yesterday.load(store) or Yesterday()
+        self._key_of = self._yesterday.key_of
         self._today = Today(store, self._yesterday)
         self._wrappers = {wrapper.template: wrapper for wrapper in self._yesterday.wrappers}
         self._patterns = [
@@ -76,7 +76,7 @@ class Refresher:
 
     def is_known(self, url: str) -> bool:
         """Whether a link waits until the plan asks for it."""
-        key, yesterday = page_key(url), self._yesterday
+        key, yesterday = self._key_of(url), self._yesterday
         return not yesterday.has_lists and (
             key in yesterday.pages or key in yesterday.met or key in yesterday.aliases
         )
@@ -84,17 +84,17 @@ class Refresher:
     def admits(self, offer: Offer) -> bool:
         """False for a link to a page that the plan has sent for already."""
         is_from_entity = offer.parent is not None and self._yesterday.entity_at(
-            page_key(offer.parent.entry.url)
+            self._key_of(offer.parent.entry.url)
         )
-        if offer.exempt and is_from_entity and page_key(offer.url) not in self._yesterday.pages:
+        if offer.exempt and is_from_entity and self._key_of(offer.url) not in self._yesterday.pages:
             # It may fetch the rest of the entity's item, so it goes whenever the entity does.
             offer.errand = Errand.PART
         is_link = offer.parent is not None and offer.is_get and not offer.errand
-        return not is_link or page_key(offer.url) not in self._sent
+        return not is_link or self._key_of(offer.url) not in self._sent
 
     def validators(self, lease: Lease) -> list[str]:
         """An audit is never conditional, since it is there to see whether they hold."""
-        page = self._yesterday.pages.get(page_key(lease.entry.url))
+        page = self._yesterday.pages.get(self._key_of(lease.entry.url))
         is_trusted = self._may_ask_conditionally and lease.site not in self._distrusted
         return page.validators if page and is_trusted and lease.link.errand == Errand.UNSEEN else []
 
@@ -106,7 +106,7 @@ class Refresher:
 
     def read(self, lease: Lease, reply: Reply, flight: Flight, label: Label) -> Label:
         check, outline = self._check_of(lease), flight.outline
-        entity = self._yesterday.entity_at(page_key(lease.entry.url))
+        entity = self._yesterday.entity_at(self._key_of(lease.entry.url))
         check.validators = list(reply.validators) if any(reply.validators) else []
         if reply.status == NOT_MODIFIED and entity:
             check.state, check.is_unread = State.READ, True
@@ -116,7 +116,7 @@ class Refresher:
         if reply.status in (404, 410):
             check.state = State.GONE
         elif outline is not None and not flight.is_sitemap:
-            teasers = teasers_of(outline, reply.url, page_key)
+            teasers = teasers_of(outline, reply.url, self._key_of)
             check.teasers = pack_teasers(teaser for teaser, _ in teasers)
             check.prices = [] if entity else prices_in(teasers)
             check.state = State.NEW if self._may_be_new(reply.url) else State.OTHER
@@ -130,7 +130,7 @@ class Refresher:
             dates = sitemap_dates(reply.body, reply.url) if flight.is_sitemap else []
             check.state = State.OTHER
             check.teasers = pack_teasers(
-                Teaser(page_key(url), SITEMAP, text_number(date), 0) for url, date in dates
+                Teaser(self._key_of(url), SITEMAP, text_number(date), 0) for url, date in dates
             )
         is_unchanged = (
             check.state == State.READ
@@ -184,7 +184,7 @@ class Refresher:
         check.items += [json.loads(json.dumps(item, default=str, skipkeys=True))][
             : _MOST_ITEMS - len(check.items)
         ]
-        known = self._yesterday.pages.get(self._yesterday.entity_at(page_key(check.url)) or 0)
+        known = self._yesterday.pages.get(self._yesterday.entity_at(self._key_of(check.url)) or 0)
         if (
             known is None
             or check.state != State.READ
@@ -197,7 +197,7 @@ class Refresher:
         return not is_as_it_was or (bool(known.items) and digest_of(check.items[-1]) not in known.items)
 
     def redirect(self, lease: Lease, to: str) -> None:
-        if page_key(to) != page_key(lease.entry.url):
+        if self._key_of(to) != self._key_of(lease.entry.url):
             check = self._check_of(lease)
             check.state, check.moved_to = State.MOVED, to
 
@@ -211,7 +211,7 @@ class Refresher:
             check.is_index = check.state == State.OTHER and (
                 flight.is_sitemap or ((flight.outline is None or flight.is_json) and bool(flight.new_links))
             )
-            known = self._yesterday.pages.get(page_key(check.url))
+            known = self._yesterday.pages.get(self._key_of(check.url))
             if known and known.items and check.state == State.READ and not check.is_unread:
                 check.differing += [ITEMS] * (sorted(map(digest_of, check.items)) != sorted(known.items))
             log_check(self._store, self._checks.pop(lease))
@@ -230,7 +230,7 @@ class Refresher:
         if not errands:
             return False
         # Today's request is the better one, since what it carries is of today.
-        for key in sorted(errands.keys() - placer.release_skipped(errands, page_key)):
+        for key in sorted(errands.keys() - placer.release_skipped(errands, self._key_of)):
             page = self._yesterday.pages.get(~key if errands[key] is Errand.AGAIN else key)
             if page and page.request:
                 stored = Offer(

@@ -12,7 +12,6 @@ from sitecluster.records.values.money import as_price
 from sitecluster.refresh.comparison import Comparison
 from sitecluster.refresh.differences import digest_of
 from sitecluster.refresh.history import KINDS
-from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.plan import SitePlan
 from sitecluster.refresh.refresher import pages_by_site
 from sitecluster.refresh.today import (
@@ -40,7 +39,7 @@ def remember_pages(
 ) -> None:
     """`tomorrow` has its entities. Give it their requests and teasers, the pages that lead to them, and all other URLs."""
     pages, store = tomorrow.pages, snapshot.store
-    moves = {page_key(c.url): page_key(c.moved_to) for c in logged_checks(store) if c.moved_to}
+    moves = {tomorrow.key_of(c.url): tomorrow.key_of(c.moved_to) for c in logged_checks(store) if c.moved_to}
     others = {**yesterday.aliases, **aliases, **moves}
     tomorrow.aliases = {
         key: end
@@ -61,7 +60,7 @@ def remember_pages(
     is_a_bad_day = any(page.failures for page in pages.values())
     prices, new = [], set()
     for check in logged_checks(store):
-        key = page_key(check.url)
+        key = tomorrow.key_of(check.url)
         page = pages.get(key)
         prices += check.prices
         new.update([key] * (check.state == State.NEW))
@@ -109,7 +108,7 @@ def remember_pages(
         key: tomorrow.run
         for urls in (waiting, answered)
         for url in urls
-        if (key := page_key(url)) not in pages and key not in removed and key not in in_doubt
+        if (key := tomorrow.key_of(url)) not in pages and key not in removed and key not in in_doubt
     }
 
 
@@ -121,7 +120,7 @@ def _remember_paths(snapshot: Snapshot, tomorrow: Yesterday) -> None:
         if linked and check.state == State.OTHER:
             lists -= linked
             tomorrow.pages.setdefault(
-                page_key(check.url), Known(check.url, check.request, check.slot, tomorrow.run)
+                tomorrow.key_of(check.url), Known(check.url, check.request, check.slot, tomorrow.run)
             )
 
 

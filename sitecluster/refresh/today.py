@@ -11,7 +11,6 @@ from typing import Any
 
 from sitecluster.pages.teasers import SITEMAP
 from sitecluster.records.values.money import as_price
-from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.yesterday import Yesterday, unpack_teasers
 from sitecluster.store.base import Store
 
@@ -134,13 +133,13 @@ class Today:
         for check in logged_checks(self._store, self._position):
             self._position += 1
             for key, place, text, block in unpack_teasers(check.teasers):
-                if (entity := self._yesterday.entity_at(key)) and key != page_key(check.url):
+                if (entity := self._yesterday.entity_at(key)) and key != self._yesterday.key_of(check.url):
                     self._note_teaser(entity, place, text, block)
             self.prices |= {
                 self._yesterday.entity_at(key) or key: (price, rest) for key, price, rest in check.prices
             }
             check.request, check.teasers, check.prices, self._are_prices_proven = "", "", [], None
-            key = page_key(check.url)
+            key = self._yesterday.key_of(check.url)
             entity = self._yesterday.entity_at(key) if check.is_of_entity else None
             own = self.checks.get(entity or key)
             if entity and entity != key and not (own and own.state == State.MOVED):
@@ -167,7 +166,7 @@ class Today:
         """Where a URL's redirects lead."""
         for _ in range(_MOST_REDIRECTS):
             if (check := self.checks.get(key)) and check.moved_to:
-                key = page_key(check.moved_to)
+                key = self._yesterday.key_of(check.moved_to)
         return key
 
     def _price_in_list(self, key: int) -> str:

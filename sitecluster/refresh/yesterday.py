@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from sitecluster.errors import StateError
 from sitecluster.pages.teasers import Teaser
 from sitecluster.records.file import decode_wrappers, encode_wrappers
+from sitecluster.records.identity import UrlKeys
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.refresh.differences import digests_of
-from sitecluster.refresh.keys import page_key
 from sitecluster.store.base import LASTING, Store
 
 VERSION = 2
@@ -99,6 +99,8 @@ class Yesterday:
     """Signals that have hidden one."""
     sweeping: list[str] = field(default_factory=list)
     """Fields that changed on most pages in that run."""
+    key_of: UrlKeys = field(default_factory=UrlKeys)
+    """It is not stored, since the entities' URLs and names give it again."""
 
     @classmethod
     def load(cls, store: Store, latest: bool = False) -> Yesterday | None:
@@ -110,19 +112,21 @@ class Yesterday:
         if head["version"] > VERSION:
             raise StateError(f"{store.title} remembers a run of a newer sitecluster: upgrade")
         run = head["run"]
-        pages = (Known(*values) for values in _read(store, run, "pages"))
+        pages, key_of = [Known(*values) for values in _read(store, run, "pages")], UrlKeys()
+        key_of.learn((page.url, page.digests.get("name", page.identity)) for page in pages if page.template)
         memory = cls(
             run,
-            {page_key(page.url): page for page in pages},
+            {key_of(page.url): page for page in pages},
             dict(_read(store, run, "aliases")),
             dict(_read(store, run, "met")),
             decode_wrappers(head["wrappers"]),
+            key_of=key_of,
             **{name: head[name] for name in _OF_THE_HEAD if name in head},
         )
         wrappers = {wrapper.template: wrapper for wrapper in memory.wrappers}
         for stored in memory.values(store) if head["version"] == 1 else ():
             # Version 1 took digests of the wording, and not of the meaning.
-            known = memory.pages[page_key(stored.url)]
+            known = memory.pages[key_of(stored.url)]
             known.digests = digests_of(wrappers[known.template], stored.values)
         return memory
 
@@ -131,6 +135,13 @@ class Yesterday:
         """Have this run compare with what is remembered now, even if it is resumed after it wrote its own."""
         if store.get_json(REFRESHES) is None:
             store.put_json(REFRESHES, store.get_json(LASTING) or {})
+
+    def learn_keys(self, entities: Iterable[tuple[str, Hashable]]) -> bool:
+        """Take the URLs and names of today's entities. Return whether the pages got other keys."""
+        if is_changed := self.key_of.learn(entities):
+            self.pages = {self.key_of(page.url): page for page in self.pages.values()}
+            self.__dict__.pop("entity_keys", None)
+        return is_changed
 
     def entity_at(self, key: int) -> int | None:
         key = self.aliases.get(key, key)

@@ -17,6 +17,7 @@ _YEAR, _MONTH = re.compile(r"(?:19|20)\d\d"), re.compile(r"0?[1-9]|1[0-2]")
 _DATE = re.compile(rf"(?<![^/=]){_YEAR.pattern}(?:([-/])(?:{_MONTH.pattern})(?:\1[0-3]?\d)?|[01]\d[0-3]\d)$")
 _JOINT = re.compile(r"[+,]")
 _NUMBER = re.compile(r"[0-9]+")
+_PAGE_IN_A_HEADING = re.compile(rf"(?i)\W+(?:{'|'.join(sorted(_PAGE_WORDS))}) \d+(?:\D{{1,5}}\d+)?\)?")
 
 
 def is_next_page(parent: Url, url: Url) -> bool:
@@ -105,3 +106,14 @@ def without_paging(segments: tuple[str, ...]) -> tuple[str, ...]:
     """A path without a tail such as /page/2, which the script of the first page also answers."""
     is_paged = len(segments) > 1 and segments[-2].lower() in _PAGE_WORDS and kind(segments[-1]) == INT
     return segments[:-2] if is_paged else segments
+
+
+def without_page_number(heading: str) -> str:
+    """Return a heading without a part such as "(page 2 of 3)"."""
+    return _PAGE_IN_A_HEADING.sub("", heading)
+
+
+def numbers_in(url: Url) -> tuple[int, list[int]]:
+    """Return a key that sorts the pages of one list into their order."""
+    numbers = [int(number[:18]) for number in _NUMBER.findall(_spelled(url)[0])]
+    return len(numbers), numbers

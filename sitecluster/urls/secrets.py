@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from urllib.parse import quote
 
 from sitecluster.urls.parsing import Url, site_of
@@ -35,6 +35,11 @@ _WORDS_AND_NUMBERS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,14}+|[A-Z]{1,4}+|[0-9]{1,9
 
 _USERINFO = re.compile(r"(?<=://)[^\s/?#@\"'<>:]{0,256}:[^\s/?#\"'<>]{0,256}@")
 _PARAMETER = re.compile(rf"(?<=[?&;])({_SECRET_NAMES}|{_DOUBTFUL_NAMES})=({_VALUE})", re.IGNORECASE)
+# A short name such as `sid` passes for a session's only with a long value.
+_SESSION_ID = re.compile(
+    rf"(?<=[?&;])({_SESSION_NAMES}|\w*sess(?:ion)?|\w{{0,3}}sid|s|zenid)=([\w.!,-]{{16,}})(?:&|$|(?=[?#]))",
+    re.IGNORECASE,
+)
 _HOST_BEFORE = re.compile(r"//([^\s/\"'<>]+)[^\s\"'<>]*$")
 _TAG = re.compile(r"<(?:input|meta)\b[^<>]{0,8192}>", re.IGNORECASE)
 _TAG_NAME = re.compile(r"""\b(?:name|id)\s*=\s*["']?([\w.-]+)""", re.IGNORECASE)
@@ -75,6 +80,19 @@ def without_tokens(url: Url) -> Url:
     if not url.params:
         return url
     return url._replace(params=tuple(pair for pair in url.params if not is_token(*pair)))
+
+
+def session_names(url: str) -> set[str]:
+    """Return the names of the parameters that look like session ids."""
+    return {name for name, _ in _SESSION_ID.findall(url)} if "=" in url else set()
+
+
+def without_session(url: str, keep: Container[str] = ()) -> str:
+    """Return a URL without the parameters that look like session ids, but for those named in `keep`."""
+    if "=" not in url:
+        return url
+    shorter = _SESSION_ID.sub(lambda found: found[0] if found[1] in keep else "", url)
+    return shorter.rstrip("?&;").replace(";?", "?")
 
 
 def tokens_in_page(html: str) -> set[str]:

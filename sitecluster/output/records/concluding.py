@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -24,21 +24,21 @@ from sitecluster.output.records.of_crawl import (
     wishes_of,
 )
 from sitecluster.output.results import REFRESH_RESULT, ROWS_FOUND, TABLE, Results
-from sitecluster.records.entities import Row, identity_of, one_for_each_row
+from sitecluster.records.entities import Row
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import save_wrappers
+from sitecluster.records.identity import identity_of, name_of, one_for_each_row
 from sitecluster.records.overview import Overview
 from sitecluster.records.wrapper import Wrapper
 from sitecluster.records.writing import json_line
 from sitecluster.refresh.comparison import Comparison, entity_of
 from sitecluster.refresh.differences import ITEMS
 from sitecluster.refresh.history import KINDS, Change, save_changes
-from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.refresher import teaching_number
 from sitecluster.refresh.remembering import judge_signals, refresh_coverage, remember_pages
 from sitecluster.refresh.today import Today, logged_checks
 from sitecluster.refresh.yesterday import Stored, Yesterday
-from sitecluster.urls.parsing import split_url
+from sitecluster.urls.parsing import key_of, split_url
 from sitecluster.verify.coverage import INCOMPLETE
 
 logger = logging.getLogger("sitecluster")
@@ -112,29 +112,37 @@ class Concluding:
 
     def _remember_first(self, extraction: Extraction) -> None:
         store = self._snapshot.store
-        tomorrow, identities = Yesterday(1, teaching=teaching_number(self._config)), dict[int, int]()
-        items = {page_key(check.url): {ITEMS: check.items} for check in logged_checks(store) if check.items}
+        tomorrow = Yesterday(1, teaching=teaching_number(self._config))
+        identities, names = dict[str, int](), dict[str, Hashable]()
+        items = {key_of(check.url): {ITEMS: check.items} for check in logged_checks(store) if check.items}
         wrappers: dict[str, Wrapper] = {}
 
         def noted() -> Iterator[Row]:
             for row in extraction.rows():
-                identities.update({} if row.wrapper.rows else {page_key(row.url): identity_of(row)})
+                if not row.wrapper.rows:
+                    identities[row.url], names[row.url] = identity_of(row), name_of(row)
                 yield row
+            # No entity is entered before the last row has been seen.
+            tomorrow.learn_keys(names.items())
 
         def entered() -> Iterator[Row]:
             for row in distinct_rows(noted(), self._results.copies()):
-                key, wrappers[row.template] = page_key(row.url), row.wrapper
+                key, wrappers[row.template] = tomorrow.key_of(row.url), row.wrapper
                 if row.wrapper.rows:
                     yield row._replace(fetched=self._time)
                 elif key not in tomorrow.pages:
-                    row = row._replace(values=row.values | items.get(key, {}), fetched=self._time)
+                    row = row._replace(values=row.values | items.get(key_of(row.url), {}), fetched=self._time)
                     tomorrow.pages[key] = entity_of(row)
                     yield row
 
         count = tomorrow.save_values(store, self._recorded(entered()))
         by_identity = {page.identity: key for key, page in tomorrow.pages.items()}
         tomorrow.wrappers = [replace(wrapper, template=name) for name, wrapper in wrappers.items()]
-        aliases = {key: by_identity[own] for key, own in identities.items() if own in by_identity}
+        aliases = {
+            tomorrow.key_of(url): by_identity[identity]
+            for url, identity in identities.items()
+            if identity in by_identity
+        }
         remember_pages(self._snapshot, Yesterday(), tomorrow, aliases)
         tomorrow.save(store)
         forget_changes(self._folder)
@@ -148,7 +156,7 @@ class Concluding:
         config, store, results = self._config, self._snapshot.store, self._results
         today = Today(store, yesterday)
         today.catch_up()
-        tomorrow = Yesterday(yesterday.run + 1, teaching=teaching_number(config))
+        tomorrow = Yesterday(yesterday.run + 1, teaching=teaching_number(config), key_of=yesterday.key_of)
         given = (
             teaching_from(config.examples_file, config.wrapper_file)
             if tomorrow.teaching != yesterday.teaching
@@ -162,8 +170,11 @@ class Concluding:
             lines.write(line := self._snapshot.mask(json_line(change).decode()).encode())
             shown.extend([json.loads(line)] if len(shown) < _SHOWN_CHANGES else ())
 
-        account, comparison = results.account(), Comparison(yesterday, today, self._time, report)
         rows = list(extraction.rows())
+        if yesterday.learn_keys((row.url, name_of(row)) for row in rows if not row.wrapper.rows):
+            today = Today(store, yesterday)
+            today.catch_up()
+        account, comparison = results.account(), Comparison(yesterday, today, self._time, report)
         rows = [
             *(row for row in rows if not row.wrapper.rows),
             *one_for_each_row(row for row in rows if row.wrapper.rows),

@@ -17,13 +17,13 @@ from sitecluster.pages.outline import read_outline
 from sitecluster.pages.page import Page
 from sitecluster.pages.spool import Spool
 from sitecluster.pages.teasers import teasers_of
-from sitecluster.records.entities import Row, Waiting, one_for_each_entity, one_for_each_row
+from sitecluster.records.entities import Row, Waiting
 from sitecluster.records.extracting import Extraction, Teaching
 from sitecluster.records.file import load_wrappers
+from sitecluster.records.identity import UrlKeys, one_for_each_entity, one_for_each_row
 from sitecluster.records.learning import SAMPLE, Wishes
 from sitecluster.records.reading.frameworks import page_of_data_file
 from sitecluster.records.wrapper import Record, Values, Wrapper
-from sitecluster.refresh.keys import page_key
 from sitecluster.refresh.list_prices import prices_in
 from sitecluster.refresh.today import SIGNALS, State, Today
 from sitecluster.refresh.yesterday import REFRESHES, Yesterday
@@ -83,10 +83,12 @@ def _api_pages(results: Results) -> set[str]:
     return pages if pages & starts else set()
 
 
-def _prices_in_lists(lists: Iterable[Page], urls: Iterable[str]) -> dict[str, Values]:
-    by_key, found = {page_key(url): url for url in urls}, dict[str, Values]()
+def _prices_in_lists(lists: Iterable[Page], urls: Collection[str]) -> dict[str, Values]:
+    key_of = UrlKeys()
+    key_of.learn((url, url) for url in urls)
+    by_key, found = {key_of(url): url for url in urls}, dict[str, Values]()
     for page in lists:
-        teasers = teasers_of(read_outline(parse_html(page.text()), with_facts=False), page.url, page_key)
+        teasers = teasers_of(read_outline(parse_html(page.text()), with_facts=False), page.url, key_of)
         found |= {by_key[key]: {"price": price} for key, price, _ in prices_in(teasers) if key in by_key}
     return found
 
@@ -148,7 +150,7 @@ def remembered_rows(store: Store) -> tuple[list[Wrapper], Iterator[Row]] | None:
 
     def rows() -> Iterator[Row]:
         for own in memory.values(store):
-            template = own.template or memory.pages[page_key(own.url)].template
+            template = own.template or memory.pages[memory.key_of(own.url)].template
             yield Row(own.url, template, wrappers[template], own.values, fetched=own.fetched)
 
     return memory.wrappers, rows()
@@ -169,7 +171,7 @@ def todays_extraction(
         unchanged = (
             (own.url, own.values)
             for own in yesterday.values(store)
-            if own.template or _should_be_as_it_was(today, own.url)
+            if own.template or _should_be_as_it_was(today, yesterday.key_of(own.url))
         )
         teaching = given or Teaching({}, yesterday.wrappers, False, dict(islice(unchanged, SAMPLE)))
         teaching.wishes = wishes_of(results.snapshot.config)
@@ -198,7 +200,7 @@ class _Homes:
         self._is_redesigned = any(check.state == State.REDESIGNED for check in today.checks.values())
 
     def of(self, url: str, template: str | None) -> str | None:
-        yesterday, key = self._yesterday, page_key(url)
+        yesterday, key = self._yesterday, self._yesterday.key_of(url)
         if entity := yesterday.entity_at(key):
             check = self._today.checks.get(entity)
             return yesterday.pages[entity].template if check and check.is_of_entity else None
@@ -226,6 +228,6 @@ class _Homes:
         return list((self._templates | old).values())
 
 
-def _should_be_as_it_was(today: Today, url: str) -> bool:
-    check = today.checks.get(page_key(url))
+def _should_be_as_it_was(today: Today, key: int) -> bool:
+    check = today.checks.get(key)
     return check is not None and check.is_of_entity and check.errand not in SIGNALS

@@ -15,8 +15,9 @@ _ALWAYS_OWN = frozenset(("name", "price", "priceCurrency", "image", "description
 _FEWEST_OTHERS = 3
 
 
-def _entries(value: Value) -> list[str]:
-    return value if isinstance(value, list) else [value]
+def _texts(value: Value) -> list[str]:
+    """Return a value's texts. A value from a page's data may hold objects too."""
+    return [entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, str)]
 
 
 def _ending(link: str) -> object:
@@ -39,7 +40,7 @@ def of_neighbours(wrapper: Wrapper, pages: Sequence[View], entity_urls: Iterable
                 said.update(resolve(base, picture.get("src", "")) for picture in anchor.iter("img"))
         for name, value in wrapper.read(page).items():
             filled[name] += 1
-            foreign[name] += not said.isdisjoint(_entries(value))
+            foreign[name] += not said.isdisjoint(_texts(value))
     return {name for name in filled if 2 * foreign[name] > filled[name]} - _ALWAYS_OWN
 
 
