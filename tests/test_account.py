@@ -6,11 +6,11 @@ import pytest
 
 from sitecluster.demo.server import Answer
 from sitecluster.pages.html import parse_html
+from sitecluster.pages.list_counts import stated_count
 from sitecluster.pages.outline import read_outline
 from sitecluster.pages.scripted import ScriptHint
 from sitecluster.policy.visits import Finding, Visit
-from sitecluster.verify.compare import Likeness, Sighting, compare
-from sitecluster.verify.counts import stated_count
+from sitecluster.steering.sightings import Likeness, Sighting, compare
 from sitecluster.verify.coverage import Coverage, NotFollowed
 from sitecluster.verify.entities import count_entities
 from tests.simulator.run import Simulation

@@ -198,7 +198,7 @@ def test_meta_tells_the_template_and_ids_last_through_reclusterings(serve, crawl
 @pytest.mark.parametrize(
     "fault",
     [
-        "sitecluster.engine.flight.Flight.read",
+        "sitecluster.steering.flight.Flight.read",
         "sitecluster.policy.site.SitePolicy.bucket_for",
         "sitecluster.policy.site.SitePolicy.verdict",
         "sitecluster.policy.site.SitePolicy.record",

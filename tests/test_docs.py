@@ -12,8 +12,8 @@ import pytest
 
 from sitecluster.cli import commands
 from sitecluster.demo.shop import Shop
-from sitecluster.engine.config import DEFAULTS
 from sitecluster.policy.rules import parse_rule
+from sitecluster.steering.config import DEFAULTS
 from sitecluster.urls.parsing import split_url
 from tests.conftest import ENVIRONMENT, ROOT, run_module
 

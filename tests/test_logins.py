@@ -8,11 +8,11 @@ from base64 import b64encode
 import pytest
 
 from sitecluster.demo.server import Answer
-from sitecluster.engine.credentials import Credentials, parse_cookies, parse_headers
 from sitecluster.errors import InputError
 from sitecluster.inputs.cookies import Cookie, SavedLogin, read_saved_login
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.login import LoginPages
+from sitecluster.steering.credentials import Credentials, parse_cookies, parse_headers
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.secrets import Secrets, naming_parameters
 from tests.conftest import QUICK, read_tsv

@@ -4,7 +4,6 @@ from math import comb
 
 import pytest
 
-from sitecluster.engine.flight import Flight
 from sitecluster.frontier.links import Lease, Link, Reply
 from sitecluster.model.model import site_model
 from sitecluster.model.templates import SiteModel, Template
@@ -19,6 +18,7 @@ from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.targets import Targets, Wanted
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import BucketState, Reward, Tally
+from sitecluster.steering.flight import Flight
 from sitecluster.store.base import Entry
 from sitecluster.urls.parsing import split_url
 from sitecluster.verify.bounds import most_missed

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from sitecluster.demo.server import Asked
-from sitecluster.engine.config import read_config
 from sitecluster.engine.crawl import Crawl
 from sitecluster.engine.learner import Learner, read_learned
 from sitecluster.frontier.links import Offer, Reply
 from sitecluster.learn.learner_process import recluster
 from sitecluster.pages.html import parse_html
+from sitecluster.steering.config import read_config
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
 from tests.sites import note, product, routed
 from tests.test_crawl_resume import learners_of

@@ -8,9 +8,9 @@ import pytest
 
 import sitecluster
 from sitecluster.errors import InputError
-from sitecluster.inputs.examples import read_examples
 from sitecluster.model.templates import Template
 from sitecluster.pages.html import parse_html
+from sitecluster.records.examples import read_examples
 from sitecluster.records.file import load_wrappers, save_wrappers
 from sitecluster.records.learning import learn_wrapper
 from sitecluster.records.mending import mend

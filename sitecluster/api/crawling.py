@@ -35,7 +35,7 @@ def _as_settings(options: dict[str, Any]) -> dict[str, Any]:
     """Some options imply others."""
     mode, per_template = options.get("mode"), options.get("per_template") or 0
     if options.get("examples") and not options.get("targets") and mode in (None, "focus"):
-        from sitecluster.inputs.examples import read_examples
+        from sitecluster.records.examples import read_examples
 
         options["targets"] = tuple(read_examples(Path(options["examples"])))[:_EXAMPLES_AS_TARGETS]
     if per_template and not mode and not options.get("targets"):

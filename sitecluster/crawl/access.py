@@ -9,11 +9,11 @@ from scrapy.crawler import Crawler
 from w3lib.url import safe_url_string
 
 from sitecluster.crawl.commands import refuse_to_start
-from sitecluster.engine.config import read_config
-from sitecluster.engine.credentials import Credentials
 from sitecluster.engine.gate import Gate
 from sitecluster.errors import InputError
 from sitecluster.inputs.cookies import read_saved_login
+from sitecluster.steering.config import read_config
+from sitecluster.steering.credentials import Credentials
 from sitecluster.urls.secrets import Secrets
 
 logger = logging.getLogger("sitecluster")

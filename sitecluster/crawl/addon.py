@@ -16,8 +16,8 @@ from sitecluster.crawl.scheduler import Scheduler
 from sitecluster.crawl.shared_pace import SharedPaceMiddleware
 from sitecluster.crawl.switches import SwitchMiddleware
 from sitecluster.crawl.user_components import REPLACED_SCHEDULER, uses_redis
-from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
+from sitecluster.steering.config import read_config
 
 _ADDON_PRIORITY = 15
 _LINK_ORDER = 10

@@ -13,8 +13,8 @@ from scrapy import Request
 
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.requests import text_of_headers
-from sitecluster.engine.credentials import HARMLESS_HEADERS
 from sitecluster.engine.gate import Reach
+from sitecluster.steering.credentials import HARMLESS_HEADERS
 
 NEEDLESS = ("image", "media", "font")
 _HTML = [{"name": "Content-Type", "value": "text/html"}]

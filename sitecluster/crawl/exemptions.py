@@ -8,7 +8,7 @@ from scrapy import Request
 
 from sitecluster.crawl.meta_keys import MetaKeys
 from sitecluster.crawl.requests import KEEP_KEY, STEERABLE_KEY
-from sitecluster.engine.flight import Flight
+from sitecluster.steering.flight import Flight
 
 logger = logging.getLogger("sitecluster")
 _DATA_ENDINGS = (".json", ".xml", ".xml.gz", ".rss", ".atom")

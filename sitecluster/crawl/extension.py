@@ -21,17 +21,18 @@ from sitecluster.crawl.redis_settings import join_redis
 from sitecluster.crawl.requests import IS_WHOLE, META_KEY, serialise
 from sitecluster.crawl.transport import Transports
 from sitecluster.crawl.user_components import newest_first, uses_redis
-from sitecluster.engine.config import Config, read_config
 from sitecluster.engine.crawl import Crawl
 from sitecluster.engine.opening import choose_folder, load_saved_model, open_locally
 from sitecluster.engine.rules_watcher import RulesWatcher
 from sitecluster.errors import InputError, StateError
+from sitecluster.features import features_for
 from sitecluster.frontier.links import NOT_MODIFIED, Label, Lease, Offer, Reply
 from sitecluster.hashing import text_number
 from sitecluster.pages.html import MAX_PAGE_BYTES
 from sitecluster.pages.json_tree import tree_of
 from sitecluster.pages.scripted import ScriptHint
 from sitecluster.recent import Recent
+from sitecluster.steering.config import Config, read_config
 
 _REMEMBERED_DROPS = 30_000
 start_ended = object()
@@ -49,8 +50,8 @@ def _naming(setting: str) -> Iterator[None]:
 def _read_files(config: Config) -> list[str] | None:
     """The keywords. The other files are read too, so that a fault shows before the crawl and not after it."""
     # Most crawls name no file, and are spared these imports.
-    from sitecluster.inputs.examples import read_examples
     from sitecluster.inputs.keywords import read_keywords
+    from sitecluster.records.examples import read_examples
     from sitecluster.records.file import load_wrappers
 
     with _naming("EXAMPLES"):
@@ -154,6 +155,7 @@ class CrawlExtension:
             secrets=self.access.secrets,
             has_own_items=not self.access.is_own_spider,
             links=self.access.gate.links,
+            features=features_for(config, self.store, has_own_items=not self.access.is_own_spider),
         )
         self.access.is_kept = self.crawl.is_kept
         self.crawl.logins.is_logged_in = lambda: self.access.gate.is_logged_in and config.mode.steers

@@ -12,8 +12,8 @@ from scrapy.settings import BaseSettings
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.browser_guard import PageGuard, guard_of
 from sitecluster.crawl.requests import GATED, OWN_REQUEST
-from sitecluster.engine.credentials import HARMLESS_HEADERS
 from sitecluster.engine.gate import Reach
+from sitecluster.steering.credentials import HARMLESS_HEADERS
 
 _PASSED = "_sitecluster_passed"
 """The number of redirects, and the URL, with which a request last passed."""

@@ -7,9 +7,9 @@ from typing import Any
 
 from scrapy.settings import BaseSettings
 
-from sitecluster.engine.config import DEFAULTS, Config
 from sitecluster.model.codec import decode_site
 from sitecluster.model.model import Model
+from sitecluster.steering.config import DEFAULTS, Config
 from sitecluster.store.base import Store
 from sitecluster.store.folder import Folder
 from sitecluster.store.redis import RedisStore

@@ -23,7 +23,6 @@ from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import ANYWHERE
 from sitecluster.crawl.manners import MannersMiddleware, RobotsUnreadError
 from sitecluster.crawl.requests import FOUND_API, IS_WHOLE, KEEP_KEY, STEERABLE_KEY
-from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
 from sitecluster.inputs.fetching import USER_AGENT
 from sitecluster.inputs.sitemaps import MAX_NESTING, parse_sitemap_bytes
@@ -36,6 +35,7 @@ from sitecluster.pages.links import links_in, resolve
 from sitecluster.pages.scripted import loads_its_list
 from sitecluster.recent import Recent
 from sitecluster.records.reading.frameworks import page_of_data_file
+from sitecluster.steering.config import read_config
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.secrets import Secrets
 

@@ -1,11 +1,11 @@
 """Applying the user's rules: which lane a request belongs in, and whether a cap holds it back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 
+from sitecluster.engine.hooks import Hooks
 from sitecluster.engine.link_guard import LinkGuard
-from sitecluster.engine.row_crawl import RowCrawl
-from sitecluster.frontier.lanes import NO_EVIDENCE, OF_A_ROW, UNCHANGED, Cause, Kind, Placement, Reason
+from sitecluster.frontier.lanes import NO_EVIDENCE, Cause, Kind, Placement, Reason
 from sitecluster.frontier.links import Link
 from sitecluster.policy.rules import Rules, TemplateIds, UrlRule, first_match
 from sitecluster.policy.site import SitePolicy
@@ -16,19 +16,13 @@ class RuleKeeper:
     """The rules in force, and how many requests each cap has let through."""
 
     def __init__(
-        self,
-        rules: Rules,
-        dry_run: bool,
-        is_known: Callable[[str], bool] | None,
-        lists: RowCrawl | None,
-        links: LinkGuard | None,
+        self, rules: Rules, dry_run: bool, features: Sequence[Hooks], links: LinkGuard | None
     ) -> None:
         """`links` is None where the requests are the user's own."""
         self._links = links
-        self._lists = lists
+        self._features = features
         self._rules = rules
         self._dry_run = dry_run
-        self._is_known = is_known
         self._taken: Counter[str] = Counter()
 
     @property
@@ -43,30 +37,22 @@ class RuleKeeper:
             self.count(policy, None, spelled, url)
 
     def place(self, policy: SitePolicy, bucket: int, spelled: str, url: Url, link: Link) -> Placement:
+        """Return a request's lane. The user's rules come first, then the features, then the login's caution."""
         rules, ids = self._rules, _template_ids(policy, bucket, url)
-        kept = bool(rules.keep and first_match(rules.keep, spelled, url, ids))
-        may_skip = not kept and not (link.trial and self._dry_run)
+        is_kept = bool(rules.keep and first_match(rules.keep, spelled, url, ids))
+        may_skip = not is_kept and not (link.trial and self._dry_run)
         if rules.skip and may_skip and (rule := first_match(rules.skip, spelled, url, ids)):
             return Placement(Kind.HELD, Reason.of(Cause.RULE, f"skip {rule.text}"))
-        is_required = (
-            link.start or link.example or link.follow_up or link.errand or link.again or not link.repeatable
-        )
-        is_free = kept or is_required
-        if self._is_known and not is_free and self._is_known(spelled):
-            return Placement(Kind.HELD, UNCHANGED)
-        if self._lists and self._lists.is_next_page(spelled):
-            return Placement(Kind.EXEMPT)
-        if not is_required and self.holds_back(spelled) and not self._keeps_control(spelled, url, ids):
+        for feature in self._features:
+            if placement := feature.place(spelled, url, link, may_hold=not (is_kept or link.is_required)):
+                return placement
+        if not link.is_required and self.holds_back(spelled) and not self._keeps_control(spelled, url, ids):
             return Placement(Kind.HELD, NO_EVIDENCE)
-        if self._lists and not is_free and not link.exempt and self._lists.is_of_a_row(spelled, url):
-            return Placement(Kind.HELD, OF_A_ROW)
         if rules.prioritize and first_match(rules.prioritize, spelled, url, ids):
             return Placement(Kind.PROMOTED)
-        if link.start or link.example:
-            return Placement(Kind.START)
-        if kept or link.exempt or link.trial or link.again or link.errand:
-            return Placement(Kind.EXEMPT)
-        return Placement(Kind.WANTED if policy.wanted.matches(spelled, url) else Kind.NORMAL)
+        return Placement(
+            _kind_of(link, is_kept) or (Kind.WANTED if policy.wanted.matches(spelled, url) else Kind.NORMAL)
+        )
 
     def holds_back(self, spelled: str) -> bool:
         return self._links is not None and self._links.holds_back(spelled)
@@ -95,6 +81,13 @@ class RuleKeeper:
 
     def _caps_of(self, spelled: str, url: Url, ids: TemplateIds) -> list[tuple[UrlRule, int]]:
         return [(rule, cap) for rule, cap in self._rules.caps if rule.matches(spelled, url, ids)]
+
+
+def _kind_of(link: Link, is_kept: bool) -> Kind | None:
+    """Return the kind of lane of a request that steering may not skip."""
+    if link.start or link.example:
+        return Kind.START
+    return Kind.EXEMPT if is_kept or link.exempt or link.trial or link.again or link.errand else None
 
 
 def _template_ids(policy: SitePolicy, bucket: int | None, url: Url) -> TemplateIds:

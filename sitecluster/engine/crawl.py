@@ -2,20 +2,17 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from sitecluster.engine.apply_rules import RuleKeeper
-from sitecluster.engine.config import Config
-from sitecluster.engine.flight import Flight, timeless
+from sitecluster.engine.hooks import Hooks
 from sitecluster.engine.landing import Landing
 from sitecluster.engine.learner import Learned
 from sitecluster.engine.link_guard import LinkGuard
 from sitecluster.engine.news import News
 from sitecluster.engine.placing import Described, Placer, parts_of
 from sitecluster.engine.recluster_schedule import Schedule
-from sitecluster.engine.row_crawl import RowCrawl
-from sitecluster.engine.sites import Sites
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import LOGIN_LOST, OUTAGE, Kind, Placement, Reason
@@ -24,6 +21,9 @@ from sitecluster.frontier.ranks import rank_of
 from sitecluster.model.model import Model
 from sitecluster.policy.rules import Rules, UrlRule, first_match
 from sitecluster.policy.site import SitePolicy
+from sitecluster.steering.config import Config
+from sitecluster.steering.flight import Flight, timeless
+from sitecluster.steering.sites import Sites
 from sitecluster.store.base import Entry, Store
 from sitecluster.store.kept_pages import Keeper
 from sitecluster.store.secret_log import SecretLog
@@ -59,6 +59,7 @@ class Crawl:
         secrets: Secrets | None = None,
         has_own_items: bool = False,
         links: LinkGuard | None = None,
+        features: Sequence[Hooks] = (),
     ) -> None:
         """`has_own_items` says that the spider is the user's, whose items may come from any page."""
         self._config = config
@@ -72,22 +73,8 @@ class Crawl:
         self._terms = TermLog(store)
         self._sites = Sites(config, store, saved, with_lessons)
         self._frontier = Frontier(store, self._sites)
-        self._refresher = None
-        if config.refresh:
-            from sitecluster.refresh.refresher import Refresher
-
-            self._refresher = Refresher(config, store)
-        wants_rows = (
-            config.records and config.rows is not False and config.mode.seeks_targets and not config.dry_run
-        )
-        self._lists = RowCrawl(store, bool(config.rows)) if wants_rows and not has_own_items else None
-        self._rules = RuleKeeper(
-            rules,
-            config.dry_run,
-            self._refresher.is_known if self._refresher else None,
-            self._lists,
-            None if has_own_items else self._links,
-        )
+        self._features = features
+        self._rules = RuleKeeper(rules, config.dry_run, features, None if has_own_items else self._links)
         self._placer = Placer(self._frontier, self._sites, self._rules, config.targets)
         self._auditor = Auditor(self._frontier, config.recall, self.may_send)
         self._checker = Checker(
@@ -119,7 +106,7 @@ class Crawl:
             Keeper(store, config.keep_pages, self.secret_log.secrets),
             self._checker,
             self.logins,
-            self._refresher,
+            features,
             self._counts,
             self._news.of_visit,
             self.may_send,
@@ -169,8 +156,8 @@ class Crawl:
         # Asked first: whatever an idle worker added before it fell idle is then in the news.
         others_are_busy = self._store.check_in(is_busy or bool(self._flights), leased)
         self._news.read_on(from_earlier_runs=False)
-        if self._lists:
-            self._lists.catch_up()
+        for feature in self._features:
+            feature.catch_up()
         return others_are_busy
 
     def _fetched(self) -> Iterator[tuple[SitePolicy, str, Url]]:
@@ -197,7 +184,7 @@ class Crawl:
 
     def offer(self, offer: Offer, request: bytes | None) -> int | None:
         """Queue a request and return its rank, or None if its fingerprint was seen."""
-        if self._refresher and not self._refresher.admits(offer):
+        if self._features and not all(feature.admits(offer) for feature in self._features):
             return None
         described = self._describe(offer, is_new=True)
         rank = rank_of(
@@ -218,6 +205,10 @@ class Crawl:
                 offer.url, described.url, described.policy.bucket(described.bucket).context
             )
         return rank
+
+    def release_skipped(self, errands: Mapping[int, int], key_of: Callable[[str], int]) -> Collection[int]:
+        """Queue the skipped links whose keys have an errand. Return those keys."""
+        return self._placer.release_skipped(errands, key_of)
 
     def wants_again(self, url: str) -> bool:
         """Whether a repeated link is worth an `offer_again`, because the first may never be fetched."""
@@ -320,17 +311,14 @@ class Crawl:
             self._links.read(reply.url, reply.root, reply.content_type.partition("charset=")[2] or "utf-8")
         label = self._landing.read(lease, flight, reply)
         if flight.outline and not lease.recheck:
-            is_filtered = self._sites.owner(lease.bucket).bucket(lease.bucket).filters > 0
-            if self._lists and self._lists.read(lease, reply, is_filtered) and is_filtered:
-                flight.note_repeat()
             self._schedule.note_page(self._sites.owner(lease.bucket), reply.url, flight.outline.terms)
         return label
 
     def redirect(self, lease: Lease, to: str, followed: bool) -> None:
         flight = self._flights[lease]
         flight.redirect(to, followed)
-        if self._refresher and not lease.recheck:
-            self._refresher.redirect(lease, to)
+        for feature in () if lease.recheck else self._features:
+            feature.redirect(lease, to)
         if not followed and not flight.is_walled and not lease.recheck:
             end = "itself" if to == lease.entry.url else to
             reason = f"duplicate filter: it redirects to {end}, which was requested before"
@@ -338,7 +326,7 @@ class Crawl:
 
     def validators(self, lease: Lease) -> list[str]:
         """The `ETag` and `Last-Modified` that make a request conditional, or none."""
-        return self._refresher.validators(lease) if self._refresher else []
+        return [validator for feature in self._features for validator in feature.validators(lease)]
 
     def refuse(self, lease: Lease, cause: str | None) -> None:
         """A request was not sent. Without a cause, it is listed already."""
@@ -362,7 +350,7 @@ class Crawl:
 
     def admits_item(self, lease: Lease, item: Mapping[str, Any]) -> bool:
         """False for an item that a refresh has found to be as it was."""
-        return self._refresher is None or self._refresher.admits_item(lease, timeless(item))
+        return all(feature.admits_item(lease, timeless(item)) for feature in self._features)
 
     def credit(self, lease: Lease, item: Mapping[str, Any]) -> None:
         """Note an item that a request's callback made."""
@@ -401,7 +389,7 @@ class Crawl:
         while self._links.weigh(lambda: self._placer.release_controls(self._links.holds_back)):
             if self.has_work:
                 return True
-        if self._refresher and self._refresher.send_errands(self._placer, self.offer):
+        if any(feature.find_work(self) for feature in self._features):
             return True
         return (
             (self._config.mode.checks and self._checker.settle()) or self.has_work or self._ending.find_work()

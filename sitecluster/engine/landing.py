@@ -1,14 +1,10 @@
 """The end of a flight: reading its reply, judging it, and acknowledging it."""
 
-from __future__ import annotations
-
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from sitecluster.engine.flight import Flight
-from sitecluster.engine.sites import Sites
+from sitecluster.engine.hooks import Hooks
 from sitecluster.errors import LimitError
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import LOGIN_LOST, LOGIN_WALL, Kind, Placement, Reason
@@ -18,14 +14,13 @@ from sitecluster.policy.judge import Outcome
 from sitecluster.policy.site import Changes, SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.policy.yields import Reward
+from sitecluster.steering.flight import Flight
+from sitecluster.steering.sites import Sites
 from sitecluster.store.kept_pages import Keeper
 from sitecluster.store.term_log import TermLog
 from sitecluster.store.visit_log import VisitLog
 from sitecluster.verify.checker import Checker
 from sitecluster.verify.login_watch import LoginWatch
-
-if TYPE_CHECKING:
-    from sitecluster.refresh.refresher import Refresher
 
 
 @dataclass
@@ -39,7 +34,7 @@ class Landing:
     _keeper: Keeper
     _checker: Checker
     _logins: LoginWatch
-    _refresher: Refresher | None
+    _features: Sequence[Hooks]
     _counts: Counter[str]
     _apply: Callable[[SitePolicy, Visit, Changes], None]
     _may_send: Callable[[str, Link], bool]
@@ -63,8 +58,8 @@ class Landing:
                     Page(reply.url, reply.body, reply.status, reply.content_type), None, is_recheck=True
                 )
             return label
-        if self._refresher:
-            label = self._refresher.read(lease, reply, flight, label)
+        for feature in self._features:
+            label = feature.read(lease, reply, flight, label)
         self._counts["answers"] += reply.status < 400
         self._counts["other_responses"] += reply.root is None
         if flight.meets_login and (lease.link.is_moved or lease.link.example):
@@ -99,8 +94,8 @@ class Landing:
         if reason := flight.postponed or (self._logins.holds(lease, flight, may_repeat) and LOGIN_LOST):
             self._hold(lease, reason)
             return
-        if self._refresher:
-            self._refresher.finish(lease, flight)
+        for feature in self._features:
+            feature.finish(lease, flight)
         if page := flight.kept_page:
             self._keeper.keep(page, flight.template)
         if flight.must_wait_for_login:
@@ -121,8 +116,8 @@ class Landing:
     def _hold(self, lease: Lease, reason: Reason) -> None:
         """Keep a request for later, as if it had not been sent."""
         self._sites.owner(lease.bucket).keys.release(lease.url)
-        if self._refresher:
-            self._refresher.forget(lease)
+        for feature in self._features:
+            feature.forget(lease)
         if lease.stored:
             lane = self._frontier.lane(lease.bucket, lease.slot, Placement(Kind.HELD, reason))
             self._frontier.give_back(lease.entry, lane)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from sitecluster.engine.apply_rules import RuleKeeper
 from sitecluster.engine.placing import Placer
 from sitecluster.engine.recluster_schedule import Schedule
-from sitecluster.engine.sites import Sites
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Cause, Kind, Lane
 from sitecluster.policy.site import Changes, SitePolicy
 from sitecluster.policy.visits import Visit
+from sitecluster.steering.sites import Sites
 from sitecluster.store.visit_log import VisitLog
 from sitecluster.verify.audits import Auditor
 

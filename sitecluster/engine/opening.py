@@ -7,7 +7,6 @@ import zlib
 from datetime import datetime
 from pathlib import Path
 
-from sitecluster.engine.config import Config, read_config
 from sitecluster.engine.crawl import Crawl
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.errors import InputError, StateError
@@ -15,6 +14,7 @@ from sitecluster.model.model import Model, site_models
 from sitecluster.policy.lessons import Lessons
 from sitecluster.policy.rendering import Rendering
 from sitecluster.policy.rules_file import parse_rules
+from sitecluster.steering.config import Config, read_config
 from sitecluster.store.base import Store
 from sitecluster.store.folder import Folder, file_name_of, read_state
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from sitecluster.engine.apply_rules import RuleKeeper
-from sitecluster.engine.flight import Flight
-from sitecluster.engine.sites import Sites
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import LOGIN_LOST, Cause, Kind, Lane, Placement, Reason
 from sitecluster.frontier.links import Lease, Link, Offer
@@ -15,6 +13,8 @@ from sitecluster.policy.page_keys import describe
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.targets import Targets
 from sitecluster.recent import Recent
+from sitecluster.steering.flight import Flight
+from sitecluster.steering.sites import Sites
 from sitecluster.store.base import Entry
 from sitecluster.urls.forms import is_elsewhere
 from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, split_url

@@ -4,12 +4,12 @@ from collections import Counter, defaultdict, deque
 from itertools import chain, islice
 from typing import Any
 
-from sitecluster.engine.sites import Sites
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.model.templates import SiteModel
 from sitecluster.pages.terms import Terms
 from sitecluster.policy.modes.base import Mode
 from sitecluster.policy.site import SitePolicy
+from sitecluster.steering.sites import Sites
 from sitecluster.store.base import Store
 from sitecluster.store.term_log import TermLog
 from sitecluster.urls.parsing import split_url

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sitecluster.engine.apply_rules import RuleKeeper
-from sitecluster.engine.config import Config
 from sitecluster.engine.link_guard import LinkGuard
-from sitecluster.engine.sites import Sites
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Lane, Reason
 from sitecluster.pages.page import Page
+from sitecluster.steering.config import Config
+from sitecluster.steering.sites import Sites
 from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import kept_pages, with_text
 from sitecluster.store.secret_log import SecretLog

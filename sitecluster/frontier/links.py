@@ -57,6 +57,12 @@ class Link(NamedTuple):
         return bool(self.trial or self.again or self.errand)
 
     @property
+    def is_required(self) -> bool:
+        """It was asked for by name, or cannot be sent later, so only a `skip` rule may hold it."""
+        is_asked_for = self.start or self.example or self.errand
+        return bool(is_asked_for or self.follow_up or self.again or not self.repeatable)
+
+    @property
     def is_moved(self) -> bool:
         """It is a redirect or a retry."""
         return self.follow_up and not self.rewritten

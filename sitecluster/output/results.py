@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from sitecluster.engine.account import SiteAccount
 from sitecluster.engine.opening import MODEL_FILE
-from sitecluster.engine.row_crawl import stated_counts
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.files import replacing, write_tsv
 from sitecluster.frontier.lanes import Lane
@@ -21,10 +22,10 @@ from sitecluster.policy.roles import give_roles
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, Visit
 from sitecluster.records.overview import Overview
+from sitecluster.store.base import ROW_LISTS
 from sitecluster.store.scripted import RENDERING
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
-from sitecluster.verify.account import SiteAccount
 from sitecluster.verify.coverage import Coverage
 
 REFRESH_RESULT = "refresh/result"
@@ -86,9 +87,12 @@ class Results:
             is_entity = not policy.mode.seeks_targets and visit.template in policy.wanted.entities
             if is_entity or (policy.mode.seeks_targets and policy.wanted.is_target(visit)):
                 targets.add(visit.url)
+        with_rows = {self._sites.find(split_url(url).site) for url in self._row_lists()}
         forbidden = {url for url, reason in self._dropped().items() if "robots.txt" in reason}
         sites = {
-            policy.site: SiteAccount(self.snapshot, policy, own, targets).coverage(forbidden)
+            policy.site: SiteAccount(self.snapshot, policy, own, targets).coverage(
+                forbidden, has_rows=policy in with_rows
+            )
             for policy, own in visits.items()
         }
         # A site that only links led to, and that the gate refused, has nothing to account for.
@@ -101,6 +105,10 @@ class Results:
             self._count_rows(sites, rows)
         return Coverage.of_sites("rows" if rows else self.snapshot.config.mode.counted, sites)
 
+    def _row_lists(self) -> dict[str, Any]:
+        """Return what is known of the examples that are lists of rows, by their URLs."""
+        return self.snapshot.store.get_json(ROW_LISTS) or {}
+
     def _count_rows(self, sites: dict[str, Coverage], rows: dict[str, int]) -> None:
         """Where every record is a row of a list, the rows are what was found."""
         for site, own in sites.items():
@@ -108,9 +116,10 @@ class Results:
                 "rows",
                 sum(n for name, n in rows.items() if self._sites.open(name).site == site),
             )
-        for url, count in stated_counts(self.snapshot.store).items():
+        for url, listing in self._row_lists().items():
+            count = listing["count"]
             own = sites.get(self._sites.open(split_url(url).site).site) or Coverage("rows")
-            if count >= own.found:
+            if count and count >= own.found:
                 own.site_count = count
                 if count > own.found:
                     own.doubts.append(

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 from base64 import b64decode, b64encode
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sitecluster.frontier.links import NOT_MODIFIED, Label, Lease, Offer, Reply
+from sitecluster.engine.hooks import Hooks, Queue
+from sitecluster.frontier.lanes import UNCHANGED, Kind, Placement
+from sitecluster.frontier.links import NOT_MODIFIED, Label, Lease, Link, Offer, Reply
 from sitecluster.hashing import stable_number, text_number
 from sitecluster.inputs.sitemaps import sitemap_dates
 from sitecluster.pages.outline import Outline
@@ -22,14 +24,11 @@ from sitecluster.refresh.list_prices import prices_in
 from sitecluster.refresh.plan import Errands, SitePlan
 from sitecluster.refresh.today import Check, Errand, State, Today, log_check
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers
+from sitecluster.steering.config import Config
+from sitecluster.steering.flight import Flight
 from sitecluster.store.base import Store
-from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.parsing import Url, site_of, split_url
 from sitecluster.urls.patterns import parse_pattern
-
-if TYPE_CHECKING:
-    from sitecluster.engine.config import Config
-    from sitecluster.engine.flight import Flight
-    from sitecluster.engine.placing import Placer
 
 _SENT = "errands"
 # The items of a page that has more are not compared.
@@ -49,7 +48,7 @@ def pages_by_site(yesterday: Yesterday) -> dict[str, dict[int, Known]]:
     return sites
 
 
-class Refresher:
+class Refresher(Hooks):
     """Checks each answer against yesterday, and sends for what the plan wants. On a first run it only logs."""
 
     def __init__(self, config: Config, store: Store) -> None:
@@ -74,7 +73,10 @@ class Refresher:
         ):
             page.is_due = bool(page.template)
 
-    def is_known(self, url: str) -> bool:
+    def place(self, spelled: str, url: Url, link: Link, may_hold: bool) -> Placement | None:
+        return Placement(Kind.HELD, UNCHANGED) if may_hold and self._is_known(spelled) else None
+
+    def _is_known(self, url: str) -> bool:
         """Whether a link waits until the plan asks for it."""
         key, yesterday = self._key_of(url), self._yesterday
         return not yesterday.has_lists and (
@@ -145,7 +147,7 @@ class Refresher:
 
     def _may_be_new(self, url: str) -> bool:
         parts = split_url(url)
-        return not self.is_known(url) and any(pattern.matches(parts) for pattern in self._patterns)
+        return not self._is_known(url) and any(pattern.matches(parts) for pattern in self._patterns)
 
     def _links_to_new(self, outline: Outline, url: str) -> bool:
         return any(
@@ -216,7 +218,7 @@ class Refresher:
                 check.differing += [ITEMS] * (sorted(map(digest_of, check.items)) != sorted(known.items))
             log_check(self._store, self._checks.pop(lease))
 
-    def send_errands(self, placer: Placer, offer: Callable[[Offer, bytes], int | None]) -> bool:
+    def find_work(self, queue: Queue) -> bool:
         """With the queue dry, send for the next remembered pages. Returns whether there were any."""
         self._today.catch_up()
         for record in self._store.records(_SENT, self._sent_position):
@@ -230,13 +232,13 @@ class Refresher:
         if not errands:
             return False
         # Today's request is the better one, since what it carries is of today.
-        for key in sorted(errands.keys() - placer.release_skipped(errands, self._key_of)):
+        for key in sorted(errands.keys() - queue.release_skipped(errands, self._key_of)):
             page = self._yesterday.pages.get(~key if errands[key] is Errand.AGAIN else key)
             if page and page.request:
                 stored = Offer(
                     page.url, page.slot, fingerprint=b"refresh%d" % key, exempt=True, errand=errands[key]
                 )
-                offer(stored, b64decode(page.request))
+                queue.offer(stored, b64decode(page.request))
         self._store.append(_SENT, json.dumps(list(errands)).encode())
         self._sent.update(errands)
         return True

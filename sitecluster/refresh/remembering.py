@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.lanes import Cause
 from sitecluster.policy.visits import Finding
 from sitecluster.records.values.money import as_price
@@ -26,9 +26,6 @@ from sitecluster.refresh.today import (
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
 from sitecluster.verify.bounds import most_missed
 from sitecluster.verify.coverage import Coverage, NotFollowed
-
-if TYPE_CHECKING:
-    from sitecluster.engine.snapshot import Snapshot
 
 # A URL that no link has named for this many runs is forgotten, so that the memory does not grow.
 _FORGOTTEN_AFTER = 5

@@ -11,6 +11,8 @@ VERSION = 3
 VISITS = "visits"
 LASTING = "yesterday"
 """Named values that begin so are handed on from a finished crawl to the next."""
+ROW_LISTS = "row_crawl"
+"""It names what is known of the examples that are lists of rows."""
 
 Head = tuple[int, int]
 """The priority and rank of the request that a lane would give next."""

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Kind, Placement
@@ -16,17 +15,15 @@ from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import FEW_ROWS, Finding, Visit
 from sitecluster.policy.yields import Reward
 from sitecluster.recent import Recent
+from sitecluster.steering.flight import Flight
+from sitecluster.steering.sightings import Likeness, Sighting, compare
+from sitecluster.steering.sites import Sites
 from sitecluster.store.base import Store
 from sitecluster.urls.parsing import Url, split_url
 from sitecluster.urls.secrets import without_tokens
 from sitecluster.urls.tokens import is_opaque, without_numbers
-from sitecluster.verify.compare import Likeness, Sighting, compare
 from sitecluster.verify.outages import OutageCheck
 from sitecluster.verify.rechecks import Rechecks
-
-if TYPE_CHECKING:
-    from sitecluster.engine.flight import Flight
-    from sitecluster.engine.sites import Sites
 
 # A block page has few words. A page with more that are new to the crawl is taken at its word.
 _BLOCK_PAGE_WORDS = 150

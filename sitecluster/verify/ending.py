@@ -5,18 +5,16 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sitecluster.frontier.frontier import Frontier
 from sitecluster.frontier.lanes import Cause, Lane, Reason
 from sitecluster.policy.site import SitePolicy
+from sitecluster.steering.config import Config
+from sitecluster.steering.sites import Sites
 from sitecluster.store.visit_log import VisitLog
 from sitecluster.urls.parsing import split_url
 from sitecluster.verify.audits import Auditor
-
-if TYPE_CHECKING:
-    from sitecluster.engine.config import Config
-    from sitecluster.engine.sites import Sites
 
 logger = logging.getLogger("sitecluster")
 

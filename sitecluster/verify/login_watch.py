@@ -6,19 +6,16 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from sitecluster.frontier.links import Lease, Link
 from sitecluster.policy.noise import section_of
 from sitecluster.policy.visits import LoginSign
+from sitecluster.steering.flight import Flight
+from sitecluster.steering.sightings import Sighting
 from sitecluster.store.base import LASTING, Entry, Store
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import split_url
-from sitecluster.verify.compare import Sighting
 from sitecluster.verify.rechecks import Rechecks
-
-if TYPE_CHECKING:
-    from sitecluster.engine.flight import Flight
 
 _CANARIES = f"{LASTING} login"
 _MAX_CANARIES = 50

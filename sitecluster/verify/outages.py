@@ -15,17 +15,15 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sitecluster.frontier.links import Lease, Link
 from sitecluster.recent import Recent
+from sitecluster.steering.sightings import Likeness, Sighting, compare
+from sitecluster.steering.sites import Sites
 from sitecluster.store.base import Entry, Store
 from sitecluster.urls.parsing import split_url
-from sitecluster.verify.compare import Likeness, Sighting, compare
 from sitecluster.verify.rechecks import Rechecks
-
-if TYPE_CHECKING:
-    from sitecluster.engine.sites import Sites
 
 logger = logging.getLogger("sitecluster")
 

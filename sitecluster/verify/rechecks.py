@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitecluster.frontier.links import Lease
 from sitecluster.policy.visits import Visit
-from sitecluster.verify.compare import Sighting
+from sitecluster.steering.sightings import Sighting
 
 Then = Callable[[Sighting], Visit | None]
 """What to do with a recheck's answer. It gives a visit if that taught something which the log must keep."""

@@ -10,11 +10,11 @@ from typing import Any
 from w3lib.url import canonicalize_url
 
 from sitecluster.demo.server import Answer, Asked, Site, answer_of
-from sitecluster.engine.config import PREFIX, read_config
 from sitecluster.engine.crawl import Crawl
 from sitecluster.engine.learner import read_learned
 from sitecluster.engine.link_guard import LinkGuard
 from sitecluster.engine.opening import open_locally
+from sitecluster.features import features_for
 from sitecluster.frontier.links import Lease, Offer, Reply
 from sitecluster.inputs.sitemaps import lists_pages, parse_sitemap_bytes
 from sitecluster.learn.learner_process import recluster
@@ -24,6 +24,7 @@ from sitecluster.output.results import Results
 from sitecluster.pages.acting import acts
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.links import links_in, resolve
+from sitecluster.steering.config import PREFIX, read_config
 from sitecluster.store.base import Store
 from sitecluster.store.folder import Folder
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
@@ -73,6 +74,7 @@ class Simulation:
             self.model,
             clock=lambda: self._steps,
             links=LinkGuard(config.targets, lambda: self.is_logged_in),
+            features=features_for(config, self.store),
         )
         self.store.put_json("settings", config.stored)
         self._seen: set[str] = set()

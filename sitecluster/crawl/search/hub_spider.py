@@ -13,11 +13,11 @@ from sitecluster.crawl.gate import install_gate
 from sitecluster.crawl.manners import MannersMiddleware
 from sitecluster.crawl.search.web import BUDGET_PRIORITY, BudgetMiddleware, ScrapyWeb, wishes_of
 from sitecluster.crawl.spider import POLITE_SETTINGS, full_url, start_with
-from sitecluster.engine.config import read_config
 from sitecluster.errors import InputError
 from sitecluster.inputs.keywords import read_keywords
 from sitecluster.search.harvest.searcher import Searcher
 from sitecluster.search.web import SearchStopped
+from sitecluster.steering.config import read_config
 
 
 class HubSpider(Spider):

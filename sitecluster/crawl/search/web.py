@@ -15,9 +15,9 @@ from sitecluster.crawl.browser import browser_meta, render_in_browser
 from sitecluster.crawl.browser_steps import type_search
 from sitecluster.crawl.compat import is_closing
 from sitecluster.crawl.gate import download
-from sitecluster.engine.config import Config
 from sitecluster.search.forms.finding import Wishes
 from sitecluster.search.web import Fetched, Query, SearchStopped, T
+from sitecluster.steering.config import Config
 
 _WEB_KEY = "_sitecluster_search"
 BUDGET_PRIORITY = 990

@@ -7,9 +7,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 
-from sitecluster.engine.config import Config
 from sitecluster.errors import InputError
-from sitecluster.inputs.examples import read_examples
 from sitecluster.model.templates import Template
 from sitecluster.output.results import Results
 from sitecluster.pages.html import parse_html
@@ -18,6 +16,7 @@ from sitecluster.pages.page import Page
 from sitecluster.pages.spool import Spool
 from sitecluster.pages.teasers import teasers_of
 from sitecluster.records.entities import Row, Waiting
+from sitecluster.records.examples import read_examples
 from sitecluster.records.extracting import Extraction, Teaching
 from sitecluster.records.file import load_wrappers
 from sitecluster.records.identity import UrlKeys, one_for_each_entity, one_for_each_row
@@ -27,6 +26,7 @@ from sitecluster.records.wrapper import Record, Values, Wrapper
 from sitecluster.refresh.list_prices import prices_in
 from sitecluster.refresh.today import SIGNALS, State, Today
 from sitecluster.refresh.yesterday import REFRESHES, Yesterday
+from sitecluster.steering.config import Config
 from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import refetched_pages
 from sitecluster.urls.parsing import split_url

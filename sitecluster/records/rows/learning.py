@@ -172,10 +172,10 @@ class RowFinder:
 
     @cached_property
     def _constant(self) -> set[str]:
-        spread = Counter(
-            text for page in self._pages for text in {text for text, _ in page.subject.layout.texts}
-        )
-        least = max(_FEWEST_TO_COMPARE, _CONSTANT * len(self._pages))
+        """The texts of the template. Pages that say the same, such as one list in several orders, count as one."""
+        pages = {frozenset(text for text, _ in page.subject.layout.texts) for page in self._pages}
+        spread = Counter(text for texts in pages for text in texts)
+        least = max(_FEWEST_TO_COMPARE, _CONSTANT * len(pages))
         return {text for text, count in spread.items() if count >= least}
 
     @cached_property

@@ -5,11 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 
 from sitecluster.errors import InputError
+from sitecluster.pages.counts import count_in, sentences_with_numbers
 from sitecluster.pages.html import Element
 from sitecluster.search.forms.finding import Wishes, identity_of, searches_on
 from sitecluster.search.forms.searches import Search
 from sitecluster.search.harvest.searcher import Searcher
-from sitecluster.search.results.counts import count_in, sentences_with_numbers
 from sitecluster.search.results.hub import Hub
 from sitecluster.search.results.listings import ListReader
 from sitecluster.search.web import Fetched

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from sitecluster.pages.counts import Count, count_in, sentences_with_numbers
 from sitecluster.pages.html import Element, spaced_text_of
 from sitecluster.search.forms.controls import Controls, Menu
-from sitecluster.search.results.counts import Count, count_in, sentences_with_numbers
 from sitecluster.search.results.hub import NEXT_WORDS, Hub
 from sitecluster.urls.paging import PAGE_NAMES
 from sitecluster.urls.parsing import Url, split_url

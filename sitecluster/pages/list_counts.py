@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from sitecluster.pages.counts import count_in, names_entries, sentences_with_numbers
 from sitecluster.pages.html import Element, base_of
 from sitecluster.pages.links import resolve
 from sitecluster.pages.outline import Outline
-from sitecluster.search.results.counts import count_in, names_entries, sentences_with_numbers
 
 _HAS_DIGIT = re.compile(r"[0-9]")
 # "264 annonces" may count a list's entries in any language, or something else.

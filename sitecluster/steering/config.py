@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sitecluster.engine.credentials import parse_cookies, parse_headers, split_login
 from sitecluster.errors import InputError
 from sitecluster.policy.modes import make_mode
 from sitecluster.policy.modes.base import Mode
 from sitecluster.policy.rules import Rules, parse_rule
 from sitecluster.policy.targets import Targets
+from sitecluster.steering.credentials import parse_cookies, parse_headers, split_login
 from sitecluster.urls.parsing import check_joins
 
 PREFIX = "SITECLUSTER_"

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any
 
-from sitecluster.engine.outlinks import Outlinks
 from sitecluster.frontier.lanes import Reason
 from sitecluster.frontier.links import Label, Lease, Reply
 from sitecluster.hashing import text_number
@@ -15,6 +14,7 @@ from sitecluster.model.templates import SiteModel
 from sitecluster.pages.html import check_size
 from sitecluster.pages.json_tree import is_json
 from sitecluster.pages.links import links_in
+from sitecluster.pages.list_counts import stated_count
 from sitecluster.pages.login import offers_login
 from sitecluster.pages.outline import Outline, has_password_box, read_outline
 from sitecluster.pages.page import Page
@@ -22,6 +22,8 @@ from sitecluster.policy.buckets import Origin
 from sitecluster.policy.judge import Outcome, Reading
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Finding, LoginSign, Visit
+from sitecluster.steering.outlinks import Outlinks
+from sitecluster.steering.sightings import Sighting, signature_of
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.paging import (
     is_next_page,
@@ -30,8 +32,6 @@ from sitecluster.urls.paging import (
 )
 from sitecluster.urls.parsing import Url, check_limits, key_of, split_url
 from sitecluster.urls.shape import Shape
-from sitecluster.verify.compare import Sighting, signature_of
-from sitecluster.verify.counts import stated_count
 
 # A page breeds if this share of the links in one of its lists is new. On a finite site links soon repeat.
 _NEARLY_ALL = 0.75
@@ -110,6 +110,11 @@ class Flight:
     @property
     def is_continued(self) -> bool:
         return self._is_continued
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether the URL adds filters to that of a list."""
+        return self._policy.bucket(self._lease.bucket).filters > 0
 
     @property
     def is_sitemap(self) -> bool:

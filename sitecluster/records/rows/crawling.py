@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sitecluster.frontier.links import Lease, Reply
+from sitecluster.engine.hooks import Hooks
+from sitecluster.frontier.lanes import OF_A_ROW, Kind, Placement
+from sitecluster.frontier.links import Label, Lease, Link, Reply
+from sitecluster.pages.list_counts import count_beside
 from sitecluster.pages.pagers import pager_of
 from sitecluster.recent import Recent
-from sitecluster.store.base import Store
+from sitecluster.records.file import decode_wrappers, encode_wrappers
+from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.rows.scopes import Row, rows_at
+from sitecluster.records.view import View
+from sitecluster.records.wrapper import Wrapper
+from sitecluster.steering.flight import Flight
+from sitecluster.store.base import ROW_LISTS, Store
 from sitecluster.urls.paging import without_paging
 from sitecluster.urls.parsing import Url, key_of, split_url
 from sitecluster.urls.shape import Shape
-from sitecluster.verify.counts import count_beside
 
-if TYPE_CHECKING:
-    from sitecluster.records.wrapper import Wrapper
-
-_STORED = "row_crawl"
 _REMEMBERED_URLS = 100_000
 
 
@@ -24,12 +28,7 @@ def _form(url: Url) -> str:
     return str(Shape.rough(url._replace(segments=without_paging(url.segments)), with_forms=True))
 
 
-def stated_counts(store: Store) -> dict[str, int]:
-    """How many rows the example lists say that they have, by their URLs."""
-    return {url: own["count"] for url, own in (store.get_json(_STORED) or {}).items() if own["count"]}
-
-
-class RowCrawl:
+class RowCrawl(Hooks):
     """Learns from each example whether it is a list. All workers share that."""
 
     def __init__(self, store: Store, is_forced: bool) -> None:
@@ -44,15 +43,24 @@ class RowCrawl:
         self.catch_up()
 
     def catch_up(self) -> None:
-        if (stored := self._store.get_json(_STORED) or {}) != self._lists:
-            from sitecluster.records.file import decode_wrappers
-
+        if (stored := self._store.get_json(ROW_LISTS) or {}) != self._lists:
             self._lists = stored
             self._wrappers = [decode_wrappers(own["wrapper"])[0] for own in stored.values()]
 
-    def read(self, lease: Lease, reply: Reply, is_filtered: bool) -> bool:
-        """Returns whether the page is a list whose rows were all read before."""
-        from sitecluster.records.view import View
+    def place(self, spelled: str, url: Url, link: Link, may_hold: bool) -> Placement | None:
+        if self._lists and key_of(spelled) in self._next_pages:
+            return Placement(Kind.EXEMPT)
+        if may_hold and not link.exempt and self._is_of_a_row(spelled, url):
+            return Placement(Kind.HELD, OF_A_ROW)
+        return None
+
+    def read(self, lease: Lease, reply: Reply, flight: Flight, label: Label) -> Label:
+        if flight.outline and self._read_rows(lease, reply, flight.is_filtered) and flight.is_filtered:
+            flight.note_repeat()
+        return label
+
+    def _read_rows(self, lease: Lease, reply: Reply, is_filtered: bool) -> bool:
+        """Return whether the page is a list whose rows were all read before."""
 
         assert reply.root is not None
         if lease.link.example and reply.url not in self._lists:
@@ -77,11 +85,6 @@ class RowCrawl:
         return bool(rows) and not unread
 
     def _learn(self, reply: Reply) -> None:
-        from sitecluster.records.file import encode_wrappers
-        from sitecluster.records.rows.learning import RowFinder
-        from sitecluster.records.rows.scopes import Row, rows_at
-        from sitecluster.records.view import View
-        from sitecluster.records.wrapper import Wrapper
 
         assert reply.root is not None
         page = View(reply.url, reply.root)
@@ -99,13 +102,10 @@ class RowCrawl:
             }
             rows = [row.element for row in rows_at(page, locators[0]) if isinstance(row, Row)]
             entry["count"] = count_beside(reply.root, set(rows), len(rows))
-            self._store.put_json(_STORED, (self._store.get_json(_STORED) or {}) | {reply.url: entry})
+            self._store.put_json(ROW_LISTS, (self._store.get_json(ROW_LISTS) or {}) | {reply.url: entry})
             self.catch_up()
 
-    def is_next_page(self, url: str) -> bool:
-        return bool(self._lists) and key_of(url) in self._next_pages
-
-    def is_of_a_row(self, spelled: str, url: Url) -> bool:
+    def _is_of_a_row(self, spelled: str, url: Url) -> bool:
         """Whether a URL is a row's own. At the top of a site, only a row that links to it can say so."""
         if not self._lists or (
             _form(url) in {own["form"] for own in self._lists.values()} and len(url.segments) > 1

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sitecluster.engine.config import Config
 from sitecluster.frontier.lanes import OUTAGE, Reason
 from sitecluster.model.codec import decode_site
 from sitecluster.model.model import Model, site_model, site_models
@@ -12,6 +11,7 @@ from sitecluster.policy.buckets import Bucket, Origin
 from sitecluster.policy.memory import Memory
 from sitecluster.policy.modes.base import Verdict
 from sitecluster.policy.site import SitePolicy
+from sitecluster.steering.config import Config
 from sitecluster.store.base import Store
 from sitecluster.urls.parsing import joined_site
 from sitecluster.urls.shape import Shape

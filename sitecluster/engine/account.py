@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
+from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.lanes import ACTS, ROBOTS_UNREAD, Cause, Lane
 from sitecluster.policy.buckets import Origin
 from sitecluster.policy.site import SitePolicy
@@ -18,9 +18,6 @@ from sitecluster.urls.shape import Shape
 from sitecluster.verify.controls import ControlAccount
 from sitecluster.verify.coverage import Coverage, NotFollowed
 from sitecluster.verify.entities import count_entities
-
-if TYPE_CHECKING:
-    from sitecluster.engine.snapshot import Snapshot
 
 # Of a longer lane, so many URLs are matched to patterns, and the rest are taken to be like the last.
 _MATCHED_PER_LANE = 2000
@@ -53,8 +50,8 @@ class SiteAccount:
             if reason := snapshot.reason_of(lane):
                 self._held[reason.cause] += snapshot.frontier.size(lane)
 
-    def coverage(self, forbidden: Set[str]) -> Coverage:
-        """`forbidden` are the URLs that robots.txt kept the crawl from."""
+    def coverage(self, forbidden: Set[str], has_rows: bool) -> Coverage:
+        """`forbidden` are the URLs that robots.txt kept the crawl from. `has_rows` says that a target is a list."""
         mode, held = self._policy.mode, self._held
         audits = [visit for visit in self._visits if visit.audit]
         useful = {
@@ -71,7 +68,7 @@ class SiteAccount:
             else sum(v.url in useful for v in audits),
             sum(visit.finding is Finding.DEAD for visit in self._visits),
             self._not_followed(),
-            [*self._why_it_ended_early(), *self._what_is_lacking(forbidden)],
+            [*self._why_it_ended_early(has_rows), *self._what_is_lacking(forbidden)],
         )
         self._account_for_controls(coverage)
         if mode.checks and self._snapshot.conclusion.is_finished:
@@ -194,7 +191,7 @@ class SiteAccount:
         if large := [visit for visit in wanted if visit.over_limit]:
             yield f"{_pages(large)} could not be read within the limits on a page's size and depth, and gave no record."
 
-    def _why_it_ended_early(self) -> Iterator[str]:
+    def _why_it_ended_early(self, has_rows: bool) -> Iterator[str]:
         policy, held, conclusion = self._policy, self._held, self._snapshot.conclusion
         if any(lane.placement.reason == ROBOTS_UNREAD for lane in self._lanes):
             yield "The site's robots.txt answered with a server error, which forbids every page. Run the same crawl again later."
@@ -207,9 +204,7 @@ class SiteAccount:
             yield f"A login is missing or has expired, and {count:,} requests wait for it. {_LOGIN}. Then run the same crawl again."
         elif not conclusion.is_finished:
             yield "The crawl is not finished. Run it again with the same folder (SITECLUSTER_DIR) to resume it."
-        elif policy.wanted.has_failed or (
-            policy.mode.seeks_targets and not self._targets and policy.growth.pages
-        ):
+        elif not has_rows and self._found_no_target():
             yield "No page matched the targets, any example aside. Check --target (SITECLUSTER_TARGETS)."
         if policy.site in conclusion.short_of_recall:
             yield (
@@ -220,6 +215,12 @@ class SiteAccount:
             sentence
             for site, sentence in self._snapshot.log.doubts()
             if self._snapshot.sites.find(site) is policy
+        )
+
+    def _found_no_target(self) -> bool:
+        policy = self._policy
+        return policy.wanted.has_failed or bool(
+            policy.mode.seeks_targets and not self._targets and policy.growth.pages
         )
 
     def _check_against_the_sites_count(self, coverage: Coverage) -> None:
