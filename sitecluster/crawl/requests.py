@@ -72,9 +72,7 @@ def serialise(request: Request, spider: Spider, known_url: str | None = None) ->
 
 def _plain_values(request: Request, spider: Spider) -> dict[str, Any] | None:
     """Most requests are a URL, a callback and a few scalars. JSON for those is quick, and is not code."""
-    meta = request.meta
-    if META_KEY in meta or SENT_KEY in meta:
-        meta = {key: value for key, value in meta.items() if key not in (META_KEY, SENT_KEY)}
+    meta = {key: value for key, value in request.meta.items() if key not in (META_KEY, SENT_KEY)}
     if type(request) is not Request or request.body or request.cookies or request.flags:
         return None
     values: dict[str, Any] = {name: getattr(request, name) for name in _OTHER_ATTRIBUTES}

@@ -268,20 +268,21 @@ class SiteSpider(Spider):
             self._doubt(doubt)
         if step.next and (state or not response.meta.get(JSON_KEY)):
             yield from self._ask_api(step.next, step.state)
+        yield from self._follow(self._other_links_of(response, step), {STEERABLE_KEY: True, JSON_KEY: True})
+
+    def _other_links_of(self, response: Response, step: ApiStep) -> list[str]:
+        """Return the links in an API's answer but for its next page. A crawl for its rows needs none."""
         is_for_rows = self._only_pages_apis and step.state["is_whole"] and step.count
+        is_readable = response.status < 300 and len(response.body) <= MAX_PAGE_BYTES
         if (
-            not is_for_rows
-            and isinstance(response, TextResponse)
-            and response.status < 300
-            and len(response.body) <= MAX_PAGE_BYTES
-            and not page_of_data_file(response.url)
+            is_for_rows
+            or not isinstance(response, TextResponse)
+            or not is_readable
+            or page_of_data_file(response.url)
         ):
-            links = (
-                link
-                for link in links_in(parse_html(response.text), response.url)
-                if not step.next or link != step.next.url
-            )
-            yield from self._follow(links, {STEERABLE_KEY: True, JSON_KEY: True})
+            return []
+        links = links_in(parse_html(response.text), response.url)
+        return [link for link in links if not step.next or link != step.next.url]
 
     def _follow(
         self, urls: Iterable[str], meta: dict[str, Any], page: PageLinks | None = None

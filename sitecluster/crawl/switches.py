@@ -58,6 +58,12 @@ def _cookies_in(pairs: list[bytes]) -> _Cookies:
     return {name.strip(): value.strip() for name, _, value in parts if name.strip()}
 
 
+def _sent_and_new_cookies(request: Request, response: Response) -> tuple[dict[str, str], dict[str, str]]:
+    sent = _cookies_in((request.headers.get("Cookie") or b"").split(b";"))
+    given = _cookies_in([line.partition(b";")[0] for line in response.headers.getlist("Set-Cookie")])
+    return sent, {name: value for name, value in given.items() if sent.get(name) != value}
+
+
 def _leads_back(link: Url, page: Url, response: Response) -> bool:
     """Whether a link redirects to its own page or the home page, or is its page with more parameters."""
     if location := response.headers.get("Location"):
@@ -139,9 +145,7 @@ class SwitchMiddleware:
 
     async def _examine(self, lease: Lease, request: Request, response: Response) -> bool:
         """Undo what a link has switched, and return whether it is nothing but a switch."""
-        sent = _cookies_in((request.headers.get("Cookie") or b"").split(b";"))
-        given = _cookies_in([line.partition(b";")[0] for line in response.headers.getlist("Set-Cookie")])
-        new = {name: value for name, value in given.items() if sent.get(name) != value}
+        sent, new = _sent_and_new_cookies(request, response)
         page = split_url((request.headers.get("Referer") or b"").decode("latin-1"))
         kind = kind_of_switch(lease.url, page) if _leads_back(lease.url, page, response) else None
         effect = await self._effect_of_cookies(lease, sent, new, kind) if new else Effect.NONE

@@ -229,11 +229,7 @@ class SiteAccount:
         lists = [visit for visit in self._visits if visit.count and key_of(visit.first_row) in keys]
         found, pages = coverage.found, sum(not visit.is_copy for visit in self._targets)
         if not self._policy.mode.seeks_targets:
-            # The crawl has only guessed which pages are entities, so any page like a list's rows may be one.
-            forms = {Shape.rough(split_url(visit.first_row)) for visit in lists}
-            found = len(
-                {v.url for v in self._visits if v.is_useful and Shape.rough(split_url(v.url)) in forms}
-            )
+            found = self._pages_like_rows(lists)
             pages = max(pages, found)
         lists = [visit for visit in lists if not visit.page_size or _ends_on_a_full_page(visit, found)]
         largest = max(lists, key=lambda visit: visit.count, default=None)
@@ -250,6 +246,12 @@ class SiteAccount:
                 f"The list at {largest.url} says that it has {largest.count:,} entries, and {found:,} were "
                 "found. Try --search or --recall 0.99, or --browser if scripts load the list."
             )
+
+    def _pages_like_rows(self, lists: list[Visit]) -> int:
+        """Count the pages that may be the lists' entities, for a crawl that has only guessed which pages are."""
+        forms = {Shape.rough(split_url(visit.first_row)) for visit in lists}
+        useful = {visit.url for visit in self._visits if visit.is_useful}
+        return sum(Shape.rough(split_url(url)) in forms for url in useful)
 
     def _counts_everything(self, largest: Visit, lists: list[Visit]) -> bool:
         """Whether a list is the site's whole one, as opposed to the largest of its sections."""

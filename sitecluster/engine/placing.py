@@ -37,6 +37,19 @@ class Described(NamedTuple):
     link: Link
 
 
+def _follow_up(before: Lease, offer: Offer, url: Url) -> Link:
+    """Return the link of a redirect or a retry that stays on its site."""
+    return before.link._replace(
+        exempt=True,
+        follow_up=True,
+        start=offer.start,
+        repeatable=offer.is_get or (offer.rewritten and before.link.repeatable),
+        rewritten=offer.rewritten,
+        is_diverted=before.link.is_diverted or (before.url != url and is_elsewhere(before.url, url)),
+        acts=before.link.acts or acts(url),
+    )
+
+
 class Placer:
     """Puts each request into its lane, and moves it when the rules or the model change."""
 
@@ -57,16 +70,7 @@ class Placer:
         url = parts_of(offer.url)
         policy, before = self._sites.open(url.site), offer.continues
         if before and before.site == policy.site:
-            link = before.link._replace(
-                exempt=True,
-                follow_up=True,
-                start=offer.start,
-                repeatable=offer.is_get or (offer.rewritten and before.link.repeatable),
-                rewritten=offer.rewritten,
-                is_diverted=before.link.is_diverted or (before.url != url and is_elsewhere(before.url, url)),
-                acts=before.link.acts or acts(url),
-            )
-            return Described(policy, before.bucket, url, link)
+            return Described(policy, before.bucket, url, _follow_up(before, offer, url))
         is_led_abroad = before is not None and not offer.start and not offer.rewritten
         example = url in self._examples or bool(before and before.link.example)
         if parent is None or offer.parent is None:

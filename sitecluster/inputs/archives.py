@@ -54,8 +54,6 @@ class _Responses:
         self._remembered = 0
 
     def read(self, record: Any, number: int) -> Page | None:
-        from warcio.bufferedreaders import ChunkedDataReader
-
         header, http = record.rec_headers.get_header, record.http_headers
         address = (header("WARC-Target-URI") or "").strip("<>")
         if record.rec_type not in ("response", "revisit", "resource") or not address.lower().startswith(
@@ -74,14 +72,25 @@ class _Responses:
             first = self._earlier.get(digest) or self._earlier.get(header("WARC-Refers-To-Target-URI") or url)
             return Page(url, first.body, 200, first.content_type) if first else page
         if page.may_be_good:
-            chunked = http and "chunked" in (http.get_header("Transfer-Encoding") or "").lower()
-            body = _read_body(ChunkedDataReader(record.raw_stream) if chunked else record.raw_stream, url)
-            page.body = _decoded(body, (http and http.get_header("Content-Encoding")) or "", url)
-            self._earlier[digest] = self._earlier[url] = page
-            self._remembered += 2 * len(page.body)
-            while self._remembered > 2 * _REVISIT_MEMORY and self._earlier:
-                self._remembered -= len(self._earlier.popitem(last=False)[1].body or b"")
+            page.body = _body_of(record, url)
+            self._remember(page, digest)
         return page
+
+    def _remember(self, page: Page, digest: str) -> None:
+        """Keep a page for the revisit records that may name it."""
+        self._earlier[digest] = self._earlier[page.url] = page
+        self._remembered += 2 * len(page.body or b"")
+        while self._remembered > 2 * _REVISIT_MEMORY and self._earlier:
+            self._remembered -= len(self._earlier.popitem(last=False)[1].body or b"")
+
+
+def _body_of(record: Any, url: str) -> bytes:
+    from warcio.bufferedreaders import ChunkedDataReader
+
+    http = record.http_headers
+    is_chunked = http and "chunked" in (http.get_header("Transfer-Encoding") or "").lower()
+    body = _read_body(ChunkedDataReader(record.raw_stream) if is_chunked else record.raw_stream, url)
+    return _decoded(body, (http and http.get_header("Content-Encoding")) or "", url)
 
 
 def read_warc(stream: IO[bytes], context: Context) -> Iterator[Page]:

@@ -64,27 +64,33 @@ def _scalar(value: Any) -> Any:
     return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
+def _chosen_field(names: list[str], chosen: str) -> str:
+    """Return the column that the user gave by its name or its number."""
+    if named := [name for name in names if plain_name(name) == plain_name(chosen)]:
+        return named[0]
+    if chosen.isdecimal() and 1 <= int(chosen) <= len(names):
+        return names[int(chosen) - 1]
+    raise NoColumnError(f"it has no column {chosen!r}; its columns are {', '.join(names[:12])}")
+
+
+def _rank_as_urls(name: str, records: Sequence[Mapping[str, Any]]) -> tuple[bool, ...]:
+    """Return the signs that a column holds the pages' URLs, the strongest first. It has none if it holds no URLs."""
+    values = [value for record in records if (value := _scalar(record.get(name))) not in (None, "")]
+    urls = [url for value in values if isinstance(value, str) and (url := clean_url(value[:2000]))]
+    plain = plain_name(name)
+    if not urls or (len(urls) <= len(values) / 2 and plain not in _CERTAIN_NAMES):
+        return ()
+    are_pages = sum(not _ASSET.search(url) for url in urls) > len(urls) / 2
+    has_paths = sum("/" in url for url in urls) > len(urls) / 2
+    is_full = len(urls) > len(records) / 2
+    return plain in _CERTAIN_NAMES, has_paths, are_pages, is_full, plain in _LIKELY_NAMES
+
+
 def _url_field(records: Sequence[Mapping[str, Any]], context: Context) -> str:
     names = list(dict.fromkeys(name for record in records for name in record))
     if context.url_column is not None:
-        named = [name for name in names if plain_name(name) == plain_name(context.url_column)]
-        if not named and context.url_column.isdecimal():
-            named = names[int(context.url_column) - 1 :][:1] if int(context.url_column) else []
-        if not named:
-            raise NoColumnError(
-                f"it has no column {context.url_column!r}; its columns are {', '.join(names[:12])}"
-            )
-        return named[0]
-    ranks = {}
-    for name in names:
-        values = [value for record in records if (value := _scalar(record.get(name))) not in (None, "")]
-        urls = [url for value in values if isinstance(value, str) and (url := clean_url(value[:2000]))]
-        plain = plain_name(name)
-        if urls and (len(urls) > len(values) / 2 or plain in _CERTAIN_NAMES):
-            pages = sum(not _ASSET.search(url) for url in urls) > len(urls) / 2
-            has_paths = sum("/" in url for url in urls) > len(urls) / 2
-            full = len(urls) > len(records) / 2
-            ranks[name] = (plain in _CERTAIN_NAMES, has_paths, pages, full, plain in _LIKELY_NAMES)
+        return _chosen_field(names, context.url_column)
+    ranks = {name: rank for name in names if (rank := _rank_as_urls(name, records))}
     if not ranks:
         raise NoUrlsError(f"none of its columns holds URLs ({', '.join(names[:12])})")
     best = [name for name, rank in ranks.items() if rank == max(ranks.values())]

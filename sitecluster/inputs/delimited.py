@@ -40,32 +40,57 @@ def is_blank(line: str) -> bool:
     return not line.strip(' \t\r\n,;"\ufeff\u00a0\x1a') or line.lstrip(' \t"').startswith("#")
 
 
+class _Trial(NamedTuple):
+    """What speaks for one delimiter, the strongest sign first."""
+
+    names_the_column: bool
+    has_header: bool
+    width: int
+    delimiter: str
+    is_regular: bool
+    keeps_values_whole: bool
+
+    @property
+    def is_certain(self) -> bool:
+        return self.names_the_column or self.has_header or self.delimiter == "\t"
+
+
+def _try_delimiter(sample: str, delimiter: str, column: Column) -> _Trial:
+    rows = list(
+        islice(csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True), LOOKED_AT)
+    )
+    filled = [row for row in rows if any(map(column.is_value, row)) and not any(map(column.is_name, row))]
+    width, count = Counter(map(len, filled or rows)).most_common(1)[0] if rows else (0, 0)
+    above = rows[: rows.index(filled[0])] if filled else []
+    return _Trial(
+        names_the_column=any(len(row) > 1 and any(map(column.is_name, row)) for row in rows[:8]),
+        has_header=bool(above) and len(above[-1]) == width and all(above[-1]),
+        width=width,
+        delimiter=delimiter,
+        is_regular=width > 1 and count >= _REGULAR * len(filled),
+        keeps_values_whole=bool(filled)
+        and all(not column.is_value(row[0]) or all(map(column.stands_apart, row[1:])) for row in filled),
+    )
+
+
 def find_delimiter(head: str, column: Column, is_table: bool = False) -> tuple[str | None, bool]:
-    """What parts the columns, or None for a plain list; and whether that is a guess worth a note."""
+    """Return what parts the columns, or None for a plain list; and whether that is a guess worth a note."""
     lines = head[: _SAMPLE + 1].replace("\r\n", "\n").replace("\r", "\n").split("\n")
     if declared := next(filter(None, map(SEPARATOR_LINE.match, lines[:3])), None):
         return declared[1], False
     whole = lines[:-1] if len(head) > _SAMPLE and lines[1:] else lines
     sample = "\n".join(line.strip(" ") for line in whole if not is_blank(line))
-    choices = []
-    for delimiter in "\t,;|":
-        rows = list(
-            islice(csv.reader(io.StringIO(sample), delimiter=delimiter, skipinitialspace=True), LOOKED_AT)
-        )
-        filled = [row for row in rows if any(map(column.is_value, row)) and not any(map(column.is_name, row))]
-        width, count = Counter(map(len, filled or rows)).most_common(1)[0] if rows else (0, 0)
-        above = rows[: rows.index(filled[0])] if filled else rows[:5]
-        named = any(len(row) > 1 and any(map(column.is_name, row)) for row in rows[:8])
-        if not named and (width < 2 or count < _REGULAR * len(filled)):
-            continue
-        headed = bool(filled) and any(len(row) == width and all(row) for row in above[-1:])
-        apart = all(not column.is_value(row[0]) or all(map(column.stands_apart, row[1:])) for row in filled)
-        if named or headed or delimiter == "\t" or is_table or (filled and apart):
-            choices.append((named, headed, width, delimiter))
-    if not choices:
+    trials = (_try_delimiter(sample, delimiter, column) for delimiter in "\t,;|")
+    plausible = [
+        trial
+        for trial in trials
+        if trial.names_the_column
+        or (trial.is_regular and (is_table or trial.is_certain or trial.keeps_values_whole))
+    ]
+    if not plausible:
         return None, False
-    named, headed, _, delimiter = max(choices)
-    return delimiter, not (named or headed or is_table or delimiter == "\t")
+    best = max(plausible)
+    return best.delimiter, not (is_table or best.is_certain)
 
 
 def rows_of(text: IO[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -35,7 +35,11 @@ def gunzip(blocks: Iterator[bytes]) -> Iterator[bytes]:
             if not is_warc:
                 raise
             yield b"\n" + WARC_START + b"0\r\n\r\n"
-            data = b"".join(kept)[1:]
-            while GZIP_START not in data and (block := next(blocks, b"")):
-                data = data[-len(GZIP_START) :] + block
-            data = data[data.index(GZIP_START) :] if GZIP_START in data else b""
+            data = _next_member(b"".join(kept)[1:], blocks)
+
+
+def _next_member(data: bytes, blocks: Iterator[bytes]) -> bytes:
+    """Read on to the start of a member, and return the bytes from there on."""
+    while GZIP_START not in data and (block := next(blocks, b"")):
+        data = data[-len(GZIP_START) :] + block
+    return data[data.index(GZIP_START) :] if GZIP_START in data else b""

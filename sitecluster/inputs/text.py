@@ -59,37 +59,38 @@ def _unquoted(line: str) -> str:
     return line[1:-1].replace('""', '"') if len(line) > 1 and line[0] == line[-1] == '"' else line
 
 
-def records_of(rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Record]:
-    """Rows by their column names. A title above the header, blank rows and comments are passed over."""
+def _has_url(row: Sequence[Any]) -> bool:
+    return any(isinstance(cell, str) and clean_url(cell[:2000]) for cell in row)
 
-    def has_url(row: Sequence[Any]) -> bool:
-        return any(isinstance(cell, str) and clean_url(cell[:2000]) for cell in row)
 
-    def has_data(row: Sequence[Any]) -> bool:
-        filled = [cell for cell in row if cell is not None and str(cell).strip(" \x1a\u00a0")]
-        is_comment = (
-            bool(filled) and str(row[0]).lstrip().startswith("#") and not any(map(is_url_name, row[1:]))
-        )
-        return bool(filled) and not is_comment
+def _has_data(row: Sequence[Any]) -> bool:
+    if not any(cell is not None and str(cell).strip(" \x1a\u00a0") for cell in row):
+        return False
+    is_comment = str(row[0]).lstrip().startswith("#") and not any(map(is_url_name, row[1:]))
+    return not is_comment
 
-    rows = (pair for pair in rows if has_data(pair[1]))
-    top = list(islice(rows, 30))
-    first_url = next((index for index, (_, row) in enumerate(top) if has_url(row)), len(top))
-    named = [index for index, (_, row) in enumerate(top) if any(map(is_url_name, row)) and not has_url(row)]
+
+def _header_index(rows: Sequence[Sequence[Any]]) -> int | None:
+    """Return which of a table's first rows names the columns."""
+    first_url = next((index for index, row in enumerate(rows) if _has_url(row)), len(rows))
+    named = [index for index, row in enumerate(rows) if any(map(is_url_name, row)) and not _has_url(row)]
+    if above := [index for index in named if index < first_url]:
+        return above[-1]
     # A title may name the site by its URL, so a header that says "url" counts even below one.
-    headers = [index for index in named if index < first_url][-1:] or [index for index in named if index < 8][
-        :1
-    ]
-    if not headers and first_url:
-        headers = [
-            max(
-                range(first_url),
-                key=lambda index: (sum(map(bool, top[index][1])), index if first_url < len(top) else -index),
-            )
-        ]
-    header = list(top[headers[0]][1]) if headers else []
+    if named and named[0] < 8:
+        return named[0]
+    nearest_first = range(first_url - 1, -1, -1) if first_url < len(rows) else range(first_url)
+    return max(nearest_first, key=lambda index: sum(map(bool, rows[index])), default=None)
+
+
+def records_of(rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Record]:
+    """Yield rows by their column names. A title above the header, blank rows and comments are passed over."""
+    rows = (pair for pair in rows if _has_data(pair[1]))
+    top = list(islice(rows, 30))
+    at = _header_index([row for _, row in top])
+    header, below = ([], top) if at is None else (list(top[at][1]), top[at + 1 :])
     names: list[str] = []
-    for number, row in chain(top[headers[0] + 1 :] if headers else top, rows):
+    for number, row in chain(below, rows):
         while len(names) < len(row):
             name = str(header[len(names)] or "").strip() if len(names) < len(header) else ""
             names.append(name if name and name not in names else f"{name} {len(names) + 1}".strip())

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sitecluster.learn.routes.trie import LANGUAGE
 from sitecluster.model.ids import is_template_name
@@ -72,7 +73,7 @@ def _usual(step: str, examples: Sequence[str]) -> list[str]:
 
 
 def _from_pattern(text: str, shared: set[str], template: Template) -> list[str]:
-    """Names that a pattern suggests, the best first."""
+    """Return the names that a pattern suggests, the best first."""
     pattern = parse_pattern(text)
     steps = [step for step in pattern.segments if step not in shared]
     if not pattern.params and all(LANGUAGE.fullmatch(step) for step in steps):
@@ -82,9 +83,14 @@ def _from_pattern(text: str, shared: set[str], template: Template) -> list[str]:
     if steps[-1:] == [ANY_DEPTH]:
         # A last word before the gap is as likely one entry as a script of its own.
         steps = [*steps[: max(1, len(steps) - 2)], ANY_DEPTH]
-    actions = [_words(value) for _, value in pattern.params if value and alternatives(value) == [value]]
-    found = [words for words in (*(_usual(step, template.examples) for step in steps), *actions) if words]
-    found = found or [words for name, _ in pattern.params if (words := _words(name))][-1:]
+    return _from_words(steps, pattern.params, template)
+
+
+def _from_words(steps: list[str], params: Sequence[tuple[str, str | None]], template: Template) -> list[str]:
+    """Return a name from a pattern's last word, and one from its last two."""
+    actions = [_words(value) for _, value in params if value and alternatives(value) == [value]]
+    found = list(filter(None, (*(_usual(step, template.examples) for step in steps), *actions)))
+    found = found or [words for name, _ in params if (words := _words(name))][-1:]
     if not found:
         return []
     is_one_of_many = (
@@ -116,32 +122,39 @@ def _shortened(name: str) -> str:
     return name if len(name) <= _LONGEST else name[: _LONGEST + 1].rpartition("-")[0]
 
 
+def _shared_steps(templates: Sequence[Template]) -> set[str]:
+    """Return the path segments that nearly all templates have, and that so name none."""
+    patterns = (template.patterns[0].pattern for template in templates if template.patterns)
+    steps = Counter(step for pattern in patterns for step in set(pattern.split("?")[0].split("/")))
+    return {step for step, count in steps.items() if count > max(2, 0.8 * len(templates))}
+
+
+def _names_for(template: Template, shared: set[str], spread: Counter[str]) -> Iterator[str]:
+    """Yield the names that suit a template, the best first, and then the best with ever higher numbers."""
+    leading = [match.pattern for match in template.patterns if match.urls >= _SAY * template.urls]
+    by_url = [name for text in leading[:2] for name in _from_pattern(text, shared, template)]
+    names = list(filter(is_template_name, map(_shortened, by_url + _from_markup(template, spread)))) or [
+        "page"
+    ]
+    if template.name and not template.pages:
+        # This crawl has not seen it, and knows no better name.
+        names = [template.name]
+    yield from names
+    yield from (f"{names[0]}-{number}" for number in itertools.count(2))
+
+
 def name_templates(templates: Sequence[Template]) -> None:
     """Give each of a site's templates a name of its own. The larger choose first; a former name still works."""
     spread: Counter[str] = Counter()
-    steps: Counter[str] = Counter()
     for template in templates:
         spread.update(template.structure)
-        steps.update(
-            {step for match in template.patterns[:1] for step in match.pattern.split("?")[0].split("/")}
-        )
-    shared = {step for step, count in steps.items() if count > max(2, 0.8 * len(templates))}
+    shared = _shared_steps(templates)
     reserved = {template.name: template.id for template in templates}
     taken: set[str] = set()
     for template in templates:
-        leading = [match.pattern for match in template.patterns if match.urls >= _SAY * template.urls]
-        by_url = [name for text in leading[:2] for name in _from_pattern(text, shared, template)]
-        wishes = list(map(_shortened, by_url + _from_markup(template, spread)))
-        wishes = list(filter(is_template_name, wishes)) or ["page"]
-        if template.name and not template.pages:
-            # This crawl has not seen it, and knows no better name.
-            wishes = [template.name]
-        numbered = (f"{wishes[0]}-{number}" for number in range(2, 3 * len(templates) + len(reserved) + 3))
+        names = _names_for(template, shared, spread)
         name = next(
-            name
-            for names in (wishes, numbered)
-            for name in names
-            if name not in taken and reserved.get(name, template.id) == template.id
+            name for name in names if name not in taken and reserved.get(name, template.id) == template.id
         )
         former = dict.fromkeys((*template.former_names, template.name))
         template.former_names = [old for old in former if old and old != name][-_MAX_FORMER:]

@@ -9,9 +9,35 @@ from rich.text import Text
 
 from sitecluster.files import printable
 from sitecluster.model.model import Model, site_models
-from sitecluster.model.templates import SiteModel
+from sitecluster.model.templates import SiteModel, Template
 
 _TEMPLATES, _SITES, _PATTERNS = 30, 10, 3
+
+
+def _columns_of(templates: list[Template]) -> dict[str, list[str]]:
+    """Return the cells of each column that has something to say."""
+    columns: dict[str, list[str]] = {
+        name: [] for name in ("template", "name", "role", "pages", "URLs", "items")
+    }
+    for template in templates:
+        counts = (f"{count:,}" for count in (template.pages, template.urls, template.items))
+        row = template.id, printable(template.name), printable(template.role), *counts
+        for cells, cell in zip(columns.values(), row, strict=True):
+            cells.append(cell)
+    blank = {"role": "unknown", "pages": "0", "items": "0"}
+    return {name: cells for name, cells in columns.items() if set(cells) - {blank.get(name, "")}}
+
+
+def _patterns_and_example(template: Template) -> Text:
+    text = Text("\n".join(printable(match.pattern) for match in template.patterns[:_PATTERNS]))
+    if len(template.patterns) > _PATTERNS:
+        text.append(f" and {len(template.patterns) - _PATTERNS} more")
+    for example in template.examples[:1]:
+        has_host = example.count("/") > 2 and "//" in example
+        path = printable("/" + example.split("/", 3)[-1] if has_host else example)
+        if path != text.plain:
+            text.append("\n" * bool(text) + f"  e.g. {path[:70]}{'…' * (len(path) > 70)}", style="dim")
+    return text
 
 
 def _site_table(site: SiteModel, rows: int) -> Table:
@@ -27,31 +53,14 @@ def _site_table(site: SiteModel, rows: int) -> Table:
         caption_justify="left",
         pad_edge=False,
     )
-    columns = {
-        "template": [template.id for template in shown],
-        "name": [printable(template.name) for template in shown] * any(t.name for t in shown),
-        "role": [printable(template.role) for template in shown] * any(t.role != "unknown" for t in shown),
-        "pages": [f"{template.pages:,}" for template in shown] * any(template.pages for template in shown),
-        "URLs": [f"{template.urls:,}" for template in shown],
-        "items": [f"{template.items:,}" for template in shown] * any(template.items for template in shown),
-    }
-    columns = {name: cells for name, cells in columns.items() if cells}
+    columns = _columns_of(shown)
     for name in columns:
         table.add_column(
             name, justify="left" if name in ("template", "name", "role") else "right", no_wrap=True
         )
     table.add_column("patterns, and an example", overflow="fold")
     for template, *cells in zip(shown, *columns.values(), strict=True):
-        text = Text("\n".join(printable(match.pattern) for match in template.patterns[:_PATTERNS]))
-        if len(template.patterns) > _PATTERNS:
-            text.append(f" and {len(template.patterns) - _PATTERNS} more")
-        for example in template.examples[:1]:
-            path = printable(
-                "/" + example.split("/", 3)[-1] if example.count("/") > 2 and "//" in example else example
-            )
-            if path != text.plain:
-                text.append("\n" * bool(text) + f"  e.g. {path[:70]}{'…' * (len(path) > 70)}", style="dim")
-        table.add_row(*map(Text, cells), text)
+        table.add_row(*map(Text, cells), _patterns_and_example(template))
     return table
 
 

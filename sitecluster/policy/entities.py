@@ -1,7 +1,7 @@
 """Telling a site's entity templates from its lists and views, for `auto` and the role `target`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from math import log1p
 from statistics import mean, median
 
@@ -41,6 +41,17 @@ def _has_own_url(visit: Visit) -> bool:
     return not values or (visit.parent != visit.template and (visit.lone or HEX in map(kind, values)))
 
 
+def _entity_score(pages: list[Visit], known_urls: int, views: Container[Visit]) -> float | None:
+    """Return how much one template's pages look like entities, or None if they are too few to tell."""
+    number, useful = max(len(pages), known_urls), [visit for visit in pages if visit.is_useful]
+    if number < _MIN_PAGES or len(useful) < 2:
+        return None
+    content = len(useful) / len(pages) * (1 + log1p(median(visit.words for visit in useful)))
+    listed = mean(visit.listed_with > 0 and visit.parent != visit.template for visit in useful)
+    signs = (_FLOOR + mean(map(_has_own_url, useful))) * (_FLOOR + listed)
+    return log1p(number) * content * signs * (_FLOOR + mean(visit not in views for visit in pages))
+
+
 def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> set[str]:
     """Templates with many pages that each have words of their own, a URL of their own, and a list above."""
     by_template: dict[str, list[Visit]] = defaultdict(list)
@@ -48,19 +59,11 @@ def entity_templates(visits: Sequence[Visit], known_urls: Mapping[str, int]) -> 
         if visit.template and visit.is_page and not visit.is_copy and len(by_template[visit.template]) < 200:
             by_template[visit.template].append(visit)
     views = _views([visit for pages in by_template.values() for visit in pages])
-    scores = {}
-    for template, pages in by_template.items():
-        number, own = (
-            max(len(pages), known_urls.get(template, 0)),
-            [visit for visit in pages if visit.is_useful],
-        )
-        if number >= _MIN_PAGES and len(own) > 1:
-            content = len(own) / len(pages) * (1 + log1p(median(visit.words for visit in own)))
-            listed = mean(visit.listed_with > 0 and visit.parent != template for visit in own)
-            signs = (_FLOOR + mean(map(_has_own_url, own))) * (_FLOOR + listed)
-            scores[template] = (
-                log1p(number) * content * signs * (_FLOOR + mean(v not in views for v in pages))
-            )
+    scores = {
+        template: score
+        for template, pages in by_template.items()
+        if (score := _entity_score(pages, known_urls.get(template, 0), views)) is not None
+    }
     best = max(scores.values(), default=0)
     chosen = {template for template, score in scores.items() if score >= best * _NEAR_THE_BEST}
     # A list's words are new only while it is the first to show them, and then it leads to their pages.

@@ -196,7 +196,7 @@ class PageKeys:
 
     def experiment(self, outcome: Outcome) -> list[Any]:
         """Compare a page with earlier ones whose URLs differ in one part. The result is for `learn`."""
-        url, reading, visit = outcome.url, outcome.reading, outcome.visit
+        url, reading = outcome.url, outcome.reading
         assert reading
         dropped = self._dropped(url)
         # A list's second page may be a copy by chance, and its third still is none.
@@ -209,24 +209,33 @@ class PageKeys:
         ):
             key = self._key(url, [*dropped, part] if part else dropped)
             other: _Sketch | None = self._sketches.get(key)
-            if other is None or other.generation != self._generation:
-                if visit.finding is Finding.FRESH and reading.own_facts:
-                    own = tuple(reading.own_facts), hash(frozenset(reading.values))
-                    self._sketches[key] = _Sketch(url, *own, part, self._generation, outcome.identity)
-                continue
-            tested = {own for own in (part, other.part) if own} or {*dropped, *self._dropped(other.url)}
-            if other.url == url or (part and other.part and part != other.part):
-                continue
-            # URLs that differ only in what is ignored already say nothing of a further part.
-            if part and self._key(url, dropped) == self._key(other.url, dropped):
-                continue
-            carried = [what for _, what in (*tested, *dropped)]
-            is_same = _is_same_page(outcome, reading, other, carried)
-            if not is_same and _has_another_cause(outcome, reading, other, carried):
-                continue
-            settled = self._refuted if is_same or visit.is_copy else self._proven
-            results += [[*own, other.own_facts[0] if is_same else None] for own in sorted(tested - settled)]
+            if other is not None and other.generation == self._generation:
+                if self._is_a_fair_test(url, part, dropped, other):
+                    results += self._compare(outcome, reading, part, dropped, other)
+            elif outcome.visit.finding is Finding.FRESH and reading.own_facts:
+                facts, values = tuple(reading.own_facts), hash(frozenset(reading.values))
+                self._sketches[key] = _Sketch(url, facts, values, part, self._generation, outcome.identity)
         return results
+
+    def _is_a_fair_test(self, url: Url, part: Part | None, dropped: list[Part], other: _Sketch) -> bool:
+        if other.url == url or (part and other.part and part != other.part):
+            return False
+        # URLs that differ only in what is ignored already say nothing of a further part.
+        return not part or self._key(url, dropped) != self._key(other.url, dropped)
+
+    def _compare(
+        self, outcome: Outcome, reading: Reading, part: Part | None, dropped: list[Part], other: _Sketch
+    ) -> list[Any]:
+        """Return each tested part, with a number for the page if it made no difference, and with None if it did."""
+        tested = set(filter(None, (part, other.part))) or {*dropped, *self._dropped(other.url)}
+        carried = [what for _, what in (*tested, *dropped)]
+        is_same = _is_same_page(outcome, reading, other, carried)
+        if not is_same and _has_another_cause(outcome, reading, other, carried):
+            return []
+        settled = self._refuted if is_same or outcome.visit.is_copy else self._proven
+        return [
+            [scope, what, other.own_facts[0] if is_same else None] for scope, what in sorted(tested - settled)
+        ]
 
     def learn(self, visit: Visit, fetched: Iterable[Url]) -> bool:
         """Take in the results of a visit's experiments. Returns whether the keys changed."""

@@ -44,6 +44,8 @@ _FITS_WHOLLY = 0.9
 _FEW_PAGES = 12
 # Among so few templates, one may be the example's although its URLs look otherwise.
 _FEW_TEMPLATES = 3
+# These may truly change between two answers.
+_NEVER_NOISE = frozenset(("specs", "price", "comment", "review"))
 _PARSED_PAGES = 2 * SAMPLE
 Known = TypeVar("Known")
 
@@ -102,16 +104,8 @@ class Extraction:
         self._early: dict[str, tuple[Wrapper, list[Row]]] = {}
         self._adopt_saved()
         self._learn_from_examples()
-        for name in () if teaching.is_closed else self._urls:
-            if name not in self._wrapper_of and (pages := self._sample([name])):
-                wrapper = learn_wrapper(
-                    self._templates[name], pages, None, teaching.wishes, teaching.in_lists
-                )
-                self._wrapper_of[name] = wrapper = (
-                    wrapper if wrapper.rows else self._without_noise(wrapper, pages)
-                )
-                # What was worked out of these pages is at hand now, and would have to be worked out again.
-                self._early |= {page.url: (wrapper, self._rows_of(page, name, wrapper)) for page in pages}
+        if not teaching.is_closed:
+            self._learn_unaided()
         if not self._wrapper_of and teaching.is_closed and self._urls:
             raise InputError(
                 "the wrapper fits none of the pages: its patterns match none, and its fields find nothing"
@@ -197,11 +191,7 @@ class Extraction:
             free = [name for name in self._urls if name not in taken]
             located = self._locate(saved.known, free)
             matched = [name for name in free if self._is_matched(saved, name)]
-            homes = [saved.template] if saved.template in free and not located else list(located)
-            homes = homes or [name for name in matched if self._fits(saved, name)] or matched[:1]
-            if not homes and len(self._teaching.wrappers) == 1:
-                homes = [name for name in free[:3] if self._fits(saved, name)]
-            if not homes:
+            if not (homes := list(located) or self._homes_of(saved, free, matched)):
                 continue
             for name, more in self._locate(self._teaching.known, homes).items():
                 located[name] = dict(list(more.items())[:_MAX_EXAMPLES]) | located.get(name, {})
@@ -211,6 +201,14 @@ class Extraction:
             for name in matched:
                 if name not in self._wrapper_of and self._fits(self._wrapper_of[homes[0]], name):
                     self._wrapper_of[name] = self._wrapper_of[homes[0]]
+
+    def _homes_of(self, saved: Wrapper, free: list[str], matched: list[str]) -> list[str]:
+        """Return the templates for a wrapper whose known pages are gone: by its id, its patterns or its fields."""
+        if saved.template in free:
+            return [saved.template]
+        if matched:
+            return [name for name in matched if self._fits(saved, name)] or matched[:1]
+        return [name for name in free[:3] if len(self._teaching.wrappers) == 1 and self._fits(saved, name)]
 
     def _mended(self, saved: Wrapper, name: str, known: Mapping[str, Values]) -> Wrapper:
         pages = self._sample([name], list(known)[: SAMPLE // 2])
@@ -224,40 +222,50 @@ class Extraction:
         return wrapper
 
     def _learn_from_examples(self) -> None:
-        examples = self._teaching.examples
+        examples, wishes = self._teaching.examples, self._teaching.wishes
         located = self._locate(examples, self._urls)
         if examples and not located:
             raise InputError(
                 f"no page of the input has the URL of an example, such as {next(iter(examples))}"
             )
-        for name, own in sorted(located.items(), key=lambda pair: -len(pair[1])):
+        for name in sorted(located, key=lambda name: -len(located[name])):
             if name in self._wrapper_of:
                 continue
-            own, wishes = _fullest(own), self._teaching.wishes
-            if unread := own.keys() - {page.url for page in self._views(own)}:
+            given, template = _fullest(located[name]), self._templates[name]
+            if unread := given.keys() - {page.url for page in self._views(given)}:
                 raise InputError(f"the example's page {min(unread)} asks for a login or is too large to read")
-            shapes = {Shape.rough(split_url(url)) for url in own}
-            kin = [
-                other
-                for other, urls in self._urls.items()
-                if other != name
-                and other not in located
-                and (Shape.rough(split_url(urls[0])) in shapes or len(self._urls) <= _FEW_TEMPLATES)
-            ]
-            wrapper = learn_wrapper(self._templates[name], self._sample([name], own), own, wishes)
-            # One script's pages may have been cut into several templates.
-            shares = {
-                other: _FITS if Shape.rough(split_url(self._urls[other][0])) in shapes else _FITS_WHOLLY
-                for other in kin
-            }
-            if kin := [
-                own for own in kin if own not in self._wrapper_of and self._fits(wrapper, own, shares[own])
-            ]:
-                wrapper = learn_wrapper(self._templates[name], self._sample([name, *kin], own), own, wishes)
+            wrapper = learn_wrapper(template, self._sample([name], given), given, wishes)
+            if kin := list(self._templates_like(wrapper, given, taken={*located, *self._wrapper_of})):
+                wrapper = learn_wrapper(template, self._sample([name, *kin], given), given, wishes)
                 wrapper.patterns += [
                     match.pattern for other in kin for match in self._templates[other].patterns
                 ]
             self._wrapper_of.update(dict.fromkeys((name, *kin), wrapper))
+
+    def _templates_like(
+        self, wrapper: Wrapper, example_urls: Iterable[str], taken: set[str]
+    ) -> Iterator[str]:
+        """Yield the other templates that a wrapper fits, since one script's pages may have been cut into several."""
+        shapes = {Shape.rough(split_url(url)) for url in example_urls}
+        for name, urls in self._urls.items():
+            has_shape = Shape.rough(split_url(urls[0])) in shapes
+            is_candidate = name not in taken and (has_shape or len(self._urls) <= _FEW_TEMPLATES)
+            if is_candidate and self._fits(wrapper, name, _FITS if has_shape else _FITS_WHOLLY):
+                yield name
+
+    def _learn_unaided(self) -> None:
+        """Learn a wrapper for each template that has none yet."""
+        teaching = self._teaching
+        for name in self._urls:
+            if name not in self._wrapper_of and (pages := self._sample([name])):
+                wrapper = learn_wrapper(
+                    self._templates[name], pages, None, teaching.wishes, teaching.in_lists
+                )
+                self._wrapper_of[name] = wrapper = (
+                    wrapper if wrapper.rows else self._without_noise(wrapper, pages)
+                )
+                # What was worked out of these pages is at hand now, and would have to be worked out again.
+                self._early |= {page.url: (wrapper, self._rows_of(page, name, wrapper)) for page in pages}
 
     def _without_noise(self, wrapper: Wrapper, pages: list[View]) -> Wrapper:
         others = [n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site]
@@ -269,20 +277,21 @@ class Extraction:
         noisy = of_neighbours(compared, few, self._urls[wrapper.template]) if compared.fields else set()
         if len(pages) <= MOST_WITH_CONSTANTS and compared.fields:
             noisy |= of_the_site(compared, few, self._sample(others, size=_FEW_PAGES))
-        for page in self._teaching.refetched:
-            if page.url in self._urls[wrapper.template]:
-                first, second = (wrapper.read(view_of(answer)) for answer in (self.spool.get(page.url), page))
-                if first.get("name") == second.get("name") and 2 * len(second) > len(first):
-                    noisy |= {name for name in first if first[name] != second.get(name)} - {
-                        "specs",
-                        "price",
-                        "comment",
-                        "review",
-                    }
+        noisy.update(self._unsteady_fields(wrapper))
         known = {
             url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()
         }
         return replace(wrapper, fields=[own for own in wrapper.fields if own.name not in noisy], known=known)
+
+    def _unsteady_fields(self, wrapper: Wrapper) -> Iterator[str]:
+        """Yield the fields that differ between two answers from one URL."""
+        for page in self._teaching.refetched:
+            if page.url in self._urls[wrapper.template]:
+                first, second = (wrapper.read(view_of(answer)) for answer in (self.spool.get(page.url), page))
+                if first.get("name") == second.get("name") and 2 * len(second) > len(first):
+                    yield from (
+                        name for name in first.keys() - _NEVER_NOISE if first[name] != second.get(name)
+                    )
 
     def _rows_of(self, page: View, template: str, wrapper: Wrapper) -> list[Row]:
         canonical = canonical_of(page)

@@ -212,43 +212,62 @@ def _contradicts(one: Field, other: Field, pages: Sequence[View]) -> bool:
     return is_a_rival and not _said(one, pages) & _said(other, pages)
 
 
+def _compared_fields(pages: Sequence[View], locale: str, finder: RowFinder, has_price: bool) -> list[Field]:
+    """Return the fields that only a comparison of the pages shows."""
+    if len(pages) < FEWEST_TO_COMPARE:
+        return []
+    taken = {page.url: finder.posts_on(page) for page in pages}
+    return find_fields(Candidates(pages), locale, taken, has_price=has_price)
+
+
+def _without_repeats(compared: list[Field], pages: Sequence[View], has_price: bool) -> list[Field]:
+    """Leave out what the price gives already, and the labels of few pages, which stand in `specs`."""
+    labels = {name_for_label(label) for page in pages for label in page.subject.read(SPECS)}
+    common = (field for field in compared if field.fill > 0.5 or field.name not in labels)
+    return [field for field in common if not (has_price and ".price." in field.locators[0].text)]
+
+
+def _specs_field(pages: Sequence[View], labelled: list[Field], constant: list[str]) -> Field | None:
+    """Return the field for the labelled values that have no column and are not the template's."""
+    without = constant + [field.locators[0].text.partition(".")[2] for field in labelled]
+    is_filled = any(page.subject.read(SPECS).keys() - set(without) for page in pages)
+    return Field(SPECS, [Locator("subject", SPECS)], SPECS, without=without, fill=0.0) if is_filled else None
+
+
+def _column_rank(field: Field) -> int:
+    if field.name in _FIRST:
+        return _FIRST.index(field.name) - len(_FIRST)
+    return _LAST.index(field.name) + 1 if field.name in _LAST else 0
+
+
 def entity_fields(
     pages: Sequence[View], locale: str, finder: RowFinder, in_lists: Mapping[str, Values]
 ) -> list[Field]:
     """Known names first; then labelled values; then what only a comparison of the pages shows."""
     is_product = fmean(page.subject.is_product for page in pages) > 0.3
     price, posts = price_field(pages, in_lists) if is_product else None, finder.posts()
-    compared = []
-    if len(pages) >= FEWEST_TO_COMPARE:
-        taken = {page.url: finder.posts_on(page) for page in pages}
-        compared = find_fields(Candidates(pages), locale, taken, has_price=price is not None)
-    price = price or next((own for own in compared if own.name == "price"), None)
+    compared = _compared_fields(pages, locale, finder, price is not None)
+    price = price or next((field for field in compared if field.name == "price"), None)
+    has_price = price is not None
     labelled, constant = labelled_fields(pages, locale)
-    # A label that few pages have stands in `specs`.
-    labels = {name_for_label(label) for page in pages for label in page.subject.read(SPECS)}
-    compared = [own for own in compared if own.fill > 0.5 or own.name not in labels]
-    compared = [own for own in compared if not (price and ".price." in own.locators[0].text)]
+    compared = _without_repeats(compared, pages, has_price)
     # A label may also stand in a box of other entities. The comparison weighs where a value stands.
-    labelled = [own for own in labelled if not any(_contradicts(other, own, pages) for other in compared)]
-    leading = [own for own in compared if own.name in ("name", *_BODIES)]
+    labelled = [
+        field for field in labelled if not any(_contradicts(other, field, pages) for other in compared)
+    ]
+    leading = [field for field in compared if field.name in ("name", *_BODIES)]
     tiers = [
-        *(price, _body(pages, bool(price), posts, finder), *leading, subject_field("name", pages), posts),
-        *(own for own in known_fields(pages, price is not None) if not _is_another_day(own, labelled, pages)),
+        *(price, _body(pages, has_price, posts, finder), *leading, subject_field("name", pages), posts),
+        *(field for field in known_fields(pages, has_price) if not _is_another_day(field, labelled, pages)),
         subject_field("description", pages, 0.5) if price else None,
         *labelled,
-        *framework_fields(pages, locale, price is not None),
+        *framework_fields(pages, locale, has_price),
         *compared,
     ]
     fields = _merged(filter(None, tiers), pages)
-    in_columns = [own.locators[0].text.partition(".")[2] for own in labelled]
-    specs = Field(SPECS, [Locator("subject", SPECS)], SPECS, without=constant + in_columns)
-    fill = fmean(bool(page.subject.read(SPECS).keys() - set(specs.without)) for page in pages)
-    if fill and (price or len(pages) > 1):
-        fields[SPECS] = replace(specs, fill=0.0)
-    ranks = {name: at - len(_FIRST) for at, name in enumerate(_FIRST)} | {
-        name: at + 1 for at, name in enumerate(_LAST)
-    }
-    return sorted(fields.values(), key=lambda own: ranks.get(own.name, 0))
+    if (specs := _specs_field(pages, labelled, constant)) and (price or len(pages) > 1):
+        fields[SPECS] = specs
+    return sorted(fields.values(), key=_column_rank)
 
 
 def _from_examples(

@@ -109,35 +109,42 @@ class Comparison:
         return fresh, unknown
 
     def _moves(self, unknown: dict[int, Row]) -> dict[int, int]:
-        """An entity keeps its identity through a redirect, a canonical URL or its own code."""
-        pages, today = self._yesterday.pages, self._today
-        left = {
-            key: check
-            for key in self._yesterday.entity_keys
-            if (check := today.checks.get(key)) and not check.is_of_entity
-        }
-        ends = {key: today.end_of(key) for key, check in left.items() if check.state == State.MOVED}
-        shared = Counter(ends.values())
+        """Return the new keys of the entities that have moved, by their old ones."""
+        checks = ((key, self._today.checks.get(key)) for key in self._yesterday.entity_keys)
+        missing = {key: check for key, check in checks if check and not check.is_of_entity}
+        return dict(self._moves_by_claim(missing, unknown)) | dict(self._moves_by_redirect(missing, unknown))
+
+    def _moves_by_claim(
+        self, missing: dict[int, Check], unknown: dict[int, Row]
+    ) -> Iterator[tuple[int, int]]:
+        """A new page may have a missing entity's code, or name its URL as canonical."""
+        pages = self._yesterday.pages
         codes = {
-            pages[key].digests.get("sku"): key for key, check in left.items() if check.state != State.FAILED
+            pages[key].digests.get("sku"): key
+            for key, check in missing.items()
+            if check.state != State.FAILED
         }
-        moves = {}
         for new, row in unknown.items():
-            code, canonical = (
-                digest_of(row.values.get("sku")),
-                self._key_of(row.canonical) if row.canonical else None,
-            )
-            if old := (codes.get(code) if "sku" in row.values else None) or (
-                canonical if canonical in left else None
-            ):
-                moves[old] = new
+            if "sku" in row.values and (old := codes.get(digest_of(row.values["sku"]))):
+                yield old, new
+            elif row.canonical and (canonical := self._key_of(row.canonical)) in missing:
+                yield canonical, new
+
+    def _moves_by_redirect(
+        self, missing: dict[int, Check], unknown: dict[int, Row]
+    ) -> Iterator[tuple[int, int]]:
+        """A redirect is a move, unless it leads to another entity."""
+        ends = {key: self._today.end_of(key) for key, check in missing.items() if check.state == State.MOVED}
+        shared = Counter(ends.values())
         for old, new in ends.items():
             if arrived := unknown.get(new):
-                before, after = pages[old].digests, digests_of(arrived.wrapper, arrived.values)
+                before, after = (
+                    self._yesterday.pages[old].digests,
+                    digests_of(arrived.wrapper, arrived.values),
+                )
                 is_another = "sku" in before and "sku" in after and before["sku"] != after["sku"]
                 if before.get("name") == after.get("name") or (shared[new] == 1 and not is_another):
-                    moves[old] = new
-        return moves
+                    yield old, new
 
     def _find_lost_fields(self, fresh: dict[int, Row]) -> None:
         """A field that could not be mended is null everywhere, and that is no change. Nor is what a redesign rewords."""

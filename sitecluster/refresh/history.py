@@ -40,24 +40,39 @@ def runs_in(store: Store) -> list[dict[str, Any]]:
     return [head for run, head in heads if head and head["run"] == run]
 
 
+def _keys_through_moves(key: int, moves: list[set[int]]) -> set[int]:
+    """Return the keys of all the URLs that an entity has had."""
+    keys = {key}
+    # Forwards for its later URLs, and backwards for its earlier ones.
+    for move in (*moves, *reversed(moves)):
+        if move & keys:
+            keys |= move
+    return keys
+
+
+def _rows_of(change: Change, field: str | None) -> Iterator[dict[str, Any]]:
+    row = {"time": change["time"], "change": change["change"], "url": change["url"] or change["page"]}
+    value = change.get("record", {}).get(field or "name")
+    came_or_went = {field or "name": [None, value] if change["change"] == "added" else [value, None]}
+    for name, (old, new) in (change.get("fields") or came_or_went).items():
+        if field is None or (field == name and (old, new) != (None, None)):
+            yield row | {"field": name, "old": old, "new": new}
+
+
 def history_in(store: Store, url: str | None = None, field: str | None = None) -> Iterator[dict[str, Any]]:
-    """A row for each changed field, and for each entity that came or went. An entity is followed through its moves."""
-    runs = [head["run"] for head in runs_in(store)]
-    key_of = (Yesterday.load(store, latest=True) or Yesterday()).key_of
-    keys = {key_of(url)} if url else set()
-    for _ in range(2 * bool(url)):
-        for change in (change for run in runs for change in read_part(store, _place(run))):
-            moved = set(map(key_of, filter(None, change.get("fields", {}).get("url", ()))))
-            keys |= moved if moved & keys else set()
-    for change in (change for run in runs for change in read_part(store, _place(run))):
-        if url and key_of(change["url"] or change["page"]) not in keys:
-            continue
-        record, kind = change.get("record", {}), change["change"]
-        value = record.get(field or "name")
-        fields = change.get("fields") or {
-            field or "name": [None, value] if kind == "added" else [value, None]
-        }
-        for name, (old, new) in fields.items():
-            if field in (None, name) and (field is None or old is not None or new is not None):
-                row = {"time": change["time"], "change": kind, "url": change["url"] or change["page"]}
-                yield row | {"field": name, "old": old, "new": new}
+    """Yield a row for each changed field, and for each entity that came or went. An entity is followed through its moves."""
+
+    def changes() -> Iterator[Change]:
+        return (change for head in runs_in(store) for change in read_part(store, _place(head["run"])))
+
+    chosen = changes()
+    if url:
+        key_of = (Yesterday.load(store, latest=True) or Yesterday()).key_of
+        moves = [
+            set(map(key_of, filter(None, urls)))
+            for change in changes()
+            if (urls := change.get("fields", {}).get("url"))
+        ]
+        keys = _keys_through_moves(key_of(url), moves)
+        chosen = (change for change in chosen if key_of(change["url"] or change["page"]) in keys)
+    return (row for change in chosen for row in _rows_of(change, field))

@@ -134,16 +134,16 @@ class Refresher(Hooks):
             check.teasers = pack_teasers(
                 Teaser(self._key_of(url), SITEMAP, text_number(date), 0) for url, date in dates
             )
-        is_unchanged = (
-            check.state == State.READ
-            and not self._is_taught_anew
-            and set(check.differing) <= set(self._yesterday.volatile)
-        )
+        is_unchanged = self._is_unchanged(check)
         is_ours = bool(lease.link.errand or lease.link.example)
         is_needless = (
             is_unchanged and is_ours and outline is not None and not self._links_to_new(outline, reply.url)
         )
         return label._replace(is_needless=is_needless)
+
+    def _is_unchanged(self, check: Check) -> bool:
+        is_read_alike = check.state == State.READ and not self._is_taught_anew
+        return is_read_alike and set(check.differing) <= set(self._yesterday.volatile)
 
     def _may_be_new(self, url: str) -> bool:
         parts = split_url(url)
@@ -187,16 +187,10 @@ class Refresher(Hooks):
             : _MOST_ITEMS - len(check.items)
         ]
         known = self._yesterday.pages.get(self._yesterday.entity_at(self._key_of(check.url)) or 0)
-        if (
-            known is None
-            or check.state != State.READ
-            or self._is_taught_anew
-            or len(check.items) >= _MOST_ITEMS
-        ):
+        if known is None or not self._is_unchanged(check) or len(check.items) >= _MOST_ITEMS:
             return True
-        is_as_it_was = set(check.differing) <= set(self._yesterday.volatile)
         # A memory of version 1 has no items.
-        return not is_as_it_was or (bool(known.items) and digest_of(check.items[-1]) not in known.items)
+        return bool(known.items) and digest_of(check.items[-1]) not in known.items
 
     def redirect(self, lease: Lease, to: str) -> None:
         if self._key_of(to) != self._key_of(lease.entry.url):

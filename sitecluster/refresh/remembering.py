@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from sitecluster.engine.snapshot import Snapshot
 from sitecluster.frontier.lanes import Cause
@@ -17,6 +18,7 @@ from sitecluster.refresh.refresher import pages_by_site
 from sitecluster.refresh.today import (
     SIGNALS,
     VALIDATORS,
+    Check,
     Errand,
     State,
     Today,
@@ -24,6 +26,7 @@ from sitecluster.refresh.today import (
     shows_change,
 )
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
+from sitecluster.store.base import Store
 from sitecluster.verify.bounds import most_missed
 from sitecluster.verify.coverage import Coverage, NotFollowed
 
@@ -36,56 +39,69 @@ def remember_pages(
 ) -> None:
     """`tomorrow` has its entities. Give it their requests and teasers, the pages that lead to them, and all other URLs."""
     pages, store = tomorrow.pages, snapshot.store
-    moves = {tomorrow.key_of(c.url): tomorrow.key_of(c.moved_to) for c in logged_checks(store) if c.moved_to}
-    others = {**yesterday.aliases, **aliases, **moves}
-    tomorrow.aliases = {
-        key: end
-        for key, to in others.items()
-        if key not in pages and (end := others.get(to, to) if to not in pages else to) in pages
-    }
+    _remember_aliases(store, tomorrow, {**yesterday.aliases, **aliases})
     pages |= {key: page for key, page in yesterday.pages.items() if not page.template and key not in pages}
-
-    def of_entities(packed: str, own: int) -> str:
-        teasers = (
-            t._replace(key=entity)
-            for t in unpack_teasers(packed)
-            if (entity := tomorrow.entity_at(t.key)) and entity != own
-        )
-        return pack_teasers(dict.fromkeys(teasers))
-
     # While entities fail, a list that fails is no more gone than they are.
     is_a_bad_day = any(page.failures for page in pages.values())
     prices, new = [], set()
     for check in logged_checks(store):
-        key = tomorrow.key_of(check.url)
-        page = pages.get(key)
         prices += check.prices
-        new.update([key] * (check.state == State.NEW))
-        if check.state in (State.GONE, State.MOVED) and page and not page.template:
-            if not is_a_bad_day:
-                del pages[key]
-        elif check.state in (State.OTHER, State.NEW) or check.is_of_entity:
-            teasers = of_entities(check.teasers, key)
-            # A list that shows nothing today may be a block page.
-            if page is None and not teasers and not check.is_index:
-                continue
-            page = page or Known(check.url, "")
-            pages[key] = replace(
-                page,
-                request=check.request or page.request,
-                slot=check.slot,
-                checked=tomorrow.run,
-                teasers=teasers or page.teasers,
-                is_index=check.is_index or page.is_index,
-                validators=check.validators or page.validators,
-            )
+        if check.state == State.NEW:
+            new.add(tomorrow.key_of(check.url))
+        _remember_check(check, tomorrow, is_a_bad_day)
     _remember_paths(snapshot, tomorrow)
     for key, price, rest in prices:
         if entity := tomorrow.entity_at(key):
             pages[entity].listed = rest * (pages[entity].digests.get("price") == digest_of(as_price(price)))
     for key, page in list(pages.items()):
-        pages[key] = replace(page, teasers=of_entities(page.teasers, key))
-    tomorrow.met = {key: run for key, run in yesterday.met.items() if run > tomorrow.run - _FORGOTTEN_AFTER}
+        pages[key] = replace(page, teasers=_teasers_of_entities(page.teasers, key, tomorrow))
+    # A new link that looks like an entity's and gave none may have met a block page, so it is asked for again.
+    _remember_other_urls(snapshot, yesterday, tomorrow, in_doubt=new - tomorrow.aliases.keys())
+
+
+def _remember_aliases(store: Store, tomorrow: Yesterday, aliases: dict[int, int]) -> None:
+    """Keep the aliases and today's redirects that end at an entity, within two steps."""
+    key_of, pages = tomorrow.key_of, tomorrow.pages
+    aliases |= {key_of(check.url): key_of(check.moved_to) for check in logged_checks(store) if check.moved_to}
+    ends = {key: to if to in pages else aliases.get(to, to) for key, to in aliases.items()}
+    tomorrow.aliases = {key: end for key, end in ends.items() if key not in pages and end in pages}
+
+
+def _teasers_of_entities(packed: str, page_key: int, tomorrow: Yesterday) -> str:
+    teasers = (
+        teaser._replace(key=entity)
+        for teaser in unpack_teasers(packed)
+        if (entity := tomorrow.entity_at(teaser.key)) and entity != page_key
+    )
+    return pack_teasers(dict.fromkeys(teasers))
+
+
+def _remember_check(check: Check, tomorrow: Yesterday, is_a_bad_day: bool) -> None:
+    key = tomorrow.key_of(check.url)
+    page = tomorrow.pages.get(key)
+    if check.state in (State.GONE, State.MOVED):
+        if page and not page.template and not is_a_bad_day:
+            del tomorrow.pages[key]
+    elif check.state in (State.OTHER, State.NEW) or check.is_of_entity:
+        teasers = _teasers_of_entities(check.teasers, key, tomorrow)
+        if page or teasers or check.is_index:
+            page = page or Known(check.url, "")
+            tomorrow.pages[key] = replace(
+                page,
+                request=check.request or page.request,
+                slot=check.slot,
+                checked=tomorrow.run,
+                # A list that shows nothing today may be a block page.
+                teasers=teasers or page.teasers,
+                is_index=check.is_index or page.is_index,
+                validators=check.validators or page.validators,
+            )
+
+
+def _remember_other_urls(
+    snapshot: Snapshot, yesterday: Yesterday, tomorrow: Yesterday, in_doubt: set[int]
+) -> None:
+    """Note the URLs that were met and give no record, so that the next run knows them from new ones."""
     waiting = (
         entry.url
         for lane in snapshot.frontier.waiting()
@@ -98,15 +114,14 @@ def remember_pages(
         for visit in snapshot.log
         if (visit.is_answered and not visit.over_limit) or visit.finding is Finding.COPY
     )
-    removed = {key for key, page in yesterday.pages.items() if page.template}
-    # A new link that looks like an entity's and gave none may have met a block page, so it is asked for again.
-    in_doubt = new - tomorrow.aliases.keys()
-    tomorrow.met |= {
-        key: tomorrow.run
-        for urls in (waiting, answered)
-        for url in urls
-        if (key := tomorrow.key_of(url)) not in pages and key not in removed and key not in in_doubt
-    }
+    met = (
+        set(map(tomorrow.key_of, chain(waiting, answered)))
+        - tomorrow.pages.keys()
+        - yesterday.entity_keys
+        - in_doubt
+    )
+    recent = {key: run for key, run in yesterday.met.items() if run > tomorrow.run - _FORGOTTEN_AFTER}
+    tomorrow.met = recent | dict.fromkeys(met, tomorrow.run)
 
 
 def _remember_paths(snapshot: Snapshot, tomorrow: Yesterday) -> None:

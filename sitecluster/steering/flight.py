@@ -60,6 +60,11 @@ def _keys_of_links(outline: Outline, url: str) -> set[int]:
     return set(map(key_of, links_in(outline.root, url)))
 
 
+def _is_a_sitemap(reply: Reply) -> bool:
+    # A sitemap may be served as HTML.
+    return (reply.root is None or b"<loc>" in reply.body[:2000]) and lists_pages(reply.body)
+
+
 class Flight:
     """Collects what one request brings, as it comes: the reply, then the callback's links and items."""
 
@@ -182,48 +187,63 @@ class Flight:
         With `may_sample`, most pages at a settled URL pattern get its template unread.
         """
         self._is_answered, self._answer = True, f"status {reply.status}"
-        policy, visit, link = self._policy, self._visit, self._lease.link
+        policy, visit = self._policy, self._visit
         self._read_status(reply.status)
-        # A sitemap may be served as HTML.
-        self._is_sitemap = (
-            visit.finding is Finding.FILE
-            and (reply.root is None or b"<loc>" in reply.body[:2000])
-            and lists_pages(reply.body)
-        )
+        self._is_sitemap = visit.finding is Finding.FILE and _is_a_sitemap(reply)
         self.is_json = reply.root is not None and is_json(reply.root)
         if reply.root is None or self._is_sitemap:
-            if visit.finding is Finding.FILE and policy.mode.steers and not self._lease.recheck:
+            if visit.finding is Finding.FILE and self._is_judged:
                 visit.twinned = policy.judge.is_repeated_file(self._url, reply.body)
             return Label()
         check_limits(reply.url)
         check_size(len(reply.body))
         if reply.url != visit.url:
             visit.url, self._url = reply.url, split_url(reply.url)
-        match = policy.model.match(self._url) if may_sample and policy.model and not link.follow_up else None
+        match = (
+            policy.model.match(self._url)
+            if may_sample and policy.model and not self._lease.link.follow_up
+            else None
+        )
         if match and policy.settled.may_skip(match, len(reply.body)) and not has_password_box(reply.root):
             visit.is_page, visit.finding, visit.template = True, Finding.DISTINCT, match.template
             return Label(match.template, match.pattern, True)
         outline = read_outline(reply.root, policy.mode.steers, len(reply.body))
-        has_password = outline.has_password
-        self._meets_login = has_password and policy.walls.pages.is_wall(
-            reply.root, self._url, link.is_diverted
-        )
-        if self._meets_login and (link.is_moved or not looks_like_login(self._url)):
-            self._meet_login(certain=link.is_moved)
+        self._look_for_login(outline)
         if self._is_walled:
             return Label()
-        if self._meets_login and link.is_moved:
-            policy.walls.note_form(self._url)
-        self._outline, visit.is_page, visit.finding = outline, True, Finding.DISTINCT
-        self._classify(outline)
+        label = self._read_page(outline)
         if match:
             policy.settled.note(match, None if visit.stranger else visit.template, len(reply.body))
-        if policy.mode.steers and not self._lease.recheck:
-            self._reading = policy.judge.read(visit, self._url, outline)
-        pattern = (
-            policy.model.pattern_of(self._url, visit.template) if policy.model and visit.template else None
+        return label
+
+    @property
+    def _is_judged(self) -> bool:
+        """Whether the answer is compared with earlier ones, to tell what is new in it."""
+        return self._policy.mode.steers and not self._lease.recheck
+
+    def _look_for_login(self, outline: Outline) -> None:
+        walls, link = self._policy.walls, self._lease.link
+        self._meets_login = outline.has_password and walls.pages.is_wall(
+            outline.root, self._url, link.is_diverted
         )
-        return Label(visit.template, pattern, True, has_password)
+        if self._stands_for_another_page:
+            self._meet_login(certain=link.is_moved)
+        if self._meets_login and link.is_moved and not self._is_walled:
+            walls.note_form(self._url)
+
+    @property
+    def _stands_for_another_page(self) -> bool:
+        """Whether a login was asked for, although the request was not for the login page."""
+        return self._meets_login and (self._lease.link.is_moved or not looks_like_login(self._url))
+
+    def _read_page(self, outline: Outline) -> Label:
+        visit, model = self._visit, self._policy.model
+        self._outline, visit.is_page, visit.finding = outline, True, Finding.DISTINCT
+        self._classify(outline)
+        if self._is_judged:
+            self._reading = self._policy.judge.read(visit, self._url, outline)
+        pattern = model.pattern_of(self._url, visit.template) if model and visit.template else None
+        return Label(visit.template, pattern, True, outline.has_password)
 
     def _read_status(self, status: int) -> None:
         self._visit.status = status * (status >= 300)
@@ -302,36 +322,40 @@ class Flight:
         return list(self.links.new)
 
     def outcome(self) -> Outcome | None:
-        """All that the request brought, or None if another request or a later run will tell."""
+        """Return all that the request brought, or None if another request or a later run will tell."""
         if self._is_walled or (self._is_continued and not self._meets_login):
             return None
-        visit, url, link = self._visit, self._url, self._lease.link
+        visit = self._visit
         # Under session ids, even the links of the site's frame are new on every page.
         met = set(filter(self._policy.keys.is_other_address, self.links.new))
-        visit.status = (
-            401 if self._meets_login and not (looks_like_login(url) and not link.is_moved) else visit.status
-        )
+        if self._stands_for_another_page:
+            visit.status = 401
         visit.new_links = self.links.per_context.total() - len(met)
         if self._outline and self._policy.model is not self._classified_by:
             # A model that came while the callback ran may have split the page's template.
             self._classify(self._outline)
         if self._reading is None or self._outline is None:
-            return Outcome(visit, url)
+            return Outcome(visit, self._url)
+        return self._outcome_of_page(self._outline, self._reading, met)
+
+    def _outcome_of_page(self, outline: Outline, reading: Reading, met: set[Url]) -> Outcome:
+        """`met` are the new links that are only other addresses of known pages."""
+        visit, url, link = self._visit, self._url, self._lease.link
         shape = Shape.rough(url)
         alike = [to for to in self.links.new if is_next_page(url, to) or Shape.rough(to) == shape]
         visit.goes_on = bool(alike)
         unmet = [self.links.new[to] for to in alike if to not in met]
-        visit.breeds = len(unmet) > 1 and len(unmet) >= _NEARLY_ALL * self._outline.links_beside(unmet[-1])
+        visit.breeds = len(unmet) > 1 and len(unmet) >= _NEARLY_ALL * outline.links_beside(unmet[-1])
         is_view = link.same_path or (visit.template is not None and visit.template == visit.parent)
-        canonical = split_url(address) if (address := self._outline.canonical) else None
-        visit.is_view = link.same_path or link.parent_key in self._reading.sources
-        visit.heading = text_number(self._outline.headline)
+        canonical = split_url(address) if (address := outline.canonical) else None
+        visit.is_view = link.same_path or link.parent_key in reading.sources
+        visit.heading = text_number(outline.headline)
         pagers = tuple({name: None for to in alike for name in paging_parameters(url, to)})
         if len(self.links.new) >= _FEWEST_ROWS and not self._policy.wanted.is_target(visit):
-            self._read_count(self._outline)
-        heading, links = self._outline.heading, partial(_keys_of_links, self._outline, visit.url)
+            self._read_count(outline)
+        links = partial(_keys_of_links, outline, visit.url)
         return Outcome(
-            visit, url, self._reading, canonical, tuple(self.links.new), is_view, heading, links, pagers
+            visit, url, reading, canonical, tuple(self.links.new), is_view, outline.heading, links, pagers
         )
 
     def _read_count(self, outline: Outline) -> None:

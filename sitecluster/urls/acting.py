@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -102,8 +103,12 @@ def command_in(text: str) -> Command:
     for command, form in grammar.forms:
         if form.fullmatch(joined):
             return Command.PLAIN if command is Command.WEAK and grammar.basket.search(joined) else command
-    if len(parts) > _MOST_WORDS:
-        return Command.NONE
+    return Command.NONE if len(parts) > _MOST_WORDS else _command_by_verb(parts)
+
+
+def _command_by_verb(parts: Sequence[str]) -> Command:
+    """Return how surely words are a command, by the verb that they begin or end with."""
+    grammar, joined = _grammar(), "".join(parts)
     # Some languages put the verb last, and some put no space after it.
     edges = {"".join(edge) for size in (1, 2) for edge in (parts[:size], parts[-size:])}
     edges.update(end for size in range(2, 6) for end in (joined[:size], joined[-size:]) if end >= _UNSPACED)
@@ -113,13 +118,9 @@ def command_in(text: str) -> Command:
     fills_basket = has_basket and (has_verb or has_weak_verb or parts[0] in grammar.into)
     if fills_basket or not edges.isdisjoint(grammar.logouts):
         return Command.PLAIN
-    return (
-        Command.LOOSE
-        if has_verb
-        else Command.WEAK
-        if has_weak_verb or (has_basket and parts[1:])
-        else Command.NONE
-    )
+    if has_verb:
+        return Command.LOOSE
+    return Command.WEAK if has_weak_verb or (has_basket and parts[1:]) else Command.NONE
 
 
 @lru_cache(maxsize=1 << 12)

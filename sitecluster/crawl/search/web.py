@@ -59,6 +59,16 @@ class ScrapyWeb:
             raise IgnoreRequest("the search's budget is spent")
         self.requests += 1
 
+    def _prepare(self, request: Request, is_search: bool) -> None:
+        # An answer may depend on the session, so no cache must give it.
+        request.meta.update({_WEB_KEY: self, "dont_cache": True})
+        # The start URL may have moved to another host.
+        request.meta["is_start_request"] = request.url == self._start and not is_search
+        if self._config.browser and "Accept" not in request.headers:
+            render_in_browser(request, self._config.browser_rounds)
+        elif self._config.browser:
+            request.meta["playwright"] = False
+
     async def _download(self, request: Request, is_search: bool) -> Response | None:
         if self.before_request:
             await self.before_request()
@@ -68,14 +78,7 @@ class ScrapyWeb:
         if not is_search and request.url != self._start and links.is_control(request.url):
             self.trouble = "the link may change something"
             return None
-        # An answer may depend on the session, so no cache must give it.
-        request.meta.update({_WEB_KEY: self, "dont_cache": True})
-        # The start URL may have moved to another host.
-        request.meta["is_start_request"] = request.url == self._start and not is_search
-        if self._config.browser and "Accept" not in request.headers:
-            render_in_browser(request, self._config.browser_rounds)
-        elif self._config.browser:
-            request.meta["playwright"] = False
+        self._prepare(request, is_search)
         forbidden, self._was_stopped = self._crawler.stats.get_value("robotstxt/forbidden"), False
         try:
             response = await download(self._crawler, self.as_spiders(request), self._start)

@@ -216,28 +216,33 @@ class _Fit:
                     rule = looser
 
     def _looser(self, rule: Fitted, position: Position, segment: str | None) -> Pattern | None:
-        pattern = rule.pattern
+        """Return a rule's pattern with less demanded at one position, or None if nothing can be dropped there."""
         if isinstance(position, str):
-            identifies = len(self.table.tokens(position, rule.rows)) >= max(3, len(rule.rows) / 4)
-            names_script = any(
-                word[1:].partition("=")[0] == position for word in rule.words if word[:1] == "?"
-            )
-            if names_script or (identifies and len(self.table.tokens(-1, rule.rows)) <= 1):
-                return None
-            return replace(pattern, params=tuple(param for param in pattern.params if param[0] != position))
-        listed = alternatives(segment or "") or []
-        segments = list(pattern.segments)
-        is_data_list = len(listed) > 3 or (len(listed) > 1 and any(len(words(word)) > 2 for word in listed))
-        if is_data_list and not rule.words.isdisjoint(segments[:position]):
-            segments[position] = SLUG
-        elif len(listed) == 1 and segment and segment not in rule.words and not self._recurs(rule, position):
-            segments[position] = form(segment)
-        elif SLUG in (segment or "") and (shape := self._shared_form(rule, position)) and shape != segment:
-            segments[position] = shape
-        else:
+            return self._without_parameter(rule, position)
+        if (wider := self._wider_segment(rule, position, segment or "")) is None:
             return None
-        looser = replace(pattern, segments=tuple(segments))
+        segments = list(rule.pattern.segments)
+        segments[position] = wider
+        looser = replace(rule.pattern, segments=tuple(segments))
         return looser if _is_anchored(looser) and looser.is_linear else None
+
+    def _without_parameter(self, rule: Fitted, name: str) -> Pattern | None:
+        identifies = len(self.table.tokens(name, rule.rows)) >= max(3, len(rule.rows) / 4)
+        names_script = any(word[1:].partition("=")[0] == name for word in rule.words if word[:1] == "?")
+        if names_script or (identifies and len(self.table.tokens(-1, rule.rows)) <= 1):
+            return None
+        return replace(rule.pattern, params=tuple(param for param in rule.pattern.params if param[0] != name))
+
+    def _wider_segment(self, rule: Fitted, position: int, segment: str) -> str | None:
+        listed = alternatives(segment) or []
+        is_data_list = len(listed) > 3 or (len(listed) > 1 and any(len(words(word)) > 2 for word in listed))
+        if is_data_list and not rule.words.isdisjoint(rule.pattern.segments[:position]):
+            return SLUG
+        if len(listed) == 1 and segment and segment not in rule.words and not self._recurs(rule, position):
+            return form(segment)
+        if SLUG in segment and (shape := self._shared_form(rule, position)) and shape != segment:
+            return shape
+        return None
 
     def _shared_form(self, rule: Fitted, position: int) -> str | None:
         tokens = self.table.tokens(position, rule.rows)

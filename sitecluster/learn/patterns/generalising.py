@@ -47,6 +47,11 @@ def generalise_tokens(tokens: Collection[str], script_words: Collection[str] = (
     folded = sorted({_facts(token)[1] for token in tokens})
     if len(folded) == 1 and "}{" not in folded[0] and not re.search(r"\}[0-9]*\{", folded[0]):
         return folded[0]
+    return _slug_with_affixes(tokens, folded)
+
+
+def _slug_with_affixes(tokens: Collection[str], folded: list[str]) -> str:
+    """Return a wildcard between the start and the end that all tokens share. `folded` has their numbers folded."""
     prefix = found[0] if (found := _PREFIX.match(_shared_start(folded))) else ""
     rests = [token[len(prefix) :] for token in folded]
     ending = _shared_start([rest[::-1] for rest in rests])[::-1]

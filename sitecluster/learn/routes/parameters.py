@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from math import log2
+from typing import NamedTuple
 
 from sitecluster.learn.routes.siblings import MANY, is_script_file
 from sitecluster.urls.acting import DISPATCHERS
@@ -23,27 +24,48 @@ def _entropy(values: Sequence[Hashable]) -> float:
     return sum(n * log2(len(values) / n) for n in Counter(values).values()) / len(values)
 
 
+class _Path(NamedTuple):
+    """What a path says of the script behind it."""
+
+    is_script: bool
+    serves_the_site: bool
+    is_front: bool
+    """It is a front controller, whose parameters choose the script."""
+
+    @classmethod
+    def of(cls, url: Url, site_share: float) -> _Path:
+        last = url.segments[-1].lower() if url.segments else "index."
+        serves_the_site = site_share > (0.5 if is_script_file(last) else 0.9)
+        return cls(
+            is_script_file(last), serves_the_site, serves_the_site or last.startswith(("index.", "default."))
+        )
+
+
+def _next_steps(
+    group: list[dict[str, str]], path: _Path, is_first: bool, is_default: bool
+) -> tuple[list[str], bool]:
+    """Return the step that each URL's parameters add to its route, and whether a dispatcher made them."""
+    steps = _script_values(group, path.is_front, is_first=is_first)
+    if not steps and (path.is_front or path.is_script):
+        steps = _action_values(group, by_name_only=not is_first or is_default or not path.serves_the_site)
+    if not steps and path.is_front and is_first:
+        return _exclusive_ids(group, beside_common=is_default) or [], False
+    return steps or [], bool(steps)
+
+
 def split_by_parameters(urls: Sequence[Url], site_share: float) -> list[tuple[str, ...]]:
-    """For URLs of one route, what their parameters add to it. Only a fixed path can dispatch on them."""
+    """Return what their parameters add to the route of some URLs. Only a fixed path can dispatch on them."""
     scripts: list[tuple[str, ...]] = [()] * len(urls)
     if len({url.segments for url in urls}) > 2:
         return scripts
-    values = [dict(url.params) for url in urls]
-    last = urls[0].segments[-1].lower() if urls[0].segments else "index."
-    serves_the_site = site_share > (0.5 if is_script_file(last) else 0.9)
-    is_front = serves_the_site or last.startswith(("index.", "default."))
+    values, path = [dict(url.params) for url in urls], _Path.of(urls[0], site_share)
     stack = [(list(range(len(urls))), False)]
     while stack:
         rows, is_default = stack.pop()
         used = {step[1:].partition("=")[0] for step in scripts[rows[0]]}
         group = [{name: value for name, value in values[row].items() if name not in used} for row in rows]
-        steps = _script_values(group, is_front, is_first=not used)
-        if not steps and (is_front or is_script_file(last)):
-            steps = _action_values(group, by_name_only=bool(used) or is_default or not serves_the_site)
-        is_dispatch = bool(steps)
-        if not steps and is_front and not used:
-            steps = _exclusive_ids(group, beside_common=is_default)
-        if steps and len(used) < _MAX_DISPATCHERS and any(steps):
+        steps, is_dispatch = _next_steps(group, path, not used, is_default)
+        if len(used) < _MAX_DISPATCHERS and any(steps):
             parts = defaultdict(list)
             for row, step in zip(rows, steps, strict=True):
                 scripts[row] += (step,) if step else ()

@@ -129,8 +129,8 @@ def _busy_leaves(branches: Branches, tokens: set[str]) -> set[str]:
     return busy | (scripts if len(scripts) < 4 * MANY else set())
 
 
-def _alike(tokens: list[str], tails: dict[str, set[Path]], small_data: int) -> set[str]:
-    """Words whose paths go on in the same way, and a way too rich for that to be chance."""
+def _families(tokens: list[str], tails: dict[str, set[Path]]) -> list[list[str]]:
+    """Group the words whose paths go on in the same way."""
     spread = Counter(word for token in tails for word in {w for tail in tails[token] for w in tail[:2]})
     recurring = {
         word
@@ -145,8 +145,13 @@ def _alike(tokens: list[str], tails: dict[str, set[Path]], small_data: int) -> s
             families.append([token])
         else:
             family.append(token)
+    return families
+
+
+def _alike(tokens: list[str], tails: dict[str, set[Path]], small_data: int) -> set[str]:
+    """Return the words whose paths go on in the same way, and a way too rich for that to be chance."""
     data: set[str] = set()
-    for family in families:
+    for family in _families(tokens, tails):
         if len(family) >= MANY and not all(_leads_to_ids(tails[t]) for t in family[:3]):
             data.update(family)
         elif len(family) > 1:

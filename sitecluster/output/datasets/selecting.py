@@ -96,11 +96,9 @@ def _entities(candidates: list[Candidate], left_out: Counter[str]) -> list[list[
         if likeness >= _SAME_PAGE:
             left_out["duplicate"] += 1
             continue
-        group = next((group_of[key] for key in keys if key in group_of), None)
-        if group is None and twin and likeness >= _SAME_ENTITY:
-            group = group_of[twin.owner]
-        if group is None:
-            group = []
+        alike = [twin.owner] if twin and likeness >= _SAME_ENTITY else []
+        group = next(filter(None, map(group_of.get, (*keys, *alike))), [])
+        if not group:
             groups.append(group)
         group.append(candidate)
         seen.add(candidate, own)
@@ -109,35 +107,43 @@ def _entities(candidates: list[Candidate], left_out: Counter[str]) -> list[list[
     return groups
 
 
-def select(
-    pages: Sequence[Page], count: int, test_share: float, seed: str, left_out: Counter[str]
-) -> list[Candidate]:
-    """Up to `count` pages that between them show, and lack, as many optional blocks as can be."""
-    chance = random.Random(seed)
-    groups = _entities(_candidates(pages, left_out), left_out)
-    chance.shuffle(groups)
-    firsts = [group[0] for group in groups]
-    spread = Counter(term for candidate in firsts for term in candidate.terms)
-    unseen = {term for term, pages_with in spread.items() if pages_with < len(firsts)}
+def _most_varied_first(candidates: list[Candidate], count: int) -> list[Candidate]:
+    """Order candidates so that the first `count` show, and lack, as many optional blocks as can be."""
+    spread = Counter(term for candidate in candidates for term in candidate.terms)
+    unseen = {term for term, pages_with in spread.items() if pages_with < len(candidates)}
     never_missed = set(unseen)
-    chosen: list[Candidate] = []
-    while count < len(groups) and firsts and len(chosen) < count and (unseen or never_missed):
+    chosen, rest = list[Candidate](), list(candidates)
+    while count < len(candidates) and len(chosen) < count and (unseen or never_missed):
         best = max(
-            firsts,
-            key=lambda c: sum(spread[t] ** 0.5 for t in c.terms & unseen) + len(never_missed - c.terms),
+            rest, key=lambda c: sum(spread[t] ** 0.5 for t in c.terms & unseen) + len(never_missed - c.terms)
         )
-        firsts.remove(best)
+        rest.remove(best)
         chosen.append(best)
         unseen -= best.terms
         never_missed &= best.terms
-    chosen = [*chosen, *firsts, *(copy for group in groups for copy in group[1:])][:count]
-    picked = set(chosen)
-    groups = [own for group in groups if (own := [candidate for candidate in group if candidate in picked])]
-    chance.shuffle(groups)
-    room = max(round(len(chosen) * test_share), 1 if test_share else 0)
+    return chosen + rest
+
+
+def _set_aside_for_testing(groups: list[list[Candidate]], room: int) -> None:
+    """The pages of one entity stay together, and one entity is always left for training."""
     for group in groups[1:]:
         if len(group) <= room:
             room -= len(group)
             for candidate in group:
                 candidate.split = "test"
+
+
+def select(
+    pages: Sequence[Page], count: int, test_share: float, seed: str, left_out: Counter[str]
+) -> list[Candidate]:
+    """Return up to `count` varied pages, of different entities as far as there are any."""
+    chance = random.Random(seed)
+    groups = _entities(_candidates(pages, left_out), left_out)
+    chance.shuffle(groups)
+    firsts = _most_varied_first([group[0] for group in groups], count)
+    chosen = [*firsts, *(copy for group in groups for copy in group[1:])][:count]
+    picked = set(chosen)
+    groups = [kept for group in groups if (kept := [candidate for candidate in group if candidate in picked])]
+    chance.shuffle(groups)
+    _set_aside_for_testing(groups, max(round(len(chosen) * test_share), 1 if test_share else 0))
     return sorted(chosen, key=lambda candidate: candidate.page.url)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from sitecluster.frontier.frontier import Frontier
 from sitecluster.output.results import Results
 from sitecluster.policy.site import SitePolicy
 from sitecluster.policy.visits import Visit
@@ -61,59 +62,73 @@ def _regexes(visits: Iterable[tuple[SitePolicy, Visit]], is_one_site: bool) -> l
     return sorted(found)
 
 
-def link_rules(results: Results, entities: Collection[str], apis: Collection[str] = ()) -> LinkRules:
-    """`apis` are the addresses, without a query, that the spider pages by other means."""
-    answered = ((policy, visit) for policy, visit in results.visits() if visit.is_answered)
-    visits = [(policy, visit) for policy, visit in answered if visit.url.partition("?")[0] not in apis]
-    by_bucket = defaultdict(list)
-    for _, visit in visits:
-        by_bucket[visit.bucket].append(visit)
-    wanted = [(policy, visit) for policy, visit in visits if visit.url in entities]
+def _leading_buckets(wanted: list[Visit], by_bucket: Mapping[int, list[Visit]]) -> set[int]:
+    """Return the buckets whose pages led to wanted ones, at any distance."""
     leading: set[int] = set()
-    waiting = [visit for _, visit in wanted]
+    waiting = list(wanted)
     while waiting:
         if (trail := waiting.pop().trail) and trail[0] not in leading:
             leading.add(trail[0])
             waiting += [visit for visit in by_bucket[trail[0]] if visit.new_links]
-    paths = [
-        (p, v) for p, v in visits if v.bucket in leading and v.is_page and v.trail and v.url not in entities
-    ]
-    starts = [visit for _, visit in visits if not visit.trail and visit.is_page]
+    return leading
+
+
+def _start_urls(visits: Iterable[Visit], paths: list[Visit]) -> list[str]:
+    starts = [visit for visit in visits if not visit.trail and visit.is_page]
     # A list that the crawl first met on an example may be out of the start pages' reach.
-    openers = {visit.trail[0] for _, visit in paths if len(visit.trail) == 1}
+    openers = {visit.trail[0] for visit in paths if len(visit.trail) == 1}
     needed = [visit for visit in starts if not visit.example or visit.bucket in openers]
-    is_one_site = len({visit.site for _, visit in wanted + paths}) == 1
-    by_template = defaultdict(list)
-    for policy, visit in wanted:
-        by_template[visit.template or ""].append((policy, visit))
-    frontier = results.snapshot.frontier
-    waiting_urls = (
+    return list(
+        dict.fromkeys(visit.url for visit in sorted(needed or starts, key=lambda visit: visit.example))
+    )
+
+
+def _needless_parameters(frontier: Frontier, visits: Iterable[Visit], needed: list[Visit]) -> str:
+    waiting = (
         entry.url for lane in frontier.waiting() for entry in islice(frontier.entries(lane), _URLS_OF_A_LANE)
     )
-    met = {
-        name for url in (*waiting_urls, *(visit.url for _, visit in visits)) for name in split_url(url).names
-    }
-    needless = sorted(met - {name for _, visit in wanted + paths for name in split_url(visit.url).names})
+    met = {name for url in (*waiting, *(visit.url for visit in visits)) for name in split_url(url).names}
+    needless = sorted(met.difference(*(split_url(visit.url).names for visit in needed)))
     spelled = "|".join(
         dict.fromkeys(re.sub(r"\d+", r"\\d+", re.escape(re.split(r"\[|%5B", name)[0])) for name in needless)
     )
-    files = {bucket: own for bucket, own in by_bucket.items() if not any(visit.is_page for visit in own)}
-    listing = Counter(visit.trail[0] for _, visit in wanted if visit.trail and visit.trail[0] in files)
-    sitemaps = [
-        visit.url
-        for bucket in listing
-        for visit in files[bucket]
-        if split_url(visit.url).path.endswith(".xml")
-    ]
+    return spelled and rf"[?&](?:{spelled})(?:[=&\[]|%5B|$)"
+
+
+def _sitemaps(wanted: list[Visit], by_bucket: Mapping[int, list[Visit]]) -> tuple[list[str], int]:
+    """Return the sitemaps that led to entities, and how many entities only other files led to."""
+    sitemaps, out_of_reach = list[str](), 0
+    for bucket, count in Counter(visit.trail[0] for visit in wanted if visit.trail).items():
+        if by_bucket[bucket] and not any(visit.is_page for visit in by_bucket[bucket]):
+            found = [visit.url for visit in by_bucket[bucket] if split_url(visit.url).path.endswith(".xml")]
+            sitemaps += found
+            out_of_reach += 0 if found else count
+    return sitemaps, out_of_reach
+
+
+def link_rules(results: Results, entities: Collection[str], apis: Collection[str] = ()) -> LinkRules:
+    """`apis` are the addresses, without a query, that the spider pages by other means."""
+    policy_of: dict[Visit, SitePolicy] = {}
+    by_bucket, by_template = defaultdict(list), defaultdict(list)
+    for policy, visit in results.visits():
+        if visit.is_answered and visit.url.partition("?")[0] not in apis:
+            policy_of[visit] = policy
+            by_bucket[visit.bucket].append(visit)
+    wanted = [visit for visit in policy_of if visit.url in entities]
+    for visit in wanted:
+        by_template[visit.template or ""].append(visit)
+    leading = _leading_buckets(wanted, by_bucket)
+    others = (visit for visit in policy_of if visit.url not in entities)
+    paths = [visit for visit in others if visit.bucket in leading and visit.is_page and visit.trail]
+    is_one_site = len({visit.site for visit in wanted + paths}) == 1
+
+    def regexes(visits: list[Visit]) -> list[str]:
+        return _regexes(((policy_of[visit], visit) for visit in visits), is_one_site)
+
     return LinkRules(
-        list(dict.fromkeys(visit.url for visit in sorted(needed or starts, key=lambda v: v.example))),
-        {template: _regexes(own, is_one_site) for template, own in by_template.items()},
-        _regexes(paths, is_one_site),
-        spelled and rf"[?&](?:{spelled})(?:[=&\[]|%5B|$)",
-        sitemaps,
-        sum(
-            count
-            for bucket, count in listing.items()
-            if not any(visit.url in sitemaps for visit in files[bucket])
-        ),
+        _start_urls(policy_of, paths),
+        {template: regexes(visits) for template, visits in by_template.items()},
+        regexes(paths),
+        _needless_parameters(results.snapshot.frontier, policy_of, wanted + paths),
+        *_sitemaps(wanted, by_bucket),
     )

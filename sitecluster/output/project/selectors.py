@@ -98,35 +98,43 @@ def _meaning(scope: View | Row, own: Field, text: str) -> Any:
     )
 
 
+def _ways_in_markup(scope: View | Row, field: Field, value: str) -> Iterator[tuple[Way, float]]:
+    """Yield the selectors that find a value in the elements that show it, each with its cost."""
+    row = scope.element if isinstance(scope, Row) else None
+    for element, ending, pattern in islice(_holders(scope, field, value), 4):
+        for xpath, cost in ways_to_all([(element, row)]).items():
+            yield Way(xpath + ending, pattern), cost + bool(pattern)
+        label = element.getprevious()
+        if (
+            label is not None
+            and label.tag in ("th", "dt", "td")
+            and re.fullmatch(r'[^"\u00a0]{1,40}', text := line_of(label))
+        ):
+            start = "" if row is None else "."
+            yield Way(f'{start}//{label.tag!s}[normalize-space()="{text}"]/following-sibling::*[1]'), 0.3
+
+
+def _ways_in_linked_data(page: View, field: Field, value: str) -> Iterator[tuple[Way, float]]:
+    for path in json_paths(page.linked_data, ""):
+        for text in json_values(page.linked_data, path)[:1]:
+            if _meaning(page, field, text) == _meaning(page, field, value):
+                yield Way(LINKED_DATA + path, "([^/]+)$" * (text != value and field.type == "text")), 0.6
+
+
 def _ways(
-    own: Field, scopes: Sequence[View | Row], values: list[list[str]], with_linked_data: bool
+    field: Field, scopes: Sequence[View | Row], values: list[list[str]], with_linked_data: bool
 ) -> dict[Way, float]:
+    """Return the cheapest selectors that find a field's value somewhere."""
     ways = {
-        Way(way.text): 0.0 for way in own.locators if way.kind == "xpath" and not way.before and not way.after
+        Way(way.text): 0.0
+        for way in field.locators
+        if way.kind == "xpath" and not way.before and not way.after
     }
     filled = [(scope, found[0]) for scope, found in zip(scopes, values, strict=True) if found]
     for scope, value in filled[:: 1 + len(filled) // _SEARCHED_SCOPES]:
-        row = scope.element if isinstance(scope, Row) else None
-        for element, ending, pattern in islice(_holders(scope, own, value), 4):
-            ways |= {
-                Way(xpath + ending, pattern): cost + bool(pattern)
-                for xpath, cost in ways_to_all([(element, row)]).items()
-            }
-            label = element.getprevious()
-            if (
-                label is not None
-                and label.tag in ("th", "dt", "td")
-                and re.fullmatch(r'[^"\u00a0]{1,40}', line_of(label))
-            ):
-                ways[
-                    Way(
-                        f'{"." * bool(row is not None)}//{label.tag!s}[normalize-space()="{line_of(label)}"]/following-sibling::*[1]'
-                    )
-                ] = 0.3
-        for path in json_paths(scope.linked_data, "") if isinstance(scope, View) and with_linked_data else ():
-            for text in json_values(scope.linked_data, path)[:1] if isinstance(scope, View) else ():
-                if _meaning(scope, own, text) == _meaning(scope, own, value):
-                    ways[Way(LINKED_DATA + path, "([^/]+)$" * (text != value and own.type == "text"))] = 0.6
+        ways.update(_ways_in_markup(scope, field, value))
+        if isinstance(scope, View) and with_linked_data:
+            ways.update(_ways_in_linked_data(scope, field, value))
     return dict(sorted(ways.items(), key=lambda pair: pair[1])[:60])
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -99,25 +100,12 @@ def crawl_extraction(
 ) -> Iterator[Extraction]:
     """Of the named templates, or else the entities'."""
     everything = results.summary.model.templates
-    templates: dict[str, str | None] = {}
+    wanted = {t.id for t in (named_templates(everything, names) if names else entity_templates(results))}
+    of_lists = {template.id for template in everything if not wanted.isdisjoint(template.links)}
+    templates, lists = dict[str, str | None](), list[Page]()
     with closing(Spool()) as spool:
-        wanted = {t.id for t in (named_templates(everything, names) if names else entity_templates(results))}
-        is_taught = bool(teaching.examples or teaching.wrappers) and teaching.is_closed and not names
-        targets = set() if names else results.target_urls()
-        api, api_templates = set() if targets or names else _api_pages(results), dict[object, str | None]()
-        lists, of_lists = list[Page](), {own.id for own in everything if not wanted.isdisjoint(own.links)}
-        for page, template in results.kept_pages():
-            # Without a target, the examples or the wrapper say which templates are wanted.
-            is_wanted = page.url in targets if targets else is_taught or template in wanted
-            if page.url in api:
-                # The last page of an API's list may look unlike the others.
-                template = api_templates.setdefault(split_url(page.url).segments, template)
-            if (
-                is_wanted
-                or page.url in api
-                or page_of_data_file(page.url)
-                or (is_taught and page.url in teaching.examples)
-            ):
+        for page, template, is_wanted in _sorted_pages(results, teaching, wanted, are_named=bool(names)):
+            if is_wanted or page_of_data_file(page.url):
                 spool.add(page)
                 templates[page.url] = template
             elif template in of_lists and len(lists) < _LISTS_THAT_CHECK:
@@ -127,6 +115,23 @@ def crawl_extraction(
             page for page in refetched_pages(results.snapshot.store) if page.url in templates
         ]
         yield Extraction(everything, spool, templates.get, teaching)
+
+
+def _sorted_pages(
+    results: Results, teaching: Teaching, wanted: set[str], are_named: bool
+) -> Iterator[tuple[Page, str | None, bool]]:
+    """Yield each kept page with its template, and whether it should give records."""
+    is_taught = bool(teaching.examples or teaching.wrappers) and teaching.is_closed and not are_named
+    targets = set() if are_named else results.target_urls()
+    api, api_templates = set() if targets or are_named else _api_pages(results), dict[object, str | None]()
+    for page, template in results.kept_pages():
+        if page.url in api:
+            # The last page of an API's list may look unlike the others.
+            yield page, api_templates.setdefault(split_url(page.url).segments, template), True
+        else:
+            # Without a target, the examples or the wrapper say which templates are wanted.
+            is_wanted = page.url in targets if targets else is_taught or template in wanted
+            yield page, template, is_wanted or (is_taught and page.url in teaching.examples)
 
 
 def masked(record: Record, mask: Callable[[str], str]) -> Record:
@@ -206,18 +211,26 @@ class _Homes:
             return yesterday.pages[entity].template if check and check.is_of_entity else None
         if key in yesterday.pages and not yesterday.has_lists:
             return None
-        own, parts = self._templates.get(template or ""), split_url(url)
+        parts = split_url(url)
         matched = next((name for pattern, name in self._patterns if pattern.matches(parts)), None)
-        # After a redesign the model knows no page by its markup, unless today's crawl has met that before.
-        is_unknown = self._is_redesigned and not (own and own.pages < own.urls / 2 and own.structure)
-        if (
-            template in self._heirs
-            or url in self._targets
-            or (is_unknown and (matched or key in self._arrivals))
-        ):
-            return self._heirs.get(template or "") or matched or self._arrivals.get(key) or template
-        of_api = (name for name, own in self._old.items() if any(way.kind == "json" for way in own.rows))
-        return matched if matched and self._old[matched].rows else next(of_api, None)
+        by_url = matched or self._arrivals.get(key)
+        if template in self._heirs or url in self._targets or (by_url and self._is_unknown(template)):
+            return self._heirs.get(template or "") or by_url or template
+        return matched if matched and self._old[matched].rows else self._of_api
+
+    def _is_unknown(self, name: str | None) -> bool:
+        """After a redesign the model knows no page by its markup, unless today's crawl has met that before."""
+        template = self._templates.get(name or "")
+        return self._is_redesigned and not (
+            template and template.pages < template.urls / 2 and template.structure
+        )
+
+    @cached_property
+    def _of_api(self) -> str | None:
+        is_of_api = (
+            name for name, wrapper in self._old.items() if any(way.kind == "json" for way in wrapper.rows)
+        )
+        return next(is_of_api, None)
 
     def templates(self) -> list[Template]:
         patterns = {name: self._templates[name].patterns for name in self._old if name in self._templates}

@@ -1,6 +1,7 @@
 """The geometry of the report's two pictures. The template turns it into SVG."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, log10, sqrt
 from typing import Any
@@ -60,6 +61,20 @@ def _levels(templates: dict[str, Template]) -> dict[str, int]:
     return levels
 
 
+def _edges(nodes: dict[str, Node]) -> Iterator[tuple[str, float, str]]:
+    """Yield each edge's path, width and description."""
+    most = max(count for node in nodes.values() for count in node.template.links.values())
+    for name, node in nodes.items():
+        sources = [other for other in nodes.values() if other is not node and name in other.template.links]
+        sources.sort(key=lambda other: (other.x >= node.x, -other.template.links[name]))
+        # The way in from the left, and one more if it matters: every link would be a thicket.
+        for rank, source in enumerate(sources[:2]):
+            count = source.template.links[name]
+            if not rank or count >= node.template.pages / 5:
+                description = f"{source.label} led to {count:,} new pages of {node.label}"
+                yield _edge(source, node), round(1 + 4 * sqrt(count / most), 1), description
+
+
 def link_graph(templates: list[Template]) -> Graph | None:
     fetched = [template for template in templates if template.pages]
     ranked = sorted(
@@ -75,19 +90,8 @@ def link_graph(templates: list[Template]) -> Graph | None:
         label = pattern if len(pattern) <= _LABEL else "…" + pattern[1 - _LABEL :]
         row = sum(node.x == 4 + level * _COLUMN for node in nodes.values())
         nodes[name] = Node(shown[name], label, 4 + level * _COLUMN, 4 + row * _ROW)
-    most = max(count for template in shown.values() for count in template.links.values())
-    edges = []
-    for name, node in nodes.items():
-        sources = [other for other in nodes.values() if other is not node and name in other.template.links]
-        sources.sort(key=lambda other: (other.x >= node.x, -other.template.links[name]))
-        # The way in from the left, and one more if it matters: every link would be a thicket.
-        for rank, source in enumerate(sources[:2]):
-            count = source.template.links[name]
-            if not rank or count >= node.template.pages / 5:
-                description = f"{source.label} led to {count:,} new pages of {node.label}"
-                edges.append((_edge(source, node), round(1 + 4 * sqrt(count / most), 1), description))
     width, height = max(n.x for n in nodes.values()) + _COLUMN - 24, max(n.y for n in nodes.values()) + _ROW
-    return Graph(list(nodes.values()), edges, width, height, len(fetched) - len(nodes))
+    return Graph(list(nodes.values()), list(_edges(nodes)), width, height, len(fetched) - len(nodes))
 
 
 def _edge(source: Node, target: Node) -> str:

@@ -109,8 +109,19 @@ def _cut_at_next_label(pairs: list[Pair]) -> Iterator[Pair]:
         yield pair._replace(value=re.split(r" [|•·] [^|•·]+:", value)[0].rstrip(" |•·,;/"))
 
 
+def _label_in(text: str) -> str | None:
+    """Return the label that a text begins with, as in "Colour: red"."""
+    if ":" not in text and "：" not in text:
+        return None
+    found = _LABELLED.match(text.lstrip(" \n\t|•·,"))
+    if not found or not _is_label(label := " ".join(found[1].split())):
+        return None
+    is_a_clock = label[-1].isdigit() and found.string[found.end() : found.end() + 1].isdigit()
+    return None if is_a_clock else label
+
+
 def pairs_in(scope: Element) -> list[Pair]:
-    """The labelled values in an element, in their order."""
+    """Return the labelled values in an element, in their order."""
     pairs: list[Pair] = []
     texts: dict[Element, list[str]] = {}
     for element in scope.iter():
@@ -121,15 +132,11 @@ def pairs_in(scope: Element) -> list[Pair]:
             pairs += _of_term(element)
         elif len(element) == 2 and isinstance(tag, str) and tag != "tr":
             pairs += _of_two_cells(element)
-        own = element.text if isinstance(tag, str) and tag not in NO_TEXT else None
+        head = element.text if isinstance(tag, str) and tag not in NO_TEXT else None
         tail = element.tail if element is not scope else None
-        if own and tail and tail.lstrip().startswith(":"):
-            own += ":"
-        for text, holder in ((own, element), (tail, element.getparent())):
-            found = (
-                _LABELLED.match(text.lstrip(" \n\t|•·,")) if text and (":" in text or "：" in text) else None
-            )
-            if found and holder is not None and _is_label(label := " ".join(found[1].split())):
-                is_a_clock = label[-1].isdigit() and found.string[found.end() : found.end() + 1].isdigit()
-                pairs += () if is_a_clock else _after_colon(holder, label, scope, texts)
+        if head and tail and tail.lstrip().startswith(":"):
+            head += ":"
+        for text, holder in ((head, element), (tail, element.getparent())):
+            if text and holder is not None and (label := _label_in(text)):
+                pairs += _after_colon(holder, label, scope, texts)
     return [pair for pair in _cut_at_next_label(pairs) if 0 < len(pair.value) <= _LONGEST_VALUE]

@@ -112,6 +112,10 @@ def _row_with(finder: RowFinder, page: View, values: Values, locale: str) -> tup
     return best if best and best[0] else None
 
 
+def _without(values: Values, names: set[str]) -> Values:
+    return {name: value for name, value in values.items() if name not in names}
+
+
 def list_by_example(
     finder: RowFinder,
     pages: Sequence[View],
@@ -124,10 +128,8 @@ def list_by_example(
     is_of_a_row = wish or len(given) > 1 or any("page" in values for values in given)
     if wish is False or not (is_of_a_row or finder.are_lists):
         return [], []
-    page = next(own for own in pages if own.url == url)
-    given = sorted(
-        ({k: v for k, v in values.items() if k != "page"} for values in given), key=len, reverse=True
-    )
+    page = next(page for page in pages if page.url == url)
+    given = sorted((_without(values, {"page"}) for values in given), key=len, reverse=True)
     found = _row_with(finder, page, given[0], locale)
     if found is None or (not is_of_a_row and found[0] < len(given[0])):
         if is_of_a_row:
@@ -137,9 +139,8 @@ def list_by_example(
     sample = sample_of_rows(locators, pages)
     fields = _fields(given[0], found[2], sample, locale)
     for values in given[1:]:
-        if (more := {k: v for k, v in values.items() if all(k != own.name for own in fields)}) and (
-            other := _row_with(finder, page, values, locale)
-        ):
+        more = _without(values, {field.name for field in fields})
+        if more and (other := _row_with(finder, page, values, locale)):
             fields += _fields(more, other[2], sample, locale)
     return locators, fields
 

@@ -19,6 +19,7 @@ from sitecluster.records.rows.columns import list_fields, post_fields
 from sitecluster.records.rows.grouping import HEADINGS, Blocks, Group, Kind
 from sitecluster.records.rows.scopes import Row, rows_at, rows_of
 from sitecluster.records.subject.article import DATE_IN_TEXT
+from sitecluster.records.subject.layout import Layout
 from sitecluster.records.view import Locator, View
 from sitecluster.records.wrapper import Field
 
@@ -80,43 +81,46 @@ def sample_of_rows(locators: Sequence[Locator], pages: Sequence[View]) -> list[R
     return rows
 
 
+def _shows_a_time(row: Row) -> bool:
+    has_element = row.element.find(".//time") is not None
+    return bool(has_element or row.first(_RELATIVE_TIME.search) or row.first(DATE_IN_TEXT.search))
+
+
+def _linked_titles(row: Row, layout: Layout) -> int:
+    headings = islice(row.element.iter(*HEADINGS), 2)
+    links = (link for heading in headings for link in (*heading.iter("a"), *heading.iterancestors("a")))
+    return sum(
+        layout.leads_away(link)
+        and len("".join(map(str, link.itertext())).split()) > 2
+        and "#" not in link.get("href", "")
+        for link in links
+    )
+
+
+def _is_called_posts(rows: list[Row], page: View) -> bool:
+    """Whether the markup in and around the first row speaks of reviews, or of posts if the rows show a time."""
+    first = rows[0].element
+    words = " ".join(
+        map(words_about, (first, *islice(first.iterancestors(), 2), *islice(first.iter("*"), 30)))
+    )
+    is_timed = fmean(map(_shows_a_time, rows)) > 0.5
+    return bool(
+        _CALLED_REVIEW.search(words)
+        or (is_timed and (_CALLED_POST.search(words) or page.subject.is_a_thread))
+    )
+
+
 def _is_of_posts(group: Group) -> bool:
     """Posts and reviews have a writer or a time, and no title that leads to a page of their own."""
     rows = rows_of(group.blocks.page, group.members[:6])
-    layout = group.blocks.layout
-    words = " ".join(
-        words_about(own)
-        for row in rows[:1]
-        for own in (row.element, *islice(row.element.iterancestors(), 2), *islice(row.element.iter("*"), 30))
-    )
-    has_time = fmean(
-        bool(
-            row.element.find(".//time") is not None
-            or row.first(_RELATIVE_TIME.search)
-            or row.first(DATE_IN_TEXT.search)
-        )
-        for row in rows
-    )
-    titles = [
-        link
-        for row in rows
-        for heading in islice(row.element.iter(*HEADINGS), 2)
-        for link in (*heading.iter("a"), *heading.iterancestors("a"))
-        if layout.leads_away(link)
-        and len("".join(map(str, link.itertext())).split()) > 2
-        and "#" not in link.get("href", "")
-    ]
-    is_timed = has_time > 0.5
     is_a_comment = re.match(r"(?:.* )?comment\b", words_about(group.members[0]))
-    is_called_so = (
-        is_a_comment
-        or _CALLED_REVIEW.search(words)
-        or (is_timed and (_CALLED_POST.search(words) or group.blocks.page.subject.is_a_thread))
-    )
+    if not is_a_comment:
+        has_titles = 2 * sum(_linked_titles(row, group.blocks.layout) for row in rows) >= len(rows)
+        if has_titles or not _is_called_posts(rows, group.blocks.page):
+            return False
     has_prose = group.size > 2 * group.linked_size and not (group.table and len(group.table.headings) > 2)
-    has_titles = 2 * len(titles) >= len(rows) and not is_a_comment
     is_for_sale = group.lead > 0.6 and group.size < 200 * len(group.members) and bool(rows[0].prices.price)
-    return bool(is_called_so) and has_prose and group.cells > 1 and not has_titles and not is_for_sale
+    return has_prose and group.cells > 1 and not is_for_sale
 
 
 def _with_replies(group: Group) -> Group:
@@ -163,6 +167,35 @@ def _may_have_posts(page: View) -> bool:
     )
 
 
+def _declares_an_entity(page: View, is_paged: bool) -> bool:
+    kinds = (kind for thing in page.subject.things for kind in types_of(thing))
+    is_an_article = "article:published_time" in page.subject.declared.meta and not is_paged
+    return is_an_article or any(not kind.endswith("Page") and kind != "Person" for kind in kinds)
+
+
+def _are_cards(group: Group) -> bool:
+    """Whether most members lead to a page and show a price or a picture."""
+    marked = (bool(group.blocks.marks_of(member)) for member in group.members)
+    return len(group.members) > 2 and group.lead > 0.6 and fmean(marked) > 0.7
+
+
+def _fills_its_page(group: Group, share: float, is_paged: bool) -> bool:
+    """Whether a group with this share of its page's text is enough to make the page a list."""
+    first, are_main_cards = group.members[0], _are_cards(group) and group.standing == 1
+    if are_main_cards and is_paged:
+        return True
+    if group.size > _LONGEST_ROW * len(group.members) and not is_paged and not group.table:
+        return False
+    if are_main_cards and group.blocks.size_before(first) < max(_INTRODUCTION, group.size / 2):
+        has_prices = bool(group.blocks.marks_of(first) & 1)
+        return share > 2 * _SHARE_OF_CARDS or (has_prices and len(group.members) > _CARDS_OF_A_BOX)
+    # Headings with paragraphs under them are the sections of one text.
+    has_form = group.lead > 0.6 or (
+        len(group.members) >= 5 and (group.cells > 1 or first.tag not in HEADINGS)
+    )
+    return share > _SHARE_OF_ROWS and has_form
+
+
 class RowFinder:
     """Compares the repeated blocks of a template's pages."""
 
@@ -205,49 +238,28 @@ class RowFinder:
         return bool(texts) and fmean(len(own) == 2 and own[0][0] in self._constant for own in texts) > 0.5
 
     def _is_a_list(self, group: Group) -> bool:
-        blocks, subject = group.blocks, group.blocks.page.subject
+        """Whether a group is what its page is about, and not a part of one entity's page."""
+        page = group.blocks.page
         share = group.size / max(1, group.blocks.own_size)
         if share < _SHARE_OF_CARDS or _is_of_posts(group) or self._is_of_labels(group):
             return False
-        shown, is_paged = subject.prices.shown, bool(pager_of(blocks.page.root, blocks.page.url).pages)
-        is_declared = any(
-            not kind.endswith("Page") and kind != "Person"
-            for thing in subject.things
-            for kind in types_of(thing)
-        )
-        is_declared |= "article:published_time" in subject.declared.meta and not is_paged
-        has_own_price = shown is not None and not group.holds(shown.element) and shown.evidence > 0
-        pairs = sum(
-            pair.value not in self._constant and not group.holds(pair.element)
-            for pair in subject.pairs.values()
-        )
-        if (has_own_price and (is_declared or len(group.members) < 8)) or (
-            pairs >= _PAIRS_OF_AN_ENTITY and not is_paged
-        ):
+        is_paged = bool(pager_of(page.root, page.url).pages)
+        is_declared = _declares_an_entity(page, is_paged)
+        if self._stands_beside_an_entity(group, is_declared, is_paged):
             return False
-        are_cards = (
-            len(group.members) > 2
-            and group.lead > 0.6
-            and fmean(bool(blocks.marks_of(own)) for own in group.members) > 0.7
-        )
         if is_declared:
-            return are_cards and share > _SHARE_OF_ROWS
-        if are_cards and group.standing == 1 and is_paged:
+            return _are_cards(group) and share > _SHARE_OF_ROWS
+        return _fills_its_page(group, share, is_paged)
+
+    def _stands_beside_an_entity(self, group: Group, is_declared: bool, is_paged: bool) -> bool:
+        """Whether the page has a price or labelled values outside the group."""
+        subject = group.blocks.page.subject
+        shown = subject.prices.shown
+        has_own_price = shown is not None and not group.holds(shown.element) and shown.evidence > 0
+        if has_own_price and (is_declared or len(group.members) < 8):
             return True
-        if group.size > _LONGEST_ROW * len(group.members) and not is_paged and not group.table:
-            return False
-        if (
-            are_cards
-            and group.standing == 1
-            and blocks.size_before(group.members[0]) < max(_INTRODUCTION, group.size / 2)
-        ):
-            has_prices = bool(blocks.marks_of(group.members[0]) & 1)
-            return share > 2 * _SHARE_OF_CARDS or (has_prices and len(group.members) > _CARDS_OF_A_BOX)
-        # Headings with paragraphs under them are the sections of one text.
-        has_form = group.lead > 0.6 or (
-            len(group.members) >= 5 and (group.cells > 1 or group.members[0].tag not in HEADINGS)
-        )
-        return share > _SHARE_OF_ROWS and has_form
+        pairs = (pair for pair in subject.pairs.values() if pair.value not in self._constant)
+        return not is_paged and sum(not group.holds(pair.element) for pair in pairs) >= _PAIRS_OF_AN_ENTITY
 
     @cached_property
     def are_lists(self) -> bool:

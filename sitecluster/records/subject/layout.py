@@ -218,37 +218,40 @@ class Layout:
         if not len(element) or element.tag == "p" or not is_small(element):
             return False
         if (lead := next(self._leads(element), None)) is None:
-            # Scripts may do the linking.
-            twins = (
-                own
-                for own in (element.getprevious(), element.getnext())
-                if own is not None and own.get("class")
-            )
-            like = [
-                own
-                for own in twins
-                if own.get("class") == element.get("class") and own not in self.above_heading
-            ]
-            return bool(like) and all(
-                own.find(".//img") is not None and amounts_in(line_of(own)) for own in (element, like[0])
-            )
+            return self._is_an_unlinked_card(element)
         if any(text.strip() == self.name for text in map(str, element.itertext())):
             return False
-        has_title = next(element.iter(*_HEADINGS), None) is not None and element.find(".//img") is not None
+        return self._has_a_linked_title(element) or self._has_a_twin(element, lead)
+
+    def _neighbours(self, element: Element) -> list[Element]:
+        siblings = element.getprevious(), element.getnext()
+        return [sibling for sibling in siblings if sibling is not None and sibling not in self.above_heading]
+
+    def _is_an_unlinked_card(self, element: Element) -> bool:
+        """Whether an element and a neighbour of its class each show a picture and a price. Scripts may do the linking."""
+        names = element.get("class")
+        like = [other for other in self._neighbours(element) if names and other.get("class") == names]
+        return bool(like) and all(
+            card.find(".//img") is not None and amounts_in(line_of(card)) for card in (element, like[0])
+        )
+
+    def _has_a_linked_title(self, element: Element) -> bool:
+        if next(element.iter(*_HEADINGS), None) is None or element.find(".//img") is None:
+            return False
         titles = {link for heading in element.iter(*_HEADINGS) for link in heading.iter("a")} | {element}
-        if has_title and not titles.isdisjoint(self._leads(element)):
-            return True
-        for twin in (element.getprevious(), element.getnext()):
-            if twin is not None and twin.tag == element.tag and _first_class(twin) == _first_class(element):
-                other = next(self._leads(twin), None) if twin not in self.above_heading else None
-                if (
-                    other is not None
-                    and other.get("href") != lead.get("href")
-                    and ":" not in line_of(element)[:30]
-                ):
-                    return _first_class(other) == _first_class(lead) and (
-                        element.tag != "tr" or len(element) > 2
-                    )
+        return not titles.isdisjoint(self._leads(element))
+
+    def _has_a_twin(self, element: Element, lead: Element) -> bool:
+        """Whether a neighbour has the same markup and leads elsewhere, as in a list. A labelled value has none."""
+        for twin in self._neighbours(element):
+            is_alike = twin.tag == element.tag and _first_class(twin) == _first_class(element)
+            other = next(self._leads(twin), None) if is_alike else None
+            if (
+                other is not None
+                and other.get("href") != lead.get("href")
+                and ":" not in line_of(element)[:30]
+            ):
+                return _first_class(other) == _first_class(lead) and (element.tag != "tr" or len(element) > 2)
         return False
 
     def is_own(self, element: Element) -> bool:

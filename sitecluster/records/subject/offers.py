@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from sitecluster.pages.html import Element
 from sitecluster.records.reading.embedded import DECODER, listed, objects_in, plain_text
 from sitecluster.records.reading.text import line_of
 from sitecluster.records.subject.declared import Declared, Thing
@@ -134,29 +135,31 @@ def _from_cents(offer: Offer) -> Offer:
     }
 
 
+def _of_options(options: list[Element]) -> list[Offer]:
+    offers: list[Offer] = []
+    for option in options[:_MOST_OFFERS]:
+        text = line_of(option) or option.get("value", "")
+        found = amounts_in(text)
+        name = text[: found[0].start()] if found else text
+        if (found and re.search(r"[+]\s*$", name)) or len(found) > 1:
+            # A surcharge is no price, and nor is a range in a filter.
+            return []
+        if price := found[0][0] if found else amount_in_data(option.get("data-price")):
+            said = "OutOfStock" if in_stock(text) is False or "disabled" in option.attrib else ""
+            sku = option.get("data-sku", "")
+            offers.append({"name": name.strip(" -–—:(/|"), "sku": sku, "price": price, "availability": said})
+    return offers
+
+
 def _in_menu(page: Subject) -> list[Offer]:
     layout = page.layout
     choices = [(menu, list(menu.iter("option"))) for menu in layout.root.iter("select")]
     priced: Any = layout.root.xpath("//*[@data-price][not(self::option)]")
-    choices += [(own, [e for e in priced if e.tag == own.tag and layout.is_own(e)]) for own in priced[:1]]
+    choices += [
+        (first, [e for e in priced if e.tag == first.tag and layout.is_own(e)]) for first in priced[:1]
+    ]
     for menu, options in choices:
-        offers: list[Offer] = []
-        for option in (
-            options[:_MOST_OFFERS] if not (layout.is_in_frame(menu) or layout.is_of_others(menu)) else ()
-        ):
-            text = line_of(option) or option.get("value", "")
-            found = amounts_in(text)
-            if (found and re.search(r"[+]\s*$", text[: found[0].start()])) or len(found) > 1:
-                # A surcharge is no price, and nor is a range in a filter.
-                offers = []
-                break
-            if price := found[0][0] if found else amount_in_data(option.get("data-price")):
-                name = text[: found[0].start()] if found else text
-                said = "OutOfStock" if in_stock(text) is False or "disabled" in option.attrib else ""
-                sku = option.get("data-sku", "")
-                offers.append(
-                    {"name": name.strip(" -–—:(/|"), "sku": sku, "price": price, "availability": said}
-                )
+        offers = [] if layout.is_in_frame(menu) or layout.is_of_others(menu) else _of_options(options)
         if len(offers) > 1 and as_price(page.prices.price) in [as_price(offer["price"]) for offer in offers]:
             return offers
     return []

@@ -105,14 +105,10 @@ def _stock_in_data(page: Subject) -> str:
     return next(("InStock" if own else "OutOfStock" for own in said if isinstance(own, int)), "")
 
 
-def availability_of(page: Subject) -> str:
-    """The page's words. Themes keep both answers in their markup and hide one by a style sheet, so each is checked."""
+def _stock_lines(page: Subject) -> list[str]:
+    """Return the lines near the heading that speak of the product's stock."""
     layout = page.layout
-    said = page.declared.text(page.offer, "availability") or page.declared.tag(
-        "product:availability", "og:availability"
-    )
-    said = said.rpartition("/")[2]
-    shown = [
+    return [
         re.sub(r"^[^:]{3,20}: ", "", line if len(line := line_of(element)) <= _LONGEST_STOCK_LINE else text)
         for text, element in layout.texts
         if len(text) <= _LONGEST_STOCK_LINE
@@ -122,6 +118,15 @@ def availability_of(page: Subject) -> str:
         and element.tag not in ("a", "label")
         and layout.is_own(element)
     ]
+
+
+def availability_of(page: Subject) -> str:
+    """Return the page's words. Themes keep both answers in their markup and hide one by a style sheet, so each is checked."""
+    declared = page.declared
+    said = declared.text(page.offer, "availability") or declared.tag(
+        "product:availability", "og:availability"
+    )
+    said, shown = said.rpartition("/")[2], _stock_lines(page)
     if agreeing := [text for text in shown if said and in_stock(text) == in_stock(said)]:
         return agreeing[0]
     if any(in_stock(text) is False for text in shown) and _can_be_bought(page) and (said or len(shown) > 1):

@@ -139,10 +139,17 @@ class Controls:
             self.widest[name] = max(values, key=int)
         elif type_of(first) == "checkbox" and len(group) == 1:
             self.switches.append((name, values[0] if first.get("checked") is None else None))
-        elif type_of(first) == "checkbox" or first.get("multiple") is not None:
-            is_preset = any(
-                e.get("checked", e.get("selected")) is not None for own in group for e in own.iter()
-            )
+        else:
+            self._add_menu(name, group, values, neutral)
+
+    def _add_menu(
+        self, name: str, group: list[Element], values: tuple[str, ...], neutral: str | None
+    ) -> None:
+        """Note a control that narrows a search, and the value with which it narrows least."""
+        first = group[0]
+        if type_of(first) == "checkbox" or first.get("multiple") is not None:
+            parts = (part for control in group for part in control.iter())
+            is_preset = any(part.get("checked", part.get("selected")) is not None for part in parts)
             self.widest[name] = values if is_preset else None
             self.menus.append(Menu(name, values))
         elif first.tag == "select" and untouched_value(first) is None:

@@ -115,6 +115,16 @@ def _encoding_of(form: Element, of_page: str) -> str:
     return "utf-8" if encoding.lower().replace("_", "-").startswith("utf-") else encoding
 
 
+def _action_of(form: Element, button: Element | None) -> str:
+    return (None if button is None else button.get("formaction")) or form.get("action", "")
+
+
+def _keyword_boxes(form: Element, controls: Controls) -> list[Element]:
+    """Return a form's text boxes but for the ends of its ranges."""
+    ends = {name for span in controls.ranges for name in (span.low, span.high)}
+    return [box for box in text_boxes(form) if box.get("name") and box.get("name") not in ends]
+
+
 def _from_form(form: Element, root: Element, url: str, encoding: str, named_by_user: bool) -> Search | None:
     try:
         complete = complete_form(form, root, url)
@@ -124,15 +134,12 @@ def _from_form(form: Element, root: Element, url: str, encoding: str, named_by_u
     if (purpose := purpose_of(complete)) is None:
         return None
     button = purpose.button
-    if not ((None if button is None else button.get("formaction")) or complete.get("action", "")).startswith(
-        "http"
-    ):
+    if not _action_of(complete, button).startswith("http"):
         return None
     for control in purpose.foreign:
         drop(control)
     controls = Controls.of(complete)
-    ends = {name for span in controls.ranges for name in (span.low, span.high)}
-    boxes = [box for box in text_boxes(complete) if box.get("name") and box.get("name") not in ends]
+    boxes = _keyword_boxes(complete, controls)
     box = max(boxes, key=box_evidence, default=None)
     evidence, is_post = evidence_of(complete, box, button), method_of(complete, button) == "POST"
     is_filter = controls.can_choose and only_looks(complete, button)

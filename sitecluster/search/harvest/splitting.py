@@ -189,10 +189,16 @@ class Splitter:
             reach, splits = Reach(reach.rows | more.rows, more.lost), splits + 1
             if len(reach.rows) + reach.lost >= total if total else listing.rows <= more.rows:
                 return reach
+        return await self._give_up_splitting(part, listing, reach, total, splits, bool(used))
+
+    async def _give_up_splitting(
+        self, part: Part, listing: Listing, reach: Reach, total: int | None, splits: int, is_nested: bool
+    ) -> Reach:
+        """Try the last resorts for a part that its controls could not cover, and count what stays out of reach."""
         if not splits or (total and 2 * len(reach.rows) < total):
             await self._last_resorts(part, listing, reach, total)
         reach.lost = max(0, total - len(reach.rows)) if total else 0
-        if not splits and not total and (self._is_cap_shown or used):
+        if not splits and not total and (self._is_cap_shown or is_nested):
             self._unsplit.append(len(listing.rows))
         return reach
 

@@ -54,6 +54,9 @@ class Sweep:
         self._span = span
         self._used = used
         self._reach = Reach()
+        self._ahead: list[tuple[int, float]] = []
+        """Places that a query overshot to, each with the rows that lie below it."""
+        self._skipped_borders: list[int] = []
         self._is_whole: bool | None = None
         """Whether both ends count and all values lie on steps, so that no border need be shared."""
 
@@ -84,51 +87,67 @@ class Sweep:
 
     async def run(self, total: int | None) -> Reach:
         span, coverer = self._span, self._coverer
-        # Places that a query overshot to, each with the rows that lie below it.
-        ahead: list[tuple[int, float]] = [(span.last, total or float("inf"))]
+        self._ahead = [(span.last, total or float("inf"))]
         at, width = span.first, float(max(1, min(span.last - span.first, 1000) // 10))
-        skipped_borders: list[int] = []
-        while at < span.last or (self._is_whole and at == span.last):
-            while len(ahead) > 1 and ahead[-1][0] <= at:
-                ahead.pop()
-            knot, below = ahead[-1]
-            done = len(self._reach.rows) + self._reach.lost
-            if total and done >= total:
-                break
-            least = at + (not self._is_whole)
-            end = knot if below - done <= _FILL * coverer.cap else at + round(min(width, (knot - at) / 2))
-            end = min(max(end, least), span.last)
+        while self._has_more(at, total):
+            end = self._next_end(at, width)
             listing = await coverer.look(self._piece(at, end))
             size = listing.exact_count or len(listing.rows) * (3 if coverer.overflows(listing) else 1)
-            if coverer.overflows(listing) and end > least:
-                if end == knot and len(ahead) > 1:
-                    ahead.pop()
-                ahead.append((end, done + max(size, coverer.cap + 1)))
+            if coverer.overflows(listing) and end > at + (not self._is_whole):
+                self._note_overshoot(end, size)
                 width = (end - at) * min(_FILL * coverer.cap / size, _FILL)
                 continue
             if not listing.rows and self._reach.rows and await self._takes_the_rest(end):
                 break
             shared = len(listing.rows & self._reach.rows)
-            if not await self._take(at, end, listing):
-                # Values lie between the steps, so the sweep goes on in smaller ones.
-                scale = 10**_DECIMALS
-                span = self._span = replace(
-                    span, first=span.first * scale, last=span.last * scale, decimals=_DECIMALS
-                )
-                ahead = [(knot * scale, below) for knot, below in ahead]
+            if await self._take(at, end, listing):
+                width = max(end - at, 1) * (min(_FILL * coverer.cap / size, _GROWTH) if size else _LEAP)
+                at = await self._cross_border(at, end, shared)
+            else:
+                scale = self._use_decimals()
                 at, width = at * scale, scale * _FILL * coverer.cap / size
-                skipped_borders, self._is_whole = [], False
-                continue
-            if self._is_whole is None and shared >= _CROWDED_BORDER and not span.decimals:
-                self._is_whole = await self._has_nothing_between(at)
-            width = max(end - at, 1) * (min(_FILL * coverer.cap / size, _GROWTH) if size else _LEAP)
-            if self._is_whole:
-                skipped_borders.append(end)
-            at = end + bool(self._is_whole)
-        for border in skipped_borders:
-            if total and len(self._reach.rows) + self._reach.lost < total and border < span.last:
+        for border in self._skipped_borders:
+            if total and self._done < total and border < self._span.last:
                 self._reach.add(await coverer.cover(self._piece(border, border + 1), self._used))
         return self._reach
+
+    @property
+    def _done(self) -> int:
+        return len(self._reach.rows) + self._reach.lost
+
+    def _has_more(self, at: int, total: int | None) -> bool:
+        is_inside = at < self._span.last or (bool(self._is_whole) and at == self._span.last)
+        return is_inside and not (total and self._done >= total)
+
+    def _next_end(self, at: int, width: float) -> int:
+        """Return where the next piece ends: at the nearest overshoot if the rows below that fit under the cap."""
+        while len(self._ahead) > 1 and self._ahead[-1][0] <= at:
+            self._ahead.pop()
+        knot, below = self._ahead[-1]
+        fits = below - self._done <= _FILL * self._coverer.cap
+        end = knot if fits else at + round(min(width, (knot - at) / 2))
+        return min(max(end, at + (not self._is_whole)), self._span.last)
+
+    def _note_overshoot(self, end: int, size: int) -> None:
+        if end == self._ahead[-1][0] and len(self._ahead) > 1:
+            self._ahead.pop()
+        self._ahead.append((end, self._done + max(size, self._coverer.cap + 1)))
+
+    async def _cross_border(self, at: int, end: int, shared_rows: int) -> int:
+        """Return where the piece after this one begins."""
+        if self._is_whole is None and shared_rows >= _CROWDED_BORDER and not self._span.decimals:
+            self._is_whole = await self._has_nothing_between(at)
+        if self._is_whole:
+            self._skipped_borders.append(end)
+        return end + bool(self._is_whole)
+
+    def _use_decimals(self) -> int:
+        """Go on in smaller steps, since values lie between the present ones. Return how many make an old step."""
+        span, scale = self._span, int(10**_DECIMALS)
+        self._span = replace(span, first=span.first * scale, last=span.last * scale, decimals=_DECIMALS)
+        self._ahead = [(knot * scale, below) for knot, below in self._ahead]
+        self._skipped_borders, self._is_whole = [], False
+        return scale
 
     async def _takes_the_rest(self, start: int) -> bool:
         """Past the last row, one query for all the rest saves many for nothing."""

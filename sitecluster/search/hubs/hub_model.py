@@ -68,13 +68,19 @@ def _script(route: Route, url: Url, may_be_result: bool) -> Route:
     return (*path, *(step for step in query if "=" in step and not is_data(path[-1])))
 
 
-def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default") -> SiteModel:
-    distinct = list({frozenset(link for link, may in hub.items() if may): hub for hub in hubs}.values())
+def _hubs_of_links(hubs: Sequence[HubLinks]) -> dict[str, set[int]]:
+    """Return the numbers of the hubs that show each link."""
     hubs_of: dict[str, set[int]] = defaultdict(set)
-    for number, hub in enumerate(distinct):
+    for number, hub in enumerate(hubs):
         for link in hub:
             if link in hubs_of or len(hubs_of) < _MAX_LINKS:
                 hubs_of[link].add(number)
+    return hubs_of
+
+
+def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default") -> SiteModel:
+    distinct = list({frozenset(link for link, may in hub.items() if may): hub for hub in hubs}.values())
+    hubs_of = _hubs_of_links(distinct)
     links = sorted(hubs_of)
     if not links:
         return SiteModel(site, [], [])
