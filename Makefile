@@ -20,6 +20,7 @@ lint: .venv/.developing
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/complexity.py
 
 benchmarks: .venv/.developing
 	$(BIN)/pip install --quiet --editable ".[bench]"

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from sitecluster.engine import flight
 from sitecluster.output.project.link_rules import link_rules
 from sitecluster.pages.outline import read_outline
 from sitecluster.policy.targets import Wanted
+from sitecluster.steering import flight
 from tests.regressions import BRIEF_OUTAGES, FACETS, QUIRKS
 from tests.simulator.generated import Traits
 from tests.simulator.run import Simulation

@@ -64,8 +64,8 @@ def crawl_here(
     crawler = run_spider(
         SiteSpider,
         _as_settings(options) | dict(settings),
-        lambda own: show(
-            own.stats.get_value("sitecluster/pages", 0), own.stats.get_value("scheduler/enqueued", 0)
+        lambda running: show(
+            running.stats.get_value("sitecluster/pages", 0), running.stats.get_value("scheduler/enqueued", 0)
         ),
         url=urls,
         **arguments,

@@ -86,7 +86,7 @@ class Table:
         return (masked(row.record(is_raw), self.mask) for row in self.rows)
 
     def lacking(self, given: Collection[str]) -> Iterator[str]:
-        return unkept_warnings([own for own in self.templates if own.id in given], self.kept)
+        return unkept_warnings([template for template in self.templates if template.id in given], self.kept)
 
 
 @contextmanager

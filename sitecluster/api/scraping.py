@@ -72,7 +72,10 @@ def scrape(
     given["targets"] = [target] if isinstance(target, str) else list(target or ())
     with as_files(options.get("examples"), options.get("wrapper")) as files, crawl_progress(progress) as show:
         given["examples"], given["wrapper"] = files
-        plain = {name: os.fspath(own) if isinstance(own, PathLike) else own for name, own in given.items()}
+        plain = {
+            name: os.fspath(option) if isinstance(option, PathLike) else option
+            for name, option in given.items()
+        }
         ending = _crawl_in_a_child(
             ([url] if isinstance(url, str) else list(url), plain, dict(settings or {})), show
         )
@@ -120,7 +123,7 @@ def _crawl_in_a_child(job: object, show: Callable[[int, int], None]) -> dict[str
 def _listen(output: Iterable[bytes], show: Callable[[int, int], None]) -> dict[str, Any]:
     """Pass the child's log on, and give its last event."""
     ending: dict[str, Any] = {"last_words": "its process was killed"}
-    for line in (own.decode(errors="replace").rstrip() for own in output):
+    for line in (raw.decode(errors="replace").rstrip() for raw in output):
         if line.startswith(EVENT):
             ending |= (event := json.loads(line[1:]))
             if "pages" in event:

@@ -40,8 +40,8 @@ def command(source: str, url: str | None, field: str | None, output: Path | None
         print("time\tchange\turl\tfield\told\tnew")
         for row in rows:
             cells = (
-                own if isinstance(own, str) else json.dumps(own, ensure_ascii=False) * (own is not None)
-                for own in row.values()
+                cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False) * (cell is not None)
+                for cell in row.values()
             )
             print("\t".join(printable(" ".join(cell.split())) for cell in cells))
     say(f"{len(rows):,} changes in {len(runs):,} refreshes since {runs[0]['time'][:10]}")

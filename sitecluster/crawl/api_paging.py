@@ -68,7 +68,9 @@ class ApiStep:
         self.has_news = bool(page.rows) and shown not in before.get("last", ())
         self.count = before.get("count", 0) + len(page.rows) * self.has_news
         self.total = page.total or before.get("total")
-        asks = page.asks(self.count) if self.has_news else [Ask(*own) for own in before.get("untried", ())]
+        asks = (
+            page.asks(self.count) if self.has_news else [Ask(*stored) for stored in before.get("untried", ())]
+        )
         self.next = asks[0] if asks else None
         self._is_unread = is_json_answer(response) and response.status < 300 and not page.is_read
         self._was_refused = response.status >= 400 and not before.get("is_guess")

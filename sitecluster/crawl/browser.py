@@ -28,10 +28,10 @@ def _find_browser(named: str | None) -> str | None:
             return found
         raise InputError(f"SITECLUSTER_BROWSER_PATH: {named} is not a program")
     # In a child, because Playwright's blocking interface cannot run beside an event loop.
-    own = run(
+    bundled = run(
         [sys.executable, "-c", _OWN_BROWSER], capture_output=True, text=True, check=False
     ).stdout.strip()
-    if own and Path(own).is_file():
+    if bundled and Path(bundled).is_file():
         return None
     if found := next(filter(None, map(shutil.which, _BROWSERS)), None):
         return found

@@ -98,8 +98,10 @@ class PageGuard:
 
     def _secret_headers(self, url: str) -> dict[str, str]:
         credentials = self._access.credentials
-        own = self._headers if self._headers and credentials.may_get_credentials(url, self._url) else {}
-        return own | credentials.headers_for(url)
+        of_request = (
+            self._headers if self._headers and credentials.may_get_credentials(url, self._url) else {}
+        )
+        return of_request | credentials.headers_for(url)
 
     async def _log_in(self, page: Any) -> None:
         credentials, origin = self._access.credentials, "/".join(self._url.split("/")[:3])

@@ -24,14 +24,14 @@ _MARKED = "'[data-method], [data-turbo-method], [data-confirm], [data-turbo-conf
 # It notes the page's links before a search, by which the results are told from them.
 _NOTE_FRAME = "() => { window.siteclusterFrame = new Set(document.links); }"
 # Of the controls that turn a page, it presses the one nearest to the results. None may send another form.
-_CLICK_NEXT = """([words, own, isScripted]) => {
+_CLICK_NEXT = """([words, boxSelector, isScripted]) => {
     const results = [...document.links].filter(link => !window.siteclusterFrame?.has(link));
     const distance = control => {
         let steps = 0;
         for (let at = control; at && !results.some(link => link !== control && at.contains(link)); at = at.parentElement) steps++;
         return steps;
     };
-    const isOwn = form => own && !!form.querySelector(own);
+    const isOwn = form => boxSelector && !!form.querySelector(boxSelector);
     const next = [...document.querySelectorAll('a, button')].filter(control =>
         !control.disabled && control.getAttribute('aria-disabled') !== 'true' && control.offsetParent &&
         !(control.form && !isOwn(control.form)) && !control.matches(MARKED) &&
@@ -43,8 +43,8 @@ _CLICK_NEXT = """([words, own, isScripted]) => {
     return !!(next && results.length);
 }""".replace("MARKED", _MARKED)
 # It keeps the page's forms from being sent, but for the one with the search box, and gives their addresses.
-_LOCK_FORMS = """own => {
-    const isOwn = form => own && !!form.querySelector(own);
+_LOCK_FORMS = """boxSelector => {
+    const isOwn = form => boxSelector && !!form.querySelector(boxSelector);
     if (!window.siteclusterLocked) {
         window.siteclusterLocked = true;
         addEventListener('submit', event => {
@@ -122,9 +122,9 @@ async def listen(page: Any, request: object) -> None:
             raise
 
 
-async def _start_pressing(page: Any, press: Press, own: str) -> None:
-    """`own` selects the search box, whose form may be sent."""
-    forms = await page.evaluate(_LOCK_FORMS, own)
+async def _start_pressing(page: Any, press: Press, box_selector: str) -> None:
+    """`box_selector` selects the search box, whose form may be sent."""
+    forms = await page.evaluate(_LOCK_FORMS, box_selector)
     if guard := guard_of(page):
         guard.start_pressing(press, forms)
 
@@ -185,11 +185,13 @@ async def settle(page: Any, rounds: int = 0, hands_over: bool = False) -> Seen |
     return None
 
 
-async def _lengthen(page: Any, rounds: int, press: Press, own: str, script: str, argument: object) -> bool:
+async def _lengthen(
+    page: Any, rounds: int, press: Press, box_selector: str, script: str, argument: object
+) -> bool:
     """Run a script for as long as that brings new links. Returns whether it still did in the last round."""
     size, is_growing = await page.evaluate(_NOTE_LINKS), False
     for _ in range(rounds):
-        await _start_pressing(page, press, own)
+        await _start_pressing(page, press, box_selector)
         if is_growing := await _after(page, page.evaluate(script, argument)):
             before, size = size, await page.evaluate(_NOTE_LINKS)
             is_growing = size > before
@@ -198,19 +200,21 @@ async def _lengthen(page: Any, rounds: int, press: Press, own: str, script: str,
     return is_growing
 
 
-async def _lengthen_either_way(page: Any, rounds: int, own: str) -> bool:
-    is_growing = await _lengthen(page, rounds, Press.MORE, own, _ASK_FOR_MORE, MORE_WORDS)
+async def _lengthen_either_way(page: Any, rounds: int, box_selector: str) -> bool:
+    is_growing = await _lengthen(page, rounds, Press.MORE, box_selector, _ASK_FOR_MORE, MORE_WORDS)
     # A typed search turns its pages itself, and keeps each one.
-    turning = [NEXT_WORDS.pattern, own, True]
-    return is_growing or (not own and await _lengthen(page, rounds, Press.NEXT, own, _CLICK_NEXT, turning))
+    turning = [NEXT_WORDS.pattern, box_selector, True]
+    return is_growing or (
+        not box_selector and await _lengthen(page, rounds, Press.NEXT, box_selector, _CLICK_NEXT, turning)
+    )
 
 
-async def _grow(page: Any, rounds: int, own: str = "", hands_over: bool = False) -> Seen | None:
+async def _grow(page: Any, rounds: int, box_selector: str = "", hands_over: bool = False) -> Seen | None:
     first = min(rounds, _ROUNDS_OF_A_LOOK) if hands_over else rounds
-    is_growing = await _lengthen_either_way(page, first, own)
+    is_growing = await _lengthen_either_way(page, first, box_selector)
     api = await _api_of(page) if is_growing and hands_over else None
     if is_growing and not api and first < rounds:
-        is_growing = await _lengthen_either_way(page, rounds - first, own)
+        is_growing = await _lengthen_either_way(page, rounds - first, box_selector)
     endpoints = await _endpoints(page, await page.evaluate(_RESTORE_LINKS))
     seen = Seen(page=page.url, endpoints=endpoints, is_cut_off=is_growing and not api, api=api)
     return seen if endpoints or is_growing else None
@@ -245,19 +249,19 @@ async def type_search(
     _answers[page] = answers
     box = page.locator(f"xpath={box_xpath}").first
     before = await page.inner_text("body")
-    own = await box.evaluate(_SELECTOR_OF)
+    box_selector = await box.evaluate(_SELECTOR_OF)
     await page.evaluate(_NOTE_FRAME)
-    await _start_pressing(page, Press.SEARCH, own)
+    await _start_pressing(page, Press.SEARCH, box_selector)
     await box.fill(word, timeout=5000)
     await _after(page, box.press("Enter"))
     if await page.inner_text("body") == before and await box.count():
         await _after(page, box.evaluate(_CLICK_BESIDE))
-    seen = await _grow(page, rounds, own)
+    seen = await _grow(page, rounds, box_selector)
     shown[:] = [(page.url, await page.content())]
     for _ in range(rounds):
-        await _start_pressing(page, Press.NEXT, own)
+        await _start_pressing(page, Press.NEXT, box_selector)
         before = await page.evaluate(_LINKS)
-        await _after(page, page.evaluate(_CLICK_NEXT, [NEXT_WORDS.pattern, own, False]))
+        await _after(page, page.evaluate(_CLICK_NEXT, [NEXT_WORDS.pattern, box_selector, False]))
         if await page.evaluate(_LINKS) == before:
             return seen
         shown.append((page.url, await page.content()))

@@ -120,7 +120,9 @@ def skips_filter_once(scheduler: object) -> bool:
     """Whether a scheduler obeys `skip_dupefilter_once`. Like Scrapy, trust only the class that queues."""
     flag = "supports_skip_dupefilter_once"
     owners = (vars(owner) for owner in type(scheduler).__mro__)
-    return next((bool(own.get(flag)) for own in owners if flag in own or "enqueue_request" in own), False)
+    return next(
+        (bool(owner.get(flag)) for owner in owners if flag in owner or "enqueue_request" in owner), False
+    )
 
 
 def feed_slots(crawler: Crawler) -> list[FeedSlot]:

@@ -165,5 +165,5 @@ class CredentialsMiddleware(_Middleware):
         return Response(request.url, status=302, headers={"Location": to}) if to else None
 
     def _take_back(self, request: Request) -> None:
-        if (own := self._lent.pop(request, None)) is not None:
-            request.headers = own
+        if (headers_before := self._lent.pop(request, None)) is not None:
+            request.headers = headers_before

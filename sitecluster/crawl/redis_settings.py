@@ -42,15 +42,15 @@ def join_redis(
     """The shared state, and the model of the finished crawl that it held, if any."""
     from scrapy_redis.connection import get_redis_from_settings
 
-    own = settings.copy()
-    own.frozen = False
-    own.set("REDIS_DECODE_RESPONSES", False, "cmdline")
-    own.set(
+    adjusted = settings.copy()
+    adjusted.frozen = False
+    adjusted.set("REDIS_DECODE_RESPONSES", False, "cmdline")
+    adjusted.set(
         "REDIS_PARAMS",
         {**_TIMEOUTS, **settings.getdict("REDIS_PARAMS"), "decode_responses": False},
         "cmdline",
     )
-    client = get_redis_from_settings(own)
+    client = get_redis_from_settings(adjusted)
     prefix = _prefix(config, settings, client, spider)
     store = RedisStore(client, prefix)
     flush = settings.getbool("SCHEDULER_FLUSH_ON_START")

@@ -86,7 +86,7 @@ def _plain_values(request: Request, spider: Spider) -> dict[str, Any] | None:
                 return None
     if headers := dict.items(request.headers):
         values["headers"] = {
-            name.decode("latin-1"): [v.decode("latin-1") for v in own] for name, own in headers
+            name.decode("latin-1"): [v.decode("latin-1") for v in lines] for name, lines in headers
         }
     for name, usual in _USUAL.items():
         if getattr(request, name) != usual:
@@ -100,6 +100,6 @@ def deserialise(data: bytes, url: str, priority: int, spider: Spider) -> Request
     values = json.loads(data)
     headers = values.pop("headers", {})
     values["headers"] = {
-        name.encode("latin-1"): [v.encode("latin-1") for v in own] for name, own in headers.items()
+        name.encode("latin-1"): [v.encode("latin-1") for v in lines] for name, lines in headers.items()
     }
     return request_from_dict({"url": url, "priority": priority} | values, spider=spider)

@@ -120,12 +120,12 @@ class SiteSpider(Spider):
 
     @classmethod
     def update_settings(cls, settings: BaseSettings) -> None:
-        own = {
+        required = {
             "SITECLUSTER_KEEP_PAGES": 100,
             "SITECLUSTER_REPORT": True,
             "SITECLUSTER_SEARCH_CALLBACK": "parse",
         }
-        settings.setdict(POLITE_SETTINGS | own, "command")
+        settings.setdict(POLITE_SETTINGS | required, "command")
         if not settings["SITECLUSTER_TARGETS"]:
             settings.set("SITECLUSTER_MODE", "guard", "command")
         addons = settings.getdict("ADDONS")
@@ -321,8 +321,10 @@ class SiteSpider(Spider):
         return self._sitemaps_in(response.body, response.meta.get("redirect_urls", [response.url])[0])
 
     def _sitemaps_in(self, robots: bytes, url: str) -> Iterator[Request]:
-        named = [urljoin(url, own) for own in Protego.parse(robots.decode("utf-8-sig", "ignore")).sitemaps]
-        yield from (self._ask_for_sitemap(own, 1) for own in named)
+        named = [
+            urljoin(url, sitemap) for sitemap in Protego.parse(robots.decode("utf-8-sig", "ignore")).sitemaps
+        ]
+        yield from (self._ask_for_sitemap(sitemap, 1) for sitemap in named)
         if not named:
             yield from self._guess_after(url)
 

@@ -122,13 +122,13 @@ class Shop:
         start = int(params["offset"]) if params.get("offset", "").isdecimal() else 0
         items = [
             {
-                "id": own.number,
-                "name": own.name,
-                "price": float(own.price[1:]),
-                "stock": own.stock,
-                "url": own.path,
+                "id": product.number,
+                "name": product.name,
+                "price": float(product.price[1:]),
+                "stock": product.stock,
+                "url": product.path,
             }
-            for own in self.products[start : start + _PER_API_PAGE]
+            for product in self.products[start : start + _PER_API_PAGE]
         ]
         answer = {"total": len(self.products), "offset": start, "items": items}
         return Answer(json.dumps(answer), headers={"Content-Type": "application/json"})

@@ -255,5 +255,5 @@ class SiteAccount:
 
     def _counts_everything(self, largest: Visit, lists: list[Visit]) -> bool:
         """Whether a list is the site's whole one, as opposed to the largest of its sections."""
-        own = without_paging(split_url(largest.url).segments)
-        return all(without_paging(split_url(visit.url).segments) == own for visit in lists)
+        list_path = without_paging(split_url(largest.url).segments)
+        return all(without_paging(split_url(visit.url).segments) == list_path for visit in lists)

@@ -68,8 +68,8 @@ def _jobs(corpus: Corpus, options: Options, joins: Sequence[str]) -> Iterator[tu
         terms = [corpus.pages[url] for url in pages]
         names = corpus.names
         if len(pages) < len(corpus.pages):
-            own = set().union(*(page.tolist() for page in terms))
-            names = {term: names[term] for term in own if term in names}
+            site_terms = set().union(*(page.tolist() for page in terms))
+            names = {term: names[term] for term in site_terms if term in names}
         seen = (
             corpus.urls if len(seen_rows) == len(corpus.urls) > _SORTED_UP_TO else corpus.urls.take(seen_rows)
         )

@@ -42,8 +42,8 @@ def filled_in_row(matrix: Matrix, row: int) -> tuple[Ints, Floats]:
     """The columns of a row that are not 0, and their values."""
     if isinstance(matrix, np.ndarray):
         return (columns := np.flatnonzero(matrix[row])), matrix[row, columns]
-    own = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    return matrix.indices[own], matrix.data[own]
+    cells = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[cells], matrix.data[cells]
 
 
 def term_matrix(pages: Sequence[Terms], min_pages: int = 1) -> tuple[Matrix, Terms]:

@@ -28,8 +28,8 @@ class Assignments:
         assignments = cls(urls)
         for site, rows in rows_by_site(urls, ()).items():
             if known := site_model(model, site):
-                own = urls if len(rows) == len(urls) else urls.take(rows)
-                found = first_matches([pattern for pattern, _ in known.ordered_patterns], own)
+                site_urls = urls if len(rows) == len(urls) else urls.take(rows)
+                found = first_matches([pattern for pattern, _ in known.ordered_patterns], site_urls)
                 assignments.set_matches(rows, [match for _, match in known.ordered_patterns], found)
         return assignments
 

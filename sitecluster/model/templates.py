@@ -141,12 +141,12 @@ class SiteModel:
         match = self.match(url)
         if match and match.template == template_id:
             return match.pattern
-        own = (
+        of_template = (
             m
             for pattern, m in self.ordered_patterns
             if m and m.template == template_id and pattern.matches(url)
         )
-        match = next(own, match)
+        match = next(of_template, match)
         return match.pattern if match else ""
 
     def template_of(self, url: Url, terms: "Terms") -> tuple[str | None, bool]:

@@ -35,15 +35,21 @@ def add_beyond_links(summary: Summary, store: Store) -> None:
     sites = dict(whole.sites)
     for site in {*searched, *cut_off}:
         tally = searched.get(site, {})
-        own = sites.get(site) or Coverage(whole.counted, 0 if summary.coverage else tally.get("found", 0))
-        own = sites[site] = replace(own, doubts=[*own.doubts, *tally.get("doubts", ())])
+        coverage = sites.get(site) or Coverage(
+            whole.counted, 0 if summary.coverage else tally.get("found", 0)
+        )
+        coverage = sites[site] = replace(coverage, doubts=[*coverage.doubts, *tally.get("doubts", ())])
         if tally.get("reported"):
-            own.reached, own.reported = tally["reached"], tally["reported"]
-            if len(own.doubts) == 1 and not own.not_followed and own.reached < own.reported:
-                own.bound = own.reported - own.reached
+            coverage.reached, coverage.reported = tally["reached"], tally["reported"]
+            if (
+                len(coverage.doubts) == 1
+                and not coverage.not_followed
+                and coverage.reached < coverage.reported
+            ):
+                coverage.bound = coverage.reported - coverage.reached
         if pages := list(cut_off.get(site, ())):
-            own.bound = None
-            own.doubts.append(
+            coverage.bound = None
+            coverage.doubts.append(
                 f"{len(pages):,} lists, such as {pages[0]}, were still growing when the browser left them. "
                 "Raise SITECLUSTER_BROWSER_ROUNDS, or call the list's endpoint."
             )

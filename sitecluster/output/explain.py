@@ -52,12 +52,14 @@ def explain_by_crawl(snapshot: Snapshot, spelled: str) -> Lines:
 
 def _evidence(results: Results, policy: SitePolicy, url: Url, bucket: int | None) -> list[str]:
     pattern = policy.pattern_for(url)
-    fetched = sum(own is policy and pattern.matches(split_url(visit.url)) for own, visit in results.visits())
+    fetched = sum(
+        owner is policy and pattern.matches(split_url(visit.url)) for owner, visit in results.visits()
+    )
     lines = [f"{fetched:,} fetches of {pattern.text}"] * bool(fetched)
-    if bucket and policy.mode.steers and (own := policy.state(bucket).own).fetched:
-        missed = f"; the last {own.run:,} brought none" * bool(own.run)
+    if bucket and policy.mode.steers and (tally := policy.state(bucket).own).fetched:
+        missed = f"; the last {tally.run:,} brought none" * bool(tally.run)
         lines.append(
-            f"{own.fetched:,} links like it from the same place brought or led to {own.finds:,} wanted pages{missed}"
+            f"{tally.fetched:,} links like it from the same place brought or led to {tally.finds:,} wanted pages{missed}"
         )
     return lines
 

@@ -16,9 +16,9 @@ def _needed_urls(snapshot: Snapshot, policy: SitePolicy) -> Iterator[Url]:
     """The pages that a later crawl must not skip: those that were wanted, and those of buckets that led to them."""
     for visit in snapshot.log:
         if visit.site == policy.site and visit.is_answered and not visit.recheck:
-            own = policy.state(visit.bucket).own
+            tally = policy.state(visit.bucket).own
             is_wanted = policy.wanted.is_target(visit) if policy.mode.seeks_targets else visit.is_useful
-            if is_wanted or not visit.trail or (own.finds > own.found and visit.new_links):
+            if is_wanted or not visit.trail or (tally.finds > tally.found and visit.new_links):
                 yield split_url(visit.url)
 
 

@@ -90,16 +90,16 @@ class Results:
         with_rows = {self._sites.find(split_url(url).site) for url in self._row_lists()}
         forbidden = {url for url, reason in self._dropped().items() if "robots.txt" in reason}
         sites = {
-            policy.site: SiteAccount(self.snapshot, policy, own, targets).coverage(
+            policy.site: SiteAccount(self.snapshot, policy, site_visits, targets).coverage(
                 forbidden, has_rows=policy in with_rows
             )
-            for policy, own in visits.items()
+            for policy, site_visits in visits.items()
         }
         # A site that only links led to, and that the gate refused, has nothing to account for.
         sites = {
-            site: own
-            for site, own in sites.items()
-            if own.found or own.not_followed or own.controls or own.doubts
+            site: coverage
+            for site, coverage in sites.items()
+            if coverage.found or coverage.not_followed or coverage.controls or coverage.doubts
         } or sites
         if rows := self.snapshot.store.get_json(ROWS_FOUND):
             self._count_rows(sites, rows)
@@ -111,19 +111,19 @@ class Results:
 
     def _count_rows(self, sites: dict[str, Coverage], rows: dict[str, int]) -> None:
         """Where every record is a row of a list, the rows are what was found."""
-        for site, own in sites.items():
-            own.counted, own.found = (
+        for site, coverage in sites.items():
+            coverage.counted, coverage.found = (
                 "rows",
                 sum(n for name, n in rows.items() if self._sites.open(name).site == site),
             )
         for url, listing in self._row_lists().items():
             count = listing["count"]
-            own = sites.get(self._sites.open(split_url(url).site).site) or Coverage("rows")
-            if count and count >= own.found:
-                own.site_count = count
-                if count > own.found:
-                    own.doubts.append(
-                        f"The list at {url} says that it has {count:,} entries, and {own.found:,} different rows were found."
+            coverage = sites.get(self._sites.open(split_url(url).site).site) or Coverage("rows")
+            if count and count >= coverage.found:
+                coverage.site_count = count
+                if count > coverage.found:
+                    coverage.doubts.append(
+                        f"The list at {url} says that it has {count:,} entries, and {coverage.found:,} different rows were found."
                     )
 
     def template_of(self, url: str, when_fetched: str | None) -> str | None:
@@ -183,15 +183,15 @@ class Results:
                 else:
                     others[visit.template].append((place, visit))
         kinds = {
-            place: {kind for kind, count in own.items() if count >= _ENTRIES_OF_A_LIST}
-            for place, own in places.items()
+            place: {kind for kind, count in counts.items() if count >= _ENTRIES_OF_A_LIST}
+            for place, counts in places.items()
         }
         return {
             visit.url
-            for template, own in others.items()
-            if len(own) >= _ENTRIES_OF_A_LIST and template not in parents
-            if all(kinds[place] == {None, template} for place, _ in own)
-            for _, visit in own
+            for template, entries in others.items()
+            if len(entries) >= _ENTRIES_OF_A_LIST and template not in parents
+            if all(kinds[place] == {None, template} for place, _ in entries)
+            for _, visit in entries
         }
 
     def copies(self) -> set[str]:

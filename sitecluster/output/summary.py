@@ -48,4 +48,4 @@ class Summary:
     @property
     def skipped_count(self) -> int:
         """The rows of skipped.tsv."""
-        return sum(own.count for own in self.skipped)
+        return sum(skipped.count for skipped in self.skipped)

@@ -12,9 +12,9 @@ def counted(number: int, thing: str) -> str:
 
 
 def unkept_warnings(templates: Iterable[Template], kept: Mapping[str, int]) -> Iterator[str]:
-    for own in templates:
-        if 0 < kept.get(own.id, 0) < own.pages:
+    for template in templates:
+        if 0 < kept.get(template.id, 0) < template.pages:
             yield (
-                f"the crawl fetched {own.pages:,} pages of {own.name or own.id}, but kept {kept[own.id]:,}; "
+                f"the crawl fetched {template.pages:,} pages of {template.name or template.id}, but kept {kept[template.id]:,}; "
                 "crawl with --records, or SITECLUSTER_KEEP_PAGES=all, to keep them all"
             )

@@ -196,10 +196,10 @@ class PageLinks:
         return evidence(url, shown._replace(is_among_pages=self._is_among_pages(url))) >= _ENOUGH
 
     def _is_about_the_page(self, url: Url) -> bool:
-        own = self._url
-        is_a_start = not own.params and own.path.rpartition("/")[2].partition(".")[0] in ("", "index")
-        added = {name.lower() for name, _ in set(url.params) - set(own.params)} - PAGE_NAMES
-        return not is_a_start and url[:2] == own[:2] and set(own.params) < set(url.params) and bool(added)
+        other = self._url
+        is_a_start = not other.params and other.path.rpartition("/")[2].partition(".")[0] in ("", "index")
+        added = {name.lower() for name, _ in set(url.params) - set(other.params)} - PAGE_NAMES
+        return not is_a_start and url[:2] == other[:2] and set(other.params) < set(url.params) and bool(added)
 
     def has_ordinary_label(self, link: str) -> bool:
         return any(map(label_of, self._anchors[link])) and self.label_command(link) <= Command.LOOSE
@@ -229,9 +229,9 @@ class PageLinks:
         tokens = {field.get("value") or field.get("content", "") for field in named}
         for link, url in self._parts.items():
             # A session id may stand on the link that logs out, and on a few pages too.
-            own = {value for name, value in self._tokens_of(url) if not _SESSION_NAME.search(name)}
-            if own and self._is_command(link, url):
-                tokens |= own
+            link_tokens = {value for name, value in self._tokens_of(url) if not _SESSION_NAME.search(name)}
+            if link_tokens and self._is_command(link, url):
+                tokens |= link_tokens
         return tokens
 
     @cached_property

@@ -93,7 +93,9 @@ class ApiPage:
         self._said = [*_envelope(value, path), *self._headers.items()]
         self._body = json.loads(body) if body and body.startswith("{") else None
         # GraphQL has a request's parameters under `variables`.
-        self._variables = own if isinstance(own := (self._body or {}).get("variables"), dict) else None
+        self._variables = (
+            variables if isinstance(variables := (self._body or {}).get("variables"), dict) else None
+        )
         in_url = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True))
         self._asked: dict[str, Any] = in_url | (self._variables or self._body or {})
 
@@ -101,7 +103,9 @@ class ApiPage:
         numbers = (
             str(value) for key, value in self._said if name.fullmatch(key) and not isinstance(value, bool)
         )
-        return max((int(own) for own in numbers if own.isdecimal() and len(own) < 18), default=None)
+        return max(
+            (int(number) for number in numbers if number.isdecimal() and len(number) < 18), default=None
+        )
 
     @property
     def total(self) -> int | None:
@@ -131,7 +135,7 @@ class ApiPage:
                 yield Ask(resolve(self._url, target))
         for key, value in self._said:
             related = (
-                (own for own in value if isinstance(own, dict) and own.get("rel") == "next")
+                (link for link in value if isinstance(link, dict) and link.get("rel") == "next")
                 if isinstance(value, list)
                 else ()
             )
@@ -153,14 +157,17 @@ class ApiPage:
                 or value == ""
             ):
                 continue
-            own = re.sub(r"(?i)^(?:x-)?(?:next|end)[-_]?", "", key)
-            own = own[:1].lower() + own[1:]
+            cursor_name = re.sub(r"(?i)^(?:x-)?(?:next|end)[-_]?", "", key)
+            cursor_name = cursor_name[:1].lower() + cursor_name[1:]
             counts = ("page", "offset") if str(value).isdecimal() and not _CURSOR.search(key) else ()
             used = self._named(_CURSOR) if not counts else self._named(_OFFSET) or self._named(_PAGE)
             names = (
                 [used]
                 if used
-                else [own, *(counts[:: 1 if int(value) <= 2 else -1] if counts else ("cursor", "after"))]
+                else [
+                    cursor_name,
+                    *(counts[:: 1 if int(value) <= 2 else -1] if counts else ("cursor", "after")),
+                ]
             )
             yield from (self._with(name, value, not used) for name in dict.fromkeys(filter(None, names)))
 

@@ -67,7 +67,7 @@ def is_password_box(element: Element) -> bool:
 
 
 def base_of(root: Element, url: str) -> str:
-    base = next((own for own in root.iter("base") if "href" in own.attrib), None)
+    base = next((element for element in root.iter("base") if "href" in element.attrib), None)
     with suppress(ValueError):
         return url if base is None else urljoin(url, base.get("href", "").strip())
     return url

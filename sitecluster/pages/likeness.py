@@ -34,4 +34,4 @@ class Likeness(Generic[Owner]):
     def nearest(self, values: Set[int]) -> list[Twin[Owner]]:
         """The three pages that a set of values has most from, the first of them most."""
         pages = Counter(self._first_on.found(values))
-        return [Twin(owner, len(own & values), len(own)) for (owner, own), _ in pages.most_common(3)]
+        return [Twin(owner, len(theirs & values), len(theirs)) for (owner, theirs), _ in pages.most_common(3)]

@@ -80,9 +80,9 @@ def _text_of(anchor: Element) -> str:
 def _place_of(anchor: Element) -> int:
     """Return a number for a link's tag path, and its column in a table. Classes come and go with a row's state."""
     ancestors = list(anchor.iterancestors())
-    cell = next((own for own in ancestors[:_CELL_DEPTH] if own.tag == "td"), None)
+    cell = next((ancestor for ancestor in ancestors[:_CELL_DEPTH] if ancestor.tag == "td"), None)
     column = 0 if cell is None else sum(1 for _ in cell.itersiblings(preceding=True))
-    return text_number(" ".join(str(own.tag) for own in ancestors), column)
+    return text_number(" ".join(str(ancestor.tag) for ancestor in ancestors), column)
 
 
 def _refers_to(url: Url, other: Url) -> bool:
@@ -116,7 +116,7 @@ class _RoleReader:
         for anchor in self._anchors:
             self._namesakes[anchor.label, form_of(anchor.url)].add(anchor.url)
         self._links_at = Counter(anchor.place for anchor in self._anchors)
-        self._pager_forms = {form_of(own.url) for own in self._anchors if self._is_a_pager(own)}
+        self._pager_forms = {form_of(anchor.url) for anchor in self._anchors if self._is_a_pager(anchor)}
 
     def __iter__(self) -> Iterator[ShownLink]:
         for index, anchor in enumerate(self._anchors):
@@ -173,7 +173,9 @@ class _RoleReader:
     def _follows_a_list(self, anchor: _Anchor) -> bool:
         index = self._anchors.index(anchor)
         before = self._anchors[max(index - _ROW_LENGTH, 0) : index]
-        return any(self._links_at[own.place] >= _FULL_PAGE and own.place != anchor.place for own in before)
+        return any(
+            self._links_at[other.place] >= _FULL_PAGE and other.place != anchor.place for other in before
+        )
 
     @cached_property
     def _other_values(self) -> dict[tuple[str, ...], set[Url]]:
@@ -191,10 +193,10 @@ class _RoleReader:
         row = self._anchors[max(index - _ROW_LENGTH, 0) : index + _ROW_LENGTH + 1] if ids else ()
         parents = list(islice(anchor.element.iterancestors(), _CELL_DEPTH))
         return any(
-            ids == ids_of(own.url)
-            and own.url.segments != self._url.segments
-            and not set(parents).isdisjoint(islice(own.element.iterancestors(), _CELL_DEPTH - 1))
-            for own in row
+            ids == ids_of(other.url)
+            and other.url.segments != self._url.segments
+            and not set(parents).isdisjoint(islice(other.element.iterancestors(), _CELL_DEPTH - 1))
+            for other in row
         )
 
     def _owners(self, index: int) -> list[str]:
@@ -205,7 +207,9 @@ class _RoleReader:
             if ids_of(url) or url.params
             else ()
         )
-        owners = [own.label for own in row if _refers_to(url, own.url) and self._count_namesakes(own) == 1]
+        owners = [
+            other.label for other in row if _refers_to(url, other.url) and self._count_namesakes(other) == 1
+        ]
         return [*owners, "", *self._headlines] if _refers_to(url, self._url) else owners
 
     @cached_property
@@ -261,7 +265,7 @@ class _RoleReader:
     def _is_a_scale(self, token: Token) -> bool:
         """The stars of a rating count up too, but they begin with a link to 1."""
         is_first = token[0] not in dict(tokens_of(self._url))
-        return is_first and any(self._change(own.url) == [(token[0], "1")] for own in self._anchors)
+        return is_first and any(self._change(anchor.url) == [(token[0], "1")] for anchor in self._anchors)
 
     @cached_property
     def _named_pager(self) -> list[str]:

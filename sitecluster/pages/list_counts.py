@@ -42,7 +42,7 @@ def stated_count(outline: Outline, url: str) -> Stated:
     rows = max(places.values(), key=len, default={})
     sentences = _sentences_beside(outline.root, _entries_of(list(rows.values())))
     count, page_size = _count_among(sentences, len(rows)), 0
-    if not count and len(guesses := {own[1] for own in map(_SO_MANY.fullmatch, sentences) if own}) == 1:
+    if not count and len(guesses := {found[1] for found in map(_SO_MANY.fullmatch, sentences) if found}) == 1:
         count, page_size = int(re.sub(r"\D", "", guesses.pop())), len(rows)
     if not 1 < len(rows) <= count:
         return Stated()
@@ -62,7 +62,9 @@ def _sentences_beside(root: Element, entries: set[Element]) -> list[str]:
 def _count_among(sentences: list[str], on_page: int) -> int:
     # "Week 41 of 52" counts nothing. A count names the entries, or says how many of them the page shows.
     shown = re.compile(rf"(?<!\d){on_page}(?!\d)")
-    count = count_in([own for own in sentences if names_entries(own) or shown.search(own)])
+    count = count_in(
+        [sentence for sentence in sentences if names_entries(sentence) or shown.search(sentence)]
+    )
     return count.number if count and count.is_exact and 1 < on_page <= count.number else 0
 
 

@@ -26,7 +26,11 @@ _REMEMBERED_TEXTS = 1000
 
 def _place_of(box: Element) -> int:
     """Return a number for where a password box stands. The body's id may be the page's own."""
-    return text_number(repr([(own.tag, own.get("id")) for own in box.iterancestors() if own.tag != "body"]))
+    return text_number(
+        repr(
+            [(ancestor.tag, ancestor.get("id")) for ancestor in box.iterancestors() if ancestor.tag != "body"]
+        )
+    )
 
 
 def _is_bare(root: Element) -> bool:

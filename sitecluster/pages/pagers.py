@@ -46,21 +46,24 @@ def _text_of(link: Element) -> str:
 
 
 def _words_of(link: Element) -> list[str]:
-    pictures = (own.get("alt", "") for own in link.iter("img"))
-    return [own for own in (_text_of(link), link.get("title"), link.get("aria-label"), *pictures) if own]
+    pictures = (element.get("alt", "") for element in link.iter("img"))
+    return [
+        words for words in (_text_of(link), link.get("title"), link.get("aria-label"), *pictures) if words
+    ]
 
 
 def _markup_of(link: Element, depth: int) -> str:
     around = (link, *islice(link.iterancestors(), depth))
     return " ".join(
-        f"{own.get('class', '')} {own.get('id', '')} {own.get('aria-label', '')}" for own in around
+        f"{element.get('class', '')} {element.get('id', '')} {element.get('aria-label', '')}"
+        for element in around
     )
 
 
 def _counts_pages(numbered: dict[int, str], in_a_pager: bool) -> bool:
     """Whether the links' numbers follow each other, and their URLs count up with them. A calendar's days do too."""
     numbers = sorted(numbered)
-    urls = [[int(own[:18]) for own in _NUMBERS.findall(numbered[number])] for number in numbers]
+    urls = [[int(digits[:18]) for digits in _NUMBERS.findall(numbered[number])] for number in numbers]
     has_a_name = any(
         name.lower() in PAGE_NAMES
         for name in re.findall(r"[^\W\d_]+", numbered[numbers[-1]].split("/", 3)[-1])
@@ -74,14 +77,16 @@ def _numbered_pages(links: dict[Element, str], url: str) -> tuple[dict[int, str]
     groups: dict[Element | None, dict[int, tuple[str, Element]]] = defaultdict(dict)
     for link, address in links.items():
         if link.tag == "a" and len(link) < 4 and (found := _PAGE_NUMBER.match(_text_of(link))):
-            holder = next((own for own in islice(link.iterancestors(), 3) if len(own) > 1), None)
+            holder = next(
+                (ancestor for ancestor in islice(link.iterancestors(), 3) if len(ancestor) > 1), None
+            )
             groups[holder][int(found[1])] = address, link
-    own, best, current = split_url(url), dict[int, str](), 0
+    here, best, current = split_url(url), dict[int, str](), 0
     for holder, group in groups.items():
         numbered = {number: address for number, (address, _) in group.items()}
         last, link = group[max(group)]
         # A list of threads has a small pager for each of them, which leads elsewhere.
-        stem = fold_numbers(own.path).rstrip("/").removesuffix(".html").partition("{")[0]
+        stem = fold_numbers(here.path).rstrip("/").removesuffix(".html").partition("{")[0]
         is_of_this_list = split_url(last).path.startswith(stem) and len(_steps(url) - _steps(last)) <= 1
         in_a_pager = _CALLED_PAGER.search(_markup_of(link, 3)) is not None
         is_a_calendar = "calendar" in _markup_of(link, 5).lower()
@@ -103,7 +108,7 @@ def _steps(url: str) -> set[object]:
 
 def _current(holder: Element | None, numbered: dict[int, str], url: str) -> int:
     """It links to itself, or shows its number without a link."""
-    own = [
+    linking_here = [
         number
         for number, address in numbered.items()
         if split_url(address).identity == split_url(url).identity
@@ -112,7 +117,7 @@ def _current(holder: Element | None, numbered: dict[int, str], url: str) -> int:
     unlinked = (
         number for number in shown if number not in numbered and {number - 1, number + 1} & numbered.keys()
     )
-    return next(iter(own), 0) or next(unlinked, 1 if min(numbered) <= 2 else 0)
+    return next(iter(linking_here), 0) or next(unlinked, 1 if min(numbered) <= 2 else 0)
 
 
 def pager_of(root: Element, url: str) -> Pager:
@@ -128,7 +133,7 @@ def pager_of(root: Element, url: str) -> Pager:
         if _may_be_paging(link) and (address := resolve(base, href)).startswith("http")
     }
     numbered, current = _numbered_pages(links, url)
-    forms, own = set(map(_form, numbered.values())), split_url(url)
+    forms, other = set(map(_form, numbered.values())), split_url(url)
 
     def merit(link: Element) -> int:
         address, words = links[link], _words_of(link)
@@ -137,7 +142,7 @@ def pager_of(root: Element, url: str) -> Pager:
         if not (is_named or is_marked) or _steps(address) <= _steps(url):
             return 0
         # The next article has such a link too, but its URL does not count on, and it stands in no pager.
-        is_paging = _form(address) in forms or step_between(own, split_url(address)) > 0
+        is_paging = _form(address) in forms or step_between(other, split_url(address)) > 0
         has_a_name = any(
             name.lower() in PAGE_NAMES
             for name in re.findall(r"[^\W\d_]+(?=[=/_-]?\d)", address.split("/", 3)[-1])
@@ -145,10 +150,10 @@ def pager_of(root: Element, url: str) -> Pager:
         stays = address.startswith(url.partition("?")[0]) and any(
             map(str.isdigit, address[len(url.partition("?")[0]) :])
         )
-        stays |= split_url(address).segments == own.segments
+        stays |= split_url(address).segments == other.segments
         signs = is_paging + has_a_name + stays + bool(_CALLED_PAGER.search(_markup_of(link, 3)))
         return signs and signs + 3 * (address == numbered.get(current + 1)) + any(
-            own.strip().isalpha() for own in words
+            word.strip().isalpha() for word in words
         )
 
     best = max(links, key=merit, default=None)

@@ -48,7 +48,7 @@ _MAY_LOAD = etree.XPath(
 
 
 def _is_growing(root: Element) -> bool:
-    scripts = (own.text or "" for own in root.iter("script"))
+    scripts = (element.text or "" for element in root.iter("script"))
     loads_on_scroll = any(_ASKS.search(code) and _AWAITS_SCROLLING.search(code) for code in scripts)
     return bool(loads_on_scroll or _HAS_MORE_BUTTON(root, words=MORE_WORDS)) and not _HAS_NEXT_LINK(root)
 

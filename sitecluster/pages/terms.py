@@ -154,15 +154,15 @@ class Places(dict[Element, Place]):
     def __missing__(self, element: Element) -> Place:
         unknown = [element, *takewhile(lambda above: above not in self, element.iterancestors())]
         reader, place = StructureReader.shared(), self.get(unknown[-1].getparent())  # type: ignore[arg-type]
-        for own in reversed(unknown):
-            place = self[own] = reader.place_of(own, place)
+        for other in reversed(unknown):
+            place = self[other] = reader.place_of(other, place)
         return self[element]
 
 
 def _data_paths(root: Element) -> set[str]:
     """All shells of a site have one markup, and only the keys of their data tell a list from an entity."""
     body, paths = root.find("body"), set[str]()
-    if body is None or sum(own.tag != "script" for own in body.iter("*")) > _ELEMENTS_OF_A_SHELL:
+    if body is None or sum(element.tag != "script" for element in body.iter("*")) > _ELEMENTS_OF_A_SHELL:
         return paths
     waiting: list[tuple[str, Any]] = []
     for script in body.iterfind(".//script[@type='application/json']"):
@@ -182,9 +182,9 @@ def _term_names(parent: Place, place: Place, name: str) -> list[str]:
     names = [place.path]
     if name:
         names.append(f"{tag}[{_NAMED_BY[tag]}={name}]" if tag in _NAMED_BY else f"{tag}#{name}")
-    for own in place.classes:
-        names.append(f"{tag}.{own}")
-        names.append(f"{place.path}.{own}")
+    for class_name in place.classes:
+        names.append(f"{tag}.{class_name}")
+        names.append(f"{place.path}.{class_name}")
     return names
 
 

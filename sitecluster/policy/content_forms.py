@@ -11,8 +11,8 @@ from sitecluster.urls.parsing import Url
 
 def _forms_shared_with_namesakes(sighting: Sighting) -> set[Form]:
     """A text that recurs while one word of its URL changes shows that this word is data."""
-    own = form_of(sighting.url)
-    others = (other for other in sighting.namesakes[:LONG_LIST] if form_of(other) != own)
+    its_form = form_of(sighting.url)
+    others = (other for other in sighting.namesakes[:LONG_LIST] if form_of(other) != its_form)
     return {form for other in others for form in wider_forms(other)}.intersection(wider_forms(sighting.url))
 
 
@@ -54,8 +54,12 @@ class ContentForms:
 
     def note_links_to_folders(self, sightings: Iterable[Sighting]) -> None:
         """A tab that leads to the folder of one project's issues leads to another project's too."""
-        plain = (own for own in sightings if not own.url.params and form_of(own.url) in self._folders)
-        self._links_to_folders.update((own.group.key, own.url.segments[-1:]) for own in plain)
+        plain = (
+            sighting
+            for sighting in sightings
+            if not sighting.url.params and form_of(sighting.url) in self._folders
+        )
+        self._links_to_folders.update((sighting.group.key, sighting.url.segments[-1:]) for sighting in plain)
 
     def is_named_in(self, url: Url) -> bool:
         """Whether a URL holds the id or the name of some content."""

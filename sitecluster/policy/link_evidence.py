@@ -88,7 +88,9 @@ class LinkEvidence:
                 self._plainest_offer[offer] = min(
                     self._plainest_offer.get(offer, len(page.params)), len(page.params)
                 )
-        for group in dict.fromkeys(own.group for link, own in news.items() if link.role == Role.PLAIN):
+        for group in dict.fromkeys(
+            sighting.group for link, sighting in news.items() if link.role == Role.PLAIN
+        ):
             self._note_names(group)
         return list(news)
 
@@ -153,7 +155,9 @@ class LinkEvidence:
         """Return how late a group may be trusted, or None if it looks like buttons."""
         if group.lists_names:
             return _Stage.LISTS
-        if not group.has_varied_texts or any(own.link.role != Role.PLAIN for own in group.sightings):
+        if not group.has_varied_texts or any(
+            sighting.link.role != Role.PLAIN for sighting in group.sightings
+        ):
             return None
         page = group.sightings[0].first_page
         if page not in self.content and not group.is_about_its_page:

@@ -58,8 +58,8 @@ def differences(first: Sequence[Fact], second: Sequence[Fact]) -> set[int]:
             found |= {~place, *counters}
         found |= {
             _by_rank(place, rank)
-            for own in changed
-            for rank, wording in own.items()
+            for wordings in changed
+            for rank, wording in wordings.items()
             if wording not in counters
         }
     return found

@@ -146,7 +146,7 @@ class PageKeys:
         if not self._ignored:
             return ruled
         names = {"", *url.names}
-        own = (
+        applying = (
             _part(url, what, beside)
             for what, beside in self._ignored_beside
             if (
@@ -154,7 +154,7 @@ class PageKeys:
             )
             and names.issuperset(beside.split("&"))
         )
-        return ruled + [part for part in own if part in self._ignored]
+        return ruled + [part for part in applying if part in self._ignored]
 
     @staticmethod
     def _key(url: Url, parts: Collection[Part]) -> int:

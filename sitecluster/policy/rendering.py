@@ -39,8 +39,8 @@ class Rendering:
     def __init__(self, saved: Mapping[str, Any]) -> None:
         # A site may have changed since, so one trial is always made.
         self._kinds = [
-            PageKind(frozenset(own["terms"]), bool(own["loads_a_list"]), earlier_trials=TRIALS - 1)
-            for own in saved.get("plain", ())
+            PageKind(frozenset(stored["terms"]), bool(stored["loads_a_list"]), earlier_trials=TRIALS - 1)
+            for stored in saved.get("plain", ())
         ]
         self._needed: Counter[str] = Counter(dict.fromkeys(saved.get("rendered", ()), TRIALS))
         self._mixed_forms: set[str] = set()

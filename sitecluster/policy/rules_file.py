@@ -85,5 +85,7 @@ def format_rules(skips: Iterable[tuple[str, str, bool]], parameters: Iterable[tu
     names = defaultdict(list)
     for where, name in sorted(parameters):
         names[where].append(name)
-    lines += [f"{_quoted(where)} = [{', '.join(map(_quoted, own))}]" for where, own in names.items()]
+    lines += [
+        f"{_quoted(where)} = [{', '.join(map(_quoted, parameters))}]" for where, parameters in names.items()
+    ]
     return "\n".join(lines) + "\n"

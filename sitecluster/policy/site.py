@@ -137,8 +137,8 @@ class SitePolicy:
         )
 
     def is_promising(self, bucket: int) -> bool:
-        own = self._yields[bucket].own
-        return own.finds > 0 and not own.run
+        tally = self._yields[bucket].own
+        return tally.finds > 0 and not tally.run
 
     def likely_template(self, bucket: int | None, url: Url) -> str | None:
         """An unfetched URL's template: by its pattern if that is telling, else by where its link stood."""
@@ -189,24 +189,29 @@ class SitePolicy:
 
     def refine(self, bucket: int, spelled: str, url: Url) -> int:
         """The bucket itself, or its part for URLs that repeat a target's name, are its folder, or seem to be a target."""
-        own = self._yields[bucket].bucket
-        if own.is_a_step or own.origin is Origin.STALE or not self.mode.seeks_targets:
+        described = self._yields[bucket].bucket
+        if described.is_a_step or described.origin is Origin.STALE or not self.mode.seeks_targets:
             return bucket
         is_likely = self.wanted.is_likely(url)
         if self._landmarks.repeats_a_name(url):
             origin = Origin.NAMESAKE if is_likely else Origin.TWIN
         elif is_likely:
             origin = Origin.LIKELY
-        elif self._landmarks.is_a_folder(url) and not own.filters:
-            return self.restore(own._replace(origin=Origin.HUB, part=_FOLDER), spelled)
+        elif self._landmarks.is_a_folder(url) and not described.filters:
+            return self.restore(described._replace(origin=Origin.HUB, part=_FOLDER), spelled)
         else:
-            origin = Origin.HUB if own.origin is Origin.HUB else Origin.PLAIN
-        return bucket if origin is own.origin else self.restore(own._replace(origin=origin), spelled)
+            origin = Origin.HUB if described.origin is Origin.HUB else Origin.PLAIN
+        return (
+            bucket if origin is described.origin else self.restore(described._replace(origin=origin), spelled)
+        )
 
     def may_hide_targets(self, bucket: int) -> bool:
         """Whether a new model may take some of a bucket's URLs for targets."""
-        own = self._yields[bucket].bucket
-        return own.origin is not Origin.LIKELY and (own.shape, own.names) in self._forms_of_targets
+        described = self._yields[bucket].bucket
+        return (
+            described.origin is not Origin.LIKELY
+            and (described.shape, described.names) in self._forms_of_targets
+        )
 
     def restore(self, bucket: Bucket, example: str) -> int:
         """Take in a bucket, be it of an earlier run or another worker."""

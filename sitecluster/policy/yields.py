@@ -149,26 +149,26 @@ class BucketState:
         return self._patience_with_empty_pages() if is_mostly_empty else self._patience_with_other_pages()
 
     def _patience_with_empty_pages(self) -> float:
-        own, family = self.own, self.family
+        tally, family = self.own, self.family
         if self.queued <= CHAIN_WIDTH and self.site.found >= _FEW_FOUND:
             # A chain's first links have no label yet, and so stand in another bucket of its family.
             return _RUN_OF_A_CHAIN + min(
                 _MISSES_PER_FIND * max(family.paid, family.gain, family.lists), _LONGEST_GAP
             )
-        is_worth_finishing = own.paid or own.run + self.queued <= _RUN_OF_A_SPARSE_INDEX
-        is_sparse = is_worth_finishing and 2 * own.bare > own.fetched and self.queued > CHAIN_WIDTH
+        is_worth_finishing = tally.paid or tally.run + self.queued <= _RUN_OF_A_SPARSE_INDEX
+        is_sparse = is_worth_finishing and 2 * tally.bare > tally.fetched and self.queued > CHAIN_WIDTH
         if is_sparse and not is_dated(split_url(self.example)):
             return _RUN_OF_A_SPARSE_INDEX
-        return min(_RUN_OF_AN_INDEX + _MISSES_PER_FIND * own.paid, _LONGEST_RUN)
+        return min(_RUN_OF_AN_INDEX + _MISSES_PER_FIND * tally.paid, _LONGEST_RUN)
 
     def _patience_with_other_pages(self) -> float:
-        own, family, earned = self.own, self.family, _MISSES_PER_FIND * self.own.paid
-        is_like_others_in_vain = not family.finds and family.run - own.run >= _RUN_OF_A_CHAIN
-        by_size = 0 if is_like_others_in_vain else _SHARE_OF_ROOT * sqrt(own.fetched + max(self.queued, 0))
-        if 2 * own.copies > own.fetched or (family.run >= _LONGEST_RUN and own.run < family.run):
+        tally, family, earned = self.own, self.family, _MISSES_PER_FIND * self.own.paid
+        is_like_others_in_vain = not family.finds and family.run - tally.run >= _RUN_OF_A_CHAIN
+        by_size = 0 if is_like_others_in_vain else _SHARE_OF_ROOT * sqrt(tally.fetched + max(self.queued, 0))
+        if 2 * tally.copies > tally.fetched or (family.run >= _LONGEST_RUN and tally.run < family.run):
             # Its finds were only the first of several ways to a page, or its like have long run dry.
             earned = 0
-        elif not own.found:
+        elif not tally.found:
             # After a run of n misses, about one in n of the waiting lists may still lead to a find.
             earned = min(earned, self.queued / (_TOLERABLE_LOSS * (self.site.found + 1)))
         return min(min(max(_SHORTEST_RUN, by_size), _RUN_OF_AN_INDEX) + earned, _LONGEST_RUN)

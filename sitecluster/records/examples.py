@@ -102,9 +102,9 @@ def _values(row: Mapping[str, Any]) -> Values:
         if not name or name in ("template", "fetched") or name.startswith("_"):
             continue
         if isinstance(value, dict):
-            values[name] = {label: text for label, own in value.items() if (text := _as_text(own))}
+            values[name] = {label: text for label, inner in value.items() if (text := _as_text(inner))}
         elif isinstance(value, list):
-            entries = (_values(own) if isinstance(own, dict) else _as_text(own) for own in value)
+            entries = (_values(entry) if isinstance(entry, dict) else _as_text(entry) for entry in value)
             values[name] = list(filter(None, entries))
         else:
             values[name] = _as_text(value)

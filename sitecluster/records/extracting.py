@@ -161,11 +161,11 @@ class Extraction:
             if by_place
             and (is_elsewhere or self._templates[name].site in sites or self._templates[name].site[:1] == "*")
         }
-        return {name: own for name, own in found.items() if own}
+        return {name: of_template for name, of_template in found.items() if of_template}
 
     def _fits(self, wrapper: Wrapper, template: str, share: float = _FITS) -> bool:
         pages = self._sample([template], size=5)
-        expected = sum(own.fill or 1 for own in wrapper.fields) * len(pages)
+        expected = sum(field.fill or 1 for field in wrapper.fields) * len(pages)
         if not sum(len(wrapper.read(page)) for page in pages) >= share * expected > 0:
             return False
         # A list has its first entity's name and price.
@@ -272,7 +272,7 @@ class Extraction:
         few = pages[:_FEW_PAGES]
         compared = replace(
             wrapper,
-            fields=[own for own in wrapper.fields if _may_be_of_others(own)],
+            fields=[field for field in wrapper.fields if _may_be_of_others(field)],
         )
         noisy = of_neighbours(compared, few, self._urls[wrapper.template]) if compared.fields else set()
         if len(pages) <= MOST_WITH_CONSTANTS and compared.fields:
@@ -281,7 +281,9 @@ class Extraction:
         known = {
             url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()
         }
-        return replace(wrapper, fields=[own for own in wrapper.fields if own.name not in noisy], known=known)
+        return replace(
+            wrapper, fields=[field for field in wrapper.fields if field.name not in noisy], known=known
+        )
 
     def _unsteady_fields(self, wrapper: Wrapper) -> Iterator[str]:
         """Yield the fields that differ between two answers from one URL."""
@@ -298,9 +300,9 @@ class Extraction:
         content = 0 if wrapper.rows else content_of(page, has_canonical=bool(canonical))
         # A shell that scripts fill has only the site's name.
         found = [
-            own
-            for own in wrapper.read_all(page)
-            if own.keys() - {"name"} or (own and not is_shell(page.root))
+            values
+            for values in wrapper.read_all(page)
+            if values.keys() - {"name"} or (values and not is_shell(page.root))
         ]
         paging = paging_of(page, wrapper)
         return [
@@ -314,7 +316,7 @@ class Extraction:
             pages = [] if early and early[0] is wrapper else list(self._views([url]))
             rows = self._rows_of(pages[0], template, wrapper) if pages else early[1] if early else []
             empty += [url] * (
-                bool(pages or early) and not rows and not any(own.kind == "json" for own in wrapper.rows)
+                bool(pages or early) and not rows and not any(row.kind == "json" for row in wrapper.rows)
             )
             for row in rows:
                 filled.update(row.values.keys())
@@ -337,7 +339,7 @@ class Extraction:
                     formats[id(row.wrapper)].add_record(row.url, row.values)
                     check.add(row.url, row.wrapper, row.values)
                     waiting.add(row)
-            self.notes += [note for own in formats.values() for note in own.settle()]
+            self.notes += [note for of_wrapper in formats.values() for note in of_wrapper.settle()]
             self.notes += check.disagreements()
             if walls := self._login_pages:
                 self.notes.append(
@@ -346,10 +348,10 @@ class Extraction:
             yield from with_pages_joined(waiting)
 
 
-def _may_be_of_others(own: Field) -> bool:
+def _may_be_of_others(field: Field) -> bool:
     """The subject's known fields are its own. A label may also say "Next"."""
-    last = own.locators[-1]
-    return not own.fields and (last.kind != "subject" or last.text.startswith(f"{SPECS}."))
+    last = field.locators[-1]
+    return not field.fields and (last.kind != "subject" or last.text.startswith(f"{SPECS}."))
 
 
 def _fullest(examples: Mapping[str, list[Values]]) -> dict[str, list[Values]]:
@@ -357,7 +359,7 @@ def _fullest(examples: Mapping[str, list[Values]]) -> dict[str, list[Values]]:
     chosen = dict(sorted(examples.items(), key=lambda pair: -len(pair[1][0]))[:_MAX_EXAMPLES])
     for url, given in examples.items():
         if len(chosen) < SAMPLE and any(
-            all(name not in own[0] for own in chosen.values()) for name in given[0]
+            all(name not in rows[0] for rows in chosen.values()) for name in given[0]
         ):
             chosen[url] = given
     return chosen

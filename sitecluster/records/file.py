@@ -35,19 +35,19 @@ _CHOICES = {"type": TYPES, "decimal": ("", ".", ","), "order": ("", "DMY", "MDY"
 
 def _encode_locators(locators: Sequence[Locator]) -> list[dict[str, Any]]:
     return [
-        {own.kind: own.text}
-        | {key: v for key, v in own._asdict().items() if v and key not in ("kind", "text")}
-        for own in locators
+        {locator.kind: locator.text}
+        | {key: v for key, v in locator._asdict().items() if v and key not in ("kind", "text")}
+        for locator in locators
     ]
 
 
 def _encode_fields(fields: Sequence[Field]) -> dict[str, Any]:
     return {
-        own.name: {"type": own.type}
-        | {key: value for key in _OPTIONAL if (value := getattr(own, key))}
-        | {"fill": own.fill, "find": _encode_locators(own.locators)}
-        | ({"fields": _encode_fields(own.fields)} if own.fields else {})
-        for own in fields
+        field.name: {"type": field.type}
+        | {key: value for key in _OPTIONAL if (value := getattr(field, key))}
+        | {"fill": field.fill, "find": _encode_locators(field.locators)}
+        | ({"fields": _encode_fields(field.fields)} if field.fields else {})
+        for field in fields
     }
 
 
@@ -111,30 +111,32 @@ def _decode_field(name: str, entry: Any, reserved: Container[str] = ()) -> Field
     try:
         locators = list(map(_decode_locator, _take(entry, "find", list, None)))
         optional = {key: _take(entry, key, kind, kind()) for key, kind in _OPTIONAL.items()}
-        own = Field(name, locators, _take(entry, "type", str, "text").lower(), **optional)
-        own.fill, own.order = min(1.0, _take(entry, "fill", (int, float), 0.0)), own.order.upper()
-        own.fields = [_decode_field(*pair) for pair in _take(entry, "fields", dict, {}).items()]
+        field = Field(name, locators, _take(entry, "type", str, "text").lower(), **optional)
+        field.fill, field.order = min(1.0, _take(entry, "fill", (int, float), 0.0)), field.order.upper()
+        field.fields = [_decode_field(*pair) for pair in _take(entry, "fields", dict, {}).items()]
         if unknown := entry.keys() - {"find", "type", "fill", "fields", *_OPTIONAL}:
             raise InputError(f"{min(unknown)!r} is none of find, type, fill, fields, {', '.join(_OPTIONAL)}")
         for key, choices in _CHOICES.items():
-            if getattr(own, key) not in choices:
-                raise InputError(f"its {key} {getattr(own, key)!r} is none of {' '.join(choices).strip()}")
+            if getattr(field, key) not in choices:
+                raise InputError(f"its {key} {getattr(field, key)!r} is none of {' '.join(choices).strip()}")
         if name in reserved or not locators:
             raise InputError("every record has that name already" if locators else "its 'find' is empty")
     except InputError as error:
         raise InputError(f"the field {name!r}: {error}") from None
-    return own
+    return field
 
 
 def _upgrade(fields: list[Field]) -> None:
     """Version 1 took whatever stood at a price's place. Its price is now checked against what the page shows."""
-    for own in fields:
-        if own.name == "price" and own.type == "price" and not own.many:
-            shown = [way for way in own.locators if way.kind == "xpath" and "/@" not in way.text]
-            is_cut = any(way.before or way.after for way in own.locators)
+    for field in fields:
+        if field.name == "price" and field.type == "price" and not field.many:
+            shown = [way for way in field.locators if way.kind == "xpath" and "/@" not in way.text]
+            is_cut = any(way.before or way.after for way in field.locators)
             ways = [way._replace(text=way.text.partition("/text()")[0]) for way in shown]
-            own.locators = (
-                own.locators if is_cut else [*ways, TO_PAY, *(w for w in own.locators if w.kind == "label")]
+            field.locators = (
+                field.locators
+                if is_cut
+                else [*ways, TO_PAY, *(w for w in field.locators if w.kind == "label")]
             )
 
 
@@ -148,7 +150,7 @@ def decode_wrappers(document: Any) -> list[Wrapper]:
         rows = list(map(_decode_locator, _take(entry, "rows", list, [])))
         reserved = {"template", "page"} if rows else RESERVED[:2]
         fields = [
-            _decode_field(name, own, reserved) for name, own in _take(entry, "fields", dict, None).items()
+            _decode_field(name, table, reserved) for name, table in _take(entry, "fields", dict, None).items()
         ]
         if version == 1:
             _upgrade(fields)

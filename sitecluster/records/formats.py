@@ -22,9 +22,9 @@ class Formats:
         self._open_dates: dict[int, str] = {}
         fields = wrapper.fields if wrapper.rows and not wrapper.key else []
         names = [
-            own.name
-            for own in fields
-            if own.name in _KEY_NAMES or (own.type in ("text", "number") and own is fields[0])
+            field.name
+            for field in fields
+            if field.name in _KEY_NAMES or (field.type in ("text", "number") and field is fields[0])
         ]
         self._keys: dict[str, dict[int, int]] = {
             name: {} for name in sorted(names, key=lambda name: (*_KEY_NAMES, name).index(name))
@@ -45,32 +45,32 @@ class Formats:
                 seen[hash(str(value))] = owner
 
     def add(self, values: Values, fields: Sequence[Field] | None = None) -> None:
-        for own in self._wrapper.fields if fields is None else fields:
-            value = values.get(own.name)
+        for field in self._wrapper.fields if fields is None else fields:
+            value = values.get(field.name)
             for entry in value if isinstance(value, list) else [value]:
                 if isinstance(entry, dict):
-                    self.add(entry, own.fields)
-                elif isinstance(entry, str) and own.type in ("number", "price", "date"):
-                    self._note(own, entry if own.type == "date" else digits_of(entry))
+                    self.add(entry, field.fields)
+                elif isinstance(entry, str) and field.type in ("number", "price", "date"):
+                    self._note(field, entry if field.type == "date" else digits_of(entry))
 
-    def _note(self, own: Field, text: str) -> None:
-        telling = self._telling[id(own)]
-        if evident_order(text) if own.type == "date" else evident_mark(text):
+    def _note(self, field: Field, text: str) -> None:
+        telling = self._telling[id(field)]
+        if evident_order(text) if field.type == "date" else evident_mark(text):
             telling += [text] * (len(telling) < _KEPT and text not in telling)
-        elif own.type == "date" and as_date(text, "DMY") != as_date(text, "MDY"):
-            self._open_dates[id(own)] = text
+        elif field.type == "date" and as_date(text, "DMY") != as_date(text, "MDY"):
+            self._open_dates[id(field)] = text
 
     def settle(self) -> Iterator[str]:
         """Give each field its format, unless it has one. Yields a sentence for each that stays open."""
         self._wrapper.key = self._wrapper.key or next(iter(self._keys), "")
-        for own in self._wrapper.all_fields():
-            telling = self._telling[id(own)]
-            if own.type != "date":
-                own.decimal = own.decimal or mark_of_column(telling)
+        for field in self._wrapper.all_fields():
+            telling = self._telling[id(field)]
+            if field.type != "date":
+                field.decimal = field.decimal or mark_of_column(telling)
                 continue
-            own.order = own.order or order_of_column(telling, self._wrapper.locale)
-            if not own.order and id(own) in self._open_dates:
+            field.order = field.order or order_of_column(telling, self._wrapper.locale)
+            if not field.order and id(field) in self._open_dates:
                 yield (
-                    f"nothing shows whether the day or the month comes first in {own.name!r}, so dates such as "
-                    f'{self._open_dates[id(own)]} stay text; set order = "DMY" or "MDY" for that field in the wrapper'
+                    f"nothing shows whether the day or the month comes first in {field.name!r}, so dates such as "
+                    f'{self._open_dates[id(field)]} stay text; set order = "DMY" or "MDY" for that field in the wrapper'
                 )

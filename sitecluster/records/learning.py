@@ -105,8 +105,8 @@ def _chosen_by_example(
 ) -> list[Field]:
     """The values of an API's records that an example has, under the example's names."""
     url, (given, *_) = next(iter(examples.items()))
-    page = next(own for own in pages if own.url == url)
-    objects = [own.value for way in wrapper.rows for own in rows_at(page, way) if isinstance(own, Entry)] or [
+    page = next(page for page in pages if page.url == url)
+    objects = [row.value for way in wrapper.rows for row in rows_at(page, way) if isinstance(row, Entry)] or [
         page.data
     ]
     wanted = {name: value for name, value in given.items() if name != "page"}
@@ -134,20 +134,20 @@ def _chosen_by_example(
     ]
 
 
-def _as_markdown(own: Field) -> Field:
-    if own.name not in _BODIES and own.type != "prose":
-        return own
+def _as_markdown(field: Field) -> Field:
+    if field.name not in _BODIES and field.type != "prose":
+        return field
     of_one_page = {"articleBody": "markdown", "description": "descriptionMarkdown"}
     locators = [
         way._replace(text=of_one_page.get(way.text, way.text)) if way.kind == "subject" else way
-        for way in own.locators
+        for way in field.locators
     ]
-    return replace(own, type="markdown", locators=locators)
+    return replace(field, type="markdown", locators=locators)
 
 
-def _said(own: Field, pages: Sequence[View]) -> set[tuple[int, str]]:
+def _said(field: Field, pages: Sequence[View]) -> set[tuple[int, str]]:
     values = (
-        (number, own.typed(value, "en")) for number, page in enumerate(pages) for value in own.find(page)
+        (number, field.typed(value, "en")) for number, page in enumerate(pages) for value in field.find(page)
     )
     return {
         (number, folded(str(value)).removesuffix(".0").removesuffix("t00:00:00")[:200])
@@ -159,22 +159,22 @@ def _merged(tiers: Iterable[Field], pages: Sequence[View]) -> dict[str, Field]:
     """Equal columns are one, and a name is given once. Of two fields with one name, the later fills the gaps of the first."""
     fields: dict[str, Field] = {}
     said: dict[str, set[tuple[int, str]]] = {}
-    for own in tiers:
-        values = set() if own.type in ("records", SPECS, "stock") else _said(own, pages)
-        if earlier := fields.get(own.name):
-            if own.fill > earlier.fill + 0.2 and own.type != "records":
-                fields[own.name], said[own.name] = own, values
+    for tier in tiers:
+        values = set() if tier.type in ("records", SPECS, "stock") else _said(tier, pages)
+        if earlier := fields.get(tier.name):
+            if tier.fill > earlier.fill + 0.2 and tier.type != "records":
+                fields[tier.name], said[tier.name] = tier, values
             continue
-        is_known = own.name in _FIRST or own.name in _LAST
+        is_known = tier.name in _FIRST or tier.name in _LAST
         is_repeated = values and any(is_within(values, other) for other in said.values())
-        if own.name not in RESERVED and (is_known or (not is_repeated and len(fields) < MAX_FIELDS)):
-            fields[own.name], said[own.name] = own, values
+        if tier.name not in RESERVED and (is_known or (not is_repeated and len(fields) < MAX_FIELDS)):
+            fields[tier.name], said[tier.name] = tier, values
     return fields
 
 
 def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: RowFinder) -> Field | None:
     """That of a few pages, or of a thread, whose body is its posts."""
-    text = next((own for own in posts.fields if own.name == "text"), None) if posts else None
+    text = next((field for field in posts.fields if field.name == "text"), None) if posts else None
     # Every thread has a post, but not every article has a comment.
     if (
         posts
@@ -184,7 +184,9 @@ def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: R
         and not posts.locators[0].siblings
     ):
         ways = [
-            Locator("xpath", row.text + own.text[1:]) for row in posts.locators for own in text.locators[:1]
+            Locator("xpath", row.text + locator.text[1:])
+            for row in posts.locators
+            for locator in text.locators[:1]
         ]
         # The opening post may stand apart from its answers, with its text marked alike.
         named = re.search(r"/(\w+\[(?:has-class|@itemprop)[^/]*\])$", text.locators[0].text)
@@ -196,14 +198,14 @@ def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: R
     return subject_field("description" if has_price else "articleBody", pages)
 
 
-def _is_another_day(own: Field, labelled: Sequence[Field], pages: Sequence[View]) -> bool:
+def _is_another_day(field: Field, labelled: Sequence[Field], pages: Sequence[View]) -> bool:
     """Whether the date by the heading has a label of its own, such as "Closes", and no metadata calls it that of the page."""
-    if own.name != "datePublished" or any(
-        page.subject.declared.text(page.subject.things, own.name) for page in pages
+    if field.name != "datePublished" or any(
+        page.subject.declared.text(page.subject.things, field.name) for page in pages
     ):
         return False
-    days = _said(own, pages)
-    others = (other for other in labelled if other.type == "date" and other.name not in (own.name, "date"))
+    days = _said(field, pages)
+    others = (other for other in labelled if other.type == "date" and other.name not in (field.name, "date"))
     return any(is_within(days, _said(other, pages)) for other in others)
 
 
@@ -297,7 +299,7 @@ def _from_examples(
 
 def remember(wrapper: Wrapper, pages: Sequence[View]) -> None:
     """Keep the values of a few pages, between them with every field."""
-    plain = {own.name for own in wrapper.fields if own.type not in ("records", "json", SPECS)}
+    plain = {field.name for field in wrapper.fields if field.type not in ("records", "json", SPECS)}
     read = {page.url: {k: v for k, v in wrapper.read(page).items() if k in plain} for page in pages}
     wrapper.known, times = {}, Counter[str]()
     while read and len(wrapper.known) < _KNOWN_PAGES:

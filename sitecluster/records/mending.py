@@ -50,20 +50,20 @@ class _Mender:
     @cached_property
     def _unlabelled(self) -> dict[str, Field]:
         return {
-            own.name: own
-            for own in entity_fields(
+            field.name: field
+            for field in entity_fields(
                 self._pages, self._wrapper.locale, RowFinder(self._pages, self._wrapper.locale), {}
             )
         }
 
-    def _fill(self, own: Field) -> float:
-        return fmean(bool(own.find(page)) for page in self._pages)
+    def _fill(self, field: Field) -> float:
+        return fmean(bool(field.find(page)) for page in self._pages)
 
-    def _kept(self, own: Field, known: Mapping[int, Value]) -> float:
+    def _kept(self, field: Field, known: Mapping[int, Value]) -> float:
         """The share of known values that a field gives."""
 
         def gives(page: View, value: Value) -> bool:
-            found = own.find(page)
+            found = field.find(page)
             entries = value if isinstance(value, list) else [value]
             return all(
                 any(is_same(entry, text, page.url, self._wrapper.locale) for text in found)
@@ -75,87 +75,93 @@ class _Mender:
     @cached_property
     def _is_redesigned(self) -> bool:
         """Whether a locator that nearly always found something has stopped."""
-        usual = (own for own in self._wrapper.fields if own.fill >= _SOUND)
-        return any(self._fill(replace(own, locators=own.locators[:1])) < _STOPPED for own in usual)
+        usual = (field for field in self._wrapper.fields if field.fill >= _SOUND)
+        return any(self._fill(replace(field, locators=field.locators[:1])) < _STOPPED for field in usual)
 
-    def _finds_strangers(self, own: Field, known: Mapping[int, Value]) -> bool:
+    def _finds_strangers(self, field: Field, known: Mapping[int, Value]) -> bool:
         pairs = (
-            (value if isinstance(value, str) else value[0], own.find(self._pages[n]))
+            (value if isinstance(value, str) else value[0], field.find(self._pages[n]))
             for n, value in known.items()
         )
         return (
             fmean(similarity(old, found[0][:KNOWN_LENGTH]) if found else 0 for old, found in pairs) < _ALIKE
         )
 
-    def mended(self, own: Field) -> Field | None:
+    def mended(self, field: Field) -> Field | None:
         """A better field, or None if this one is sound or nothing better can be found."""
-        known = {number: values[own.name] for number, values in self._known.items() if own.name in values}
-        fill = self._fill(own)
+        known = {number: values[field.name] for number, values in self._known.items() if field.name in values}
+        fill = self._fill(field)
         if known:
-            kept = self._kept(own, known)
+            kept = self._kept(field, known)
             if kept >= _SOUND:
-                return self._renewed(own) if self._is_on_its_spare(own) else None
-            if not self._is_redesigned and not (kept < 0.5 and self._finds_strangers(own, known)):
+                return self._renewed(field) if self._is_on_its_spare(field) else None
+            if not self._is_redesigned and not (kept < 0.5 and self._finds_strangers(field, known)):
                 # The values have changed. The old ones may still stand on the page, struck out.
                 return None
-            found = learn_field(own.name, known, self._candidates, self._around, self._wrapper.locale)
+            found = learn_field(field.name, known, self._candidates, self._around, self._wrapper.locale)
             if found and self._kept(found, known) > max(kept, 0.5 - 1e-9):
-                return replace(own, locators=found.locators, fill=found.fill)
-        if fill < FALLEN * own.fill and not known and (namesake := self._unlabelled.get(own.name)):
+                return replace(field, locators=found.locators, fill=found.fill)
+        if fill < FALLEN * field.fill and not known and (namesake := self._unlabelled.get(field.name)):
             return (
-                replace(namesake, type=own.type)
-                if namesake.fill > fill and namesake.many == own.many
+                replace(namesake, type=field.type)
+                if namesake.fill > fill and namesake.many == field.many
                 else None
             )
-        return self._renewed(own) if self._is_on_its_spare(own) else None
+        return self._renewed(field) if self._is_on_its_spare(field) else None
 
-    def mended_records(self, own: Field) -> Field | None:
+    def mended_records(self, field: Field) -> Field | None:
         """Nested records keep their columns, each read as today's pages show it."""
         if (
-            self._fill(own) >= _STOPPED * own.fill
+            self._fill(field) >= _STOPPED * field.fill
             or not self._is_redesigned
-            or own.name not in self._unlabelled
+            or field.name not in self._unlabelled
         ):
             return None
-        found = self._unlabelled[own.name]
+        found = self._unlabelled[field.name]
         by_name = {inner.name: inner for inner in found.fields}
-        return replace(found, fields=[by_name.get(inner.name, inner) for inner in own.fields])
+        return replace(found, fields=[by_name.get(inner.name, inner) for inner in field.fields])
 
-    def _is_on_its_spare(self, own: Field) -> bool:
-        first = replace(own, locators=own.locators[:1])
+    def _is_on_its_spare(self, field: Field) -> bool:
+        first = replace(field, locators=field.locators[:1])
         return (
-            len(own.locators) > 1 and self._is_redesigned and self._fill(first) < _STOPPED * self._fill(own)
+            len(field.locators) > 1
+            and self._is_redesigned
+            and self._fill(first) < _STOPPED * self._fill(field)
         )
 
-    def _renewed(self, own: Field) -> Field | None:
+    def _renewed(self, field: Field) -> Field | None:
         """Learn from what the spare locator still finds, so that the field has two again."""
-        found = {number: values for number, page in enumerate(self._pages) if (values := own.find(page))}
+        found = {number: values for number, page in enumerate(self._pages) if (values := field.find(page))}
         shown: dict[int, Value] = {
-            n: values if own.many else values[0][:KNOWN_LENGTH] for n, values in list(found.items())[:6]
+            n: values if field.many else values[0][:KNOWN_LENGTH] for n, values in list(found.items())[:6]
         }
-        new = learn_field(own.name, shown, self._candidates, self._around, self._wrapper.locale)
-        new = new and replace(own, locators=new.locators, fill=new.fill)
+        new = learn_field(field.name, shown, self._candidates, self._around, self._wrapper.locale)
+        new = new and replace(field, locators=new.locators, fill=new.fill)
         # A spare that still works is never traded for locators that read anything else.
-        return new if new and all(new.find(page)[:1] == own.find(page)[:1] for page in self._pages) else None
+        return (
+            new if new and all(new.find(page)[:1] == field.find(page)[:1] for page in self._pages) else None
+        )
 
 
 def mend(wrapper: Wrapper, pages: Sequence[View], known: Mapping[str, Values]) -> tuple[Wrapper, list[str]]:
     """The wrapper for today's pages, and the names of the fields that had to be found anew."""
-    if any(own.type == "json" for own in wrapper.fields):
+    if any(field.type == "json" for field in wrapper.fields):
         return wrapper, []
     if wrapper.rows:
         return _mended_rows(wrapper, pages, known)
     mender = _Mender(wrapper, pages, known)
     better = {
-        own.name: new for own in wrapper.fields if own.type not in _DERIVED and (new := mender.mended(own))
+        field.name: new
+        for field in wrapper.fields
+        if field.type not in _DERIVED and (new := mender.mended(field))
     }
-    for own in wrapper.fields:
-        source = better.get("price" if own.type == "currency" else "availability")
-        if source and own.type in ("currency", "stock"):
-            better[own.name] = replace(own, locators=source.locators)
-        elif own.type == "records" and (new := mender.mended_records(own)):
-            better[own.name] = new
-    return replace(wrapper, fields=[better.get(own.name, own) for own in wrapper.fields]), list(better)
+    for field in wrapper.fields:
+        source = better.get("price" if field.type == "currency" else "availability")
+        if source and field.type in ("currency", "stock"):
+            better[field.name] = replace(field, locators=source.locators)
+        elif field.type == "records" and (new := mender.mended_records(field)):
+            better[field.name] = new
+    return replace(wrapper, fields=[better.get(field.name, field) for field in wrapper.fields]), list(better)
 
 
 def _mended_rows(
@@ -164,9 +170,10 @@ def _mended_rows(
     """A list whose rows or usual fields are no longer found is learned again, from a known row or else by name."""
     rows = [row for page in pages for row in wrapper.read_all(page)]
     lost = [
-        own.name
-        for own in wrapper.fields
-        if sum(own.name in row for row in rows) <= _STOPPED * own.fill * len(rows) and own.fill >= _SOUND
+        field.name
+        for field in wrapper.fields
+        if sum(field.name in row for row in rows) <= _STOPPED * field.fill * len(rows)
+        and field.fill >= _SOUND
     ]
     if not lost:
         return wrapper, []
@@ -177,10 +184,10 @@ def _mended_rows(
             locators, learned = list_by_example(finder, pages, {url: [known[url]]}, wrapper.locale, True)
             fields = [*fields, *learned]
             break
-    by_name = {own.name: own for own in fields}
+    by_name = {field.name: field for field in fields}
     mended = [
-        replace(own, locators=by_name[own.name].locators) if own.name in by_name else own
-        for own in wrapper.fields
+        replace(field, locators=by_name[field.name].locators) if field.name in by_name else field
+        for field in wrapper.fields
     ]
     found = [name for name in lost if name in by_name]
     return (replace(wrapper, rows=locators, fields=mended), found) if found else (wrapper, [])
@@ -188,14 +195,14 @@ def _mended_rows(
 
 def fallen_fields(wrapper: Wrapper, filled: Mapping[str, int], pages: int) -> Iterator[str]:
     """A sentence for each field that is filled far less often than chance allows."""
-    for own in wrapper.fields:
-        expected, count = own.fill * pages, filled.get(own.name, 0)
+    for field in wrapper.fields:
+        expected, count = field.fill * pages, filled.get(field.name, 0)
         if (
             count < FALLEN * expected
-            and expected - count > 3 * (expected * (1 - own.fill)) ** 0.5
-            and own.fill >= 0.3
+            and expected - count > 3 * (expected * (1 - field.fill)) ** 0.5
+            and field.fill >= 0.3
         ):
             yield (
-                f"the field {own.name!r} of {wrapper.name or wrapper.template} is filled on {count / pages:.0%} "
-                f"of {pages:,} pages; it was on {own.fill:.0%}"
+                f"the field {field.name!r} of {wrapper.name or wrapper.template} is filled on {count / pages:.0%} "
+                f"of {pages:,} pages; it was on {field.fill:.0%}"
             )

@@ -14,7 +14,7 @@ def sample_of(value: object, longest: int = _LONGEST_SAMPLE) -> str:
     if isinstance(value, list) and value and isinstance(value[0], dict):
         value = f"{len(value)} with {', '.join(value[0])}"
     elif isinstance(value, dict):
-        value = [f"{name}: {own}" for name, own in value.items()]
+        value = [f"{name}: {inner}" for name, inner in value.items()]
     text = "; ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
     text = " ".join(text[: 10 * longest].split())
     return text if len(text) <= longest else text[: longest - 1] + "…"
@@ -40,7 +40,7 @@ class Overview:
 
     @property
     def total(self) -> int:
-        return sum(own.count for own in self.templates.values())
+        return sum(columns.count for columns in self.templates.values())
 
     @property
     def largest(self) -> list[tuple[str, Columns]]:
@@ -48,30 +48,30 @@ class Overview:
 
     def watch(self, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for record in records:
-            own = self.templates.get(record["template"]) or self.templates.setdefault(
+            columns = self.templates.get(record["template"]) or self.templates.setdefault(
                 record["template"], Columns()
             )
-            own.count += 1
+            columns.count += 1
             for name in (
                 name
                 for name in record
                 if name not in ("template", "page") and (name != "url" or record[name])
             ):
                 has_value = record[name] not in (None, "", [], {})
-                own.filled[name] = own.filled.get(name, 0) + has_value
-                if has_value and own.filled[name] <= _SHOWN_RECORDS:
-                    own.samples.setdefault(name, []).append(sample_of(record[name]))
+                columns.filled[name] = columns.filled.get(name, 0) + has_value
+                if has_value and columns.filled[name] <= _SHOWN_RECORDS:
+                    columns.samples.setdefault(name, []).append(sample_of(record[name]))
             yield record
 
     def lines(self) -> Iterator[str]:
-        for template, own in self.largest:
+        for template, columns in self.largest:
             yield (
                 f"{template} {self.names.get(template, '')}".strip()
-                + f": {own.count:,} record{'s' * (own.count != 1)}"
+                + f": {columns.count:,} record{'s' * (columns.count != 1)}"
             )
-            width = max(map(len, own.filled), default=0)
-            for name, filled in own.filled.items():
-                yield f"  {name:{width}}  {share_of(filled, own.count):>4}  {own.samples.get(name, [''])[0]}".rstrip()
+            width = max(map(len, columns.filled), default=0)
+            for name, filled in columns.filled.items():
+                yield f"  {name:{width}}  {share_of(filled, columns.count):>4}  {columns.samples.get(name, [''])[0]}".rstrip()
         if (others := len(self.templates) - _SHOWN_TEMPLATES) > 0:
             yield f"and the records of {others:,} smaller templates"
 
@@ -80,7 +80,7 @@ class Overview:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Overview:
-        return cls({name: Columns(**own) for name, own in values["templates"].items()}, values["names"])
+        return cls({name: Columns(**stored) for name, stored in values["templates"].items()}, values["names"])
 
 
 def share_of(filled: int, count: int) -> str:

@@ -131,8 +131,10 @@ class View:
         """The JSON-LD by its type. Of several nodes of one type, that which is about the page's subject."""
         linked = self.subject.declared.linked
         is_ambiguous = len({kind for thing in linked for kind in types_of(thing)[:1]}) < len(linked)
-        own = [thing for thing in self.subject.things if "@element" not in thing] if is_ambiguous else []
-        return {kind: thing for thing in reversed([*own, *linked]) for kind in types_of(thing)[:1]}
+        in_scripts = (
+            [thing for thing in self.subject.things if "@element" not in thing] if is_ambiguous else []
+        )
+        return {kind: thing for thing in reversed([*in_scripts, *linked]) for kind in types_of(thing)[:1]}
 
     @cached_property
     def data(self) -> dict[str, Any]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from sitecluster.records.reading.embedded import as_native, json_at
@@ -52,9 +53,9 @@ class Field:
     decimal: str = ""
     order: str = ""
     """The column's decimal mark, and its order of day and month."""
-    without: list[str] = field(default_factory=list)
+    without: list[str] = dataclasses.field(default_factory=list)
     """Labels that `specs` leaves out; of a text, the lines that are the template's own."""
-    fields: list[Field] = field(default_factory=list)
+    fields: list[Field] = dataclasses.field(default_factory=list)
     """Those of its nested records."""
 
     def find(self, scope: Scope) -> list[Any]:
@@ -70,7 +71,7 @@ class Field:
             value = (
                 scope.value if isinstance(scope, Entry) else scope.data if isinstance(scope, View) else None
             )
-            return [as_native(own) for own in json_at(value, locator.text) if own is not None]
+            return [as_native(inner) for inner in json_at(value, locator.text) if inner is not None]
         is_to_pay = TO_PAY in self.locators and not locator.before and not locator.after
         if locator.kind == "xpath" and (is_to_pay or self.type in ("markdown", "prose")):
             nodes = scope.nodes(locator.text)
@@ -79,7 +80,8 @@ class Field:
                     return list(filter(None, [scope.prices.within(elements)]))
                 base = scope.absolute("")
                 texts = (
-                    markdown_of(own, base) if self.type == "markdown" else text_of(own) for own in elements
+                    markdown_of(element, base) if self.type == "markdown" else text_of(element)
+                    for element in elements
                 )
                 return list(filter(None, texts))[: None if self.many else 1]
         return find(scope, locator, self.many)
@@ -98,7 +100,7 @@ class Field:
         if self.type == "json":
             return value
         if self.type == "records" and isinstance(value, list):
-            return [record_of(self.fields, own, locale, is_raw) for own in value]
+            return [record_of(self.fields, entry, locale, is_raw) for entry in value]
         if isinstance(value, list):
             return [self.typed(entry, locale, is_raw) for entry in value]
         if not isinstance(value, str):
@@ -119,9 +121,9 @@ class Field:
 
 
 def read_fields(fields: Sequence[Field], scope: Scope) -> Values:
-    values = {own.name: value for own in fields if (value := own.read(scope)) is not None}
-    for own in fields:
-        if own.type == "specs" and isinstance(specs := values.pop(own.name, None), dict):
+    values = {field.name: value for field in fields if (value := field.read(scope)) is not None}
+    for field in fields:
+        if field.type == "specs" and isinstance(specs := values.pop(field.name, None), dict):
             elsewhere = {
                 folded(values[name])
                 for name in ("name", "sku", "price", "brand", "availability")
@@ -130,15 +132,15 @@ def read_fields(fields: Sequence[Field], scope: Scope) -> Values:
             kept = {
                 label: text
                 for label, text in specs.items()
-                if label not in own.without and folded(text) not in elsewhere
+                if label not in field.without and folded(text) not in elsewhere
             }
-            values |= {own.name: kept} if kept else {}
+            values |= {field.name: kept} if kept else {}
     return values
 
 
 def read_rows(locators: Sequence[Locator], fields: Sequence[Field], page: View) -> list[Values]:
     """A block that lacks what nearly all rows have, such as an advert among them, is no row."""
-    usual = [own.name for own in fields if own.fill > 0.9]
+    usual = [field.name for field in fields if field.fill > 0.9]
     for locator in locators:
         rows = (read_fields(fields, row) for row in rows_at(page, locator))
         if found := [row for row in rows if row and 2 * sum(name in row for name in usual) >= len(usual)]:
@@ -147,7 +149,7 @@ def read_rows(locators: Sequence[Locator], fields: Sequence[Field], page: View) 
 
 
 def record_of(fields: Sequence[Field], values: Mapping[str, Value], locale: str, is_raw: bool) -> Record:
-    return {own.name: own.typed(values.get(own.name), locale, is_raw) for own in fields}
+    return {field.name: field.typed(values.get(field.name), locale, is_raw) for field in fields}
 
 
 @dataclass
@@ -156,14 +158,14 @@ class Wrapper:
 
     template: str
     fields: list[Field]
-    patterns: list[str] = field(default_factory=list)
+    patterns: list[str] = dataclasses.field(default_factory=list)
     locale: str = "en"
-    known: dict[str, Values] = field(default_factory=dict)
+    known: dict[str, Values] = dataclasses.field(default_factory=dict)
     """By URL. Of a list, the values of its first row."""
     name: str = ""
     site: str = ""
     is_by_example: bool = False
-    rows: list[Locator] = field(default_factory=list)
+    rows: list[Locator] = dataclasses.field(default_factory=list)
     """With these, each row that the first of them finds is a record, and the fields are read from it."""
 
     key: str = ""
@@ -181,4 +183,4 @@ class Wrapper:
         return record_of(self.fields, values, self.locale, is_raw)
 
     def all_fields(self) -> Iterator[Field]:
-        return (inner for own in self.fields for inner in (own, *own.fields))
+        return (inner for field in self.fields for inner in (field, *field.fields))

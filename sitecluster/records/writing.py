@@ -192,10 +192,10 @@ def _write_workbook(file: BinaryIO, columns: Columns, records: Iterable[Record])
         text = str(value) if type(value) is int and abs(value) >= 10**15 else _flat(value)
         if not isinstance(text, str):
             return text
-        own = WriteOnlyCell(sheet, _NOT_XML.sub(" ", text)[:_LONGEST_CELL])
+        text_cell = WriteOnlyCell(sheet, _NOT_XML.sub(" ", text)[:_LONGEST_CELL])
         # Or a text that starts with = would be stored as a formula.
-        own.data_type = "s"
-        return own
+        text_cell.data_type = "s"
+        return text_cell
 
     sheet.append(list(map(cell, names)))
     for count, record in enumerate(records, 1):

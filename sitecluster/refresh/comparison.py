@@ -55,7 +55,7 @@ class Comparison:
         if fields is None:
             self._report(change | {"record": record})
             return
-        nested = [own for name, pair in fields.items() for own in nested_changes(name, *pair)]
+        nested = [inner for name, pair in fields.items() for inner in nested_changes(name, *pair)]
         self._report(change | {"fields": fields} | ({"nested": nested} if nested else {}))
 
     def _old_row(self, stored: Stored) -> Row:
@@ -153,19 +153,21 @@ class Comparison:
             is_redesigned = key in self._today.checks and self._today.checks[key].state == State.REDESIGNED
             redesigned += is_redesigned
             digests = digests_of(row.wrapper, row.values)
-            for own in (own for own in row.wrapper.fields if own.name in self._yesterday.pages[key].digests):
-                had[own.name] += 1
+            for field in (
+                field for field in row.wrapper.fields if field.name in self._yesterday.pages[key].digests
+            ):
+                had[field.name] += 1
                 # A sale ends on all pages at once.
-                lacks[own.name] += own.name not in digests and own.fill > 0.5
-                is_text = own.type in ("text", "prose", "markdown", "link", "specs") and own.name not in (
+                lacks[field.name] += field.name not in digests and field.fill > 0.5
+                is_text = field.type in ("text", "prose", "markdown", "link", "specs") and field.name not in (
                     "name",
                     "sku",
                     "availability",
                 )
-                differs[own.name] += (
+                differs[field.name] += (
                     is_redesigned
                     and is_text
-                    and digests.get(own.name) != self._yesterday.pages[key].digests[own.name]
+                    and digests.get(field.name) != self._yesterday.pages[key].digests[field.name]
                 )
         self.lost_fields = {
             name for name, count in had.items() if count >= _FEWEST_TO_LOSE and 2 * lacks[name] > count
@@ -178,7 +180,7 @@ class Comparison:
         if check and check.state == State.READ:
             # What yesterday's wrapper reads as it was has not changed, whatever a mended one finds.
             ignored |= (
-                {own.name for own in old.wrapper.fields} - set(check.differing)
+                {field.name for field in old.wrapper.fields} - set(check.differing)
                 if ITEMS not in check.differing
                 else set()
             )
@@ -198,7 +200,9 @@ class Comparison:
         """`is_whole` says whether today's crawl read the lists of rows to their ends."""
         fresh, unknown = self._match(row for row in rows if not row.wrapper.rows)
         self._find_lost_fields(fresh)
-        yield from self._known_entities((self._old_row(own) for own in old() if not own.template), fresh)
+        yield from self._known_entities(
+            (self._old_row(stored) for stored in old() if not stored.template), fresh
+        )
         identities = {known.identity for known in self.entities.values()}
         for row in one_for_each_entity(unknown.values(), copies):
             is_new = self._key_of(row.url) not in self.entities and identity_of(row) not in identities
@@ -207,7 +211,7 @@ class Comparison:
                 self._tell("added", row)
                 yield self._keep(row, None)
         yield from self._rows_of_lists(
-            [self._old_row(own) for own in old() if own.template],
+            [self._old_row(stored) for stored in old() if stored.template],
             [row for row in rows if row.wrapper.rows],
             is_whole,
         )
@@ -276,7 +280,7 @@ class Comparison:
             else:
                 self._tell("added", row)
             yield row
-        gone = [old for own in before.values() for old in own]
+        gone = [old for same_key in before.values() for old in same_key]
         with_rows = {self._key_of(row.url) for row in rows}
         emptied = Counter(
             key
@@ -334,7 +338,7 @@ def _exact_and_timeless_key(row: Row) -> tuple[object, object]:
 
 def _is_an_entitys(row: Row) -> bool:
     """A refresh sees too few other pages for its model to tell them, so a new page must also read like one."""
-    is_full = 2 * len(row.values) > sum(own.fill for own in row.wrapper.fields)
+    is_full = 2 * len(row.values) > sum(field.fill for field in row.wrapper.fields)
     url = split_url(row.url)
     return is_full or (
         len(row.values) > 1 and any(parse_pattern(text).matches(url) for text in row.wrapper.patterns)

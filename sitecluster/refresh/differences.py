@@ -52,23 +52,23 @@ def digest_of(value: object) -> int:
     return text_number(str(timeless(value)))
 
 
-def _meaning(own: Field, value: Any, locale: str) -> Any:
+def _meaning(field: Field, value: Any, locale: str) -> Any:
     """The typed value. A page and its metadata may word one availability in two ways."""
-    typed = own.typed(value, locale)
-    is_worded = own.name == "availability" and isinstance(value, str) and not re.search(r"\d", value)
+    typed = field.typed(value, locale)
+    is_worded = field.name == "availability" and isinstance(value, str) and not re.search(r"\d", value)
     return typed if not is_worded or in_stock(value) is None else in_stock(value)
 
 
 def digests_of(wrapper: Wrapper, values: Values) -> dict[str, int]:
     digests = {}
-    for own in wrapper.fields:
-        if (value := values.get(own.name)) is not None:
-            digests[own.name] = digest_of(_meaning(own, value, wrapper.locale))
+    for field in wrapper.fields:
+        if (value := values.get(field.name)) is not None:
+            digests[field.name] = digest_of(_meaning(field, value, wrapper.locale))
             is_short = (
-                isinstance(value, str) and len(value) < _LONGEST_COUNTER and own.type in ("text", "number")
+                isinstance(value, str) and len(value) < _LONGEST_COUNTER and field.type in ("text", "number")
             )
             if is_short and (form := _WHOLE_NUMBERS.sub("#", value)) != value:
-                digests[own.name + FORM] = digest_of(form)
+                digests[field.name + FORM] = digest_of(form)
     return digests
 
 
@@ -85,9 +85,11 @@ def _keyed(entries: Sequence[Any]) -> dict[str, Any] | None:
 
 def nested_changes(name: str, old: Any, new: Any) -> Iterator[dict[str, Any]]:
     """Which variants, reviews or posts came, went or changed. They are matched by identity, not by position."""
-    before, after = (_keyed(own or []) if isinstance(own or [], list) else None for own in (old, new))
+    before, after = (
+        _keyed(entries or []) if isinstance(entries or [], list) else None for entries in (old, new)
+    )
     for key in (before | after) if before is not None and after is not None else ():
-        first, second = (own.get(key) for own in (before or {}, after or {}))
+        first, second = (keyed.get(key) for keyed in (before or {}, after or {}))
         if first is None or second is None:
             yield {
                 "field": name,

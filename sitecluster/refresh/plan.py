@@ -108,7 +108,7 @@ class SitePlan:
         return [
             url
             for url in failed
-            if site_of(url) in sites and any(own.matches(split_url(url)) for own in patterns)
+            if site_of(url) in sites and any(pattern.matches(split_url(url)) for pattern in patterns)
         ]
 
     def next_errands(self) -> Errands:
@@ -155,7 +155,7 @@ class SitePlan:
             )
             for key in self._open
         }
-        heap = [(-len(own), key) for key, own in links.items() if len(own) > 1]
+        heap = [(-len(covered), key) for key, covered in links.items() if len(covered) > 1]
         heapq.heapify(heap)
         cover: Errands = {}
         while heap and (tried or listed or len(cover) < _TRIAL):

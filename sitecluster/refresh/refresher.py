@@ -158,7 +158,9 @@ class Refresher(Hooks):
         wrapper = self._wrappers[known.template]
         values = wrapper.read(page)
         digests = digests_of(wrapper, values)
-        ours, theirs = ({name for name in own if not name.endswith(FORM)} for own in (digests, known.digests))
+        ours, theirs = (
+            {name for name in of_day if not name.endswith(FORM)} for of_day in (digests, known.digests)
+        )
         differing = sorted(name for name in ours | theirs if digests.get(name) != known.digests.get(name))
         # A notice has a heading too, so a page with another name must have most of the other fields.
         has_fields = 2 * len(ours & theirs - {"name"}) >= len(theirs - {"name"}) + (

@@ -180,17 +180,17 @@ def refresh_coverage(
             example = yesterday.pages[min(unread)]
             patterns = (
                 text
-                for own in yesterday.wrappers
-                if own.template == example.template
-                for text in own.patterns
+                for wrapper in yesterday.wrappers
+                if wrapper.template == example.template
+                for text in wrapper.patterns
             )
             coverage.not_followed = [NotFollowed(next(patterns, "/{**}"), len(unread), audited, example.url)]
-        own = account.sites.get(site)
+        crawled = account.sites.get(site)
         coverage.doubts = [
             *_doubts(plan, counts["unsettled"], comparison),
-            *(own.doubts if own and yesterday.has_lists else ()),
+            *(crawled.doubts if crawled and yesterday.has_lists else ()),
         ]
-        coverage.controls = own.controls if own else []
+        coverage.controls = crawled.controls if crawled else []
         if not coverage.doubts:
             coverage.bound = most_missed(len(unread), audited, min(len(plan.finds), audited))
     return Coverage.of_sites("changes", sites)

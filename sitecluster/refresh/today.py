@@ -141,11 +141,11 @@ class Today:
             check.request, check.teasers, check.prices, self._are_prices_proven = "", "", [], None
             key = self._yesterday.key_of(check.url)
             entity = self._yesterday.entity_at(key) if check.is_of_entity else None
-            own = self.checks.get(entity or key)
-            if entity and entity != key and not (own and own.state == State.MOVED):
+            earlier = self.checks.get(entity or key)
+            if entity and entity != key and not (earlier and earlier.state == State.MOVED):
                 # Another URL of an entity may show it otherwise, so only its own can tell of a change.
                 self.flagged[Errand.TEXT].update([entity] * bool(check.differing))
-                self.checks[key if own or check.differing else entity] = replace(check, differing=[])
+                self.checks[key if earlier or check.differing else entity] = replace(check, differing=[])
             else:
                 self.checks[entity or key] = check
             self._has_turns |= check.errand == Errand.TURN
@@ -203,9 +203,11 @@ class Today:
         chances: Counter[str] = Counter()
         for wrapper in yesterday.wrappers:
             fields = (
-                own for own in wrapper.fields if own.name not in _MEANT and own.type not in _MEANT_TYPES
+                field
+                for field in wrapper.fields
+                if field.name not in _MEANT and field.type not in _MEANT_TYPES
             )
-            chances.update({own.name: per_template[wrapper.template] for own in fields})
+            chances.update({field.name: per_template[wrapper.template] for field in fields})
         changed = {name: [check for check in audits.values() if name in check.differing] for name in chances}
 
         def is_sweeping(name: str) -> bool:
@@ -217,7 +219,7 @@ class Today:
                 else len(changed[name]) >= chances[name] / (20 if was_volatile else 2)
             )
 
-        return {name: own for name, own in changed.items() if is_sweeping(name)}
+        return {name: checks for name, checks in changed.items() if is_sweeping(name)}
 
     def volatile(self) -> set[str]:
         """Those of them that count by themselves, or that did the same in the last run. A site may change any field once."""

@@ -133,7 +133,7 @@ def _list(value: Any) -> list[str]:
 
 def _secret_list(value: Any, separator: str) -> list[str]:
     if isinstance(value, Mapping):
-        return [f"{name}{separator}{own}" for name, own in value.items()]
+        return [f"{name}{separator}{inner}" for name, inner in value.items()]
     try:
         return _list(value)
     except InputError:

@@ -105,8 +105,8 @@ class Credentials:
     def note_header(self, name: str, value: str) -> None:
         """Have the secrets in a header masked, wherever the site repeats them."""
         if name.lower() == "cookie":
-            for cookie, _, own in (pair.partition("=") for pair in value.split(";")):
-                self._note_named(cookie, own.strip())
+            for cookie, _, cookie_value in (pair.partition("=") for pair in value.split(";")):
+                self._note_named(cookie, cookie_value.strip())
         elif name.lower() not in HARMLESS_HEADERS and (last := value.rpartition(" ")[2]):
             is_given_secret = name in self._headers and "://" not in last and not is_readable(last)
             self._note_named("key" if is_given_secret else name, last)
@@ -150,7 +150,11 @@ class Credentials:
             return []
         given = self._cookies if self._is_first_site(url) else {}
         # A later line of the file replaces an earlier one for the same cookie.
-        fitting = {(own.name, own.domain, own.path): own for own in self._saved.cookies if _fits(own, url)}
+        fitting = {
+            (cookie.name, cookie.domain, cookie.path): cookie
+            for cookie in self._saved.cookies
+            if _fits(cookie, url)
+        }
         saved = sorted(fitting.values(), key=lambda cookie: -len(cookie.path))
         return [(cookie.name, cookie.value) for cookie in saved if cookie.name not in given] + list(
             given.items()
@@ -168,8 +172,8 @@ class Credentials:
             yield Cookie(name, value, host, is_secure=is_secure)
 
     def local_storage(self, url: str) -> dict[str, dict[str, str]]:
-        own = self._saved.local_storage.items() if self.may_get_credentials(url) else ()
-        return {origin: items for origin, items in own if split_url(origin).site == site_of(url)}
+        storage = self._saved.local_storage.items() if self.may_get_credentials(url) else ()
+        return {origin: items for origin, items in storage if split_url(origin).site == site_of(url)}
 
     def why_unusable(self, url: str) -> str | None:
         """Why the cookie file gives a start URL nothing, if it does not."""

@@ -64,17 +64,17 @@ class Outlinks:
         return anchor is None and acts(url) and not is_wanted(spelled, url)
 
     def link_to(self, url: Url, place: int, context: int, exempt: bool) -> Link:
-        own, visit, reading = self._lease.link, self._visit, self._reading
+        parent, visit, reading = self._lease.link, self._visit, self._reading
         # However many requests build an item, the credit goes to the page where it began.
-        builds_item = exempt and own.exempt and own.trail and not own.follow_up
+        builds_item = exempt and parent.exempt and parent.trail and not parent.follow_up
         nth = self.per_context[context]
         is_dry = reading is not None and not (reading.words or visit.new_items or self._has_own_values)
         return Link(
-            own.trail if builds_item else (self._lease.bucket, *own.trail)[:_TRAIL],
+            parent.trail if builds_item else (self._lease.bucket, *parent.trail)[:_TRAIL],
             visit.template,
             nth * (reading is None or bool(reading.own_facts or visit.new_items)),
             exempt,
-            dry=own.dry + 1 if is_dry else 0,
+            dry=parent.dry + 1 if is_dry else 0,
             same_path=url.segments == self._url.segments,
             nth=nth,
             parent_key=key_of(visit.url),
@@ -103,15 +103,19 @@ class Outlinks:
 
     def filters_of(self, url: Url, place: int) -> int:
         """How many filters a link's page would have, beyond those of the plain list that it came from."""
-        own, here = self._bucket.filters, self._url
+        filters_here, here = self._bucket.filters, self._url
         if url.segments == here.segments:
             is_a_start = not here.params and not self._lease.link.trail
-            return 0 if is_a_start else max(0, min(own + added_filters(here, url), MOST_FILTERS))
-        if own and step_between(here, url):
-            return own
+            return 0 if is_a_start else max(0, min(filters_here + added_filters(here, url), MOST_FILTERS))
+        if filters_here and step_between(here, url):
+            return filters_here
         # Filters in the path: the place whose link made this URL longer makes it longer again.
         added = added_steps(here, url) if place and place == self._lease.link.narrowed_at else 0
-        return max(0, min(max(own, 1) + added, MOST_FILTERS)) if added and not step_between(here, url) else 0
+        return (
+            max(0, min(max(filters_here, 1) + added, MOST_FILTERS))
+            if added and not step_between(here, url)
+            else 0
+        )
 
     def place_of(self, url: str) -> tuple[int, str]:
         """A number for where a link stood, and its text."""

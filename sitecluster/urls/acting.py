@@ -187,7 +187,9 @@ def has_command(url: Url) -> bool:
 
 def without_doubtful_verbs(url: Url) -> Url:
     """For a path that has shown a page, whose name it is, as in `/makeup` or `/remove-stains`."""
-    kept = (own for own in url.segments if not Command.NONE < command_in(_bare(own)) < Command.PLAIN)
+    kept = (
+        segment for segment in url.segments if not Command.NONE < command_in(_bare(segment)) < Command.PLAIN
+    )
     return url._replace(segments=tuple(kept))
 
 

@@ -62,7 +62,9 @@ def ids_of(url: Url) -> frozenset[str]:
     dated = next((at for at, segment in enumerate(segments) if is_year(segment)), len(segments))
     has_folder = len(segments) > 1 and kind(segments[0]) is None
     undated = (
-        own for at, own in enumerate(segments) if at >= has_folder and not (at >= dated and own.isdecimal())
+        segment
+        for at, segment in enumerate(segments)
+        if at >= has_folder and not (at >= dated and segment.isdecimal())
     )
     values = (value for name, value in _own_parameters(url) if name.lower() not in _PAGING)
     return frozenset(filter(is_id, (*undated, *values)))
@@ -92,13 +94,13 @@ def shortened(url: Url) -> Iterator[Url]:
 
 def without_parameters(url: Url) -> Iterator[Url]:
     """Yield the URL with none of its parameters, with just one, and with all but one."""
-    own = _own_parameters(url)
+    parameters = _own_parameters(url)
     subsets = {
         (),
-        *((pair,) for pair in own),
-        *(tuple(other for other in own if other != pair) for pair in own),
+        *((pair,) for pair in parameters),
+        *(tuple(other for other in parameters if other != pair) for pair in parameters),
     }
-    yield from (url._replace(params=params) for params in subsets if len(params) < len(own))
+    yield from (url._replace(params=params) for params in subsets if len(params) < len(parameters))
 
 
 def is_elsewhere(asked_for: Url, end: Url) -> bool:

@@ -49,7 +49,9 @@ def step_between(parent: Url, url: Url) -> int:
     """1 if a URL is its parent's with a higher number or another cursor, -1 with a lower number, and else 0."""
     (ours, our_form), (theirs, their_form) = _spelled(parent), _spelled(url)
     if ours != theirs and our_form == their_form:
-        before, after = ([int(number[:18]) for number in _NUMBER.findall(own)] for own in (ours, theirs))
+        before, after = (
+            [int(number[:18]) for number in _NUMBER.findall(spelled)] for spelled in (ours, theirs)
+        )
         return 1 if after > before else -1
     added = set(url.params) - set(parent.params)
     is_a_filter = any(
@@ -64,7 +66,7 @@ def is_dated(url: Url) -> bool:
     values = [value for name, value in url.params if name.lower() not in PAGE_NAMES]
     if any(map(_YEAR.fullmatch, values)) and any(map(_MONTH.fullmatch, values)):
         return True
-    return any(_DATE.search(own[-40:]) for own in (url.path, *values))
+    return any(_DATE.search(text[-40:]) for text in (url.path, *values))
 
 
 def paging_parameters(parent: Url, url: Url) -> list[str]:
@@ -83,22 +85,22 @@ def paging_parameters(parent: Url, url: Url) -> list[str]:
 def added_filters(parent: Url, url: Url) -> int:
     """How many parameters a link adds to its page's URL, paging and session ids aside. It may be negative."""
     before, after = (
-        {name for name, value in own.params if name.lower() not in PAGE_NAMES and not is_token(name, value)}
-        for own in (parent, url)
+        {name for name, value in other.params if name.lower() not in PAGE_NAMES and not is_token(name, value)}
+        for other in (parent, url)
     )
     return len(after) - len(before)
 
 
 def added_steps(parent: Url, url: Url) -> int:
     """How many words a path adds to its page's, or takes away, as filters do in `/shoes/red+wide`. Else 0."""
-    ours, theirs = (set(_JOINT.split(",".join(without_paging(own.segments)))) for own in (parent, url))
+    ours, theirs = (set(_JOINT.split(",".join(without_paging(other.segments)))) for other in (parent, url))
     is_related = parent.segments[:1] == url.segments[:1] and (ours < theirs or theirs < ours)
     return (len(theirs) - len(ours)) * is_related
 
 
 def is_view_of(url: Url, page: Url) -> bool:
     """Whether a URL is a page's own with more segments or parameters. Every URL would be the home page's."""
-    ours, theirs = ({*own.segments, *own.params} for own in (url, page))
+    ours, theirs = ({*other.segments, *other.params} for other in (url, page))
     return url.site == page.site and bool(theirs) and theirs < ours
 
 

@@ -121,7 +121,7 @@ def naming_parameters(links: Iterable[Url]) -> set[str]:
         for name, value in url.params:
             if _DOUBTFUL.fullmatch(name) or _is_of_a_session(name):
                 values[name, url.segments, tuple(p for p in url.params if p[0] != name)].add(value)
-    return {name.lower() for (name, _, _), own in values.items() if len(own) >= _SIBLINGS}
+    return {name.lower() for (name, _, _), spellings in values.items() if len(spellings) >= _SIBLINGS}
 
 
 class Secrets:

@@ -91,9 +91,9 @@ class Auditor:
             ]
             size = int(min(max(pages * _SHARE, _FEWEST), _MOST)) - spent
             drawn = [
-                (own, lane)
+                (entry, lane)
                 for lane in self._evenly(lanes, size, chance)
-                for own in self._rarest(lane, chance)
+                for entry in self._rarest(lane, chance)
             ]
         return sum(self.release(entry, lane) for entry, lane in drawn)
 
@@ -108,8 +108,10 @@ class Auditor:
         sections: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
         for entry in self._draw(lane, _LOOKED_AT, chance):
             sections[_section(entry.url)].append(entry)
-        rarest = sorted(sections, key=lambda own: (self._of_section[lane.bucket, own], len(sections[own])))
-        return [chance.choice(sections[own]) for own in rarest[:1]]
+        rarest = sorted(
+            sections, key=lambda section: (self._of_section[lane.bucket, section], len(sections[section]))
+        )
+        return [chance.choice(sections[section]) for section in rarest[:1]]
 
     def _draw(self, lane: Lane, count: int, chance: random.Random) -> Iterator[Entry]:
         """A uniform sample, whatever the priorities, of the requests that do not act."""

@@ -85,9 +85,9 @@ class ControlAccount:
         """Whether a page other than a URL's own links to it, or to the same id in the same folder."""
         sightings = (sighting for group in self._evidence.links for sighting in group.sightings)
         return any(
-            _names_the_same(own.url, url)
-            and (own.pages != {url.segments} or own.first_page.params != url.params)
-            for own in sightings
+            _names_the_same(sighting.url, url)
+            and (sighting.pages != {url.segments} or sighting.first_page.params != url.params)
+            for sighting in sightings
         )
 
     @staticmethod
@@ -96,10 +96,10 @@ class ControlAccount:
 
     def _are_rows_only_links(self, links: list[Sighting]) -> bool:
         alone = [
-            own
-            for own in links
-            if self._is_a_title(own.link.url)
-            or (own.link.role == Role.PLAIN and not self._evidence.content.is_named_in(own.url))
+            link
+            for link in links
+            if self._is_a_title(link.link.url)
+            or (link.link.role == Role.PLAIN and not self._evidence.content.is_named_in(link.url))
         ]
-        first_pages = {own.first_page for own in alone}
+        first_pages = {sighting.first_page for sighting in alone}
         return len(alone) >= _FEWEST_ROWS * len(first_pages) > 0

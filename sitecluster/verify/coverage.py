@@ -103,7 +103,9 @@ class Coverage:
 
     def _values(self) -> dict[str, Any]:
         values = {
-            own.name: getattr(self, own.name) for own in fields(self) if own.name not in ("sites", "bound")
+            attribute.name: getattr(self, attribute.name)
+            for attribute in fields(self)
+            if attribute.name not in ("sites", "bound")
         }
         values["not_followed"] = list(map(asdict, self.not_followed))
         values["controls"] = list(map(asdict, self.controls))
@@ -121,7 +123,11 @@ class Coverage:
         sites = {}
         for name, stored in values["sites"].items():
             site = sites[name] = cls(
-                **{own.name: stored[own.name] for own in fields(cls) if own.name in stored}
+                **{
+                    attribute.name: stored[attribute.name]
+                    for attribute in fields(cls)
+                    if attribute.name in stored
+                }
             )
             site.not_followed = [NotFollowed(**kind) for kind in stored.get("not_followed", ())]
             site.controls = [LeftControl(**kind) for kind in stored.get("controls", ())]

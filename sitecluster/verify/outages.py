@@ -125,8 +125,8 @@ class OutageCheck:
             watch.trusted[signature] = [*(watch.trusted.get(signature) or ())[-_RUN:], suspect]
             return
         # The first copies of a block page look like news, and are known only by the later ones.
-        for own in (*(watch.trusted.get(signature) or ()), suspect):
-            self._store.append(_LOG, own.encode())
+        for logged in (*(watch.trusted.get(signature) or ()), suspect):
+            self._store.append(_LOG, logged.encode())
         watch.trusted[signature] = []
         is_due = watch.run >= watch.ask_at.get(signature, _RUN) and watch.outage is None
         if is_due and self._sites.owner(lease.bucket).pays_often(lease.bucket):
@@ -136,12 +136,12 @@ class OutageCheck:
     def _ask_canary(self, suspect: Lease, signature: int, then: Callable[[], None]) -> None:
         """A site may block only one kind of page, so a canary of the suspect's family is best."""
         watch = self._watches[suspect.site]
-        own = watch.canaries.get(self._sites.owner(suspect.bucket).bucket(suspect.bucket).family)
+        of_family = watch.canaries.get(self._sites.owner(suspect.bucket).bucket(suspect.bucket).family)
         # A page that came after the signature did may itself have been the block page.
         met = watch.met_at.get(signature) or 0
         others = (
             canary
-            for canary in (own, *watch.canaries.values())
+            for canary in (of_family, *watch.canaries.values())
             if canary and (watch.met_at.get(canary[1].signature) or 0) < met
         )
         if canary := next(others, None):

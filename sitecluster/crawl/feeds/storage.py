@@ -17,8 +17,8 @@ def use_own_file_storage(settings: BaseSettings) -> None:
     stock = [
         name for name in ("", "file") if storages.get(name) and load_object(storages[name]) is FileFeedStorage
     ]
-    own = settings.getdict("FEED_STORAGES") | dict.fromkeys(stock, KeptFileStorage)
-    settings.set("FEED_STORAGES", own, settings.getpriority("FEED_STORAGES") or "addon")
+    combined = settings.getdict("FEED_STORAGES") | dict.fromkeys(stock, KeptFileStorage)
+    settings.set("FEED_STORAGES", combined, settings.getpriority("FEED_STORAGES") or "addon")
 
 
 class KeptFileStorage(FileFeedStorage):

@@ -119,10 +119,10 @@ class _Fit:
                 kept.append(rule)
 
     def _join_one(self, rule: Fitted, kept: list[Fitted], foreign: Floats) -> Fitted | None:
-        own = set(positions(rule.pattern))
+        rule_positions = set(positions(rule.pattern))
         likeness = [
             (
-                -len(own.intersection(positions(k.pattern))),
+                -len(rule_positions.intersection(positions(k.pattern))),
                 len(k.pattern.segments) != len(rule.pattern.segments),
             )
             for k in kept

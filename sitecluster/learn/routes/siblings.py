@@ -94,7 +94,10 @@ def data_words(branches: Branches, tokens: list[str]) -> set[str]:
 
 def _one_menu(tails: dict[str, set[Path]]) -> set[str]:
     """Words that the same few words follow, however much deeper a crawl went under one of them."""
-    menus = {token: {tail[0] for tail in own if tail and tail[0].isalpha()} for token, own in tails.items()}
+    menus = {
+        token: {tail[0] for tail in token_tails if tail and tail[0].isalpha()}
+        for token, token_tails in tails.items()
+    }
     menus = {t: menu for t, menu in menus.items() if 4 <= len(menu) <= 2 * MANY and not _ids_follow(tails[t])}
     widest = max(menus, key=lambda token: (len(tails[token]), token), default="")
     sharing = {token for token, menu in menus.items() if len(menu & menus[widest]) >= 0.8 * len(menu)}
@@ -202,11 +205,13 @@ def _sharing_ids(family: list[str], tails: dict[str, set[Path]]) -> set[str]:
     taken = set(first)
     sharing = {family[0]}
     for token in family[1:]:
-        own = ids[token]
-        if min(len(own), len(first)) < max(MANY, len(tails[token]) / 2):
+        token_ids = ids[token]
+        if min(len(token_ids), len(first)) < max(MANY, len(tails[token]) / 2):
             continue
-        gap = max(abs(bisect(first, own[int(len(own) * q)]) / len(first) - q) for q in (0.1, 0.5, 0.9))
-        if gap < 0.35 and len(taken.intersection(own)) <= len(own) / 50:
+        gap = max(
+            abs(bisect(first, token_ids[int(len(token_ids) * q)]) / len(first) - q) for q in (0.1, 0.5, 0.9)
+        )
+        if gap < 0.35 and len(taken.intersection(token_ids)) <= len(token_ids) / 50:
             sharing.add(token)
     return sharing if len(sharing) >= 3 else set()
 

@@ -89,13 +89,18 @@ def _without_filters(paths: list[Path]) -> list[Path]:
         if len(path) > 2:
             orders[tuple(sorted(path))].add(path)
     firsts: dict[Path, list[str]] = defaultdict(list)
-    for alike in (own for own in orders.values() if len(own) > 1):
+    for alike in (order for order in orders.values() if len(order) > 1):
         stem = tuple(
             steps[0] for steps in takewhile(lambda steps: len(set(steps)) == 1, zip(*alike, strict=True))
         )
         if stem and not any(kind(path[len(stem)]) for path in alike):
             firsts[stem] += [path[len(stem)] for path in alike]
-    filters = {(*stem, word) for stem, own in firsts.items() if len(own) >= MANY for word in own}
+    filters = {
+        (*stem, word)
+        for stem, first_words in firsts.items()
+        if len(first_words) >= MANY
+        for word in first_words
+    }
 
     def cut(path: Path) -> Path:
         return next((path[: end - 1] for end in range(2, len(path) + 1) if path[:end] in filters), path)

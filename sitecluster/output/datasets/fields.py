@@ -37,9 +37,9 @@ class SuggestedField(NamedTuple):
             "value": f"@{attribute}" if attribute else "text",
             "repeated": self.many,
             "coverage": round(sum(map(bool, found)) / len(pages), 2),
-            "examples": [value[:_LONGEST_EXAMPLE] for value in dict.fromkeys(own[0] for own in found if own)][
-                :_EXAMPLES
-            ],
+            "examples": [
+                value[:_LONGEST_EXAMPLE] for value in dict.fromkeys(texts[0] for texts in found if texts)
+            ][:_EXAMPLES],
             "strip": [re.sub(r"\\(.)", r"\1", self.way.pattern.removesuffix(r"\s*(.+)")), ""],
         }
 
@@ -49,8 +49,8 @@ def suggest_fields(template: Template, pages: Sequence[View]) -> list[SuggestedF
     sample = pages[:SAMPLE]
     fields = learn_wrapper(template, sample, None, Wishes(rows=False)).fields if sample else []
     found = (
-        (own, plain_ways(own, sample, with_linked_data=False))
-        for own in fields
-        if own.name not in ("split", "inStock")
+        (field, plain_ways(field, sample, with_linked_data=False))
+        for field in fields
+        if field.name not in ("split", "inStock")
     )
-    return [SuggestedField(own.name, ways[0], own.many) for own, ways in found if ways]
+    return [SuggestedField(field.name, ways[0], field.many) for field, ways in found if ways]

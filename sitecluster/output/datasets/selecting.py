@@ -86,13 +86,13 @@ def _entities(candidates: list[Candidate], left_out: Counter[str]) -> list[list[
     group_of: dict[object, list[Candidate]] = {}
     seen: Likeness[Candidate] = Likeness(sys.maxsize)
     for candidate in candidates:
-        own = frozenset(text for text in candidate.texts if spread[text] <= common)
+        rare_texts = frozenset(text for text in candidate.texts if spread[text] <= common)
         keys: list[object] = (
             [candidate.canonical] if candidate.canonical and canonicals[candidate.canonical] <= common else []
         )
         keys += [candidate.url.segments] if len(paths) > 2 else []
-        twin = max(seen.nearest(own), key=lambda twin: twin.share, default=None)
-        likeness = twin.shared / (len(own) + twin.size - twin.shared) if twin else 0
+        twin = max(seen.nearest(rare_texts), key=lambda twin: twin.share, default=None)
+        likeness = twin.shared / (len(rare_texts) + twin.size - twin.shared) if twin else 0
         if likeness >= _SAME_PAGE:
             left_out["duplicate"] += 1
             continue
@@ -101,7 +101,7 @@ def _entities(candidates: list[Candidate], left_out: Counter[str]) -> list[list[
         if not group:
             groups.append(group)
         group.append(candidate)
-        seen.add(candidate, own)
+        seen.add(candidate, rare_texts)
         for key in (*keys, candidate):
             group_of.setdefault(key, group)
     return groups

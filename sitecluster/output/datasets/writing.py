@@ -46,16 +46,16 @@ def _own_files(folder: Path) -> set[Path]:
     """The files of the dataset in a folder, by its own index; none if it is not a dataset."""
     try:
         index = json.loads((folder / "index.json").read_bytes())
-        own = {folder / "index.json"} if index["format"] == FORMAT else set()
-        for home in (folder / entry["folder"] for entry in index["templates"] if own):
+        written = {folder / "index.json"} if index["format"] == FORMAT else set()
+        for home in (folder / entry["folder"] for entry in index["templates"] if written):
             rows = map(json.loads, (home / "manifest.jsonl").read_bytes().splitlines())
-            own |= {
+            written |= {
                 home / name
                 for name in ("manifest.jsonl", "fields.json", "records.jsonl", *(r["file"] for r in rows))
             }
     except (OSError, ValueError, LookupError, TypeError):
         return set()
-    return own
+    return written
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -91,11 +91,11 @@ def write_dataset(
         if wishes.is_private:
             draft.chmod(0o700)
         for template in _chosen_templates(model, wishes):
-            own = urls[template.id]
-            own = random.Random(wishes.seed).sample(
-                own, min(len(own), max(_CANDIDATES, 3 * wishes.per_template))
+            chosen_urls = urls[template.id]
+            chosen_urls = random.Random(wishes.seed).sample(
+                chosen_urls, min(len(chosen_urls), max(_CANDIDATES, 3 * wishes.per_template))
             )
-            pages = [spool.get(url) for url in own]
+            pages = [spool.get(url) for url in chosen_urls]
             if chosen := select(pages, wishes.per_template, wishes.test_share, str(wishes.seed), left_out):
                 entries.append(_write_template(draft / template.id, template, chosen, wishes.file_format))
         if not entries:

@@ -58,11 +58,11 @@ def _following(first: Page, value: Any, count: int, later: str) -> str:
         return ""
     name, text = literal(changed[0]), after[changed[0]]
     for start, step, code in ((1, 1, "1"), (0, 1, "1"), (0, count, "len(rows)")):
-        own = before.get(changed[0], str(start))
-        if text.isdecimal() and own.isdecimal() and int(own) + step == int(text):
+        previous = before.get(changed[0], str(start))
+        if text.isdecimal() and previous.isdecimal() and int(previous) + step == int(text):
             counted = f'following = int(url_query_parameter(response.url, {name}, "{start}")) + {code}'
             return f"{counted}\nurl = add_or_replace_parameter(response.url, {name}, str(following))"
-    if path := next((path for path, own in said if own == text), None):
+    if path := next((path for path, shown in said if shown == text), None):
         return f"if cursor := jmespath.search({_query(path)}, data):\n    url = add_or_replace_parameter(response.url, {name}, str(cursor))"
     return ""
 
@@ -75,11 +75,15 @@ def apis_in(pages: Iterable[Page], wanted: Collection[str]) -> Iterator[Api]:
     for page in (page for page in pages if "json" in page.content_type):
         address = re.split("[?#]", page.url)[0]
         repeating.update([address] * ("#" in page.url))
-        if len(own := answers[address]) < 2:
+        if len(of_address := answers[address]) < 2:
             value = json.loads(page.text().lstrip("\ufeff"), strict=False)
             # A wrong guess gives the first records again.
-            if (found := records_in(value)) and found[1] and not any(found == earlier for *_, earlier in own):
-                own.append((page, value, found))
+            if (
+                (found := records_in(value))
+                and found[1]
+                and not any(found == earlier for *_, earlier in of_address)
+            ):
+                of_address.append((page, value, found))
     for (first, value, (path, rows)), *later in filter(None, answers.values()):
         form = link_form(rows[:_COMPARED_ROWS], wanted)
         if (form or first.url in wanted) and "#" not in first.url:

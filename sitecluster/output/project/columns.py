@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import keyword
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from sitecluster.output.project.selectors import LINKED_DATA, Way, plain_ways
 from sitecluster.records.fields.naming import unused
@@ -43,7 +44,7 @@ class Column:
     source: Field
     ways: list[Way]
     locale: str
-    inner: list[Column] = field(default_factory=list)
+    inner: list[Column] = dataclasses.field(default_factory=list)
     """Those of its nested records."""
     constant: str = ""
     """Its value wherever its ways find anything."""
@@ -71,7 +72,7 @@ class Column:
 
     def code(self, page: str, indent: int, scope: str = "") -> str:
         """An expression that reads it off a response, a page object or a row, with a line for each further form."""
-        own, line, end = self.source, "\n" + " " * (indent + 4), "\n" + " " * indent
+        field, line, end = self.source, "\n" + " " * (indent + 4), "\n" + " " * indent
         if self.inner:
             entries = "".join(
                 f"{line}    {literal(c.name)}: {c.code(page, indent + 8, 'entry')}," for c in self.inner
@@ -87,10 +88,10 @@ class Column:
         call, arguments = {
             "stock": ("in_stock", [found]),
             "link": ("absolute", [page, found]),
-            "price": ("as_amount", [found, *[literal(own.decimal)] * (own.decimal == ",")]),
-            "number": ("as_number", [found, literal(own.decimal or ".")]),
-            "date": ("as_date", [found, *[literal(own.order)] * bool(own.order)]),
-        }.get(own.type, ("", [found]))
+            "price": ("as_amount", [found, *[literal(field.decimal)] * (field.decimal == ",")]),
+            "number": ("as_number", [found, literal(field.decimal or ".")]),
+            "date": ("as_date", [found, *[literal(field.order)] * bool(field.order)]),
+        }.get(field.type, ("", [found]))
         if len(self.ways) == 1:
             return f"{call}({', '.join(arguments)})" if call else found
         return f"{call}({line}{f',{line}'.join(arguments)}{',' * bool(call)}{end})"
@@ -110,21 +111,21 @@ def rows_in(locator: Locator, pages: Sequence[View]) -> list[Row]:
 def columns_of(fields: Sequence[Field], scopes: Sequence[View | Row], locale: str) -> list[Column]:
     """A field that no plain selector gives has none."""
     columns: list[Column] = []
-    for own in fields:
+    for field in fields:
         taken = {*_TAKEN, *(column.name for column in columns)}
-        name = "url" if own.name == "url" else unused(identifier(own.name, "field"), taken)
-        if rows := own.type == "records" and rows_in(
-            own.locators[0], [page for page in scopes if isinstance(page, View)]
+        name = "url" if field.name == "url" else unused(identifier(field.name, "field"), taken)
+        if rows := field.type == "records" and rows_in(
+            field.locators[0], [page for page in scopes if isinstance(page, View)]
         ):
-            inner = columns_of(own.fields, rows, locale)
-            columns += [Column(name, own, [Way(own.locators[0].text)], locale, inner)] * bool(inner)
-        elif ways := plain_ways(own, scopes):
-            columns.append(Column(name, own, ways, locale))
-        elif own.name == "priceCurrency" and (
+            inner = columns_of(field.fields, rows, locale)
+            columns += [Column(name, field, [Way(field.locators[0].text)], locale, inner)] * bool(inner)
+        elif ways := plain_ways(field, scopes):
+            columns.append(Column(name, field, ways, locale))
+        elif field.name == "priceCurrency" and (
             price := next((c for c in columns if c.source.name == "price"), None)
         ):
-            codes = {own.typed(own.read(scope), locale) for scope in scopes} - {None}
+            codes = {field.typed(field.read(scope), locale) for scope in scopes} - {None}
             columns += [
-                Column(name, own, price.ways, locale, constant=code) for code in codes if len(codes) == 1
+                Column(name, field, price.ways, locale, constant=code) for code in codes if len(codes) == 1
             ]
     return columns

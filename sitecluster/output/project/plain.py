@@ -16,14 +16,14 @@ def text(node: Any) -> str:
     if isinstance(node, str):
         return " ".join(node.split())
     pieces = []
-    for event, own in (walk := etree.iterwalk(node, ("start", "end", "comment"))):
-        pieces.append("" if event == "comment" or own.tag in INLINE.split() else "\0")
+    for event, element in (walk := etree.iterwalk(node, ("start", "end", "comment"))):
+        pieces.append("" if event == "comment" or element.tag in INLINE.split() else "\0")
         if event != "start":
-            pieces.append("" if own is node else own.tail or "")
-        elif own is not node and own.tag in UNSEEN.split():
+            pieces.append("" if element is node else element.tail or "")
+        elif element is not node and element.tag in UNSEEN.split():
             walk.skip_subtree()
         else:
-            pieces.append(own.text or "")
+            pieces.append(element.text or "")
     lines = (" ".join(line.split()) for line in "".join(pieces).split("\0"))
     return "\n".join(filter(None, lines))
 
@@ -31,7 +31,7 @@ def text(node: Any) -> str:
 def every(found: Any, pattern: str = "") -> list[str] | None:
     """The distinct texts that were found, or the group that a regex takes of each."""
     texts = [text(getattr(entry, "root", entry)) for entry in found]
-    texts = [match[1].strip() for own in texts if (match := re.search(pattern, own))] if pattern else texts
+    texts = [match[1].strip() for text in texts if (match := re.search(pattern, text))] if pattern else texts
     return list(dict.fromkeys(filter(None, texts))) or None
 
 
@@ -46,9 +46,9 @@ def linked_data(page: Any, kind: str, path: str) -> list[str]:
         with suppress(ValueError):
             found.append(json.loads(script, strict=False, parse_float=str))
     found = [
-        own
-        for own in _entries([*found, *_at(found, "@graph")])
-        if isinstance(own, dict) and own.get("@type") == kind
+        entry
+        for entry in _entries([*found, *_at(found, "@graph")])
+        if isinstance(entry, dict) and entry.get("@type") == kind
     ]
     for key in path.split("."):
         found = _at(found, key)
@@ -60,4 +60,4 @@ def _entries(values: list[Any]) -> list[Any]:
 
 
 def _at(values: list[Any], key: str) -> list[Any]:
-    return [own[key] for own in _entries(values) if isinstance(own, dict) and key in own]
+    return [entry[key] for entry in _entries(values) if isinstance(entry, dict) and key in entry]

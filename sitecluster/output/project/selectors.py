@@ -69,13 +69,13 @@ def top_of(scope: View | Row) -> Element:
     return scope.root if isinstance(scope, View) else scope.element
 
 
-def _holders(scope: View | Row, own: Field, value: str) -> Iterator[tuple[Element, str, str]]:
+def _holders(scope: View | Row, field: Field, value: str) -> Iterator[tuple[Element, str, str]]:
     """The elements that show a value, each with the attribute that has it or the words before it."""
     start = value[:30].partition("\n")[0]
     for element in top_of(scope).iter("*"):
         for name in _ATTRIBUTES if element.attrib else ():
-            if (said := element.get(name)) and _meaning(scope, own, said.strip()) == _meaning(
-                scope, own, value
+            if (said := element.get(name)) and _meaning(scope, field, said.strip()) == _meaning(
+                scope, field, value
             ):
                 yield element, f"/@{name}", ""
         texts = (element.text, *(child.tail for child in element))
@@ -88,12 +88,12 @@ def _holders(scope: View | Row, own: Field, value: str) -> Iterator[tuple[Elemen
                     yield holder, "", before and re.escape(before.strip()).replace("\\ ", " ") + r"\s*(.+)"
 
 
-def _meaning(scope: View | Row, own: Field, text: str) -> Any:
-    if own.type == "link":
+def _meaning(scope: View | Row, field: Field, text: str) -> Any:
+    if field.type == "link":
         return scope.absolute(text)
     return (
-        as_price(text, own.decimal)
-        if own.type == "price"
+        as_price(text, field.decimal)
+        if field.type == "price"
         else text.removeprefix("https://schema.org/").removeprefix("http://schema.org/")
     )
 
@@ -138,25 +138,25 @@ def _ways(
     return dict(sorted(ways.items(), key=lambda pair: pair[1])[:60])
 
 
-def plain_ways(own: Field, scopes: Sequence[View | Row], with_linked_data: bool = True) -> list[Way]:
+def plain_ways(field: Field, scopes: Sequence[View | Row], with_linked_data: bool = True) -> list[Way]:
     """Tried in order, they give the field's values. Nothing if no plain selectors do."""
-    if own.type not in ("text", "prose", "link", "number", "price", "date", "stock"):
+    if field.type not in ("text", "prose", "link", "number", "price", "date", "stock"):
         return []
-    values = [list(map(str, listed(own.read(scope)))) for scope in scopes]
-    ways = _ways(own, scopes, values, with_linked_data)
+    values = [list(map(str, listed(field.read(scope)))) for scope in scopes]
+    ways = _ways(field, scopes, values, with_linked_data)
     by_name = {str(way): way for way in ways}
 
     def as_wanted(number: int, texts: list[str]) -> object:
         return [
-            _meaning(scopes[number], own, text)
-            for text in (texts if own.many and own.type != "prose" else texts[:1])
+            _meaning(scopes[number], field, text)
+            for text in (texts if field.many and field.type != "prose" else texts[:1])
         ]
 
     wanted = [as_wanted(number, found) for number, found in enumerate(values)]
     # A selector that finds more than its value would give a neighbour's on a page that lacks it.
     tops = list(map(top_of, scopes[:_SEARCHED_SCOPES]))
     costs = {
-        name: ways[way] + _FOR_OTHERS * (not own.many and any(len(way.read(top)) > 1 for top in tops))
+        name: ways[way] + _FOR_OTHERS * (not field.many and any(len(way.read(top)) > 1 for top in tops))
         for name, way in by_name.items()
     }
     chosen, share = cover(costs, wanted, lambda name, n: as_wanted(n, by_name[name].read(top_of(scopes[n]))))

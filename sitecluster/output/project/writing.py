@@ -70,20 +70,22 @@ def _choose_required(entity: _Entity, results: Results, urls: set[str]) -> None:
     """One or two fields that every entity has, and that the other pages at their URLs most often lack."""
     pattern, columns = (
         re.compile("|".join(entity.regexes)),
-        [own for own in entity.columns if not own.inner][:8],
+        [column for column in entity.columns if not column.inner][:8],
     )
     pages = (page for page, _ in results.kept_pages() if page.url not in urls and pattern.search(page.url))
     others = [_filled(columns, page) for page in islice(pages, _OTHER_PAGES_TO_TELL)]
     always = {column.name for column in columns}
     for page, _ in results.kept_pages():
         always &= (
-            _filled([own for own in columns if own.name in always], page) if page.url in urls else always
+            _filled([column for column in columns if column.name in always], page)
+            if page.url in urls
+            else always
         )
     names = [column.name for column in columns if column.name in always]
-    choices = (own for size in (1, 2) for own in combinations(names, size))
-    best = min(choices, key=lambda own: sum(other.issuperset(own) for other in others), default=None)
+    choices = (chosen for size in (1, 2) for chosen in combinations(names, size))
+    best = min(choices, key=lambda chosen: sum(other.issuperset(chosen) for other in others), default=None)
     entity.required, entity.joiner = (
-        (list(best), "and") if best else ([own.name for own in columns[:3]], "or")
+        (list(best), "and") if best else ([column.name for column in columns[:3]], "or")
     )
 
 
@@ -115,7 +117,7 @@ def _entity(name: str, rows: list[Row], regexes: list[str], spool: Spool) -> _En
 
 def _stock_words(rows: list[Row]) -> dict[str, bool]:
     """What each wording of the site's availability means, with N for any number but 0."""
-    texts = {own for row in rows for own in [row.values.get("inStock")] if isinstance(own, str)}
+    texts = {wording for row in rows for wording in [row.values.get("inStock")] if isinstance(wording, str)}
     return {
         re.sub(r"[1-9]\d*", "N", text): said for text in sorted(texts) if (said := in_stock(text)) is not None
     }
@@ -125,18 +127,18 @@ def _entities(results: Results, extraction: Extraction) -> tuple[list[_Entity], 
     rows: dict[int, list[Row]] = defaultdict(list)
     for row in extraction.rows():
         rows[id(row.wrapper)].append(row)
-    wanted = {row.url for own in rows.values() for row in own}
+    wanted = {row.url for of_entity in rows.values() for row in of_entity}
     apis = list(apis_in((page for page, _ in results.kept_pages()), wanted))
     rules = link_rules(results, wanted, {api.first.url.partition("?")[0] for api in apis})
     entities: list[_Entity] = []
-    for own in rows.values():
-        urls = {row.url for row in own}
-        regexes = sorted({regex for row in own for regex in rules.entities.get(row.template, ())})
-        wish = identifier(own[0].wrapper.name.encode("ascii", "ignore").decode(), "entity").lower()
+    for of_entity in rows.values():
+        urls = {row.url for row in of_entity}
+        regexes = sorted({regex for row in of_entity for regex in rules.entities.get(row.template, ())})
+        wish = identifier(of_entity[0].wrapper.name.encode("ascii", "ignore").decode(), "entity").lower()
         name = unused(wish, {"start_url", "with_rules", *(entity.name for entity in entities)})
-        if regexes and (entity := _entity(name, own, regexes, extraction.spool)).columns:
+        if regexes and (entity := _entity(name, of_entity, regexes, extraction.spool)).columns:
             _choose_required(entity, results, urls)
-            entity.stock_words = _stock_words(own)
+            entity.stock_words = _stock_words(of_entity)
             for earlier in entities:
                 earlier.sharers += [name] * any(map(re.compile("|".join(earlier.regexes)).search, urls))
             entities.append(entity)
@@ -149,7 +151,7 @@ def _notes(results: Results, entities: list[_Entity], rules: LinkRules, apis: li
     for entity in entities:
         given = {column.source.name for column in entity.columns}
         if lacking := [
-            own.name for own in entity.saved[0].wrapper.fields if own.name not in given and own.fill
+            field.name for field in entity.saved[0].wrapper.fields if field.name not in given and field.fill
         ]:
             yield (
                 f"no plain selector gives {', '.join(lacking)} of {entity.name}, so the spider leaves that out; "
@@ -178,7 +180,7 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
     )
     sites = {
         split_url(url).site
-        for url in (*rules.start_urls, *(row.url for own in entities for row in own.saved))
+        for url in (*rules.start_urls, *(row.url for entity in entities for row in entity.saved))
     }
     context = {
         "package": package,
@@ -246,9 +248,9 @@ def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
 
 def _item_of(columns: Sequence[Column], record: Record) -> Record:
     return {
-        own.name: [_item_of(own.inner, entry) for entry in value] if own.inner and value else value
-        for own in columns
-        for value in [record[own.source.name]]
+        column.name: [_item_of(column.inner, entry) for entry in value] if column.inner and value else value
+        for column in columns
+        for value in [record[column.source.name]]
     }
 
 
@@ -285,4 +287,4 @@ def _saved_answer(page: Page, is_private: bool) -> dict[str, str]:
     answer = json.loads(page.text().lstrip("\ufeff"), strict=False)
     answer = without_values(answer) if is_private else answer
     saved = {"answer": answer, "record": (records_in(answer) or ((), [{}]))[1][0]}
-    return {f"tests/pages/{name}.json": json.dumps(own, indent=2) + "\n" for name, own in saved.items()}
+    return {f"tests/pages/{name}.json": json.dumps(items, indent=2) + "\n" for name, items in saved.items()}

@@ -56,7 +56,9 @@ class Concluding:
         self._folder = folder
         self._files = ExitStack()
         self._time = datetime.now(UTC).isoformat(timespec="seconds")
-        self._overview = Overview(names={own.id: own.name for own in results.summary.model.templates})
+        self._overview = Overview(
+            names={template.id: template.name for template in results.summary.model.templates}
+        )
         self._rows: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         """By the names of the stats."""
@@ -94,7 +96,7 @@ class Concluding:
                 logging.INFO if "other templates" in note else logging.WARNING, "Records: %s", printable(note)
             )
         # A wrapper from the first few pages of a paused crawl must not bind the rest.
-        if (distinct := list({id(own): own for own in wrappers}.values())) and is_over:
+        if (distinct := list({id(wrapper): wrapper for wrapper in wrappers}.values())) and is_over:
             save_wrappers(distinct, self._folder / WRAPPER_FILE, self._snapshot.mask)
 
     def _write_first(self, is_remembered: bool) -> None:
@@ -185,7 +187,7 @@ class Concluding:
         tomorrow.save_values(store, self._recorded(table))
         tomorrow.pages = comparison.entities
         tomorrow.wrappers = [
-            self._with_todays_patterns(name, own) for name, own in comparison.wrappers.items()
+            self._with_todays_patterns(name, wrapper) for name, wrapper in comparison.wrappers.items()
         ]
         remember_pages(self._snapshot, yesterday, tomorrow, comparison.aliases)
         judge_signals(yesterday, today, tomorrow)
@@ -194,7 +196,7 @@ class Concluding:
         lines.seek(0)
         self._files.enter_context(replacing(self._folder / CHANGES_FILE)).writelines(lines)
         tomorrow.save(store)
-        counts = {kind: sum(own[kind] for own in comparison.counts.values()) for kind in KINDS}
+        counts = {kind: sum(of_site[kind] for of_site in comparison.counts.values()) for kind in KINDS}
         self.counts.update({f"changes/{kind}": count for kind, count in counts.items()})
         coverage = refresh_coverage(yesterday, today, comparison, account)
         store.put_json(REFRESH_RESULT, {"coverage": coverage.as_json(), "counts": counts, "changes": shown})
@@ -207,8 +209,8 @@ class Concluding:
 
     def _with_todays_patterns(self, name: str, wrapper: Wrapper) -> Wrapper:
         """Entities may have moved to other URLs."""
-        heirs = (own for own in self._results.summary.model.templates if name in own.known_as)
-        patterns = (match.pattern for own in heirs for match in own.patterns)
+        heirs = (template for template in self._results.summary.model.templates if name in template.known_as)
+        patterns = (match.pattern for heir in heirs for match in heir.patterns)
         return replace(wrapper, template=name, patterns=list(dict.fromkeys((*wrapper.patterns, *patterns))))
 
 

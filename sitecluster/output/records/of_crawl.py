@@ -46,7 +46,7 @@ def teaching_from(examples: Path | None, wrapper: Path | None, folder: Path | No
             read_examples(examples) if examples else {}, load_wrappers(wrapper) if wrapper else (), True
         )
     earlier = load_wrappers(folder / WRAPPER_FILE) if folder and (folder / WRAPPER_FILE).is_file() else []
-    return Teaching({}, earlier, any(own.is_by_example for own in earlier))
+    return Teaching({}, earlier, any(wrapper.is_by_example for wrapper in earlier))
 
 
 def wishes_of(config: Config) -> Wishes:
@@ -154,9 +154,9 @@ def remembered_rows(store: Store) -> tuple[list[Wrapper], Iterator[Row]] | None:
     wrappers = {wrapper.template: wrapper for wrapper in memory.wrappers}
 
     def rows() -> Iterator[Row]:
-        for own in memory.values(store):
-            template = own.template or memory.pages[memory.key_of(own.url)].template
-            yield Row(own.url, template, wrappers[template], own.values, fetched=own.fetched)
+        for stored in memory.values(store):
+            template = stored.template or memory.pages[memory.key_of(stored.url)].template
+            yield Row(stored.url, template, wrappers[template], stored.values, fetched=stored.fetched)
 
     return memory.wrappers, rows()
 
@@ -174,9 +174,9 @@ def todays_extraction(
                 spool.add(page)
                 template_of[page.url] = home
         unchanged = (
-            (own.url, own.values)
-            for own in yesterday.values(store)
-            if own.template or _should_be_as_it_was(today, yesterday.key_of(own.url))
+            (stored.url, stored.values)
+            for stored in yesterday.values(store)
+            if stored.template or _should_be_as_it_was(today, yesterday.key_of(stored.url))
         )
         teaching = given or Teaching({}, yesterday.wrappers, False, dict(islice(unchanged, SAMPLE)))
         teaching.wishes = wishes_of(results.snapshot.config)
@@ -190,12 +190,12 @@ class _Homes:
     def __init__(self, results: Results, yesterday: Yesterday, today: Today) -> None:
         self._yesterday, self._today, self._targets = yesterday, today, results.target_urls()
         self._old = {wrapper.template: wrapper for wrapper in yesterday.wrappers}
-        self._templates = {own.id: own for own in results.summary.model.templates}
+        self._templates = {template.id: template for template in results.summary.model.templates}
         self._heirs = {
             t.id: name for t in self._templates.values() for name in t.known_as if name in self._old
         }
         self._patterns = [
-            (parse_pattern(text), name) for name, own in self._old.items() for text in own.patterns
+            (parse_pattern(text), name) for name, wrapper in self._old.items() for text in wrapper.patterns
         ]
         self._arrivals = {
             today.end_of(key): yesterday.pages[key].template
@@ -235,8 +235,8 @@ class _Homes:
     def templates(self) -> list[Template]:
         patterns = {name: self._templates[name].patterns for name in self._old if name in self._templates}
         old = {
-            name: Template(name, own.site, name=own.name, patterns=patterns.get(name, []))
-            for name, own in self._old.items()
+            name: Template(name, wrapper.site, name=wrapper.name, patterns=patterns.get(name, []))
+            for name, wrapper in self._old.items()
         }
         return list((self._templates | old).values())
 

@@ -29,7 +29,7 @@ def _preview(results: Results, folder: Path | None) -> Overview | None:
             if template in urls and len(urls[template]) < _LEARNED_FROM:
                 urls[template].append(page.url)
                 spool.add(page)
-        template_of = {url: template for template, own in urls.items() for url in own}
+        template_of = {url: template for template, template_urls in urls.items() for url in template_urls}
         teaching = Teaching(wrappers=teaching_from(None, None, folder).wrappers)
         deque(
             overview.watch(

@@ -149,7 +149,10 @@ def changes_chart(runs: list[dict[str, Any]]) -> Bars | None:
         days[run["time"][:10]].update({kind: run[kind] for kind in ("added", "changed", "removed")})
     if len(days) < 2:
         return None
-    ticks, step = _ticks(max(own.total() for own in days.values())), (Bars.right - Bars.left) / len(days)
+    ticks, step = (
+        _ticks(max(of_day.total() for of_day in days.values())),
+        (Bars.right - Bars.left) / len(days),
+    )
     scale, bars = (Bars.bottom - Bars.top) / ticks[-1], []
     for at, (day, counts) in enumerate(days.items()):
         y = float(Bars.bottom)

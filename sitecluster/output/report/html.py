@@ -29,15 +29,15 @@ def distinguishing_terms(site: SiteModel) -> dict[str, list[str]]:
     # One other template may share a term, unless that is the only other.
     elsewhere = 1.5 if len(site.templates) > 2 else 0.5
     for template in site.templates:
-        own = [
+        distinctive = [
             term
             for term, share in template.structure.items()
             if share >= 0.9 and spread[term] - share < elsewhere
         ]
-        own.sort(
+        distinctive.sort(
             key=lambda term: (round(spread[term] - template.structure[term]), ">" in term, len(term), term)
         )
-        spelled = [term for term in own if ">" not in term] or own
+        spelled = [term for term in distinctive if ">" not in term] or distinctive
         # Terms have their digits folded to 0, so one with a 0 is shown as the selector that finds it.
         terms[template.id] = [term for term in spelled if not _has_folded_digits(term)][:_TERMS] or list(
             map(_as_prefix_selector, spelled[:_TERMS])

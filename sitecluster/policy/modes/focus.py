@@ -117,13 +117,13 @@ class Focus(Guard):
         queued, flying, _ = load
         if self._wanted.is_undecided and min(queued, _SEEN_BEFORE_CHOOSING) > state.family.fetched + flying:
             return self._verdict_with(state, 2.0)
-        own, family, bucket = state.own, state.family, state.bucket
-        gain, tries = own.worth, own.tries + _IN_FLIGHT * state.flying
+        tally, family, bucket = state.own, state.family, state.bucket
+        gain, tries = tally.worth, tally.tries + _IN_FLIGHT * state.flying
         if state.lesson:
             weight = min(state.lesson[1], _LESSON_WEIGHT)
             gain, tries = gain + weight * state.lesson[0] / state.lesson[1], tries + weight
         hope = (family.gain + self._first_hope(bucket)) / (family.tries + _IN_FLIGHT * flying + 1)
-        filters = 0 if own.found else bucket.filters
+        filters = 0 if tally.found else bucket.filters
         setback = _PER_FURTHER_FILTER ** (filters - 1) * _FIRST_FILTER if filters else 1
         verdict = self._verdict_with(state, (gain + hope) / (tries + 1) * setback)
         # What is in flight may link to more targets, which would make a guess needless.

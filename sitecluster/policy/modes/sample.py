@@ -50,14 +50,14 @@ class Sample(Mode):
         return max((self._room(template, state.bucket.shape) for template in known), default=None)
 
     def _rests(self, state: BucketState) -> bool:
-        bucket, own, room = state.bucket, state.own, self._room_for(state)
-        if len(bucket.shape.steps) == 1 and not bucket.names and own.fetched + state.queued <= _MENU_SIZE:
+        bucket, tally, room = state.bucket, state.own, self._room_for(state)
+        if len(bucket.shape.steps) == 1 and not bucket.names and tally.fetched + state.queued <= _MENU_SIZE:
             return False
         if room is None or room > 0:
-            return own.run >= _RUN
+            return tally.run >= _RUN
         # A bucket whose template is full is still tried a little, since it may lead to one that is not.
-        leads_on = own.finds > own.found
-        return (own.run >= _RUN if leads_on else own.fetched > 0) or state.family.run >= _RUN
+        leads_on = tally.finds > tally.found
+        return (tally.run >= _RUN if leads_on else tally.fetched > 0) or state.family.run >= _RUN
 
     def verdict(self, state: BucketState, load: Load) -> Verdict:
         room = self._room_for(state)

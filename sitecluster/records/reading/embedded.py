@@ -131,7 +131,7 @@ def as_native(value: Any) -> Any:
 def json_at(value: Any, path: str) -> list[Any]:
     """What stands at a path such as `Product.offers.price`. A list on the way stands for each of its entries."""
     found = [value]
-    for key in (own.replace("\\.", ".") for own in re.split(r"(?<!\\)\.", path)):
+    for key in (step.replace("\\.", ".") for step in re.split(r"(?<!\\)\.", path)):
         holders = (entry for inner in found for entry in listed(inner))
         found = [holder[key] for holder in holders if isinstance(holder, dict) and key in holder]
     return found

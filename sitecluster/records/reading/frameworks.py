@@ -78,7 +78,7 @@ def decoded(value: Any) -> Any:
     is_nuxts = (isinstance(first, list) and first[1:] == [1]) or (
         isinstance(first, dict)
         and not first.keys().isdisjoint(("data", "state"))
-        and all(type(own) is int for own in first.values())
+        and all(type(index) is int for index in first.values())
     )
     return unflattened(value) if is_nuxts else value
 
@@ -95,13 +95,13 @@ def data_file_of(root: Element, url: str) -> str | None:
         return resolve(url, script.get("data-src", ""))
     if root.find('.//div[@id="___gatsby"]') is None:
         return None
-    paths = (re.search(r'pagePath\s*=\s*"([^"]*)"', own.text or "") for own in root.iter("script"))
-    path, own = (
+    paths = (re.search(r'pagePath\s*=\s*"([^"]*)"', element.text or "") for element in root.iter("script"))
+    path, page_url = (
         next((found[1].strip("/") for found in paths if found), None),
         url.partition("?")[0].rstrip("/"),
     )
     return (
         None
-        if path is None or not own.endswith(path)
-        else f"{own.removesuffix(path).rstrip('/')}/page-data/{path or 'index'}/page-data.json"
+        if path is None or not page_url.endswith(path)
+        else f"{page_url.removesuffix(path).rstrip('/')}/page-data/{path or 'index'}/page-data.json"
     )

@@ -75,8 +75,12 @@ def _of_two_cells(element: Element) -> Iterator[Pair]:
     label, value = element
     if label.tag in ("a", "td", "th", "dt") or not _LABEL_CLASS.search(label.get("class") or ""):
         return
-    rows = (own for own in (element.getnext(), element.getprevious()) if own is not None and len(own) == 2)
-    if label.find(".//a") is None and any(own[0].get("class") == label.get("class") for own in rows):
+    rows = (
+        sibling
+        for sibling in (element.getnext(), element.getprevious())
+        if sibling is not None and len(sibling) == 2
+    )
+    if label.find(".//a") is None and any(row[0].get("class") == label.get("class") for row in rows):
         yield from _pair(label, [value] * isinstance(value.tag, str))
 
 

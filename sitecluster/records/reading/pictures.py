@@ -40,11 +40,21 @@ def address_of(picture: Element) -> str:
             for address in (link, *(picture.get(name, "") for name in _FULL))
             if _PICTURE.search(address)
         ),
-        *(_largest_of(own.get(name, "")) for own in (picture, *sources) for name in _SETS if own.get(name)),
+        *(
+            _largest_of(element.get(name, ""))
+            for element in (picture, *sources)
+            for name in _SETS
+            if element.get(name)
+        ),
         *(picture.get(name, "") for name in _LAZY),
     )
     return next(
-        (own.strip() for own in addresses if own.strip() and "data:" not in own[:9] and "{" not in own), ""
+        (
+            address.strip()
+            for address in addresses
+            if address.strip() and "data:" not in address[:9] and "{" not in address
+        ),
+        "",
     )
 
 

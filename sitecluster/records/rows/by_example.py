@@ -75,26 +75,26 @@ def _field(
 
     if (best := max(ways, key=merit, default=None)) is None:
         return None
-    own = Field(name, [TO_PAY if best.text == "price" else best], many=many)
-    found = [own.find(other) for other in sample]
-    own.type = (
+    field = Field(name, [TO_PAY if best.text == "price" else best], many=many)
+    found = [field.find(other) for other in sample]
+    field.type = (
         "link"
         if best.text == "image"
         else type_of(name, best.text, [text for texts in found for text in texts], locale)
     )
-    own.fill = round(fmean(map(bool, found)), 2)
-    return own
+    field.fill = round(fmean(map(bool, found)), 2)
+    return field
 
 
 def _fields(values: Values, row: Row | Entry, sample: Sequence[Row | Entry], locale: str) -> list[Field]:
     fields = []
     for name, value in values.items():
-        if (own := _field(name, value, row, sample or [row], locale)) is None:
+        if (field := _field(name, value, row, sample or [row], locale)) is None:
             raise InputError(
                 f"the example's {name!r} is {value!r:.100}, which is not in the row with its other values on "
                 f"{row.page.url}; copy it as the page words it"
             )
-        fields.append(own)
+        fields.append(field)
     return fields
 
 
@@ -105,10 +105,10 @@ def _row_with(finder: RowFinder, page: View, values: Values, locale: str) -> tup
     for group in finder.groups_on(page):
         rows = rows_of(page, group.starts, group.siblings)
         likeliest = sorted(
-            rows, key=lambda row: -sum(own in line_of(row.element).casefold() for own in needles)
+            rows, key=lambda row: -sum(needle in line_of(row.element).casefold() for needle in needles)
         )[:3]
         found += [(_has(row, values, locale), group, row) for row in likeliest]
-    best = max(found, key=lambda own: own[0], default=None)
+    best = max(found, key=lambda scored: scored[0], default=None)
     return best if best and best[0] else None
 
 
@@ -154,9 +154,10 @@ def nested_by_example(
     if not shown or shown[0] < len(values):
         for locator in (Locator("subject", "offers"), Locator("subject", "review")):
             if row := next(
-                (own for own in rows_at(page, locator) if _has(own, values, locale) == len(values)), None
+                (scope for scope in rows_at(page, locator) if _has(scope, values, locale) == len(values)),
+                None,
             ):
-                entries_found = [own for other in pages for own in rows_at(other, locator)]
+                entries_found = [scope for other in pages for scope in rows_at(other, locator)]
                 return Field(name, [locator], "records", fields=_fields(values, row, entries_found, locale))
     if not shown:
         return None

@@ -46,9 +46,10 @@ _PROSE, _MOST_DETAILS = 60, 6
 
 
 def _path(element: Element, row: Element) -> tuple[object, ...]:
-    chain = takewhile(lambda own: own is not row, (element, *element.iterancestors()))
+    chain = takewhile(lambda element: element is not row, (element, *element.iterancestors()))
     return tuple(
-        (own.tag, re.sub(r"\d+", "", own.get("class", "").strip().partition(" ")[0])) for own in chain
+        (element.tag, re.sub(r"\d+", "", element.get("class", "").strip().partition(" ")[0]))
+        for element in chain
     )
 
 
@@ -77,9 +78,9 @@ class Columns:
         def cells(row: Row) -> Iterator[Element]:
             holders = dict.fromkeys(element for _, element in row.texts)
             return (
-                own
-                for own in holders
-                if own.tag not in INLINE or own.get("class") or own.getparent() not in holders
+                holder
+                for holder in holders
+                if holder.tag not in INLINE or holder.get("class") or holder.getparent() not in holders
             )
 
         return self._aligned(cells)
@@ -100,27 +101,29 @@ class Columns:
     def _located(self, column: Column, ending: str = "") -> tuple[list[Locator], float]:
         rows = self._rows
         ways = ways_to_all((element, rows[number].element) for number, element in column.items())
-        wanted = self._values(column, (lambda own: text_of(own.get(ending[2:], ""))) if ending else text_of)
+        wanted = self._values(
+            column, (lambda element: text_of(element.get(ending[2:], ""))) if ending else text_of
+        )
         found, share = cover(
             ways, list(wanted), lambda way, n: "".join(find(rows[n], Locator("xpath", way + ending)))
         )
         return [Locator("xpath", way + ending) for way in found], share
 
     def _add(self, name: str, locators: list[Locator], kind: str = "") -> Field | None:
-        own = Field(name, locators, kind or "text")
-        values = ["".join(own.find(row)) for row in self._rows] if locators else []
+        field = Field(name, locators, kind or "text")
+        values = ["".join(field.find(row)) for row in self._rows] if locators else []
         if not any(values) or name in self.fields:
             return None
-        own.type = kind or type_of(name, locators[0].text, list(filter(None, values)), self._locale)
-        own.fill = round(fmean(map(bool, values)), 2)
-        self.fields[name] = own
+        field.type = kind or type_of(name, locators[0].text, list(filter(None, values)), self._locale)
+        field.fill = round(fmean(map(bool, values)), 2)
+        self.fields[name] = field
         for said, value in zip(self._said, values, strict=True):
             said += (
                 [folded(value), folded(as_date(value, "DMY", self._locale) or "")]
-                if own.type == "date"
+                if field.type == "date"
                 else [folded(value)]
             )
-        return own
+        return field
 
     def _is_said(self, values: Sequence[str]) -> bool:
         """Whether other fields have these values, or all but their labels."""
@@ -132,18 +135,18 @@ class Columns:
 
         texts = (folded(as_date(value, "DMY", self._locale) or value) for value in values)
         found = [
-            any(repeats(text, own) for own in said)
+            any(repeats(text, earlier) for earlier in said)
             for text, said in zip(texts, self._said, strict=True)
             if text
         ]
         return 2 * sum(found) >= len(found)
 
     def _is_titled(self, element: Element, row: Row) -> float:
-        chain = [element, *takewhile(lambda own: own is not row.element, element.iterancestors())][:3]
+        chain = [element, *takewhile(lambda element: element is not row.element, element.iterancestors())][:3]
         chain += islice(element.iterdescendants("*"), 8) if element.tag == "a" else ()
         return max(
-            any(own.tag in HEADINGS for own in chain),
-            0.8 * any(_CALLED_TITLE.search(words_about(own)) for own in chain),
+            any(element.tag in HEADINGS for element in chain),
+            0.8 * any(_CALLED_TITLE.search(words_about(element)) for element in chain),
         )
 
     def add_link(self) -> None:
@@ -152,14 +155,14 @@ class Columns:
 
         def merit(column: Column) -> float:
             hrefs, texts = (
-                self._values(column, lambda own: own.get("href", "").partition("#")[0]),
+                self._values(column, lambda element: element.get("href", "").partition("#")[0]),
                 self._values(column),
             )
             repeats = fmean(
-                sum(a.get("href") == own.get("href") for a in self._rows[n].element.iter("a")) > 1
-                for n, own in column.items()
+                sum(a.get("href") == element.get("href") for a in self._rows[n].element.iter("a")) > 1
+                for n, element in column.items()
             )
-            titled = fmean(self._is_titled(own, self._rows[n]) for n, own in column.items())
+            titled = fmean(self._is_titled(element, self._rows[n]) for n, element in column.items())
             return self._variety(hrefs) * (
                 1 + titled + 0.5 * repeats + self._variety(texts) * min(fmean(map(len, texts)), 40) / 80
             )
@@ -171,7 +174,7 @@ class Columns:
         """With the cells of another form of row, which has none in the best column."""
         whole = dict(best)
         for column in sorted(
-            columns, key=lambda own: -fmean(self._is_titled(e, self._rows[n]) for n, e in own.items())
+            columns, key=lambda cells: -fmean(self._is_titled(e, self._rows[n]) for n, e in cells.items())
         ):
             if (
                 whole.keys().isdisjoint(column)
@@ -186,7 +189,11 @@ class Columns:
         headings = self._aligned(lambda row: row.element.iter(*HEADINGS, "a"))
         columns = [
             *self._texts,
-            *(own for own in headings if all(len(e) < 4 and "\n" not in text_of(e) for e in own.values())),
+            *(
+                heading
+                for heading in headings
+                if all(len(e) < 4 and "\n" not in text_of(e) for e in heading.values())
+            ),
         ]
 
         def merit(column: Column) -> float:
@@ -195,16 +202,16 @@ class Columns:
                 row, text, url = self._rows[number], texts[number], urls[number]
                 anchor = next(
                     (
-                        own
-                        for own in (element, *element.iterancestors(), *element.iter("a"))
-                        if own.tag == "a"
+                        other
+                        for other in (element, *element.iterancestors(), *element.iter("a"))
+                        if other.tag == "a"
                     ),
                     None,
                 )
                 is_linked = anchor is not None and row.absolute(anchor.get("href", "").strip()) == url
                 echo = max(
-                    share_of(text, own) * share_of(own, text)
-                    for own in (
+                    share_of(text, shown) * share_of(shown, text)
+                    for shown in (
                         "",
                         *(p.get("alt", "") for p in row.element.iter("img")),
                     )
@@ -241,13 +248,17 @@ class Columns:
         for name in ("title", "aria-label", "alt") if cut else ():
             starts = {number: line_of(element).rstrip(" .…") for number, element in column.items()}
             holders = {
-                n: [own for own in self._rows[n].element.iter("*") if own.get(name, "").startswith(start)]
+                n: [
+                    element
+                    for element in self._rows[n].element.iter("*")
+                    if element.get(name, "").startswith(start)
+                ]
                 for n, start in starts.items()
             }
             if all(holders[number] for number in cut):
-                return self._located({number: own[0] for number, own in holders.items() if own}, f"/@{name}")[
-                    0
-                ]
+                return self._located(
+                    {number: elements[0] for number, elements in holders.items() if elements}, f"/@{name}"
+                )[0]
         return []
 
     def add_known(self, *names: str) -> None:
@@ -261,8 +272,8 @@ class Columns:
             is_new = name in ("priceCurrency", "regularPrice") or not self._is_said(values)
             if is_common and is_new and (name != "image" or len(set(values) - {""}) > 1):
                 self._add(name, [Locator("subject", name)], _TYPES.get(name, "text"))
-        if own := self.fields.get("availability"):
-            self._add("inStock", own.locators, "stock")
+        if availability := self.fields.get("availability"):
+            self._add("inStock", availability.locators, "stock")
 
     def add_labelled(self) -> None:
         """Under the headings of a table, or the labels in a card."""
@@ -286,9 +297,13 @@ class Columns:
             element = next(iter(column.values()))
             chain = [element, *islice(element.iterancestors(), 2)]
             called = max(
-                bool(_CALLED_AUTHOR.search(words_about(own) + own.get("rel", "") + own.get("href", "")))
+                bool(
+                    _CALLED_AUTHOR.search(
+                        words_about(element) + element.get("rel", "") + element.get("href", "")
+                    )
+                )
                 / rank
-                for rank, own in enumerate(chain, 1)
+                for rank, element in enumerate(chain, 1)
             )
             is_a_name = fmean(
                 len(text) < 40
@@ -316,12 +331,12 @@ class Columns:
 
         def merit(column: Column) -> float:
             lines = {number: text_of(element).split("\n") for number, element in column.items()}
-            spread = Counter(line for own in lines.values() for line in set(own))
+            spread = Counter(line for row_lines in lines.values() for line in set(row_lines))
             total = 0.0
             for number, element in column.items():
                 said = sum(len(line) for line in lines[number] if spread[line] <= max(1, len(column) / 5))
                 start = folded(" ".join(lines[number])[:80])
-                has_author = any(len(own) > 2 and own in start for own in self._said[number])
+                has_author = any(len(said) > 2 and said in start for said in self._said[number])
                 has_byline = has_author or element.find(".//time") is not None
                 nesting = len(list(islice(element.iterdescendants("div", "li"), 20)))
                 purity = said / max(1, sum(map(len, lines[number])))
@@ -345,7 +360,9 @@ class Columns:
                 continue
             element = next(iter(column.values()))
             hints = (
-                hint for own in (element, *islice(element.iterancestors(), 1)) for *_, hint in names_of(own)
+                hint
+                for other in (element, *islice(element.iterancestors(), 1))
+                for *_, hint in names_of(other)
             )
             name = next(filter(None, map(name_for_markup, hints)), "address" * (element.tag == "address"))
             name = (

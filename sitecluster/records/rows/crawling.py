@@ -45,7 +45,7 @@ class RowCrawl(Hooks):
     def catch_up(self) -> None:
         if (stored := self._store.get_json(ROW_LISTS) or {}) != self._lists:
             self._lists = stored
-            self._wrappers = [decode_wrappers(own["wrapper"])[0] for own in stored.values()]
+            self._wrappers = [decode_wrappers(listing["wrapper"])[0] for listing in stored.values()]
 
     def place(self, spelled: str, url: Url, link: Link, may_hold: bool) -> Placement | None:
         if self._lists and key_of(spelled) in self._next_pages:
@@ -65,7 +65,7 @@ class RowCrawl(Hooks):
         assert reply.root is not None
         if lease.link.example and reply.url not in self._lists:
             self._learn(reply)
-        if _form(lease.url) not in {own["form"] for own in self._lists.values()}:
+        if _form(lease.url) not in {listing["form"] for listing in self._lists.values()}:
             return False
         page = View(reply.url, reply.root)
         rows = next(filter(None, (wrapper.read_all(page) for wrapper in self._wrappers)), [])
@@ -90,15 +90,15 @@ class RowCrawl(Hooks):
         page = View(reply.url, reply.root)
         finder = RowFinder([page], page.subject.locale)
         locators, fields = finder.list_rows() if self._is_forced or finder.are_lists else ([], [])
-        wrapper = Wrapper("", [own for own in fields if own.name == "url"] or fields, rows=locators)
+        wrapper = Wrapper("", [field for field in fields if field.name == "url"] or fields, rows=locators)
         links = [split_url(row["url"]) for row in wrapper.read_all(page) if "url" in row] if locators else []
-        own, forms = _form(split_url(reply.url)), set(map(_form, links))
+        list_form, forms = _form(split_url(reply.url)), set(map(_form, links))
         # An entity that was taken for a list would link to its like.
-        if locators and (own not in forms or self._is_forced or pager_of(reply.root, reply.url).pages):
+        if locators and (list_form not in forms or self._is_forced or pager_of(reply.root, reply.url).pages):
             entry: dict[str, Any] = {
                 "wrapper": encode_wrappers([wrapper]),
-                "form": own,
-                "row_forms": sorted(forms - {own}),
+                "form": list_form,
+                "row_forms": sorted(forms - {list_form}),
             }
             rows = [row.element for row in rows_at(page, locators[0]) if isinstance(row, Row)]
             entry["count"] = count_beside(reply.root, set(rows), len(rows))
@@ -108,10 +108,10 @@ class RowCrawl(Hooks):
     def _is_of_a_row(self, spelled: str, url: Url) -> bool:
         """Whether a URL is a row's own. At the top of a site, only a row that links to it can say so."""
         if not self._lists or (
-            _form(url) in {own["form"] for own in self._lists.values()} and len(url.segments) > 1
+            _form(url) in {listing["form"] for listing in self._lists.values()} and len(url.segments) > 1
         ):
             return False
         is_telling = len(url.segments) > 1 or bool(url.params)
         return key_of(spelled) in self._rows or (
-            is_telling and any(_form(url) in own["row_forms"] for own in self._lists.values())
+            is_telling and any(_form(url) in listing["row_forms"] for listing in self._lists.values())
         )

@@ -57,7 +57,9 @@ def _class_among(
 
 def shape_of(element: Element) -> set[tuple[object, str]]:
     parts = islice(element.iterdescendants("*"), _LOOKED_AT_PARTS)
-    return {(own.tag, own.get("class", "").strip().partition(" ")[0].rstrip("0123456789")) for own in parts}
+    return {
+        (part.tag, part.get("class", "").strip().partition(" ")[0].rstrip("0123456789")) for part in parts
+    }
 
 
 def _likeness(one: set[tuple[object, str]], other: set[tuple[object, str]]) -> float:
@@ -81,16 +83,16 @@ class Group:
         """The share of members that have a link of their own in one place, and no other link in that place."""
         blocks, places = self.blocks, defaultdict(list)
         for member in self._sample:
-            own = defaultdict(set)
+            hrefs_by_kind = defaultdict(set)
             for link in islice(member.iter("a"), 60):
                 if link in blocks.kinds and blocks.layout.leads_away(link):
-                    own[blocks.kinds[link]].add(link.get("href", "").partition("#")[0])
-            for kind, hrefs in own.items():
+                    hrefs_by_kind[blocks.kinds[link]].add(link.get("href", "").partition("#")[0])
+            for kind, hrefs in hrefs_by_kind.items():
                 places[kind].append(hrefs)
         return max(
             (
-                len({min(hrefs) for hrefs in own if len(hrefs) == 1}) / len(self._sample)
-                for own in places.values()
+                len({min(hrefs) for hrefs in of_place if len(hrefs) == 1}) / len(self._sample)
+                for of_place in places.values()
             ),
             default=0,
         )
@@ -101,11 +103,11 @@ class Group:
         kinds = Counter[object]()
         for member in self._sample:
             parts = [
-                own
-                for own in islice(member.iterdescendants("*"), _LOOKED_AT_PARTS)
-                if own in self.blocks.kinds
+                element
+                for element in islice(member.iterdescendants("*"), _LOOKED_AT_PARTS)
+                if element in self.blocks.kinds
             ]
-            ranks = Counter(self.blocks.kinds[own] for own in parts if (own.text or "").strip())
+            ranks = Counter(self.blocks.kinds[part] for part in parts if (part.text or "").strip())
             kinds.update((kind, rank) for kind, count in ranks.items() for rank in range(min(count, 4)))
         return sum(count > 0.6 * len(self._sample) for count in kinds.values())
 
@@ -119,10 +121,12 @@ class Group:
         layout, first = self.blocks.layout, self.members[len(self.members) // 2]
         if layout.is_in_frame(first) or layout.is_hidden(first):
             return _IN_A_SIDE_BAR / 2
-        above = [own for own in (first, *first.iterancestors()) if own not in layout.above_heading]
-        above = [own for own in above if 4 * self.blocks.sizes[own] < 3 * self.blocks.own_size]
+        above = [
+            element for element in (first, *first.iterancestors()) if element not in layout.above_heading
+        ]
+        above = [element for element in above if 4 * self.blocks.sizes[element] < 3 * self.blocks.own_size]
         words = " ".join(map(words_about, above[1:]))
-        if _BESIDE.search(words) or any(own.tag == "aside" for own in above):
+        if _BESIDE.search(words) or any(element.tag == "aside" for element in above):
             return _IN_A_SIDE_BAR
         return _IN_A_BOX if OTHERS_WORDS.search(words) or _TURNING.search(words) else 1.0
 
@@ -160,14 +164,14 @@ class Group:
         gaps = []
         for member in self._sample:
             between = list(islice(member.itersiblings("*"), 12))
-            ends = [at for at, own in enumerate(between) if own in members]
+            ends = [at for at, element in enumerate(between) if element in members]
             gaps += [between[: ends[0]]] if ends else []
-        filled = [gap for gap in gaps if any(self.blocks.sizes.get(own) for own in gap)]
+        filled = [gap for gap in gaps if any(self.blocks.sizes.get(element) for element in gap)]
         if len(gaps) < 2 or len(filled) < 0.7 * len(gaps):
             return 0, 0
         kinds, before = self.blocks.kinds, 0
-        for at, own in enumerate(islice(self.members[0].itersiblings("*", preceding=True), 4), 1):
-            if not all(len(gap) >= at and kinds.get(gap[-at]) == kinds.get(own) for gap in gaps):
+        for at, element in enumerate(islice(self.members[0].itersiblings("*", preceding=True), 4), 1):
+            if not all(len(gap) >= at and kinds.get(gap[-at]) == kinds.get(element) for gap in gaps):
                 break
             before = at
         return before, max(map(len, gaps)) - before
@@ -188,13 +192,17 @@ class Group:
                 for row in table.body
             ]
         before = self._run[0]
-        return [[own, *islice(own.itersiblings("*", preceding=True), before)][-1] for own in self.members]
+        return [
+            [member, *islice(member.itersiblings("*", preceding=True), before)][-1] for member in self.members
+        ]
 
     def parts_of(self, member: Element) -> list[Element]:
         before, after = self._run
-        following = takewhile(lambda own: own not in self._members, islice(member.itersiblings("*"), after))
+        following = takewhile(
+            lambda element: element not in self._members, islice(member.itersiblings("*"), after)
+        )
         parts = (*islice(member.itersiblings("*", preceding=True), before), member, *following)
-        return [own for own in parts if own in self.blocks.sizes]
+        return [part for part in parts if part in self.blocks.sizes]
 
     @cached_property
     def _members(self) -> set[Element]:
@@ -240,12 +248,16 @@ class Blocks:
             self._marks[parent] |= self._marks[element]
 
     def _number_children(self, parent: Element, numbering: dict[object, Kind]) -> list[Element]:
-        children = [own for own in parent.iterchildren("*") if own.tag not in NO_TEXT and own.tag != "head"]
-        classes = [_classes(own.get("class", "")) for own in children]
+        children = [
+            element
+            for element in parent.iterchildren("*")
+            if element.tag not in NO_TEXT and element.tag != "head"
+        ]
+        classes = [_classes(child.get("class", "")) for child in children]
         tags, shared = Counter[object](), Counter[tuple[object, str]]()
-        for own, names in zip(children, classes, strict=True) if len(children) > 1 else ():
-            tags[own.tag] += 1
-            shared.update((own.tag, name) for name in names)
+        for element, names in zip(children, classes, strict=True) if len(children) > 1 else ():
+            tags[element.tag] += 1
+            shared.update((element.tag, name) for name in names)
         for child, names in zip(children, classes, strict=True):
             name = _class_among(child.tag, names, shared, tags) if shared else "".join(names[:1])
             key = self.kinds[parent], child.tag, name
@@ -284,10 +296,10 @@ class Blocks:
 
     def _members(self, elements: list[Element]) -> list[Element]:
         """Without those that are empty or hidden, and with the like siblings that another class set apart."""
-        filled = [own for own in elements if self.sizes[own] or self._marks[own]]
+        filled = [element for element in elements if self.sizes[element] or self._marks[element]]
         if len(filled) < 2:
             return []
-        shapes = [shape_of(own) for own in filled[:_LOOKED_AT_ROWS]]
+        shapes = [shape_of(element) for element in filled[:_LOOKED_AT_ROWS]]
         for period in (2, 3):
             # The parts of each row follow each other with one tag.
             repeats = [_likeness(*pair) > _ALIKE for pair in zip(shapes, shapes[period:], strict=False)]
@@ -295,14 +307,17 @@ class Blocks:
             if len(repeats) >= period and all(repeats) and all(_likeness(*pair) < _ALIKE for pair in starts):
                 return filled[::period]
         usual, known = shapes[len(shapes) // 2], set(filled)
-        parents = dict.fromkeys(own.getparent() for own in filled)
+        parents = dict.fromkeys(element.getparent() for element in filled)
         siblings = (
-            own for parent in parents if parent is not None for own in parent.iterchildren(str(filled[0].tag))
+            element
+            for parent in parents
+            if parent is not None
+            for element in parent.iterchildren(str(filled[0].tag))
         )
         return [
-            own
-            for own in siblings
-            if own in known or (len(usual) > 2 and _likeness(shape_of(own), usual) > 0.6)
+            sibling
+            for sibling in siblings
+            if sibling in known or (len(usual) > 2 and _likeness(shape_of(sibling), usual) > 0.6)
         ]
 
     @cached_property
@@ -312,18 +327,20 @@ class Blocks:
         def candidates() -> Iterator[Group]:
             for kind, elements in self._of_kind.items():
                 is_repeated = len(elements) > 1 and len(elements) >= 1.3 * len(
-                    {own.getparent() for own in elements}
+                    {element.getparent() for element in elements}
                 )
                 if is_repeated and elements[0].tag not in _NO_ROWS and any(map(self.sizes.get, elements)):
                     yield Group(self, kind, elements)
 
         heaviest = sorted(candidates(), key=lambda group: -group.weight)[:_COMPARED_GROUPS]
         groups = [
-            Group(self, own.kind, members) for own in heaviest if (members := self._members(own.members))
+            Group(self, group.kind, members)
+            for group in heaviest
+            if (members := self._members(group.members))
         ]
         groups = [
-            own
-            for own in groups
-            if own.merit and not any(m in self.layout.above_heading for m in own.members[1:])
+            group
+            for group in groups
+            if group.merit and not any(m in self.layout.above_heading for m in group.members[1:])
         ]
         return sorted(groups, key=lambda group: -group.merit)

@@ -57,9 +57,9 @@ def locators_for(
     def gain(way: str) -> float:
         total = 0.0
         for page in unanswered:
-            if (own := given[way][page]) and page in found:
-                right = len(own.intersection(found[page]))
-                total += 2 * (2 * right / (len(own) + len(found[page]))) ** 3 - 1
+            if (selected := given[way][page]) and page in found:
+                right = len(selected.intersection(found[page]))
+                total += 2 * (2 * right / (len(selected) + len(found[page]))) ** 3 - 1
         return total - ways[way] / 200
 
     while (
@@ -126,16 +126,20 @@ def _is_of_posts(group: Group) -> bool:
 def _with_replies(group: Group) -> Group:
     """Replies stand deeper than the posts that they answer, and have their markup."""
     first, blocks = group.members[0], group.blocks
-    names = set.intersection(*(set(own.get("class", "").split()) for own in group.members))
+    names = set.intersection(*(set(member.get("class", "").split()) for member in group.members))
     like = (
-        own
-        for own in blocks.page.root.iter(str(first.tag))
-        if names and names <= set(own.get("class", "").split())
+        element
+        for element in blocks.page.root.iter(str(first.tag))
+        if names and names <= set(element.get("class", "").split())
     )
-    members = [own for own in like if blocks.sizes.get(own) and own not in blocks.layout.above_heading]
-    is_a_tree = any(own.getparent() is not first.getparent() for own in members) and _CALLED_POST.search(
-        " ".join(names).lower()
-    )
+    members = [
+        element
+        for element in like
+        if blocks.sizes.get(element) and element not in blocks.layout.above_heading
+    ]
+    is_a_tree = any(
+        member.getparent() is not first.getparent() for member in members
+    ) and _CALLED_POST.search(" ".join(names).lower())
     return Group(blocks, group.kind, members) if is_a_tree and len(members) > len(group.members) else group
 
 
@@ -144,8 +148,8 @@ def _is_plainly_an_entity(page: View) -> bool:
     subject = page.subject
     is_an_article = any(
         kind.endswith("NewsArticle") or kind == "BlogPosting"
-        for own in subject.things
-        for kind in types_of(own)
+        for thing in subject.things
+        for kind in types_of(thing)
     )
     has_one_price = bool(subject.offers) and "AggregateOffer" not in types_of(subject.offers[0])
     return (
@@ -157,9 +161,13 @@ def _may_have_posts(page: View) -> bool:
     """A quick test that spares most pages the search for them."""
     if page.subject.is_a_thread:
         return True
-    blocks = (own for own in page.root.iter("div", "li", "article", "table", "tr", "section") if len(own) > 1)
+    blocks = (
+        element
+        for element in page.root.iter("div", "li", "article", "table", "tr", "section")
+        if len(element) > 1
+    )
     classes = Counter(
-        own.get("class", own.get("id", "")).partition(" ")[0].rstrip("0123456789") for own in blocks
+        block.get("class", block.get("id", "")).partition(" ")[0].rstrip("0123456789") for block in blocks
     )
     return any(
         count > 1 and (_CALLED_POST.search(name.lower()) or _CALLED_REVIEW.search(name.lower()))
@@ -218,12 +226,12 @@ class RowFinder:
 
     def _best(self, accepts: Callable[[Group], bool]) -> dict[View, Group]:
         """Each page's best group. What is best on most pages decides what one page leaves open."""
-        groups = {own.page: list(islice(filter(accepts, own.groups[:8]), 4)) for own in self._blocks}
-        votes = Counter(own[0].kind for own in groups.values() if own)
+        groups = {block.page: list(islice(filter(accepts, block.groups[:8]), 4)) for block in self._blocks}
+        votes = Counter(ranked[0].kind for ranked in groups.values() if ranked)
         return {
-            page: max(own, key=lambda group: group.merit * (1 + 4 * votes[group.kind] / len(groups)))
-            for page, own in groups.items()
-            if own
+            page: max(ranked, key=lambda group: group.merit * (1 + 4 * votes[group.kind] / len(groups)))
+            for page, ranked in groups.items()
+            if ranked
         }
 
     @cached_property
@@ -235,7 +243,7 @@ class RowFinder:
         texts = [
             row.texts for row in rows_of(group.blocks.page, group.starts[:_SAMPLED_ROWS], group.siblings)
         ]
-        return bool(texts) and fmean(len(own) == 2 and own[0][0] in self._constant for own in texts) > 0.5
+        return bool(texts) and fmean(len(text) == 2 and text[0][0] in self._constant for text in texts) > 0.5
 
     def _is_a_list(self, group: Group) -> bool:
         """Whether a group is what its page is about, and not a part of one entity's page."""
@@ -278,7 +286,7 @@ class RowFinder:
                 group.lead == group.standing == 1
                 and blocks.marks_of(first) == blocks.marks_of(main.members[0]) > 4
             )
-            is_new = all({link.get("href") for link in own.iter("a")} - known for own in group.members)
+            is_new = all({link.get("href") for link in member.iter("a")} - known for member in group.members)
             if (
                 is_above
                 and is_like
@@ -298,11 +306,13 @@ class RowFinder:
         )
 
     def groups_on(self, page: View) -> list[Group]:
-        return next(own for own in self._blocks if own.page is page).groups
+        return next(block for block in self._blocks if block.page is page).groups
 
     def locators_like(self, group: Group) -> list[Locator]:
         """Those of a group, and of its like on the other pages."""
-        like = {own.page: other for own in self._blocks for other in own.groups if other.kind == group.kind}
+        like = {
+            block.page: other for block in self._blocks for other in block.groups if other.kind == group.kind
+        }
         return self._locators(like | {group.blocks.page: group})
 
     def posts_on(self, page: View) -> list[Element]:
@@ -310,9 +320,11 @@ class RowFinder:
 
     def list_rows(self) -> tuple[list[Locator], list[Field]]:
         locators = self._locators(self._lists) if self._lists else []
-        if leading := {page: own for page, group in self._lists.items() if (own := self._leading(group))}:
+        if leading := {
+            page: leader for page, group in self._lists.items() if (leader := self._leading(group))
+        }:
             first = self._locators(leading)[0].text
-            locators = [own._replace(text=f"{first} | {own.text}") for own in locators]
+            locators = [locator._replace(text=f"{first} | {locator.text}") for locator in locators]
         rows = sample_of_rows(locators, self._pages)
         return (locators, list_fields(rows, self._locale)) if rows else ([], [])
 
@@ -339,7 +351,7 @@ class RowFinder:
         ):
             return None
         words = " ".join(
-            words_about(own) for own in (rows[0].element, *islice(rows[0].element.iterancestors(), 2))
+            words_about(element) for element in (rows[0].element, *islice(rows[0].element.iterancestors(), 2))
         )
         name = "review" if _CALLED_REVIEW.search(words) or rows[0].page.subject.offers else "comment"
         fields = post_fields(rows, self._locale, "reviewBody" if name == "review" else "text")
@@ -351,7 +363,7 @@ class RowFinder:
                 locators,
                 "records",
                 fill=round(fill, 2),
-                fields=[replace(own, fill=min(own.fill, 0.9)) for own in fields],
+                fields=[replace(field, fill=min(field.fill, 0.9)) for field in fields],
             )
             if len(fields) > 1
             else None

@@ -100,7 +100,11 @@ def _image(row: Row) -> str:
 
 
 def _date(row: Row) -> str:
-    times = (text for own in row.element.iter("time") for text in (own.get("datetime", ""), line_of(own)))
+    times = (
+        text
+        for element in row.element.iter("time")
+        for text in (element.get("datetime", ""), line_of(element))
+    )
     texts = (*times, *(text for text, _ in row.texts))
     return next(filter(None, (date_in(text, row.page.subject.locale) for text in texts)), "")
 
@@ -190,4 +194,6 @@ def rows_at(page: View, locator: Locator) -> Iterator[Row | Entry]:
 def rows_of(page: View, elements: list[Element], siblings: int = 0) -> list[Row]:
     tables: dict[Element, Table] = {}
     starts = set(elements)
-    return [Row(page, _joined(own, siblings, starts) if siblings else own, tables) for own in elements]
+    return [
+        Row(page, _joined(element, siblings, starts) if siblings else element, tables) for element in elements
+    ]

@@ -53,11 +53,11 @@ def markdown_of(element: Element, url: str) -> str:
     from markdownify import markdownify
 
     base, copy = base_of(element.getroottree().getroot(), url), deepcopy(element)
-    for own in list(copy.iterdescendants("*")):
-        if own.tag in NO_TEXT or (is_hidden(own) and len(line_of(own)) < _LONGEST_BYLINE):
-            own.clear(keep_tail=True)
-        for name in {"href", "src"}.intersection(own.keys()):
-            own.set(name, resolve(base, own.get(name, "").strip()))
+    for other in list(copy.iterdescendants("*")):
+        if other.tag in NO_TEXT or (is_hidden(other) and len(line_of(other)) < _LONGEST_BYLINE):
+            other.clear(keep_tail=True)
+        for name in {"href", "src"}.intersection(other.keys()):
+            other.set(name, resolve(base, other.get(name, "").strip()))
     markup = etree.tostring(copy, method="html", encoding="unicode", with_tail=False)
     return re.sub(r"\n{3,}", "\n\n", markdownify(markup, heading_style="ATX", bullets="-")).strip()
 
@@ -88,9 +88,9 @@ def author_of(page: Subject) -> str:
         return ", ".join(names)
     layout = page.layout
     near = (
-        (text, own)
-        for text, own in layout.texts
-        if len(text) < _LONGEST_BYLINE and layout.nearness(own) > _LEAST_NEARNESS
+        (text, element)
+        for text, element in layout.texts
+        if len(text) < _LONGEST_BYLINE and layout.nearness(element) > _LEAST_NEARNESS
     )
     for text, element in near if page.is_article else ():
         if _is_a_byline(text, element) and layout.is_own(element):
@@ -106,10 +106,18 @@ def date_of(page: Subject) -> str:
     )
     if as_date(said, DAY_FIRST) or not page.is_article:
         return said if as_date(said, DAY_FIRST) else ""
-    times = ((own.get("datetime", ""), own) for own in layout.root.iter("time"))
-    near = ((text, own) for text, own in (*times, *layout.texts) if layout.nearness(own) > _LEAST_NEARNESS)
-    days = ((day, own) for text, own in near if (day := date_in(text, page.locale)) and layout.is_own(own))
-    return next((day for day, own in days if not _is_of_an_update(day, own)), "")
+    times = ((element.get("datetime", ""), element) for element in layout.root.iter("time"))
+    near = (
+        (text, element)
+        for text, element in (*times, *layout.texts)
+        if layout.nearness(element) > _LEAST_NEARNESS
+    )
+    days = (
+        (day, element)
+        for text, element in near
+        if (day := date_in(text, page.locale)) and layout.is_own(element)
+    )
+    return next((day for day, element in days if not _is_of_an_update(day, element)), "")
 
 
 def _is_of_an_update(day: str, element: Element) -> bool:

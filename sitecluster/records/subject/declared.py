@@ -88,7 +88,7 @@ class Declared:
             for value in self.at(thing, path):
                 if isinstance(value, dict):
                     keys = ("contentUrl", "url") if path.endswith("image") else ("name", "value", "@value")
-                    value = next((own for key in keys for own in listed(value.get(key))), None)
+                    value = next((inner for key in keys for inner in listed(value.get(key))), None)
                 if (
                     isinstance(value, str | int)
                     and not isinstance(value, bool)

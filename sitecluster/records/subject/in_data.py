@@ -29,7 +29,7 @@ def object_named(data: Any, name: str) -> dict[str, Any]:
 
     def is_named(thing: dict[str, Any], keys: Any = _NAME_KEYS) -> bool:
         return any(
-            isinstance(own := thing.get(key), str) and len(own) < 300 and folded(own) == wanted
+            isinstance(said := thing.get(key), str) and len(said) < 300 and folded(said) == wanted
             for key in keys
         )
 
@@ -81,14 +81,14 @@ def flattened(thing: dict[str, Any]) -> dict[str, list[str]]:
 def addresses_in(data: dict[str, Any], beside: str = "") -> Iterator[str]:
     """The links in a framework's data. The entries of a list that only have slugs are taken to stand `beside` a known page."""
     for key, thing in islice(objects_in(of_frameworks(data)), _MOST_OBJECTS):
-        own = [
+        named = [
             value for name, value in thing.items() if ADDRESS_KEYS.search(name) and is_address(name, value)
         ]
-        yield from own
+        yield from named
         slug = thing.get("slug", thing.get("handle"))
         if (
             beside
-            and not own
+            and not named
             and isinstance(slug, str)
             and re.fullmatch(r"[\w-]+", slug)
             and re.search(r"(?:s|node|data|list)$|^$", key)

@@ -75,7 +75,7 @@ class Layout:
             if not 1 < len(text) < 300 or folded(text) == site:
                 return 0.0
             agreement = max(
-                (share_of(text, own) * share_of(own, text) ** 0.5 for own in self._names), default=0
+                (share_of(text, name) * share_of(name, text) ** 0.5 for name in self._names), default=0
             )
             link = next(element.iter("a"), element.getparent())
             is_a_link = link is not None and link.tag == "a" and self.leads_away(link)
@@ -94,9 +94,11 @@ class Layout:
     @cached_property
     def name(self) -> str:
         heading = "" if self.heading is None else line_of(self.heading)
-        if not self._names or (heading and max(share_of(heading, own) for own in self._names) > 0.3):
+        if not self._names or (heading and max(share_of(heading, name) for name in self._names) > 0.3):
             return heading
-        declared = next((self._declared.text(own, "headline", "name") for own in self._declared.entities), "")
+        declared = next(
+            (self._declared.text(entity, "headline", "name") for entity in self._declared.entities), ""
+        )
         is_titled = declared and share_of(declared, self.title) > 0.5
         return declared if is_titled else heading or max(_TITLE_PARTS.split(self._names[0]), key=len)
 
@@ -136,12 +138,12 @@ class Layout:
     def _within(self, element: Element, test: Callable[[Element], bool]) -> bool:
         """Whether an element passes a test, or an ancestor that does not hold the heading."""
         known, passed, result = self._known.setdefault(test, {}), [], False
-        for own in (element, *element.iterancestors()):
-            if own in known or own in self.above_heading:
-                result = known.get(own, False)
+        for other in (element, *element.iterancestors()):
+            if other in known or other in self.above_heading:
+                result = known.get(other, False)
                 break
-            passed.append(own)
-            if result := test(own):
+            passed.append(other)
+            if result := test(other):
                 break
         known.update(dict.fromkeys(passed, result))
         return result
@@ -193,9 +195,9 @@ class Layout:
         href = link.get("href", "").strip()
         if not href or href.startswith(("#", "javascript:", "mailto:", "tel:")):
             return False
-        path, own = href.partition("#")[0], self._url.partition("#")[0]
+        path, here = href.partition("#")[0], self._url.partition("#")[0]
         # Resolving every link would cost more than all the rest.
-        return not own.endswith(path.lstrip("./")) or resolve(own, path) != own
+        return not here.endswith(path.lstrip("./")) or resolve(here, path) != here
 
     def is_of_others(self, element: Element) -> bool:
         """Whether an element stands in a teaser of another page, or in a box of them."""

@@ -49,14 +49,22 @@ def declared_offers(declared: Declared, things: list[Thing]) -> list[Thing]:
 
 def declared_price(declared: Declared, offer: Thing) -> str:
     """A specification with a type is of a former price, in whatever order they come."""
-    current = [own for own in declared.at(offer, "priceSpecification") if not declared.text(own, "priceType")]
+    current = [
+        specification
+        for specification in declared.at(offer, "priceSpecification")
+        if not declared.text(specification, "priceType")
+    ]
     texts = (*declared.texts(offer, "price", "lowPrice"), *declared.texts(current, "price", "minPrice"))
     return next((text for text in texts if as_price(text)), "")
 
 
 def declared_regular_price(declared: Declared, offer: Thing) -> str:
     specifications = declared.at(offer, "priceSpecification")
-    former = [own for own in specifications if re.search("List|Strike|SRP", declared.text(own, "priceType"))]
+    former = [
+        specification
+        for specification in specifications
+        if re.search("List|Strike|SRP", declared.text(specification, "priceType"))
+    ]
     return declared.text(former, "price")
 
 

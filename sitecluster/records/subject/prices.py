@@ -87,16 +87,16 @@ class Amount:
 
     @cached_property
     def _markup(self) -> list[str]:
-        return [words_about(own) for own in (self.element, *islice(self.element.iterancestors(), 2))]
+        return [words_about(element) for element in (self.element, *islice(self.element.iterancestors(), 2))]
 
     @cached_property
     def _own_words(self) -> list[str]:
         """Its label, and the classes of the elements that hold no other amount, from the inside out."""
         holders = (self.element, *islice(self.element.iterancestors(), 2))
-        own = (
+        enclosing = (
             e for e in holders if e is self.element or (is_small(e, 8) and len(amounts_in(_all_text(e))) <= 1)
         )
-        return [self._around[0][-_AROUND:], *map(words_about, own)]
+        return [self._around[0][-_AROUND:], *map(words_about, enclosing)]
 
     @cached_property
     def _role(self) -> re.Pattern[str] | None:
@@ -158,15 +158,15 @@ def _all_text(element: Element) -> str:
 def _holder_of(element: Element, strikes: Callable[[Element], bool]) -> Element | None:
     """The element with the whole amount of which this one has the sign. Its number and its cents may stand beside it."""
     holder = None
-    for own in (element, *islice(element.iterancestors(), 3)):
-        if own is not element and not is_small(own, 12):
+    for other in (element, *islice(element.iterancestors(), 3)):
+        if other is not element and not is_small(other, 12):
             break
-        text = line_of(own)
+        text = line_of(other)
         if holder is not None and (not is_price(text) or len(text) < len(line_of(holder))):
             break
         if amounts_in(text) and (holder is None or len(text) > len(line_of(holder))):
-            holder = own
-        if strikes(own) or is_hidden(own):
+            holder = other
+        if strikes(other) or is_hidden(other):
             break
     return holder
 
@@ -180,9 +180,9 @@ def amounts_among(texts: Iterable[tuple[str, Element]], strikes: Callable[[Eleme
         holder = _holder_of(element, strikes) if is_small(element, 12) else None
         whole = amounts_in(" ".join(text.split()) if holder is None else line_of(holder))
         # A text with several amounts shares them with its element's children, which have their own turn.
-        own = whole if len(whole) == 1 else amounts_in(" ".join(text.split()))
+        matches = whole if len(whole) == 1 else amounts_in(" ".join(text.split()))
         holder = element if holder is None else holder
-        for match in own:
+        for match in matches:
             is_struck = any(map(strikes, (holder, *islice(holder.iterancestors(), 2))))
             found.setdefault((holder, match[0]), Amount(match[0].strip(), holder, is_struck))
     return list(found.values())
@@ -215,40 +215,49 @@ class Prices:
             if not is_small(box, _BOX_PARTS):
                 return
             inside = set(box.iter())
-            others = [own for own in self._amounts if own.element in inside and own.value != amount.value]
-            if others := [own for own in others if not own.is_other and not own.is_secondary]:
+            others = [
+                other for other in self._amounts if other.element in inside and other.value != amount.value
+            ]
+            if others := [other for other in others if not other.is_other and not other.is_secondary]:
                 yield from others
                 return
 
     def _to_pay(self, amount: Amount) -> Amount | None:
         """The amount itself, or the reduced price that stands beside it."""
         lower = [
-            own
-            for own in self._beside(amount)
-            if _DEEPEST_CUT * amount.value < own.value < amount.value and not own.is_former
+            other
+            for other in self._beside(amount)
+            if _DEEPEST_CUT * amount.value < other.value < amount.value and not other.is_former
         ]
-        for own in lower:
+        for other in lower:
             is_unexplained = (
-                len(lower) == 1 and not own.has_words and not amount.has_words and not amount.is_current
+                len(lower) == 1 and not other.has_words and not amount.has_words and not amount.is_current
             )
             # "Reduced from" and "on sale from" stand before the higher amount.
             is_reduced = (
                 amount.is_former
-                or (own.is_current and not amount.is_current)
-                or (amount.is_current and amount.has_words and not own.has_words and _is_next_to(own, amount))
+                or (other.is_current and not amount.is_current)
+                or (
+                    amount.is_current
+                    and amount.has_words
+                    and not other.has_words
+                    and _is_next_to(other, amount)
+                )
             )
             if is_reduced or (
-                is_unexplained and amount.value not in self._declared_values and _are_unlike(own, amount)
+                is_unexplained and amount.value not in self._declared_values and _are_unlike(other, amount)
             ):
-                return own
+                return other
         return None if amount.is_struck else amount
 
     def amount_within(self, elements: Iterable[Element]) -> Amount | None:
         """The price to pay, if it is in one of the elements or takes the place of one that is."""
         for element in elements:
             inside = set(element.iter())
-            own = [a for a in self._amounts if a.element in inside or _is_all_of(a, element)]
-            if own and (chosen := self._to_pay(max(own, key=lambda a: (not a.is_struck, a.evidence)))):
+            shown_here = [a for a in self._amounts if a.element in inside or _is_all_of(a, element)]
+            if shown_here and (
+                chosen := self._to_pay(max(shown_here, key=lambda a: (not a.is_struck, a.evidence)))
+            ):
                 best = self._best
                 # The place may hold something else on this page, while a likelier amount is declared too.
                 is_refuted = (
@@ -273,9 +282,9 @@ class Prices:
             if (
                 is_plain
                 and self._merit(amount) >= (_ENOUGH if is_confirmed else _CONVINCING)
-                and (own := self._to_pay(amount))
+                and (payable := self._to_pay(amount))
             ):
-                return own
+                return payable
         return None
 
     @property
@@ -287,9 +296,11 @@ class Prices:
         best = self.shown
         if best and (best.value in self._declared_values or best.value == as_price(listed) or not listed):
             return best
-        same = (own for own in self._amounts if own.value == as_price(listed) and not own.is_other)
+        same = (
+            amount for amount in self._amounts if amount.value == as_price(listed) and not amount.is_other
+        )
         return next(
-            (own for own in same if self._to_pay(own) is own),
+            (twin for twin in same if self._to_pay(twin) is twin),
             best,
         )
 
@@ -304,9 +315,13 @@ class Prices:
     @property
     def regular(self) -> str:
         shown = self.shown
-        former = (own for own in self._beside(shown) if own.value > shown.value) if shown else ()
+        former = (other for other in self._beside(shown) if other.value > shown.value) if shown else ()
         return next(
-            (own.text for own in former if own.is_former or own.is_current != (shown and shown.is_current)),
+            (
+                other.text
+                for other in former
+                if other.is_former or other.is_current != (shown and shown.is_current)
+            ),
             "",
         )
 

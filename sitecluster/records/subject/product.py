@@ -59,8 +59,8 @@ def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
         bare = re.sub(r"[\W_]", "", code[0]).casefold()
         markup = " ".join(
             value
-            for own in (element, *islice(element.iterancestors(), 1))
-            for value in own.values()
+            for other in (element, *islice(element.iterancestors(), 1))
+            for value in other.values()
             if len(value) < 150
         )
         signs = (
@@ -75,8 +75,10 @@ def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
 def sku_of(page: Subject) -> str:
     """The declared code if the page shows it too or shows none, and else the one that a visitor reads."""
     declared = page.declared
-    own = declared.text(page.offer, "sku") if page.is_of_one_variant else ""
-    said = own or declared.text(page.things, "sku") or declared.text(page.offer, "sku", "itemOffered.sku")
+    of_variant = declared.text(page.offer, "sku") if page.is_of_one_variant else ""
+    said = (
+        of_variant or declared.text(page.things, "sku") or declared.text(page.offer, "sku", "itemOffered.sku")
+    )
     said = _ANY_LABEL.sub("", said, 1) if ": " in said else said
     if said and any(said in text for text, _ in page.layout.texts):
         return said
@@ -90,10 +92,12 @@ def sku_of(page: Subject) -> str:
 
 
 def _can_be_bought(page: Subject) -> bool:
-    buttons = (own for own in page.layout.root.iter("button", "input") if "disabled" not in own.attrib)
+    buttons = (
+        element for element in page.layout.root.iter("button", "input") if "disabled" not in element.attrib
+    )
     return any(
-        _BUYING.search(own.get("value", "") + line_of(own)) and page.layout.is_own(own)
-        for own in islice(buttons, 200)
+        _BUYING.search(button.get("value", "") + line_of(button)) and page.layout.is_own(button)
+        for button in islice(buttons, 200)
     )
 
 
@@ -102,7 +106,10 @@ def _stock_in_data(page: Subject) -> str:
         page.stock_in_data(key)
         for key in ("inStock", "in_stock", "available", "availableForSale", "inventory", "stock")
     )
-    return next(("InStock" if own else "OutOfStock" for own in said if isinstance(own, int)), "")
+    return next(
+        ("InStock" if is_in_stock else "OutOfStock" for is_in_stock in said if isinstance(is_in_stock, int)),
+        "",
+    )
 
 
 def _stock_lines(page: Subject) -> list[str]:
@@ -139,7 +146,7 @@ def _gallery(page: Subject) -> list[str]:
     layout, done = page.layout, set[Element]()
     for block in layout.above_heading:
         places: dict[object, list[str]] = defaultdict(list)
-        for picture in islice((own for own in block.iter("img") if own not in done), 150):
+        for picture in islice((element for element in block.iter("img") if element not in done), 150):
             done.add(picture)
             address = address_of(picture)
             if not is_decoration(picture, address) and not layout.is_in_frame(picture):
@@ -152,7 +159,7 @@ def _gallery(page: Subject) -> list[str]:
                     and not layout.is_of_others(picture)
                     and layout.nearness(picture) > _LEAST_NEARNESS
                 ):
-                    places[tuple(own.tag for own in picture.iterancestors())].append(address)
+                    places[tuple(ancestor.tag for ancestor in picture.iterancestors())].append(address)
         if places:
             first, longest = next(iter(places.values())), max(places.values(), key=len)
             # The row of thumbnails stands for the gallery only where it links to the pictures themselves.
@@ -185,7 +192,7 @@ def _crumbs(page: Subject) -> list[tuple[str, str]]:
                 for step in declared.at(thing, "itemListElement")
             ]
     for element in (
-        own for own in page.layout.root.iter("nav", "ol", "ul", "div", "p", "span") if own.attrib
+        element for element in page.layout.root.iter("nav", "ol", "ul", "div", "p", "span") if element.attrib
     ):
         is_called_so = "crumb" in f"{words_about(element)} {element.get('aria-label', '').lower()}"
         if is_called_so and element not in page.layout.above_heading and (links := list(element.iter("a"))):

@@ -77,7 +77,9 @@ class Subject:
         things = [thing for agreement, thing in rated if agreement >= max(_AGREEING, best - 0.15)]
         products = [thing for _, thing in rated if _PRODUCT_TYPES.intersection(types_of(thing))]
         # A shop's only declared product may have a name for search engines.
-        things = things or [own for own in products if len(products) == 1 and "@element" not in own]
+        things = things or [
+            product for product in products if len(products) == 1 and "@element" not in product
+        ]
         return sorted(
             things,
             key=lambda thing: ("offers" not in thing and "hasVariant" not in thing, -self._agreement(thing)),
@@ -102,16 +104,18 @@ class Subject:
 
     @cached_property
     def offers(self) -> list[Thing]:
-        own = [thing for thing in self.declared.things if "Offer" in types_of(thing) and "@element" in thing]
-        lone = [thing for thing in own if not self.layout.is_of_others(thing["@element"])][:1]
+        in_markup = [
+            thing for thing in self.declared.things if "Offer" in types_of(thing) and "@element" in thing
+        ]
+        lone = [thing for thing in in_markup if not self.layout.is_of_others(thing["@element"])][:1]
         return declared_offers(self.declared, self.things) or lone
 
     @cached_property
     def _named_offer(self) -> Thing | None:
-        own = split_url(self.url)
+        other = split_url(self.url)
         urls = ((split_url(self.absolute(self.declared.text(offer, "url"))), offer) for offer in self.offers)
-        named = (offer for url, offer in urls if url.params and set(url.params) <= set(own.params))
-        return next(named, None) if own.params else None
+        named = (offer for url, offer in urls if url.params and set(url.params) <= set(other.params))
+        return next(named, None) if other.params else None
 
     @property
     def is_of_one_variant(self) -> bool:
@@ -121,18 +125,20 @@ class Subject:
     def offer(self) -> Thing:
         """That of the variant which the URL names, or whose price the page shows."""
         shown = as_price(self.prices.price)
-        priced = (own for own in self.offers if as_price(declared_price(self.declared, own)) == shown)
+        priced = (offer for offer in self.offers if as_price(declared_price(self.declared, offer)) == shown)
         return self._named_offer or next(priced, self.offers[0] if self.offers else {})
 
     @cached_property
     def prices(self) -> Prices:
         layout = self.layout
         said = [
-            declared_price(self.declared, own)
-            for own in ([self._named_offer] if self._named_offer else self.offers)
+            declared_price(self.declared, offer)
+            for offer in ([self._named_offer] if self._named_offer else self.offers)
         ]
         said.append(self.declared.tag("product:sale_price:amount", "product:price:amount", "og:price:amount"))
-        shown = [own for own in amounts_among(layout.texts, layout.strikes) if layout.is_own(own.element)]
+        shown = [
+            amount for amount in amounts_among(layout.texts, layout.strikes) if layout.is_own(amount.element)
+        ]
         is_for_sale = "price" in self._in_data if not any(said) and not shown else False
         price = self._in_data.get("price") if is_for_sale else None
         if is_for_sale and (self._in_framework or not isinstance(price, int)):
@@ -182,7 +188,7 @@ class Subject:
 
     def _specs(self) -> dict[str, str]:
         said = self.declared.at(self.things[:1], "additionalProperty")
-        declared = {self.declared.text(own, "name"): self.declared.text(own, "value") for own in said}
+        declared = {self.declared.text(entry, "name"): self.declared.text(entry, "value") for entry in said}
         shown = {label: pair.value for label, pair in self.pairs.items() if not _is_in_a_form(pair.element)}
         return shown | {
             label: value for label, value in declared.items() if label and value and label not in shown
@@ -211,11 +217,13 @@ class Subject:
     def _description(self, as_markdown: bool = False) -> str:
         """The largest block that the markup calls so, or else what is declared."""
         layout = self.layout
-        blocks = (own for own in layout.root.iter("div", "section", "p") if "descri" in words_about(own))
-        own = (
+        blocks = (
+            element for element in layout.root.iter("div", "section", "p") if "descri" in words_about(element)
+        )
+        candidates = (
             block for block in blocks if block not in layout.above_heading and not layout.is_in_frame(block)
         )
-        shown = {text_of(block): block for block in islice(own, 12) if not layout.is_of_others(block)}
+        shown = {text_of(block): block for block in islice(candidates, 12) if not layout.is_of_others(block)}
         said = self.declared.text(self.things, "description") or self.in_data("description")
         best = max([*shown, said], key=len)
         if as_markdown and best in shown:
@@ -230,7 +238,7 @@ class Subject:
             "reviewBody": ("reviewBody", "description"),
         }
         return [
-            {name: text for name, own in paths.items() if (text := self.declared.text(review, *own))}
+            {name: text for name, path in paths.items() if (text := self.declared.text(review, *path))}
             for review in self.declared.at(self.things[:1], "review")
         ]
 

@@ -94,7 +94,9 @@ def as_date(text: str, order: str = "", locale: str = "en") -> str | None:
             return _parsed(f"{day} {parts[3]}", "en") if parts[3] else day
     if parts or not _HAS_DAY_AND_YEAR.match(text) or not (words := set(_WORD.findall(text.lower()))):
         return None
-    languages = (own for own in (locale[:2].lower() or "en", *_LANGUAGES) if words & _months(own))
+    languages = (
+        language for language in (locale[:2].lower() or "en", *_LANGUAGES) if words & _months(language)
+    )
     return next(filter(None, (_parsed(text, language) for language in languages)), None)
 
 

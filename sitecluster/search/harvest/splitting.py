@@ -204,10 +204,10 @@ class Splitter:
 
     def _ways(self, part: Part, listing: Listing, used: frozenset[str]) -> list[Menu | Range]:
         """The controls that may split a part, the cheapest first."""
-        own = (
+        in_form = (
             [] if part.url else [*self._controls.menus, *(listing.controls.menus if listing.controls else ())]
         )
-        by_name = {menu.name: menu for menu in (*listing.facets, *own)}
+        by_name = {menu.name: menu for menu in (*listing.facets, *in_form)}
         menus = [m for m in by_name.values() if m.name not in used | self._inert and not m.is_forced]
         caps = round(max(listing.count.number if listing.count else 0, 0) / max(self.cap, 1), 1)
         caps = caps if listing.exact_count and caps > 1 else _HIDDEN

@@ -53,9 +53,9 @@ def cluster_hubs(hubs: Iterable[Any], *, method: str = "default") -> Model:
 def _guess_words(urls: list[str]) -> list[str]:
     """The word of each hub, taken to be the parameter whose value differs most among them."""
     params = [dict(parse_qsl(urlsplit(url).query)) for url in urls]
-    spread = Counter(name for name, _ in {pair for own in params for pair in own.items()})
+    spread = Counter(name for name, _ in {pair for param in params for pair in param.items()})
     name = max(sorted(spread), key=spread.__getitem__, default="")
-    return [own.get(name, "") for own in params]
+    return [param.get(name, "") for param in params]
 
 
 def _script(route: Route, url: Url, may_be_result: bool) -> Route:

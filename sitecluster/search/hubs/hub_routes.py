@@ -47,16 +47,16 @@ def hub_routes(urls: Sequence[Url], hubs_of: Sequence[set[int]], hubs: int, stat
         values = token_values(branches, hubs_of, hubs)
         cut = mean(values.values()) + _OUTLIER * pstdev(values.values()) - 1e-9
         children: dict[str, list[int]] = defaultdict(list)
-        for token, own in branches.items():
+        for token, branch in branches.items():
             if statistical:
                 step = token if values[token] >= cut or token.startswith("?") else SLUG
             else:
-                is_leaf = all(len(urls[row].segments) <= len(route) + 1 for row in own)
+                is_leaf = all(len(urls[row].segments) <= len(route) + 1 for row in branch)
                 step = _step(token, values[token], cut, len(values), is_leaf)
             if route and route[-1].startswith("?") and "=" not in route[-1] and step == token:
                 step = f"{route[-1]}={token}"
-            children[step] += own
-        stack.extend(((*route, step), own) for step, own in children.items())
+            children[step] += branch
+        stack.extend(((*route, step), branch) for step, branch in children.items())
     return routes
 
 

@@ -90,20 +90,20 @@ class Hub:
         """Whether a link pages, sorts, filters or otherwise repeats this search."""
         if not self.word:
             return False
-        url, own = split_url(link), split_url(self.url)
+        url, other = split_url(link), split_url(self.url)
         word = self.word.lower()
         carrying = {
-            (n, v) for n, v in own.params if unquote_plus(v).lower() == word or not v.isascii() or "%" in v
+            (n, v) for n, v in other.params if unquote_plus(v).lower() == word or not v.isascii() or "%" in v
         }
         if carrying & set(url.params):
-            return url.segments[: len(own.segments)] == own.segments and (
-                url.segments == own.segments
-                or (url.segments[-1].isdigit() and len(url.segments) > len(own.segments) + 1)
+            return url.segments[: len(other.segments)] == other.segments and (
+                url.segments == other.segments
+                or (url.segments[-1].isdigit() and len(url.segments) > len(other.segments) + 1)
             )
-        if word in map(str.lower, own.segments):
-            stem = own.segments[: [segment.lower() for segment in own.segments].index(word) + 1]
+        if word in map(str.lower, other.segments):
+            stem = other.segments[: [segment.lower() for segment in other.segments].index(word) + 1]
             return url.segments[: len(stem)] == stem
-        return url.segments == own.segments and any(unquote_plus(v).lower() == word for _, v in url.params)
+        return url.segments == other.segments and any(unquote_plus(v).lower() == word for _, v in url.params)
 
     def without_word(self, link: str) -> str:
         address, mark, query = link.partition("?")
@@ -124,8 +124,8 @@ class Hub:
 
     def results(self, furniture: set[str]) -> list[str]:
         """The links that are neither about the query nor on a page without results."""
-        own = (link for link in self.anchors if link != self.url and not self.is_about_the_query(link))
-        return [link for link in own if self.without_word(link) not in furniture]
+        onward = (link for link in self.anchors if link != self.url and not self.is_about_the_query(link))
+        return [link for link in onward if self.without_word(link) not in furniture]
 
     def text_around(self, link: str) -> str:
         """A result's own text: that of the largest element around its link that has no link like it."""

@@ -51,20 +51,20 @@ def _kind_of(link: str, anchor: Element) -> Kind:
     return len(url.segments), url.names, *(above.tag for above in anchor.iterancestors())
 
 
-def _narrowing(link: Url, own: Url) -> str | None:
+def _narrowing(link: Url, url: Url) -> str | None:
     """The name of the one thing that a link adds to a list's own URL."""
-    kept = {pair for pair in own.params if pair[1] and pair[0].lower() not in PAGE_NAMES}
+    kept = {pair for pair in url.params if pair[1] and pair[0].lower() not in PAGE_NAMES}
     added = {name for name, value in set(link.params) - kept if value and name.lower() not in PAGE_NAMES}
     if not kept <= set(link.params):
         return None
-    if link.segments == own.segments:
+    if link.segments == url.segments:
         return added.pop() if len(added) == 1 else None
     is_below = (
-        link.segments[: len(own.segments)] == own.segments and len(link.segments) <= len(own.segments) + 2
+        link.segments[: len(url.segments)] == url.segments and len(link.segments) <= len(url.segments) + 2
     )
     return (
-        "/" + "/".join(link.segments[len(own.segments) : -1])
-        if is_below and own.segments and not added
+        "/" + "/".join(link.segments[len(url.segments) : -1])
+        if is_below and url.segments and not added
         else None
     )
 
@@ -87,13 +87,13 @@ class ListReader:
 
     def rows(self, hub: Hub, results: list[str]) -> list[str]:
         """One link for each result: those of the kind that has brought the most so far."""
-        own = split_url(hub.url)
+        other = split_url(hub.url)
         kinds: dict[Kind, list[str]] = defaultdict(list)
         for link in results:
             url, anchor = split_url(link), hub.anchors[link]
             text = spaced_text_of(anchor)
-            is_of_list = url.segments == own.segments and (
-                set(url.names) & set(own.names) or _narrowing(url, own) or not url.params
+            is_of_list = url.segments == other.segments and (
+                set(url.names) & set(other.names) or _narrowing(url, other) or not url.params
             )
             if not is_of_list and not NEXT_WORDS.match(text) and not hub.acts(link):
                 kind = _kind_of(link, anchor)
@@ -128,7 +128,7 @@ class ListReader:
 
     @staticmethod
     def facets(hub: Hub, rows: list[str]) -> list[Menu]:
-        own, left_out = split_url(hub.url), set(rows)
+        other, left_out = split_url(hub.url), set(rows)
         groups: dict[tuple[str, Element | None], list[str]] = defaultdict(list)
         for link, anchor in hub.anchors.items():
             url, text = split_url(link), spaced_text_of(anchor)
@@ -136,7 +136,7 @@ class ListReader:
                 link not in left_out
                 and not hub.acts(link)
                 and not NEXT_WORDS.match(text)
-                and (name := _narrowing(url, own))
+                and (name := _narrowing(url, other))
             ):
                 # In a path, only the list that a link stands in tells one facet from another.
                 is_in_path = name.startswith("/")

@@ -1,0 +1,31 @@
+"""Fails if functions have grown more branched, as `radon cc` counts it. `make lint` runs it."""
+
+import sys
+from pathlib import Path
+
+from radon.complexity import cc_visit
+from radon.visitors import Function
+
+HIGHEST = 20
+COMPLEX = 10
+# It may only fall. The aim is 150.
+MOST_COMPLEX_FUNCTIONS = 356
+# The field finders are to be replaced as a whole.
+EXEMPT = Path("sitecluster/records/fields")
+
+paths = (path for path in sorted(Path("sitecluster").rglob("*.py")) if path.parent != EXEMPT)
+found = [
+    (block.complexity, f"{path}:{block.lineno} {block.fullname}")
+    for path in paths
+    for block in cc_visit(path.read_text(encoding="utf-8"))
+    if isinstance(block, Function) and block.complexity > COMPLEX
+]
+faults = [
+    f"{place} has complexity {score}, and the limit is {HIGHEST}" for score, place in found if score > HIGHEST
+]
+if len(found) > MOST_COMPLEX_FUNCTIONS:
+    faults.append(
+        f"{len(found)} functions are above complexity {COMPLEX}, and the limit is {MOST_COMPLEX_FUNCTIONS}"
+    )
+print(*faults or [f"{len(found)} functions are above complexity {COMPLEX}"], sep="\n")
+sys.exit(bool(faults))
