@@ -11,10 +11,12 @@ from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
 from sitecluster.pages.html import parse_html
 from sitecluster.records.examples import read_examples
+from sitecluster.records.fields.strangers import of_neighbours
 from sitecluster.records.file import load_wrappers, save_wrappers
 from sitecluster.records.learning import learn_wrapper
 from sitecluster.records.mending import mend
-from sitecluster.records.view import View
+from sitecluster.records.view import Locator, View
+from sitecluster.records.wrapper import Field, Wrapper
 from tests.sites import note, prose
 
 SITE = "https://shop.example/p/"
@@ -199,3 +201,12 @@ def test_a_labelled_value_of_the_sites_frame_is_no_field_of_a_small_template(cou
     records = [own for own in sitecluster.extract(pages) if own["url"].startswith(SITE)]
     assert len(records) == count
     assert not any("online_now" in own for own in records)
+
+
+def test_a_field_whose_values_are_objects_is_not_taken_for_a_neighbours():
+    data = json.dumps({"@type": "Thing", "parts": [{"size": 1}, {"size": 2}]})
+    html = f'<script type="application/ld+json">{data}</script><h1>Box</h1><a href="/p/2">Next</a>'
+    wrapper = Wrapper("t", [Field("parts", [Locator("json", "Thing.parts")], "json")])
+    view = View("https://shop.example/p/1", parse_html(html))
+    assert wrapper.read(view) == {"parts": [{"size": 1}, {"size": 2}]}
+    assert of_neighbours(wrapper, [view], ["https://shop.example/p/2"]) == set()
