@@ -13,6 +13,7 @@ import pytest
 from sitecluster import Model, cluster_hubs
 from sitecluster.demo.server import Answer, Asked
 from sitecluster.demo.shop import Shop
+from sitecluster.errors import InputError
 from sitecluster.inputs.keywords import read_keywords
 from sitecluster.search.forms.searches import find_searches, read_opensearch
 from sitecluster.search.harvest.words import words_of
@@ -121,6 +122,13 @@ def test_words_are_found_with_or_without_spaces():
 def test_a_keywords_file_is_read_as_people_save_it(tmp_path, saved):
     (tmp_path / "words").write_bytes(saved)
     assert read_keywords(tmp_path / "words") == ["café", "red lamp"]
+
+
+@pytest.mark.parametrize("saved", ["", "\n\n"])
+def test_an_empty_keywords_file_is_refused(tmp_path, saved):
+    (tmp_path / "words").write_text(saved)
+    with pytest.raises(InputError, match="has no words"):
+        read_keywords(tmp_path / "words")
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])

@@ -17,7 +17,7 @@ LOOKED_AT = 200
 # This share of the rows must have the same number of cells, unless a header names the column.
 _REGULAR = 0.8
 _SAMPLE = 60_000
-_END = "\0end"
+_END = "\ufffeend"
 
 
 class Column(NamedTuple):
