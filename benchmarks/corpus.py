@@ -4,14 +4,36 @@ import json
 import lzma
 import random
 import re
+import subprocess
+import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 from urllib.parse import unquote
 
 OUT = Path(__file__).parent / "out"
+
+
+def lines(path: Path) -> list[dict[str, Any]]:
+    with lzma.open(path) as file:
+        return list(map(json.loads, file))
+
+
+def write_lines(path: Path, rows: Any) -> Path:
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def score(corpus: Path, script: str, *arguments: object, records: Iterable[Any]) -> dict[str, Any]:
+    with TemporaryDirectory() as scratch:
+        written = write_lines(Path(scratch, "records"), records)
+        return json.loads(
+            subprocess.check_output([sys.executable, corpus / "bin" / script, *arguments, written])
+        )
 
 
 def load_script(path: Path) -> ModuleType:
@@ -63,10 +85,7 @@ class Site:
 
     def records(self, name: str = "pages") -> list[dict[str, Any]]:
         path = self.folder / f"{name}.jsonl.xz"
-        if not path.exists():
-            return []
-        with lzma.open(path) as lines:
-            return [json.loads(line) for line in lines]
+        return lines(path) if path.exists() else []
 
     def pages(self) -> list[tuple[str, str]]:
         return [(record["url"], record["html"]) for record in self.records() if record["url"] in self.truth]

@@ -1,17 +1,13 @@
 """Fails if a figure for single pages falls below its floor: python -m benchmarks.floors CORPUS"""
 
 import argparse
-import json
 import logging
-import lzma
-import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import sitecluster
-from benchmarks.records import write_lines
+from benchmarks.corpus import lines, score
 
 # Each is the README's figure less 0.01.
 FLOORS = {
@@ -23,14 +19,9 @@ FLOORS = {
 
 def scores(folder: Path) -> dict[str, float]:
     logging.disable(logging.WARNING)
-    with lzma.open(folder / "pages.jsonl.xz") as lines:
-        records = sitecluster.extract([(page["url"], page["html"]) for page in map(json.loads, lines)])
-    with TemporaryDirectory() as scratch:
-        written = write_lines(
-            Path(scratch, "records"), (record for record in records if "page" not in record)
-        )
-        scorer = folder.parents[1] / "bin" / "score-singles"
-        return json.loads(subprocess.check_output([sys.executable, scorer, "named", folder, written]))
+    records = sitecluster.extract([(page["url"], page["html"]) for page in lines(folder / "pages.jsonl.xz")])
+    of_pages = (record for record in records if "page" not in record)
+    return score(folder.parents[1], "score-singles", "named", folder, records=of_pages)
 
 
 def main() -> None:

@@ -8,7 +8,6 @@ import argparse
 import gzip
 import json
 import logging
-import lzma
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import sitecluster
-from benchmarks.corpus import OUT
+from benchmarks.corpus import OUT, lines
 from benchmarks.generated import FIRST_SEED, run
 
 SIMULATIONS = 200
@@ -33,8 +32,7 @@ def outputs_of(job: Job) -> list[Any]:
     if isinstance(job, int):
         return run(job, "focus" if job % 4 < 2 else "guard").requests
     logging.disable(logging.WARNING)
-    with lzma.open(job / "pages.jsonl.xz") as lines:
-        pages = [page | {"type": page.get("type") or ""} for page in map(json.loads, lines)]
+    pages = [page | {"type": page.get("type") or ""} for page in lines(job / "pages.jsonl.xz")]
     return json.loads(json.dumps(sitecluster.extract(pages)))
 
 

@@ -3,11 +3,10 @@
 import argparse
 import json
 import logging
-import lzma
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import mean
@@ -20,8 +19,7 @@ from lxml import etree
 from parsel import Selector
 
 import sitecluster
-from benchmarks.corpus import labelled_sites, load_script, print_table
-from benchmarks.records import write_lines
+from benchmarks.corpus import labelled_sites, lines, load_script, print_table, score
 from sitecluster.model.templates import Template
 from sitecluster.pages.html import parse_html
 from sitecluster.pages.pagers import pager_of
@@ -36,22 +34,6 @@ BODIES = {
     "topallenatori": ".the_content_wrapper",
 }
 Figures = dict[str, Any]
-
-
-def lines(path: Path) -> list[dict[str, Any]]:
-    with lzma.open(path) as file:
-        return list(map(json.loads, file))
-
-
-def score(corpus: Path, script: str, *arguments: object, records: Iterable[Any]) -> Figures:
-    with TemporaryDirectory() as scratch:
-        command = [
-            sys.executable,
-            corpus / "bin" / script,
-            *arguments,
-            write_lines(Path(scratch, "r"), records),
-        ]
-        return json.loads(subprocess.check_output(command))
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:

@@ -17,7 +17,7 @@ from typing import Any
 
 from lxml import etree
 
-from benchmarks.corpus import load_script, print_table
+from benchmarks.corpus import load_script, print_table, write_lines
 from sitecluster.pages.html import parse_html, text_of
 from sitecluster.records.file import load_wrappers
 from sitecluster.records.view import View
@@ -25,11 +25,6 @@ from sitecluster.records.view import View
 Pages = dict[str, str]
 # Under today's figures by a margin, so that CI fails on a real loss and not on rounding.
 FLOORS = {"example": 0.95, "best": 0.9, "named": 0.85}
-
-
-def write_lines(path: Path, rows: Any) -> Path:
-    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path
 
 
 def redesigned(html: str, seed: int) -> str:

@@ -70,11 +70,18 @@ def serialise(request: Request, spider: Spider, known_url: str | None = None) ->
         return None, False
 
 
+def _without_our_keys(meta: dict[str, Any]) -> dict[str, Any]:
+    """Most requests have neither key, and are spared the copy."""
+    if META_KEY in meta or SENT_KEY in meta:
+        return {key: value for key, value in meta.items() if key not in (META_KEY, SENT_KEY)}
+    return meta
+
+
 def _plain_values(request: Request, spider: Spider) -> dict[str, Any] | None:
     """Most requests are a URL, a callback and a few scalars. JSON for those is quick, and is not code."""
-    meta = {key: value for key, value in request.meta.items() if key not in (META_KEY, SENT_KEY)}
     if type(request) is not Request or request.body or request.cookies or request.flags:
         return None
+    meta = _without_our_keys(request.meta)
     values: dict[str, Any] = {name: getattr(request, name) for name in _OTHER_ATTRIBUTES}
     if not (_is_plain(meta) and _is_plain(request.cb_kwargs) and _is_plain(values)):
         return None

@@ -58,7 +58,7 @@ def _cookies_in(pairs: list[bytes]) -> _Cookies:
     return {name.strip(): value.strip() for name, _, value in parts if name.strip()}
 
 
-def _sent_and_new_cookies(request: Request, response: Response) -> tuple[dict[str, str], dict[str, str]]:
+def _sent_and_new_cookies(request: Request, response: Response) -> tuple[_Cookies, _Cookies]:
     sent = _cookies_in((request.headers.get("Cookie") or b"").split(b";"))
     given = _cookies_in([line.partition(b";")[0] for line in response.headers.getlist("Set-Cookie")])
     return sent, {name: value for name, value in given.items() if sent.get(name) != value}
