@@ -8,8 +8,8 @@ from radon.visitors import Function
 
 HIGHEST = 20
 COMPLEX = 10
-# It may only fall. The aim is 150.
-MOST_COMPLEX_FUNCTIONS = 356
+# Scrapy, which is of about this size, has 44.
+MOST_COMPLEX_FUNCTIONS = 150
 # The field finders are to be replaced as a whole.
 EXEMPT = Path("sitecluster/records/fields")
 

@@ -14,10 +14,10 @@ from benchmarks.disguises import DISGUISES
 from sitecluster.learn.all_sites import Clustering, cluster_corpus
 from sitecluster.learn.corpus import Corpus, read_corpus
 from sitecluster.learn.options import Options
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.page import Page
-from sitecluster.pages.terms import StructureReader
-from sitecluster.pages.walk import walk
+from sitecluster.page.html import parse_html
+from sitecluster.page.outline import walk
+from sitecluster.page.saved import SavedPage
+from sitecluster.page.terms import StructureReader
 from sitecluster.urls.columns import strings
 
 Scores = dict[str, tuple[float, float] | None]
@@ -42,7 +42,7 @@ def run(corpus: Corpus, options: Options | None = None) -> Clustering:
 
 def read(pages: list[tuple[str, str]], options: Options | None = None) -> Corpus:
     return read_corpus(
-        (Page(*page) for page in pages), options or Options(), lambda large: None, lambda n: None
+        (SavedPage(*page) for page in pages), options or Options(), lambda large: None, lambda n: None
     )
 
 

@@ -2,7 +2,7 @@
 
 import random
 
-from sitecluster.pages.html import Element
+from sitecluster.page.html import Element
 
 UTILITY_NAMES = [
     *(f"{side}-{size}" for side in ("m", "mt", "mb", "p", "px", "py", "gap") for size in (1, 2, 4)),

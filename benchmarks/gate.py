@@ -6,9 +6,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from benchmarks.corpus import Site, labelled_sites, print_table
-from sitecluster.pages.acting import PageLinks
-from sitecluster.pages.html import label_of, parse_html
-from sitecluster.pages.links import anchors_in
+from sitecluster.page.html import parse_html
+from sitecluster.page.page import Page
+from sitecluster.page.text import label_of
 from sitecluster.urls.parsing import site_of
 from tests.simulator.recording import Recording
 from tests.simulator.run import Simulation
@@ -19,11 +19,11 @@ def refused_links(site: Site) -> tuple[int, dict[str, str]]:
     seen, refused = set(), {}
     for url, html in site.pages():
         root = parse_html(html)
-        page = PageLinks(root, url)
-        for anchor, link in anchors_in(root, url):
+        page = Page(url, root)
+        for anchor, link in page.anchors:
             if site_of(link) == site_of(url) and (link, label := label_of(anchor)) not in seen:
                 seen.add((link, label))
-                if page.why_it_acts(link):
+                if page.actions.why_it_acts(link):
                     refused[link] = label
     return len({link for link, _ in seen}), refused
 

@@ -21,11 +21,11 @@ from parsel import Selector
 import sitecluster
 from benchmarks.corpus import labelled_sites, lines, load_script, print_table, score
 from sitecluster.model.templates import Template
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.pagers import pager_of
+from sitecluster.page.html import parse_html
+from sitecluster.page.page import Page
+from sitecluster.page.text import text_of
 from sitecluster.records.learning import learn_wrapper
-from sitecluster.records.reading.text import text_of
-from sitecluster.records.view import View
+from sitecluster.records.subject.subject import Subject
 
 # Model-labelled: where each mirror's articles have their text.
 BODIES = {
@@ -68,12 +68,14 @@ def lists(folder: Path) -> Figures:
         folder,
         records=(r for r in sitecluster.extract(pages) if "page" in r),
     )
-    wrapper = learn_wrapper(Template("t-0000", ""), [View(url, parse_html(html)) for url, html in pages[:30]])
+    wrapper = learn_wrapper(
+        Template("t-0000", ""), [Subject(url, parse_html(html)) for url, html in pages[:30]]
+    )
     if wrapper.rows and folder.name != "many-hosts":
         roots, parsing = timed(lambda: [(url, etree.HTML(html.encode())) for url, html in pages])
-        reading = timed(lambda: [list(map(wrapper.record, wrapper.read_all(View(*pair)))) for pair in roots])[
-            1
-        ]
+        reading = timed(
+            lambda: [list(map(wrapper.record, wrapper.read_all(Subject(*pair)))) for pair in roots]
+        )[1]
         figures["cost against parsing"] = reading / parsing
     return figures
 
@@ -87,8 +89,7 @@ def apps(folder: Path) -> Figures:
 
 def pagers(folder: Path) -> Figures:
     found = (
-        (own["url"], pager_of(parse_html(own["html"]), own["url"]))
-        for own in lines(folder / "pages.jsonl.xz")
+        (own["url"], Page.parse(own["url"], own["html"]).pager) for own in lines(folder / "pages.jsonl.xz")
     )
     return score(
         folder.parent, "score-pagers", folder, records=({"url": url, **own._asdict()} for url, own in found)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from sitecluster.learn.matrix import dense, term_matrix
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.terms import term_ids
+from sitecluster.page.html import parse_html
+from sitecluster.page.terms import term_ids
 
 
 def _urlclustering(urls: list[str]) -> dict[str, str]:

@@ -18,9 +18,10 @@ from typing import Any
 from lxml import etree
 
 from benchmarks.corpus import load_script, print_table, write_lines
-from sitecluster.pages.html import parse_html, text_of
+from sitecluster.page.html import parse_html
+from sitecluster.page.text import text_of
 from sitecluster.records.file import load_wrappers
-from sitecluster.records.view import View
+from sitecluster.records.subject.subject import Subject
 
 Pages = dict[str, str]
 # Under today's figures by a margin, so that CI fails on a real loss and not on rounding.
@@ -137,7 +138,7 @@ class FieldSet:
             roots = {url: etree.HTML(html.encode()) for url, html in self.pages.items()}
             parsed = time.process_time()
             for url, root in roots.items():
-                wrapper.record(wrapper.read(View(url, root)))
+                wrapper.record(wrapper.read(Subject(url, root)))
             ratios.append((time.process_time() - parsed) / (parsed - began))
         return median(ratios)
 

@@ -8,8 +8,9 @@ from statistics import mean
 
 from benchmarks.corpus import Site, labelled_sites, print_table
 from sitecluster import cluster_hubs
+from sitecluster.page.page import Page
 from sitecluster.search.forms.searches import find_searches
-from sitecluster.search.results.hub import Hub
+from sitecluster.search.hubs.hub import Hub
 from tests.registers import Register, harvest
 
 REGISTERS = {
@@ -35,7 +36,9 @@ NOT_A_SEARCH = re.compile(
 def hub_scores(site: Site, method: str) -> tuple[float, float] | None:
     """Ten-fold validation over hubs: precision and recall of the entity patterns on the labelled links."""
     hubs, entity = site.records("hubs"), site.about["entities"][0]
-    links = [[url for url in Hub.read(hub["url"], hub["html"]).anchors if url in site.truth] for hub in hubs]
+    links = [
+        [url for url in Hub(Page.parse(hub["url"], hub["html"])).anchors if url in site.truth] for hub in hubs
+    ]
     if sum(site.truth[url] == entity for own in links for url in own) < len(hubs) or not hubs:
         return None
     counts: Counter[tuple[bool, bool]] = Counter()

@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sitecluster.addon.addon import Addon
     from sitecluster.api.extracting import Wrapper, extract
     from sitecluster.api.run import Run
     from sitecluster.api.scraping import scrape
-    from sitecluster.crawl.addon import Addon
     from sitecluster.learn.cluster import cluster
     from sitecluster.model.model import Model
     from sitecluster.model.templates import Match, Template
@@ -28,7 +28,7 @@ __all__ = [
 
 # Imported on first use, so that `sitecluster --help` loads neither Scrapy nor numpy.
 _HOMES = {
-    "Addon": "crawl.addon",
+    "Addon": "addon.addon",
     "Match": "model.templates",
     "Model": "model.model",
     "Run": "api.run",

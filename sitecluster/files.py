@@ -133,3 +133,15 @@ def replacing_folder(folder: Path, what: str) -> Iterator[Path]:
             old.rename(folder)
         shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(old, ignore_errors=True)
+
+
+def version_of(document: Any, format_name: str, newest: int) -> int:
+    """Return the version of one of our documents. Raises InputError for any other, and for a newer one."""
+    kind = format_name.removeprefix("sitecluster-")
+    if not isinstance(document, dict) or document.get("format") != format_name:
+        raise InputError(f"it is not a sitecluster {kind}")
+    if not isinstance(version := document.get("version"), int):
+        raise InputError("'version' is missing or has the wrong type")
+    if version > newest:
+        raise InputError(f"it is from a newer sitecluster ({kind} version {version}): upgrade sitecluster")
+    return version

@@ -1,6 +1,6 @@
 """scrapy crawl site -a url=https://example.com/"""
 
-from sitecluster.crawl import spider
+from sitecluster.addon import spider
 
 
 class SiteSpider(spider.SiteSpider):

@@ -12,7 +12,7 @@ from warcio import StatusAndHeaders, WARCWriter
 
 from sitecluster.inputs.context import Context
 from sitecluster.inputs.reading import read_inputs
-from sitecluster.pages.page import Page
+from sitecluster.page.saved import SavedPage
 from tests.sites import product
 
 URLS = ["https://x.com/café/1", "https://x.com/a,b;c=2", "https://x.com/p?id=3&x=y"]
@@ -123,7 +123,9 @@ SAVED = {
 def read(*sources, **options):
     notes = []
     records = read_inputs([str(source) for source in sources], Context(note=notes.append, **options))
-    pages = [page for r in records for page in ([r] if isinstance(r, Page) else map(Page, r.to_pylist()))]
+    pages = [
+        page for r in records for page in ([r] if isinstance(r, SavedPage) else map(SavedPage, r.to_pylist()))
+    ]
     return pages, notes
 
 

@@ -17,10 +17,10 @@ from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
 from scrapy.utils.asyncio import create_looping_call
 
-from sitecluster.crawl.spider import SiteSpider
+from sitecluster.addon.spider import SiteSpider
 from sitecluster.demo.server import Asked
 from sitecluster.demo.shop import Shop
-from sitecluster.engine import learner
+from sitecluster.steering.engine import learner
 
 
 def products_of(response):

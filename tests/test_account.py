@@ -5,14 +5,14 @@ import json
 import pytest
 
 from sitecluster.demo.server import Answer
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.list_counts import stated_count
-from sitecluster.pages.outline import read_outline
-from sitecluster.pages.scripted import ScriptHint
-from sitecluster.policy.visits import Finding, Visit
-from sitecluster.steering.sightings import Likeness, Sighting, compare
-from sitecluster.verify.coverage import Coverage, NotFollowed
-from sitecluster.verify.entities import count_entities
+from sitecluster.page.html import parse_html
+from sitecluster.page.page import Page
+from sitecluster.page.scripted import ScriptHint
+from sitecluster.steering.checks.coverage import Coverage, NotFollowed
+from sitecluster.steering.engine.account import count_entities
+from sitecluster.steering.policy.visits import Finding, Visit
+from sitecluster.steering.rechecks import Likeness, Sighting, compare
+from sitecluster.urls.paging import without_page_number
 from tests.simulator.run import Simulation
 from tests.sites import catalogue, links, listing, page, product, prose, routed
 
@@ -72,7 +72,12 @@ def test_an_account_of_version_1_is_read():
 def test_found_counts_entities_and_not_their_pages(pages, entities):
     visits = [
         Visit(
-            HOME + path, "a.example", 1, Finding.FRESH, is_page=True, heading=ord(heading[0]) + len(heading)
+            HOME + path,
+            "a.example",
+            1,
+            Finding.FRESH,
+            is_page=True,
+            heading=hash(without_page_number(heading)),
         )
         for path, heading in pages.items()
     ]
@@ -94,8 +99,8 @@ def test_found_counts_entities_and_not_their_pages(pages, entities):
     ],
 )
 def test_a_lists_own_count(sentence, count):
-    outline = read_outline(parse_html(listing(range(12), f"<p>{sentence}</p>")))
-    assert stated_count(outline, HOME + "/list")[0] == count
+    listed = Page.parse(HOME + "/list", listing(range(12), f"<p>{sentence}</p>"))
+    assert listed.count.entries == count
 
 
 @pytest.mark.parametrize("mode", ["focus", "guard"])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from sitecluster.demo.server import Answer
+from sitecluster.steering.policy.visits import Purpose
 from sitecluster.store.sqlite import SqliteStore
 from tests.simulator.generated import Traits
 from tests.simulator.run import Simulation
@@ -49,7 +50,7 @@ def test_an_audit_never_sends_a_link_that_acts():
     site = routed({"/": listing(range(20), acting), r"/p/(\d+)": product, r"/post/(\d+)/delete": note})
     results = Careless(site, HOME + "/", {"targets": ["/p/*"], "recall": 0.99}).run()
     assert results.summary.coverage.skipped > 200
-    assert not any(visit.audit for visit in results.snapshot.log)
+    assert not any(visit.purpose is Purpose.AUDIT for visit in results.snapshot.log)
 
 
 def test_a_crawl_stopped_again_and_again_ends_with_the_whole_statement(tmp_path):

@@ -19,7 +19,6 @@ KEPT_PATHS = [
     "crawl.middlewares.LinkMiddleware",
     "crawl.repeats.RepeatMiddleware",
     "crawl.pipeline.TemplatePipeline",
-    "crawl.spider.SiteSpider",
     "crawl.browser.settle",
 ]
 

@@ -6,9 +6,8 @@ from dataclasses import replace
 import pytest
 
 from sitecluster.output.project.link_rules import link_rules
-from sitecluster.pages.outline import read_outline
-from sitecluster.policy.targets import Wanted
-from sitecluster.steering import flight
+from sitecluster.page.outline import walk
+from sitecluster.steering.policy.targets import Wanted
 from tests.regressions import BRIEF_OUTAGES, FACETS, QUIRKS
 from tests.simulator.generated import Traits
 from tests.simulator.run import Simulation
@@ -167,7 +166,9 @@ def test_observe_reads_a_sample_of_a_settled_pattern_and_every_odd_page(monkeypa
         )
 
     reads = []
-    monkeypatch.setattr(flight, "read_outline", lambda *page: reads.append(1) or read_outline(*page))
+    monkeypatch.setattr(
+        "sitecluster.page.page.walk", lambda *args, **options: reads.append(1) or walk(*args, **options)
+    )
     lists = catalogue(400, per_page=20)
     site = routed({r"/p/(\d+)": product_or_notice})
     _, results = simulate(lambda asked: site(asked) or lists(asked), mode="observe")

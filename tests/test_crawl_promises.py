@@ -199,10 +199,10 @@ def test_meta_tells_the_template_and_ids_last_through_reclusterings(serve, crawl
     "fault",
     [
         "sitecluster.steering.flight.Flight.read",
-        "sitecluster.policy.site.SitePolicy.bucket_for",
-        "sitecluster.policy.site.SitePolicy.verdict",
-        "sitecluster.policy.site.SitePolicy.record",
-        "sitecluster.engine.apply_rules.RuleKeeper.full_cap",
+        "sitecluster.steering.policy.site.SitePolicy.bucket_for",
+        "sitecluster.steering.policy.site.SitePolicy.verdict",
+        "sitecluster.steering.policy.site.SitePolicy.record",
+        "sitecluster.steering.engine.apply_rules.RuleKeeper.full_cap",
     ],
 )
 def test_a_fault_of_ours_loses_no_item(serve, crawl, fault):

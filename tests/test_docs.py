@@ -12,8 +12,8 @@ import pytest
 
 from sitecluster.cli import commands
 from sitecluster.demo.shop import Shop
-from sitecluster.policy.rules import parse_rule
-from sitecluster.steering.config import DEFAULTS
+from sitecluster.steering.config import SETTINGS
+from sitecluster.steering.policy.rules import parse_rule
 from sitecluster.urls.parsing import split_url
 from tests.conftest import ENVIRONMENT, ROOT, run_module
 
@@ -77,7 +77,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_setting_option_and_stat_is_in_its_reference():
-    assert set(re.findall(r"^\| `SITECLUSTER_(\w+)`", text_of("settings.md"), re.MULTILINE)) == set(DEFAULTS)
+    assert set(re.findall(r"^\| `SITECLUSTER_(\w+)`", text_of("settings.md"), re.MULTILINE)) == set(SETTINGS)
     options = {
         name
         for c in commands.commands.values()

@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl
 
 import pytest
 
-from sitecluster.pages.counts import count_in, sentences_with_numbers
-from sitecluster.pages.html import parse_html
+from sitecluster.page.counts import count_in, sentences_with_numbers
+from sitecluster.page.html import parse_html
 from sitecluster.search.forms.finding import Wishes
 from sitecluster.search.forms.searches import find_searches, read_opensearch
 from sitecluster.search.harvest.searcher import Searcher

@@ -2,9 +2,9 @@
 
 import pytest
 
-from sitecluster.frontier.frontier import Frontier
-from sitecluster.frontier.lanes import LOGIN_WALL, Cause, Kind, Placement, Reason
-from sitecluster.policy.modes.base import Verdict
+from sitecluster.steering.policy.modes.base import Verdict
+from sitecluster.steering.queue.frontier import Frontier
+from sitecluster.steering.queue.lanes import LOGIN_WALL, Cause, Kind, Placement, Reason
 from sitecluster.store.base import Entry
 from sitecluster.store.sqlite import SqliteStore
 

@@ -6,11 +6,10 @@ import random
 import pytest
 
 from sitecluster.demo.server import Answer
-from sitecluster.engine.gate import Gate, Reach
-from sitecluster.pages.acting import PageLinks
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.links import resolve
-from sitecluster.policy.targets import Targets
+from sitecluster.page.links import resolve
+from sitecluster.page.page import Page
+from sitecluster.steering.engine.gate import Gate, Reach
+from sitecluster.steering.policy.targets import Targets
 from sitecluster.urls.acting import may_be_a_command
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.secrets import Secrets
@@ -36,7 +35,7 @@ MENU = links([("/about", "About"), ("/shop", "Shop"), ("/contact", "Contact"), (
 
 def acts(href, label="", attributes="", beside=""):
     html = page(f'{MENU}<a href="{href}" {attributes}>{label}</a>{beside}')
-    return PageLinks(parse_html(html), HERE).why_it_acts(resolve(HERE, href)) is not None
+    return Page.parse(HERE, html).actions.why_it_acts(resolve(HERE, href)) is not None
 
 
 @pytest.mark.parametrize(
@@ -121,7 +120,7 @@ def test_content_is_not_lost(href, label, beside):
 @pytest.mark.parametrize(("query", "label"), [("?page=3", "3"), ("?brand=12", "Acme")])
 def test_a_list_whose_name_has_a_verb_keeps_its_pages_and_filters(path, query, label):
     here = "https://example.com" + path
-    shown = PageLinks(parse_html(page(f'{MENU}<a href="{query}">{label}</a>')), here)
+    shown = Page.parse(here, page(f'{MENU}<a href="{query}">{label}</a>')).actions
     assert shown.why_it_acts(here + query) is None
 
 
@@ -131,10 +130,10 @@ def test_words_count_for_nothing_against_a_pager_or_a_link_of_a_targets_form():
     gate.open_site(here)
     rows = links((target.format(n), f"Taak {prose(n, 2)}") for n in range(5))
     others = [(here + "?blz=2", "Volgende"), ("https://example.com/admin/taak/4/delete/", "Weg")]
-    shown = PageLinks(parse_html(page(rows + links(others))), here)
-    for link in shown:
-        gate.read_link(shown, link)
-    assert [link for link in shown if gate.why_not(link)] == [others[1][0]]
+    shown = Page.parse(here, page(rows + links(others)))
+    for link in shown.links:
+        gate.read_link(shown.actions, link)
+    assert [link for link in shown.links if gate.why_not(link)] == [others[1][0]]
     assert gate.why_not(target.format(99)) is None
 
 
@@ -143,7 +142,7 @@ def test_the_gate_remembers_what_a_page_showed_until_another_shows_an_ordinary_l
     gate.open_site(HERE)
     verdicts = []
     for label in ("Delete", "", "The ninth song"):
-        gate.read_link(PageLinks(parse_html(page(f'<a href="/s/9">{label}</a>')), HERE), url)
+        gate.read_link(Page.parse(HERE, page(f'<a href="/s/9">{label}</a>')).actions, url)
         verdicts.append(gate.why_not(url) is not None)
     assert verdicts == [True, True, False]
     assert gate.why_not("https://other.example/") == "it is on another site"
@@ -314,4 +313,4 @@ def test_a_frame_is_a_link_unless_it_shows_a_picture():
     html = page(
         '<iframe src="/graph.svg"></iframe><iframe src="/menu.html"></iframe><iframe src="//["></iframe>'
     )
-    assert list(PageLinks(parse_html(html), HERE)) == ["https://example.com/menu.html"]
+    assert list(Page.parse(HERE, html).links) == ["https://example.com/menu.html"]

@@ -12,7 +12,7 @@ from sitecluster.crawl.compat import pause_download_slot
 from sitecluster.crawl.manners import MannersMiddleware, _retry_after
 from sitecluster.inputs.cookies import Cookie, SavedLogin
 from sitecluster.inputs.sitemaps import parse_sitemap_bytes
-from sitecluster.pages.api_pages import ApiPage
+from sitecluster.page.api_pages import ApiPage
 from sitecluster.steering.credentials import Credentials
 from sitecluster.urls.secrets import Secrets
 

@@ -8,8 +8,9 @@ import pytest
 
 import sitecluster
 from sitecluster.records.entities import Row
-from sitecluster.records.identity import UrlKeys, one_for_each_row
+from sitecluster.records.identity import one_for_each_row
 from sitecluster.records.wrapper import Wrapper
+from sitecluster.steering.identity import Identity
 from tests.simulator.run import daily_run
 from tests.sites import links, page, prose
 
@@ -98,10 +99,11 @@ ONE, OTHER = "0123456789abcdef0123", "fedcba9876543210fedc"
     "form", ["/p?id=1&sid={}", "/p?PHPSESSID={}&id=1", "/p;jsessionid={}?id=1", "/p?s={}"]
 )
 def test_a_session_id_is_no_part_of_a_key_until_it_tells_entities_apart(form):
-    first, second, key_of = HOME + form.format(ONE), HOME + form.format(OTHER), UrlKeys()
-    assert not key_of.learn([(first, "Chair"), (second, "Chair")])
+    first, second, identity = HOME + form.format(ONE), HOME + form.format(OTHER), Identity()
+    key_of = identity.key_of
+    assert not identity.learn_parameters([(first, "Chair"), (second, "Chair")])
     assert key_of(first) == key_of(second)
-    assert key_of.learn([(first, "Chair"), (second, "Table")])
+    assert identity.learn_parameters([(first, "Chair"), (second, "Table")])
     assert key_of(first) != key_of(second)
 
 

@@ -20,8 +20,8 @@ from sitecluster.demo.server import Answer
 from sitecluster.errors import InputError
 from sitecluster.files import read_small_text
 from sitecluster.inputs.streams import zstd
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.terms import paper_content_terms
+from sitecluster.page.html import parse_html
+from sitecluster.page.terms import paper_content_terms
 from tests.conftest import ENVIRONMENT, read_tsv
 from tests.saved_files import LINES, SAVED, URLS, read, save, sitemap, warc, workbook
 from tests.sites import catalogue, product, routed

@@ -6,13 +6,13 @@ import pytest
 
 import sitecluster
 from sitecluster.demo.server import Answer
-from sitecluster.pages.api_pages import ApiPage, Ask
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.list_calls import Call, api_behind
-from sitecluster.pages.scripted import loads_its_list
-from sitecluster.policy.rendering import TRIALS, Rendering
-from sitecluster.records.reading.embedded import script_data
-from sitecluster.records.reading.frameworks import decoded
+from sitecluster.page.api_pages import ApiPage, Ask
+from sitecluster.page.embedded import script_data
+from sitecluster.page.frameworks import decoded
+from sitecluster.page.html import parse_html
+from sitecluster.page.list_calls import Call, api_behind
+from sitecluster.page.scripted import loads_its_list
+from sitecluster.steering.policy.rendering import TRIALS, Rendering
 from tests.conftest import QUICK, ROOT
 from tests.projects import RUFF, items_scraped_by, run_in
 from tests.sites import count, links, note, page, product, prose, routed

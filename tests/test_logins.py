@@ -10,8 +10,8 @@ import pytest
 from sitecluster.demo.server import Answer
 from sitecluster.errors import InputError
 from sitecluster.inputs.cookies import Cookie, SavedLogin, read_saved_login
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.login import LoginPages
+from sitecluster.page.login import LoginPages
+from sitecluster.page.page import Page
 from sitecluster.steering.credentials import Credentials, parse_cookies, parse_headers
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.secrets import Secrets, naming_parameters
@@ -135,14 +135,12 @@ def test_secrets_are_masked_and_the_names_of_pages_are_not(text, masked):
     ],
 )
 def test_a_login_page_is_told_from_a_page_with_a_login_box(path, content, expected):
-    assert LoginPages().is_wall(parse_html(page(content)), split_url(path)) is expected
+    assert LoginPages().is_wall(Page.parse(path, page(content))) is expected
 
 
 def walls_among(pages, is_redirected=False):
     told = LoginPages()
-    return [
-        told.is_wall(parse_html(page(content)), split_url(path), is_redirected) for path, content in pages
-    ]
+    return [told.is_wall(Page.parse(path, page(content)), is_redirected) for path, content in pages]
 
 
 def test_a_wall_in_any_language_is_the_same_page_in_place_of_others():

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sitecluster import cluster
 from sitecluster.learn.matrix import sum_by_label, term_matrix
 from sitecluster.learn.structure.mdl import Costs, Step, split
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.terms import paper_content_terms, term_ids
+from sitecluster.page.html import parse_html
+from sitecluster.page.terms import paper_content_terms, term_ids
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.tokens import paper_url_terms
 

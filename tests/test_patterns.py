@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sitecluster import cluster
 from sitecluster.errors import InputError
-from sitecluster.policy.rules import parse_rule
+from sitecluster.steering.policy.rules import parse_rule
 from sitecluster.urls import bulk
 from sitecluster.urls.columns import strings
 from sitecluster.urls.matching import Matcher

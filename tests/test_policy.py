@@ -4,24 +4,26 @@ from math import comb
 
 import pytest
 
-from sitecluster.frontier.links import Lease, Link, Reply
 from sitecluster.model.model import site_model
 from sitecluster.model.templates import SiteModel, Template
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.outline import read_outline
-from sitecluster.policy.buckets import Bucket, Origin
-from sitecluster.policy.judge import Outcome
-from sitecluster.policy.memory import Memory
-from sitecluster.policy.modes import make_mode
-from sitecluster.policy.noise import differences
-from sitecluster.policy.site import SitePolicy
-from sitecluster.policy.targets import Targets, Wanted
-from sitecluster.policy.visits import Finding, Visit
-from sitecluster.policy.yields import BucketState, Reward, Tally
+from sitecluster.page.html import parse_html
+from sitecluster.page.outline import walk
+from sitecluster.page.page import Page
+from sitecluster.steering.checks.audits import most_missed
 from sitecluster.steering.flight import Flight
+from sitecluster.steering.logins import LoginWalls
+from sitecluster.steering.policy.buckets import Bucket, Origin
+from sitecluster.steering.policy.judge import Outcome
+from sitecluster.steering.policy.memory import Memory
+from sitecluster.steering.policy.modes import make_mode
+from sitecluster.steering.policy.noise import differences
+from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.policy.targets import Targets, Wanted
+from sitecluster.steering.policy.visits import Finding, Visit
+from sitecluster.steering.policy.yields import BucketState, Reward, Tally
+from sitecluster.steering.queue.links import Lease, Link, Reply
 from sitecluster.store.base import Entry
 from sitecluster.urls.parsing import split_url
-from sitecluster.verify.bounds import most_missed
 from tests.simulator.run import Simulation
 from tests.sites import catalogue, note, page, product
 
@@ -34,23 +36,23 @@ class Site:
 
     def bucket(self, path, queued=0):
         bucket = self.policy.bucket_for(HOME + path, split_url(HOME + path), 0, Origin.PLAIN)
-        self.policy.resize(bucket, queued)
+        self.policy.yields.shift(bucket, queued=queued)
         return bucket
 
     def fetch(self, path, html, item=None, **known):
         url, judge = split_url(HOME + path), self.policy.judge
         visit = Visit(HOME + path, "a.example", self.bucket(path), Finding.DISTINCT, is_page=True, **known)
-        reading = judge.read(visit, url, read_outline(parse_html(html), with_facts=True))
+        reading = judge.read(visit, url, parsed := Page.parse(HOME + path, html))
         if item:
             visit.items, visit.new_items = 1, judge.judge_item(item, visit, url, reading)
-        self.policy.record(Outcome(visit, url, reading))
+        self.policy.record(Outcome(visit, url, reading, parsed))
         return visit.finding
 
     def is_parked(self, path):
         return self.policy.verdict(self.bucket(path)).parked
 
     def send(self, path, count):
-        self.policy.fly(self.bucket(path), count)
+        self.policy.yields.shift(self.bucket(path), flying=count)
 
     def dry_run(self, length, path="/empty/a{}"):
         for number in range(length):
@@ -90,7 +92,7 @@ def test_what_differs_between_two_fetches_is_no_longer_news():
 
     site = Site()
     assert site.fetch("/t/a/1", counted(500)) is site.fetch("/t/a/2", counted(734)) is Finding.FRESH
-    first, second = (read_outline(parse_html(counted(n)), with_facts=True).facts for n in (734, 801))
+    first, second = (walk(parse_html(counted(n))).facts for n in (734, 801))
     site.policy.judge.noise.learn(split_url(HOME + "/t/a/2"), differences(first, second))
     assert site.fetch("/t/a/3", counted(977)) is not Finding.FRESH
 
@@ -125,7 +127,7 @@ def tally(*outcomes):
 def test_when_a_bucket_rests(outcomes, queued, rests):
     bucket = Bucket.of("a.example", split_url(HOME + "/p/1"), 0, Origin.PLAIN, 0)
     state = BucketState(1, bucket, "", tally(outcomes), tally(outcomes), Tally(found=100), queued=queued)
-    assert (state.own.run >= state.patience) is rests
+    assert (state.tally.run >= state.patience) is rests
 
 
 @pytest.mark.parametrize(
@@ -237,8 +239,8 @@ def test_a_page_counts_under_the_model_that_came_while_its_callback_ran():
     lease = Lease(
         Entry(1, 0, HOME + "/note/77-0", "[]"), url, Link(), "a.example", site.bucket("/note/77-0"), ""
     )
-    flight = Flight(lease, site.policy)
-    flight.read(Reply(lease.entry.url, 200, html.encode(), "text/html", parse_html(html)))
+    flight = Flight(lease, site.policy, LoginWalls(site.policy.pattern_of))
+    flight.read(Reply(lease.entry.url, 200, html.encode(), "text/html", Page.parse(lease.entry.url, html)))
     site.policy.adopt(learned, {}, 0)
     visit = flight.outcome().visit
-    assert (visit.template, visit.stranger) == (learned.match(url).template, False)
+    assert (visit.template, visit.fits_no_template) == (learned.match(url).template, False)

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from sitecluster.demo.server import Asked
-from sitecluster.engine.crawl import Crawl
-from sitecluster.engine.learner import Learner, read_learned
-from sitecluster.frontier.links import Offer, Reply
 from sitecluster.learn.learner_process import recluster
-from sitecluster.pages.html import parse_html
+from sitecluster.page.page import Page
 from sitecluster.steering.config import read_config
+from sitecluster.steering.engine.crawl import Crawl
+from sitecluster.steering.engine.learner import Learner, read_learned
+from sitecluster.steering.queue.links import Offer, Reply
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
 from tests.sites import note, product, routed
 from tests.test_crawl_resume import learners_of
@@ -35,7 +35,10 @@ class Driven:
     def answer(self, leases):
         for lease in leases:
             html = self.site(Asked(lease.url.path))
-            self.crawl.read(lease, Reply(lease.entry.url, 200, html.encode(), "text/html", parse_html(html)))
+            self.crawl.read(
+                lease,
+                Reply(lease.entry.url, 200, html.encode(), "text/html", Page.parse(lease.entry.url, html)),
+            )
             self.crawl.finish(lease)
 
     def learn(self, answered_meanwhile=()):

@@ -9,13 +9,14 @@ import pytest
 import sitecluster
 from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
-from sitecluster.pages.html import parse_html
+from sitecluster.page.html import parse_html
 from sitecluster.records.examples import read_examples
 from sitecluster.records.fields.strangers import of_neighbours
 from sitecluster.records.file import load_wrappers, save_wrappers
 from sitecluster.records.learning import learn_wrapper
+from sitecluster.records.locators import Locator
 from sitecluster.records.mending import mend
-from sitecluster.records.view import Locator, View
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Field, Wrapper
 from tests.sites import note, prose
 
@@ -38,7 +39,7 @@ def lamp(number, price=None, head=""):
 
 
 def views(make=lamp):
-    return [View(f"{SITE}{n}", parse_html(make(n))) for n in range(12)]
+    return [Subject(f"{SITE}{n}", parse_html(make(n))) for n in range(12)]
 
 
 def learned(examples=None, make=lamp):
@@ -50,7 +51,7 @@ def learned(examples=None, make=lamp):
 
 
 def record(wrapper, html):
-    return wrapper.record(wrapper.read(View(SITE + "40", parse_html(html))))
+    return wrapper.record(wrapper.read(Subject(SITE + "40", parse_html(html))))
 
 
 @pytest.fixture
@@ -207,6 +208,6 @@ def test_a_field_whose_values_are_objects_is_not_taken_for_a_neighbours():
     data = json.dumps({"@type": "Thing", "parts": [{"size": 1}, {"size": 2}]})
     html = f'<script type="application/ld+json">{data}</script><h1>Box</h1><a href="/p/2">Next</a>'
     wrapper = Wrapper("t", [Field("parts", [Locator("json", "Thing.parts")], "json")])
-    view = View("https://shop.example/p/1", parse_html(html))
+    view = Subject("https://shop.example/p/1", parse_html(html))
     assert wrapper.read(view) == {"parts": [{"size": 1}, {"size": 2}]}
     assert of_neighbours(wrapper, [view], ["https://shop.example/p/2"]) == set()

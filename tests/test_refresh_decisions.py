@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from sitecluster.pages.teasers import SITEMAP, Teaser
+from sitecluster.page.teasers import SITEMAP, Teaser
 from sitecluster.records.entities import Row
 from sitecluster.records.wrapper import Field, Wrapper
 from sitecluster.refresh.comparison import Comparison, entity_of
@@ -12,7 +12,7 @@ from sitecluster.refresh.differences import differences, nested_changes
 from sitecluster.refresh.history import history_in, save_changes
 from sitecluster.refresh.plan import SitePlan
 from sitecluster.refresh.today import Check, Errand, State, Today, log_check
-from sitecluster.refresh.yesterday import Known, Stored, Yesterday, pack_teasers
+from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
 from sitecluster.urls.parsing import key_of
 
@@ -112,7 +112,7 @@ FATES = {
 def test_what_is_reported_of_an_entity(case):
     checks, rows, expected = FATES[case]
     changes = []
-    old = [Stored(url_of(n), row_of(n).values) for n in range(COUNT)]
+    old = list(map(row_of, range(COUNT)))
     table = list(Comparison(*two_days(checks), "now", changes.append).table(lambda: old, rows, set(), True))
     assert [change["change"] for change in changes] == expected
     assert len(table) == COUNT + expected.count("added") - expected.count("removed")
@@ -137,7 +137,7 @@ def test_what_is_reported_of_the_rows_of_a_list(link, today, is_whole, expected)
 
     yesterday, changes = Yesterday(1, wrappers=[wrapper]), []
     comparison = Comparison(yesterday, Today(SqliteStore(IN_MEMORY), yesterday), "now", changes.append)
-    old = [Stored(LIST, values(number, "a"), template="t") for number in (1, 2, 3)]
+    old = [Row(LIST, "t", wrapper, values(number, "a")) for number in (1, 2, 3)]
     rows = [Row(LIST, "t", wrapper, values(number, "b")) for number in today]
     table = list(comparison.table(lambda: old, rows, set(), is_whole))
     assert Counter(change["change"] for change in changes) == expected

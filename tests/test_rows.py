@@ -8,8 +8,7 @@ import pytest
 
 import sitecluster
 from sitecluster.errors import InputError
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.pagers import pager_of
+from sitecluster.page.page import Page
 from tests.conftest import QUICK
 from tests.sites import count, links, page, product, prose, routed
 
@@ -188,7 +187,7 @@ def test_lists_that_disagree_with_their_pages_are_reported(caplog):
     ],
 )
 def test_a_pager_gives_the_next_page(here, html, following):
-    assert pager_of(parse_html(page(html)), SITE + here).next == (following and SITE + following)
+    assert Page.parse(SITE + here, page(html)).pager.next == (following and SITE + following)
 
 
 def paged(total):

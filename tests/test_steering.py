@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from sitecluster.policy.landmarks import Landmarks
+from sitecluster.steering.policy.landmarks import Landmarks
 from sitecluster.urls.paging import added_steps, is_dated, is_view_of
 from sitecluster.urls.parsing import split_url
 from tests.simulator.small_sites import HOME, simulate

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sitecluster import Model
-from sitecluster.policy.rules_file import parse_rules
+from sitecluster.steering.policy.rules_file import parse_rules
 
 STORED = Path(__file__).parent / "stored" / "1"
 SECOND, THIRD = STORED.with_name("2"), STORED.with_name("3")

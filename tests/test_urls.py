@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.links import links_in, resolve
+from sitecluster.page.html import parse_html
+from sitecluster.page.links import resolve
+from sitecluster.page.page import Page
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.columns import distinct, strings
 from sitecluster.urls.first_matches import first_matches, matched_again
@@ -59,4 +60,6 @@ def test_relative_links_resolve_against_their_page_whatever_is_cached(page, addr
     url = "http://a.example/" + page
     root = parse_html("".join(f'<a href="{address}">x</a>' for address in addresses))
     resolved = (resolve(url, address.strip()) for address in addresses if address.strip())
-    assert list(links_in(root, url)) == [link for link in resolved if link.startswith("http://")]
+    assert [link for _, link in Page(url, root).anchors] == [
+        link for link in resolved if link.startswith("http://")
+    ]

@@ -7,10 +7,10 @@ import pytest
 from babel.dates import format_date
 from babel.numbers import format_currency, format_decimal
 
+from sitecluster.page.money import as_price, currency_of, digits_of
+from sitecluster.page.numbers import as_number, mark_of_column
 from sitecluster.records.values.columns import type_of
 from sitecluster.records.values.dates import as_date, order_of_column, spellings_of
-from sitecluster.records.values.money import as_price, currency_of, digits_of
-from sitecluster.records.values.numbers import as_number, mark_of_column
 from sitecluster.records.values.stock import in_stock
 
 LOCALES = {

@@ -54,10 +54,10 @@ def crawl_here(
     show: Callable[[int, int], None],
 ) -> Crawled:
     """`options` are our settings without their prefix, `sitemaps` and `max_pages`. `show` gets the pages and URLs so far."""
-    from sitecluster.crawl.closing import RECORDS_FAILED, STOPPED
+    from sitecluster.addon.closing import RECORDS_FAILED, STOPPED
+    from sitecluster.addon.running import run_spider
+    from sitecluster.addon.spider import SiteSpider
     from sitecluster.crawl.extension import CrawlExtension
-    from sitecluster.crawl.running import run_spider
-    from sitecluster.crawl.spider import SiteSpider
 
     options = dict(options)
     arguments = {name: options.pop(name, None) for name in ("sitemaps", "max_pages")}

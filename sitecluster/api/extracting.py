@@ -18,18 +18,19 @@ from sitecluster.errors import InputError
 from sitecluster.learn.cluster import as_pages
 from sitecluster.model.templates import Template
 from sitecluster.output.words import unkept_warnings
-from sitecluster.pages.page import Page
+from sitecluster.page.saved import SavedPage
 from sitecluster.records.applying import Applier
 from sitecluster.records.entities import Row
 from sitecluster.records.file import load_wrappers, save_wrappers
 from sitecluster.records.wrapper import Record
 from sitecluster.records.wrapper import Wrapper as TemplateWrapper
+from sitecluster.steering.identity import Identity
 
 if TYPE_CHECKING:
-    from sitecluster.engine.snapshot import Snapshot
     from sitecluster.learn.all_sites import Clustering
-    from sitecluster.pages.spool import Spool
+    from sitecluster.page.saved import Spool
     from sitecluster.records.extracting import Teaching
+    from sitecluster.steering.engine.snapshot import Snapshot
 
 logger = logging.getLogger("sitecluster")
 Examples = str | PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
@@ -117,7 +118,7 @@ def table_of_crawl(
                 f"{folder} has no kept page to extract from; crawl with --records to keep them all"
             )
         kept = Counter(template or "" for _, template in results.kept_pages())
-        rows = distinct_rows(extraction.rows(), results.copies())
+        rows = distinct_rows(extraction.rows(), results.copies(), Identity())
         yield Table(rows, extraction.wrappers, known, extraction.notes, snapshot.mask, kept)
 
 
@@ -144,8 +145,8 @@ def _read(table: Table, is_raw: bool = False) -> Extracted:
 
 
 def records_of_crawl(folder: Path) -> Records:
-    from sitecluster.engine.opening import look_at
     from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.steering.engine.opening import look_at
 
     snapshot = look_at(folder)
     try:
@@ -190,7 +191,7 @@ def extract(
     from sitecluster.learn.corpus import read_corpus
     from sitecluster.learn.options import Options
     from sitecluster.output.records.of_crawl import teaching_from
-    from sitecluster.pages.spool import Spool
+    from sitecluster.page.saved import Spool
     from sitecluster.records.learning import Wishes
 
     with as_files(examples, wrapper) as files:
@@ -207,7 +208,7 @@ def extract(
 def spooled(records: Iterable[Any], spool: Spool) -> Iterator[Any]:
     """Keep the pages of an input on disk as they pass."""
     for record in records:
-        if isinstance(record, Page):
+        if isinstance(record, SavedPage):
             spool.add(record)
         yield record
     if not any(spool):

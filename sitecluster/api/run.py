@@ -14,7 +14,7 @@ from sitecluster.api.records import Records
 from sitecluster.errors import InputError
 from sitecluster.files import read_small_text
 from sitecluster.model.model import Model
-from sitecluster.verify.coverage import Coverage
+from sitecluster.steering.checks.coverage import Coverage
 
 if TYPE_CHECKING:
     import pyarrow

@@ -17,10 +17,12 @@ def command(model_path: str, inputs: tuple[str, ...], url_column: str | None, ba
     from sitecluster.cli.sources import load_model
     from sitecluster.learn.options import Options
     from sitecluster.model.assignments import Assignments
-    from sitecluster.pages.page import Page
+    from sitecluster.page.saved import SavedPage
 
     model = load_model(model_path)
-    records = (Page(r.url) if isinstance(r, Page) else r for r in read(inputs, url_column, base_url))
+    records = (
+        SavedPage(r.url) if isinstance(r, SavedPage) else r for r in read(inputs, url_column, base_url)
+    )
     assignments = Assignments.by_url(
         model, gather(records, Options(features="url"), lambda is_large: None).urls
     )

@@ -74,7 +74,7 @@ def command(
     from sitecluster.output.datasets.writing import Wishes, check_destination, write_dataset
     from sitecluster.output.results import Results
     from sitecluster.output.words import unkept_warnings
-    from sitecluster.pages.spool import Spool
+    from sitecluster.page.saved import Spool
 
     wishes = Wishes(**options)
     check_destination(output, wishes.overwrite)

@@ -43,8 +43,8 @@ def command(
     header: tuple[str, ...],
 ) -> None:
     """Learn a site's URL patterns from its search results, without fetching a result."""
-    from sitecluster.crawl.running import run_spider
-    from sitecluster.crawl.search.hub_spider import HubSpider
+    from sitecluster.addon.running import run_spider
+    from sitecluster.addon.search.hub_spider import HubSpider
     from sitecluster.model.model import Model, model_json
 
     check_writable(output)

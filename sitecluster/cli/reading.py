@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sitecluster.learn.all_sites import Clustering
     from sitecluster.learn.corpus import Corpus, Pool
     from sitecluster.learn.options import Options
-    from sitecluster.pages.spool import Spool
+    from sitecluster.page.saved import Spool
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -120,7 +120,7 @@ def spool_and_cluster(
     """An input's pages, and their templates."""
     from sitecluster.api.extracting import spooled
     from sitecluster.learn.options import Options
-    from sitecluster.pages.spool import Spool
+    from sitecluster.page.saved import Spool
 
     with closing(Spool()) as spool:
         yield spool, cluster_records(spooled(read(sources, url_column, base_url), spool), Options(), (), jobs)

@@ -9,7 +9,7 @@ from sitecluster.errors import InputError
 from sitecluster.model.model import Model
 
 if TYPE_CHECKING:
-    from sitecluster.engine.snapshot import Snapshot
+    from sitecluster.steering.engine.snapshot import Snapshot
 
 
 def load_model(source: str) -> Model:
@@ -20,7 +20,7 @@ def load_model(source: str) -> Model:
 @contextmanager
 def crawl_in(source: str, others: Sequence[str] = ()) -> Iterator["Snapshot | None"]:
     """The crawl in a folder, or None if the argument is something else."""
-    from sitecluster.engine.opening import look_at
+    from sitecluster.steering.engine.opening import look_at
     from sitecluster.store.folder import has_state
 
     if not has_state(Path(source)):

@@ -2,18 +2,16 @@
 
 import logging
 from collections.abc import Callable
-from weakref import WeakValueDictionary
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from w3lib.url import safe_url_string
 
-from sitecluster.crawl.commands import refuse_to_start
-from sitecluster.engine.gate import Gate
-from sitecluster.errors import InputError
+from sitecluster.crawl.components import PerCrawler
 from sitecluster.inputs.cookies import read_saved_login
 from sitecluster.steering.config import read_config
 from sitecluster.steering.credentials import Credentials
+from sitecluster.steering.engine.gate import Gate
 from sitecluster.urls.secrets import Secrets
 
 logger = logging.getLogger("sitecluster")
@@ -34,29 +32,12 @@ class _Masking(logging.Filter):
         return True
 
 
-class Access:
+class Access(PerCrawler):
     """A crawler's gate, credentials and secrets, which its middlewares and its spider share."""
-
-    _of_crawler: "WeakValueDictionary[int, Access]" = WeakValueDictionary()
-
-    @classmethod
-    def of(cls, crawler: Crawler) -> "Access":
-        access = cls._of_crawler.get(id(crawler))
-        if access is None:
-            try:
-                access = cls._of_crawler[id(crawler)] = cls(crawler)
-            except InputError as error:
-                refuse_to_start(error)
-                raise
-        return access
-
-    @classmethod
-    def find(cls, crawler: Crawler) -> "Access | None":
-        return cls._of_crawler.get(id(crawler))
 
     def __init__(self, crawler: Crawler) -> None:
         config = read_config(crawler.settings)
-        self._crawler = crawler
+        super().__init__(crawler)
         self.is_own_spider: bool = getattr(crawler.spidercls, "sitecluster_is_own", False)
         self.is_kept: Callable[[str, bool], bool] = lambda url, by_host: False
         self.secrets = Secrets()
@@ -68,10 +49,8 @@ class Access:
         saved = read_saved_login(config.cookies_file) if config.cookies_file else None
         self.credentials = Credentials(self.secrets, config.headers, config.cookies, saved, config.joins)
         self._secure_starts: set[str] = set()
-        usual = {
-            str(name).title(): value
-            for name, value in crawler.settings.getdict("DEFAULT_REQUEST_HEADERS").items()
-        }
+        headers = crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")
+        usual = {str(name).title(): value for name, value in headers.items()}
         for name, value in usual.items():
             self.credentials.note_header(name, str(value))
         self.gate.is_logged_in = bool(self.credentials) or any(map(usual.get, _LOGIN_HEADERS))

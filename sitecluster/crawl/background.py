@@ -12,8 +12,8 @@ from twisted.internet.defer import Deferred
 from sitecluster.crawl.compat import wake_engine
 from sitecluster.crawl.examples import Examples
 from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.engine.learner import Learner
 from sitecluster.errors import StateError
+from sitecluster.steering.engine.learner import Learner
 
 logger = logging.getLogger("sitecluster")
 
@@ -31,13 +31,11 @@ class Background:
         self._learner = Learner()
         self._tasks: dict[Deferred[None], str] = {}
         self._ticker = create_looping_call(self._tick)
-        self._is_closing = self._is_idle = self._others_are_busy = False
-        self._has_local_work = True
-        self.search = None
-        if extension.config.search:
-            from sitecluster.crawl.search.in_crawl import CrawlSearch
-
-            self.search = CrawlSearch(extension, self.spawn)
+        self._is_closing = self._others_are_busy = False
+        self.is_idle = False
+        """An idle engine is woken only for news, since each waking sends `spider_idle`."""
+        self.has_local_work = True
+        """What to tell the other workers."""
 
     def start(self) -> None:
         self._ticker.start(self._extension.store.poll_seconds, now=False)
@@ -73,17 +71,9 @@ class Background:
         if self._examples.are_due and not self.holds_the_queue:
             self.spawn(_FETCHING_EXAMPLES, self._examples.fetch())
 
-    def note_local_work(self, has_work: bool) -> None:
-        """What to tell the other workers from now on."""
-        self._has_local_work = has_work
-
-    def note_idle(self, is_idle: bool) -> None:
-        """An idle engine is woken only for news, since each waking sends `spider_idle`."""
-        self._is_idle = is_idle
-
     def check_in(self) -> bool:
         """Exchange news with the other workers. Returns whether any of them may still add work."""
-        self._others_are_busy = self._crawl.check_in(self._has_local_work or self.is_busy)
+        self._others_are_busy = self._crawl.check_in(self.has_local_work or self.is_busy)
         return self._others_are_busy
 
     def _tick(self) -> None:
@@ -96,7 +86,7 @@ class Background:
             extension.store.commit()
             self._crawl.work_a_little()
             extension.publish_counts()
-        if not self._is_idle or self._crawl.has_work or (others_were_busy and not self._others_are_busy):
+        if not self.is_idle or self._crawl.has_work or (others_were_busy and not self._others_are_busy):
             self._wake()
 
     async def _recluster(self, order: dict[str, Any]) -> None:
@@ -114,12 +104,12 @@ class Background:
         """Wait for what is running, and recluster each site once more."""
         self._is_closing = True
         try:
-            if self.search:
-                self.search.stop()
+            for feature in self._extension.features:
+                feature.close()
             for task in list(self._tasks):
                 await maybe_deferred_to_future(task)
             self._examples.warn()
-            self._has_local_work = False
+            self.has_local_work = False
             for site in self._crawl.schedule.unfinished() if self._boundary.failure is None else ():
                 with self._boundary.around("reclustering"):
                     await self._recluster_last(site)

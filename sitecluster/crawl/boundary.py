@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from scrapy.crawler import Crawler
 from scrapy.utils.defer import deferred_from_coro
 
-from sitecluster.crawl.commands import fail_command
+from sitecluster.crawl.components import fail_command
 from sitecluster.errors import StateError
 
 logger = logging.getLogger("sitecluster")
@@ -21,11 +21,7 @@ class Boundary:
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._reported: set[str] = set()
-        self._failure: StateError | None = None
-
-    @property
-    def failure(self) -> StateError | None:
-        return self._failure
+        self.failure: StateError | None = None
 
     @contextmanager
     def around(self, task: str) -> Iterator[None]:
@@ -46,8 +42,8 @@ class Boundary:
 
     def _stop(self, error: StateError) -> None:
         # To go on would lose requests. What was committed is consistent, and a later run resumes from it.
-        if self._failure is None:
-            self._failure = error
+        if self.failure is None:
+            self.failure = error
             logger.error("Stopping: %s. What was stored is intact; run again to resume", error)
             fail_command()
             engine = self._crawler.engine

@@ -64,6 +64,11 @@ def configure_browser(settings: BaseSettings, named: str | None) -> None:
     for scheme in ("http", "https"):
         if not settings["DOWNLOAD_HANDLERS"].get(scheme):
             settings["DOWNLOAD_HANDLERS"][scheme] = _HANDLER
+    _choose_browser(settings, named)
+    settings.set("PLAYWRIGHT_ABORT_REQUEST", _is_needless, "addon")
+
+
+def _choose_browser(settings: BaseSettings, named: str | None) -> None:
     options = settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
     is_chosen = {"executable_path", "channel"} & options.keys() or settings["PLAYWRIGHT_CDP_URL"]
     if not is_chosen and not settings["PLAYWRIGHT_CONNECT_URL"] and (path := _find_browser(named)):
@@ -71,7 +76,6 @@ def configure_browser(settings: BaseSettings, named: str | None) -> None:
         settings.set(
             "PLAYWRIGHT_LAUNCH_OPTIONS", {"executable_path": path, "args": _QUIET_FLAGS} | options, priority
         )
-    settings.set("PLAYWRIGHT_ABORT_REQUEST", _is_needless, "addon")
 
 
 def browser_meta(step: Any, *args: Any) -> dict[str, Any]:

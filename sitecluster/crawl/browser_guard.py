@@ -13,8 +13,8 @@ from scrapy import Request
 
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.requests import text_of_headers
-from sitecluster.engine.gate import Reach
 from sitecluster.steering.credentials import HARMLESS_HEADERS
+from sitecluster.steering.engine.gate import Reach
 
 NEEDLESS = ("image", "media", "font")
 _HTML = [{"name": "Content-Type", "value": "text/html"}]
@@ -123,13 +123,11 @@ class PageGuard:
         """From now on the page's requests are our doing. `forms` are the addresses of forms that must not be sent."""
         self._press, self._forms = press, set(map(_address, forms))
 
-    def _may_go(self, method: str, url: str, is_document: bool, is_top: bool) -> bool:
-        if self._press or (self._is_ours and is_document):
-            stays = is_top and is_document and (self._press or not self._may_move)
-            is_refused = self._access.gate.why_not(url, Reach.SITE if stays else Reach.ANYWHERE)
-            if is_refused and url not in self._access.named_urls:
-                return False
-        return method in _READING_METHODS or self._may_post(_address(url), is_document)
+    def _may_go(self, url: str, is_document: bool, is_navigation: bool) -> bool:
+        if not (self._press or (self._is_ours and is_document)) or url in self._access.named_urls:
+            return True
+        stays = is_navigation and (self._press or not self._may_move)
+        return not self._access.gate.why_not(url, Reach.SITE if stays else Reach.ANYWHERE)
 
     def _may_post(self, address: str, is_document: bool) -> bool:
         """A list's further pages come from where its first one did, unless that came with the page."""
@@ -140,19 +138,26 @@ class PageGuard:
 
     def _decide(self, paused: dict[str, Any], is_top: bool) -> tuple[str, dict[str, Any]]:
         request, is_document = paused["request"], paused["resourceType"] == "Document"
-        url = request["url"]
-        if not self._may_go(request["method"], url, is_document, is_top):
-            if is_top and is_document and not self._press:
+        url, is_navigation = request["url"], is_top and is_document
+        is_loading = is_navigation and not self._press
+        may_go = self._may_go(url, is_document, is_navigation)
+        if not (
+            may_go and (request["method"] in _READING_METHODS or self._may_post(_address(url), is_document))
+        ):
+            if is_loading:
                 self.refused_redirect = url
                 return "Fetch.fulfillRequest", {"responseCode": 200, "responseHeaders": _HTML, "body": ""}
             # This reason alone leaves the page as it is.
             return "Fetch.failRequest", {"errorReason": "Aborted"}
-        if is_top and is_document and self._may_move and not self._press:
+        if is_loading and self._may_move:
             self._access.gate.open_site(url)
-        if not (given := self._secret_headers(url)):
-            return "Fetch.continueRequest", {}
+        return "Fetch.continueRequest", self._with_secret_headers(request, is_document)
+
+    def _with_secret_headers(self, request: dict[str, Any], is_document: bool) -> dict[str, Any]:
+        if not (given := self._secret_headers(request["url"])):
+            return {}
         given = {
             name: value for name, value in self._usual.items() if is_document or name == "user-agent"
         } | given
         headers = {name.lower(): value for name, value in (*request["headers"].items(), *given.items())}
-        return "Fetch.continueRequest", {"headers": [{"name": n, "value": v} for n, v in headers.items()]}
+        return {"headers": [{"name": n, "value": v} for n, v in headers.items()]}

@@ -7,10 +7,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from sitecluster.crawl.browser_guard import Press, guard_of
-from sitecluster.pages.api_pages import Ask
-from sitecluster.pages.list_calls import Call, FoundApi, api_behind
-from sitecluster.pages.scripted import MORE_WORDS
-from sitecluster.search.results.hub import NEXT_WORDS
+from sitecluster.page.api_pages import Ask
+from sitecluster.page.json import containers_in
+from sitecluster.page.list_calls import Call, FoundApi, api_behind
+from sitecluster.page.pagers import MORE_WORDS, NEXT_WORDS
 from sitecluster.store.scripted import Seen
 
 # Resolves once the document has stood still for a while; load states say nothing of later script work.
@@ -130,11 +130,9 @@ async def _start_pressing(page: Any, press: Press, box_selector: str) -> None:
 
 
 def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)
-    else:
-        yield str(value).strip()
+    for _, inner in containers_in(value):
+        parts = inner.values() if isinstance(inner, dict) else inner
+        yield from (str(part).strip() for part in parts if not isinstance(part, dict | list))
 
 
 async def _endpoints(page: Any, links: list[list[str]]) -> list[str]:

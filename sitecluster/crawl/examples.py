@@ -6,11 +6,11 @@ from scrapy import Request
 from scrapy.http import HtmlResponse, Response
 from w3lib.url import safe_url_string
 
-from sitecluster.crawl.extension import CrawlExtension, start_ended
+from sitecluster.crawl.extension import CrawlExtension, page_of, start_ended
 from sitecluster.crawl.gate import download
-from sitecluster.pages.links import resolve
-from sitecluster.pages.login import LoginPages
-from sitecluster.pages.outline import read_outline
+from sitecluster.page.links import resolve
+from sitecluster.page.login import LoginPages
+from sitecluster.page.page import Page
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.forms import is_elsewhere
 from sitecluster.urls.paging import is_view_of
@@ -20,6 +20,10 @@ logger = logging.getLogger("sitecluster")
 
 # An example behind a login works only once the spider has logged in.
 _TRIES_AT_PAGES = (0, 4, 20)
+
+
+def _is_a_login_page(page: Page, is_diverted: bool) -> bool:
+    return (is_diverted and looks_like_login(page.address)) or LoginPages().is_wall(page, is_diverted)
 
 
 class Examples:
@@ -68,33 +72,30 @@ class Examples:
             return str(error) or type(error).__name__
         if response.status != 200:
             return f"it answered with status {response.status}"
-        if not isinstance(response, HtmlResponse):
+        if (page := page_of(response)) is None:
             return "it is not an HTML page"
         is_moved = bool(response.request and response.request.meta.get("redirect_urls"))
-        end = split_url(response.url)
-        is_diverted = is_moved and is_elsewhere(split_url(url), end)
-        if (is_diverted and looks_like_login(end)) or LoginPages().is_wall(
-            response.selector.root, end, is_diverted
-        ):
+        if _is_a_login_page(page, is_diverted=is_moved and is_elsewhere(split_url(url), page.address)):
             return f"it {'redirects to' if is_moved else 'is'} a login page"
         label = extension.read_unqueued(
             request, response if is_moved else response.replace(url=request.url), asked_for=url
         )
         # A page seen before the login may lack what the spider is after.
-        is_as_sent = response.request is not None and response.request.url == request.url
-        if is_as_sent and not label.has_password and self._tries == 1:
-            # Scrapy slows the crawl while responses that it has downloaded are held. A copy does not count.
-            self._ready[request.url] = response.copy()
-            extension.store.share(f"example/{request.url}", response.text)
+        self._keep(request, response, may_lack_something=label.has_password or self._tries > 1)
         if label.is_page:
-            await self._add_original(response)
+            await self._add_original(page)
         return ""
 
-    async def _add_original(self, copy: HtmlResponse) -> None:
+    def _keep(self, request: Request, response: Response, may_lack_something: bool) -> None:
+        if response.request and response.request.url == request.url and not may_lack_something:
+            # Scrapy slows the crawl while responses that it has downloaded are held. A copy does not count.
+            self._ready[request.url] = response.copy()
+            self._extension.store.share(f"example/{request.url}", response.text)
+
+    async def _add_original(self, copy: Page) -> None:
         """A page to print or embed has a template of its own, and the user is after the page that it repeats."""
-        extension, outline = self._extension, read_outline(copy.selector.root, with_facts=False)
-        url = resolve(copy.url, outline.canonical)
-        if not is_view_of(split_url(copy.url), split_url(url)):
+        extension, url = self._extension, resolve(copy.url, copy.canonical)
+        if not is_view_of(copy.address, split_url(url)):
             return
         request = extension.transports.as_spiders(Request(url, meta={"allow_offsite": True}))
         try:
@@ -103,11 +104,10 @@ class Examples:
             logger.warning("The example %s repeats %s, which could not be fetched: %s", copy.url, url, error)
             return
         # A careless canonical names a section or the home page, whose title is another.
-        if response.status == 200 and isinstance(response, HtmlResponse):
-            original = read_outline(response.selector.root, with_facts=False)
-            if original.title == outline.title or original.headline == outline.headline:
-                extension.crawl.add_example(url)
-                extension.read_unqueued(request, response, asked_for=url)
+        original = page_of(response) if response.status == 200 else None
+        if original and (original.title == copy.title or original.headline == copy.headline):
+            extension.crawl.placer.examples.add(split_url(url))
+            extension.read_unqueued(request, response, asked_for=url)
 
     def take_response(self, url: str) -> Response | None:
         """An example's response, which this worker or another fetched before the spider asked for it."""

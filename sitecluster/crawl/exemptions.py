@@ -42,19 +42,14 @@ class Exemptions:
         self._may_tell = is_steering
 
     def is_exempt(self, request: Request, parent: Flight | None) -> bool:
-        meta = request.meta
-        is_linked = meta.get(STEERABLE_KEY) or (
-            parent is not None and parent.outline is not None and not parent.is_json
-        )
-        is_listed = not is_linked and parent is not None and parent.is_sitemap
-        if meta.get(KEEP_KEY) or not (is_linked or is_listed) or not _asks_for_a_page(request):
-            return True
+        is_linked = request.meta.get(STEERABLE_KEY) or (parent and parent.page and not parent.is_json)
+        is_listed = bool(not is_linked and parent and parent.is_sitemap)
+        may_steer = (is_linked or is_listed) and not request.meta.get(KEEP_KEY) and _asks_for_a_page(request)
+        return not may_steer or self._has_a_cause(request, is_listed)
+
+    def _has_a_cause(self, request: Request, is_listed: bool) -> bool:
         users_keys = self._meta_keys.users_keys(request)
-        applies = {
-            "cb_kwargs": bool(request.cb_kwargs),
-            "meta": bool(users_keys),
-            "sitemaps": is_listed,
-        }
+        applies = {"cb_kwargs": request.cb_kwargs, "meta": users_keys, "sitemaps": is_listed}
         causes = [cause for cause, holds in applies.items() if holds and cause not in self._steered]
         if self._may_tell:
             self._users_keys.update(users_keys)

@@ -1,6 +1,5 @@
 """Scrapy's side of the gate. Every request that we make is sent from here, and checked here at every redirect."""
 
-from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 from scrapy import Request
@@ -11,9 +10,11 @@ from scrapy.settings import BaseSettings
 
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.browser_guard import PageGuard, guard_of
-from sitecluster.crawl.requests import GATED, OWN_REQUEST
-from sitecluster.engine.gate import Reach
+from sitecluster.crawl.components import ScrapyComponent
+from sitecluster.crawl.manners import MannersMiddleware
+from sitecluster.crawl.requests import GATED, OWN_REQUEST, first_url
 from sitecluster.steering.credentials import HARMLESS_HEADERS
+from sitecluster.steering.engine.gate import Reach
 
 _PASSED = "_sitecluster_passed"
 """The number of redirects, and the URL, with which a request last passed."""
@@ -32,13 +33,15 @@ class RefusedError(IgnoreRequest):
 def install_gate(settings: BaseSettings) -> None:
     # Before robots.txt is asked for, which for another host would already be a request.
     settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", GateMiddleware, 90)
+    # Above retries, so that it sees the answer that asks for a pause.
+    settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", MannersMiddleware, 560)
     # Last of all, so that it sees every header, and no cache or queue sees the credentials.
     settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", CredentialsMiddleware, 995)
 
 
 def as_ours(request: Request, site_url: str | None = None) -> Request:
     """Have a request pass the gate. Its headers are for the site of `site_url`, or else for its own."""
-    request.meta.setdefault(GATED, site_url or request.meta.get("redirect_urls", [request.url])[0])
+    request.meta.setdefault(GATED, site_url or first_url(request))
     return request
 
 
@@ -62,14 +65,17 @@ def _is_rerouted(request: Request) -> bool:
     return bool(passed.startswith(redirects) and passed != redirects + request.url)
 
 
-class _Middleware:
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._access = Access.of(crawler)
+def _add_cookies(request: Request, cookies: list[tuple[str, str]]) -> None:
+    sent = (request.headers.get("Cookie") or b"").decode("latin-1")
+    # A cookie that the site has set since is newer than the one that was given.
+    names = {pair.partition("=")[0].strip() for pair in sent.split(";")}
+    if given := [f"{name}={value}" for name, value in cookies if name not in names]:
+        request.headers["Cookie"] = "; ".join([*given, *filter(None, [sent])])
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+
+class _Middleware(ScrapyComponent):
+    def __init__(self, crawler: Crawler) -> None:
+        self._access = Access.of(crawler)
 
     def _is_ours(self, request: Request) -> bool:
         return (self._access.is_own_spider or GATED in request.meta) and not _is_rerouted(request)
@@ -120,10 +126,10 @@ class CredentialsMiddleware(_Middleware):
         credentials, is_ours = self._access.credentials, self._is_ours(request)
         for cookie in request.headers.getlist("Cookie"):
             credentials.note_header("Cookie", cookie.decode("latin-1"))
-        headers: dict[str, Any] = dict(credentials.headers_for(request.url))
+        headers = credentials.headers_for(request.url)
         cookies = credentials.cookies_for(request.url)
         is_rendered_by_us = str(request.meta.get("playwright_page_init_callback")).startswith("sitecluster.")
-        if not (is_ours or headers or cookies or is_rendered_by_us):
+        if not any((is_ours, headers, cookies, is_rendered_by_us)):
             return
         self._lent[request] = request.headers.copy()
         given_for = None if self._access.is_own_spider else request.meta.get(GATED)
@@ -132,12 +138,8 @@ class CredentialsMiddleware(_Middleware):
         if is_rendered_by_us:
             PageGuard.attach(request, self._access, is_ours)
             return
-        sent = (request.headers.get("Cookie") or b"").decode("latin-1")
-        # A cookie that the site has set since is newer than the one that was given.
-        names = {pair.partition("=")[0].strip() for pair in sent.split(";")}
-        if given := [f"{name}={value}" for name, value in cookies if name not in names]:
-            headers["Cookie"] = "; ".join([*given, *filter(None, [sent])])
         request.headers.update(headers)
+        _add_cookies(request, cookies)
 
     def _strip(self, request: Request) -> None:
         # A site that the start URL moved to may set cookies of its own, and the jar gives it no others.

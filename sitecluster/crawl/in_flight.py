@@ -9,8 +9,8 @@ from scrapy import Request
 from scrapy.http import Response
 
 from sitecluster.crawl.requests import SENT_KEY
-from sitecluster.engine.crawl import Crawl
-from sitecluster.frontier.links import Lease
+from sitecluster.steering.engine.crawl import Crawl
+from sitecluster.steering.queue.links import Lease
 
 
 class InFlight:
@@ -70,7 +70,7 @@ class InFlight:
     def forget_unanswered(self, crawl: Crawl) -> None:
         """A crawl that stops may cancel its downloads, and only an answer shows that one was not."""
         for request, lease in list(self._leases.items()):
-            if (flight := crawl.flight(lease)) and flight.awaits_answer and not flight.was_held_back:
+            if (flight := crawl.flights.get(lease)) and flight.awaits_answer and not flight.was_held_back:
                 self.forget(request)
 
     def note_item(self, item: Any, response: Response | None) -> None:

@@ -15,14 +15,20 @@ from sitecluster.crawl.fingerprints import UrlShortcut
 from sitecluster.crawl.login_on_resume import Logins
 from sitecluster.crawl.requests import SKIP_FILTER_ONCE, deserialise, serialise
 from sitecluster.crawl.user_components import takes_turns_by_host, uses_redis
-from sitecluster.frontier.links import NOT_MODIFIED, Lease, Offer
 from sitecluster.recent import Recent
+from sitecluster.steering.queue.links import NOT_MODIFIED, Lease, Offer
 
 logger = logging.getLogger("sitecluster")
 
 
 _REMEMBERED_URLS = 30_000
 _CONDITIONS = ("If-None-Match", "If-Modified-Since")
+
+
+def _is_redirected_from(request: Request, lease: Lease) -> bool:
+    return bool(request.meta.get("redirect_times")) and request.meta["redirect_urls"][-1:] == [
+        lease.entry.url
+    ]
 
 
 class Intake:
@@ -38,7 +44,8 @@ class Intake:
         self._exemptions = Exemptions(
             extension.config.steer, extension.config.mode.steers, extension.meta_keys
         )
-        self._was_seen_elsewhere: Callable[[Request], bool] = lambda request: False
+        self.was_seen_elsewhere: Callable[[Request], bool] = lambda request: False
+        """Tells what a job had seen before the add-on took it over."""
         self._duplicate_log = dupefilter or RFPDupeFilter(debug=crawler.settings.getbool("DUPEFILTER_DEBUG"))
         self._shortcut = UrlShortcut(crawler, has_custom_filter=dupefilter is not None)
         self._by_host = takes_turns_by_host(crawler.settings)
@@ -51,15 +58,11 @@ class Intake:
         self._seen_aside: set[bytes] = set()
         self._order = count()
 
-    def inherit_seen(self, was_seen: Callable[[Request], bool]) -> None:
-        """Also refuse what a job had seen before the add-on took it over."""
-        self._was_seen_elsewhere = was_seen
-
     def refuse_if_repeated(self, request: Request, parent: Lease) -> bool:
         """Count a request as a duplicate if that is all that `accept` would do with it."""
         if (url := self._shortcut.url_of(request)) is None or url not in self._seen_urls:
             return False
-        if self._logins.is_step(parent) or self._crawl.wants_again(request.url):
+        if self._logins.is_step(parent) or self._crawl.placer.is_badly_placed(request.url):
             return False
         self._duplicate_log.log(request, self._extension.spider)
         return True
@@ -72,7 +75,7 @@ class Intake:
             return offer
         offer.start = bool(meta.get("is_start_request"))
         for sent, lease in self._extension.in_flight.sources_of(request):
-            if (flight := self._crawl.flight(lease)) and flight.awaits_answer:
+            if (flight := self._crawl.flights.get(lease)) and flight.awaits_answer:
                 offer.continues = lease
                 self._extension.meta_keys.note_added(request)
                 if meta.get("redirect_times", 0) <= sent.meta.get("redirect_times", 0):
@@ -89,7 +92,7 @@ class Intake:
     def _complete(self, request: Request, offer: Offer) -> None:
         offer.is_get = request.method == "GET" and not request.body
         offer.exempt = self._exemptions.is_exempt(
-            request, self._crawl.flight(offer.parent) if offer.parent else None
+            request, self._crawl.flights.get(offer.parent) if offer.parent else None
         )
         if self._by_host and (engine := self._extension.crawler.engine):
             offer.slot = engine.downloader.get_slot_key(request)
@@ -97,46 +100,46 @@ class Intake:
     def accept(self, request: Request) -> bool:
         """Queue a request, unless it is a duplicate."""
         offer = self.describe(request)
+        accepted = self._take(request, offer)
+        if offer.start and accepted:
+            self._logins.note_queued_start(request)
+        elif offer.start and self._logins.take(request, offer, seen_before=True):
+            return True
+        if offer.continues and not offer.rewritten and _is_redirected_from(request, offer.continues):
+            self._crawl.redirect(offer.continues, request.url, accepted)
+        if not accepted:
+            self._note_duplicate(request, offer)
+        return accepted
+
+    def _take(self, request: Request, offer: Offer) -> bool:
         plain = self._shortcut.url_of(request)
         is_filtered = not request.meta.pop(SKIP_FILTER_ONCE, False) and not request.dont_filter
         if self._logins.take(request, offer):
             self._complete(request, offer)
-            accepted = True
-        elif plain and plain in self._seen_urls:
-            # Most links are repeats, and their fingerprints are the dearest part of scheduling them.
-            accepted = False
-        else:
-            accepted = self._accept_if_new(request, offer, is_filtered)
-            if plain:
-                self._seen_urls[plain] = True
-        if accepted and offer.start:
-            self._logins.note_queued_start(request)
-        if not accepted and offer.start and self._logins.take(request, offer, seen_before=True):
             return True
-        if (
-            offer.continues
-            and not offer.rewritten
-            and request.meta.get("redirect_times", 0)
-            and request.meta["redirect_urls"][-1:] == [offer.continues.entry.url]
-        ):
-            self._crawl.redirect(offer.continues, request.url, accepted)
-        if not accepted:
-            self._duplicate_log.log(request, self._extension.spider)
-            if offer.parent and self._crawl.wants_again(offer.url):
-                self._complete(request, offer)
-                self._crawl.offer_again(offer)
+        # Most links are repeats, and their fingerprints are the dearest part of scheduling them.
+        if plain and plain in self._seen_urls:
+            return False
+        accepted = self._accept_if_new(request, offer, is_filtered)
+        if plain:
+            self._seen_urls[plain] = True
         return accepted
+
+    def _note_duplicate(self, request: Request, offer: Offer) -> None:
+        self._duplicate_log.log(request, self._extension.spider)
+        if offer.parent and self._crawl.placer.is_badly_placed(offer.url):
+            self._complete(request, offer)
+            self._crawl.offer_again(offer)
 
     def _accept_if_new(self, request: Request, offer: Offer, is_filtered: bool) -> bool:
         fingerprinter = self._extension.crawler.request_fingerprinter
         assert fingerprinter
-        if is_filtered and self._dupefilter is None:
-            if self._was_seen_elsewhere(request):
+        if is_filtered:
+            was_seen = self.was_seen_elsewhere if self._dupefilter is None else self._dupefilter.request_seen
+            if was_seen(request):
                 return False
-            offer.fingerprint = fingerprinter.fingerprint(request)
-        elif is_filtered and self._dupefilter.request_seen(request):
-            return False
-        elif not is_filtered and offer.start and not offer.continues:
+            offer.fingerprint = fingerprinter.fingerprint(request) if self._dupefilter is None else None
+        elif offer.start and not offer.continues:
             # Numbered, so that a start URL given twice is fetched twice, but not again by each run or worker.
             fingerprint = fingerprinter.fingerprint(request)
             self._starts[fingerprint] = number = (self._starts.get(fingerprint) or 0) + 1
@@ -147,20 +150,25 @@ class Intake:
         self._complete(request, offer)
         data, is_whole = serialise(request, self._extension.spider, offer.url)
         if not self._extension.store.can_hold(data):
-            # No other worker could run it.
-            is_new = not offer.fingerprint or self._extension.store.note_seen(offer.fingerprint)
-            if is_new and (reason := self._crawl.rule_against(offer)):
-                self._crawl.drop(request.url, reason.sentence)
-            elif is_new:
-                self._stats.inc_value("scheduler/unserializable")
-                self.set_aside(request)
-            return is_new
-        rank = self._crawl.offer(offer, data)
-        if rank is not None and data is None:
+            return self._keep_to_ourselves(request, offer)
+        if (rank := self._crawl.offer(offer, data)) is None:
+            return False
+        if data is None:
             self._stats.inc_value("scheduler/unserializable")
-        if rank is not None and (data is None or (self._keeps_objects and not is_whole)):
+        if data is None or (self._keeps_objects and not is_whole):
             self._live[rank] = request
-        return rank is not None
+        return True
+
+    def _keep_to_ourselves(self, request: Request, offer: Offer) -> bool:
+        """Queue a request that no other worker could run, unless it is a duplicate."""
+        if offer.fingerprint and not self._extension.store.note_seen(offer.fingerprint):
+            return False
+        if reason := self._crawl.rule_against(offer):
+            self._crawl.drop(request.url, reason.sentence)
+        else:
+            self._stats.inc_value("scheduler/unserializable")
+            self.set_aside(request)
+        return True
 
     def accept_plainly(self, request: Request, is_filtered: bool) -> bool:
         """Queue a request in memory, after a fault of ours kept it from the frontier."""

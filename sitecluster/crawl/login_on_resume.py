@@ -7,7 +7,7 @@ from collections import deque
 from scrapy import Request
 
 from sitecluster.crawl.extension import CrawlExtension, start_ended
-from sitecluster.frontier.links import Lease, Offer
+from sitecluster.steering.queue.links import Lease, Offer
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import split_url
 
@@ -31,14 +31,14 @@ class Logins:
         self._extension = extension
         self._waiting: deque[tuple[Request, Offer]] = deque()
         self._flying: set[Lease] = set()
-        self._is_resumed = self._start_has_ended = False
+        self._is_resumed = self.start_has_ended = False
         self._starts = self._requests = 0
         self._start_urls: set[str] = set()
         self._deadline = time.monotonic() + _START_SECONDS
         extension.crawler.signals.connect(self._note_end_of_start, start_ended)
 
     def _note_end_of_start(self) -> None:
-        self._start_has_ended = True
+        self.start_has_ended = True
 
     def expect(self) -> None:
         """The crawl goes on from an earlier one, or from another worker's."""
@@ -48,12 +48,7 @@ class Logins:
         """Take a request if it may be a step of a login."""
         source = offer.parent or offer.continues
         if source is None:
-            # Workers share their start pages, unless one looks like the way to a login.
-            hints_at_login = getattr(request.callback, "__name__", "parse") != "parse" or _may_log_in(request)
-            is_due = (self._is_resumed and self._extension.store.alone) or (seen_before and hints_at_login)
-            is_wanted = (
-                offer.start and is_due and request.url not in self._start_urls and self._starts < _MAX_STARTS
-            )
+            is_wanted = offer.start and self._repeats_start(request, seen_before)
             self._starts += is_wanted
         else:
             is_wanted = source in self._flying and (source is offer.continues or _may_log_in(request))
@@ -64,8 +59,14 @@ class Logins:
         self._requests += 1
         self._waiting.append((request, offer))
         if offer.continues:
-            crawl.hand_over(offer.continues)
+            crawl.flights[offer.continues].is_continued = True
         return True
+
+    def _repeats_start(self, request: Request, seen_before: bool) -> bool:
+        # Workers share their start pages, unless one looks like the way to a login.
+        hints_at_login = getattr(request.callback, "__name__", "parse") != "parse" or _may_log_in(request)
+        is_due = (self._is_resumed and self._extension.store.alone) or (seen_before and hints_at_login)
+        return is_due and request.url not in self._start_urls and self._starts < _MAX_STARTS
 
     def note_queued_start(self, request: Request) -> None:
         if len(self._start_urls) < _REMEMBERED_STARTS:
@@ -90,12 +91,8 @@ class Logins:
         return bool(self._waiting)
 
     @property
-    def start_has_ended(self) -> bool:
-        return self._start_has_ended
-
-    @property
     def holds_the_queue(self) -> bool:
         if self._waiting or self._flying:
             return True
-        expects_more = not self._start_has_ended and self._starts < _MAX_STARTS
+        expects_more = not self.start_has_ended and self._starts < _MAX_STARTS
         return self._is_resumed and expects_more and time.monotonic() < self._deadline

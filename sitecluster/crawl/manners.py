@@ -5,7 +5,6 @@ import time
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from typing import Self
 
 from protego import Protego
 from scrapy import Request
@@ -19,7 +18,8 @@ from scrapy.utils.httpobj import urlparse_cached
 from twisted.internet.defer import Deferred
 
 from sitecluster.crawl.compat import is_closing, pause_download_slot
-from sitecluster.crawl.requests import OWN_REQUEST
+from sitecluster.crawl.components import ScrapyComponent
+from sitecluster.crawl.requests import OWN_REQUEST, first_url
 
 logger = logging.getLogger("sitecluster")
 _LONGEST_WAIT = 3600.0
@@ -43,7 +43,7 @@ class RobotsUnreachableError(Exception):
 
 def _robots_host(request: Request) -> str | None:
     """Return the host whose robots.txt Scrapy asks for with this request, if it does."""
-    url: str = request.meta.get("redirect_urls", [request.url])[0]
+    url: str = first_url(request)
     return (
         url.split("/")[2] if request.meta.get("dont_obey_robotstxt") and url.endswith("/robots.txt") else None
     )
@@ -67,7 +67,7 @@ async def nap(seconds: float) -> None:
     await maybe_deferred_to_future(over)
 
 
-class MannersMiddleware:
+class MannersMiddleware(ScrapyComponent):
     """Obeys `Crawl-delay` and `Retry-After`. A user's spider keeps its own pace."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -79,10 +79,6 @@ class MannersMiddleware:
         self._robots: dict[str, bytes] = {}
         self._unread: dict[str, int] = {}
         self._unreachable: dict[str, str] = {}
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
         if not self._is_ours(request):

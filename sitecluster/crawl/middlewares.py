@@ -1,7 +1,7 @@
 """The downloader middleware that collects pages, and the spider middleware that notes what they led to."""
 
 from collections.abc import AsyncIterator
-from typing import Any, Self
+from typing import Any
 from weakref import WeakSet
 
 from itemadapter import ItemAdapter, is_item
@@ -11,11 +11,12 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
 
+from sitecluster.crawl.components import ScrapyComponent
 from sitecluster.crawl.extension import CrawlExtension, start_ended
 from sitecluster.crawl.manners import PostponedError, RobotsUnreadError
 from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.crawl.transport import transport_of
-from sitecluster.frontier.lanes import ROBOTS_UNREAD
+from sitecluster.steering.queue.lanes import ROBOTS_UNREAD
 
 
 def _is_as_plain_as_ours(request: Request) -> bool:
@@ -28,7 +29,7 @@ def _is_as_plain_as_ours(request: Request) -> bool:
     )
 
 
-class CollectorMiddleware:
+class CollectorMiddleware(ScrapyComponent):
     """Shows each final response to the crawl."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -38,10 +39,6 @@ class CollectorMiddleware:
 
     def _note_download(self, request: Request) -> None:
         self._downloaded.add(request)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_request(self, request: Request) -> Response | None:
         extension = self._extension

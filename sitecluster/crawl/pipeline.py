@@ -1,26 +1,23 @@
 """The item pipeline that records which templates yield items."""
 
 import logging
-from typing import Any, Self
+from typing import Any
 
 from itemadapter import ItemAdapter, is_item
 from scrapy.crawler import Crawler
 
+from sitecluster.crawl.components import ScrapyComponent
 from sitecluster.crawl.extension import CrawlExtension
 
 logger = logging.getLogger("sitecluster")
 
 
-class TemplatePipeline:
+class TemplatePipeline(ScrapyComponent):
     """Credits each item to its page, and stamps it if the user asked for that."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._extension = CrawlExtension.of(crawler)
         self._unstampable: set[type] = set()
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def process_item(self, item: Any) -> Any:
         extension = self._extension
@@ -28,11 +25,11 @@ class TemplatePipeline:
         if not is_item(item):
             return item
         with extension.boundary.around("recording an item"):
-            adapter, flight = ItemAdapter(item), extension.crawl.flight(lease) if lease else None
+            adapter, flight = ItemAdapter(item), extension.crawl.flights.get(lease) if lease else None
             if lease and flight:
                 extension.crawl.credit(lease, adapter.asdict() if flight.kept_page else dict(adapter))
             if extension.config.stamp_field:
-                self._stamp(adapter, extension.config.stamp_field, flight.template if flight else None)
+                self._stamp(adapter, extension.config.stamp_field, flight.visit.template if flight else None)
         return item
 
     def _stamp(self, adapter: ItemAdapter, field: str, template: str | None) -> None:

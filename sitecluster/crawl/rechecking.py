@@ -7,7 +7,7 @@ from sitecluster.crawl.compat import is_closing
 from sitecluster.crawl.extension import CrawlExtension, reply_of
 from sitecluster.crawl.gate import RefusedError, download
 from sitecluster.crawl.requests import deserialise
-from sitecluster.frontier.links import Lease
+from sitecluster.steering.queue.links import Lease
 
 _HISTORY = ("redirect_", "retry_times", "is_start_request", "playwright_include_page", "body_file")
 
@@ -37,8 +37,8 @@ async def recheck(extension: CrawlExtension, lease: Lease) -> None:
             # No answer is an answer too: the site may be down. But a crawl that stops cancels its downloads.
             is_cancelled = is_closing(extension.crawler)
             return
-        if redirects := response.request and response.request.meta.get("redirect_urls"):
-            crawl.redirect(lease, (redirects[1:] or [response.url])[0], followed=True)
+        if redirects := (response.request or request).meta.get("redirect_urls"):
+            crawl.redirect(lease, [*redirects, response.url][1], followed=True)
         else:
             crawl.read(lease, reply_of(response, entry.url))
     finally:

@@ -9,7 +9,7 @@ from scrapy.settings import BaseSettings
 
 from sitecluster.model.codec import decode_site
 from sitecluster.model.model import Model
-from sitecluster.steering.config import DEFAULTS, Config
+from sitecluster.steering.config import USUAL_REDIS_KEY, Config
 from sitecluster.store.base import Store
 from sitecluster.store.folder import Folder
 from sitecluster.store.redis import RedisStore
@@ -26,7 +26,7 @@ def _prefix(config: Config, settings: BaseSettings, client: Any, spider: str) ->
     """Jobs that have queues of their own in scrapy-redis have states of their own."""
     usual = config.redis_key.replace("%(spider)s", spider)
     queue = (settings["SCHEDULER_QUEUE_KEY"] or "").replace("%(spider)s", spider)
-    if config.redis_key != DEFAULTS["REDIS_KEY"] or queue in ("", f"{spider}:requests"):
+    if config.redis_key != USUAL_REDIS_KEY or queue in ("", f"{spider}:requests"):
         return usual
     # Version 1 kept every job under the usual prefix, where a paused one stays until it is finished.
     store = RedisStore(client, usual)
@@ -34,6 +34,17 @@ def _prefix(config: Config, settings: BaseSettings, client: Any, spider: str) ->
         store.put("queue", queue.encode())
         return usual
     return f"{queue}:sitecluster"
+
+
+def _connection(settings: BaseSettings) -> dict[str, Any]:
+    """Return the plain values by which a later command can reach the same Redis."""
+    params = settings.getdict("REDIS_PARAMS").items()
+    plain = {
+        k: v
+        for k, v in params
+        if isinstance(v, str | int | float) and k not in ("redis_cls", "decode_responses")
+    }
+    return plain | {key: settings[name] for name, key in _REDIS_SETTINGS.items() if settings[name]}
 
 
 def join_redis(
@@ -44,12 +55,8 @@ def join_redis(
 
     adjusted = settings.copy()
     adjusted.frozen = False
-    adjusted.set("REDIS_DECODE_RESPONSES", False, "cmdline")
-    adjusted.set(
-        "REDIS_PARAMS",
-        {**_TIMEOUTS, **settings.getdict("REDIS_PARAMS"), "decode_responses": False},
-        "cmdline",
-    )
+    params = {**_TIMEOUTS, **settings.getdict("REDIS_PARAMS"), "decode_responses": False}
+    adjusted.setdict({"REDIS_DECODE_RESPONSES": False, "REDIS_PARAMS": params}, "cmdline")
     client = get_redis_from_settings(adjusted)
     prefix = _prefix(config, settings, client, spider)
     store = RedisStore(client, prefix)
@@ -58,15 +65,11 @@ def join_redis(
     if store.began_anew and not flush and not config.refresh:
         despite = ", although SCHEDULER_PERSIST is set" if settings.getbool("SCHEDULER_PERSIST") else ""
         logger.warning("%s holds a finished crawl: crawling again from the start%s", prefix, despite)
-    kind = type(client)
-    plain = {k: v for k, v in settings.getdict("REDIS_PARAMS").items() if isinstance(v, str | int | float)}
-    connection: dict[str, Any] = plain | {
-        key: settings[name] for name, key in _REDIS_SETTINGS.items() if settings[name]
-    }
+    client_name = f"{type(client).__module__}:{type(client).__qualname__}"
     folder.point_to_redis(
-        {k: v for k, v in connection.items() if k not in ("redis_cls", "decode_responses")},
+        _connection(settings),
         prefix,
-        f"{kind.__module__}:{kind.__qualname__}" if "redis_cls" in settings.getdict("REDIS_PARAMS") else None,
+        client_name if "redis_cls" in settings.getdict("REDIS_PARAMS") else None,
     )
     sites = [decode_site(json.loads(zlib.decompress(packed))["model"]) for packed in earlier]
     return store, Model(sites) if sites else None

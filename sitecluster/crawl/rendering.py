@@ -2,7 +2,6 @@
 
 from asyncio import Lock
 from collections import defaultdict
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -10,14 +9,15 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.http.request import NO_CALLBACK
 
 from sitecluster.crawl.browser import is_for_a_page, render_in_browser, seen_in_browser
+from sitecluster.crawl.components import ScrapyComponent
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import RefusedError, download
 from sitecluster.crawl.requests import FOUND_API, IS_WHOLE, SENT_KEY
 from sitecluster.errors import LimitError
-from sitecluster.pages.links import links_in
-from sitecluster.pages.outline import read_outline
-from sitecluster.pages.scripted import is_shell, loads_its_list, runs_scripts
-from sitecluster.policy.rendering import PageKind, Rendering
+from sitecluster.page.outline import walk
+from sitecluster.page.page import Page
+from sitecluster.page.scripted import is_shell, loads_its_list, runs_scripts
+from sitecluster.steering.policy.rendering import PageKind, Rendering
 from sitecluster.store.scripted import RENDERING, log_seen
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.shape import Shape
@@ -31,13 +31,13 @@ def _form(url: str) -> str:
 
 
 def _shown_by(response: HtmlResponse) -> set[int]:
-    root = response.selector.root
-    words = (word for _, _, text in read_outline(root).shown for word in text.split())
-    pictures = (picture.get("src") for picture in root.iter("img") if picture.get("alt"))
-    return set(map(hash, (*words, *pictures, *links_in(root, response.url))))
+    page = Page(response.url, response.selector.root)
+    words = (word for _, _, text in page.outline.shown for word in text.split())
+    pictures = (picture.get("src") for picture in page.root.iter("img") if picture.get("alt"))
+    return set(map(hash, (*words, *pictures, *page.links)))
 
 
-class RenderingMiddleware:
+class RenderingMiddleware(ScrapyComponent):
     """A page is fetched plainly first. A few of each kind are rendered too, and what that adds decides for the rest."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -45,14 +45,12 @@ class RenderingMiddleware:
         self._sites: dict[str, Rendering] = {}
         self._trying: dict[PageKind, Lock] = defaultdict(Lock)
 
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
-
     def _rendering(self, url: str) -> Rendering:
         if (site := site_of(url)) not in self._sites:
             stored = self._extension.store.get_json(RENDERING + site)
-            self._sites[site] = Rendering(stored or self._extension.crawl.saved_lesson(site, "browser"))
+            self._sites[site] = Rendering(
+                stored or self._extension.crawl.state.sites.saved_lesson(site, "browser")
+            )
         return self._sites[site]
 
     def _send_to_browser(self, request: Request) -> None:
@@ -79,9 +77,7 @@ class RenderingMiddleware:
             return response
         root, rendering = response.selector.root, self._rendering(request.url)
         try:
-            kind = rendering.kind_of(
-                read_outline(root, with_facts=False).terms.tolist(), loads_its_list(root)
-            )
+            kind = rendering.kind_of(walk(root, with_facts=False).terms.tolist(), loads_its_list(root))
         except (LimitError, AttributeError):
             return response
         answer = await self._better_of(request, response, kind) if runs_scripts(root) else response
@@ -130,7 +126,7 @@ class RenderingMiddleware:
 
     def _without_browser(self, plain: HtmlResponse) -> HtmlResponse:
         plain.flags.append(IS_WHOLE)
-        self._extension.crawl.doubt(
+        self._extension.crawl.state.log.doubt(
             site_of(plain.url),
             f"The browser failed on {plain.url}, so what its scripts show is missing. Crawl again, perhaps with a "
             "longer PLAYWRIGHT_DEFAULT_NAVIGATION_TIMEOUT.",

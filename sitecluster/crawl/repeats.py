@@ -17,7 +17,7 @@ from scrapy.utils.misc import load_object
 
 from sitecluster.crawl.compat import listeners
 from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.frontier.links import Lease
+from sitecluster.steering.queue.links import Lease
 
 _NEXT_TO_THE_SPIDER = 1100
 

@@ -2,10 +2,11 @@
 
 import json
 import pickle
+from collections.abc import Iterable
 from typing import Any
 
 from scrapy import Request, Spider
-from scrapy.http import Headers
+from scrapy.http import Headers, Response, TextResponse
 from scrapy.utils.request import request_from_dict
 
 META_KEY = "sitecluster"
@@ -25,6 +26,10 @@ FOUND_API = "_sitecluster_api"
 IS_WHOLE = "sitecluster_whole"
 """In a request's meta, the browser must read all of its lists. Among a response's flags, it needs no browser."""
 
+JSON_KEY = "sitecluster_json"
+"""In a request's meta: if it gives JSON, that is a page."""
+PART_KEY = "_sitecluster_part"
+"""Where one URL gives all pages of a list, the number of records before this page."""
 _PLAIN_TYPES = frozenset(("str", "int", "float", "bool", "NoneType", "_ElementUnicodeResult"))
 _USUAL = {"method": "GET", "encoding": "utf-8", "dont_filter": False, "cb_kwargs": {}}
 # What else this Scrapy keeps of a queued request, such as its `id`.
@@ -79,11 +84,11 @@ def _without_our_keys(meta: dict[str, Any]) -> dict[str, Any]:
 
 def _plain_values(request: Request, spider: Spider) -> dict[str, Any] | None:
     """Most requests are a URL, a callback and a few scalars. JSON for those is quick, and is not code."""
-    if type(request) is not Request or request.body or request.cookies or request.flags:
+    if type(request) is not Request or any((request.body, request.cookies, request.flags)):
         return None
     meta = _without_our_keys(request.meta)
     values: dict[str, Any] = {name: getattr(request, name) for name in _OTHER_ATTRIBUTES}
-    if not (_is_plain(meta) and _is_plain(request.cb_kwargs) and _is_plain(values)):
+    if not all(map(_is_plain, (meta, request.cb_kwargs, values))):
         return None
     values["meta"] = meta
     for role, method in (("callback", request.callback), ("errback", request.errback)):
@@ -92,13 +97,16 @@ def _plain_values(request: Request, spider: Spider) -> dict[str, Any] | None:
             if values[role] is None:
                 return None
     if headers := dict.items(request.headers):
-        values["headers"] = {
-            name.decode("latin-1"): [v.decode("latin-1") for v in lines] for name, lines in headers
-        }
-    for name, usual in _USUAL.items():
-        if getattr(request, name) != usual:
-            values[name] = getattr(request, name)
-    return values
+        values["headers"] = _as_text(headers)
+    return values | _unusual(request)
+
+
+def _as_text(headers: Iterable[tuple[bytes, list[bytes]]]) -> dict[str, list[str]]:
+    return {name.decode("latin-1"): [line.decode("latin-1") for line in lines] for name, lines in headers}
+
+
+def _unusual(request: Request) -> dict[str, Any]:
+    return {name: value for name, usual in _USUAL.items() if (value := getattr(request, name)) != usual}
 
 
 def deserialise(data: bytes, url: str, priority: int, spider: Spider) -> Request:
@@ -110,3 +118,13 @@ def deserialise(data: bytes, url: str, priority: int, spider: Spider) -> Request
         name.encode("latin-1"): [v.encode("latin-1") for v in lines] for name, lines in headers.items()
     }
     return request_from_dict({"url": url, "priority": priority} | values, spider=spider)
+
+
+def is_json_answer(response: Response) -> bool:
+    is_typed = b"json" in (response.headers.get("Content-Type") or b"").lower()
+    return isinstance(response, TextResponse) and is_typed and response.body.lstrip()[:1] in (b"{", b"[")
+
+
+def first_url(message: Request | Response) -> str:
+    """Return the URL that was asked for before any redirect."""
+    return str(message.meta.get("redirect_urls", [message.url])[0])

@@ -1,32 +1,31 @@
 """The scheduler: Scrapy's side of the crawl."""
 
 import logging
-from typing import Any, Self
+from typing import Any
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
 from scrapy.utils.asyncio import run_in_thread
 from scrapy.utils.defer import deferred_from_coro, ensure_awaitable
+from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred
 
 from sitecluster.crawl.background import Background
-from sitecluster.crawl.closing import conclude
-from sitecluster.crawl.commands import refuse_to_start
 from sitecluster.crawl.compat import requests_in_progress, skips_filter_once
+from sitecluster.crawl.components import ScrapyComponent, refusing_to_start
 from sitecluster.crawl.examples import Examples
-from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.crawl.extension import CONCLUDE, CrawlExtension
 from sitecluster.crawl.gate import as_ours
-from sitecluster.crawl.handover import take_over_paused_job
+from sitecluster.crawl.handover import RedisHandover, take_over_paused_job
 from sitecluster.crawl.intake import Intake
 from sitecluster.crawl.login_on_resume import Logins
 from sitecluster.crawl.rechecking import recheck
-from sitecluster.crawl.redis_handover import RedisHandover
 from sitecluster.crawl.requests import SKIP_FILTER_ONCE
 from sitecluster.crawl.user_components import own_dupefilter, own_scheduler, uses_redis
-from sitecluster.errors import InputError, StateError
-from sitecluster.frontier.links import Lease, Offer
+from sitecluster.errors import StateError
 from sitecluster.recent import Recent
+from sitecluster.steering.queue.links import Lease, Offer
 
 logger = logging.getLogger("sitecluster")
 
@@ -40,7 +39,7 @@ _DRAWS_FROM_WRAPPED = 200
 _REMEMBERED_OFFERS = 20_000
 
 
-class Scheduler:
+class Scheduler(ScrapyComponent):
     """Gives Scrapy its requests in the crawl's order, and decides when the crawl is over."""
 
     supports_skip_dupefilter_once = True
@@ -50,11 +49,8 @@ class Scheduler:
         extension = self._extension = CrawlExtension.of(crawler)
         self._crawl, self._boundary = extension.crawl, extension.boundary
         self._wrapped = own_scheduler(crawler)
-        try:
+        with refusing_to_start():
             self._dupefilter = None if self._wrapped is not None else own_dupefilter(crawler, extension.store)
-        except InputError as error:
-            refuse_to_start(error)
-            raise
         self._logins = Logins(extension)
         self._intake = Intake(extension, self._dupefilter, self._logins)
         self._offers: Recent[str, Offer] = Recent(_REMEMBERED_OFFERS)
@@ -62,10 +58,6 @@ class Scheduler:
         self._is_settled = self._waits_for_others = False
         self._handover: RedisHandover | None = None
         crawler.signals.connect(self._wait_for_others, signals.spider_idle)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     def open(self, spider: Spider) -> Deferred[None]:
         return deferred_from_coro(self._open(spider))
@@ -91,7 +83,8 @@ class Scheduler:
         )
         self._examples = Examples(extension)
         self._background = Background(extension, self._examples)
-        extension.connect(self._intake.refuse_if_repeated, self._examples.take_response)
+        extension.refuse_if_repeated = self._intake.refuse_if_repeated
+        extension.take_example, extension.spawn = self._examples.take_response, self._background.spawn
         self._background.start()
         store.set_patient(False)
         if self._wrapped is not None:
@@ -118,7 +111,7 @@ class Scheduler:
                 if reason == "finished" and not self._crawl.has_work:
                     self._crawl.conclude()
                 await self._background.finish()
-            is_finished = await conclude(self._extension, reason)
+            is_finished = await load_object(CONCLUDE)(self._extension, reason)
         finally:
             self._extension.access.unmask_the_log()
             component = self._dupefilter if self._wrapped is None else self._wrapped
@@ -146,8 +139,8 @@ class Scheduler:
             accepted = not isinstance(error, StateError) and self._intake.accept_plainly(request, is_filtered)
         if accepted:
             self._crawler.stats.inc_value("scheduler/enqueued")
-            if self._background.search:
-                self._background.search.note_callback(request)
+            for feature in self._extension.features:
+                feature.queued(request)
         return accepted
 
     def next_request(self) -> Request | None:
@@ -167,24 +160,25 @@ class Scheduler:
     def _next_request(self) -> Request | None:
         self._finish_answered()
         self._background.start_what_is_due()
-        if not self._extension.has_pages_left or self._background.holds_the_queue:
+        if self._extension.pages_left <= 0 or self._background.holds_the_queue:
             return None
         if login := self._logins.send_next():
             return self._send(*login)
         if self._logins.holds_the_queue:
             return None
-        if aside := self._intake.take_aside():
-            return aside
-        while self._extension.has_pages_left:
+        return self._intake.take_aside() or self._next_from_the_crawl()
+
+    def _next_from_the_crawl(self) -> Request | None:
+        while self._extension.pages_left > 0:
             lease = self._lease()
             if lease is None and self._is_quiet() and not self._is_settled and self._reconsider():
                 lease = self._lease()
             if lease is None:
                 return None
             self._is_settled = self._waits_for_others = False
-            self._background.note_local_work(True)
+            self._background.has_local_work = True
             if lease.recheck:
-                self._extension.spend_a_page()
+                self._extension.pages_left -= 1
                 self._background.spawn("rechecking a page", recheck(self._extension, lease))
             elif restored := self._intake.restore(lease):
                 return self._send(restored, lease)
@@ -207,7 +201,7 @@ class Scheduler:
 
     def _send(self, request: Request, lease: Lease) -> Request:
         if not lease.link.follow_up:
-            self._extension.spend_a_page()
+            self._extension.pages_left -= 1
         if request.method != "GET":
             # The spider may be logging in, after which a page fetched earlier is out of date.
             self._examples.forget_responses()
@@ -244,11 +238,8 @@ class Scheduler:
             self._extension.store.commit()
 
     def _has_local_work(self) -> bool:
-        if (
-            self._crawl.has_work
-            or self._background.is_busy
-            or self._intake.has_aside
-            or self._logins.are_waiting
+        if any(
+            (self._crawl.has_work, self._background.is_busy, self._intake.has_aside, self._logins.are_waiting)
         ):
             return True
         return self._wrapped is not None and bool(self._wrapped.has_pending_requests())
@@ -265,20 +256,20 @@ class Scheduler:
             self._crawl.schedule.note_idle()
             self._background.start_what_is_due()
             found = self._crawl.schedule.has_due or self._crawl.reconsider()
-            found = found or bool(self._background.search and self._background.search.go_on())
+            found = found or any(feature.find_last_work() for feature in self._extension.features)
             self._is_settled = not found
-        self._background.note_local_work(found)
+        self._background.has_local_work = found
         return found
 
     def has_pending_requests(self) -> bool:
         if self._boundary.failure:
             return False
-        if not self._extension.has_pages_left:
+        if self._extension.pages_left <= 0:
             engine: Any = self._crawler.engine
             deferred_from_coro(engine.close_spider_async(reason=MAX_PAGES_REASON))
             return True
         is_pending = self._has_local_work() or not (self._is_settled or self._waits_for_others)
-        self._background.note_idle(not is_pending)
+        self._background.is_idle = not is_pending
         return is_pending
 
     def _wait_for_others(self) -> None:
@@ -292,6 +283,6 @@ class Scheduler:
                 or self._crawl.has_work
                 or not (self._is_settled or self._extension.store.others_have_leases())
             ):
-                self._background.note_idle(False)
+                self._background.is_idle = False
         if must_wait and not self._boundary.failure:
             raise DontCloseSpider

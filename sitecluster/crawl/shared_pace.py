@@ -1,7 +1,6 @@
 """Holding a site's delay and concurrency for all workers of a shared crawl together."""
 
 from collections import defaultdict
-from typing import Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -10,6 +9,7 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
 from sitecluster.crawl.compat import download_limits, is_closing
+from sitecluster.crawl.components import ScrapyComponent
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.manners import MannersMiddleware, PostponedError, nap
 
@@ -17,7 +17,7 @@ from sitecluster.crawl.manners import MannersMiddleware, PostponedError, nap
 _POLL_SECONDS = 0.01
 
 
-class SharedPaceMiddleware:
+class SharedPaceMiddleware(ScrapyComponent):
     """Lets a request go when Redis gives it its turn in its download slot."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -25,10 +25,6 @@ class SharedPaceMiddleware:
         self._extension = CrawlExtension.of(crawler)
         self._queues: dict[str, DeferredLock] = defaultdict(DeferredLock)
         self._turns: dict[Request, str] = {}
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
         key, _ = download_limits(self._crawler, request)

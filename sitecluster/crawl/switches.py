@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from typing import NamedTuple, Self
+from typing import NamedTuple
 from urllib.parse import urljoin
 from weakref import WeakKeyDictionary
 
@@ -15,17 +15,18 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
 from sitecluster.crawl.compat import clear_cookies
+from sitecluster.crawl.components import ScrapyComponent
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import download
-from sitecluster.frontier.links import Lease
-from sitecluster.pages.html import Element, parse_html
+from sitecluster.page.html import Element, parse_html
 from sitecluster.recent import Recent
+from sitecluster.steering.checks.switches import Effect, Look, effect_of_cookie, has_switched, kind_of_switch
+from sitecluster.steering.queue.links import Lease
 from sitecluster.urls.paging import step_between
 from sitecluster.urls.parsing import Url, split_url
 from sitecluster.urls.patterns import Pattern, parse_pattern
 from sitecluster.urls.shape import Shape
 from sitecluster.urls.tokens import fold_numbers
-from sitecluster.verify.switches import Effect, Look, effect_of_cookie, has_switched, kind_of_switch
 
 logger = logging.getLogger("sitecluster")
 
@@ -64,6 +65,10 @@ def _sent_and_new_cookies(request: Request, response: Response) -> tuple[_Cookie
     return sent, {name: value for name, value in given.items() if sent.get(name) != value}
 
 
+def _are_all_new(new: _Cookies, sent: _Cookies) -> bool:
+    return bool(new) and sent.keys().isdisjoint(new)
+
+
 def _leads_back(link: Url, page: Url, response: Response) -> bool:
     """Whether a link redirects to its own page or the home page, or is its page with more parameters."""
     if location := response.headers.get("Location"):
@@ -72,7 +77,7 @@ def _leads_back(link: Url, page: Url, response: Response) -> bool:
     return link.segments == page.segments and step_between(page, link) == 0
 
 
-class SwitchMiddleware:
+class SwitchMiddleware(ScrapyComponent):
     """Tests each new cookie on pages that the crawl has seen, before the cookie jar gets it."""
 
     def __init__(self, crawler: Crawler) -> None:
@@ -86,15 +91,13 @@ class SwitchMiddleware:
         self._testing = DeferredLock()
         self._session = 0
         self._session_of: WeakKeyDictionary[Request, int] = WeakKeyDictionary()
-        extension.on_page(self._note_page)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        extension.page_listeners.append(self._note_page)
 
     def _note_page(self, lease: Lease, response: HtmlResponse) -> None:
         """Keep an example and the latest page of each shape, since any of them may show the prices."""
-        may_repeat = lease.link.repeatable and self._extension.crawl.may_send(lease.entry.url, lease.link)
+        may_repeat = lease.link.repeatable and self._extension.crawl.state.may_send(
+            lease.entry.url, lease.link
+        )
         if may_repeat and "playwright" not in response.flags:
             witnesses = self._witnesses[lease.site] = self._witnesses.get(lease.site) or {}
             key = None if lease.link.example else Shape.rough(lease.url)
@@ -150,16 +153,18 @@ class SwitchMiddleware:
         kind = kind_of_switch(lease.url, page) if _leads_back(lease.url, page, response) else None
         effect = await self._effect_of_cookies(lease, sent, new, kind) if new else Effect.NONE
         # A link that only leads back has nothing to give, and its cookie may switch pages that are yet to come.
-        is_needless = (
-            kind and effect is Effect.NONE and "Location" in response.headers and sent.keys().isdisjoint(new)
-        )
-        if effect is Effect.SWITCH or (new and is_needless):
+        only_leads_back = kind is not None and "Location" in response.headers
+        is_needless = only_leads_back and effect is Effect.NONE and _are_all_new(new, sent)
+        if effect is Effect.SWITCH or is_needless:
             del response.headers["Set-Cookie"]
-        if effect is Effect.SWITCH and kind:
+        if kind and effect is Effect.SWITCH:
             self._leave(kind, f"Its cookie {min(new)} was not kept")
             return True
-        has_session = sent or self._extension.access.gate.is_logged_in
-        if kind and has_session and "Location" in response.headers and await self._has_switched(lease, kind):
+        return await self._examine_session(lease, kind if only_leads_back else None, bool(sent))
+
+    async def _examine_session(self, lease: Lease, kind: Pattern | None, has_cookies: bool) -> bool:
+        has_session = has_cookies or self._extension.access.gate.is_logged_in
+        if kind and has_session and await self._has_switched(lease, kind):
             self._undo_session(lease, kind)
             return True
         return False
@@ -170,7 +175,7 @@ class SwitchMiddleware:
         """Try new cookies on known pages. Those that pages set in passing are tried once."""
         names = (lease.site, *map(fold_numbers, new))
         known = self._effects.get(names)
-        if known is not None and (known is not Effect.NONE or not kind):
+        if known or (known is not None and not kind):
             return known
         effect = Effect.NONE
         for witness in self._witnesses_for(lease.site, kind or names):
@@ -233,7 +238,7 @@ class SwitchMiddleware:
             self._leave(kind, "The crawl went on with a new session")
             return
         self._leave(kind, "That cannot be undone")
-        extension.crawl.doubt(
+        extension.crawl.state.log.doubt(
             lease.site,
             f"The link {lease.entry.url} changed what the site shows in this session, so pages that were fetched before "
             f"and after it differ. Set that back on the site, and crawl again with --skip '{kind.text}'.",

@@ -55,6 +55,10 @@ def own_dupefilter(crawler: Crawler, store: Store) -> Any:
         return dupefilter.from_spider(crawler.spider)
     if not is_by_fingerprint or uses_redis(crawler.settings):
         return build_from_crawler(dupefilter, crawler)
+    return _with_its_memory_in(store, dupefilter, stock, crawler)
+
+
+def _with_its_memory_in(store: Store, dupefilter: Any, stock: type, crawler: Crawler) -> Any:
     if stock is not RFPDupeFilter:
         return build_from_crawler(_remembering_in(store, dupefilter, stock), crawler)
     check_diverting()

@@ -16,8 +16,8 @@ from sitecluster.errors import InputError, LimitError
 from sitecluster.inputs.context import Context
 from sitecluster.inputs.streams import DAMAGE, unpacked
 from sitecluster.inputs.warc_records import records_in
-from sitecluster.pages.html import MAX_PAGE_BYTES, check_size
-from sitecluster.pages.page import Page
+from sitecluster.page.html import MAX_PAGE_BYTES, check_size
+from sitecluster.page.saved import SavedPage
 
 _REVISIT_MEMORY = 128 << 20
 
@@ -50,10 +50,10 @@ class _Responses:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._earlier: OrderedDict[str, Page] = OrderedDict()
+        self._earlier: OrderedDict[str, SavedPage] = OrderedDict()
         self._remembered = 0
 
-    def read(self, record: Any, number: int) -> Page | None:
+    def read(self, record: Any, number: int) -> SavedPage | None:
         header, http = record.rec_headers.get_header, record.http_headers
         address = (header("WARC-Target-URI") or "").strip("<>")
         if record.rec_type not in ("response", "revisit", "resource") or not address.lower().startswith(
@@ -66,17 +66,17 @@ class _Responses:
         media_type = (
             http.get_header("Content-Type") if http else record.rec_type == "resource" and record.content_type
         )
-        page = Page(url, None, int(status) if status.isdecimal() else 0, media_type or "")
+        page = SavedPage(url, None, int(status) if status.isdecimal() else 0, media_type or "")
         digest = header("WARC-Payload-Digest") or url
         if record.rec_type == "revisit":
             first = self._earlier.get(digest) or self._earlier.get(header("WARC-Refers-To-Target-URI") or url)
-            return Page(url, first.body, 200, first.content_type) if first else page
+            return SavedPage(url, first.body, 200, first.content_type) if first else page
         if page.may_be_good:
             page.body = _body_of(record, url)
             self._remember(page, digest)
         return page
 
-    def _remember(self, page: Page, digest: str) -> None:
+    def _remember(self, page: SavedPage, digest: str) -> None:
         """Keep a page for the revisit records that may name it."""
         self._earlier[digest] = self._earlier[page.url] = page
         self._remembered += 2 * len(page.body or b"")
@@ -93,7 +93,7 @@ def _body_of(record: Any, url: str) -> bytes:
     return _decoded(body, (http and http.get_header("Content-Encoding")) or "", url)
 
 
-def read_warc(stream: IO[bytes], context: Context) -> Iterator[Page]:
+def read_warc(stream: IO[bytes], context: Context) -> Iterator[SavedPage]:
     """A record that is cut short or damaged costs that record, and is counted in a note."""
     from warcio.exceptions import ArchiveLoadFailed
     from warcio.recordloader import ArcWarcRecordLoader
@@ -119,7 +119,7 @@ def read_warc(stream: IO[bytes], context: Context) -> Iterator[Page]:
         )
 
 
-def read_arc(stream: IO[bytes], context: Context) -> Iterator[Page]:
+def read_arc(stream: IO[bytes], context: Context) -> Iterator[SavedPage]:
     from warcio.archiveiterator import ArchiveIterator
     from warcio.exceptions import ArchiveLoadFailed
 
@@ -136,7 +136,7 @@ def is_cache_entry(names: list[str]) -> bool:
     return {"meta", "response_body", "response_headers"} <= set(names)
 
 
-def read_cache_entry(folder: Path, context: Context) -> Iterator[Page]:
+def read_cache_entry(folder: Path, context: Context) -> Iterator[SavedPage]:
     """One response of Scrapy's file cache. Its pickled metadata is never loaded."""
     is_zipped = (folder / "meta").read_bytes().startswith(b"\x1f\x8b")
 
@@ -152,7 +152,7 @@ def read_cache_entry(folder: Path, context: Context) -> Iterator[Page]:
     raw = headers_raw_to_dict(read("response_headers")) or {}
     headers = {name.lower(): b"".join(values[-1:]).decode("latin-1") for name, values in raw.items()}
     if url := context.url(address, 1, f"{folder.name}, entry"):
-        page = Page(url, None, status, headers.get(b"content-type", ""))
+        page = SavedPage(url, None, status, headers.get(b"content-type", ""))
         if page.may_be_good:
             page.body = _decoded(read("response_body"), headers.get(b"content-encoding", ""), url)
         yield page

@@ -8,7 +8,7 @@ from typing import Any
 from sitecluster.errors import InputError
 from sitecluster.inputs.context import Context, NoColumnError, NoUrlsError, clean_url
 from sitecluster.inputs.delimited import LOOKED_AT
-from sitecluster.pages.page import Page
+from sitecluster.page.saved import SavedPage
 
 Record = tuple[int, Mapping[str, Any]]
 
@@ -114,7 +114,9 @@ def _body(record: Mapping[str, Any], by_name: Mapping[str, str]) -> str | bytes 
     return None
 
 
-def pages_from_records(records: Iterable[Record], context: Context, unit: str = "line") -> Iterator[Page]:
+def pages_from_records(
+    records: Iterable[Record], context: Context, unit: str = "line"
+) -> Iterator[SavedPage]:
     records = iter(records)
     first = list(islice(records, LOOKED_AT))
     if not first:
@@ -129,7 +131,7 @@ def pages_from_records(records: Iterable[Record], context: Context, unit: str = 
             by_name |= {plain_name(name): name for name in record}
         value = _scalar(record.get(url_field))
         if url := context.url(value, number, unit):
-            page = Page(url, _body(record, by_name))
+            page = SavedPage(url, _body(record, by_name))
             if has_statuses or by_name.keys() & {"html", "body", "location"}:
                 _describe(page, record, by_name)
             yield page
@@ -147,7 +149,7 @@ def _has_statuses(records: Sequence[Mapping[str, Any]]) -> bool:
     return any(value.startswith("200") for value in values) and all(map(_STATUS.fullmatch, values))
 
 
-def describe(page: Page, status: object, media_type: object) -> Page:
+def describe(page: SavedPage, status: object, media_type: object) -> SavedPage:
     """Give a page the status and type that a row has for it, if they are such."""
     if found := _STATUS.fullmatch(str(status)):
         page.status = int(found[1])
@@ -156,7 +158,7 @@ def describe(page: Page, status: object, media_type: object) -> Page:
     return page
 
 
-def _describe(page: Page, record: Mapping[str, Any], by_name: Mapping[str, str]) -> None:
+def _describe(page: SavedPage, record: Mapping[str, Any], by_name: Mapping[str, str]) -> None:
     def first_of(names: Sequence[str]) -> object:
         return next((_scalar(record.get(by_name[name])) for name in names if name in by_name), None)
 

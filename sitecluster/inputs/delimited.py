@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import IO, NamedTuple
 
 from sitecluster.errors import InputError, LimitError
-from sitecluster.pages.html import MAX_PAGE_BYTES
+from sitecluster.page.html import MAX_PAGE_BYTES
 
 MAX_LINE = 4 * MAX_PAGE_BYTES
 SEPARATOR_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t]*\s*$', re.IGNORECASE)

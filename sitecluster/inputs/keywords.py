@@ -3,6 +3,7 @@
 import io
 import unicodedata
 from pathlib import Path
+from typing import Any
 
 from sitecluster.errors import InputError
 from sitecluster.files import read_small_text
@@ -22,18 +23,23 @@ def _plain(cell: str) -> str:
     return unicodedata.normalize("NFC", " ".join(cell.strip().strip("\"'“”").split()))
 
 
-def read_keywords(path: Path) -> list[str]:
-    """One word or phrase a line, or the first or the keyword column of a table."""
+def _column_of(rows: list[Any]) -> list[str]:
+    """Return the cells under a header for keywords, or else those of the first column or of the only row."""
+    column = 0
+    for number, row in enumerate(rows[: min(_HEADER_ROWS, len(rows) - 1)]):
+        if named := list(filter(_KEYWORDS.is_name, row)):
+            column, rows = row.index(named[0]), rows[number + 1 :]
+            break
+    return list(rows[0]) if len(rows) == 1 else [row[column] for row in rows if len(row) > column]
+
+
+def read_keywords(path: Path | None) -> list[str] | None:
+    """Return the words of a file with one word or phrase a line, or of a table."""
+    if path is None:
+        return None
     text = read_small_text(path, "keywords file")
     delimiter = find_delimiter(text, _KEYWORDS)[0] or "\0"
     rows = [row for _, row in rows_of(io.StringIO(text), delimiter) if not is_blank(delimiter.join(row))]
-    column = 0
-    for number, row in enumerate(rows[:_HEADER_ROWS]):
-        named = [index for index, cell in enumerate(row) if _KEYWORDS.is_name(cell)]
-        if named and len(rows) > number + 1:
-            column, rows = named[0], rows[number + 1 :]
-            break
-    cells = rows[0] if len(rows) == 1 else [row[column] for row in rows if len(row) > column]
-    if words := list(dict.fromkeys(filter(None, map(_plain, cells)))):
+    if words := list(dict.fromkeys(filter(None, map(_plain, _column_of(rows))))):
         return words
     raise InputError(f"the keywords file {path} has no words")

@@ -6,7 +6,7 @@ from typing import IO
 
 from sitecluster.inputs.context import Context, NoUrlsError
 from sitecluster.inputs.delimited import lines_of
-from sitecluster.pages.page import Page
+from sitecluster.page.saved import SavedPage
 from sitecluster.urls.parsing import MAX_URL_LENGTH
 
 _ACCESS = re.compile(r'\] "(?P<method>[A-Z]+) (?P<url>\S+)(?: HTTP/[\d.]+)?" (?P<status>\d{3}) ')
@@ -23,13 +23,13 @@ def is_log(start: str) -> bool:
     return any(_ACCESS.search(line) or _SCRAPY.search(line) or _SCRAPY_LINE.match(line) for line in lines)
 
 
-def read_log(text: IO[str], context: Context) -> Iterator[Page]:
+def read_log(text: IO[str], context: Context) -> Iterator[SavedPage]:
     count = 0
     for number, line in enumerate(lines_of(text), 1):
         found = _ACCESS.search(line, 0, 2 * MAX_URL_LENGTH) or _SCRAPY.search(line, 0, 2 * MAX_URL_LENGTH)
         if found and found["method"] in ("GET", "HEAD") and (url := context.url(found["url"], number)):
             count += 1
             status = int(found["status"])
-            yield Page(url, None, 200 if status == _NOT_MODIFIED else status)
+            yield SavedPage(url, None, 200 if status == _NOT_MODIFIED else status)
     if not count:
         raise NoUrlsError("it is a log with no GET request in it; Scrapy logs them at LOG_LEVEL DEBUG")

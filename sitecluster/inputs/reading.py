@@ -23,11 +23,11 @@ from sitecluster.inputs.sitemaps import MAX_NESTING, sitemap_entries
 from sitecluster.inputs.streams import DAMAGE, as_text, unpacked
 from sitecluster.inputs.structured import CDX_START, read_cdx, read_json, read_parquet, read_workbook
 from sitecluster.inputs.text import read_text
-from sitecluster.pages.html import MAX_PAGE_BYTES
-from sitecluster.pages.page import Page
+from sitecluster.page.html import MAX_PAGE_BYTES
+from sitecluster.page.saved import SavedPage
 from sitecluster.urls.columns import Strings
 
-Found = Iterator[Page | Strings]
+Found = Iterator[SavedPage | Strings]
 
 _HTML = re.compile(
     r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype\s+html|html|head|body|meta|title|div|p|h1)\b", re.I | re.S
@@ -72,7 +72,7 @@ def _read_source(source: str, context: Context, depth: int = 1) -> Found:
     try:
         with _open(source) as stream:
             for found in _read_stream(stream, context, children):
-                count += 1 if isinstance(found, Page) else len(found)
+                count += 1 if isinstance(found, SavedPage) else len(found)
                 yield found
     except (_Named, FetchError):
         raise
@@ -120,7 +120,7 @@ def _read_stream(stream: IO[bytes], context: Context, children: list[str]) -> Fo
             if (url := context.url(location, line)) and is_sitemap:
                 children.append(url)
             elif url:
-                yield Page(url)
+                yield SavedPage(url)
     elif opening.startswith(("{", "[")):
         yield from read_json(opening, text, context)
     elif above := _JSON_BELOW.match(opening):
@@ -221,6 +221,6 @@ def _read_mirrored(path: Path, root: Path, base_url: str) -> Found:
             named_html = {".html", ".htm", ".xhtml"} & {suffix.lower() for suffix in path.suffixes[-2:]}
             if not named_html and not _HTML.match(as_text(io.BytesIO(head))[0]):
                 raise NoUrlsError(f"{path}: it is not HTML")
-            yield Page(page_url(path, root, base_url, head), stream.read(MAX_PAGE_BYTES + 1))
+            yield SavedPage(page_url(path, root, base_url, head), stream.read(MAX_PAGE_BYTES + 1))
     except DAMAGE as error:
         raise InputError(f"{path}: it is cut short or damaged ({error})") from None

@@ -14,7 +14,7 @@ from sitecluster.errors import InputError, LimitError
 from sitecluster.inputs.context import NoUrlsError
 from sitecluster.inputs.gunzip import GZIP_START
 from sitecluster.inputs.streams import DAMAGE, as_text, unpacked
-from sitecluster.pages.links import resolve
+from sitecluster.page.links import resolve
 
 MAX_SITEMAP_BYTES = 200 << 20
 MAX_NESTING = 6

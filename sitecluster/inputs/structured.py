@@ -15,7 +15,7 @@ from sitecluster.inputs.columns import Record, describe, is_url_name, pages_from
 from sitecluster.inputs.context import Context, NoColumnError, NoUrlsError
 from sitecluster.inputs.delimited import is_blank, lines_of
 from sitecluster.inputs.text import records_of
-from sitecluster.pages.page import Page
+from sitecluster.page.saved import SavedPage
 
 _PAGING_KEYS = ("next", "previous")
 _JSON_LIST = re.compile(r'\[\s*(?:[\[\]{"\d]|null|$)')
@@ -105,7 +105,7 @@ class _Utf8:
         return self._text.read(size).encode(errors="replace")
 
 
-def read_json(head: str, text: IO[str], context: Context) -> Iterator[Page]:
+def read_json(head: str, text: IO[str], context: Context) -> Iterator[SavedPage]:
     first_line = next(line for line in head.splitlines() if line.strip()).strip()
     if first_line.startswith("{") and len(first_line) > 1 and not first_line.endswith(("[", "{")):
         yield from pages_from_records(_as_records(_json_lines(text, context)), context)
@@ -125,7 +125,7 @@ def read_json(head: str, text: IO[str], context: Context) -> Iterator[Page]:
         raise InputError(f"it is cut short or is not JSON: {cause}") from None
 
 
-def read_workbook(file: IO[bytes], context: Context) -> Iterator[Page]:
+def read_workbook(file: IO[bytes], context: Context) -> Iterator[SavedPage]:
     import openpyxl
 
     try:
@@ -152,7 +152,7 @@ def read_workbook(file: IO[bytes], context: Context) -> Iterator[Page]:
         raise InputError(f"the workbook is cut short or damaged: {error}") from None
 
 
-def read_parquet(file: IO[bytes], context: Context) -> Iterator[Page]:
+def read_parquet(file: IO[bytes], context: Context) -> Iterator[SavedPage]:
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -163,7 +163,7 @@ def read_parquet(file: IO[bytes], context: Context) -> Iterator[Page]:
         raise InputError(f"the Parquet file is cut short or damaged: {error}") from None
 
 
-def read_cdx(text: IO[str], context: Context) -> Iterator[Page]:
+def read_cdx(text: IO[str], context: Context) -> Iterator[SavedPage]:
     # The letters for the URL, the status and the type, in the order that a file without a legend has them.
     legend = ["N", "b", "a", "m", "s"]
     for number, line in enumerate(lines_of(text), 1):
@@ -183,4 +183,4 @@ def read_cdx(text: IO[str], context: Context) -> Iterator[Page]:
             except ValueError:
                 raise InputError(f"it is cut short or damaged at line {number}") from None
         if url := context.url(value, number):
-            yield describe(Page(url), status, media_type)
+            yield describe(SavedPage(url), status, media_type)

@@ -13,7 +13,7 @@ from sitecluster.errors import LimitError
 from sitecluster.inputs.columns import Record, is_url_name, pages_from_records
 from sitecluster.inputs.context import Context, clean_url
 from sitecluster.inputs.delimited import SEPARATOR_LINE, Column, find_delimiter, is_blank, rows_of
-from sitecluster.pages.page import Page
+from sitecluster.page.saved import SavedPage
 from sitecluster.urls.columns import Strings, map_chunks, matching, strings
 from sitecluster.urls.parsing import MAX_SEGMENTS, MAX_URL_LENGTH
 
@@ -23,7 +23,7 @@ _BESIDE_A_URL = re.compile(r"|\s.*|.*\s.*|[-+]?[0-9.]+%?|[0-9]{4}-[0-9]{2}-[0-9]
 URL_COLUMN = Column(is_url_name, lambda cell: clean_url(cell[:2000]) is not None, _BESIDE_A_URL.fullmatch)
 
 
-def read_text(head: str, text: IO[str], context: Context) -> Iterator[Page | Strings]:
+def read_text(head: str, text: IO[str], context: Context) -> Iterator[SavedPage | Strings]:
     delimiter, is_guess = find_delimiter(head, URL_COLUMN, is_table=bool(context.url_column))
     if delimiter is None:
         return _read_list(text, context)

@@ -6,7 +6,7 @@ from typing import IO
 
 from sitecluster.inputs.gunzip import WARC_START
 from sitecluster.inputs.streams import DAMAGE
-from sitecluster.pages.html import MAX_PAGE_BYTES
+from sitecluster.page.html import MAX_PAGE_BYTES
 
 _BLOCK = 1 << 20
 _START = re.compile(rb"WARC/(?:1\.\d|0\.\d\d)\r?\n")

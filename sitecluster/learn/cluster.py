@@ -10,7 +10,7 @@ from sitecluster.learn.all_sites import cluster_corpus
 from sitecluster.learn.corpus import read_corpus
 from sitecluster.learn.options import Options
 from sitecluster.model.model import Model
-from sitecluster.pages.page import Page
+from sitecluster.page.saved import SavedPage
 from sitecluster.urls.parsing import check_joins, check_limits
 
 
@@ -36,7 +36,7 @@ def cluster(
     return cluster_corpus(corpus, options, check_joins(join_sites), lambda large: executor).model
 
 
-def as_pages(entries: Iterable[Any]) -> Iterator[Page]:
+def as_pages(entries: Iterable[Any]) -> Iterator[SavedPage]:
     if isinstance(entries, str | bytes):
         raise InputError("expected a list of URLs or pages, not a single string")
     for entry in entries:
@@ -48,17 +48,17 @@ def as_pages(entries: Iterable[Any]) -> Iterator[Page]:
         yield page
 
 
-def _as_page(entry: Any) -> Page:
+def _as_page(entry: Any) -> SavedPage:
     if isinstance(entry, str):
-        return Page(entry)
+        return SavedPage(entry)
     if isinstance(entry, Mapping):
         body = entry.get("html") or entry.get("body")
-        return Page(entry.get("url", ""), body, int(entry.get("status") or 200), entry.get("type") or "")
+        return SavedPage(entry.get("url", ""), body, int(entry.get("status") or 200), entry.get("type") or "")
     if isinstance(entry, tuple | list) and len(entry) == 2:
-        return Page(*entry)
+        return SavedPage(*entry)
     headers = getattr(entry, "headers", None) or {}
     content_type = headers.get("Content-Type") or ""
-    return Page(
+    return SavedPage(
         getattr(entry, "url", ""),
         getattr(entry, "body", None) or getattr(entry, "text", None),
         getattr(entry, "status", None) or getattr(entry, "status_code", 200),

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from sitecluster.errors import LimitError
 from sitecluster.learn.options import Options
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.page import Page
-from sitecluster.pages.terms import StructureReader, Terms, paper_content_terms, term_ids
-from sitecluster.pages.walk import walk
+from sitecluster.page.html import parse_html
+from sitecluster.page.outline import walk
+from sitecluster.page.saved import SavedPage
+from sitecluster.page.terms import StructureReader, Terms, paper_content_terms, term_ids
 from sitecluster.urls.columns import Strings, distinct, strings
 
 _BATCH_BYTES = 2 << 20
@@ -39,7 +39,7 @@ def read_terms(batch: Batch, method: str) -> Reading:
     rows = []
     for url, body, content_type in batch:
         try:
-            root = parse_html(Page(url, body, content_type=content_type).text())
+            root = parse_html(SavedPage(url, body, content_type=content_type).text())
             terms = (
                 term_ids(paper_content_terms(root))
                 if method == "paper"
@@ -52,7 +52,7 @@ def read_terms(batch: Batch, method: str) -> Reading:
 
 
 def read_corpus(
-    records: Iterable[Page | Strings],
+    records: Iterable[SavedPage | Strings],
     options: Options,
     executor: Pool,
     advance: Callable[[int], None],
@@ -84,7 +84,7 @@ def read_corpus(
 
 
 def _batches(
-    records: Iterable[Page | Strings],
+    records: Iterable[SavedPage | Strings],
     with_content: bool,
     corpus: Corpus,
     url_arrays: list[Strings],
@@ -94,7 +94,7 @@ def _batches(
     size = 0
     urls: list[str] = []
     for record in records:
-        if not isinstance(record, Page):
+        if not isinstance(record, SavedPage):
             url_arrays += [strings(urls), record]
             urls = []
             advance(len(record))

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from sitecluster.pages.terms import Terms
+from sitecluster.page.terms import Terms
 
 # A matrix of up to so many cells is a plain array, which is quicker at that size and spares the import of scipy.
 _DENSE_CELLS = 1 << 20

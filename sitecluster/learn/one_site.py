@@ -24,7 +24,7 @@ from sitecluster.learn.structure.labelling import (
     label_by_structure,
 )
 from sitecluster.model.templates import SiteModel
-from sitecluster.pages.terms import Terms
+from sitecluster.page.terms import Terms
 from sitecluster.urls.first_matches import NO_MATCH, Matched, Urls, joined, matched_again, picked
 from sitecluster.urls.parsing import Url, split_url
 from sitecluster.urls.patterns import Pattern

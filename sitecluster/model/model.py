@@ -5,10 +5,13 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from sitecluster.errors import InputError
-from sitecluster.files import replacing
-from sitecluster.model.codec import decode_site, encode_site, typed
+from sitecluster.files import replacing, version_of
+from sitecluster.model.codec import decode_site, encode_site
 from sitecluster.model.templates import Match, SiteModel, Template
 from sitecluster.urls.parsing import joined_site, site_of_host, split_url
 
@@ -68,18 +71,15 @@ class Model:
             raise InputError(f"cannot read the model {path}: {error.strerror}") from error
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path} is not a model, or is damaged: it is not whole JSON") from error
-        if not isinstance(document, dict) or document.get("format") != FORMAT:
-            raise InputError(f"{path} is not a sitecluster model")
-        version = document.get("version")
-        if isinstance(version, int) and version > VERSION:
-            raise InputError(
-                f"{path} is from a newer sitecluster (model version {version}; this one reads up to "
-                f"{VERSION}): upgrade sitecluster"
-            )
         try:
-            typed(document, "version", int)
-            joins = list(map(str, typed(document, "joins", list)))
-            return cls(map(decode_site, typed(document, "sites", list)), joins)
+            version_of(document, FORMAT, VERSION)
+        except InputError as error:
+            raise InputError(f"cannot use the model {path}: {error}") from None
+        try:
+            joins, sites = msgspec.convert(
+                (document["joins"], document["sites"]), tuple[list[str], list[Any]]
+            )
+            return cls(map(decode_site, sites), joins)
         except (ValueError, LookupError) as error:
             raise InputError(f"the model {path} is damaged: {error}") from error
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sitecluster.hashing import text_number
-from sitecluster.pages.terms import Terms
+from sitecluster.page.terms import Terms
 
 Ints = NDArray[np.int64]
 

@@ -12,7 +12,7 @@ from sitecluster.urls.patterns import Pattern
 
 if TYPE_CHECKING:
     from sitecluster.model.profiles import Profiles
-    from sitecluster.pages.terms import Terms
+    from sitecluster.page.terms import Terms
 
 
 @dataclass(frozen=True)

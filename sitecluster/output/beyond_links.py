@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from sitecluster.output.summary import Summary
+from sitecluster.steering.checks.coverage import Coverage
 from sitecluster.store.base import Store
 from sitecluster.store.scripted import logged_seen
 from sitecluster.urls.parsing import site_of
-from sitecluster.verify.coverage import Coverage
 
 _SHOWN_ENDPOINTS = 50
 

@@ -1,14 +1,14 @@
 """Why a crawl did what it did with one URL, in a few plain lines."""
 
-from sitecluster.engine.snapshot import Snapshot
-from sitecluster.frontier.lanes import Kind
-from sitecluster.frontier.links import Link
 from sitecluster.model.model import Model, site_model
 from sitecluster.output.results import Results
-from sitecluster.policy.buckets import Origin
-from sitecluster.policy.site import SitePolicy
+from sitecluster.steering.checks.ending import reason_against
+from sitecluster.steering.engine.snapshot import Snapshot
+from sitecluster.steering.policy.buckets import Origin
+from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.queue.lanes import Kind
+from sitecluster.steering.queue.links import Link
 from sitecluster.urls.parsing import Url, split_url
-from sitecluster.verify.ending import reason_against
 
 Lines = list[tuple[str, str]]
 
@@ -56,7 +56,7 @@ def _evidence(results: Results, policy: SitePolicy, url: Url, bucket: int | None
         owner is policy and pattern.matches(split_url(visit.url)) for owner, visit in results.visits()
     )
     lines = [f"{fetched:,} fetches of {pattern.text}"] * bool(fetched)
-    if bucket and policy.mode.steers and (tally := policy.state(bucket).own).fetched:
+    if bucket and policy.mode.steers and (tally := policy.state(bucket).tally).fetched:
         missed = f"; the last {tally.run:,} brought none" * bool(tally.run)
         lines.append(
             f"{tally.fetched:,} links like it from the same place brought or led to {tally.finds:,} wanted pages{missed}"

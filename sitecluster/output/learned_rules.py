@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sitecluster.engine.snapshot import Snapshot
-from sitecluster.frontier.lanes import Cause
-from sitecluster.policy.rules_file import format_rules
-from sitecluster.policy.site import SitePolicy
+from sitecluster.steering.engine.snapshot import Snapshot
+from sitecluster.steering.policy.rules_file import format_rules
+from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.queue.lanes import Cause
 from sitecluster.urls.parsing import Url, split_url
 
 _MAX_SKIPS = 500
@@ -15,8 +15,8 @@ _MAX_SKIPS = 500
 def _needed_urls(snapshot: Snapshot, policy: SitePolicy) -> Iterator[Url]:
     """The pages that a later crawl must not skip: those that were wanted, and those of buckets that led to them."""
     for visit in snapshot.log:
-        if visit.site == policy.site and visit.is_answered and not visit.recheck:
-            tally = policy.state(visit.bucket).own
+        if visit.site == policy.site and visit.is_answered and not visit.is_recheck:
+            tally = policy.state(visit.bucket).tally
             is_wanted = policy.wanted.is_target(visit) if policy.mode.seeks_targets else visit.is_useful
             if is_wanted or not visit.trail or (tally.finds > tally.found and visit.new_links):
                 yield split_url(visit.url)

@@ -7,26 +7,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sitecluster.engine.account import SiteAccount
-from sitecluster.engine.opening import MODEL_FILE
-from sitecluster.engine.snapshot import Snapshot
+import msgspec
+
 from sitecluster.files import replacing, write_tsv
-from sitecluster.frontier.lanes import Lane
 from sitecluster.model.model import Model, model_json
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.output.beyond_links import add_beyond_links
 from sitecluster.output.learned_rules import learned_rules
+from sitecluster.output.roles import give_roles
 from sitecluster.output.summary import Skipped, Summary
-from sitecluster.pages.page import Page
-from sitecluster.policy.roles import give_roles
-from sitecluster.policy.site import SitePolicy
-from sitecluster.policy.visits import Finding, Visit
+from sitecluster.page.saved import SavedPage
 from sitecluster.records.overview import Overview
+from sitecluster.steering.checks.coverage import Coverage
+from sitecluster.steering.engine.account import SiteAccount
+from sitecluster.steering.engine.opening import MODEL_FILE
+from sitecluster.steering.engine.snapshot import Snapshot
+from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.policy.visits import Finding, Obstacle, Visit
+from sitecluster.steering.queue.lanes import Lane
 from sitecluster.store.base import ROW_LISTS
 from sitecluster.store.scripted import RENDERING
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
-from sitecluster.verify.coverage import Coverage
 
 REFRESH_RESULT = "refresh/result"
 TABLE = "table"
@@ -68,7 +70,7 @@ class Results:
     def update_account(self) -> None:
         """A refresh counts changes, and a crawl for rows counts those."""
         if table := self.snapshot.store.get_json(TABLE):
-            self.summary.table = Overview.from_json(table)
+            self.summary.table = msgspec.convert(table, Overview)
         if stored := self.snapshot.store.get_json(REFRESH_RESULT):
             from sitecluster.refresh.history import runs_in
 
@@ -138,11 +140,11 @@ class Results:
     def visits(self) -> Iterator[tuple[SitePolicy, Visit]]:
         """Every visit, with its template as the last model has it."""
         for visit in self.snapshot.log:
-            if not visit.recheck and (policy := self._sites.find(visit.site)):
+            if not visit.is_recheck and (policy := self._sites.find(visit.site)):
                 visit.template = self.template_of(visit.url, visit.template) if visit.is_page else None
                 yield policy, visit
 
-    def kept_pages(self) -> Iterator[tuple[Page, str | None]]:
+    def kept_pages(self) -> Iterator[tuple[SavedPage, str | None]]:
         return ((page, self.template_of(page.url, template)) for page, template in self.snapshot.kept_pages())
 
     def target_urls(self) -> set[str]:
@@ -261,7 +263,7 @@ class Results:
         for visit in self.snapshot.log:
             if visit.is_page:
                 others.pop(visit.url, None)
-            elif not visit.recheck and not visit.refused and not visit.is_copy:
+            elif not visit.is_recheck and visit.obstacle is not Obstacle.REFUSAL and not visit.is_copy:
                 others[visit.url] = visit.finding
         return ((url, "", "", finding.value) for url, finding in others.items())
 

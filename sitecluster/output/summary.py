@@ -5,7 +5,7 @@ from typing import Any
 
 from sitecluster.model.model import Model
 from sitecluster.records.overview import Overview
-from sitecluster.verify.coverage import Coverage
+from sitecluster.steering.checks.coverage import Coverage
 
 
 @dataclass

@@ -25,8 +25,8 @@ def unmatched_warnings(results: Results) -> Iterator[str]:
         policy = snapshot.sites.find(site_of(url))
         if (
             policy
-            and policy.wanted.example_urls
-            and results.target_pages[policy.site] <= len(policy.wanted.example_urls)
+            and policy.wanted.examples
+            and results.target_pages[policy.site] <= len(policy.wanted.examples)
         ):
             yield f"The crawl found no other page like the example {url}"
     if not results.target_pages.total():

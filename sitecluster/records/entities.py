@@ -69,3 +69,7 @@ class Waiting:
 
     def close(self) -> None:
         self._file.close()
+
+
+def is_of_a_list(row: Row) -> bool:
+    return bool(row.wrapper.rows)

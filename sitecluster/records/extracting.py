@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse, islice
+from statistics import fmean
 from typing import TypeVar
 
 from sitecluster.errors import InputError, LimitError
 from sitecluster.hashing import stable_number
 from sitecluster.model.templates import Template
-from sitecluster.pages.login import LoginPages
-from sitecluster.pages.page import Page
-from sitecluster.pages.scripted import is_shell
-from sitecluster.pages.spool import Spool
+from sitecluster.page.frameworks import FILE, page_of_data_file
+from sitecluster.page.login import LoginPages
+from sitecluster.page.saved import SavedPage, Spool
+from sitecluster.page.scripted import is_shell
 from sitecluster.recent import Recent
 from sitecluster.records.entities import Row, Waiting
 from sitecluster.records.fields.strangers import of_neighbours, of_the_site
@@ -24,14 +26,11 @@ from sitecluster.records.formats import Formats
 from sitecluster.records.identity import content_of, paging_of, with_pages_joined
 from sitecluster.records.learning import SAMPLE, Wishes, learn_wrapper, remember
 from sitecluster.records.mending import fallen_fields, mend
-from sitecluster.records.reading.frameworks import FILE, page_of_data_file
 from sitecluster.records.rows.checking import RowCheck
 from sitecluster.records.rows.learning import RowFinder
-from sitecluster.records.subject.subject import SPECS
-from sitecluster.records.view import View, view_of
+from sitecluster.records.subject.subject import SPECS, Subject
 from sitecluster.records.wrapper import Field, Values, Wrapper
-from sitecluster.urls.parsing import split_url
-from sitecluster.urls.patterns import parse_pattern
+from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.shape import Shape
 
 # An old feed may have thousands of rows; this many teach as much.
@@ -61,20 +60,27 @@ class Teaching:
     """Templates that neither of the above speaks of get no records."""
     known: Mapping[str, Values] = field(default_factory=dict)
     """Further pages' earlier values, to mend the wrappers by."""
-    refetched: Sequence[Page] = ()
+    refetched: Sequence[SavedPage] = ()
     """Second answers from some URLs. A field that differs between two answers is noise."""
     in_lists: Mapping[str, Values] = field(default_factory=dict)
     """By URL, the prices that lists show. They choose and test those of the pages."""
     wishes: Wishes = field(default_factory=Wishes)
 
 
-def canonical_of(page: View) -> str:
-    return next(iter(page.nodes('//link[@rel="canonical"]/@href')), "")
-
-
 def _place(url: str) -> object:
     """Equal for one page under another host or port, as in a copy of a site."""
     return split_url(url).identity[1:]
+
+
+def _urls_by_template(
+    urls: Iterable[str], template_of: Callable[[str], str | None], known: Container[str]
+) -> dict[str, list[str]]:
+    """The largest template comes first."""
+    found = defaultdict(list)
+    for url in urls:
+        if (template := template_of(url)) and template in known:
+            found[template].append(url)
+    return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
 
 
 class Extraction:
@@ -90,15 +96,11 @@ class Extraction:
         self.spool = spool
         self._teaching = teaching
         self._templates = {template.id: template for template in templates}
-        self._urls: dict[str, list[str]] = defaultdict(list)
         self._data_files = {page: url for url in spool if (page := page_of_data_file(url))}
-        for url in (url for url in spool if not page_of_data_file(url)):
-            if (template := template_of(url)) in self._templates:
-                self._urls[template or ""].append(url)
-        self._urls = dict(sorted(self._urls.items(), key=lambda pair: -len(pair[1])))
+        self._urls = _urls_by_template(filterfalse(page_of_data_file, spool), template_of, self._templates)
         self._wrapper_of: dict[str, Wrapper] = {}
         self.notes: list[str] = []
-        self._parsed: Recent[str, View] = Recent(_PARSED_PAGES)
+        self._parsed: Recent[str, Subject] = Recent(_PARSED_PAGES)
         self._walls = LoginPages()
         self._login_pages: set[str] = set()
         self._early: dict[str, tuple[Wrapper, list[Row]]] = {}
@@ -110,24 +112,24 @@ class Extraction:
             raise InputError(
                 "the wrapper fits none of the pages: its patterns match none, and its fields find nothing"
             )
-        if left := sum(len(urls) for name, urls in self._urls.items() if name not in self._wrapper_of):
+        if left := sum(len(self._urls[name]) for name in self._urls.keys() - self._wrapper_of.keys()):
             self.notes.append(f"{left:,} pages of other templates get no record")
 
     @property
     def wrappers(self) -> list[Wrapper]:
         return list({id(wrapper): wrapper for wrapper in self._wrapper_of.values()}.values())
 
-    def _view(self, url: str) -> View:
-        view = view_of(self.spool.get(url))
+    def _view(self, url: str) -> Subject:
+        view = Subject.of(self.spool.get(url))
         if beside := self._data_files.get(url.rstrip("/")):
-            view.subject.data[FILE] = view_of(self.spool.get(beside)).subject.data.get("json")
+            view.data[FILE] = Subject.of(self.spool.get(beside)).data.get("json")
         return view
 
-    def _views(self, urls: Iterable[str]) -> Iterator[View]:
+    def _views(self, urls: Iterable[str]) -> Iterator[Subject]:
         for url in urls:
             try:
                 view = self._parsed[url] = self._parsed.get(url) or self._view(url)
-                if self._walls.is_wall(view.root, split_url(url)):
+                if self._walls.is_wall(view):
                     self._login_pages.add(url)
                 else:
                     yield view
@@ -136,32 +138,32 @@ class Extraction:
 
     def _sample(
         self, templates: Collection[str], first: Collection[str] = (), size: int = SAMPLE
-    ) -> list[View]:
-        """The same pages on every run, as far as they are there."""
+    ) -> list[Subject]:
+        """Return the same pages on every run, as far as they are there."""
         others = (url for name in templates for url in self._urls[name] if url not in first)
-        return list(
-            self._views(
-                [
-                    *first,
-                    *heapq.nsmallest(
-                        size - len(first), others, key=lambda url: stable_number(split_url(url)[1:3])
-                    ),
-                ]
-            )
+        chosen = heapq.nsmallest(
+            size - len(first), others, key=lambda url: stable_number(split_url(url)[1:3])
         )
+        return list(self._views([*first, *chosen]))
 
     def _locate(self, known: Mapping[str, Known], templates: Iterable[str]) -> dict[str, dict[str, Known]]:
-        """By template, the known values under the URLs that their pages have here."""
-        by_place = {_place(url): values for url, values in known.items()}
-        sites = {split_url(url).site for url in known}
-        is_elsewhere = not any(self._templates[name].site in sites for name in self._urls)
-        found = {
-            name: {url: by_place[place] for url in self._urls[name] if (place := _place(url)) in by_place}
-            for name in templates
-            if by_place
-            and (is_elsewhere or self._templates[name].site in sites or self._templates[name].site[:1] == "*")
-        }
-        return {name: of_template for name, of_template in found.items() if of_template}
+        """Return, by template, the known values under the URLs that their pages have here."""
+        by_place, found = (
+            {_place(url): values for url, values in known.items()},
+            defaultdict[str, dict[str, Known]](dict),
+        )
+        for name in self._on_sites_of(known, templates) if known else ():
+            for url in self._urls[name]:
+                if (place := _place(url)) in by_place:
+                    found[name][url] = by_place[place]
+        return dict(found)
+
+    def _on_sites_of(self, urls: Iterable[str], templates: Iterable[str]) -> list[str]:
+        """Return the templates of some URLs' sites, or all if the pages are a copy under another host."""
+        sites = set(map(site_of, urls))
+        site = {name: self._templates[name].site for name in self._urls}
+        is_a_copy = sites.isdisjoint(site.values())
+        return [name for name in templates if is_a_copy or site[name] in sites or site[name].startswith("*")]
 
     def _fits(self, wrapper: Wrapper, template: str, share: float = _FITS) -> bool:
         pages = self._sample([template], size=5)
@@ -176,31 +178,32 @@ class Extraction:
         )
 
     def _is_matched(self, wrapper: Wrapper, template: str) -> bool:
-        patterns, urls = list(map(parse_pattern, wrapper.patterns)), self._urls[template][:50]
-        is_other_site = wrapper.site != self._templates[template].site and any(
-            t.site == wrapper.site for t in self._templates.values()
+        sites = {other.site for other in self._templates.values()} - {self._templates[template].site}
+        return (
+            wrapper.site not in sites
+            and fmean(map(wrapper.matches, map(split_url, self._urls[template][:50]))) > 0.5
         )
-        return not is_other_site and 2 * sum(
-            any(p.matches(split_url(url)) for p in patterns) for url in urls
-        ) > len(urls)
 
     def _adopt_saved(self) -> None:
         owned = {saved.template for saved in self._teaching.wrappers}
         for saved in self._teaching.wrappers:
             taken = self._wrapper_of.keys() | (owned - {saved.template})
-            free = [name for name in self._urls if name not in taken]
-            located = self._locate(saved.known, free)
-            matched = [name for name in free if self._is_matched(saved, name)]
-            if not (homes := list(located) or self._homes_of(saved, free, matched)):
-                continue
-            for name, more in self._locate(self._teaching.known, homes).items():
-                located[name] = dict(list(more.items())[:_MAX_EXAMPLES]) | located.get(name, {})
-            # A template that a redesign made needs locators of its own, while the old one may live on.
-            for name in homes:
-                self._wrapper_of[name] = self._mended(saved, name, located.get(name, {}))
-            for name in matched:
-                if name not in self._wrapper_of and self._fits(self._wrapper_of[homes[0]], name):
-                    self._wrapper_of[name] = self._wrapper_of[homes[0]]
+            self._adopt(saved, [name for name in self._urls if name not in taken])
+
+    def _adopt(self, saved: Wrapper, free: list[str]) -> None:
+        located, matched = (
+            self._locate(saved.known, free),
+            [name for name in free if self._is_matched(saved, name)],
+        )
+        homes = list(located) or self._homes_of(saved, free, matched)
+        further = self._locate(self._teaching.known, homes)
+        # A template that a redesign made needs locators of its own, while the old one may live on.
+        for name in homes:
+            known = dict(islice(further.get(name, {}).items(), _MAX_EXAMPLES)) | located.get(name, {})
+            self._wrapper_of[name] = self._mended(saved, name, known)
+        for name in matched if homes else ():
+            if name not in self._wrapper_of and self._fits(self._wrapper_of[homes[0]], name):
+                self._wrapper_of[name] = self._wrapper_of[homes[0]]
 
     def _homes_of(self, saved: Wrapper, free: list[str], matched: list[str]) -> list[str]:
         """Return the templates for a wrapper whose known pages are gone: by its id, its patterns or its fields."""
@@ -267,17 +270,21 @@ class Extraction:
                 # What was worked out of these pages is at hand now, and would have to be worked out again.
                 self._early |= {page.url: (wrapper, self._rows_of(page, name, wrapper)) for page in pages}
 
-    def _without_noise(self, wrapper: Wrapper, pages: list[View]) -> Wrapper:
-        others = [n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site]
-        few = pages[:_FEW_PAGES]
-        compared = replace(
-            wrapper,
-            fields=[field for field in wrapper.fields if _may_be_of_others(field)],
-        )
-        noisy = of_neighbours(compared, few, self._urls[wrapper.template]) if compared.fields else set()
-        if len(pages) <= MOST_WITH_CONSTANTS and compared.fields:
-            noisy |= of_the_site(compared, few, self._sample(others, size=_FEW_PAGES))
-        noisy.update(self._unsteady_fields(wrapper))
+    def _fields_of_others(self, wrapper: Wrapper, pages: list[Subject]) -> set[str]:
+        """Return the fields that show neighbouring entities, or what the whole site shows."""
+        compared = replace(wrapper, fields=list(filter(_may_be_of_others, wrapper.fields)))
+        if not compared.fields:
+            return set()
+        found = of_neighbours(compared, pages[:_FEW_PAGES], self._urls[wrapper.template])
+        if len(pages) <= MOST_WITH_CONSTANTS:
+            others = [
+                n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site
+            ]
+            found |= of_the_site(compared, pages[:_FEW_PAGES], self._sample(others, size=_FEW_PAGES))
+        return found
+
+    def _without_noise(self, wrapper: Wrapper, pages: list[Subject]) -> Wrapper:
+        noisy = self._fields_of_others(wrapper, pages).union(self._unsteady_fields(wrapper))
         known = {
             url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()
         }
@@ -289,14 +296,16 @@ class Extraction:
         """Yield the fields that differ between two answers from one URL."""
         for page in self._teaching.refetched:
             if page.url in self._urls[wrapper.template]:
-                first, second = (wrapper.read(view_of(answer)) for answer in (self.spool.get(page.url), page))
+                first, second = (
+                    wrapper.read(Subject.of(answer)) for answer in (self.spool.get(page.url), page)
+                )
                 if first.get("name") == second.get("name") and 2 * len(second) > len(first):
                     yield from (
                         name for name in first.keys() - _NEVER_NOISE if first[name] != second.get(name)
                     )
 
-    def _rows_of(self, page: View, template: str, wrapper: Wrapper) -> list[Row]:
-        canonical = canonical_of(page)
+    def _rows_of(self, page: Subject, template: str, wrapper: Wrapper) -> list[Row]:
+        canonical = page.canonical
         content = 0 if wrapper.rows else content_of(page, has_canonical=bool(canonical))
         # A shell that scripts fill has only the site's name.
         found = [
@@ -309,21 +318,23 @@ class Extraction:
             Row(page.url, template, wrapper, values, canonical, content, paging=paging) for values in found
         ]
 
+    def _rows_at(self, url: str, template: str, wrapper: Wrapper) -> list[Row] | None:
+        """Return None for a page that cannot be read."""
+        if (early := self._early.get(url)) and early[0] is wrapper:
+            return early[1]
+        return next((self._rows_of(page, template, wrapper) for page in self._views([url])), None)
+
     def _untyped_rows(self, template: str, wrapper: Wrapper) -> Iterator[Row]:
         filled, records, empty = Counter[str](), 0, []
         for url in self._urls[template]:
-            early = self._early.get(url)
-            pages = [] if early and early[0] is wrapper else list(self._views([url]))
-            rows = self._rows_of(pages[0], template, wrapper) if pages else early[1] if early else []
-            empty += [url] * (
-                bool(pages or early) and not rows and not any(row.kind == "json" for row in wrapper.rows)
-            )
-            for row in rows:
+            if (rows := self._rows_at(url, template, wrapper)) == []:
+                empty.append(url)
+            for row in rows or ():
                 filled.update(row.values.keys())
                 records += 1
                 yield row
         self.notes += fallen_fields(wrapper, filled, records)
-        if empty:
+        if empty and not wrapper.reads_an_api:
             lacking = "row" if wrapper.rows or self._teaching.wishes.rows else "field"
             self.notes.append(f"pages with no {lacking} get no record: {len(empty):,}, such as {empty[0]}")
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 import json
 import tomllib
 from collections.abc import Callable, Container, Sequence
+from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import msgspec
 import tomli_w
 from lxml import etree
 
 from sitecluster.errors import InputError
-from sitecluster.files import read_small_text, replacing
+from sitecluster.files import read_small_text, replacing, version_of
+from sitecluster.page.xpaths import compiled
 from sitecluster.records.fields.naming import RESERVED
+from sitecluster.records.locators import KINDS, Locator
 from sitecluster.records.subject.subject import READERS
-from sitecluster.records.view import KINDS, Locator, compiled
-from sitecluster.records.wrapper import TO_PAY, TYPES, Field, Wrapper
+from sitecluster.records.wrapper import TO_PAY, TYPES, Field, Values, Wrapper
 from sitecluster.urls.patterns import parse_pattern
 
 FORMAT = "sitecluster-wrapper"
@@ -29,8 +32,30 @@ _HEADER = """\
 
 
 _SUBJECTS = {*READERS, "telephone", "email", "reviewBody"}
-_OPTIONAL = {"many": bool, "decimal": str, "order": str, "without": list}
-_CHOICES = {"type": TYPES, "decimal": ("", ".", ","), "order": ("", "DMY", "MDY")}
+
+
+class _SavedField(msgspec.Struct, forbid_unknown_fields=True):
+    find: list[dict[str, Any]]
+    type: str = "text"
+    many: bool = False
+    decimal: Literal["", ".", ","] = ""
+    order: str = ""
+    without: list[str] = []
+    fill: float = 0.0
+    fields: dict[str, Any] = {}
+
+
+class _SavedTemplate(msgspec.Struct):
+    fields: dict[str, Any]
+    id: str = ""
+    name: str = ""
+    site: str = ""
+    patterns: list[str] = []
+    locale: str = "en"
+    by_example: bool = False
+    rows: list[dict[str, Any]] = []
+    key: str = ""
+    known: dict[str, dict[str, Any]] = {}
 
 
 def _encode_locators(locators: Sequence[Locator]) -> list[dict[str, Any]]:
@@ -44,7 +69,7 @@ def _encode_locators(locators: Sequence[Locator]) -> list[dict[str, Any]]:
 def _encode_fields(fields: Sequence[Field]) -> dict[str, Any]:
     return {
         field.name: {"type": field.type}
-        | {key: value for key in _OPTIONAL if (value := getattr(field, key))}
+        | {key: value for key in ("many", "decimal", "order", "without") if (value := getattr(field, key))}
         | {"fill": field.fill, "find": _encode_locators(field.locators)}
         | ({"fields": _encode_fields(field.fields)} if field.fields else {})
         for field in fields
@@ -81,108 +106,76 @@ def save_wrappers(wrappers: Sequence[Wrapper], path: Path, mask: Callable[[str],
         file.write(mask(text).encode(errors="replace"))
 
 
-def _take(entry: Any, key: str, kind: Any, default: Any) -> Any:
-    if not isinstance(entry, dict):
-        raise InputError(f"{entry!r:.60} stands where a table should")
-    if not isinstance(value := entry.get(key, default), kind):
-        raise InputError(f"{key!r} is missing or has the wrong type")
-    return value
-
-
-def _decode_locator(entry: Any) -> Locator:
-    before, after = _take(entry, "before", str, ""), _take(entry, "after", str, "")
+def _decode_locator(entry: dict[str, Any]) -> Locator:
     kinds = entry.keys() - {"before", "after", "siblings"}
     if len(kinds) != 1 or (kind := kinds.pop()) not in KINDS:
         raise InputError(
             f"each entry of 'find' needs one of {', '.join(KINDS)}, not {', '.join(entry) or 'none'}"
         )
-    text = _take(entry, kind, str, None)
+    parts = kind, entry[kind], entry.get("before", ""), entry.get("after", ""), entry.get("siblings", 0)
+    locator = msgspec.convert(parts, Locator)
     if kind == "xpath":
         try:
-            compiled(text)(etree.Element("html"))
+            compiled(locator.text)(etree.Element("html"))
         except (etree.XPathError, ValueError) as error:
-            raise InputError(f"bad XPath {text!r}: {error}") from None
-    if kind == "subject" and text.partition(".")[0] not in _SUBJECTS:
-        raise InputError(f"the subject {text!r} is none of {', '.join(sorted(_SUBJECTS))}")
-    return Locator(kind, text, before, after, max(0, _take(entry, "siblings", int, 0)))
+            raise InputError(f"bad XPath {locator.text!r}: {error}") from None
+    if kind == "subject" and locator.text.partition(".")[0] not in _SUBJECTS:
+        raise InputError(f"the subject {locator.text!r} is none of {', '.join(sorted(_SUBJECTS))}")
+    return locator._replace(siblings=max(0, locator.siblings))
 
 
 def _decode_field(name: str, entry: Any, reserved: Container[str] = ()) -> Field:
     try:
-        locators = list(map(_decode_locator, _take(entry, "find", list, None)))
-        optional = {key: _take(entry, key, kind, kind()) for key, kind in _OPTIONAL.items()}
-        field = Field(name, locators, _take(entry, "type", str, "text").lower(), **optional)
-        field.fill, field.order = min(1.0, _take(entry, "fill", (int, float), 0.0)), field.order.upper()
-        field.fields = [_decode_field(*pair) for pair in _take(entry, "fields", dict, {}).items()]
-        if unknown := entry.keys() - {"find", "type", "fill", "fields", *_OPTIONAL}:
-            raise InputError(f"{min(unknown)!r} is none of find, type, fill, fields, {', '.join(_OPTIONAL)}")
-        for key, choices in _CHOICES.items():
-            if getattr(field, key) not in choices:
-                raise InputError(f"its {key} {getattr(field, key)!r} is none of {' '.join(choices).strip()}")
+        saved = msgspec.convert(entry, _SavedField)
+        kind, order, locators = (
+            saved.type.lower(),
+            saved.order.upper(),
+            list(map(_decode_locator, saved.find)),
+        )
+        for key, value, choices in (("type", kind, TYPES), ("order", order, ("", "DMY", "MDY"))):
+            if value not in choices:
+                raise InputError(f"its {key} {value!r} is none of {' '.join(choices).strip()}")
         if name in reserved or not locators:
             raise InputError("every record has that name already" if locators else "its 'find' is empty")
-    except InputError as error:
+        inner = list(starmap(_decode_field, saved.fields.items()))
+    except ValueError as error:
         raise InputError(f"the field {name!r}: {error}") from None
-    return field
+    return Field(
+        name, locators, kind, saved.many, min(1.0, saved.fill), saved.decimal, order, saved.without, inner
+    )
 
 
-def _upgrade(fields: list[Field]) -> None:
+def _upgrade_price(field: Field) -> None:
     """Version 1 took whatever stood at a price's place. Its price is now checked against what the page shows."""
+    if not any(way.before or way.after for way in field.locators):
+        shown = (way for way in field.locators if way.kind == "xpath" and "/@" not in way.text)
+        ways = [way._replace(text=way.text.partition("/text()")[0]) for way in shown]
+        field.locators = [*ways, TO_PAY, *(way for way in field.locators if way.kind == "label")]
+
+
+def _as_texts(values: dict[str, Any]) -> Values:
+    return {
+        name: list(map(str, value)) if isinstance(value, list) else str(value)
+        for name, value in values.items()
+    }
+
+
+def _decode_template(saved: _SavedTemplate, version: int) -> Wrapper:
+    reserved = {"template", "page"} if saved.rows else RESERVED[:2]
+    fields = [_decode_field(name, table, reserved) for name, table in saved.fields.items()]
     for field in fields:
-        if field.name == "price" and field.type == "price" and not field.many:
-            shown = [way for way in field.locators if way.kind == "xpath" and "/@" not in way.text]
-            is_cut = any(way.before or way.after for way in field.locators)
-            ways = [way._replace(text=way.text.partition("/text()")[0]) for way in shown]
-            field.locators = (
-                field.locators
-                if is_cut
-                else [*ways, TO_PAY, *(w for w in field.locators if w.kind == "label")]
-            )
+        if version == 1 and field.name == field.type == "price" and not field.many:
+            _upgrade_price(field)
+    patterns = [parse_pattern(text).text for text in saved.patterns]
+    known = {url: _as_texts(values) for url, values in saved.known.items()}
+    about = saved.name, saved.site, saved.by_example, list(map(_decode_locator, saved.rows)), saved.key
+    return Wrapper(saved.id, fields, patterns, saved.locale, known, *about)
 
 
 def decode_wrappers(document: Any) -> list[Wrapper]:
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError("it is not a sitecluster wrapper")
-    if (version := _take(document, "version", int, None)) > VERSION:
-        raise InputError(f"it is from a newer sitecluster (wrapper version {version}): upgrade sitecluster")
-    wrappers = []
-    for entry in _take(document, "templates", list, None):
-        rows = list(map(_decode_locator, _take(entry, "rows", list, [])))
-        reserved = {"template", "page"} if rows else RESERVED[:2]
-        fields = [
-            _decode_field(name, table, reserved) for name, table in _take(entry, "fields", dict, None).items()
-        ]
-        if version == 1:
-            _upgrade(fields)
-        patterns = [parse_pattern(str(text)).text for text in _take(entry, "patterns", list, [])]
-        known = {
-            url: {
-                name: list(map(str, v)) if isinstance(v, list) else str(v)
-                for name, v in _take({url: values}, url, dict, None).items()
-            }
-            for url, values in _take(entry, "known", dict, {}).items()
-        }
-        name, site, locale = (
-            _take(entry, "name", str, ""),
-            _take(entry, "site", str, ""),
-            _take(entry, "locale", str, "en"),
-        )
-        by_example = _take(entry, "by_example", bool, False)
-        wrappers.append(
-            Wrapper(
-                _take(entry, "id", str, ""),
-                fields,
-                patterns,
-                locale,
-                known,
-                name,
-                site,
-                by_example,
-                rows,
-                _take(entry, "key", str, ""),
-            )
-        )
-    return wrappers
+    version = version_of(document, FORMAT, VERSION)
+    templates = msgspec.convert(document.get("templates"), list[_SavedTemplate])
+    return [_decode_template(saved, version) for saved in templates]
 
 
 def load_wrappers(path: Path) -> list[Wrapper]:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from sitecluster.page.money import digits_of
+from sitecluster.page.numbers import evident_mark, mark_of_column
 from sitecluster.records.values.dates import as_date, evident_order, order_of_column
-from sitecluster.records.values.money import digits_of
-from sitecluster.records.values.numbers import evident_mark, mark_of_column
 from sitecluster.records.wrapper import Field, Values, Wrapper
 
 # So many values that show a column's format are enough.

@@ -1,61 +1,33 @@
-"""Deciding which pages and rows show the same entity, for the records and the refresh alike.
-
-Two records are merged only on evidence from their pages. A URL's spelling is never enough.
-"""
+"""The evidence in records that two pages or rows show one entity, and making one record of them."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import groupby
+from itertools import chain, filterfalse, groupby
+from typing import NamedTuple
 
 from sitecluster.hashing import stable_number
-from sitecluster.pages.html import Element
-from sitecluster.pages.pagers import pager_of
+from sitecluster.page.html import Element
+from sitecluster.page.text import line_of
 from sitecluster.records.entities import Paging, Row, Waiting
-from sitecluster.records.reading.text import line_of
-from sitecluster.records.view import View
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Values, Wrapper
+from sitecluster.steering.identity import Identity, Sameness
 from sitecluster.urls.paging import numbers_in, without_page_number
-from sitecluster.urls.parsing import key_of, site_of, split_url
-from sitecluster.urls.secrets import session_names, without_session
+from sitecluster.urls.parsing import Url, key_of, site_of, split_url
 
 
-class UrlKeys:
-    """Gives a URL a key that stays the same when a site puts a new session id into its links.
-
-    A parameter that looks like a session id is kept in the key once it has told two entities apart.
-    """
-
-    def __init__(self) -> None:
-        self._naming: set[str] = set()
-
-    def learn(self, entities: Iterable[tuple[str, Hashable]]) -> bool:
-        """Take the URLs and names of one crawl's entities. Return whether any key changes."""
-        first_names: dict[int, Hashable] = {}
-        naming = set[str]()
-        for url, name in entities:
-            if (parameters := session_names(url)) and first_names.setdefault(self(url), name) != name:
-                naming |= parameters
-        is_changed = not naming <= self._naming
-        self._naming |= naming
-        return is_changed
-
-    def __call__(self, url: str) -> int:
-        return key_of(without_session(url, keep=self._naming))
-
-
-def content_of(page: View, has_canonical: bool) -> int:
+def content_of(page: Subject, has_canonical: bool) -> int:
     """Return a digest of what a page says. Variants that name one canonical page differ in name, price or code."""
-    subject = page.subject
     if has_canonical:
-        return stable_number([subject.read(name) for name in ("name", "price", "sku")])
-    blocks = (block for block in subject.layout.above_heading if block.tag in ("article", "main", "body"))
+        return stable_number([page.read(name) for name in ("name", "price", "sku")])
+    blocks = (block for block in page.layout.above_heading if block.tag in ("article", "main", "body"))
     main = next(blocks, page.root)
     pictures = [picture.get("src") for picture in main.iter("img")]
     has_scripts = page.root.find(".//script") is not None
-    data = [subject.read(name) for name in ("name", "sku", "data")] if has_scripts else []
+    data = [page.read(name) for name in ("name", "sku", "data")] if has_scripts else []
     # A page with no filled control keeps the digest that refresh memories hold for it.
     return stable_number((line_of(main), pictures, [*data, *_control_values(main)]))
 
@@ -77,23 +49,40 @@ def name_of(row: Row) -> Hashable:
     return str(row.values.get("name") or identity_of(row))
 
 
-def one_for_each_entity(rows: Iterable[Row], copies: Collection[str]) -> Iterator[Row]:
-    """Yield, of the rows of one entity, that with the plainest URL."""
-    best: dict[int, tuple[tuple[bool, bool, int], int, int]] = {}
-    names: Counter[int] = Counter()
+class _Candidate(NamedTuple):
+    """One of an entity's pages. The smallest gives its record."""
+
+    is_not_canonical: bool
+    is_copy: bool
+    url_length: int
+    place: int
+    url: str
+
+
+def _is_canonical(row: Row) -> bool:
+    return bool(row.canonical) and split_url(row.canonical).identity[1:] == split_url(row.url).identity[1:]
+
+
+def one_for_each_entity(rows: Iterable[Row], copies: Collection[str], identity: Identity) -> Iterator[Row]:
+    """Yield, of the rows of one entity, that with the plainest URL. The other URLs are joined to it in `identity`."""
+    pages, names = defaultdict[int, list[_Candidate]](list), dict[str, Hashable]()
     with closing(Waiting()) as waiting:
         for row in rows:
-            is_canonical = (
-                bool(row.canonical)
-                and split_url(row.canonical).identity[1:] == split_url(row.url).identity[1:]
+            page = _Candidate(
+                not _is_canonical(row), row.url in copies, len(row.url), waiting.add(row), row.url
             )
-            name = hash(str(row.values.get("name") or row.url))
-            names[name] += row.url not in copies
-            entry = (not is_canonical, row.url in copies, len(row.url)), waiting.add(row), name
-            best[identity_of(row)] = min(best.get(identity_of(row), entry), entry)
-        for (is_other, is_copy, _), place, name in sorted(best.values(), key=lambda entry: entry[1]):
-            if not (is_other and is_copy and names[name]):
-                yield waiting.at(place)
+            pages[identity_of(row)].append(page)
+            names[row.url] = name_of(row)
+        identity.learn_parameters(names.items())
+        originals = {name: url for url, name in names.items() if url not in copies}
+        for best, *others in sorted(map(sorted, pages.values()), key=lambda same: same[0].place):
+            row = waiting.at(best.place)
+            for other in others:
+                identity.join(other.url, row.url, Sameness.CANONICAL if row.canonical else Sameness.CONTENT)
+            if best.is_copy and best.is_not_canonical and (original := originals.get(names[row.url])):
+                identity.join(row.url, original, Sameness.CONTENT)
+            else:
+                yield row
 
 
 def _is_link(value: object) -> bool:
@@ -102,13 +91,15 @@ def _is_link(value: object) -> bool:
 
 def _without_carried_parameters(rows: Sequence[Row]) -> list[Values]:
     """Return the values of one page's rows. A parameter that all links of a column share names no row."""
-    plain = [dict(row.values) for row in rows]
-    for name in {name for values in plain for name, value in values.items() if _is_link(value)}:
-        links = {at: split_url(values[name]) for at, values in enumerate(plain) if _is_link(values.get(name))}
-        if len(set(links.values())) > 1:
-            carried = set.intersection(*(set(link.params) for link in links.values()))
-            for at, link in links.items():
-                plain[at][name] = link._replace(params=tuple(p for p in link.params if p not in carried)).text
+    plain, columns = [dict(row.values) for row in rows], defaultdict[str, dict[int, Url]](dict)
+    for at, values in enumerate(plain):
+        for name, value in values.items():
+            if _is_link(value):
+                columns[name][at] = split_url(value)
+    for name, links in columns.items():
+        carried = set.intersection(*(set(link.params) for link in links.values()))
+        for at, link in links.items() if len(set(links.values())) > 1 else ():
+            plain[at][name] = link._replace(params=tuple(filterfalse(carried.__contains__, link.params))).text
     return plain
 
 
@@ -136,58 +127,52 @@ def one_for_each_row(rows: Iterable[Row]) -> Iterator[Row]:
             seen |= marks
 
 
-def paging_of(page: View, wrapper: Wrapper) -> Paging | None:
+def paging_of(page: Subject, wrapper: Wrapper) -> Paging | None:
     """Return what joins a page to the other pages of its thread, or None if its wrapper reads no posts."""
     has_posts = any(field.type == "records" and field.locators[0].kind == "xpath" for field in wrapper.fields)
     if wrapper.rows or not has_posts:
         return None
-    name, price, sku = (page.subject.read(name) for name in ("name", "price", "sku"))
+    name, price, sku = (page.read(name) for name in ("name", "price", "sku"))
     subject = stable_number((without_page_number(str(name)), price, sku))
-    return Paging(subject, pager_of(page.root, page.url).pages)
+    return Paging(subject, page.pager.pages)
 
 
 def with_pages_joined(rows: Iterable[Row]) -> Iterator[Row]:
     """Yield the rows, with one for each thread. Pages are one thread if a pager links them and their subjects agree."""
-    keys = UrlKeys()
-    pages: dict[int, tuple[str, Paging]] = {}
+    pages: dict[str, tuple[int, Paging]] = {}
     with closing(Waiting()) as waiting:
         for row in rows:
             if row.paging:
-                pages[waiting.add(row)] = row.url, row.paging
+                pages[row.url] = waiting.add(row), row.paging
             else:
                 yield row
-        keys.learn((url, paging.subject) for url, paging in pages.values())
-        for places in _threads(pages, keys):
-            in_order = sorted(places, key=lambda place: numbers_in(split_url(pages[place][0])))
-            yield _joined([waiting.at(place) for place in in_order])
+        for urls in _threads({url: paging for url, (_, paging) in pages.items()}):
+            in_order = sorted(urls, key=lambda url: numbers_in(split_url(url)))
+            yield _joined([waiting.at(pages[url][0]) for url in in_order])
 
 
-def _threads(pages: dict[int, tuple[str, Paging]], keys: UrlKeys) -> Iterator[set[int]]:
-    """Yield the places of each thread's pages."""
-    place_of = {(keys(url), paging.subject): place for place, (url, paging) in pages.items()}
-    neighbours: dict[int, set[int]] = defaultdict(set)
-    for place, (_, paging) in pages.items():
+def _threads(pages: dict[str, Paging]) -> Iterable[list[str]]:
+    """Return the URLs of each thread's pages."""
+    identity, threads = Identity(), defaultdict(list)
+    identity.learn_parameters((url, paging.subject) for url, paging in pages.items())
+    subjects = {identity.key_of(url): paging.subject for url, paging in pages.items()}
+    for url, paging in pages.items():
         for link in paging.pages:
-            if (other := place_of.get((keys(link), paging.subject))) is not None:
-                neighbours[place].add(other)
-                neighbours[other].add(place)
-    joined: set[int] = set()
-    for place in (place for place in pages if place not in joined):
-        thread, edge = set[int](), {place}
-        while edge:
-            thread |= edge
-            edge = {other for page in edge for other in neighbours[page]} - thread
-        joined |= thread
-        yield thread
+            if subjects.get(identity.key_of(link)) == paging.subject:
+                identity.join(link, url, Sameness.PAGER)
+    for url, paging in pages.items():
+        threads[identity.entity_of(url).key, paging.subject].append(url)
+    return threads.values()
 
 
 def _joined(pages: Sequence[Row]) -> Row:
     """Return the first page's row, with the posts and the text of all the pages."""
     first, values = pages[0], dict(pages[0].values)
     for field in first.wrapper.fields if pages[1:] else ():
-        parts = [page.values[field.name] for page in pages if field.name in page.values]
-        if field.type == "records" and parts:
-            values[field.name] = list({str(entry): entry for part in parts for entry in part}.values())
-        elif field.type in ("prose", "markdown") and field.many and parts:
+        if not (parts := [page.values[field.name] for page in pages if field.name in page.values]):
+            continue
+        if field.type == "records":
+            values[field.name] = list({str(entry): entry for entry in chain(*parts)}.values())
+        elif field.is_prose and field.many:
             values[field.name] = "\n\n".join(dict.fromkeys(parts))
     return first._replace(values=values)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
-from sitecluster.pages.json_tree import is_json
+from sitecluster.page.embedded import json_values
+from sitecluster.page.json import is_json, listed
+from sitecluster.page.text import folded
 from sitecluster.records.fields.by_example import KNOWN_LENGTH, is_same, learn_field
 from sitecluster.records.fields.candidates import Candidates, json_paths
 from sitecluster.records.fields.known import (
@@ -24,14 +26,12 @@ from sitecluster.records.fields.naming import RESERVED, name_for_label
 from sitecluster.records.fields.of_data import api_fields, framework_fields
 from sitecluster.records.fields.surroundings import Surroundings
 from sitecluster.records.fields.unlabelled import MAX_FIELDS, THREADS_WITH_POSTS, find_fields, is_within
-from sitecluster.records.reading.embedded import json_values, listed
+from sitecluster.records.locators import Locator
 from sitecluster.records.rows.by_example import list_by_example, nested_by_example
 from sitecluster.records.rows.learning import RowFinder
 from sitecluster.records.rows.scopes import Entry, rows_at
-from sitecluster.records.subject.subject import SPECS
-from sitecluster.records.values.shapes import folded
-from sitecluster.records.view import Locator, View
-from sitecluster.records.wrapper import Field, Values, Wrapper
+from sitecluster.records.subject.subject import SPECS, Subject
+from sitecluster.records.wrapper import Field, Value, Values, Wrapper
 
 # Pages to learn from. Twice as many found the same fields.
 SAMPLE = 30
@@ -65,13 +65,13 @@ class Wishes:
     markdown: bool = False
 
 
-def _locale_of(pages: Sequence[View]) -> str:
-    return Counter(page.subject.locale for page in pages).most_common(1)[0][0]
+def _locale_of(pages: Sequence[Subject]) -> str:
+    return Counter(page.locale for page in pages).most_common(1)[0][0]
 
 
 def learn_wrapper(
     template: Template,
-    pages: Sequence[View],
+    pages: Sequence[Subject],
     examples: Mapping[str, list[Values]] | None = None,
     wishes: Wishes = Wishes(),
     in_lists: Mapping[str, Values] | None = None,
@@ -90,24 +90,30 @@ def learn_wrapper(
         wrapper.rows, wrapper.fields = list_by_example(finder, pages, examples, locale, wishes.rows)
         wrapper.fields = wrapper.fields or _from_examples(finder, pages, examples, locale)
     else:
-        if wishes.rows or (wishes.rows is None and finder.are_lists):
-            wrapper.rows, wrapper.fields = finder.list_rows()
-        if not wrapper.rows and not wishes.rows:
-            wrapper.fields = entity_fields(pages, locale, finder, in_lists or {})
+        wrapper.rows, wrapper.fields = _unaided(finder, pages, locale, wishes, in_lists or {})
     if wishes.markdown:
         wrapper.fields = list(map(_as_markdown, wrapper.fields))
     remember(wrapper, pages)
     return wrapper
 
 
+def _unaided(
+    finder: RowFinder, pages: Sequence[Subject], locale: str, wishes: Wishes, in_lists: Mapping[str, Values]
+) -> tuple[list[Locator], list[Field]]:
+    rows, fields = (
+        finder.list_rows() if wishes.rows or (wishes.rows is None and finder.are_lists) else ([], [])
+    )
+    return (rows, fields) if rows or wishes.rows else ([], entity_fields(pages, locale, finder, in_lists))
+
+
 def _chosen_by_example(
-    wrapper: Wrapper, pages: Sequence[View], examples: Mapping[str, list[Values]]
+    wrapper: Wrapper, pages: Sequence[Subject], examples: Mapping[str, list[Values]]
 ) -> list[Field]:
     """The values of an API's records that an example has, under the example's names."""
     url, (given, *_) = next(iter(examples.items()))
     page = next(page for page in pages if page.url == url)
-    objects = [row.value for way in wrapper.rows for row in rows_at(page, way) if isinstance(row, Entry)] or [
-        page.data
+    objects = [row.json for way in wrapper.rows for row in rows_at(page, way) if isinstance(row, Entry)] or [
+        page.json
     ]
     wanted = {name: value for name, value in given.items() if name != "page"}
 
@@ -145,7 +151,7 @@ def _as_markdown(field: Field) -> Field:
     return replace(field, type="markdown", locators=locators)
 
 
-def _said(field: Field, pages: Sequence[View]) -> set[tuple[int, str]]:
+def _said(field: Field, pages: Sequence[Subject]) -> set[tuple[int, str]]:
     values = (
         (number, field.typed(value, "en")) for number, page in enumerate(pages) for value in field.find(page)
     )
@@ -155,66 +161,64 @@ def _said(field: Field, pages: Sequence[View]) -> set[tuple[int, str]]:
     }
 
 
-def _merged(tiers: Iterable[Field], pages: Sequence[View]) -> dict[str, Field]:
-    """Equal columns are one, and a name is given once. Of two fields with one name, the later fills the gaps of the first."""
+def _merged(candidates: Iterable[Field], pages: Sequence[Subject]) -> dict[str, Field]:
+    """Return the fields by name. Equal columns are one, and of two with one name a much fuller later one wins."""
     fields: dict[str, Field] = {}
     said: dict[str, set[tuple[int, str]]] = {}
-    for tier in tiers:
-        values = set() if tier.type in ("records", SPECS, "stock") else _said(tier, pages)
-        if earlier := fields.get(tier.name):
-            if tier.fill > earlier.fill + 0.2 and tier.type != "records":
-                fields[tier.name], said[tier.name] = tier, values
-            continue
-        is_known = tier.name in _FIRST or tier.name in _LAST
-        is_repeated = values and any(is_within(values, other) for other in said.values())
-        if tier.name not in RESERVED and (is_known or (not is_repeated and len(fields) < MAX_FIELDS)):
-            fields[tier.name], said[tier.name] = tier, values
+    for field in candidates:
+        values = set() if field.type in ("records", SPECS, "stock") else _said(field, pages)
+        if earlier := fields.get(field.name):
+            is_taken = field.fill > earlier.fill + 0.2 and field.type != "records"
+        else:
+            is_taken = field.name in (*_FIRST, *_LAST) or _is_a_new_column(field.name, values, said)
+        if is_taken:
+            fields[field.name], said[field.name] = field, values
     return fields
 
 
-def _body(pages: Sequence[View], has_price: bool, posts: Field | None, finder: RowFinder) -> Field | None:
-    """That of a few pages, or of a thread, whose body is its posts."""
-    text = next((field for field in posts.fields if field.name == "text"), None) if posts else None
+def _is_a_new_column(name: str, values: set[tuple[int, str]], said: dict[str, set[tuple[int, str]]]) -> bool:
+    is_repeated = values and any(is_within(values, other) for other in said.values())
+    return name not in RESERVED and not is_repeated and len(said) < MAX_FIELDS
+
+
+def _body_of_threads(pages: Sequence[Subject], posts: Field, text: Field) -> Field:
+    """Return the field whose value is the text of all posts."""
+    ways = [Locator("xpath", row.text + text.locators[0].text[1:]) for row in posts.locators]
+    # The opening post may stand apart from its answers, with its text marked alike.
+    named = re.search(r"/(\w+\[(?:has-class|@itemprop)[^/]*\])$", text.locators[0].text)
+    if named and all(len(page.nodes(f"//{named[1]}")) <= len(page.nodes(ways[0].text)) + 1 for page in pages):
+        ways = [Locator("xpath", f"//{named[1]}")]
+    return Field("articleBody", ways, "prose", many=True)
+
+
+def _body(pages: Sequence[Subject], has_price: bool, posts: Field | None, finder: RowFinder) -> Field | None:
+    """Return the body field of a thread, or of a sample that is too small to compare."""
     # Every thread has a post, but not every article has a comment.
-    if (
-        posts
-        and text
-        and posts.fill >= THREADS_WITH_POSTS
-        and finder.are_threads
-        and not posts.locators[0].siblings
-    ):
-        ways = [
-            Locator("xpath", row.text + locator.text[1:])
-            for row in posts.locators
-            for locator in text.locators[:1]
-        ]
-        # The opening post may stand apart from its answers, with its text marked alike.
-        named = re.search(r"/(\w+\[(?:has-class|@itemprop)[^/]*\])$", text.locators[0].text)
-        wide = Locator("xpath", f"//{named[1]}") if named else ways[0]
-        is_close = all(len(page.nodes(wide.text)) <= len(page.nodes(ways[0].text)) + 1 for page in pages)
-        return Field("articleBody", [wide] if is_close and named else ways, "prose", many=True)
-    if len(pages) >= FEWEST_TO_COMPARE:
-        return None
-    return subject_field("description" if has_price else "articleBody", pages)
+    if posts and posts.fill >= THREADS_WITH_POSTS and finder.are_threads and not posts.locators[0].siblings:
+        for text in posts.fields:
+            if text.name == "text":
+                return _body_of_threads(pages, posts, text)
+    name = "description" if has_price else "articleBody"
+    return subject_field(name, pages) if len(pages) < FEWEST_TO_COMPARE else None
 
 
-def _is_another_day(field: Field, labelled: Sequence[Field], pages: Sequence[View]) -> bool:
+def _is_another_day(field: Field, labelled: Sequence[Field], pages: Sequence[Subject]) -> bool:
     """Whether the date by the heading has a label of its own, such as "Closes", and no metadata calls it that of the page."""
-    if field.name != "datePublished" or any(
-        page.subject.declared.text(page.subject.things, field.name) for page in pages
-    ):
+    if field.name != "datePublished" or any(page.declared.text(page.things, field.name) for page in pages):
         return False
     days = _said(field, pages)
     others = (other for other in labelled if other.type == "date" and other.name not in (field.name, "date"))
     return any(is_within(days, _said(other, pages)) for other in others)
 
 
-def _contradicts(one: Field, other: Field, pages: Sequence[View]) -> bool:
+def _contradicts(one: Field, other: Field, pages: Sequence[Subject]) -> bool:
     is_a_rival = one.name == other.name and one.fill > other.fill and not one.many
     return is_a_rival and not _said(one, pages) & _said(other, pages)
 
 
-def _compared_fields(pages: Sequence[View], locale: str, finder: RowFinder, has_price: bool) -> list[Field]:
+def _compared_fields(
+    pages: Sequence[Subject], locale: str, finder: RowFinder, has_price: bool
+) -> list[Field]:
     """Return the fields that only a comparison of the pages shows."""
     if len(pages) < FEWEST_TO_COMPARE:
         return []
@@ -222,17 +226,17 @@ def _compared_fields(pages: Sequence[View], locale: str, finder: RowFinder, has_
     return find_fields(Candidates(pages), locale, taken, has_price=has_price)
 
 
-def _without_repeats(compared: list[Field], pages: Sequence[View], has_price: bool) -> list[Field]:
+def _without_repeats(compared: list[Field], pages: Sequence[Subject], has_price: bool) -> list[Field]:
     """Leave out what the price gives already, and the labels of few pages, which stand in `specs`."""
-    labels = {name_for_label(label) for page in pages for label in page.subject.read(SPECS)}
+    labels = {name_for_label(label) for page in pages for label in page.read(SPECS)}
     common = (field for field in compared if field.fill > 0.5 or field.name not in labels)
     return [field for field in common if not (has_price and ".price." in field.locators[0].text)]
 
 
-def _specs_field(pages: Sequence[View], labelled: list[Field], constant: list[str]) -> Field | None:
+def _specs_field(pages: Sequence[Subject], labelled: list[Field], constant: list[str]) -> Field | None:
     """Return the field for the labelled values that have no column and are not the template's."""
     without = constant + [field.locators[0].text.partition(".")[2] for field in labelled]
-    is_filled = any(page.subject.read(SPECS).keys() - set(without) for page in pages)
+    is_filled = any(page.read(SPECS).keys() - set(without) for page in pages)
     return Field(SPECS, [Locator("subject", SPECS)], SPECS, without=without, fill=0.0) if is_filled else None
 
 
@@ -243,10 +247,10 @@ def _column_rank(field: Field) -> int:
 
 
 def entity_fields(
-    pages: Sequence[View], locale: str, finder: RowFinder, in_lists: Mapping[str, Values]
+    pages: Sequence[Subject], locale: str, finder: RowFinder, in_lists: Mapping[str, Values]
 ) -> list[Field]:
     """Known names first; then labelled values; then what only a comparison of the pages shows."""
-    is_product = fmean(page.subject.is_product for page in pages) > 0.3
+    is_product = fmean(page.is_product for page in pages) > 0.3
     price, posts = price_field(pages, in_lists) if is_product else None, finder.posts()
     compared = _compared_fields(pages, locale, finder, price is not None)
     price = price or next((field for field in compared if field.name == "price"), None)
@@ -273,16 +277,18 @@ def entity_fields(
 
 
 def _from_examples(
-    finder: RowFinder, pages: Sequence[View], examples: Mapping[str, list[Values]], locale: str
+    finder: RowFinder, pages: Sequence[Subject], examples: Mapping[str, list[Values]], locale: str
 ) -> list[Field]:
     candidates = Candidates(pages)
-    numbers = {page.url: number for number, page in enumerate(pages)}
+    urls, columns = [page.url for page in pages], defaultdict[str, dict[int, Value]](dict)
+    for url, (values, *_) in examples.items():
+        for name, value in values.items():
+            columns[name][urls.index(url)] = value
     around, fields = Surroundings(candidates), []
-    for name in dict.fromkeys(name for (values, *_) in examples.values() for name in values):
-        given = {numbers[url]: values[name] for url, (values, *_) in examples.items() if name in values}
+    for name, given in columns.items():
         page, value = next(iter(given.items()))
         if isinstance(value, dict):
-            is_shown = value.keys() <= pages[page].subject.read(SPECS).keys()
+            is_shown = value.keys() <= pages[page].read(SPECS).keys()
             found = Field(name, [Locator("subject", SPECS)], SPECS, fill=0) if is_shown else None
         elif isinstance(value, list) and isinstance(value[0], dict):
             found = nested_by_example(name, finder, pages, pages[page], value, locale)
@@ -297,18 +303,16 @@ def _from_examples(
     return fields
 
 
-def remember(wrapper: Wrapper, pages: Sequence[View]) -> None:
+def _shortened(value: Value) -> Value:
+    return value[:KNOWN_LENGTH] if isinstance(value, str) else list(map(_shortened, value[:_KNOWN_ENTRIES]))
+
+
+def remember(wrapper: Wrapper, pages: Sequence[Subject]) -> None:
     """Keep the values of a few pages, between them with every field."""
     plain = {field.name for field in wrapper.fields if field.type not in ("records", "json", SPECS)}
     read = {page.url: {k: v for k, v in wrapper.read(page).items() if k in plain} for page in pages}
     wrapper.known, times = {}, Counter[str]()
-    while read and len(wrapper.known) < _KNOWN_PAGES:
+    for _ in range(min(len(read), _KNOWN_PAGES)):
         url = max(read, key=lambda url: sum(1 / (1 + times[name]) ** 2 for name in read[url]))
-        values = read.pop(url)
-        times.update(values.keys())
-        wrapper.known[url] = {
-            name: value[:KNOWN_LENGTH]
-            if isinstance(value, str)
-            else [v[:KNOWN_LENGTH] for v in value[:_KNOWN_ENTRIES]]
-            for name, value in values.items()
-        }
+        times.update(read[url].keys())
+        wrapper.known[url] = {name: _shortened(value) for name, value in read.pop(url).items()}

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain, islice
+from operator import itemgetter
 from statistics import fmean
 
 from sitecluster.errors import InputError
+from sitecluster.page.json import listed
 from sitecluster.records.fields.by_example import KNOWN_LENGTH, is_same, learn_field
 from sitecluster.records.fields.candidates import Candidates
 from sitecluster.records.fields.surroundings import Surroundings
 from sitecluster.records.learning import entity_fields
 from sitecluster.records.rows.by_example import list_by_example
 from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.shapes import similarity
-from sitecluster.records.view import View
 from sitecluster.records.wrapper import Field, Value, Values, Wrapper
 
 # A field has fallen if it is filled less than this share as often as it was.
@@ -34,7 +38,7 @@ _DERIVED = ("currency", "stock", "specs", "records")
 class _Mender:
     """Today's sample, which is looked into only once a field proves broken."""
 
-    def __init__(self, wrapper: Wrapper, pages: Sequence[View], known: Mapping[str, Values]) -> None:
+    def __init__(self, wrapper: Wrapper, pages: Sequence[Subject], known: Mapping[str, Values]) -> None:
         self._wrapper = wrapper
         self._pages = pages
         self._known = {number: known[page.url] for number, page in enumerate(pages) if page.url in known}
@@ -49,12 +53,8 @@ class _Mender:
 
     @cached_property
     def _unlabelled(self) -> dict[str, Field]:
-        return {
-            field.name: field
-            for field in entity_fields(
-                self._pages, self._wrapper.locale, RowFinder(self._pages, self._wrapper.locale), {}
-            )
-        }
+        pages, locale = self._pages, self._wrapper.locale
+        return {field.name: field for field in entity_fields(pages, locale, RowFinder(pages, locale), {})}
 
     def _fill(self, field: Field) -> float:
         return fmean(bool(field.find(page)) for page in self._pages)
@@ -62,12 +62,11 @@ class _Mender:
     def _kept(self, field: Field, known: Mapping[int, Value]) -> float:
         """The share of known values that a field gives."""
 
-        def gives(page: View, value: Value) -> bool:
+        def gives(page: Subject, value: Value) -> bool:
             found = field.find(page)
-            entries = value if isinstance(value, list) else [value]
+            locale = self._wrapper.locale
             return all(
-                any(is_same(entry, text, page.url, self._wrapper.locale) for text in found)
-                for entry in entries
+                any(is_same(entry, text, page.url, locale) for text in found) for entry in listed(value)
             )
 
         return fmean(gives(self._pages[number], value) for number, value in known.items())
@@ -79,37 +78,41 @@ class _Mender:
         return any(self._fill(replace(field, locators=field.locators[:1])) < _STOPPED for field in usual)
 
     def _finds_strangers(self, field: Field, known: Mapping[int, Value]) -> bool:
-        pairs = (
-            (value if isinstance(value, str) else value[0], field.find(self._pages[n]))
-            for n, value in known.items()
-        )
+        pairs = ((listed(value)[0], field.find(self._pages[number])) for number, value in known.items())
         return (
             fmean(similarity(old, found[0][:KNOWN_LENGTH]) if found else 0 for old, found in pairs) < _ALIKE
         )
 
     def mended(self, field: Field) -> Field | None:
-        """A better field, or None if this one is sound or nothing better can be found."""
+        """Return a better field, or None if this one is sound or nothing better can be found."""
         known = {number: values[field.name] for number, values in self._known.items() if field.name in values}
-        fill = self._fill(field)
-        if known:
-            kept = self._kept(field, known)
-            if kept >= _SOUND:
-                return self._renewed(field) if self._is_on_its_spare(field) else None
-            if not self._is_redesigned and not (kept < 0.5 and self._finds_strangers(field, known)):
-                # The values have changed. The old ones may still stand on the page, struck out.
-                return None
-            found = learn_field(field.name, known, self._candidates, self._around, self._wrapper.locale)
-            if found and self._kept(found, known) > max(kept, 0.5 - 1e-9):
-                return replace(field, locators=found.locators, fill=found.fill)
-        if fill < FALLEN * field.fill and not known and (namesake := self._unlabelled.get(field.name)):
-            return (
-                replace(namesake, type=field.type)
-                if namesake.fill > fill and namesake.many == field.many
-                else None
-            )
-        return self._renewed(field) if self._is_on_its_spare(field) else None
+        if not known and self._fill(field) < FALLEN * field.fill and field.name in self._unlabelled:
+            return self._found_by_name(field)
+        if known and (kept := self._kept(field, known)) < _SOUND:
+            return self._found_by_values(field, known, kept)
+        return self._renewed(field)
 
-    def mended_records(self, field: Field) -> Field | None:
+    def _found_by_name(self, field: Field) -> Field | None:
+        namesake = self._unlabelled[field.name]
+        is_better = namesake.fill > self._fill(field) and namesake.many == field.many
+        return replace(namesake, type=field.type) if is_better else None
+
+    def _found_by_values(self, field: Field, known: Mapping[int, Value], kept: float) -> Field | None:
+        if not self._is_redesigned and not (kept < 0.5 and self._finds_strangers(field, known)):
+            # The values have changed. The old ones may still stand on the page, struck out.
+            return None
+        found = learn_field(field.name, known, self._candidates, self._around, self._wrapper.locale)
+        if found and self._kept(found, known) > max(kept, 0.5 - 1e-9):
+            return replace(field, locators=found.locators, fill=found.fill)
+        return self._renewed(field)
+
+    def mended_derived(self, field: Field, better: Mapping[str, Field]) -> Field | None:
+        if field.type == "records":
+            return self._mended_records(field)
+        source = better.get({"currency": "price", "stock": "availability"}.get(field.type, ""))
+        return source and replace(field, locators=source.locators)
+
+    def _mended_records(self, field: Field) -> Field | None:
         """Nested records keep their columns, each read as today's pages show it."""
         if (
             self._fill(field) >= _STOPPED * field.fill
@@ -131,9 +134,11 @@ class _Mender:
 
     def _renewed(self, field: Field) -> Field | None:
         """Learn from what the spare locator still finds, so that the field has two again."""
-        found = {number: values for number, page in enumerate(self._pages) if (values := field.find(page))}
+        if not self._is_on_its_spare(field):
+            return None
+        found = islice(filter(itemgetter(1), enumerate(map(field.find, self._pages))), 6)
         shown: dict[int, Value] = {
-            n: values if field.many else values[0][:KNOWN_LENGTH] for n, values in list(found.items())[:6]
+            n: values if field.many else values[0][:KNOWN_LENGTH] for n, values in found
         }
         new = learn_field(field.name, shown, self._candidates, self._around, self._wrapper.locale)
         new = new and replace(field, locators=new.locators, fill=new.fill)
@@ -143,54 +148,49 @@ class _Mender:
         )
 
 
-def mend(wrapper: Wrapper, pages: Sequence[View], known: Mapping[str, Values]) -> tuple[Wrapper, list[str]]:
+def mend(
+    wrapper: Wrapper, pages: Sequence[Subject], known: Mapping[str, Values]
+) -> tuple[Wrapper, list[str]]:
     """The wrapper for today's pages, and the names of the fields that had to be found anew."""
     if any(field.type == "json" for field in wrapper.fields):
         return wrapper, []
     if wrapper.rows:
         return _mended_rows(wrapper, pages, known)
-    mender = _Mender(wrapper, pages, known)
-    better = {
-        field.name: new
-        for field in wrapper.fields
-        if field.type not in _DERIVED and (new := mender.mended(field))
-    }
-    for field in wrapper.fields:
-        source = better.get("price" if field.type == "currency" else "availability")
-        if source and field.type in ("currency", "stock"):
-            better[field.name] = replace(field, locators=source.locators)
-        elif field.type == "records" and (new := mender.mended_records(field)):
+    mender, better = _Mender(wrapper, pages, known), dict[str, Field]()
+    # A currency and a stock flag are read from where the price and the availability are, so those go first.
+    for field in sorted(wrapper.fields, key=lambda field: field.type in _DERIVED):
+        if new := mender.mended_derived(field, better) if field.type in _DERIVED else mender.mended(field):
             better[field.name] = new
     return replace(wrapper, fields=[better.get(field.name, field) for field in wrapper.fields]), list(better)
 
 
-def _mended_rows(
-    wrapper: Wrapper, pages: Sequence[View], known: Mapping[str, Values]
-) -> tuple[Wrapper, list[str]]:
-    """A list whose rows or usual fields are no longer found is learned again, from a known row or else by name."""
+def _lost_columns(wrapper: Wrapper, pages: Sequence[Subject]) -> list[str]:
     rows = [row for page in pages for row in wrapper.read_all(page)]
-    lost = [
-        field.name
-        for field in wrapper.fields
-        if sum(field.name in row for row in rows) <= _STOPPED * field.fill * len(rows)
-        and field.fill >= _SOUND
-    ]
-    if not lost:
-        return wrapper, []
+    filled, usual = Counter(chain(*rows)), (field for field in wrapper.fields if field.fill >= _SOUND)
+    return [field.name for field in usual if filled[field.name] <= _STOPPED * field.fill * len(rows)]
+
+
+def _relearned_list(wrapper: Wrapper, pages: Sequence[Subject], known: Mapping[str, Values]) -> Wrapper:
+    """Return a list's wrapper as today's pages give it: from a known row, or else by the fields' names."""
     finder = RowFinder(pages, wrapper.locale)
     locators, fields = finder.list_rows()
     for url in (page.url for page in pages if page.url in known):
         with suppress(InputError):
             locators, learned = list_by_example(finder, pages, {url: [known[url]]}, wrapper.locale, True)
-            fields = [*fields, *learned]
-            break
-    by_name = {field.name: field for field in fields}
-    mended = [
-        replace(field, locators=by_name[field.name].locators) if field.name in by_name else field
-        for field in wrapper.fields
-    ]
-    found = [name for name in lost if name in by_name]
-    return (replace(wrapper, rows=locators, fields=mended), found) if found else (wrapper, [])
+            return replace(wrapper, rows=locators, fields=[*fields, *learned])
+    return replace(wrapper, rows=locators, fields=fields)
+
+
+def _mended_rows(
+    wrapper: Wrapper, pages: Sequence[Subject], known: Mapping[str, Values]
+) -> tuple[Wrapper, list[str]]:
+    if not (lost := _lost_columns(wrapper, pages)):
+        return wrapper, []
+    today = _relearned_list(wrapper, pages, known)
+    ways = {field.name: field.locators for field in today.fields}
+    mended = [replace(field, locators=ways.get(field.name, field.locators)) for field in wrapper.fields]
+    found = [name for name in lost if name in ways]
+    return (replace(today, fields=mended), found) if found else (wrapper, [])
 
 
 def fallen_fields(wrapper: Wrapper, filled: Mapping[str, int], pages: int) -> Iterator[str]:

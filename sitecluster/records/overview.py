@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 _SHOWN_TEMPLATES, _SHOWN_RECORDS, _LONGEST_SAMPLE = 5, 3, 60
@@ -21,7 +21,7 @@ def sample_of(value: object, longest: int = _LONGEST_SAMPLE) -> str:
 
 
 @dataclass
-class Columns:
+class ColumnCounts:
     """Those of one template's records."""
 
     count: int = 0
@@ -29,12 +29,21 @@ class Columns:
     samples: dict[str, list[str]] = field(default_factory=dict)
     """The first few values of each column."""
 
+    def add(self, record: dict[str, Any]) -> None:
+        self.count += 1
+        for name, value in record.items():
+            if name not in ("template", "page") and (name != "url" or value):
+                has_value = value not in (None, "", [], {})
+                self.filled[name] = self.filled.get(name, 0) + has_value
+                if has_value and self.filled[name] <= _SHOWN_RECORDS:
+                    self.samples.setdefault(name, []).append(sample_of(value))
+
 
 @dataclass
 class Overview:
     """Counts the records that pass through it, by template."""
 
-    templates: dict[str, Columns] = field(default_factory=dict)
+    templates: dict[str, ColumnCounts] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     """The templates', by id."""
 
@@ -43,24 +52,12 @@ class Overview:
         return sum(columns.count for columns in self.templates.values())
 
     @property
-    def largest(self) -> list[tuple[str, Columns]]:
+    def largest(self) -> list[tuple[str, ColumnCounts]]:
         return sorted(self.templates.items(), key=lambda pair: -pair[1].count)[:_SHOWN_TEMPLATES]
 
     def watch(self, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for record in records:
-            columns = self.templates.get(record["template"]) or self.templates.setdefault(
-                record["template"], Columns()
-            )
-            columns.count += 1
-            for name in (
-                name
-                for name in record
-                if name not in ("template", "page") and (name != "url" or record[name])
-            ):
-                has_value = record[name] not in (None, "", [], {})
-                columns.filled[name] = columns.filled.get(name, 0) + has_value
-                if has_value and columns.filled[name] <= _SHOWN_RECORDS:
-                    columns.samples.setdefault(name, []).append(sample_of(record[name]))
+            self.templates.setdefault(record["template"], ColumnCounts()).add(record)
             yield record
 
     def lines(self) -> Iterator[str]:
@@ -71,18 +68,11 @@ class Overview:
             )
             width = max(map(len, columns.filled), default=0)
             for name, filled in columns.filled.items():
-                yield f"  {name:{width}}  {share_of(filled, columns.count):>4}  {columns.samples.get(name, [''])[0]}".rstrip()
+                yield f"  {name:{width}}  {percent_of(filled, columns.count):>4}  {columns.samples.get(name, [''])[0]}".rstrip()
         if (others := len(self.templates) - _SHOWN_TEMPLATES) > 0:
             yield f"and the records of {others:,} smaller templates"
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
 
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Overview:
-        return cls({name: Columns(**stored) for name, stored in values["templates"].items()}, values["names"])
-
-
-def share_of(filled: int, count: int) -> str:
+def percent_of(filled: int, count: int) -> str:
     """A column with one gap is not 100% full, and one with one value is not 0%."""
     return f"{min(max(round(100 * filled / count), bool(filled)), 100 - (filled < count))}%"

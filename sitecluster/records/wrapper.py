@@ -5,18 +5,24 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
-from sitecluster.records.reading.embedded import as_native, json_at
-from sitecluster.records.reading.text import text_of
-from sitecluster.records.rows.scopes import Entry, rows_at
+from sitecluster.page.embedded import as_native
+from sitecluster.page.html import Element
+from sitecluster.page.json import json_at
+from sitecluster.page.money import as_price, sign_of
+from sitecluster.page.numbers import as_number, decimal_mark_of
+from sitecluster.page.text import folded, text_of
+from sitecluster.records.locators import Locator, Scope, find
+from sitecluster.records.rows.scopes import rows_at
 from sitecluster.records.subject.article import markdown_of
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.dates import as_date
-from sitecluster.records.values.money import as_price, sign_of
-from sitecluster.records.values.numbers import as_number, decimal_mark_of
-from sitecluster.records.values.shapes import folded
 from sitecluster.records.values.stock import in_stock
-from sitecluster.records.view import Locator, Scope, View, find
+from sitecluster.urls.parsing import Url
+from sitecluster.urls.patterns import parse_pattern
 
 Value = Any
 """A text, a list of texts, a mapping of labelled values, or a list of nested records."""
@@ -39,6 +45,7 @@ TYPES = (
 )
 TO_PAY = Locator("subject", "price")
 """A field with this among its locators is the price to pay: what its XPaths find is checked against the page."""
+_pattern = lru_cache(maxsize=4096)(parse_pattern)
 
 
 @dataclass
@@ -64,43 +71,44 @@ class Field:
                 return found
         return []
 
+    @property
+    def is_prose(self) -> bool:
+        return self.type in ("markdown", "prose")
+
     def _found_by(self, locator: Locator, scope: Scope) -> list[Any]:
         if self.type == "records":
-            return read_rows([locator], self.fields, scope) if isinstance(scope, View) else []
+            return read_rows([locator], self.fields, scope) if isinstance(scope, Subject) else []
         if self.type == "json":
-            value = (
-                scope.value if isinstance(scope, Entry) else scope.data if isinstance(scope, View) else None
+            return [as_native(inner) for inner in json_at(scope.json, locator.text) if inner is not None]
+        return self._texts_at(locator, scope)
+
+    def _texts_at(self, locator: Locator, scope: Scope) -> list[Any]:
+        is_to_pay = TO_PAY in self.locators and not any((locator.before, locator.after))
+        if (is_to_pay or self.is_prose) and (elements := _elements_at(scope, locator)):
+            texts = (
+                [scope.prices.within(elements)]
+                if is_to_pay
+                else map(partial(self._prose_of, scope), elements)
             )
-            return [as_native(inner) for inner in json_at(value, locator.text) if inner is not None]
-        is_to_pay = TO_PAY in self.locators and not locator.before and not locator.after
-        if locator.kind == "xpath" and (is_to_pay or self.type in ("markdown", "prose")):
-            nodes = scope.nodes(locator.text)
-            if elements := [node for node in nodes if not isinstance(node, str)]:
-                if is_to_pay:
-                    return list(filter(None, [scope.prices.within(elements)]))
-                base = scope.absolute("")
-                texts = (
-                    markdown_of(element, base) if self.type == "markdown" else text_of(element)
-                    for element in elements
-                )
-                return list(filter(None, texts))[: None if self.many else 1]
+            return list(islice(filter(None, texts), None if self.many else 1))
         return find(scope, locator, self.many)
+
+    def _prose_of(self, scope: Scope, element: Element) -> str:
+        return markdown_of(element, scope.absolute("")) if self.type == "markdown" else text_of(element)
 
     def read(self, scope: Scope) -> Value | None:
         found = self.find(scope)
         if self.type == "link":
             found = list(dict.fromkeys(map(scope.absolute, found)))
-        if self.type in ("markdown", "prose"):
+        if self.is_prose:
             lines = "\n\n".join(found).split("\n")
             return "\n".join(line for line in lines if line not in self.without).strip() or None
         return (found if self.many or self.type == "records" else found[0]) if found else None
 
     def typed(self, value: Value, locale: str, is_raw: bool = False) -> Any:
         """A value that is not of its type stays as the page words it."""
-        if self.type == "json":
-            return value
-        if self.type == "records" and isinstance(value, list):
-            return [record_of(self.fields, entry, locale, is_raw) for entry in value]
+        if isinstance(value, dict) and self.type == "records":
+            return record_of(self.fields, value, locale, is_raw)
         if isinstance(value, list):
             return [self.typed(entry, locale, is_raw) for entry in value]
         if not isinstance(value, str):
@@ -120,25 +128,30 @@ class Field:
         return as_date(text, self.order, locale) if self.type == "date" else None
 
 
+def _elements_at(scope: Scope, locator: Locator) -> list[Element]:
+    nodes = scope.nodes(locator.text) if locator.kind == "xpath" else []
+    return [node for node in nodes if not isinstance(node, str)]
+
+
+def _other_specs(specs: dict[str, str], field: Field, values: Values) -> dict[str, str]:
+    """Return the labelled values that no named field has."""
+    named = (values.get(name) for name in ("name", "sku", "price", "brand", "availability"))
+    elsewhere = {folded(value) for value in named if isinstance(value, str)}
+    return {
+        key: text for key, text in specs.items() if key not in field.without and folded(text) not in elsewhere
+    }
+
+
 def read_fields(fields: Sequence[Field], scope: Scope) -> Values:
     values = {field.name: value for field in fields if (value := field.read(scope)) is not None}
     for field in fields:
-        if field.type == "specs" and isinstance(specs := values.pop(field.name, None), dict):
-            elsewhere = {
-                folded(values[name])
-                for name in ("name", "sku", "price", "brand", "availability")
-                if isinstance(values.get(name), str)
-            }
-            kept = {
-                label: text
-                for label, text in specs.items()
-                if label not in field.without and folded(text) not in elsewhere
-            }
-            values |= {field.name: kept} if kept else {}
+        specs = values.pop(field.name, None) if field.type == "specs" else None
+        if isinstance(specs, dict) and (specs := _other_specs(specs, field, values)):
+            values[field.name] = specs
     return values
 
 
-def read_rows(locators: Sequence[Locator], fields: Sequence[Field], page: View) -> list[Values]:
+def read_rows(locators: Sequence[Locator], fields: Sequence[Field], page: Subject) -> list[Values]:
     """A block that lacks what nearly all rows have, such as an advert among them, is no row."""
     usual = [field.name for field in fields if field.fill > 0.9]
     for locator in locators:
@@ -154,11 +167,16 @@ def record_of(fields: Sequence[Field], values: Mapping[str, Value], locale: str,
 
 @dataclass
 class Wrapper:
-    """One template's fields, and a few pages' values by which it can mend them."""
+    """One template's fields, and a few pages' values by which it can mend them.
+
+    `wrapper.record(wrapper.read(page))` gives a page's typed record. docs/records.md has the file format.
+    """
 
     template: str
+    """The id of the template that it was learned on."""
     fields: list[Field]
     patterns: list[str] = dataclasses.field(default_factory=list)
+    """The URL patterns of its pages."""
     locale: str = "en"
     known: dict[str, Values] = dataclasses.field(default_factory=dict)
     """By URL. Of a list, the values of its first row."""
@@ -171,11 +189,18 @@ class Wrapper:
     key: str = ""
     """The field that tells a list's rows apart."""
 
-    def read(self, page: View) -> Values:
+    @property
+    def reads_an_api(self) -> bool:
+        return any(way.kind == "json" for way in self.rows)
+
+    def matches(self, url: Url) -> bool:
+        return any(_pattern(text).matches(url) for text in self.patterns)
+
+    def read(self, page: Subject) -> Values:
         """A page's values, or those of its first row."""
         return next(iter(self.read_all(page)), {})
 
-    def read_all(self, page: View) -> list[Values]:
+    def read_all(self, page: Subject) -> list[Values]:
         return read_rows(self.rows, self.fields, page) if self.rows else [read_fields(self.fields, page)]
 
     def record(self, values: Mapping[str, Value], is_raw: bool = False) -> Record:

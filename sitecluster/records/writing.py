@@ -6,6 +6,7 @@ import csv
 import io
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -40,23 +41,21 @@ def check_suffix(path: Path) -> None:
         raise InputError(f"cannot tell the format of {path}: end its name in .jsonl, .csv, .xlsx or .parquet")
 
 
+def _with_entry(record: Record, name: str, entry: Any) -> Record:
+    if entry is not None and not isinstance(entry, dict):
+        return record | {name: entry}
+    others = {key: value for key, value in record.items() if key != name}
+    return others | {f"{name}.{key}": value for key, value in (entry or {}).items()}
+
+
 def exploded(records: Iterable[Record], name: str) -> Iterator[Record]:
-    """A record for each entry of a list. A nested record's fields become columns such as `offers.price`."""
+    """Yield a record for each entry of a list. A nested record's fields become columns such as `offers.price`."""
     is_known = False
     for record in records:
         is_known |= name in record
         entries = record.get(name)
         for entry in (entries or [None]) if isinstance(entries, list) else [entries]:
-            if isinstance(entry, dict):
-                yield {key: value for key, value in record.items() if key != name} | {
-                    f"{name}.{key}": value for key, value in entry.items()
-                }
-            else:
-                yield {
-                    key: entry if key == name else value
-                    for key, value in record.items()
-                    if key != name or entry is not None
-                }
+            yield _with_entry(record, name, entry)
     if not is_known:
         raise InputError(f"--explode {name}: no record has such a field")
 
@@ -76,13 +75,13 @@ def _as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-class Columns:
+class ColumnTypes:
     """The names and the types of a table's columns, which are known only once all its values are."""
 
     def __init__(self) -> None:
         self.kinds: set[type] = set()
-        self.inner: dict[str, Columns] = {}
-        self.entries: Columns | None = None
+        self.inner: dict[str, ColumnTypes] = defaultdict(ColumnTypes)
+        self.entries: ColumnTypes | None = None
         self._largest_integer = 0
 
     def add(self, value: Any) -> None:
@@ -94,9 +93,9 @@ class Columns:
             self.kinds.add(str)
         if isinstance(value, dict):
             for name, inner in value.items():
-                (self.inner.get(name) or self.inner.setdefault(name, Columns())).add(inner)
+                self.inner[name].add(inner)
         elif isinstance(value, list):
-            self.entries = self.entries or Columns()
+            self.entries = self.entries or ColumnTypes()
             for entry in value:
                 self.entries.add(entry)
 
@@ -115,16 +114,13 @@ class Columns:
             return pa.struct({key: self.inner[key].arrow_type(key) for key in self.names})
         if self.entries and self.kinds == {list}:
             return pa.list_(self.entries.arrow_type())
-        plain = {
-            frozenset([bool]): pa.bool_(),
-            frozenset([int]): pa.int64(),
-            frozenset([float]): pa.float64(),
-        }
-        return pa.float64() if self.kinds == {int, float} else plain.get(frozenset(self.kinds), pa.string())
+        if self.kinds in ({float}, {int, float}):
+            return pa.float64()
+        return pa.bool_() if self.kinds == {bool} else pa.int64() if self.kinds == {int} else pa.string()
 
     def cast(self, value: Any, name: str = "") -> Any:
         """A column of mixed types is text."""
-        if value is None or (self.kinds and self.kinds <= {int, float}) or self.kinds == {bool}:
+        if value is None or self.kinds in ({int}, {float}, {int, float}, {bool}):
             return value
         if self.kinds == {dict} and self.inner:
             if name == _MAPPING:
@@ -136,8 +132,8 @@ class Columns:
 
 
 @contextmanager
-def _with_columns(records: Iterable[Record]) -> Iterator[tuple[Columns, Iterator[Record]]]:
-    columns = Columns()
+def _with_columns(records: Iterable[Record]) -> Iterator[tuple[ColumnTypes, Iterator[Record]]]:
+    columns = ColumnTypes()
     with TemporaryFile() as waiting:
         for record in records:
             waiting.write(json_line(record))
@@ -172,7 +168,7 @@ def _as_csv(value: Any) -> Any:
     return "'" + text if isinstance(text, str) and text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
-def _write_csv(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
+def _write_csv(file: BinaryIO, columns: ColumnTypes, records: Iterable[Record]) -> None:
     text, names = io.TextIOWrapper(file, "utf-8", "replace", newline=""), columns.names
     writer = csv.writer(text)
     writer.writerow(map(_as_csv, names))
@@ -180,7 +176,7 @@ def _write_csv(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> N
     text.detach()
 
 
-def _write_workbook(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
+def _write_workbook(file: BinaryIO, columns: ColumnTypes, records: Iterable[Record]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import WriteOnlyCell
 
@@ -206,7 +202,7 @@ def _write_workbook(file: BinaryIO, columns: Columns, records: Iterable[Record])
 
 
 def _arrow_batches(
-    columns: Columns, records: Iterable[Record]
+    columns: ColumnTypes, records: Iterable[Record]
 ) -> tuple[pyarrow.Schema, Iterator[pyarrow.RecordBatch]]:
     import pyarrow as pa
 
@@ -215,7 +211,7 @@ def _arrow_batches(
     return schema, (pa.RecordBatch.from_pylist(group, schema) for group in groups)
 
 
-def _write_parquet(file: BinaryIO, columns: Columns, records: Iterable[Record]) -> None:
+def _write_parquet(file: BinaryIO, columns: ColumnTypes, records: Iterable[Record]) -> None:
     from pyarrow import parquet
 
     schema, batches = _arrow_batches(columns, records)

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import chain, filterfalse
 from typing import Any
 
-from sitecluster.records.entities import Row
-from sitecluster.records.identity import identity_of, one_for_each_entity
+from sitecluster.records.entities import Row, is_of_a_list
+from sitecluster.records.identity import identity_of, one_for_each_entity, one_for_each_row
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.refresh.differences import ITEMS, differences, digest_of, digests_of, nested_changes
 from sitecluster.refresh.history import Change
 from sitecluster.refresh.today import SIGNALS, Check, Errand, State, Today
-from sitecluster.refresh.yesterday import Known, Stored, Yesterday
+from sitecluster.refresh.yesterday import Known, Yesterday
+from sitecluster.steering.identity import Identity
 from sitecluster.urls.parsing import site_of, split_url
-from sitecluster.urls.patterns import parse_pattern
 from sitecluster.urls.secrets import without_session
 
 # A page that gives 404 while a list names it is believed on the second day, if no more than this share do so.
@@ -35,7 +37,7 @@ class Comparison:
         self._today = today
         self._time = time
         self._report = report
-        self._old_wrappers = {wrapper.template: wrapper for wrapper in yesterday.wrappers}
+        self._trusts_removals = cache(today.trusts_removals)
         self.volatile = today.volatile()
         self.entities: dict[int, Known] = {}
         """Today's, with what is known of them so far."""
@@ -58,21 +60,6 @@ class Comparison:
         nested = [inner for name, pair in fields.items() for inner in nested_changes(name, *pair)]
         self._report(change | {"fields": fields} | ({"nested": nested} if nested else {}))
 
-    def _old_row(self, stored: Stored) -> Row:
-        template = stored.template or self._yesterday.pages[self._key_of(stored.url)].template
-        return Row(stored.url, template, self._old_wrappers[template], stored.values, "", 0, stored.fetched)
-
-    def _trusts_removals(self, site: str) -> bool:
-        """While the entities that nothing spoke against fail too, the site is down or blocking, whatever its status."""
-        today = self._today
-        checks = [
-            c for key, c in today.checks.items() if site_of(c.url) == site and self._yesterday.entity_at(key)
-        ]
-        controls = [
-            c for c in checks if self._key_of(c.url) in today.listed or c.errand == Errand.AUDIT
-        ] or checks
-        return 2 * sum(check.is_of_entity or check.state == State.MOVED for check in controls) > len(controls)
-
     def _is_removed(self, key: int, check: Check, contradicted: Counter[str]) -> bool:
         """`contradicted` counts the entities that a list names although their pages are gone, by state."""
         known, today = self._yesterday.pages[key], self._today
@@ -91,17 +78,14 @@ class Comparison:
         fresh, unknown = {}, {}
         for row in rows:
             key = self._key_of(row.url)
-            check = today.checks.get(yesterday.entity_at(key) or key)
-            row = row._replace(
-                values=row.values | ({ITEMS: check.items} if check and check.items else {}),
-                fetched=self._time,
-            )
-            if (entity := yesterday.entity_at(key)) is None:
+            entity = yesterday.entity_at(key)
+            check = today.checks.get(entity or key)
+            row = _with_items(row, check)._replace(fetched=self._time)
+            if entity is None:
                 unknown[key] = row
             elif check and self._key_of(check.url) == key:
-                fresh[entity] = row._replace(
-                    url=row.url if today.end_of(entity) == key != entity else yesterday.pages[entity].url
-                )
+                has_moved = today.end_of(entity) == key != entity
+                fresh[entity] = row if has_moved else row._replace(url=yesterday.pages[entity].url)
         for old, new in self._moves(unknown).items():
             if old not in fresh and new in unknown:
                 fresh[old] = unknown.pop(new)
@@ -148,123 +132,102 @@ class Comparison:
 
     def _find_lost_fields(self, fresh: dict[int, Row]) -> None:
         """A field that could not be mended is null everywhere, and that is no change. Nor is what a redesign rewords."""
-        had, lacks, differs, redesigned = Counter[str](), Counter[str](), Counter[str](), 0
+        had, lacks, differs = Counter[str](), Counter[str](), Counter[str]()
+        redesigned = {
+            key for key, check in self._today.checks.items() if check.state == State.REDESIGNED
+        } & fresh.keys()
         for key, row in fresh.items():
-            is_redesigned = key in self._today.checks and self._today.checks[key].state == State.REDESIGNED
-            redesigned += is_redesigned
-            digests = digests_of(row.wrapper, row.values)
-            for field in (
-                field for field in row.wrapper.fields if field.name in self._yesterday.pages[key].digests
-            ):
-                had[field.name] += 1
-                # A sale ends on all pages at once.
-                lacks[field.name] += field.name not in digests and field.fill > 0.5
-                is_text = field.type in ("text", "prose", "markdown", "link", "specs") and field.name not in (
-                    "name",
-                    "sku",
-                    "availability",
-                )
-                differs[field.name] += (
-                    is_redesigned
-                    and is_text
-                    and digests.get(field.name) != self._yesterday.pages[key].digests[field.name]
-                )
-        self.lost_fields = {
-            name for name, count in had.items() if count >= _FEWEST_TO_LOSE and 2 * lacks[name] > count
-        }
-        self._reworded = {name for name, count in differs.items() if 2 * count > max(2, redesigned)}
+            before, after = self._yesterday.pages[key].digests, digests_of(row.wrapper, row.values)
+            had.update(field.name for field in row.wrapper.fields if field.name in before)
+            lacks.update(_lacking(row.wrapper, before, after))
+            differs.update(_reworded(row.wrapper, before, after) if key in redesigned else ())
+        self.lost_fields = {name for name in lacks if 2 * lacks[name] > had[name] >= _FEWEST_TO_LOSE}
+        self._reworded = {name for name in differs if 2 * differs[name] > max(2, len(redesigned))}
 
     def _compare(self, old: Row, new: Row, check: Check | None) -> bool:
         fields = differences(old.wrapper, old.values, new.wrapper, new.values)
         ignored = self.volatile | self.lost_fields | self._reworded
-        if check and check.state == State.READ:
+        if check and check.state == State.READ and ITEMS not in check.differing:
             # What yesterday's wrapper reads as it was has not changed, whatever a mended one finds.
-            ignored |= (
-                {field.name for field in old.wrapper.fields} - set(check.differing)
-                if ITEMS not in check.differing
-                else set()
-            )
-        fields = {name: pair for name, pair in fields.items() if name not in ignored}
-        if fields:
-            moved = (
-                {"url": [old.url, new.url]}
-                if self._key_of(old.url) != self._key_of(new.url) and not new.wrapper.rows
-                else {}
-            )
-            self._tell("changed", new, moved | fields)
+            ignored |= {field.name for field in old.wrapper.fields} - set(check.differing)
+        if fields := {name: pair for name, pair in fields.items() if name not in ignored}:
+            has_moved = self._key_of(old.url) != self._key_of(new.url) and not new.wrapper.rows
+            self._tell("changed", new, {"url": [old.url, new.url]} | fields if has_moved else fields)
         return bool(fields)
 
     def table(
-        self, old: Callable[[], Iterable[Stored]], rows: list[Row], copies: set[str], is_whole: bool
+        self, old: Callable[[], Iterable[Row]], rows: list[Row], copies: set[str], is_whole: bool
     ) -> Iterator[Row]:
         """`is_whole` says whether today's crawl read the lists of rows to their ends."""
-        fresh, unknown = self._match(row for row in rows if not row.wrapper.rows)
+        fresh, unknown = self._match(filterfalse(is_of_a_list, rows))
         self._find_lost_fields(fresh)
-        yield from self._known_entities(
-            (self._old_row(stored) for stored in old() if not stored.template), fresh
-        )
+        yield from self._known_entities(filterfalse(is_of_a_list, old()), fresh)
         identities = {known.identity for known in self.entities.values()}
-        for row in one_for_each_entity(unknown.values(), copies):
+        for row in one_for_each_entity(unknown.values(), copies, Identity()):
             is_new = self._key_of(row.url) not in self.entities and identity_of(row) not in identities
-            is_new = is_new and not self._may_be_a_block_page(row)
-            if is_new and not (row.canonical and self._is_another_url(row)) and _is_an_entitys(row):
+            if (
+                is_new
+                and _is_an_entitys(row)
+                and not self._may_be_a_block_page(row)
+                and not self._is_another_url(row)
+            ):
                 self._tell("added", row)
                 yield self._keep(row, None)
-        yield from self._rows_of_lists(
-            [self._old_row(stored) for stored in old() if stored.template],
-            [row for row in rows if row.wrapper.rows],
-            is_whole,
-        )
+        todays_rows = list(one_for_each_row(filter(is_of_a_list, rows)))
+        yield from self._rows_of_lists(list(filter(is_of_a_list, old())), todays_rows, is_whole)
 
     def _may_be_a_block_page(self, row: Row) -> bool:
         """One that the example met is a new kind of target. It shows at known lists, and while known entities fail."""
-        if row.wrapper.template in self._old_wrappers or not self._old_wrappers:
-            return False
-        return self._key_of(row.url) in self._yesterday.pages or not self._trusts_removals(site_of(row.url))
+        templates = {wrapper.template for wrapper in self._yesterday.wrappers}
+        is_suspect = self._key_of(row.url) in self._yesterday.pages or not self._trusts_removals(
+            site_of(row.url)
+        )
+        return bool(templates) and row.wrapper.template not in templates and is_suspect
 
     def _is_another_url(self, row: Row) -> bool:
-        known = self.entities.get(self._key_of(row.canonical))
+        known = self.entities.get(self._key_of(row.canonical)) if row.canonical else None
         digests = digests_of(row.wrapper, row.values)
         return known is not None and all(
             known.digests.get(name) == digests.get(name) for name in ("name", "sku")
         )
 
     def _known_entities(self, old_rows: Iterable[Row], fresh: dict[int, Row]) -> Iterator[Row]:
-        yesterday, today = self._yesterday, self._today
-        trusts = {
-            site: self._trusts_removals(site)
-            for site in {site_of(page.url) for page in yesterday.pages.values()}
-        }
+        today = self._today
         contradicted = Counter(
-            c.state for key, c in today.checks.items() if key in today.listed and key not in fresh
+            today.checks[key].state for key in today.listed & today.checks.keys() - fresh.keys()
         )
         for old in old_rows:
             key = self._key_of(old.url)
-            known, check = yesterday.pages[key], today.checks.get(key)
+            known, check = self._yesterday.pages[key], today.checks.get(key)
             if key in fresh:
-                is_changed = self._compare(old, fresh[key], check)
-                is_a_surprise = is_changed and not any(key in today.flagged[signal] for signal in SIGNALS)
-                yield self._keep(
-                    fresh[key],
-                    replace(known, surprises=known.surprises + is_a_surprise, reads=known.reads + 1),
-                )
+                yield self._read_again(key, old, fresh[key])
             elif check is None and (price := today.listed_price(key)):
                 new = old._replace(values=old.values | {"price": price})
                 self._compare(old, new, None)
                 yield self._keep(new, known, is_read=False)
-            elif check and trusts[site_of(old.url)] and self._is_removed(key, check, contradicted):
+            elif (
+                check
+                and self._trusts_removals(site_of(old.url))
+                and self._is_removed(key, check, contradicted)
+            ):
                 self._tell("removed", old)
             else:
-                is_unsettled = check is not None and not check.is_of_entity
-                self.counts[site_of(old.url)]["unsettled"] += is_unsettled
-                is_due = is_unsettled or (
-                    check is None and (known.is_due or key in today.flagged[Errand.TEXT])
-                )
-                self.wrappers.setdefault(old.template, old.wrapper)
-                self.entities[key] = replace(
-                    known, is_due=is_due, failures=(known.failures + 1) * is_unsettled
-                )
-                yield old._replace(wrapper=self.wrappers[old.template])
+                yield self._carried_over(key, old, check)
+
+    def _read_again(self, key: int, old: Row, new: Row) -> Row:
+        known, is_changed = self._yesterday.pages[key], self._compare(old, new, self._today.checks.get(key))
+        is_a_surprise = is_changed and not any(key in self._today.flagged[signal] for signal in SIGNALS)
+        return self._keep(
+            new, replace(known, surprises=known.surprises + is_a_surprise, reads=known.reads + 1)
+        )
+
+    def _carried_over(self, key: int, old: Row, check: Check | None) -> Row:
+        """Keep an entity that gave no record today. One that was asked for in vain is due again."""
+        known, is_unsettled = self._yesterday.pages[key], check is not None and not check.is_of_entity
+        self.counts[site_of(old.url)]["unsettled"] += is_unsettled
+        is_due = is_unsettled or (check is None and (known.is_due or key in self._today.flagged[Errand.TEXT]))
+        self.entities[key] = replace(known, is_due=is_due, failures=(known.failures + 1) * is_unsettled)
+        return old._replace(wrapper=self.wrappers.setdefault(old.template, old.wrapper))
 
     def _rows_of_lists(self, old_rows: list[Row], rows: list[Row], is_whole: bool) -> Iterator[Row]:
         """A row is known by its link or its key, wherever it stands today."""
@@ -280,31 +243,21 @@ class Comparison:
             else:
                 self._tell("added", row)
             yield row
-        gone = [old for same_key in before.values() for old in same_key]
-        with_rows = {self._key_of(row.url) for row in rows}
-        emptied = Counter(
-            key
-            for old in old_rows
-            if (key := self._key_of(old.url)) in self._today.checks and key not in with_rows
-        )
-        # A list's last page may have run empty. Any other page with no rows is a fault, and hides what lay behind it.
-        is_sound = (
-            is_whole
-            and bool(rows)
-            and (not emptied or (len(emptied) == 1 and self._was_last(old_rows, next(iter(emptied)))))
-        )
-        for old in gone:
+        is_sound = is_whole and bool(rows) and self._read_every_page(old_rows, rows)
+        for old in chain(*before.values()):
             if is_sound:
                 self._tell("removed", old)
             else:
                 self.counts[site_of(old.url)]["unsettled"] += 1
                 yield old._replace(wrapper=self.wrappers.setdefault(old.template, old.wrapper))
 
-    def _was_last(self, old_rows: list[Row], key: int) -> bool:
-        """Whether every other page of yesterday's lists was read today, and this one did not fail."""
-        others = {self._key_of(old.url) for old in old_rows}
-        check = self._today.checks[key]
-        return others <= self._today.checks.keys() and check.state != State.FAILED
+    def _read_every_page(self, old_rows: list[Row], rows: list[Row]) -> bool:
+        """A list's last page may have run empty. Any other page with no rows is a fault, and hides what lay behind it."""
+        checks, pages = self._today.checks, {self._key_of(old.url) for old in old_rows}
+        emptied = [checks[key] for key in pages & checks.keys() - {self._key_of(row.url) for row in rows}]
+        return not emptied or (
+            len(emptied) == 1 and pages <= checks.keys() and emptied[0].state != State.FAILED
+        )
 
     def _keep(self, row: Row, known: Known | None, is_read: bool = True) -> Row:
         self.wrappers.setdefault(row.template, row.wrapper)
@@ -315,6 +268,30 @@ class Comparison:
             else replace(known, digests=digests_of(row.wrapper, row.values))
         )
         return row
+
+
+def _with_items(row: Row, check: Check | None) -> Row:
+    return row._replace(values=row.values | {ITEMS: check.items}) if check and check.items else row
+
+
+def _lacking(wrapper: Wrapper, before: dict[str, int], after: dict[str, int]) -> list[str]:
+    """A field that few pages have, such as a sale's, may truly end on all of them at once."""
+    return [
+        field.name
+        for field in wrapper.fields
+        if field.name in before.keys() - after.keys() and field.fill > 0.5
+    ]
+
+
+def _reworded(wrapper: Wrapper, before: dict[str, int], after: dict[str, int]) -> list[str]:
+    texts = {
+        field.name for field in wrapper.fields if field.type in ("text", "prose", "markdown", "link", "specs")
+    }
+    return [
+        name
+        for name in (texts - {"name", "sku", "availability"}) & before.keys()
+        if after.get(name) != before[name]
+    ]
 
 
 def _lasting_keys(*days: list[Row]) -> list[list[object]]:
@@ -339,10 +316,7 @@ def _exact_and_timeless_key(row: Row) -> tuple[object, object]:
 def _is_an_entitys(row: Row) -> bool:
     """A refresh sees too few other pages for its model to tell them, so a new page must also read like one."""
     is_full = 2 * len(row.values) > sum(field.fill for field in row.wrapper.fields)
-    url = split_url(row.url)
-    return is_full or (
-        len(row.values) > 1 and any(parse_pattern(text).matches(url) for text in row.wrapper.patterns)
-    )
+    return is_full or (len(row.values) > 1 and row.wrapper.matches(split_url(row.url)))
 
 
 def entity_of(row: Row, known: Known | None = None) -> Known:

@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sitecluster.hashing import text_number
+from sitecluster.page.json import listed
 from sitecluster.records.values.stock import in_stock
 from sitecluster.records.wrapper import Field, Values, Wrapper
+from sitecluster.urls.secrets import without_session
 
 ITEMS = "@items"
 """Among an entity's values: the items that the user's own spider made of its page."""
@@ -22,7 +24,7 @@ _AGE = re.compile(
 )
 _SIGNATURE = re.compile(
     r"(?i)(?<=[?&])(?:x-(?:amz|goog)-[\w-]+|exp(?:ires?|iry)?|sig(?:nature)?|\w*token|hmac|hash|policy|key-pair-id|auth\w*"
-    r"|awsaccesskeyid|s[etprv]|[se]|ts?|timestamp|_|cb|nonce|sid|sess\w*)=[^&]*&?"
+    r"|awsaccesskeyid|s[etprv]|[se]|ts?|timestamp|_|cb|nonce)=[^&]*&?"
 )
 # A site may give all its pictures a new version whenever it is deployed.
 _PICTURE = re.compile(r"(?i)\.(?:jpe?g|png|webp|avif|gif|svg)\?")
@@ -35,11 +37,10 @@ _NESTED_KEYS = (("sku",), ("name",), ("author", "datePublished"))
 def timeless(value: Any) -> Any:
     """A value without what changes by itself: an age such as "18 days ago", and the signature of an address."""
     if isinstance(value, str):
-        is_address = value.startswith(("http://", "https://")) and "?" in value
-        value = _PICTURES_VERSION.sub("", value) if is_address and _PICTURE.search(value) else value
-        return (
-            _SIGNATURE.sub("", value).rstrip("?&") if is_address else " ".join(_AGE.sub("…", value).split())
-        )
+        if not value.startswith(("http://", "https://")) or "?" not in value:
+            return " ".join(_AGE.sub("…", value).split())
+        value = _PICTURES_VERSION.sub("", value) if _PICTURE.search(value) else value
+        return _SIGNATURE.sub("", without_session(value)).rstrip("?&")
     if isinstance(value, Mapping):
         return sorted(
             ((str(name), timeless(inner)) for name, inner in value.items() if inner is not None), key=str
@@ -84,20 +85,16 @@ def _keyed(entries: Sequence[Any]) -> dict[str, Any] | None:
 
 
 def nested_changes(name: str, old: Any, new: Any) -> Iterator[dict[str, Any]]:
-    """Which variants, reviews or posts came, went or changed. They are matched by identity, not by position."""
-    before, after = (
-        _keyed(entries or []) if isinstance(entries or [], list) else None for entries in (old, new)
-    )
-    for key in (before | after) if before is not None and after is not None else ():
-        first, second = (keyed.get(key) for keyed in (before or {}, after or {}))
-        if first is None or second is None:
-            yield {
-                "field": name,
-                "change": "added" if second else "removed",
-                "key": key,
-                "record": second or first,
-            }
-        elif fields := _differing(first, second):
+    """Yield the variants, reviews or posts that came, went or changed. They are matched by identity, not by position."""
+    before, after = _keyed(listed(old)), _keyed(listed(new))
+    if before is None or after is None or isinstance(old or new, dict):
+        return
+    for key in before | after:
+        if key not in before:
+            yield {"field": name, "change": "added", "key": key, "record": after[key]}
+        elif key not in after:
+            yield {"field": name, "change": "removed", "key": key, "record": before[key]}
+        elif fields := _differing(before[key], after[key]):
             yield {"field": name, "change": "changed", "key": key, "fields": fields}
 
 

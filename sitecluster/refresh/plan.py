@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 
 from sitecluster.hashing import stable_number
-from sitecluster.pages.teasers import SITEMAP
+from sitecluster.page.teasers import SITEMAP
 from sitecluster.refresh.today import SIGNALS, VALIDATORS, Check, Errand, State, Today, shows_change
 from sitecluster.refresh.yesterday import Known, Yesterday, unpack_teasers
-from sitecluster.urls.parsing import site_of, split_url
-from sitecluster.urls.patterns import parse_pattern
+from sitecluster.urls.parsing import site_of
 
 # So many fetches try a signal, or a site, before the rest are spent on it.
 _TRIAL = 20
@@ -32,24 +31,31 @@ Errands = dict[int, Errand]
 """By the key of the page. The complement of a key asks for that page a second time."""
 
 
+def _greedy_cover(links: dict[int, set[int]], left: set[int]) -> Iterator[int]:
+    """Yield the page that links to most of what is left, for as long as one links to several."""
+    heap = [(-len(covered), key) for key, covered in links.items() if len(covered) > 1]
+    heapq.heapify(heap)
+    while heap:
+        promised, key = heapq.heappop(heap)
+        links[key] &= left
+        if len(links[key]) == -promised:
+            yield key
+            left -= links[key]
+        elif len(links[key]) > 1:
+            heapq.heappush(heap, (-len(links[key]), key))
+
+
 class SitePlan:
     """One site's standing, worked out anew whenever the queue runs dry."""
 
     def __init__(
         self, pages: dict[int, Known], yesterday: Yesterday, today: Today, sent: Collection[int]
     ) -> None:
-        self._pages = pages
-        self._yesterday = yesterday
-        self._today = today
+        self._pages, self._yesterday, self._today, self._sent = pages, yesterday, today, sent
         self._volatile = today.volatile()
-        self._sent = sent
-        self._open = {
-            key
-            for key in pages
-            if key not in today.checks and key not in sent and not today.listed_price(key)
-        }
+        self._open = set(filterfalse(today.listed_price, pages.keys() - today.checks.keys() - set(sent)))
         self.entities = {key for key, page in pages.items() if page.template}
-        self.checks = {key: today.checks[key] for key in pages if key in today.checks}
+        self.checks = {key: today.checks[key] for key in filter(today.checks.__contains__, pages)}
         self.audits = {
             key: c for key, c in self.checks.items() if c.errand == Errand.AUDIT and c.state != State.FAILED
         }
@@ -81,12 +87,7 @@ class SitePlan:
 
     @property
     def is_answering(self) -> bool:
-        """False if the site gave nothing that it gave yesterday, in a fair number of tries."""
-        return (
-            len(self.checks) < 2 * _TRIAL
-            or bool(self._today.listed & self.entities)
-            or any(c.is_of_entity or c.moved_to for c in self.checks.values())
-        )
+        return self._today.is_answering(self.checks.values(), self.entities)
 
     @property
     def failed_lists(self) -> list[str]:
@@ -98,18 +99,13 @@ class SitePlan:
 
     @property
     def failed_additions(self) -> list[str]:
-        patterns = [parse_pattern(text) for wrapper in self._yesterday.wrappers for text in wrapper.patterns]
+        sites, checks = {site_of(page.url) for page in islice(self._pages.values(), 1)}, self._today.checks
         failed = (
-            check.url
-            for key, check in self._today.checks.items()
-            if check.state == State.FAILED and key not in self._yesterday.pages
+            checks[key].url
+            for key in checks
+            if checks[key].state == State.FAILED and key not in self._yesterday.pages
         )
-        sites = {site_of(page.url) for page in islice(self._pages.values(), 1)}
-        return [
-            url
-            for url in failed
-            if site_of(url) in sites and any(pattern.matches(split_url(url)) for pattern in patterns)
-        ]
+        return [url for url in failed if site_of(url) in sites and self._yesterday.may_be_an_entity(url)]
 
     def next_errands(self) -> Errands:
         steps = (
@@ -138,35 +134,27 @@ class SitePlan:
         return errands
 
     @cached_property
-    def _unspoken(self) -> set[int]:
+    def _without_signal(self) -> set[int]:
         return (self.entities & self._open).difference(
             *(self._today.spoken[signal] for signal in self.trusted)
         )
 
     def _cover(self) -> Errands:
         """Greedily, the pages that linked to most of the entities of which nothing is known yet."""
-        left, listed = set(self._unspoken), self._today.spoken[Errand.TEXT]
+        left, listed = set(self._without_signal), self._today.spoken[Errand.TEXT]
         tried = len(self._fetched_for(Errand.COVER))
         if not left or Errand.TEXT not in self.trusted or (tried >= _TRIAL and not listed & self.entities):
             return {}
-        links = {
-            key: left.intersection(
-                (key, *(t.key for t in unpack_teasers(self._pages[key].teasers) if t.place != SITEMAP))
-            )
-            for key in self._open
-        }
-        heap = [(-len(covered), key) for key, covered in links.items() if len(covered) > 1]
-        heapq.heapify(heap)
-        cover: Errands = {}
-        while heap and (tried or listed or len(cover) < _TRIAL):
-            promised, key = heapq.heappop(heap)
-            links[key] &= left
-            if len(links[key]) == -promised:
-                cover[key] = Errand.COVER
-                left -= links[key]
-            elif len(links[key]) > 1:
-                heapq.heappush(heap, (-len(links[key]), key))
-        return cover
+        links = {key: left.intersection(self._linked_from(key)) for key in self._open}
+        return dict.fromkeys(
+            islice(_greedy_cover(links, left), None if tried or listed else _TRIAL), Errand.COVER
+        )
+
+    def _linked_from(self, key: int) -> list[int]:
+        return [
+            key,
+            *(teaser.key for teaser in unpack_teasers(self._pages[key].teasers) if teaser.place != SITEMAP),
+        ]
 
     def _arrivals(self) -> Errands:
         """Where entities redirect to, if a link has put that page among the skipped ones."""
@@ -189,7 +177,7 @@ class SitePlan:
     def _trial_of_validators(self) -> Errands:
         """A 304 is a signal like any other, so some of the pages that would give one are read."""
         waiting = (
-            {key for key in self._unspoken if self._pages[key].validators}
+            {key for key in self._without_signal if self._pages[key].validators}
             if self.trusts_validators
             else set()
         )
@@ -213,8 +201,8 @@ class SitePlan:
         )
 
     def _unseen(self) -> Errands:
-        waiting = self._unspoken | {key for key in self._open if self._pages[key].is_due}
-        is_tried = any(check.is_of_entity or check.moved_to for check in self.checks.values())
+        waiting = self._without_signal | {key for key in self._open if self._pages[key].is_due}
+        is_tried = any(check.is_answered for check in self.checks.values())
         return self._in_turn(waiting, len(waiting) if is_tried else _TRIAL, Errand.UNSEEN)
 
     @property

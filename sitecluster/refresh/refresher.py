@@ -9,26 +9,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sitecluster.engine.hooks import Hooks, Queue
-from sitecluster.frontier.lanes import UNCHANGED, Kind, Placement
-from sitecluster.frontier.links import NOT_MODIFIED, Label, Lease, Link, Offer, Reply
 from sitecluster.hashing import stable_number, text_number
 from sitecluster.inputs.sitemaps import sitemap_dates
-from sitecluster.pages.outline import Outline
-from sitecluster.pages.page import Page
-from sitecluster.pages.teasers import SITEMAP, Teaser, addresses_of, teasers_of
-from sitecluster.records.values.money import as_price
-from sitecluster.records.view import View, view_of
+from sitecluster.page.money import as_price
+from sitecluster.page.page import Page
+from sitecluster.page.teasers import SITEMAP, Teaser, teasers_of
+from sitecluster.records.subject.prices import prices_in
+from sitecluster.records.subject.subject import Subject
 from sitecluster.refresh.differences import FORM, ITEMS, digest_of, digests_of
-from sitecluster.refresh.list_prices import prices_in
 from sitecluster.refresh.plan import Errands, SitePlan
 from sitecluster.refresh.today import Check, Errand, State, Today, log_check
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers
 from sitecluster.steering.config import Config
 from sitecluster.steering.flight import Flight
+from sitecluster.steering.hooks import Hooks, Queue
+from sitecluster.steering.policy.visits import Obstacle
+from sitecluster.steering.queue.lanes import UNCHANGED, Kind, Placement
+from sitecluster.steering.queue.links import NOT_MODIFIED, Label, Lease, Link, Offer, Reply
 from sitecluster.store.base import Store
-from sitecluster.urls.parsing import Url, site_of, split_url
-from sitecluster.urls.patterns import parse_pattern
+from sitecluster.urls.parsing import Url, site_of
 
 _SENT = "errands"
 # The items of a page that has more are not compared.
@@ -48,6 +47,28 @@ def pages_by_site(yesterday: Yesterday) -> dict[str, dict[int, Known]]:
     return sites
 
 
+def _lists_pages(flight: Flight) -> bool:
+    """Whether an answer is a sitemap, a feed or another file with links."""
+    return flight.is_sitemap or ((flight.page is None or flight.is_json) and bool(flight.links.new))
+
+
+def _names(digests: dict[str, int]) -> set[str]:
+    return {name for name in digests if not name.endswith(FORM)}
+
+
+def _reads_as_before(before: dict[str, int], after: dict[str, int]) -> bool:
+    """A notice has a heading too, so a page with another name must have most of the other fields."""
+    old, new = _names(before), _names(after)
+    is_renamed = before.get("name") != after.get("name") and len(old) > 1
+    has_fields = 2 * len(new & old - {"name"}) >= len(old - {"name"}) + is_renamed
+    return has_fields and ("name" in new or "name" not in old) and bool(new or not old)
+
+
+def _shows_old_values(before: dict[str, int], shown: set[int]) -> bool:
+    kept = [name for name in _names(before) if before[name] in shown]
+    return "name" in kept or 2 * len(kept) > len(_names(before))
+
+
 class Refresher(Hooks):
     """Checks each answer against yesterday, and sends for what the plan wants. On a first run it only logs."""
 
@@ -57,10 +78,6 @@ class Refresher(Hooks):
         self._yesterday = Yesterday.load(store) or Yesterday()
         self._key_of = self._yesterday.key_of
         self._today = Today(store, self._yesterday)
-        self._wrappers = {wrapper.template: wrapper for wrapper in self._yesterday.wrappers}
-        self._patterns = [
-            parse_pattern(text) for wrapper in self._yesterday.wrappers for text in wrapper.patterns
-        ]
         self._checks: dict[Lease, Check] = {}
         self._sent: set[int] = set()
         self._sent_position = 0
@@ -107,79 +124,69 @@ class Refresher(Hooks):
         )
 
     def read(self, lease: Lease, reply: Reply, flight: Flight, label: Label) -> Label:
-        check, outline = self._check_of(lease), flight.outline
-        entity = self._yesterday.entity_at(self._key_of(lease.entry.url))
+        check, entity = self._check_of(lease), self._yesterday.entity_at(self._key_of(lease.entry.url))
         check.validators = list(reply.validators) if any(reply.validators) else []
         if reply.status == NOT_MODIFIED and entity:
             check.state, check.is_unread = State.READ, True
             # It says nothing about the site's templates or outages.
             flight.refuse()
             return label._replace(is_needless=True)
+        if flight.page is None:
+            self._read_other_answer(check, reply, flight)
+            return label
+        self._read_page(check, reply, flight.page, entity)
+        is_ours = bool(lease.link.errand or lease.link.example)
+        return label._replace(
+            is_needless=is_ours and self._is_unchanged(check) and not self._links_to_new(flight.page)
+        )
+
+    def _read_other_answer(self, check: Check, reply: Reply, flight: Flight) -> None:
         if reply.status in (404, 410):
             check.state = State.GONE
-        elif outline is not None and not flight.is_sitemap:
-            teasers = teasers_of(outline, reply.url, self._key_of)
-            check.teasers = pack_teasers(teaser for teaser, _ in teasers)
-            check.prices = [] if entity else prices_in(teasers)
-            check.state = State.NEW if self._may_be_new(reply.url) else State.OTHER
-            if entity:
-                self._compare(
-                    check,
-                    self._yesterday.pages[entity],
-                    view_of(Page(reply.url, reply.body, content_type=reply.content_type)),
-                )
-        elif reply.status < 300 and not flight.is_over_limit:
+        elif reply.status < 300 and flight.visit.obstacle is not Obstacle.LIMIT:
             dates = sitemap_dates(reply.body, reply.url) if flight.is_sitemap else []
             check.state = State.OTHER
             check.teasers = pack_teasers(
                 Teaser(self._key_of(url), SITEMAP, text_number(date), 0) for url, date in dates
             )
-        is_unchanged = self._is_unchanged(check)
-        is_ours = bool(lease.link.errand or lease.link.example)
-        is_needless = (
-            is_unchanged and is_ours and outline is not None and not self._links_to_new(outline, reply.url)
-        )
-        return label._replace(is_needless=is_needless)
+
+    def _read_page(self, check: Check, reply: Reply, page: Page, entity: int | None) -> None:
+        teasers = teasers_of(page, self._key_of)
+        check.teasers = pack_teasers(teaser for teaser, _ in teasers)
+        if entity:
+            self._compare(check, self._yesterday.pages[entity], Subject.of(reply.saved))
+        else:
+            check.prices, check.state = (
+                prices_in(teasers),
+                State.NEW if self._may_be_new(reply.url) else State.OTHER,
+            )
 
     def _is_unchanged(self, check: Check) -> bool:
         is_read_alike = check.state == State.READ and not self._is_taught_anew
         return is_read_alike and set(check.differing) <= set(self._yesterday.volatile)
 
     def _may_be_new(self, url: str) -> bool:
-        parts = split_url(url)
-        return not self._is_known(url) and any(pattern.matches(parts) for pattern in self._patterns)
+        return not self._is_known(url) and self._yesterday.may_be_an_entity(url)
 
-    def _links_to_new(self, outline: Outline, url: str) -> bool:
-        return any(
-            site_of(link) == site_of(url) and self._may_be_new(link) for _, link in addresses_of(outline, url)
-        )
+    def _links_to_new(self, page: Page) -> bool:
+        return any(site_of(link) == page.address.site and self._may_be_new(link) for link in page.links)
 
-    def _compare(self, check: Check, known: Known, page: View) -> None:
-        wrapper = self._wrappers[known.template]
+    def _compare(self, check: Check, known: Known, page: Subject) -> None:
+        wrapper = self._yesterday.wrapper_of(known.template)
         values = wrapper.read(page)
-        digests = digests_of(wrapper, values)
-        ours, theirs = (
-            {name for name in of_day if not name.endswith(FORM)} for of_day in (digests, known.digests)
-        )
-        differing = sorted(name for name in ours | theirs if digests.get(name) != known.digests.get(name))
-        # A notice has a heading too, so a page with another name must have most of the other fields.
-        has_fields = 2 * len(ours & theirs - {"name"}) >= len(theirs - {"name"}) + (
-            "name" in differing and len(theirs) > 1
-        )
-        if has_fields and ("name" in ours or "name" not in theirs) and (ours or not theirs):
-            check.state, check.differing, check.price = (
-                State.READ,
-                differing,
-                as_price(str(values.get("price"))),
+        before, after = known.digests, digests_of(wrapper, values)
+        if _reads_as_before(before, after):
+            check.state, check.price = State.READ, as_price(str(values.get("price")))
+            check.differing = sorted(
+                name for name in _names(before) | _names(after) if after.get(name) != before.get(name)
             )
-            forms = (
-                name for name in differing if digests.get(name + FORM, 0) == known.digests.get(name + FORM)
+            counted = (
+                name for name in check.differing if after.get(name + FORM, 0) == before.get(name + FORM)
             )
-            check.counted = {name: digests[name] for name in forms}
-            return
-        shown = {digest_of(text) for text in page.texts} | set(digests.values())
-        kept = [name for name in theirs if known.digests[name] in shown]
-        check.state = State.REDESIGNED if "name" in kept or 2 * len(kept) > len(theirs) else State.STRANGE
+            check.counted = {name: after[name] for name in counted}
+        else:
+            shown = {*map(digest_of, page.texts), *after.values()}
+            check.state = State.REDESIGNED if _shows_old_values(before, shown) else State.STRANGE
 
     def admits_item(self, lease: Lease, item: Mapping[str, Any]) -> bool:
         """Note an item of the user's spider. False if the last run made the same of a page that is as it was."""
@@ -206,9 +213,7 @@ class Refresher(Hooks):
     def finish(self, lease: Lease, flight: Flight) -> None:
         if lease in self._checks or not flight.is_continued:
             check = self._check_of(lease)
-            check.is_index = check.state == State.OTHER and (
-                flight.is_sitemap or ((flight.outline is None or flight.is_json) and bool(flight.new_links))
-            )
+            check.is_index = check.state == State.OTHER and _lists_pages(flight)
             known = self._yesterday.pages.get(self._key_of(check.url))
             if known and known.items and check.state == State.READ and not check.is_unread:
                 check.differing += [ITEMS] * (sorted(map(digest_of, check.items)) != sorted(known.items))

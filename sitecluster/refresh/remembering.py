@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
-from sitecluster.engine.snapshot import Snapshot
-from sitecluster.frontier.lanes import Cause
-from sitecluster.policy.visits import Finding
-from sitecluster.records.values.money import as_price
+from sitecluster.page.money import as_price
 from sitecluster.refresh.comparison import Comparison
 from sitecluster.refresh.differences import digest_of
 from sitecluster.refresh.history import KINDS
@@ -26,9 +24,12 @@ from sitecluster.refresh.today import (
     shows_change,
 )
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
+from sitecluster.steering.checks.audits import most_missed
+from sitecluster.steering.checks.coverage import Coverage, NotFollowed
+from sitecluster.steering.engine.snapshot import Snapshot
+from sitecluster.steering.policy.visits import Finding, Obstacle
+from sitecluster.steering.queue.lanes import Cause
 from sitecluster.store.base import Store
-from sitecluster.verify.bounds import most_missed
-from sitecluster.verify.coverage import Coverage, NotFollowed
 
 # A URL that no link has named for this many runs is forgotten, so that the memory does not grow.
 _FORGOTTEN_AFTER = 5
@@ -82,20 +83,22 @@ def _remember_check(check: Check, tomorrow: Yesterday, is_a_bad_day: bool) -> No
     if check.state in (State.GONE, State.MOVED):
         if page and not page.template and not is_a_bad_day:
             del tomorrow.pages[key]
-    elif check.state in (State.OTHER, State.NEW) or check.is_of_entity:
+    elif check.state not in (State.STRANGE, State.FAILED):
         teasers = _teasers_of_entities(check.teasers, key, tomorrow)
         if page or teasers or check.is_index:
-            page = page or Known(check.url, "")
-            tomorrow.pages[key] = replace(
-                page,
-                request=check.request or page.request,
-                slot=check.slot,
-                checked=tomorrow.run,
-                # A list that shows nothing today may be a block page.
-                teasers=teasers or page.teasers,
-                is_index=check.is_index or page.is_index,
-                validators=check.validators or page.validators,
-            )
+            tomorrow.pages[key] = _updated(page or Known(check.url, ""), check, teasers, tomorrow.run)
+
+
+def _updated(page: Known, check: Check, teasers: str, run: int) -> Known:
+    # A list that shows nothing today may be a block page, so what it lacks today stays as it was.
+    todays = {
+        "request": check.request,
+        "teasers": teasers,
+        "is_index": check.is_index,
+        "validators": check.validators,
+    }
+    given: dict[str, Any] = {name: value for name, value in todays.items() if value}
+    return replace(page, slot=check.slot, checked=run, **given)
 
 
 def _remember_other_urls(
@@ -112,7 +115,7 @@ def _remember_other_urls(
     answered = (
         visit.url
         for visit in snapshot.log
-        if (visit.is_answered and not visit.over_limit) or visit.finding is Finding.COPY
+        if (visit.is_answered and visit.obstacle is not Obstacle.LIMIT) or visit.finding is Finding.COPY
     )
     met = (
         set(map(tomorrow.key_of, chain(waiting, answered)))
@@ -153,11 +156,23 @@ def judge_signals(yesterday: Yesterday, today: Today, tomorrow: Yesterday) -> No
             ):
                 disproven.add(Errand.DATE.name)
     tomorrow.sweeping = sorted(today.sweeping())
-    tomorrow.proven, tomorrow.disproven, tomorrow.volatile = (
-        sorted(proven - disproven),
-        sorted(disproven),
-        sorted(volatile),
+    tomorrow.proven, tomorrow.disproven, tomorrow.volatile = map(
+        sorted, (proven - disproven, disproven, volatile)
     )
+
+
+def _of_unread_pages(plan: SitePlan, yesterday: Yesterday, today: Today) -> Coverage:
+    unread = plan.entities - {key for key, check in plan.checks.items() if not check.is_unread}
+    audited = sum(check.is_of_entity or check.state == State.GONE for check in plan.audits.values())
+    if any(map(today.listed_price, unread)):
+        # The pages that proved the lists' prices are the sample of those that took them.
+        audited += sum(check.errand in SIGNALS for check in plan.checks.values())
+    coverage = Coverage("changes", skipped=len(unread), audited=audited, audit_finds=len(plan.finds))
+    if unread:
+        example = yesterday.pages[min(unread)]
+        pattern = next(iter(yesterday.wrapper_of(example.template).patterns), "/{**}")
+        coverage.not_followed = [NotFollowed(pattern, len(unread), audited, example.url)]
+    return coverage
 
 
 def refresh_coverage(
@@ -168,23 +183,8 @@ def refresh_coverage(
     pages_of = pages_by_site(yesterday)
     for site in {**pages_of, **comparison.counts}:
         plan, counts = SitePlan(pages_of.get(site, {}), yesterday, today, ()), comparison.counts[site]
-        unread = {key for key in plan.entities if key not in plan.checks or plan.checks[key].is_unread}
-        audited = sum(check.is_of_entity or check.state == State.GONE for check in plan.audits.values())
-        if any(map(today.listed_price, unread)):
-            # The pages that proved the lists' prices are the sample of those that took them.
-            audited += sum(check.errand in SIGNALS for check in plan.checks.values())
-        coverage = sites[site] = Coverage(
-            "changes", sum(counts[kind] for kind in KINDS), len(unread), 0, audited, len(plan.finds)
-        )
-        if unread:
-            example = yesterday.pages[min(unread)]
-            patterns = (
-                text
-                for wrapper in yesterday.wrappers
-                if wrapper.template == example.template
-                for text in wrapper.patterns
-            )
-            coverage.not_followed = [NotFollowed(next(patterns, "/{**}"), len(unread), audited, example.url)]
+        coverage = sites[site] = _of_unread_pages(plan, yesterday, today)
+        coverage.found = sum(counts[kind] for kind in KINDS)
         crawled = account.sites.get(site)
         coverage.doubts = [
             *_doubts(plan, counts["unsettled"], comparison),
@@ -192,7 +192,9 @@ def refresh_coverage(
         ]
         coverage.controls = crawled.controls if crawled else []
         if not coverage.doubts:
-            coverage.bound = most_missed(len(unread), audited, min(len(plan.finds), audited))
+            coverage.bound = most_missed(
+                coverage.skipped, coverage.audited, min(len(plan.finds), coverage.audited)
+            )
     return Coverage.of_sites("changes", sites)
 
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from enum import IntEnum, StrEnum
 from typing import Any
 
-from sitecluster.pages.teasers import SITEMAP
-from sitecluster.records.values.money import as_price
+from sitecluster.page.money import as_price
+from sitecluster.page.teasers import SITEMAP
+from sitecluster.records.wrapper import Wrapper
 from sitecluster.refresh.yesterday import Yesterday, unpack_teasers
 from sitecluster.store.base import Store
+from sitecluster.urls.parsing import site_of
 
 _LOG = "checks"
 # Where these change on every page, the site has changed them.
@@ -21,7 +23,7 @@ _MEANT, _MEANT_TYPES = ("name", "sku", "availability"), ("price", "currency", "s
 _PROVING_PRICES = 15
 # So many audited pages must show that a field is volatile.
 _FEW = 5
-_MOST_REDIRECTS = 5
+_MOST_REDIRECTS, _FAIR_TRIES = 5, 40
 
 
 class Errand(IntEnum):
@@ -92,6 +94,27 @@ class Check:
     def is_of_entity(self) -> bool:
         return self.state in (State.READ, State.REDESIGNED)
 
+    @property
+    def is_unannounced(self) -> bool:
+        """Whether the entity was read although no signal spoke of a change."""
+        by_chance = self.errand in (Errand.AUDIT, Errand.UNSEEN, Errand.LIKELY, Errand.NONE)
+        return self.state == State.READ and by_chance and not self.is_unread
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether the site gave the entity's page, or said where it is now."""
+        return self.is_of_entity or self.state == State.MOVED
+
+
+def _incidental_fields(wrapper: Wrapper) -> list[str]:
+    return [
+        field.name for field in wrapper.fields if field.name not in _MEANT and field.type not in _MEANT_TYPES
+    ]
+
+
+def _mostly_answered(checks: Collection[Check]) -> bool:
+    return 2 * sum(check.is_answered for check in checks) > len(checks)
+
 
 def log_check(store: Store, check: Check) -> None:
     store.append(
@@ -139,17 +162,21 @@ class Today:
                 self._yesterday.entity_at(key) or key: (price, rest) for key, price, rest in check.prices
             }
             check.request, check.teasers, check.prices, self._are_prices_proven = "", "", [], None
-            key = self._yesterday.key_of(check.url)
-            entity = self._yesterday.entity_at(key) if check.is_of_entity else None
-            earlier = self.checks.get(entity or key)
-            if entity and entity != key and not (earlier and earlier.state == State.MOVED):
-                # Another URL of an entity may show it otherwise, so only its own can tell of a change.
-                self.flagged[Errand.TEXT].update([entity] * bool(check.differing))
-                self.checks[key if earlier or check.differing else entity] = replace(check, differing=[])
-            else:
-                self.checks[entity or key] = check
+            self._enter(check)
             self._has_turns |= check.errand == Errand.TURN
             self.new_by_turns += self._has_turns and check.state == State.NEW
+
+    def _enter(self, check: Check) -> None:
+        key = self._yesterday.key_of(check.url)
+        entity = (check.is_of_entity and self._yesterday.entity_at(key)) or key
+        earlier = self.checks.get(entity)
+        if entity == key or (earlier and earlier.state == State.MOVED):
+            self.checks[entity] = check
+            return
+        # Another URL of an entity may show it otherwise, so only its own can tell of a change.
+        if check.differing:
+            self.flagged[Errand.TEXT].add(entity)
+        self.checks[key if earlier or check.differing else entity] = replace(check, differing=[])
 
     def _note_teaser(self, entity: int, place: int, text: int, block: int) -> None:
         self.listed.add(entity)
@@ -161,6 +188,25 @@ class Today:
             self.flagged[by_text].add(entity)
         elif hash((entity, place, text, block)) not in self._said:
             self.flagged[Errand.BLOCK].add(entity)
+
+    def trusts_removals(self, site: str) -> bool:
+        """While the entities that nothing spoke against fail too, the site is down or blocking, whatever its status."""
+        entity_at, key_of = self._yesterday.entity_at, self._yesterday.key_of
+        checks = [
+            check for key, check in self.checks.items() if entity_at(key) and site_of(check.url) == site
+        ]
+        controls = [
+            check for check in checks if key_of(check.url) in self.listed or check.errand == Errand.AUDIT
+        ]
+        return _mostly_answered(controls or checks)
+
+    def is_answering(self, checks: Collection[Check], entities: set[int]) -> bool:
+        """False if a site gave nothing that it gave yesterday, in a fair number of tries."""
+        return (
+            len(checks) < _FAIR_TRIES
+            or bool(self.listed & entities)
+            or any(check.is_answered for check in checks)
+        )
 
     def end_of(self, key: int) -> int:
         """Where a URL's redirects lead."""
@@ -178,11 +224,8 @@ class Today:
     def listed_price(self, key: int) -> str:
         """The same, once enough pages have shown today that their list's price is all that changed on them."""
         if self._are_prices_proven is None:
-            tried = [
-                (c, price)
-                for k, c in self.checks.items()
-                if k in self._yesterday.pages and (price := self._price_in_list(k))
-            ]
+            known = (key for key in self.checks if key in self._yesterday.pages)
+            tried = [(self.checks[key], price) for key in known if (price := self._price_in_list(key))]
             is_right = all(c.differing == ["price"] and c.price == as_price(price) for c, price in tried)
             self._are_prices_proven = is_right and len(tried) >= _PROVING_PRICES
         return self._price_in_list(key) if self._are_prices_proven else ""
@@ -190,36 +233,22 @@ class Today:
     def sweeping(self) -> dict[str, list[Check]]:
         """The fields that differ on most of their templates' pages, where no signal said that they would."""
         yesterday = self._yesterday
-        unannounced = (Errand.AUDIT, Errand.UNSEEN, Errand.LIKELY, Errand.NONE)
-        audits = {
-            key: c
-            for key, c in self.checks.items()
-            if c.state == State.READ
-            and c.errand in unannounced
-            and key in yesterday.pages
-            and not c.is_unread
-        }
-        per_template = Counter(yesterday.pages[key].template for key in audits)
-        chances: Counter[str] = Counter()
+        read, chances, changed = Counter[str](), Counter[str](), defaultdict(list)
+        for key, check in self.checks.items():
+            if key in yesterday.pages and check.is_unannounced:
+                read[yesterday.pages[key].template] += 1
+                for name in check.differing:
+                    changed[name].append(check)
         for wrapper in yesterday.wrappers:
-            fields = (
-                field
-                for field in wrapper.fields
-                if field.name not in _MEANT and field.type not in _MEANT_TYPES
-            )
-            chances.update({field.name: per_template[wrapper.template] for field in fields})
-        changed = {name: [check for check in audits.values() if name in check.differing] for name in chances}
+            chances.update(dict.fromkeys(_incidental_fields(wrapper), read[wrapper.template]))
 
         def is_sweeping(name: str) -> bool:
             # Once volatile, a field stays so while it changes on a tenth as many pages.
             was_volatile = name in yesterday.volatile
-            return (
-                was_volatile
-                if chances[name] < _FEW
-                else len(changed[name]) >= chances[name] / (20 if was_volatile else 2)
-            )
+            least = chances[name] / (20 if was_volatile else 2)
+            return was_volatile if chances[name] < _FEW else len(changed[name]) >= least
 
-        return {name: checks for name, checks in changed.items() if is_sweeping(name)}
+        return {name: changed[name] for name in filter(is_sweeping, chances)}
 
     def volatile(self) -> set[str]:
         """Those of them that count by themselves, or that did the same in the last run. A site may change any field once."""

@@ -7,16 +7,18 @@ from base64 import b64decode, b64encode
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any, NamedTuple
 
 from sitecluster.errors import StateError
-from sitecluster.pages.teasers import Teaser
+from sitecluster.page.teasers import Teaser
+from sitecluster.records.entities import Row
 from sitecluster.records.file import decode_wrappers, encode_wrappers
-from sitecluster.records.identity import UrlKeys
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.refresh.differences import digests_of
+from sitecluster.steering.identity import Identity
 from sitecluster.store.base import LASTING, Store
+from sitecluster.urls.parsing import split_url
 
 VERSION = 2
 REFRESHES = "refresh/base"
@@ -99,8 +101,11 @@ class Yesterday:
     """Signals that have hidden one."""
     sweeping: list[str] = field(default_factory=list)
     """Fields that changed on most pages in that run."""
-    key_of: UrlKeys = field(default_factory=UrlKeys)
+    identity: Identity = field(default_factory=Identity)
     """It is not stored, since the entities' URLs and names give it again."""
+
+    def key_of(self, url: str) -> int:
+        return self.identity.key_of(url)
 
     @classmethod
     def load(cls, store: Store, latest: bool = False) -> Yesterday | None:
@@ -112,23 +117,26 @@ class Yesterday:
         if head["version"] > VERSION:
             raise StateError(f"{store.title} remembers a run of a newer sitecluster: upgrade")
         run = head["run"]
-        pages, key_of = [Known(*values) for values in _read(store, run, "pages")], UrlKeys()
-        key_of.learn((page.url, page.digests.get("name", page.identity)) for page in pages if page.template)
         memory = cls(
             run,
-            {key_of(page.url): page for page in pages},
+            {},
             dict(_read(store, run, "aliases")),
             dict(_read(store, run, "met")),
             decode_wrappers(head["wrappers"]),
-            key_of=key_of,
-            **{name: head[name] for name in _OF_THE_HEAD if name in head},
         )
-        wrappers = {wrapper.template: wrapper for wrapper in memory.wrappers}
-        for stored in memory.values(store) if head["version"] == 1 else ():
+        vars(memory).update((name, head[name]) for name in _OF_THE_HEAD if name in head)
+        memory._enter(list(starmap(Known, _read(store, run, "pages"))))
+        if head["version"] == 1:
             # Version 1 took digests of the wording, and not of the meaning.
-            known = memory.pages[key_of(stored.url)]
-            known.digests = digests_of(wrappers[known.template], stored.values)
+            for row in memory.rows(store):
+                memory.pages[memory.key_of(row.url)].digests = digests_of(row.wrapper, row.values)
         return memory
+
+    def _enter(self, pages: list[Known]) -> None:
+        self.identity.learn_parameters(
+            (page.url, page.digests.get("name", page.identity)) for page in pages if page.template
+        )
+        self.pages = {self.key_of(page.url): page for page in pages}
 
     @staticmethod
     def pin(store: Store) -> None:
@@ -138,7 +146,7 @@ class Yesterday:
 
     def learn_keys(self, entities: Iterable[tuple[str, Hashable]]) -> bool:
         """Take the URLs and names of today's entities. Return whether the pages got other keys."""
-        if is_changed := self.key_of.learn(entities):
+        if is_changed := self.identity.learn_parameters(entities):
             self.pages = {self.key_of(page.url): page for page in self.pages.values()}
             self.__dict__.pop("entity_keys", None)
         return is_changed
@@ -156,12 +164,23 @@ class Yesterday:
         """Rows move from page to page, so lists that give records are read whole on every run."""
         return any(wrapper.rows for wrapper in self.wrappers)
 
-    def values(self, store: Store) -> Iterator[Stored]:
-        """The table of entities, which is too large to hold in memory."""
-        return (Stored(*entry) for entry in _read(store, self.run, "values"))
+    def wrapper_of(self, template: str) -> Wrapper:
+        return next(wrapper for wrapper in self.wrappers if wrapper.template == template)
 
-    def save_values(self, store: Store, values: Iterable[Stored]) -> int:
-        return write_part(store, f"{self.run % 2}/values", values)
+    def may_be_an_entity(self, url: str) -> bool:
+        return any(wrapper.matches(split_url(url)) for wrapper in self.wrappers)
+
+    def rows(self, store: Store) -> Iterator[Row]:
+        """Yield the table of entities, which is too large to hold in memory."""
+        for stored in starmap(Stored, _read(store, self.run, "values")):
+            template = stored.template or self.pages[self.key_of(stored.url)].template
+            yield Row(stored.url, template, self.wrapper_of(template), stored.values, fetched=stored.fetched)
+
+    def save_rows(self, store: Store, rows: Iterable[Row]) -> int:
+        stored = (
+            Stored(row.url, row.values, row.fetched, row.template if row.wrapper.rows else "") for row in rows
+        )
+        return write_part(store, f"{self.run % 2}/values", stored)
 
     def save(self, store: Store) -> None:
         """Once its values are saved. The head comes last, so a kill leaves the other side in force."""

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol, TypeVar
+
+from sitecluster.page.page import Page
 
 T = TypeVar("T")
 
@@ -30,6 +33,14 @@ class Fetched:
     text: str
     encoding: str = "utf-8"
     is_html: bool = True
+
+    @property
+    def is_good(self) -> bool:
+        return self.status == 200 and self.is_html
+
+    @cached_property
+    def page(self) -> Page:
+        return Page.parse(self.url, self.text, self.encoding)
 
 
 class Web(Protocol):

@@ -1,1 +1,1 @@
-"""What the engine, its checks and the features share: the settings, the sites and the requests in flight."""
+"""A crawl without Scrapy and without features: its policy, queue, checks and account."""

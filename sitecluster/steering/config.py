@@ -1,116 +1,23 @@
 """The add-on's settings, checked once at the start."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sitecluster.errors import InputError
-from sitecluster.policy.modes import make_mode
-from sitecluster.policy.modes.base import Mode
-from sitecluster.policy.rules import Rules, parse_rule
-from sitecluster.policy.targets import Targets
 from sitecluster.steering.credentials import parse_cookies, parse_headers, split_login
+from sitecluster.steering.policy.modes import make_mode
+from sitecluster.steering.policy.rules import Rules, UrlRule, parse_rule
+from sitecluster.steering.policy.targets import Targets
 from sitecluster.urls.parsing import check_joins
 
 PREFIX = "SITECLUSTER_"
-DEFAULTS: dict[str, Any] = {
-    "DIR": None,
-    "MODE": None,
-    "TARGETS": [],
-    "SKIP": [],
-    "PRIORITIZE": [],
-    "KEEP": [],
-    "RULES": None,
-    "MODEL": None,
-    "PER_TEMPLATE": 30,
-    "DRY_RUN": False,
-    "RECALL": None,
-    "STEER": [],
-    "JOIN_SITES": [],
-    "KEEP_PAGES": 0,
-    "STAMP_FIELD": None,
-    "REPORT": False,
-    "RECORDS": False,
-    "EXAMPLES": None,
-    "WRAPPER": None,
-    "ROWS": None,
-    "MARKDOWN": False,
-    "REFRESH": False,
-    "SEARCH": False,
-    "SEARCH_URL": None,
-    "SEARCH_FORM": None,
-    "SEARCH_KEYWORDS": None,
-    "SEARCH_BUDGET": 50,
-    "SEARCH_HARVEST": True,
-    "SEARCH_CALLBACK": None,
-    "COOKIE": [],
-    "COOKIES": None,
-    "HEADER": [],
-    "BROWSER": False,
-    "BROWSER_ALWAYS": False,
-    "BROWSER_PATH": None,
-    "BROWSER_ROUNDS": 200,
-    "REDIS_KEY": "%(spider)s:sitecluster",
-    "WORKER_TIMEOUT": 30,
-    "SHARE_LIMITS": True,
-}
-_STORED = ("MODE", "TARGETS", "SKIP", "PRIORITIZE", "KEEP", "PER_TEMPLATE", "DRY_RUN", "JOIN_SITES", "RECALL")
+USUAL_REDIS_KEY = "%(spider)s:sitecluster"
 _STEERABLE = ("cb_kwargs", "meta", "sitemaps")
 _ALL_PAGES = 1 << 62
-
-Parsed = TypeVar("Parsed")
-
-
-@dataclass
-class Config:
-    """The settings, checked and typed. docs/settings.md says what each means."""
-
-    folder: Path | None
-    mode: Mode
-    targets: Targets
-    rules: Rules
-    rules_file: Path | None
-    model_file: Path | None
-    per_template: int
-    dry_run: bool
-    recall: float | None
-    steer: tuple[str, ...]
-    joins: tuple[str, ...]
-    keep_pages: int
-    stamp_field: str | None
-    report: bool
-    records: bool
-    examples_file: Path | None
-    wrapper_file: Path | None
-    rows: bool | None
-    markdown: bool
-    refresh: bool
-    search: bool
-    search_url: str | None
-    search_form: str | None
-    keywords_file: Path | None
-    search_budget: int
-    harvest: bool
-    search_callback: str | None
-    cookies: dict[str, str] = field(repr=False)
-    cookies_file: Path | None
-    headers: dict[str, str] = field(repr=False)
-    browser: bool
-    browser_always: bool
-    browser_path: str | None
-    browser_rounds: int
-    redis_key: str
-    worker_timeout: int
-    shares_limits: bool
-    stored: dict[str, Any] = field(default_factory=dict)
-    """The settings that decide verdicts, kept with the state so that they can be explained later."""
-
-    @property
-    def goal(self) -> str:
-        """A saved model's lessons hold only for a crawl with the same mode and targets."""
-        return json.dumps([self.mode.name, sorted(self.stored["SITECLUSTER_TARGETS"])])
 
 
 def _list(value: Any) -> list[str]:
@@ -195,76 +102,117 @@ def _search_url(value: Any) -> str | None:
     return text
 
 
+def _rules(value: Any) -> tuple[UrlRule, ...]:
+    return tuple(map(parse_rule, _list(value)))
+
+
+def _targets(value: Any) -> list[str]:
+    return [split_login(target)[0] for target in _list(value)]
+
+
+def _setting(name: str, parse: Callable[[Any], Any], default: Any = None) -> Any:
+    # Cookies and headers are secrets.
+    return field(metadata={"name": name, "parse": parse, "default": default}, repr=False)
+
+
+@dataclass
+class Config:
+    """The settings, checked and typed. docs/settings.md says what each means."""
+
+    folder: Path | None = _setting("DIR", _path)
+    mode_name: str | None = _setting("MODE", _text)
+    targets: Targets = _setting("TARGETS", lambda value: Targets.parse(_targets(value)))
+    skip: tuple[UrlRule, ...] = _setting("SKIP", _rules)
+    prioritize: tuple[UrlRule, ...] = _setting("PRIORITIZE", _rules)
+    keep: tuple[UrlRule, ...] = _setting("KEEP", _rules)
+    rules_file: Path | None = _setting("RULES", _path)
+    model_file: Path | None = _setting("MODEL", _path)
+    per_template: int = _setting("PER_TEMPLATE", _number(1), 30)
+    dry_run: bool = _setting("DRY_RUN", _flag)
+    recall: float | None = _setting("RECALL", _share)
+    steer: tuple[str, ...] = _setting("STEER", _steerable)
+    joins: tuple[str, ...] = _setting("JOIN_SITES", lambda value: check_joins(_list(value)))
+    keep_pages: int = _setting(
+        "KEEP_PAGES", lambda value: _ALL_PAGES if value == "all" else _number(0)(value), 0
+    )
+    stamp_field: str | None = _setting("STAMP_FIELD", _text)
+    report: bool = _setting("REPORT", _flag)
+    records: bool = _setting("RECORDS", _flag)
+    examples_file: Path | None = _setting("EXAMPLES", _path)
+    wrapper_file: Path | None = _setting("WRAPPER", _path)
+    rows: bool | None = _setting("ROWS", lambda value: None if value in (None, "") else _flag(value))
+    markdown: bool = _setting("MARKDOWN", _flag)
+    refresh: bool = _setting("REFRESH", _flag)
+    search: bool = _setting("SEARCH", _flag)
+    search_url: str | None = _setting("SEARCH_URL", _search_url)
+    search_form: str | None = _setting("SEARCH_FORM", _text)
+    keywords_file: Path | None = _setting("SEARCH_KEYWORDS", _path)
+    search_budget: int = _setting("SEARCH_BUDGET", _number(1), 50)
+    harvest: bool = _setting("SEARCH_HARVEST", _flag, True)
+    search_callback: str | None = _setting("SEARCH_CALLBACK", _text)
+    cookies: dict[str, str] = _setting("COOKIE", lambda value: parse_cookies(_secret_list(value, "=")))
+    cookies_file: Path | None = _setting("COOKIES", _path)
+    headers: dict[str, str] = _setting("HEADER", lambda value: parse_headers(_secret_list(value, ":")))
+    browser: bool = _setting("BROWSER", _flag)
+    browser_always: bool = _setting("BROWSER_ALWAYS", _flag)
+    browser_path: str | None = _setting("BROWSER_PATH", _text)
+    browser_rounds: int = _setting("BROWSER_ROUNDS", _number(0), 200)
+    redis_key: str = _setting("REDIS_KEY", lambda value: _text(value) or USUAL_REDIS_KEY)
+    worker_timeout: int = _setting("WORKER_TIMEOUT", _number(2), 30)
+    shares_limits: bool = _setting("SHARE_LIMITS", _flag, True)
+    stored: dict[str, Any] = field(default_factory=dict)
+    """The settings that decide verdicts, kept with the state so that they can be explained later."""
+
+    def __post_init__(self) -> None:
+        with naming_setting("MODE"):
+            self.mode = make_mode(self.mode_name, self.targets != Targets(), self.per_template)
+        self.rules = Rules(self.skip, self.prioritize, self.keep)
+        self.browser |= self.browser_always
+        self.search |= any((self.search_url, self.search_form))
+        self.records |= any((self.examples_file, self.wrapper_file, self.rows, self.markdown))
+        if self.records or self.refresh:
+            # Which pages are entities, and what their fields are, is known only at the end.
+            self.keep_pages = _ALL_PAGES
+
+    @property
+    def goal(self) -> str:
+        """A saved model's lessons hold only for a crawl with the same mode and targets."""
+        return json.dumps([self.mode.name, sorted(self.stored["SITECLUSTER_TARGETS"])])
+
+
+SETTINGS = {setting.metadata["name"]: setting for setting in fields(Config) if setting.metadata}
+
+
+@contextmanager
+def naming_setting(name: str) -> Iterator[None]:
+    """Have an InputError name the setting that caused it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{PREFIX}{name}: {error}") from None
+
+
 def read_config(settings: Mapping[Any, Any]) -> Config:
     """Raises InputError with the name of the first bad setting."""
-
-    def read(name: str, parse: Callable[[Any], Parsed]) -> Parsed:
-        value = settings.get(PREFIX + name)
-        try:
-            return parse(DEFAULTS[name] if value is None else value)
-        except InputError as error:
-            raise InputError(f"{PREFIX}{name}: {error}") from None
-
     for key in settings:
-        if str(key).startswith(PREFIX) and key.removeprefix(PREFIX) not in DEFAULTS:
-            raise InputError(f"{key} is not a setting of sitecluster; they are {', '.join(DEFAULTS)}")
-    lists = {name: read(name, _list) for name in _STORED if DEFAULTS[name] == []}
-    lists["TARGETS"] = [split_login(target)[0] for target in lists["TARGETS"]]
-    rules = (
-        read(name, lambda value: tuple(map(parse_rule, _list(value))))
-        for name in ("SKIP", "PRIORITIZE", "KEEP")
-    )
-    per_template = read("PER_TEMPLATE", _number(1))
-    config = Config(
-        folder=read("DIR", _path),
-        mode=read("MODE", lambda value: make_mode(_text(value), bool(lists["TARGETS"]), per_template)),
-        targets=read("TARGETS", lambda value: Targets.parse(lists["TARGETS"])),
-        rules=Rules(next(rules), next(rules), next(rules)),
-        rules_file=read("RULES", _path),
-        model_file=read("MODEL", _path),
-        per_template=per_template,
-        dry_run=read("DRY_RUN", _flag),
-        recall=read("RECALL", _share),
-        steer=read("STEER", _steerable),
-        joins=read("JOIN_SITES", lambda value: check_joins(_list(value))),
-        keep_pages=read("KEEP_PAGES", lambda value: _ALL_PAGES if value == "all" else _number(0)(value)),
-        stamp_field=read("STAMP_FIELD", _text),
-        report=read("REPORT", _flag),
-        records=read("RECORDS", _flag),
-        examples_file=read("EXAMPLES", _path),
-        wrapper_file=read("WRAPPER", _path),
-        rows=read("ROWS", lambda value: None if value in (None, "") else _flag(value)),
-        markdown=read("MARKDOWN", _flag),
-        refresh=read("REFRESH", _flag),
-        search=read("SEARCH", _flag),
-        search_url=read("SEARCH_URL", _search_url),
-        search_form=read("SEARCH_FORM", _text),
-        keywords_file=read("SEARCH_KEYWORDS", _path),
-        search_budget=read("SEARCH_BUDGET", _number(1)),
-        harvest=read("SEARCH_HARVEST", _flag),
-        search_callback=read("SEARCH_CALLBACK", _text),
-        cookies=read("COOKIE", lambda value: parse_cookies(_secret_list(value, "="))),
-        cookies_file=read("COOKIES", _path),
-        headers=read("HEADER", lambda value: parse_headers(_secret_list(value, ":"))),
-        browser=read("BROWSER", _flag),
-        browser_always=read("BROWSER_ALWAYS", _flag),
-        browser_path=read("BROWSER_PATH", _text),
-        browser_rounds=read("BROWSER_ROUNDS", _number(0)),
-        redis_key=read("REDIS_KEY", _text) or DEFAULTS["REDIS_KEY"],
-        worker_timeout=read("WORKER_TIMEOUT", _number(2)),
-        shares_limits=read("SHARE_LIMITS", _flag),
-    )
-    config.browser |= config.browser_always
-    config.search |= bool(config.search_url or config.search_form)
-    config.records |= bool(config.examples_file or config.wrapper_file or config.rows or config.markdown)
-    if config.records or config.refresh:
-        # Which pages are entities, and what their fields are, is known only at the end.
-        config.keep_pages = _ALL_PAGES
-    stored = lists | {
-        "MODE": config.mode.name,
-        "PER_TEMPLATE": config.per_template,
-        "DRY_RUN": config.dry_run,
-        "RECALL": config.recall,
+        if str(key).startswith(PREFIX) and key.removeprefix(PREFIX) not in SETTINGS:
+            raise InputError(f"{key} is not a setting of sitecluster; they are {', '.join(SETTINGS)}")
+    values = {}
+    for name, setting in SETTINGS.items():
+        given = settings.get(PREFIX + name)
+        with naming_setting(name):
+            values[setting.name] = setting.metadata["parse"](
+                setting.metadata["default"] if given is None else given
+            )
+    config = Config(**values)
+    stored = {
+        name: _list(settings.get(PREFIX + name)) for name in ("SKIP", "PRIORITIZE", "KEEP", "JOIN_SITES")
     }
-    config.stored = {PREFIX + name: stored[name] for name in _STORED}
+    config.stored = {PREFIX + name: value for name, value in stored.items()} | {
+        f"{PREFIX}TARGETS": _targets(settings.get(f"{PREFIX}TARGETS")),
+        f"{PREFIX}MODE": config.mode.name,
+        f"{PREFIX}PER_TEMPLATE": config.per_template,
+        f"{PREFIX}DRY_RUN": config.dry_run,
+        f"{PREFIX}RECALL": config.recall,
+    }
     return config

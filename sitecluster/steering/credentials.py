@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from sitecluster.errors import InputError
 from sitecluster.inputs.cookies import Cookie, SavedLogin
 from sitecluster.urls.parsing import joined_site, site_of, split_url
-from sitecluster.urls.secrets import Secrets, is_readable, is_token
+from sitecluster.urls.secrets import Secrets, is_readable, is_token, names_a_credential
 
 HARMLESS_HEADERS = frozenset((
     "accept", "accept-encoding", "accept-language", "cache-control", "content-length", "content-type", "host",
@@ -20,9 +20,6 @@ HARMLESS_HEADERS = frozenset((
 _NAME = r"[\w!#$%&'*+.^`|~\[\]-]+"
 _HEADER = re.compile(rf"({_NAME})\s*:\s*([^\x00-\x1f\x7f]*)")
 _COOKIE = re.compile(rf"({_NAME})\s*=\s*([^\x00-\x1f\x7f]*)")
-_SECRET_NAME = re.compile(
-    r"sess|sid|auth|token|login|key|jwt|csrf|xsrf|secret|remember|logged|pass", re.IGNORECASE
-)
 
 
 def parse_headers(entries: Sequence[str]) -> dict[str, str]:
@@ -82,11 +79,14 @@ class Credentials:
         self._passwords: dict[str, str] = {}
         self._homes: dict[str, None] = {}
         self._secure: set[str] = set()
+        self._note_secrets()
+
+    def _note_secrets(self) -> None:
         for name, value in self._headers.items():
             self.note_header(name, value)
         for name, value in self._cookies.items():
-            if _SECRET_NAME.search(name) or not is_readable(value):
-                secrets.add(value)
+            if names_a_credential(name) or not is_readable(value):
+                self._secrets.add(value)
         stored = (item for items in self._saved.local_storage.values() for item in items.items())
         for name, value in (*(cookie[:2] for cookie in self._saved.cookies), *stored):
             self._note_named(name, value)
@@ -99,7 +99,7 @@ class Credentials:
         return joined_site(site_of(url), self._joins)
 
     def _note_named(self, name: str, value: str) -> None:
-        if _SECRET_NAME.search(name) and is_token("token", value):
+        if names_a_credential(name) and is_token("token", value):
             self._secrets.add(value)
 
     def note_header(self, name: str, value: str) -> None:

@@ -4,15 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from sitecluster.frontier.links import Lease, Link
 from sitecluster.hashing import text_number
-from sitecluster.pages.acting import PageLinks, acts, may_act
-from sitecluster.pages.outline import Outline
-from sitecluster.policy.buckets import MOST_FILTERS, Bucket, Origin
-from sitecluster.policy.judge import Reading
-from sitecluster.policy.visits import Visit
+from sitecluster.page.acting import acts, may_act
+from sitecluster.page.page import Page
+from sitecluster.steering.policy.buckets import MOST_FILTERS, Bucket, Origin
+from sitecluster.steering.policy.judge import Reading
+from sitecluster.steering.policy.visits import Visit
+from sitecluster.steering.queue.links import Lease, Link
 from sitecluster.urls.paging import added_filters, added_steps, step_between
 from sitecluster.urls.parsing import Url, key_of, split_url
 from sitecluster.urls.shape import Shape
@@ -39,7 +38,7 @@ class Outlinks:
     _bucket: Bucket
     _visit: Visit
     _url: Url
-    _outline: Outline | None
+    _page: Page | None
     _reading: Reading | None
     _is_sitemap: bool
     new: dict[Url, str] = field(default_factory=dict)
@@ -51,35 +50,34 @@ class Outlinks:
         if len(self.new) < _MAX_LINKS_LOOKED_AT:
             self.new[url] = spelled
 
-    @cached_property
-    def _on_the_page(self) -> PageLinks:
-        assert self._outline
-        return PageLinks(self._outline.root, self._visit.url)
-
     def acts(self, spelled: str, url: Url, is_wanted: Callable[[str, Url], bool]) -> bool:
         """Whether the page shows that one of its links changes something."""
-        anchor = self._outline.anchor_of(spelled) if self._outline else None
-        if anchor is not None and may_act(anchor, url) and spelled in self._on_the_page:
-            return self._on_the_page.why_it_acts(spelled, is_wanted(spelled, url)) is not None
-        return anchor is None and acts(url) and not is_wanted(spelled, url)
+        if self._page is None or (anchor := self._page.anchor_of(spelled)) is None:
+            return acts(url) and not is_wanted(spelled, url)
+        is_in_doubt = may_act(anchor, url) and spelled in self._page.links
+        return is_in_doubt and self._page.actions.why_it_acts(spelled, is_wanted(spelled, url)) is not None
 
     def link_to(self, url: Url, place: int, context: int, exempt: bool) -> Link:
         parent, visit, reading = self._lease.link, self._visit, self._reading
         # However many requests build an item, the credit goes to the page where it began.
         builds_item = exempt and parent.exempt and parent.trail and not parent.follow_up
         nth = self.per_context[context]
-        is_dry = reading is not None and not (reading.words or visit.new_items or self._has_own_values)
         return Link(
             parent.trail if builds_item else (self._lease.bucket, *parent.trail)[:_TRAIL],
             visit.template,
             nth * (reading is None or bool(reading.own_facts or visit.new_items)),
             exempt,
-            dry=parent.dry + 1 if is_dry else 0,
+            stale_depth=parent.stale_depth + 1 if self._is_stale else 0,
             same_path=url.segments == self._url.segments,
             nth=nth,
             parent_key=key_of(visit.url),
             narrowed_at=self._narrowed_at(url, place),
         )
+
+    @property
+    def _is_stale(self) -> bool:
+        reading = self._reading
+        return reading is not None and not (reading.words or self._visit.new_items or self._has_own_values)
 
     def _narrowed_at(self, url: Url, place: int) -> int:
         if url.segments == self._url.segments:
@@ -98,7 +96,7 @@ class Outlinks:
         # The months of a calendar's year go the way that the year does.
         if self._bucket.is_a_step and _extends(url, self._url) and not self._has_own_values:
             return self._bucket.origin
-        is_home = self._lease.link.start and not self._visit.example
+        is_home = self._lease.link.start and not self._visit.is_example
         return Origin.HUB if is_home and seeks_targets else Origin.PLAIN
 
     def filters_of(self, url: Url, place: int) -> int:
@@ -111,18 +109,15 @@ class Outlinks:
             return filters_here
         # Filters in the path: the place whose link made this URL longer makes it longer again.
         added = added_steps(here, url) if place and place == self._lease.link.narrowed_at else 0
-        return (
-            max(0, min(max(filters_here, 1) + added, MOST_FILTERS))
-            if added and not step_between(here, url)
-            else 0
-        )
+        is_filtered = added and not step_between(here, url)
+        return max(0, min(max(filters_here, 1) + added, MOST_FILTERS)) if is_filtered else 0
 
     def place_of(self, url: str) -> tuple[int, str]:
         """A number for where a link stood, and its text."""
-        anchor = self._outline.anchor_of(url) if self._outline else None
-        if self._outline is not None and anchor is not None:
+        anchor = self._page.anchor_of(url) if self._page else None
+        if self._page is not None and anchor is not None:
             text = "".join(map(str, anchor.itertext())) if len(anchor) else anchor.text or ""
-            return self._outline.context_of(anchor), _UNTELLING.sub("", text[:_LONGEST_LABEL])
+            return self._page.place_of(anchor), _UNTELLING.sub("", text[:_LONGEST_LABEL])
         if self._is_sitemap:
             # A sitemap has no places, and often a file for each kind of page.
             return text_number(f"{fold_numbers(self._url.path)} {Shape.rough(split_url(url))}"), ""

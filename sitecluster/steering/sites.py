@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sitecluster.frontier.lanes import OUTAGE, Reason
 from sitecluster.model.codec import decode_site
 from sitecluster.model.model import Model, site_model, site_models
 from sitecluster.model.templates import SiteModel
-from sitecluster.policy.buckets import Bucket, Origin
-from sitecluster.policy.memory import Memory
-from sitecluster.policy.modes.base import Verdict
-from sitecluster.policy.site import SitePolicy
 from sitecluster.steering.config import Config
+from sitecluster.steering.logins import LoginWalls
+from sitecluster.steering.policy.buckets import Bucket, Origin
+from sitecluster.steering.policy.memory import Memory
+from sitecluster.steering.policy.modes.base import Verdict
+from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.queue.lanes import OUTAGE, Reason
 from sitecluster.store.base import Store
 from sitecluster.urls.parsing import joined_site
 from sitecluster.urls.shape import Shape
@@ -28,9 +29,10 @@ class Sites:
         self._policies: dict[str, SitePolicy] = {}
         self._owners: dict[int, SitePolicy] = {}
         self._memory = Memory()
+        self.walls: dict[str, LoginWalls] = {}
         self._halted: dict[str, set[object]] = {}
-        self._down: dict[str, Reason] = {}
-        self._steering = True
+        self.down: dict[str, Reason] = {}
+        self.is_steering = True
 
     def __iter__(self) -> Iterator[SitePolicy]:
         return iter(list(self._policies.values()))
@@ -50,7 +52,8 @@ class Sites:
         policy = self._policies[site] = SitePolicy(
             site, config.mode, config.targets, self._memory, bool(config.recall)
         )
-        if self._saved and (saved := site_model(self._saved, site)):
+        self.walls[site] = LoginWalls(policy.pattern_of)
+        if saved := self.saved_model(site):
             policy.start_from(saved, self._with_lessons and saved.lessons.get("goal") == config.goal)
         if self._store.resumed:
             self.load_model(policy)
@@ -63,12 +66,12 @@ class Sites:
             policy.adopt(decode_site(stored["model"]), stored["labels"], stored["pages"]) if stored else set()
         )
 
-    def is_saved(self, site: str) -> bool:
-        """Whether the crawl began with a model of this site."""
-        return self._saved is not None and site_model(self._saved, site) is not None
+    def saved_model(self, site: str) -> SiteModel | None:
+        """Return the model of a site that the crawl began with."""
+        return site_model(self._saved, site) if self._saved else None
 
     def saved_lesson(self, site: str, name: str) -> Mapping[str, Any]:
-        saved = self._saved and site_model(self._saved, site)
+        saved = self.saved_model(site)
         lesson: Mapping[str, Any] = saved.lessons.get(name, {}) if saved else {}
         return lesson
 
@@ -94,27 +97,14 @@ class Sites:
     def give_up(self, site: str, reason: Reason = OUTAGE) -> None:
         """Keep all that is left of a site that does not come back for a later run."""
         self._halted.pop(site, None)
-        self._down.setdefault(site, reason)
-
-    def is_down(self, site: str) -> bool:
-        return site in self._down
-
-    def why_down(self, site: str) -> Reason | None:
-        return self._down.get(site)
-
-    @property
-    def down(self) -> Mapping[str, Reason]:
-        return self._down
+        self.down.setdefault(site, reason)
 
     def resize(self, bucket: int, change: int) -> None:
-        self._owners[bucket].resize(bucket, change)
-
-    def stop_steering(self) -> None:
-        self._steering = False
+        self._owners[bucket].yields.shift(bucket, queued=change)
 
     def verdict(self, bucket: int) -> Verdict | None:
         policy = self._owners[bucket]
-        verdict = policy.verdict(bucket) if self._steering else None
+        verdict = policy.verdict(bucket) if self.is_steering else None
         return verdict._replace(halt=True) if verdict and self._halted.get(policy.site) else verdict
 
     def describe(self, bucket: int) -> Sequence[Any]:

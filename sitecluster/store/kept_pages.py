@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from sitecluster.hashing import text_number
-from sitecluster.pages.page import Page
-from sitecluster.pages.terms import Terms
+from sitecluster.page.saved import SavedPage
+from sitecluster.page.terms import Terms
 from sitecluster.recent import Recent
 from sitecluster.store.base import Store
 from sitecluster.urls.secrets import Secrets
@@ -17,7 +17,7 @@ _LOG, _REFETCHED = "pages", "refetched"
 _EVERY_PAGE = 1 << 40
 
 
-def with_text(page: Page, change: Callable[[str], str]) -> Page:
+def with_text(page: SavedPage, change: Callable[[str], str]) -> SavedPage:
     """A page after a change to its ASCII, which leaves every other byte as it is."""
     body = page.body
     return replace(
@@ -59,7 +59,7 @@ class Keeper:
         self._kept[group] += 1
         return True
 
-    def keep(self, page: Page, template: str | None, is_recheck: bool = False) -> None:
+    def keep(self, page: SavedPage, template: str | None, is_recheck: bool = False) -> None:
         page = with_text(page, self._secrets.mask_values) if self._secrets.values else page
         about = {"url": page.url, "type": page.content_type, "template": template, "items": page.items}
         body = page.body.encode() if isinstance(page.body, str) else page.body or b""
@@ -74,14 +74,14 @@ class Keeper:
             self._store.put_json("kept", self._kept)
 
 
-def refetched_pages(store: Store) -> Iterator[Page]:
+def refetched_pages(store: Store) -> Iterator[SavedPage]:
     """The answers to rechecks, which show a page's noise."""
     return (page for page, _ in kept_pages(store, _REFETCHED))
 
 
-def kept_pages(store: Store, log: str = _LOG) -> Iterator[tuple[Page, str | None]]:
+def kept_pages(store: Store, log: str = _LOG) -> Iterator[tuple[SavedPage, str | None]]:
     """Each kept page, with the template that it was given when it was fetched."""
     for record in store.records(log):
         head, _, body = zlib.decompress(record).partition(b"\n")
         about = json.loads(head)
-        yield Page(about["url"], body, 200, about["type"], about["items"]), about["template"]
+        yield SavedPage(about["url"], body, 200, about["type"], about["items"]), about["template"]

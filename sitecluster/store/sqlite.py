@@ -2,20 +2,21 @@
 
 import os
 import sqlite3
+import threading
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from sitecluster.errors import StateError
 from sitecluster.store.base import LASTING, VERSION, VISITS, Entry, Head, LaneNews, Store
-from sitecluster.store.checkpoints import Checkpointer
 
 FILE_NAME = "state.sqlite"
 IN_MEMORY = Path(":memory:")
 
 # After so many changed rows, and with a log of so many pages of 4 kB.
 _LARGE_CRAWL, _LONGEST_LOG = 50_000, 16_000
+_CHECKPOINT_SECONDS = 0.25
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE seen (fingerprint BLOB PRIMARY KEY) WITHOUT ROWID;
@@ -79,6 +80,9 @@ class SqliteStore(Store):
             self._rows("BEGIN")
             self.resumed = True
             return
+        self._begin_writing(version)
+
+    def _begin_writing(self, version: int) -> None:
         if version and self._rows("PRAGMA quick_check(1)") != [("ok",)]:
             raise StateError(f"cannot use the crawl state {self._path}: {_CAUSES['SQLITE_CORRUPT']}")
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "cache_size = -32000"):
@@ -221,3 +225,22 @@ class SqliteStore(Store):
                 self._checkpointer.stop()
             with suppress(sqlite3.Error):
                 self._db.close()
+
+
+class Checkpointer:
+    """Copies the write-ahead log into the file in a thread, since waiting for the disk would stall the event loop."""
+
+    def __init__(self, path: Path) -> None:
+        self._has_ended = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(path,), daemon=True)
+        self._thread.start()
+
+    def _run(self, path: Path) -> None:
+        # The crawl's own connection meets the same trouble, and names it.
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path, isolation_level=None)) as db:
+            while not self._has_ended.wait(_CHECKPOINT_SECONDS):
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def stop(self) -> None:
+        self._has_ended.set()
+        self._thread.join()

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from sitecluster.hashing import text_number
-from sitecluster.pages.terms import StructureReader, Terms
+from sitecluster.page.terms import StructureReader, Terms
 from sitecluster.recent import Recent
 from sitecluster.store.base import Store
 

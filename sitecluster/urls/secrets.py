@@ -36,9 +36,11 @@ _WORDS_AND_NUMBERS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,14}+|[A-Z]{1,4}+|[0-9]{1,9
 _USERINFO = re.compile(r"(?<=://)[^\s/?#@\"'<>:]{0,256}:[^\s/?#\"'<>]{0,256}@")
 _PARAMETER = re.compile(rf"(?<=[?&;])({_SECRET_NAMES}|{_DOUBTFUL_NAMES})=({_VALUE})", re.IGNORECASE)
 # A short name such as `sid` passes for a session's only with a long value.
-_SESSION_ID = re.compile(
-    rf"(?<=[?&;])({_SESSION_NAMES}|\w*sess(?:ion)?|\w{{0,3}}sid|s|zenid)=([\w.!,-]{{16,}})(?:&|$|(?=[?#]))",
-    re.IGNORECASE,
+_MAY_BE_A_SESSION = re.compile(rf"{_SESSION_NAMES}|\w*sess(?:ion)?|\w{{0,3}}sid|s|zenid", re.IGNORECASE)
+_SESSION_ID = re.compile(rf"(?i)(?<=[?&;])({_MAY_BE_A_SESSION.pattern})=([\w.!,-]{{16,}})(?:&|$|(?=[?#]))")
+# A cookie or a header has no other use for these words.
+_CREDENTIAL = re.compile(
+    r"sess|sid|auth|token|login|key|jwt|csrf|xsrf|secret|remember|logged|pass", re.IGNORECASE
 )
 _HOST_BEFORE = re.compile(r"//([^\s/\"'<>]+)[^\s\"'<>]*$")
 _TAG = re.compile(r"<(?:input|meta)\b[^<>]{0,8192}>", re.IGNORECASE)
@@ -69,6 +71,15 @@ def is_readable(value: str) -> bool:
 def guards_against_forgery(name: str) -> bool:
     """Whether a parameter's name is that of a token which sites ask for before they change something."""
     return _FORGERY.fullmatch(name) is not None
+
+
+def is_session_name(name: str) -> bool:
+    return _MAY_BE_A_SESSION.fullmatch(name) is not None and not guards_against_forgery(name)
+
+
+def names_a_credential(name: str) -> bool:
+    """Whether the name of a cookie or a header says that it holds a login."""
+    return _CREDENTIAL.search(name) is not None
 
 
 def is_token(name: str, value: str) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from sitecluster.demo.server import Answer, Asked
 from sitecluster.inputs.streams import unpacked
-from sitecluster.pages.links import resolve
+from sitecluster.page.links import resolve
 from sitecluster.urls.parsing import split_url
 
 _LINK = re.compile(r"""(<a\s[^>]*?)\bhref=(["'])(.*?)\2""", re.IGNORECASE)

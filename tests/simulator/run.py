@@ -9,22 +9,22 @@ from typing import Any
 
 from w3lib.url import canonicalize_url
 
+from sitecluster.addon.features import features_for
 from sitecluster.demo.server import Answer, Asked, Site, answer_of
-from sitecluster.engine.crawl import Crawl
-from sitecluster.engine.learner import read_learned
-from sitecluster.engine.link_guard import LinkGuard
-from sitecluster.engine.opening import open_locally
-from sitecluster.features import features_for
-from sitecluster.frontier.links import Lease, Offer, Reply
 from sitecluster.inputs.sitemaps import lists_pages, parse_sitemap_bytes
 from sitecluster.learn.learner_process import recluster
 from sitecluster.model.model import Model
 from sitecluster.output.records.concluding import Concluding
 from sitecluster.output.results import Results
-from sitecluster.pages.acting import acts
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.links import links_in, resolve
+from sitecluster.page.acting import acts
+from sitecluster.page.links import resolve
+from sitecluster.page.page import Page
 from sitecluster.steering.config import PREFIX, read_config
+from sitecluster.steering.engine.crawl import Crawl
+from sitecluster.steering.engine.learner import read_learned
+from sitecluster.steering.engine.opening import open_locally
+from sitecluster.steering.link_guard import LinkGuard
+from sitecluster.steering.queue.links import Lease, Offer, Reply
 from sitecluster.store.base import Store
 from sitecluster.store.folder import Folder
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
@@ -142,7 +142,7 @@ class Simulation:
 
     def _offer(self, offer: Offer) -> bool:
         if offer.url in self._seen:
-            if offer.parent and self._crawl.wants_again(offer.url):
+            if offer.parent and self._crawl.placer.is_badly_placed(offer.url):
                 self._crawl.offer_again(offer)
             return False
         self._seen.add(offer.url)
@@ -181,8 +181,8 @@ class Simulation:
 
 
 def _links(reply: Reply) -> Iterable[str]:
-    if reply.root is not None:
-        return links_in(reply.root, reply.url)
+    if reply.page is not None:
+        return (link for _, link in reply.page.anchors)
     return parse_sitemap_bytes(reply.body, reply.url)[0] if lists_pages(reply.body) else ()
 
 
@@ -192,7 +192,7 @@ def _reply(url: str, answer: Answer) -> Reply:
     body = answer.body.encode() if isinstance(answer.body, str) else answer.body
     validators = answer.headers.get("ETag", ""), answer.headers.get("Last-Modified", "")
     return Reply(
-        url, answer.status, body, content_type, parse_html(answer.body) if is_page else None, validators
+        url, answer.status, body, content_type, Page.parse(url, answer.body) if is_page else None, validators
     )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sitecluster.demo.server import Answer, Asked, answer_of
-from sitecluster.frontier.links import Reply
-from sitecluster.verify.coverage import Coverage
+from sitecluster.steering.checks.coverage import Coverage
+from sitecluster.steering.queue.links import Reply
 from tests.simulator.generated import ENTITY_HEADER, GeneratedSite, Traits
 from tests.simulator.run import Simulation
 

@@ -12,8 +12,8 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot, FileFeedStorage
 from scrapy.utils.misc import load_object
 
 from sitecluster.crawl.boundary import Boundary
-from sitecluster.crawl.commands import fail_command
 from sitecluster.crawl.compat import feed_slots, unopened_feeds, withdraw_feeds
+from sitecluster.crawl.components import fail_command
 from sitecluster.crawl.feeds.journal import UNSTORED, Journal
 from sitecluster.crawl.feeds.local_files import ItemFile, continue_table, spare
 from sitecluster.crawl.feeds.rewriting import RewrittenFeed, target_of
@@ -45,6 +45,16 @@ def _is_fragile(slot: FeedSlot) -> bool:
     if isinstance(slot.storage, StdoutFeedStorage):
         return False
     return not _is_local(slot) or not _grows_by_item(slot.feed_options)
+
+
+def _goes_on(path: Path, write_mode: str, options: dict[str, Any]) -> bool:
+    """Ready an earlier run's file to be added to, or else move it aside. Return whether it is added to."""
+    goes_on = write_mode != _OVERWRITE and not options["batch_item_count"] and _grows_by_item(options)
+    if not goes_on:
+        spare(path)
+    elif options["format"] == "csv":
+        continue_table(path, options)
+    return goes_on
 
 
 def check_feeds(crawler: Crawler) -> None:
@@ -103,17 +113,18 @@ class FeedKeeper:
         for slot in created:
             if self._is_in_the_way(Path(target_of(slot))):
                 raise InputError(_refusal_to_replace(target_of(slot)))
-        if self._journal is None:
-            return
-        for slot in fragile:
-            if self._is_resumed and not self._journal.is_continued and not _is_local(slot):
+        if self._journal and fragile:
+            await self._rewrite(fragile, self._journal)
+
+    async def _rewrite(self, slots: list[FeedSlot], journal: Journal) -> None:
+        for slot in slots:
+            if self._is_resumed and not journal.is_continued and not _is_local(slot):
                 logger.warning(
                     "The items of earlier runs are not in the %s feed that this run stores", slot.format
                 )
-            feed = self._rewritten[slot.uri_template] = RewrittenFeed(self._crawler, slot, self._journal)
+            feed = self._rewritten[slot.uri_template] = RewrittenFeed(self._crawler, slot, journal)
             await feed.replay()
-        if fragile:
-            self._crawler.signals.connect(self._add, signals.item_scraped)
+        self._crawler.signals.connect(self._add, signals.item_scraped)
 
     def _is_in_the_way(self, path: Path) -> bool:
         """Whether a file exists that this crawl did not create."""
@@ -152,12 +163,8 @@ class FeedKeeper:
             if size > before:
                 os.truncate(path, before)
             return
-        if size and self._is_resumed:
-            if write_mode == _OVERWRITE or options["batch_item_count"] or is_rewritten:
-                spare(path)
-                size = 0
-            elif options["format"] == "csv":
-                continue_table(path, options)
+        if size and self._is_resumed and not _goes_on(path, write_mode, options):
+            size = 0
         if journal and (is_rewritten or write_mode == _CREATE):
             journal.note(f"size {path}", size)
 
@@ -189,16 +196,18 @@ class FeedKeeper:
             logger.error("A feed could not be stored%s", advice)
         if self._failures or short:
             fail_command()
-        if self._journal is None:
-            return
+        if self._journal:
+            self._close_journal(self._journal, short)
+
+    def _close_journal(self, journal: Journal, short: list[RewrittenFeed]) -> None:
         for feed in () if self._failures else short:
             logger.error(
                 "The feed %s lacks %d of its items. They are kept in %s",
                 feed.name,
                 feed.missing,
-                self._journal.path,
+                journal.path,
             )
         if not self._boundary.failure:
             with suppress(InputError):
-                self._journal.note(UNSTORED, bool(self._failures and self._rewritten))
-        self._journal.close(is_needed=bool(not self._is_finished or self._failures or short))
+                journal.note(UNSTORED, bool(self._failures and self._rewritten))
+        journal.close(is_needed=bool(not self._is_finished or self._failures or short))

@@ -12,7 +12,7 @@ from sitecluster.learn.sampling import spread_sample
 from sitecluster.learn.structure.mdl import split
 from sitecluster.learn.structure.merge import SMALL_SITE, find_templates, steady_terms
 from sitecluster.model.profiles import Profiles
-from sitecluster.pages.terms import Terms, term_ids
+from sitecluster.page.terms import Terms, term_ids
 from sitecluster.urls.parsing import Url
 from sitecluster.urls.shape import Shape
 from sitecluster.urls.tokens import SLUG, paper_url_terms

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sitecluster.model.templates import Template
 from sitecluster.output.project.selectors import Way, plain_ways
 from sitecluster.records.learning import SAMPLE, Wishes, learn_wrapper
-from sitecluster.records.view import View
+from sitecluster.records.subject.subject import Subject
 
 _EXAMPLES, _LONGEST_EXAMPLE = 3, 200
 
@@ -19,11 +19,11 @@ class SuggestedField(NamedTuple):
     way: Way
     many: bool
 
-    def read(self, page: View) -> str | list[str] | None:
+    def read(self, page: Subject) -> str | list[str] | None:
         values = self.way.read(page.root)
         return values if self.many else next(iter(values), None)
 
-    def as_json(self, pages: Sequence[View]) -> dict[str, Any]:
+    def as_json(self, pages: Sequence[Subject]) -> dict[str, Any]:
         found = [self.way.read(page.root) for page in pages]
         selector, _, attribute = (
             self.way.selector.rpartition("/@")
@@ -44,7 +44,7 @@ class SuggestedField(NamedTuple):
         }
 
 
-def suggest_fields(template: Template, pages: Sequence[View]) -> list[SuggestedField]:
+def suggest_fields(template: Template, pages: Sequence[Subject]) -> list[SuggestedField]:
     """Those that the markup shows. Of a field with several forms, the commonest."""
     sample = pages[:SAMPLE]
     fields = learn_wrapper(template, sample, None, Wishes(rows=False)).fields if sample else []

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sitecluster.errors import LimitError
-from sitecluster.pages.html import Element, parse_html
-from sitecluster.pages.likeness import Likeness
-from sitecluster.pages.outline import read_outline
-from sitecluster.pages.page import Page
+from sitecluster.page.html import Element
+from sitecluster.page.page import Page
+from sitecluster.page.saved import SavedPage
+from sitecluster.steering.policy.memory import Likeness
 from sitecluster.urls.parsing import Url, split_url
 
 _NOT_FOUND = re.compile(
@@ -27,7 +27,7 @@ _FEW_TEXTS = 10
 
 @dataclass(eq=False)
 class Candidate:
-    page: Page
+    page: SavedPage
     url: Url
     terms: frozenset[int]
     texts: frozenset[int]
@@ -41,16 +41,16 @@ def _is_soft_404(root: Element) -> bool:
     return any(_NOT_FOUND.search(text[:200]) for text in said)
 
 
-def _candidates(pages: Sequence[Page], left_out: Counter[str]) -> list[Candidate]:
+def _candidates(pages: Sequence[SavedPage], left_out: Counter[str]) -> list[Candidate]:
     by_text: dict[frozenset[int], list[Candidate]] = defaultdict(list)
     for page in pages:
         try:
-            root = parse_html(page.text())
-            outline = read_outline(root)
+            parsed = Page.parse(page.url, page.text())
+            outline = parsed.outline
         except LimitError:
             left_out["over a limit"] += 1
             continue
-        if _is_soft_404(root):
+        if _is_soft_404(parsed.root):
             left_out["soft 404"] += 1
             continue
         # A token in a script differs between copies, so what a page carries counts only where it shows little.
@@ -59,7 +59,7 @@ def _candidates(pages: Sequence[Page], left_out: Counter[str]) -> list[Candidate
             for _, _, value in (outline.shown if len(outline.shown) > _FEW_TEXTS else outline.facts)
         )
         by_text[texts].append(
-            Candidate(page, split_url(page.url), frozenset(outline.terms.tolist()), texts, outline.canonical)
+            Candidate(page, split_url(page.url), frozenset(outline.terms.tolist()), texts, parsed.canonical)
         )
     kept = []
     for same in by_text.values():
@@ -134,7 +134,7 @@ def _set_aside_for_testing(groups: list[list[Candidate]], room: int) -> None:
 
 
 def select(
-    pages: Sequence[Page], count: int, test_share: float, seed: str, left_out: Counter[str]
+    pages: Sequence[SavedPage], count: int, test_share: float, seed: str, left_out: Counter[str]
 ) -> list[Candidate]:
     """Return up to `count` varied pages, of different entities as far as there are any."""
     chance = random.Random(seed)

@@ -17,10 +17,9 @@ from sitecluster.model.model import Model
 from sitecluster.model.templates import Template
 from sitecluster.output.datasets.fields import suggest_fields
 from sitecluster.output.datasets.selecting import Candidate, select
-from sitecluster.pages.html import decode_html
-from sitecluster.pages.page import Page
-from sitecluster.pages.spool import Spool
-from sitecluster.records.view import view_of
+from sitecluster.page.html import decode_html
+from sitecluster.page.saved import SavedPage, Spool
+from sitecluster.records.subject.subject import Subject
 
 FORMAT = "sitecluster-dataset"
 VERSION = 1
@@ -127,7 +126,7 @@ def _file_name(candidate: Candidate) -> str:
     return f"{sha256(candidate.page.url.encode(errors='replace')).hexdigest()[:10]}-{'-'.join(words)[:60] or 'page'}.html"
 
 
-def _write_warc(path: Path, pages: list[Page]) -> list[int]:
+def _write_warc(path: Path, pages: list[SavedPage]) -> list[int]:
     from w3lib.url import safe_url_string
     from warcio import StatusAndHeaders, WARCWriter
 
@@ -179,7 +178,7 @@ def _write_template(
         ):
             row["offset"] = offset
     _write_lines(folder / "manifest.jsonl", rows)
-    views = [view_of(candidate.page) for candidate in chosen]
+    views = [Subject.of(candidate.page) for candidate in chosen]
     training = [view for view, candidate in zip(views, chosen, strict=True) if candidate.split == "train"]
     fields = suggest_fields(template, random.Random(0).sample(training, len(training)))
     _write_json(folder / "fields.json", [field.as_json(training) for field in fields])

@@ -11,10 +11,10 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from sitecluster.output.project.columns import literal
-from sitecluster.pages.api_pages import records_in
-from sitecluster.pages.links import resolve
-from sitecluster.pages.list_calls import link_form
-from sitecluster.pages.page import Page
+from sitecluster.page.api_pages import records_in
+from sitecluster.page.links import resolve
+from sitecluster.page.list_calls import link_form
+from sitecluster.page.saved import SavedPage
 
 _COMPARED_ROWS = 30
 
@@ -23,7 +23,7 @@ _COMPARED_ROWS = 30
 class Api:
     """Each text is Python code."""
 
-    first: Page
+    first: SavedPage
     rows: str
     """It gives the records of `data`."""
     link: str
@@ -48,7 +48,7 @@ def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str,
         yield path, str(value)
 
 
-def _following(first: Page, value: Any, count: int, later: str) -> str:
+def _following(first: SavedPage, value: Any, count: int, later: str) -> str:
     said = list(_leaves(value))
     if path := next((path for path, text in said if text and resolve(first.url, text) == later), None):
         return f"if link := jmespath.search({_query(path)}, data):\n    url = response.urljoin(link)"
@@ -67,9 +67,9 @@ def _following(first: Page, value: Any, count: int, later: str) -> str:
     return ""
 
 
-def apis_in(pages: Iterable[Page], wanted: Collection[str]) -> Iterator[Api]:
+def apis_in(pages: Iterable[SavedPage], wanted: Collection[str]) -> Iterator[Api]:
     """`pages` are in the order of the crawl, and `wanted` are the URLs that records came from."""
-    answers: dict[str, list[tuple[Page, Any, Any]]] = defaultdict(list)
+    answers: dict[str, list[tuple[SavedPage, Any, Any]]] = defaultdict(list)
     # A POST, and a cursor that stays the same, ask for one URL again and again. A fragment tells their answers apart.
     repeating: set[str] = set()
     for page in (page for page in pages if "json" in page.content_type):

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 from sitecluster.output.project.selectors import LINKED_DATA, Way, plain_ways
 from sitecluster.records.fields.naming import unused
-from sitecluster.records.rows.scopes import Row, rows_at
-from sitecluster.records.view import Locator, View
+from sitecluster.records.locators import Locator
+from sitecluster.records.rows.scopes import ListRow, rows_at
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Field
 
 # Names that the generated code, or a page object, uses for itself.
@@ -97,7 +98,7 @@ class Column:
         return f"{call}({line}{f',{line}'.join(arguments)}{',' * bool(call)}{end})"
 
 
-def rows_in(locator: Locator, pages: Sequence[View]) -> list[Row]:
+def rows_in(locator: Locator, pages: Sequence[Subject]) -> list[ListRow]:
     """Those that one plain XPath finds."""
     rows = (
         row
@@ -105,17 +106,17 @@ def rows_in(locator: Locator, pages: Sequence[View]) -> list[Row]:
         for row in rows_at(page, locator)
         if locator.kind == "xpath" and not locator.siblings
     )
-    return [row for row in rows if isinstance(row, Row)][:_SAMPLED_ROWS]
+    return [row for row in rows if isinstance(row, ListRow)][:_SAMPLED_ROWS]
 
 
-def columns_of(fields: Sequence[Field], scopes: Sequence[View | Row], locale: str) -> list[Column]:
+def columns_of(fields: Sequence[Field], scopes: Sequence[Subject | ListRow], locale: str) -> list[Column]:
     """A field that no plain selector gives has none."""
     columns: list[Column] = []
     for field in fields:
         taken = {*_TAKEN, *(column.name for column in columns)}
         name = "url" if field.name == "url" else unused(identifier(field.name, "field"), taken)
         if rows := field.type == "records" and rows_in(
-            field.locators[0], [page for page in scopes if isinstance(page, View)]
+            field.locators[0], [page for page in scopes if isinstance(page, Subject)]
         ):
             inner = columns_of(field.fields, rows, locale)
             columns += [Column(name, field, [Way(field.locators[0].text)], locale, inner)] * bool(inner)

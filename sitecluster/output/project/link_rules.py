@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from sitecluster.frontier.frontier import Frontier
 from sitecluster.output.results import Results
-from sitecluster.policy.site import SitePolicy
-from sitecluster.policy.visits import Visit
+from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.policy.visits import Visit
+from sitecluster.steering.queue.frontier import Frontier
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.patterns import Pattern
 from sitecluster.urls.shape import Shape
@@ -77,9 +77,9 @@ def _start_urls(visits: Iterable[Visit], paths: list[Visit]) -> list[str]:
     starts = [visit for visit in visits if not visit.trail and visit.is_page]
     # A list that the crawl first met on an example may be out of the start pages' reach.
     openers = {visit.trail[0] for visit in paths if len(visit.trail) == 1}
-    needed = [visit for visit in starts if not visit.example or visit.bucket in openers]
+    needed = [visit for visit in starts if not visit.is_example or visit.bucket in openers]
     return list(
-        dict.fromkeys(visit.url for visit in sorted(needed or starts, key=lambda visit: visit.example))
+        dict.fromkeys(visit.url for visit in sorted(needed or starts, key=lambda visit: visit.is_example))
     )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from lxml import etree
 
-from sitecluster.pages.html import Element, parse_html
-from sitecluster.pages.page import Page
+from sitecluster.page.html import Element, parse_html
+from sitecluster.page.saved import SavedPage
 
 
-def only_what_is_read(page: Page, reading: Callable[[Element], object]) -> str:
+def only_what_is_read(page: SavedPage, reading: Callable[[Element], object]) -> str:
     """The page without each element, attribute and text that a reading of it does not depend on."""
     root = parse_html(page.text())
     etree.strip_elements(root, etree.Comment, with_tail=False)

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import parsel
 
 from sitecluster.output.project import plain
-from sitecluster.pages.html import Element
+from sitecluster.page.embedded import json_values
+from sitecluster.page.html import Element
+from sitecluster.page.json import listed
+from sitecluster.page.money import as_price
+from sitecluster.page.text import line_of
 from sitecluster.records.fields.candidates import json_paths
 from sitecluster.records.fields.covering import cover, ways_to_all
-from sitecluster.records.reading.embedded import json_values, listed
-from sitecluster.records.reading.text import line_of
-from sitecluster.records.rows.scopes import Row
-from sitecluster.records.values.money import as_price
-from sitecluster.records.view import View
+from sitecluster.records.rows.scopes import ListRow
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Field
 
 LINKED_DATA = "linked data "
@@ -65,11 +66,11 @@ class Way(NamedTuple):
         return plain.every(found, self.pattern) or []
 
 
-def top_of(scope: View | Row) -> Element:
-    return scope.root if isinstance(scope, View) else scope.element
+def top_of(scope: Subject | ListRow) -> Element:
+    return scope.root if isinstance(scope, Subject) else scope.element
 
 
-def _holders(scope: View | Row, field: Field, value: str) -> Iterator[tuple[Element, str, str]]:
+def _holders(scope: Subject | ListRow, field: Field, value: str) -> Iterator[tuple[Element, str, str]]:
     """The elements that show a value, each with the attribute that has it or the words before it."""
     start = value[:30].partition("\n")[0]
     for element in top_of(scope).iter("*"):
@@ -88,7 +89,7 @@ def _holders(scope: View | Row, field: Field, value: str) -> Iterator[tuple[Elem
                     yield holder, "", before and re.escape(before.strip()).replace("\\ ", " ") + r"\s*(.+)"
 
 
-def _meaning(scope: View | Row, field: Field, text: str) -> Any:
+def _meaning(scope: Subject | ListRow, field: Field, text: str) -> Any:
     if field.type == "link":
         return scope.absolute(text)
     return (
@@ -98,9 +99,9 @@ def _meaning(scope: View | Row, field: Field, text: str) -> Any:
     )
 
 
-def _ways_in_markup(scope: View | Row, field: Field, value: str) -> Iterator[tuple[Way, float]]:
+def _ways_in_markup(scope: Subject | ListRow, field: Field, value: str) -> Iterator[tuple[Way, float]]:
     """Yield the selectors that find a value in the elements that show it, each with its cost."""
-    row = scope.element if isinstance(scope, Row) else None
+    row = scope.element if isinstance(scope, ListRow) else None
     for element, ending, pattern in islice(_holders(scope, field, value), 4):
         for xpath, cost in ways_to_all([(element, row)]).items():
             yield Way(xpath + ending, pattern), cost + bool(pattern)
@@ -114,7 +115,7 @@ def _ways_in_markup(scope: View | Row, field: Field, value: str) -> Iterator[tup
             yield Way(f'{start}//{label.tag!s}[normalize-space()="{text}"]/following-sibling::*[1]'), 0.3
 
 
-def _ways_in_linked_data(page: View, field: Field, value: str) -> Iterator[tuple[Way, float]]:
+def _ways_in_linked_data(page: Subject, field: Field, value: str) -> Iterator[tuple[Way, float]]:
     for path in json_paths(page.linked_data, ""):
         for text in json_values(page.linked_data, path)[:1]:
             if _meaning(page, field, text) == _meaning(page, field, value):
@@ -122,7 +123,7 @@ def _ways_in_linked_data(page: View, field: Field, value: str) -> Iterator[tuple
 
 
 def _ways(
-    field: Field, scopes: Sequence[View | Row], values: list[list[str]], with_linked_data: bool
+    field: Field, scopes: Sequence[Subject | ListRow], values: list[list[str]], with_linked_data: bool
 ) -> dict[Way, float]:
     """Return the cheapest selectors that find a field's value somewhere."""
     ways = {
@@ -133,12 +134,12 @@ def _ways(
     filled = [(scope, found[0]) for scope, found in zip(scopes, values, strict=True) if found]
     for scope, value in filled[:: 1 + len(filled) // _SEARCHED_SCOPES]:
         ways.update(_ways_in_markup(scope, field, value))
-        if isinstance(scope, View) and with_linked_data:
+        if isinstance(scope, Subject) and with_linked_data:
             ways.update(_ways_in_linked_data(scope, field, value))
     return dict(sorted(ways.items(), key=lambda pair: pair[1])[:60])
 
 
-def plain_ways(field: Field, scopes: Sequence[View | Row], with_linked_data: bool = True) -> list[Way]:
+def plain_ways(field: Field, scopes: Sequence[Subject | ListRow], with_linked_data: bool = True) -> list[Way]:
     """Tried in order, they give the field's values. Nothing if no plain selectors do."""
     if field.type not in ("text", "prose", "link", "number", "price", "date", "stock"):
         return []

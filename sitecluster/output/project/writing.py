@@ -25,17 +25,16 @@ from sitecluster.output.project.columns import Column, columns_of, identifier, l
 from sitecluster.output.project.link_rules import LinkRules, link_rules
 from sitecluster.output.project.saved_pages import only_what_is_read
 from sitecluster.output.results import Results
-from sitecluster.pages.api_pages import records_in
-from sitecluster.pages.html import Element, parse_html
-from sitecluster.pages.links import ADDRESS_ATTRIBUTES, PAGING_RELS
-from sitecluster.pages.page import Page
-from sitecluster.pages.spool import Spool
+from sitecluster.page.api_pages import records_in
+from sitecluster.page.html import Element, parse_html
+from sitecluster.page.links import ADDRESS_ATTRIBUTES, PAGING_RELS
+from sitecluster.page.saved import SavedPage, Spool
 from sitecluster.records.entities import Row
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.fields.naming import unused
 from sitecluster.records.learning import SAMPLE
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.stock import in_stock
-from sitecluster.records.view import view_of
 from sitecluster.records.wrapper import Record
 from sitecluster.urls.parsing import split_url
 
@@ -61,7 +60,7 @@ class _Entity:
     """Later kinds with pages at its URLs. Scrapy gives a link to the first rule that matches."""
 
 
-def _filled(columns: Sequence[Column], page: Page) -> set[str]:
+def _filled(columns: Sequence[Column], page: SavedPage) -> set[str]:
     root = parse_html(page.text())
     return {column.name for column in columns if any(way.read(root) for way in column.ways)}
 
@@ -95,7 +94,7 @@ def _entity(name: str, rows: list[Row], regexes: list[str], spool: Spool) -> _En
     spread = Counter(key for row in rows for key in row.values)
     rarest = sorted(rows, key=lambda row: min(map(spread.__getitem__, row.values)))[: SAMPLE // 3]
     pages = [
-        view_of(spool.get(url))
+        Subject.of(spool.get(url))
         for url in dict.fromkeys((*(row.url for row in rarest), *urls[:: 1 + len(urls) // SAMPLE]))
     ]
     columns = (
@@ -276,7 +275,7 @@ def _saved_pages(entities: list[_Entity], spool: Spool, is_private: bool) -> dic
     return files
 
 
-def _saved_answer(page: Page, is_private: bool) -> dict[str, str]:
+def _saved_answer(page: SavedPage, is_private: bool) -> dict[str, str]:
     """After a login, only the keys of an API's answer are saved."""
 
     def without_values(value: Any) -> Any:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import logging
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -24,10 +26,10 @@ from sitecluster.output.records.of_crawl import (
     wishes_of,
 )
 from sitecluster.output.results import REFRESH_RESULT, ROWS_FOUND, TABLE, Results
-from sitecluster.records.entities import Row
+from sitecluster.records.entities import Row, is_of_a_list
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import save_wrappers
-from sitecluster.records.identity import identity_of, name_of, one_for_each_row
+from sitecluster.records.identity import name_of
 from sitecluster.records.overview import Overview
 from sitecluster.records.wrapper import Wrapper
 from sitecluster.records.writing import json_line
@@ -37,9 +39,10 @@ from sitecluster.refresh.history import KINDS, Change, save_changes
 from sitecluster.refresh.refresher import teaching_number
 from sitecluster.refresh.remembering import judge_signals, refresh_coverage, remember_pages
 from sitecluster.refresh.today import Today, logged_checks
-from sitecluster.refresh.yesterday import Stored, Yesterday
-from sitecluster.urls.parsing import key_of, split_url
-from sitecluster.verify.coverage import INCOMPLETE
+from sitecluster.refresh.yesterday import Yesterday
+from sitecluster.steering.checks.coverage import INCOMPLETE
+from sitecluster.steering.identity import Identity
+from sitecluster.urls.parsing import key_of, site_of
 
 logger = logging.getLogger("sitecluster")
 CHANGES_FILE = "changes.jsonl"
@@ -65,30 +68,29 @@ class Concluding:
 
     def write(self, is_over: bool) -> None:
         yesterday = Yesterday.load(self._snapshot.store) if self._config.refresh else None
+        if yesterday and not is_over:
+            forget_changes(self._folder)
+            return
         with self._files:
-            if yesterday and is_over:
+            if yesterday:
                 self._write_changes(yesterday)
-            elif yesterday:
-                forget_changes(self._folder)
             elif self._config.records or is_over:
                 self._write_first(is_remembered=self._config.refresh and is_over)
-        if self._config.records and (is_over or not yesterday):
-            self._snapshot.store.put_json(TABLE, self._overview.as_json())
+        if self._config.records:
+            self._snapshot.store.put_json(TABLE, asdict(self._overview))
         self._results.update_account()
 
-    def _recorded(self, rows: Iterable[Row]) -> Iterator[Stored]:
-        file = (
-            self._files.enter_context(replacing(self._folder / RECORDS_FILE))
-            if self._config.records
-            else None
-        )
+    def _recorded(self, rows: Iterable[Row]) -> Iterator[Row]:
+        """Pass the rows on, and write their records if those are wanted."""
+        if not self._config.records:
+            yield from rows
+            return
+        file = self._files.enter_context(replacing(self._folder / RECORDS_FILE))
         for row in rows:
-            for record in self._overview.watch([masked(row.record(), self._snapshot.mask)] if file else ()):
-                assert file
-                file.write(json_line(record))
-                self.counts["records"] += 1
-                self._rows[split_url(row.url).site] += bool(row.wrapper.rows)
-            yield Stored(row.url, row.values, row.fetched, row.template if row.wrapper.rows else "")
+            file.writelines(map(json_line, self._overview.watch([masked(row.record(), self._snapshot.mask)])))
+            self.counts["records"] += 1
+            self._rows[site_of(row.url)] += is_of_a_list(row)
+            yield row
 
     def _finish(self, extraction: Extraction, wrappers: Iterable[Wrapper], is_over: bool) -> None:
         for note in extraction.notes[:_SHOWN_NOTES]:
@@ -106,7 +108,9 @@ class Concluding:
         extraction = self._files.enter_context(crawl_extraction(self._results, teaching))
         if is_remembered and extraction.wrappers:
             self._remember_first(extraction)
-        elif not sum(1 for _ in self._recorded(distinct_rows(extraction.rows(), self._results.copies()))):
+        elif not sum(
+            1 for _ in self._recorded(distinct_rows(extraction.rows(), self._results.copies(), Identity()))
+        ):
             logger.warning("No page gave a record. Name a page that you want in SITECLUSTER_TARGETS")
         self._finish(extraction, extraction.wrappers, self._snapshot.conclusion.is_finished)
         if 0 < self._rows.total() == self.counts["records"]:
@@ -115,37 +119,22 @@ class Concluding:
     def _remember_first(self, extraction: Extraction) -> None:
         store = self._snapshot.store
         tomorrow = Yesterday(1, teaching=teaching_number(self._config))
-        identities, names = dict[str, int](), dict[str, Hashable]()
         items = {key_of(check.url): {ITEMS: check.items} for check in logged_checks(store) if check.items}
         wrappers: dict[str, Wrapper] = {}
 
-        def noted() -> Iterator[Row]:
-            for row in extraction.rows():
-                if not row.wrapper.rows:
-                    identities[row.url], names[row.url] = identity_of(row), name_of(row)
-                yield row
-            # No entity is entered before the last row has been seen.
-            tomorrow.learn_keys(names.items())
-
         def entered() -> Iterator[Row]:
-            for row in distinct_rows(noted(), self._results.copies()):
+            for row in distinct_rows(extraction.rows(), self._results.copies(), tomorrow.identity):
                 key, wrappers[row.template] = tomorrow.key_of(row.url), row.wrapper
-                if row.wrapper.rows:
+                if is_of_a_list(row):
                     yield row._replace(fetched=self._time)
                 elif key not in tomorrow.pages:
                     row = row._replace(values=row.values | items.get(key_of(row.url), {}), fetched=self._time)
                     tomorrow.pages[key] = entity_of(row)
                     yield row
 
-        count = tomorrow.save_values(store, self._recorded(entered()))
-        by_identity = {page.identity: key for key, page in tomorrow.pages.items()}
+        count = tomorrow.save_rows(store, self._recorded(entered()))
         tomorrow.wrappers = [replace(wrapper, template=name) for name, wrapper in wrappers.items()]
-        aliases = {
-            tomorrow.key_of(url): by_identity[identity]
-            for url, identity in identities.items()
-            if identity in by_identity
-        }
-        remember_pages(self._snapshot, Yesterday(), tomorrow, aliases)
+        remember_pages(self._snapshot, Yesterday(), tomorrow, tomorrow.identity.aliases)
         tomorrow.save(store)
         forget_changes(self._folder)
         logger.warning(
@@ -158,12 +147,9 @@ class Concluding:
         config, store, results = self._config, self._snapshot.store, self._results
         today = Today(store, yesterday)
         today.catch_up()
-        tomorrow = Yesterday(yesterday.run + 1, teaching=teaching_number(config), key_of=yesterday.key_of)
-        given = (
-            teaching_from(config.examples_file, config.wrapper_file)
-            if tomorrow.teaching != yesterday.teaching
-            else None
-        )
+        tomorrow = Yesterday(yesterday.run + 1, teaching=teaching_number(config), identity=yesterday.identity)
+        is_taught_anew = tomorrow.teaching != yesterday.teaching
+        given = teaching_from(config.examples_file, config.wrapper_file) if is_taught_anew else None
         extraction = self._files.enter_context(todays_extraction(results, yesterday, today, given))
         lines = self._files.enter_context(TemporaryFile())  # noqa: SIM115
         shown: list[Change] = []
@@ -177,18 +163,12 @@ class Concluding:
             today = Today(store, yesterday)
             today.catch_up()
         account, comparison = results.account(), Comparison(yesterday, today, self._time, report)
-        rows = [
-            *(row for row in rows if not row.wrapper.rows),
-            *one_for_each_row(row for row in rows if row.wrapper.rows),
-        ]
         table = comparison.table(
-            lambda: yesterday.values(store), rows, results.copies(), account.status != INCOMPLETE
+            partial(yesterday.rows, store), rows, results.copies(), account.status != INCOMPLETE
         )
-        tomorrow.save_values(store, self._recorded(table))
+        tomorrow.save_rows(store, self._recorded(table))
         tomorrow.pages = comparison.entities
-        tomorrow.wrappers = [
-            self._with_todays_patterns(name, wrapper) for name, wrapper in comparison.wrappers.items()
-        ]
+        tomorrow.wrappers = list(starmap(self._with_todays_patterns, comparison.wrappers.items()))
         remember_pages(self._snapshot, yesterday, tomorrow, comparison.aliases)
         judge_signals(yesterday, today, tomorrow)
         lines.seek(0)

@@ -6,32 +6,31 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 
 from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
 from sitecluster.output.results import Results
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.outline import read_outline
-from sitecluster.pages.page import Page
-from sitecluster.pages.spool import Spool
-from sitecluster.pages.teasers import teasers_of
-from sitecluster.records.entities import Row, Waiting
+from sitecluster.page.frameworks import page_of_data_file
+from sitecluster.page.page import Page
+from sitecluster.page.saved import SavedPage, Spool
+from sitecluster.page.teasers import teasers_of
+from sitecluster.records.entities import Row, Waiting, is_of_a_list
 from sitecluster.records.examples import read_examples
 from sitecluster.records.extracting import Extraction, Teaching
 from sitecluster.records.file import load_wrappers
-from sitecluster.records.identity import UrlKeys, one_for_each_entity, one_for_each_row
+from sitecluster.records.identity import one_for_each_entity, one_for_each_row
 from sitecluster.records.learning import SAMPLE, Wishes
-from sitecluster.records.reading.frameworks import page_of_data_file
+from sitecluster.records.subject.prices import prices_in
 from sitecluster.records.wrapper import Record, Values, Wrapper
-from sitecluster.refresh.list_prices import prices_in
 from sitecluster.refresh.today import SIGNALS, State, Today
 from sitecluster.refresh.yesterday import REFRESHES, Yesterday
 from sitecluster.steering.config import Config
+from sitecluster.steering.identity import Identity
 from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import refetched_pages
 from sitecluster.urls.parsing import split_url
-from sitecluster.urls.patterns import parse_pattern
 
 RECORDS_FILE, WRAPPER_FILE = "records.jsonl", "wrapper.toml"
 # Fewer pages than this are no template of entities, unless the user says so.
@@ -64,7 +63,7 @@ def entity_templates(results: Results) -> list[Template]:
     """The targets. Where a site has none, its largest template is the best guess."""
     templates = results.summary.model.templates
     chosen = [template for template in templates if template.role == "target"]
-    chosen = chosen or [template for template in templates if template.entity]
+    chosen = chosen or list(filter(attrgetter("entity"), templates))
     sites = {template.site for template in chosen}
     for template in templates:
         if (
@@ -84,12 +83,13 @@ def _api_pages(results: Results) -> set[str]:
     return pages if pages & starts else set()
 
 
-def _prices_in_lists(lists: Iterable[Page], urls: Collection[str]) -> dict[str, Values]:
-    key_of = UrlKeys()
-    key_of.learn((url, url) for url in urls)
+def _prices_in_lists(lists: Iterable[SavedPage], urls: Collection[str]) -> dict[str, Values]:
+    identity = Identity()
+    identity.learn_parameters((url, url) for url in urls)
+    key_of = identity.key_of
     by_key, found = {key_of(url): url for url in urls}, dict[str, Values]()
     for page in lists:
-        teasers = teasers_of(read_outline(parse_html(page.text()), with_facts=False), page.url, key_of)
+        teasers = teasers_of(Page.parse(page.url, page.text()), key_of)
         found |= {by_key[key]: {"price": price} for key, price, _ in prices_in(teasers) if key in by_key}
     return found
 
@@ -102,7 +102,7 @@ def crawl_extraction(
     everything = results.summary.model.templates
     wanted = {t.id for t in (named_templates(everything, names) if names else entity_templates(results))}
     of_lists = {template.id for template in everything if not wanted.isdisjoint(template.links)}
-    templates, lists = dict[str, str | None](), list[Page]()
+    templates, lists = dict[str, str | None](), list[SavedPage]()
     with closing(Spool()) as spool:
         for page, template, is_wanted in _sorted_pages(results, teaching, wanted, are_named=bool(names)):
             if is_wanted or page_of_data_file(page.url):
@@ -119,7 +119,7 @@ def crawl_extraction(
 
 def _sorted_pages(
     results: Results, teaching: Teaching, wanted: set[str], are_named: bool
-) -> Iterator[tuple[Page, str | None, bool]]:
+) -> Iterator[tuple[SavedPage, str | None, bool]]:
     """Yield each kept page with its template, and whether it should give records."""
     is_taught = bool(teaching.examples or teaching.wrappers) and teaching.is_closed and not are_named
     targets = set() if are_named else results.target_urls()
@@ -139,26 +139,18 @@ def masked(record: Record, mask: Callable[[str], str]) -> Record:
     return record | {key: mask(record[key]) for key in ("url", "page") if isinstance(record.get(key), str)}
 
 
-def distinct_rows(rows: Iterable[Row], copies: Collection[str]) -> Iterator[Row]:
-    """A crawl's records: one for each entity, and one for each row though lists overlap."""
-    entities = Waiting()
-    yield from one_for_each_row(row for row in rows if row.wrapper.rows or entities.add(row) < 0)
-    yield from one_for_each_entity(entities, copies)
-    entities.close()
+def distinct_rows(rows: Iterable[Row], copies: Collection[str], identity: Identity) -> Iterator[Row]:
+    """Yield a crawl's records: one for each entity, and one for each row though lists overlap."""
+    with closing(Waiting()) as entities:
+        yield from one_for_each_row(row for row in rows if is_of_a_list(row) or entities.add(row) < 0)
+        yield from one_for_each_entity(entities, copies, identity)
 
 
 def remembered_rows(store: Store) -> tuple[list[Wrapper], Iterator[Row]] | None:
     """The table of entities, if the crawl is one that refreshes."""
     if (memory := Yesterday.load(store, latest=True)) is None or not store.get_json(REFRESHES):
         return None
-    wrappers = {wrapper.template: wrapper for wrapper in memory.wrappers}
-
-    def rows() -> Iterator[Row]:
-        for stored in memory.values(store):
-            template = stored.template or memory.pages[memory.key_of(stored.url)].template
-            yield Row(stored.url, template, wrappers[template], stored.values, fetched=stored.fetched)
-
-    return memory.wrappers, rows()
+    return memory.wrappers, memory.rows(store)
 
 
 @contextmanager
@@ -174,9 +166,9 @@ def todays_extraction(
                 spool.add(page)
                 template_of[page.url] = home
         unchanged = (
-            (stored.url, stored.values)
-            for stored in yesterday.values(store)
-            if stored.template or _should_be_as_it_was(today, yesterday.key_of(stored.url))
+            (row.url, row.values)
+            for row in yesterday.rows(store)
+            if is_of_a_list(row) or _should_be_as_it_was(today, yesterday.key_of(row.url))
         )
         teaching = given or Teaching({}, yesterday.wrappers, False, dict(islice(unchanged, SAMPLE)))
         teaching.wishes = wishes_of(results.snapshot.config)
@@ -191,12 +183,9 @@ class _Homes:
         self._yesterday, self._today, self._targets = yesterday, today, results.target_urls()
         self._old = {wrapper.template: wrapper for wrapper in yesterday.wrappers}
         self._templates = {template.id: template for template in results.summary.model.templates}
-        self._heirs = {
+        self._heirs: dict[str | None, str] = {
             t.id: name for t in self._templates.values() for name in t.known_as if name in self._old
         }
-        self._patterns = [
-            (parse_pattern(text), name) for name, wrapper in self._old.items() for text in wrapper.patterns
-        ]
         self._arrivals = {
             today.end_of(key): yesterday.pages[key].template
             for key in yesterday.entity_keys
@@ -211,12 +200,17 @@ class _Homes:
             return yesterday.pages[entity].template if check and check.is_of_entity else None
         if key in yesterday.pages and not yesterday.has_lists:
             return None
-        parts = split_url(url)
-        matched = next((name for pattern, name in self._patterns if pattern.matches(parts)), None)
-        by_url = matched or self._arrivals.get(key)
+        return self._of_new_page(url, template)
+
+    def _of_new_page(self, url: str, template: str | None) -> str | None:
+        matched = self._matching(url)
+        by_url = matched or self._arrivals.get(self._yesterday.key_of(url))
         if template in self._heirs or url in self._targets or (by_url and self._is_unknown(template)):
-            return self._heirs.get(template or "") or by_url or template
+            return self._heirs.get(template) or by_url or template
         return matched if matched and self._old[matched].rows else self._of_api
+
+    def _matching(self, url: str) -> str | None:
+        return next((name for name, wrapper in self._old.items() if wrapper.matches(split_url(url))), None)
 
     def _is_unknown(self, name: str | None) -> bool:
         """After a redesign the model knows no page by its markup, unless today's crawl has met that before."""
@@ -227,10 +221,7 @@ class _Homes:
 
     @cached_property
     def _of_api(self) -> str | None:
-        is_of_api = (
-            name for name, wrapper in self._old.items() if any(way.kind == "json" for way in wrapper.rows)
-        )
-        return next(is_of_api, None)
+        return next((name for name, wrapper in self._old.items() if wrapper.reads_an_api), None)
 
     def templates(self) -> list[Template]:
         patterns = {name: self._templates[name].patterns for name in self._old if name in self._templates}

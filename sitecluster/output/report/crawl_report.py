@@ -9,7 +9,7 @@ from pathlib import Path
 from sitecluster.errors import InputError
 from sitecluster.output.learned_rules import learned_skips
 from sitecluster.output.results import Results
-from sitecluster.pages.spool import Spool
+from sitecluster.page.saved import Spool
 from sitecluster.records.overview import Overview
 
 # The fields are learned from this many pages, which keeps a report to a second or two.

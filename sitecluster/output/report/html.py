@@ -13,7 +13,7 @@ from sitecluster.model.templates import SiteModel, Template
 from sitecluster.output.report.drawing import changes_chart, link_graph, progress_chart
 from sitecluster.output.summary import Summary
 from sitecluster.output.words import counted
-from sitecluster.records.overview import sample_of, share_of
+from sitecluster.records.overview import percent_of, sample_of
 
 _TERMS = 6
 # The templates after the first few are folded away, as far as each holds under this share of the site.
@@ -134,7 +134,7 @@ def write_report(summary: Summary, path: Path, mask: Callable[[str], str] = str)
         chart=progress_chart(summary.curve),
         bars=changes_chart(summary.history),
         counted=counted,
-        share_of=share_of,
+        percent_of=percent_of,
         sample_of=sample_of,
         settings=settings_to_paste(summary),
         link_graph=link_graph,

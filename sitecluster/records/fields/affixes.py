@@ -1,4 +1,4 @@
-"""The template's own words around a value, as in "Posted by Ann" or "View all of Ann's posts"."""
+"""The template's own words around a value, as in "Posted by Ann" or "Subject all of Ann's posts"."""
 
 import re
 from collections import Counter

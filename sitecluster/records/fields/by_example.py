@@ -11,19 +11,19 @@ from statistics import fmean
 from typing import NamedTuple
 from urllib.parse import urljoin
 
+from sitecluster.page.json import listed
+from sitecluster.page.money import as_price, is_price
+from sitecluster.page.numbers import as_number, decimal_mark_of
+from sitecluster.page.text import between, folded
 from sitecluster.records.fields.candidates import Candidate, Candidates
 from sitecluster.records.fields.known import subject_field
 from sitecluster.records.fields.surroundings import Surroundings
-from sitecluster.records.reading.embedded import listed
-from sitecluster.records.reading.text import between
-from sitecluster.records.subject.subject import READERS
+from sitecluster.records.locators import Locator
+from sitecluster.records.subject.subject import READERS, Subject
 from sitecluster.records.values.columns import type_of
 from sitecluster.records.values.dates import as_date, spellings_of
-from sitecluster.records.values.money import as_price, is_price
-from sitecluster.records.values.numbers import as_number, decimal_mark_of
-from sitecluster.records.values.shapes import folded, similarity
+from sitecluster.records.values.shapes import similarity
 from sitecluster.records.values.stock import in_stock
-from sitecluster.records.view import Locator, View
 from sitecluster.records.wrapper import TO_PAY, Field, Value
 
 # So many of the best locators are tried on the whole sample, and vote.
@@ -236,13 +236,11 @@ def learn_field(
 
 
 def _of_subject(
-    name: str, wanted: Mapping[int, list[str]], pages: Sequence[View], locale: str
+    name: str, wanted: Mapping[int, list[str]], pages: Sequence[Subject], locale: str
 ) -> Field | None:
     """The known field that has the example's values, if there is one."""
     for key in sorted(READERS.keys() - _NO_EXAMPLES, key=lambda key: (key.lower() != name.lower(), key)):
-        given = [
-            (values, listed(pages[page].subject.read(key)), pages[page]) for page, values in wanted.items()
-        ]
+        given = [(values, listed(pages[page].read(key)), pages[page]) for page, values in wanted.items()]
         if key == "availability" and all(
             own and values[0] == str(in_stock(own[0])) for values, own, _ in given
         ):
@@ -259,7 +257,7 @@ def _of_subject(
     return None
 
 
-def _checked(own: Field, of_subject: Field, pages: Sequence[View], locale: str) -> Field:
+def _checked(own: Field, of_subject: Field, pages: Sequence[Subject], locale: str) -> Field:
     """One example shows one form of a field. Where the page's subject mostly gives the same, it stands in for the others."""
     pairs = [(own.find(page)[:1], of_subject.find(page)[:1], page.url) for page in pages]
     agreeing = [is_same(ours[0], theirs[0], url, locale) for ours, theirs, url in pairs if ours and theirs]

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-from sitecluster.pages.html import Element
+from sitecluster.page.embedded import json_values
+from sitecluster.page.html import Element
+from sitecluster.page.text import after_label, text_of
+from sitecluster.page.xpaths import XML_SPACE, label_text
 from sitecluster.records.fields.covering import names_of
-from sitecluster.records.reading.embedded import json_values
-from sitecluster.records.reading.text import after_label, text_of
+from sitecluster.records.locators import Locator
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.shapes import likeness_of
-from sitecluster.records.view import XML_SPACE, Locator, View, label_text
 
 # These bound the work on one page. A path longer than a few steps is too brittle to keep anyway.
 _MAX_STEPS, _MAX_ELEMENTS, _MAX_JSON_PATHS, _MAX_JSON_DEPTH = 6, 6000, 600, 7
@@ -112,7 +114,7 @@ def _after_labels(element: Element, tag: str, parent: Element) -> Iterator[Step]
 class Candidates:
     """The candidates of a sample of one template's pages."""
 
-    def __init__(self, pages: Sequence[View]) -> None:
+    def __init__(self, pages: Sequence[Subject]) -> None:
         self.pages = pages
         self.spread = Counter(text for page in pages for text in set(page.texts))
         """On how many pages each piece of text is."""
@@ -155,7 +157,7 @@ class Candidates:
         candidate.hits.setdefault(page, []).append(hit)
 
     def _count_texts(
-        self, page: View
+        self, page: Subject
     ) -> tuple[dict[Element, tuple[int, int]], dict[Element, list[tuple[str, int]]]]:
         """Which pieces of text each element spans, and its own pieces."""
         spans: dict[Element, tuple[int, int]] = {}
@@ -175,7 +177,7 @@ class Candidates:
                 count += bool(text.strip())
         return spans, own
 
-    def _read_markup(self, number: int, page: View) -> None:
+    def _read_markup(self, number: int, page: Subject) -> None:
         spans, own_texts = self._count_texts(page)
         self.spans.append(spans)
         stack: list[tuple[Element, list[Step]]] = [(page.root, [])]
@@ -237,7 +239,7 @@ class Candidates:
             if value and not value.startswith(("data:", "javascript:", "#")):
                 self._add("xpath", way, f"/@{attribute}", 0.1, page, Hit(value, element, start, start))
 
-    def _read_labels(self, number: int, page: View) -> None:
+    def _read_labels(self, number: int, page: Subject) -> None:
         texts, seen = page.texts, set()
         holders = {span[0]: element for element, span in self.spans[number].items() if span[1] == span[0] + 1}
         for index, text in enumerate(texts[:_MAX_ELEMENTS]):
@@ -258,17 +260,17 @@ class Candidates:
                 step = Step(label, 0.4 if is_marked else 1.3, 0, "", label + ":" * (is_marked and not colon))
                 self._add("label", step, "", 0, number, Hit(value, holders.get(at), at, at + 1))
 
-    def _read_pairs(self, number: int, page: View) -> None:
+    def _read_pairs(self, number: int, page: Subject) -> None:
         """Under a table's headings, only the label tells which cell is which."""
-        for label, pair in page.subject.pairs.items():
+        for label, pair in page.pairs.items():
             if pair.element.tag == "td" and pair.element in self.spans[number]:
                 hit = Hit(pair.value, pair.element, *self.spans[number][pair.element])
                 self._add("subject", Step(f"specs.{label}", 0.9, 0, "", label), "", 0, number, hit)
 
-    def _read_json(self, number: int, page: View) -> None:
-        for path in list(dict.fromkeys(json_paths(page.data, "")))[:_MAX_JSON_PATHS]:
+    def _read_json(self, number: int, page: Subject) -> None:
+        for path in list(dict.fromkeys(json_paths(page.json, "")))[:_MAX_JSON_PATHS]:
             cost = (0.3 if path.partition(".")[0] in page.linked_data else 1.2) + 0.1 * path.count(".")
-            for value in filter(None, json_values(page.data, path)[:100]):
+            for value in filter(None, json_values(page.json, path)[:100]):
                 self._add(
                     "json",
                     Step(path, cost, 0, path.rpartition(".")[2]),

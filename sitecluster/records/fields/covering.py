@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 
-from sitecluster.pages.html import Element
+from sitecluster.page.html import Element
 
 _SAFE = re.compile(r"[A-Za-z_][\w:.$-]*")
 _SERIAL = re.compile(r"\d{3}")

@@ -9,10 +9,10 @@ from statistics import fmean
 from sitecluster.records.fields.covering import cover, ways_to_all
 from sitecluster.records.fields.leading import CALLED_PRICE
 from sitecluster.records.fields.naming import name_for_label
+from sitecluster.records.locators import Locator
 from sitecluster.records.subject.prices import Prices
-from sitecluster.records.subject.subject import SPECS
+from sitecluster.records.subject.subject import SPECS, Subject
 from sitecluster.records.values.columns import type_of
-from sitecluster.records.view import Locator, View
 from sitecluster.records.wrapper import TO_PAY, Field, Values
 
 _TYPES = {
@@ -35,8 +35,8 @@ FEWEST_TO_COMPARE = 8
 """With fewer pages, what is the same on all of them may be so by chance."""
 
 
-def subject_field(name: str, pages: Sequence[View], least_fill: float = 0.0) -> Field | None:
-    found = [page.subject.read(name) for page in pages]
+def subject_field(name: str, pages: Sequence[Subject], least_fill: float = 0.0) -> Field | None:
+    found = [page.read(name) for page in pages]
     is_constant = len(pages) >= FEWEST_TO_COMPARE and Counter(map(str, found)).most_common(1)[0][
         1
     ] > 0.9 * len(pages)
@@ -47,16 +47,14 @@ def subject_field(name: str, pages: Sequence[View], least_fill: float = 0.0) -> 
     return Field(name, [Locator("subject", name)], _TYPES.get(name, "text"), many, round(fill, 2))
 
 
-def price_field(pages: Sequence[View], in_lists: Mapping[str, Values]) -> Field | None:
+def price_field(pages: Sequence[Subject], in_lists: Mapping[str, Values]) -> Field | None:
     """Each page says which amount it takes for its price. Where most pages have that overrules the odd one.
 
     Of several amounts on a page, that which its row in a list shows is the price.
     """
     shown = [page.prices.as_listed(in_lists.get(page.url, {}).get("price", "")) for page in pages]
     spread = {own.text if own else page.prices.price for own, page in zip(shown, pages, strict=True)} - {""}
-    is_varied = (
-        len(pages) < FEWEST_TO_COMPARE or len(spread) > 1 or any(page.subject.offers for page in pages)
-    )
+    is_varied = len(pages) < FEWEST_TO_COMPARE or len(spread) > 1 or any(page.offers for page in pages)
     fill = fmean(bool(page.prices.price) for page in pages)
     if not is_varied or fill < 0.3 or fmean(map(_is_called_otherwise, pages)) > 0.5 * fill:
         return None
@@ -66,12 +64,12 @@ def price_field(pages: Sequence[View], in_lists: Mapping[str, Values]) -> Field 
     return Field("price", [*(Locator("xpath", way) for way in found), TO_PAY], "price", fill=round(fill, 2))
 
 
-def _is_called_otherwise(page: View) -> bool:
+def _is_called_otherwise(page: Subject) -> bool:
     """Whether a page's amount has a label of its own, such as "Salary", under which it gets a column."""
     shown = page.prices.shown
-    if shown is None or shown.evidence > 0 or page.subject.offers:
+    if shown is None or shown.evidence > 0 or page.offers:
         return False
-    labels = [label for label, pair in page.subject.pairs.items() if shown.text in pair.value]
+    labels = [label for label, pair in page.pairs.items() if shown.text in pair.value]
     return bool(labels) and not any(map(CALLED_PRICE.search, labels))
 
 
@@ -80,8 +78,8 @@ def _price_at(prices: Prices, elements: list[object]) -> float | None:
     return amount.value if amount else None
 
 
-def _nested(name: str, types: dict[str, str], pages: Sequence[View]) -> Field | None:
-    found = [page.subject.read(name) for page in pages]
+def _nested(name: str, types: dict[str, str], pages: Sequence[Subject]) -> Field | None:
+    found = [page.read(name) for page in pages]
     keys = {key for entries in found for entry in entries for key in entry}
     fields = [
         Field(key, [Locator("subject", key)], kind, fill=0) for key, kind in types.items() if key in keys
@@ -93,8 +91,8 @@ def _nested(name: str, types: dict[str, str], pages: Sequence[View]) -> Field | 
     return Field(name, [Locator("subject", name)], "records", fill=fill, fields=fields) if fields else None
 
 
-def known_fields(pages: Sequence[View], has_price: bool) -> Iterator[Field]:
-    is_product = has_price or any(page.subject.offers for page in pages)
+def known_fields(pages: Sequence[Subject], has_price: bool) -> Iterator[Field]:
+    is_product = has_price or any(page.offers for page in pages)
     for name in (*_OF_PRODUCTS * is_product, *_OF_ALL):
         own = subject_field(name, pages, 0 if name in ("regularPrice", "availability") else 0.1)
         if own is None and name == "regularPrice" and has_price and len(pages) >= FEWEST_TO_COMPARE:
@@ -111,9 +109,9 @@ def known_fields(pages: Sequence[View], has_price: bool) -> Iterator[Field]:
     yield from filter(None, nested)
 
 
-def labelled_fields(pages: Sequence[View], locale: str) -> tuple[list[Field], list[str]]:
+def labelled_fields(pages: Sequence[Subject], locale: str) -> tuple[list[Field], list[str]]:
     """A column for each label that most pages have; and the labels whose values are the same on all of them."""
-    specs = [page.subject.read(SPECS) for page in pages]
+    specs = [page.read(SPECS) for page in pages]
     fields, constant = [], []
     for label, count in Counter(label for own in specs for label in own).items():
         values = [own[label] for own in specs if label in own]

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from math import sqrt
 from statistics import fmean, median
 
+from sitecluster.page.money import as_price, is_price
+from sitecluster.page.numbers import as_number
+from sitecluster.page.text import folded, text_of
 from sitecluster.records.fields.candidates import Candidate, Candidates
 from sitecluster.records.fields.surroundings import Surroundings
-from sitecluster.records.reading.text import text_of
-from sitecluster.records.values.money import as_price, is_price
-from sitecluster.records.values.numbers import as_number
-from sitecluster.records.values.shapes import folded
 
 _DECLARED_NAME = re.compile(
     r'^(?!Breadcrumb|Web(?:Site|Page)|Organization|Person|ImageObject)\w+\.(?:name|headline|title)$|@itemprop="(?:name|headline)"\]$'

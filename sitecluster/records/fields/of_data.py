@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sitecluster.pages.api_pages import records_in
+from sitecluster.page.api_pages import records_in
 from sitecluster.records.fields.naming import name_for_label, unused
+from sitecluster.records.locators import Locator
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.columns import type_of
-from sitecluster.records.view import Locator, View
 from sitecluster.records.wrapper import Field
 
 _DOCUMENT = "json"
@@ -29,9 +30,9 @@ def _as_they_are(objects: Sequence[dict[str, Any]], path: str, is_of_rows: bool)
     return list(fields.values())
 
 
-def api_fields(pages: Sequence[View], wants_rows: bool | None) -> tuple[list[Locator], list[Field]]:
+def api_fields(pages: Sequence[Subject], wants_rows: bool | None) -> tuple[list[Locator], list[Field]]:
     """Where the rows of JSON pages are, if they are lists, and their fields."""
-    documents = [page.data.get(_DOCUMENT) for page in pages]
+    documents = [page.json.get(_DOCUMENT) for page in pages]
     lists = [found for found in map(records_in, documents) if found] if wants_rows is not False else []
     if 2 * len(lists) >= len(pages):
         path = Counter(path for path, rows in lists if rows).most_common(1) or [((), 0)]
@@ -45,11 +46,11 @@ def api_fields(pages: Sequence[View], wants_rows: bool | None) -> tuple[list[Loc
     return [], _as_they_are(objects, prefix, is_of_rows=False)
 
 
-def framework_fields(pages: Sequence[View], locale: str, has_price: bool) -> Iterator[Field]:
+def framework_fields(pages: Sequence[Subject], locale: str, has_price: bool) -> Iterator[Field]:
     found = [
         {
             path: own
-            for path, own in page.subject.read("data").items()
+            for path, own in page.read("data").items()
             if not (has_price and path.startswith("price."))
         }
         for page in pages

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from sitecluster.pages.html import base_of, text_of
-from sitecluster.pages.links import resolve
-from sitecluster.records.view import View
+from sitecluster.page.html import base_of
+from sitecluster.page.links import resolve
+from sitecluster.page.text import text_of
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Value, Wrapper
 from sitecluster.urls.parsing import split_url
 
@@ -26,7 +27,7 @@ def _ending(link: str) -> object:
     return url.site, url.segments[-1:], url.params
 
 
-def of_neighbours(wrapper: Wrapper, pages: Sequence[View], entity_urls: Iterable[str]) -> set[str]:
+def of_neighbours(wrapper: Wrapper, pages: Sequence[Subject], entity_urls: Iterable[str]) -> set[str]:
     """Those that show links to other entities: the next post, or related products."""
     # Their patterns will not do, since a brand's page or a genre's may match them too.
     entities = set(map(_ending, entity_urls))
@@ -44,7 +45,7 @@ def of_neighbours(wrapper: Wrapper, pages: Sequence[View], entity_urls: Iterable
     return {name for name in filled if 2 * foreign[name] > filled[name]} - _ALWAYS_OWN
 
 
-def of_the_site(wrapper: Wrapper, pages: Sequence[View], others: Sequence[View]) -> set[str]:
+def of_the_site(wrapper: Wrapper, pages: Sequence[Subject], others: Sequence[Subject]) -> set[str]:
     """Those that most pages of other templates show too. A template with few pages cannot tell them by itself."""
     if len(others) < _FEWEST_OTHERS:
         return set()

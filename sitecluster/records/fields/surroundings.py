@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from sitecluster.pages.html import Element
-from sitecluster.pages.links import resolve
+from sitecluster.page.html import Element
+from sitecluster.page.links import resolve
+from sitecluster.page.money import is_price
+from sitecluster.page.text import text_of
 from sitecluster.records.fields.candidates import Candidate, Candidates, Hit
-from sitecluster.records.reading.text import text_of
-from sitecluster.records.values.money import is_price
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
 from sitecluster.urls.tokens import is_opaque

@@ -8,18 +8,18 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise, takewhile
 from statistics import fmean, median
 
-from sitecluster.pages.html import Element
+from sitecluster.page.html import Element
+from sitecluster.page.money import as_price, is_price
+from sitecluster.page.numbers import as_number
+from sitecluster.page.text import between, folded
 from sitecluster.records.fields.affixes import find_affixes
 from sitecluster.records.fields.by_example import Option, independent_locators
 from sitecluster.records.fields.candidates import Candidate, Candidates, Hit
 from sitecluster.records.fields.leading import body_candidate, name_candidate, price_candidate
 from sitecluster.records.fields.naming import name_for_label, name_for_markup, name_for_path, name_for_values
 from sitecluster.records.fields.surroundings import Surroundings
-from sitecluster.records.reading.text import between
 from sitecluster.records.values.columns import type_of
-from sitecluster.records.values.money import as_price, is_price
-from sitecluster.records.values.numbers import as_number
-from sitecluster.records.values.shapes import folded, likeness_of
+from sitecluster.records.values.shapes import likeness_of
 from sitecluster.records.wrapper import Field
 
 # More fields than this are not read by anyone.

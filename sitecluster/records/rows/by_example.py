@@ -3,41 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from statistics import fmean
 
 from sitecluster.errors import InputError
-from sitecluster.pages.html import Element
+from sitecluster.page.blocks import Group
+from sitecluster.page.html import Element
+from sitecluster.page.json import listed
+from sitecluster.page.text import line_of
 from sitecluster.records.fields.by_example import is_same, marks_around
 from sitecluster.records.fields.covering import ways_to
-from sitecluster.records.reading.embedded import listed
-from sitecluster.records.reading.text import line_of
-from sitecluster.records.rows.grouping import Group
+from sitecluster.records.locators import Locator, find
 from sitecluster.records.rows.learning import RowFinder, sample_of_rows
-from sitecluster.records.rows.scopes import READERS, Entry, Row, rows_at, rows_of
+from sitecluster.records.rows.scopes import READERS, Entry, ListRow, rows_at, rows_of
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.columns import type_of
 from sitecluster.records.values.shapes import similarity
-from sitecluster.records.view import Locator, View, find
 from sitecluster.records.wrapper import TO_PAY, Field, Values
 
 # A reader that knows what it looks for is preferred to an XPath that gives the same.
 _COST_OF_A_READER, _COST_OF_A_CUT = 0.3, 2.0
 
 
-def _ways(row: Row | Entry, wanted: str, locale: str) -> Iterator[tuple[Locator, float]]:
+def _ways(row: ListRow | Entry, wanted: str, locale: str) -> Iterator[tuple[Locator, float]]:
     """The locators that give a value in one row, each with how brittle it is."""
     url = row.page.url
     if isinstance(row, Entry):
-        yield from (
-            (Locator("subject", key), 0)
-            for key, text in row.value.items()
-            if is_same(wanted, str(text), url, locale)
-        )
+        keys = (key for key, text in row.json.items() if is_same(wanted, str(text), url, locale))
+        yield from ((Locator("subject", key), 0) for key in keys)
         return
     for name in (*(f"specs.{label}" for label in row.labelled), *READERS):
         if any(is_same(wanted, text, url, locale) for text in find(row, Locator("subject", name))):
             yield Locator("subject", name), _COST_OF_A_READER * ("." not in name)
+    yield from _xpaths(row, wanted, locale)
+
+
+def _xpaths(row: ListRow, wanted: str, locale: str) -> Iterator[tuple[Locator, float]]:
     for element in row.element.iter("*"):
-        for ending, marks in _forms(element, wanted, url, locale):
+        for ending, marks in _forms(element, wanted, row.page.url, locale):
             for way, cost in ways_to(element, row.element).items():
                 yield Locator("xpath", way + ending, *marks), cost + _COST_OF_A_CUT * any(marks)
 
@@ -53,12 +56,12 @@ def _forms(element: Element, wanted: str, url: str, locale: str) -> Iterator[tup
             yield f"/@{name}", ("", "")
 
 
-def _has(row: Row | Entry, values: Values, locale: str) -> int:
+def _has(row: ListRow | Entry, values: Values, locale: str) -> int:
     return sum(next(_ways(row, str(listed(value)[0]), locale), None) is not None for value in values.values())
 
 
 def _field(
-    name: str, value: object, row: Row | Entry, sample: Sequence[Row | Entry], locale: str
+    name: str, value: object, row: ListRow | Entry, sample: Sequence[ListRow | Entry], locale: str
 ) -> Field | None:
     wanted, many = str(listed(value)[0]), len(listed(value)) > 1
     ways = {
@@ -77,16 +80,14 @@ def _field(
         return None
     field = Field(name, [TO_PAY if best.text == "price" else best], many=many)
     found = [field.find(other) for other in sample]
-    field.type = (
-        "link"
-        if best.text == "image"
-        else type_of(name, best.text, [text for texts in found for text in texts], locale)
-    )
+    field.type = "link" if best.text == "image" else type_of(name, best.text, list(chain(*found)), locale)
     field.fill = round(fmean(map(bool, found)), 2)
     return field
 
 
-def _fields(values: Values, row: Row | Entry, sample: Sequence[Row | Entry], locale: str) -> list[Field]:
+def _fields(
+    values: Values, row: ListRow | Entry, sample: Sequence[ListRow | Entry], locale: str
+) -> list[Field]:
     fields = []
     for name, value in values.items():
         if (field := _field(name, value, row, sample or [row], locale)) is None:
@@ -98,7 +99,9 @@ def _fields(values: Values, row: Row | Entry, sample: Sequence[Row | Entry], loc
     return fields
 
 
-def _row_with(finder: RowFinder, page: View, values: Values, locale: str) -> tuple[int, Group, Row] | None:
+def _row_with(
+    finder: RowFinder, page: Subject, values: Values, locale: str
+) -> tuple[int, Group, ListRow] | None:
     """The row that has most of the values, and how many. Of nested groups, the likeliest list."""
     needles = [str(listed(value)[0]).casefold() for value in values.values()]
     found = []
@@ -118,14 +121,14 @@ def _without(values: Values, names: set[str]) -> Values:
 
 def list_by_example(
     finder: RowFinder,
-    pages: Sequence[View],
+    pages: Sequence[Subject],
     examples: Mapping[str, list[Values]],
     locale: str,
     wish: bool | None,
 ) -> tuple[list[Locator], list[Field]]:
     """Nothing if the example is of a whole page. One that names its `page` is of a row."""
     url, given = next(iter(examples.items()))
-    is_of_a_row = wish or len(given) > 1 or any("page" in values for values in given)
+    is_of_a_row = wish or len(given) > 1 or "page" in given[0]
     if wish is False or not (is_of_a_row or finder.are_lists):
         return [], []
     page = next(page for page in pages if page.url == url)
@@ -146,17 +149,15 @@ def list_by_example(
 
 
 def nested_by_example(
-    name: str, finder: RowFinder, pages: Sequence[View], page: View, entries: list[Values], locale: str
+    name: str, finder: RowFinder, pages: Sequence[Subject], page: Subject, entries: list[Values], locale: str
 ) -> Field | None:
     """From the rows that a page shows, or else from the variants or reviews in its data."""
     values = max(entries, key=len)
     shown = _row_with(finder, page, values, locale)
     if not shown or shown[0] < len(values):
         for locator in (Locator("subject", "offers"), Locator("subject", "review")):
-            if row := next(
-                (scope for scope in rows_at(page, locator) if _has(scope, values, locale) == len(values)),
-                None,
-            ):
+            whole = (scope for scope in rows_at(page, locator) if _has(scope, values, locale) == len(values))
+            if row := next(whole, None):
                 entries_found = [scope for other in pages for scope in rows_at(other, locator)]
                 return Field(name, [locator], "records", fields=_fields(values, row, entries_found, locale))
     if not shown:

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from sitecluster.records.subject.layout import share_of
-from sitecluster.records.values.money import as_price
+from sitecluster.page.money import as_price
+from sitecluster.page.text import share_of
 from sitecluster.records.wrapper import Values, Wrapper
 
 _CHECKED = ("name", "price")

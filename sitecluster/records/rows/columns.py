@@ -6,22 +6,19 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from statistics import fmean, median
 
-from sitecluster.pages.html import Element
+from sitecluster.page.html import HEADINGS, Element, first_class, lineage
+from sitecluster.page.money import amounts_in
+from sitecluster.page.text import INLINE, folded, line_of, share_of, text_of, words_about
 from sitecluster.records.fields.covering import cover, names_of, ways_to_all
 from sitecluster.records.fields.naming import name_for_label, name_for_markup, name_for_values, unused
-from sitecluster.records.reading.text import INLINE, line_of, text_of, words_about
-from sitecluster.records.rows.grouping import HEADINGS
-from sitecluster.records.rows.scopes import READERS, Row
+from sitecluster.records.locators import Locator, find
+from sitecluster.records.rows.scopes import READERS, ListRow
 from sitecluster.records.subject.article import date_in
-from sitecluster.records.subject.layout import share_of
 from sitecluster.records.values.columns import type_of
 from sitecluster.records.values.dates import as_date
-from sitecluster.records.values.money import amounts_in
-from sitecluster.records.values.shapes import folded
-from sitecluster.records.view import Locator, find
 from sitecluster.records.wrapper import Field
 
 Column = dict[int, Element]
@@ -46,23 +43,24 @@ _PROSE, _MOST_DETAILS = 60, 6
 
 
 def _path(element: Element, row: Element) -> tuple[object, ...]:
-    chain = takewhile(lambda element: element is not row, (element, *element.iterancestors()))
-    return tuple(
-        (element.tag, re.sub(r"\d+", "", element.get("class", "").strip().partition(" ")[0]))
-        for element in chain
-    )
+    chain = takewhile(lambda element: element is not row, lineage(element))
+    return tuple((element.tag, first_class(element)) for element in chain)
+
+
+def _may_be_a_name(text: str) -> bool:
+    return len(text) < 40 and not text.endswith(":") and not date_in(text) and any(map(str.isalpha, text))
 
 
 class Columns:
     """Chooses the fields of a sample of rows."""
 
-    def __init__(self, rows: Sequence[Row], locale: str) -> None:
+    def __init__(self, rows: Sequence[ListRow], locale: str) -> None:
         self._rows = rows
         self._locale = locale
         self.fields: dict[str, Field] = {}
         self._said: list[list[str]] = [[] for _ in rows]
 
-    def _aligned(self, elements_of: Callable[[Row], Iterator[Element]]) -> list[Column]:
+    def _aligned(self, elements_of: Callable[[ListRow], Iterator[Element]]) -> list[Column]:
         columns: dict[object, Column] = defaultdict(dict)
         for number, row in enumerate(self._rows):
             ranks = Counter[object]()
@@ -75,7 +73,7 @@ class Columns:
     def _texts(self) -> list[Column]:
         """The innermost elements with text. A link or a stress in a sentence is a part of it."""
 
-        def cells(row: Row) -> Iterator[Element]:
+        def cells(row: ListRow) -> Iterator[Element]:
             holders = dict.fromkeys(element for _, element in row.texts)
             return (
                 holder
@@ -141,7 +139,7 @@ class Columns:
         ]
         return 2 * sum(found) >= len(found)
 
-    def _is_titled(self, element: Element, row: Row) -> float:
+    def _is_titled(self, element: Element, row: ListRow) -> float:
         chain = [element, *takewhile(lambda element: element is not row.element, element.iterancestors())][:3]
         chain += islice(element.iterdescendants("*"), 8) if element.tag == "a" else ()
         return max(
@@ -149,20 +147,21 @@ class Columns:
             0.8 * any(_CALLED_TITLE.search(words_about(element)) for element in chain),
         )
 
+    def _titled_share(self, column: Column) -> float:
+        return fmean(self._is_titled(element, self._rows[number]) for number, element in column.items())
+
     def add_link(self) -> None:
         """The row's own link differs from row to row, is its title, and is often on its picture too."""
-        columns = self._aligned(lambda row: filter(row.page.subject.layout.leads_away, row.element.iter("a")))
+        columns = self._aligned(lambda row: filter(row.page.layout.leads_away, row.element.iter("a")))
 
         def merit(column: Column) -> float:
-            hrefs, texts = (
-                self._values(column, lambda element: element.get("href", "").partition("#")[0]),
-                self._values(column),
-            )
+            hrefs = self._values(column, lambda element: element.get("href", "").partition("#")[0])
+            texts = self._values(column)
             repeats = fmean(
                 sum(a.get("href") == element.get("href") for a in self._rows[n].element.iter("a")) > 1
                 for n, element in column.items()
             )
-            titled = fmean(self._is_titled(element, self._rows[n]) for n, element in column.items())
+            titled = self._titled_share(column)
             return self._variety(hrefs) * (
                 1 + titled + 0.5 * repeats + self._variety(texts) * min(fmean(map(len, texts)), 40) / 80
             )
@@ -173,92 +172,47 @@ class Columns:
     def _completed(self, best: Column, columns: list[Column]) -> Column:
         """With the cells of another form of row, which has none in the best column."""
         whole = dict(best)
-        for column in sorted(
-            columns, key=lambda cells: -fmean(self._is_titled(e, self._rows[n]) for n, e in cells.items())
-        ):
-            if (
-                whole.keys().isdisjoint(column)
-                and fmean(self._is_titled(e, self._rows[n]) for n, e in column.items()) > 0.5
-            ):
+        for column in sorted(columns, key=self._titled_share, reverse=True):
+            if whole.keys().isdisjoint(column) and self._titled_share(column) > 0.5:
                 whole |= column
         return whole
 
+    def _name_merit(self, element: Element, row: ListRow, url: str) -> float:
+        """Return how much a cell looks like the name of a row that links to `url`."""
+        text = line_of(element)
+        if not any(map(str.isalpha, text)) or amounts_in(text) or date_in(text) or len(text) >= 250:
+            return 0
+        anchor = next(chain((e for e in lineage(element) if e.tag == "a"), element.iter("a")), None)
+        is_linked = anchor is not None and row.absolute(anchor.get("href", "").strip()) == url
+        captions = (picture.get("alt", "") for picture in row.element.iter("img"))
+        echo = max((share_of(text, caption) * share_of(caption, text) for caption in captions), default=0)
+        return 0.2 + self._is_titled(element, row) + 0.7 * is_linked + echo + 0.5 * share_of(text, url)
+
     def add_name(self) -> None:
         link = self.fields.get("url")
-        urls = [link.read(row) if link else None for row in self._rows]
+        urls = [(link and link.read(row)) or "" for row in self._rows]
         headings = self._aligned(lambda row: row.element.iter(*HEADINGS, "a"))
-        columns = [
-            *self._texts,
-            *(
-                heading
-                for heading in headings
-                if all(len(e) < 4 and "\n" not in text_of(e) for e in heading.values())
-            ),
-        ]
+        plain = (c for c in headings if all(len(e) < 4 and "\n" not in text_of(e) for e in c.values()))
 
         def merit(column: Column) -> float:
-            texts, scores = self._values(column), []
-            for number, element in column.items():
-                row, text, url = self._rows[number], texts[number], urls[number]
-                anchor = next(
-                    (
-                        other
-                        for other in (element, *element.iterancestors(), *element.iter("a"))
-                        if other.tag == "a"
-                    ),
-                    None,
-                )
-                is_linked = anchor is not None and row.absolute(anchor.get("href", "").strip()) == url
-                echo = max(
-                    share_of(text, shown) * share_of(shown, text)
-                    for shown in (
-                        "",
-                        *(p.get("alt", "") for p in row.element.iter("img")),
-                    )
-                )
-                is_words = (
-                    any(map(str.isalpha, text))
-                    and not amounts_in(text)
-                    and not date_in(text)
-                    and len(text) < 250
-                )
-                scores.append(
-                    is_words
-                    * (
-                        0.2
-                        + self._is_titled(element, row)
-                        + 0.7 * is_linked
-                        + echo
-                        + 0.5 * share_of(text, url or "")
-                    )
-                )
-            return self._variety(texts) * fmean(scores)
+            scores = (self._name_merit(element, self._rows[n], urls[n]) for n, element in column.items())
+            return self._variety(self._values(column)) * fmean(scores)
 
-        if (best := max(columns, key=merit, default=None)) and merit(best) > 0.15:
+        if (best := max([*self._texts, *plain], key=merit, default=None)) and merit(best) > 0.15:
             column = self._completed(best, self._texts)
             self._add("name", [*self._uncut(column), *self._located(column)[0]], "text")
 
     def _uncut(self, column: Column) -> list[Locator]:
         """Where long names are cut off, their link's title or their picture's text has them whole."""
-        cut = {
-            n: text.rstrip(" .…")
-            for n, element in column.items()
-            if (text := line_of(element)).endswith(("...", "…"))
-        }
+        cut = {number for number, element in column.items() if line_of(element).endswith(("...", "…"))}
         for name in ("title", "aria-label", "alt") if cut else ():
-            starts = {number: line_of(element).rstrip(" .…") for number, element in column.items()}
-            holders = {
-                n: [
-                    element
-                    for element in self._rows[n].element.iter("*")
-                    if element.get(name, "").startswith(start)
-                ]
-                for n, start in starts.items()
-            }
-            if all(holders[number] for number in cut):
-                return self._located(
-                    {number: elements[0] for number, elements in holders.items() if elements}, f"/@{name}"
-                )[0]
+            holders: Column = {}
+            for number, element in column.items():
+                for other in self._rows[number].element.iter("*"):
+                    if other.get(name, "").startswith(line_of(element).rstrip(" .…")):
+                        holders.setdefault(number, other)
+            if cut <= holders.keys():
+                return self._located(holders, f"/@{name}")[0]
         return []
 
     def add_known(self, *names: str) -> None:
@@ -275,52 +229,28 @@ class Columns:
         if availability := self.fields.get("availability"):
             self._add("inStock", availability.locators, "stock")
 
+    def add_cells(self) -> None:
+        """Add the columns under the headings of a table."""
+        for label in dict.fromkeys(
+            label for row in self._rows for label in list(row.cells) or list(row.labelled)[::-1]
+        ):
+            name = unused(name_for_label(label) or "number", self.fields)
+            self._add(name, [Locator("subject", f"specs.{label}")])
+
     def add_labelled(self) -> None:
-        """Under the headings of a table, or the labels in a card."""
-        labels = Counter(label for row in self._rows for label, value in row.labelled.items() if value)
-        is_a_table = any(row.cells for row in self._rows)
-        order = dict.fromkeys(
-            label for row in self._rows for label in (list(row.cells) or list(row.labelled)[::-1])
-        )
-        for label in order:
+        """Add the values that have labels in a card."""
+        for label in dict.fromkeys(label for row in self._rows for label in reversed(row.labelled)):
             values = [row.labelled.get(label, "") for row in self._rows]
-            is_common = labels[label] >= max(2, _LEAST_FILL * len(values)) and not self._is_said(values)
-            if is_a_table or is_common:
-                name = name_for_label(label) or "number"
-                self._add(
-                    unused(name, self.fields) if is_a_table else name, [Locator("subject", f"specs.{label}")]
-                )
+            if sum(map(bool, values)) >= max(2, _LEAST_FILL * len(values)) and not self._is_said(values):
+                self._add(name_for_label(label) or "number", [Locator("subject", f"specs.{label}")])
 
     def add_author(self) -> None:
         def merit(column: Column) -> float:
-            texts = list(filter(None, self._values(column)))
-            element = next(iter(column.values()))
-            chain = [element, *islice(element.iterancestors(), 2)]
-            called = max(
-                bool(
-                    _CALLED_AUTHOR.search(
-                        words_about(element) + element.get("rel", "") + element.get("href", "")
-                    )
-                )
-                / rank
-                for rank, element in enumerate(chain, 1)
-            )
-            is_a_name = fmean(
-                len(text) < 40
-                and not text.endswith(":")
-                and not date_in(text)
-                and any(map(str.isalpha, text))
-                for text in texts or [":"]
-            )
-            return (
-                called
-                * is_a_name
-                * len(column)
-                / len(self._rows)
-                * (1 + (element.tag == "a"))
-                * (1 + (len(set(texts)) > 1))
-                / 4
-            )
+            texts, cell = list(filter(None, self._values(column))), next(iter(column.values()))
+            markup = (words_about(e) + e.get("rel", "") + e.get("href", "") for e in lineage(cell, 2))
+            called = max(bool(_CALLED_AUTHOR.search(words)) / rank for rank, words in enumerate(markup, 1))
+            signs = (1 + (cell.tag == "a")) * (1 + (len(set(texts)) > 1)) / 4
+            return called * fmean(map(_may_be_a_name, texts or [":"])) * len(column) / len(self._rows) * signs
 
         if (best := max(self._texts, key=merit, default=None)) and merit(best) > 0.15:
             self._add("author", self._located(best)[0], "text")
@@ -346,44 +276,40 @@ class Columns:
         if best := max(columns, key=merit, default=None):
             self._add(name, self._located(best)[0], "text")
 
-    def add_others(self, keeps_nameless: bool) -> None:
-        """A column is named by a plain word in its markup. One that has none is a description or a numbered detail."""
+    def _is_new(self, values: list[str]) -> bool:
+        filled = list(filter(None, values))
+        if len(set(filled)) < 2 or self._is_said(values):
+            return False
+        are_amounts = fmean(bool(amounts_in(value)) for value in filled) > 0.5
+        return not (are_amounts and "price" in self.fields)
+
+    def _name_for(self, cell: Element, values: list[str]) -> str:
+        """Return an unused name from a column's markup or from the form of its values, or ""."""
+        hints = (hint for element in lineage(cell, 1) for *_, hint in names_of(element))
+        name = next(filter(None, map(name_for_markup, hints)), "address" * (cell.tag == "address"))
+        is_prose = median(map(len, values)) > _PROSE
+        name = name or name_for_values(values, self._locale) or "description" * is_prose
+        return "" if name in self.fields else name
+
+    def add_others(self) -> None:
+        """Add the other columns that vary. One that nothing names becomes a numbered detail."""
         details = 0
         for column in self._texts:
-            values = self._values(column)
-            filled = list(filter(None, values))
-            if (
-                len(set(filled)) < 2
-                or self._is_said(values)
-                or fmean(bool(amounts_in(v)) for v in filled) > 0.5 < ("price" in self.fields)
-            ):
+            if not self._is_new(values := self._values(column)):
                 continue
-            element = next(iter(column.values()))
-            hints = (
-                hint
-                for other in (element, *islice(element.iterancestors(), 1))
-                for *_, hint in names_of(other)
-            )
-            name = next(filter(None, map(name_for_markup, hints)), "address" * (element.tag == "address"))
-            name = (
-                name
-                or name_for_values(filled, self._locale)
-                or "description" * (median(map(len, filled)) > _PROSE)
-            )
-            is_nameless = not name or name in self.fields
-            if not is_nameless or (
-                keeps_nameless and details < _MOST_DETAILS and len(filled) > len(values) / 2
-            ):
+            filled = list(filter(None, values))
+            name = self._name_for(next(iter(column.values())), filled)
+            if name or (details < _MOST_DETAILS and len(filled) > len(values) / 2):
                 locators, share = self._located(column)
-                if share >= _EXACT and self._add(f"detail{details + 1}" if is_nameless else name, locators):
-                    details += is_nameless
+                if share >= _EXACT and self._add(name or f"detail{details + 1}", locators):
+                    details += not name
 
 
-def list_fields(rows: Sequence[Row], locale: str) -> list[Field]:
+def list_fields(rows: Sequence[ListRow], locale: str) -> list[Field]:
     columns = Columns(rows, locale)
     columns.add_link()
     if any(row.cells for row in rows):
-        columns.add_labelled()
+        columns.add_cells()
         columns.add_known("image")
         return list(columns.fields.values())
     columns.add_name()
@@ -391,12 +317,12 @@ def list_fields(rows: Sequence[Row], locale: str) -> list[Field]:
     columns.add_labelled()
     columns.add_known("datePublished", "ratingValue", "telephone", "email")
     columns.add_author()
-    columns.add_others(keeps_nameless=True)
+    columns.add_others()
     columns.add_known("image")
     return list(columns.fields.values())
 
 
-def post_fields(rows: Sequence[Row], locale: str, text_name: str) -> list[Field]:
+def post_fields(rows: Sequence[ListRow], locale: str, text_name: str) -> list[Field]:
     columns = Columns(rows, locale)
     columns.add_author()
     columns.add_known("datePublished", *["ratingValue"] * (text_name == "reviewBody"))

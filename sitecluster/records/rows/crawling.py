@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from sitecluster.engine.hooks import Hooks
-from sitecluster.frontier.lanes import OF_A_ROW, Kind, Placement
-from sitecluster.frontier.links import Label, Lease, Link, Reply
-from sitecluster.pages.list_counts import count_beside
-from sitecluster.pages.pagers import pager_of
+from sitecluster.page.counts import count_of_list
 from sitecluster.recent import Recent
 from sitecluster.records.file import decode_wrappers, encode_wrappers
 from sitecluster.records.rows.learning import RowFinder
-from sitecluster.records.rows.scopes import Row, rows_at
-from sitecluster.records.view import View
+from sitecluster.records.rows.scopes import ListRow, rows_at
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Wrapper
 from sitecluster.steering.flight import Flight
+from sitecluster.steering.hooks import Hooks
+from sitecluster.steering.queue.lanes import OF_A_ROW, Kind, Placement
+from sitecluster.steering.queue.links import Label, Lease, Link, Reply
 from sitecluster.store.base import ROW_LISTS, Store
 from sitecluster.urls.paging import without_paging
 from sitecluster.urls.parsing import Url, key_of, split_url
@@ -36,6 +35,7 @@ class RowCrawl(Hooks):
         self._is_forced = is_forced
         self._lists: dict[str, dict[str, Any]] = {}
         self._wrappers: list[Wrapper] = []
+        self._list_forms: set[str] = set()
         self._rows: Recent[int, bool] = Recent(_REMEMBERED_URLS)
         self._next_pages: Recent[int, bool] = Recent(_REMEMBERED_URLS)
         self._read: Recent[int, bool] = Recent(_REMEMBERED_URLS)
@@ -44,7 +44,7 @@ class RowCrawl(Hooks):
 
     def catch_up(self) -> None:
         if (stored := self._store.get_json(ROW_LISTS) or {}) != self._lists:
-            self._lists = stored
+            self._lists, self._list_forms = stored, {listing["form"] for listing in stored.values()}
             self._wrappers = [decode_wrappers(listing["wrapper"])[0] for listing in stored.values()]
 
     def place(self, spelled: str, url: Url, link: Link, may_hold: bool) -> Placement | None:
@@ -55,61 +55,55 @@ class RowCrawl(Hooks):
         return None
 
     def read(self, lease: Lease, reply: Reply, flight: Flight, label: Label) -> Label:
-        if flight.outline and self._read_rows(lease, reply, flight.is_filtered) and flight.is_filtered:
-            flight.note_repeat()
+        if not flight.page:
+            return label
+        page = Subject(reply.url, flight.page.root)
+        if lease.link.example and page.url not in self._lists:
+            self._learn(page)
+        if _form(lease.url) in self._list_forms and self._read_rows(page, flight.is_filtered):
+            flight.visit.shows_known_entity = True
         return label
 
-    def _read_rows(self, lease: Lease, reply: Reply, is_filtered: bool) -> bool:
-        """Return whether the page is a list whose rows were all read before."""
-
-        assert reply.root is not None
-        if lease.link.example and reply.url not in self._lists:
-            self._learn(reply)
-        if _form(lease.url) not in {listing["form"] for listing in self._lists.values()}:
+    def _read_rows(self, page: Subject, is_filtered: bool) -> bool:
+        """Return whether the page is a filtered list whose rows were all read before."""
+        if not (rows := next(filter(None, (wrapper.read_all(page) for wrapper in self._wrappers)), [])):
             return False
-        page = View(reply.url, reply.root)
-        rows = next(filter(None, (wrapper.read_all(page) for wrapper in self._wrappers)), [])
         self._rows.update({key_of(row["url"]): True for row in rows if isinstance(row.get("url"), str)})
         unread = self._read.missing({hash(str(row)) for row in rows})
         self._read.update(dict.fromkeys(unread, True))
+        is_needless, shown = is_filtered and not unread, hash(str(rows))
         # Past its end, a list may show its last page again and again.
-        shown = hash(str(rows))
-        if (
-            rows
-            and shown not in self._pages
-            and (unread or not is_filtered)
-            and (following := pager_of(reply.root, reply.url).next)
-        ):
-            self._next_pages[key_of(following)] = True
+        if not is_needless and shown not in self._pages and page.pager.next:
+            self._next_pages[key_of(page.pager.next)] = True
         self._pages[shown] = True
-        return bool(rows) and not unread
+        return is_needless
 
-    def _learn(self, reply: Reply) -> None:
-
-        assert reply.root is not None
-        page = View(reply.url, reply.root)
-        finder = RowFinder([page], page.subject.locale)
+    def _list_on(self, page: Subject) -> Wrapper | None:
+        """Return a wrapper for the links of a page's rows, if the page is a list."""
+        finder = RowFinder([page], page.locale)
         locators, fields = finder.list_rows() if self._is_forced or finder.are_lists else ([], [])
-        wrapper = Wrapper("", [field for field in fields if field.name == "url"] or fields, rows=locators)
-        links = [split_url(row["url"]) for row in wrapper.read_all(page) if "url" in row] if locators else []
-        list_form, forms = _form(split_url(reply.url)), set(map(_form, links))
+        links = [field for field in fields if field.name == "url"]
+        return Wrapper("", links or fields, rows=locators) if locators else None
+
+    def _learn(self, page: Subject) -> None:
+        if (wrapper := self._list_on(page)) is None:
+            return
+        form = _form(page.address)
+        forms = {_form(split_url(row["url"])) for row in wrapper.read_all(page) if "url" in row}
         # An entity that was taken for a list would link to its like.
-        if locators and (list_form not in forms or self._is_forced or pager_of(reply.root, reply.url).pages):
-            entry: dict[str, Any] = {
-                "wrapper": encode_wrappers([wrapper]),
-                "form": list_form,
-                "row_forms": sorted(forms - {list_form}),
-            }
-            rows = [row.element for row in rows_at(page, locators[0]) if isinstance(row, Row)]
-            entry["count"] = count_beside(reply.root, set(rows), len(rows))
-            self._store.put_json(ROW_LISTS, (self._store.get_json(ROW_LISTS) or {}) | {reply.url: entry})
+        if form not in forms or self._is_forced or page.pager.pages:
+            rows = enumerate(rows_at(page, wrapper.rows[0]))
+            count = count_of_list(
+                page.root, {str(at): row.element for at, row in rows if isinstance(row, ListRow)}
+            )
+            entry = {"wrapper": encode_wrappers([wrapper]), "form": form, "row_forms": sorted(forms - {form})}
+            listing = {page.url: {**entry, "count": count.sure_entries}}
+            self._store.put_json(ROW_LISTS, (self._store.get_json(ROW_LISTS) or {}) | listing)
             self.catch_up()
 
     def _is_of_a_row(self, spelled: str, url: Url) -> bool:
         """Whether a URL is a row's own. At the top of a site, only a row that links to it can say so."""
-        if not self._lists or (
-            _form(url) in {listing["form"] for listing in self._lists.values()} and len(url.segments) > 1
-        ):
+        if not self._lists or (_form(url) in self._list_forms and len(url.segments) > 1):
             return False
         is_telling = len(url.segments) > 1 or bool(url.params)
         return key_of(spelled) in self._rows or (

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from statistics import fmean
 
-from sitecluster.pages.html import Element
-from sitecluster.pages.pagers import pager_of
+from sitecluster.page.blocks import BlockKind, Blocks, Group
+from sitecluster.page.embedded import types_of
+from sitecluster.page.html import HEADINGS, Element, lineage
+from sitecluster.page.text import raw_text_of, words_about
 from sitecluster.records.fields.covering import ways_to_all
-from sitecluster.records.reading.embedded import types_of
-from sitecluster.records.reading.text import words_about
+from sitecluster.records.locators import Locator
 from sitecluster.records.rows.columns import list_fields, post_fields
-from sitecluster.records.rows.grouping import HEADINGS, Blocks, Group, Kind
-from sitecluster.records.rows.scopes import Row, rows_at, rows_of
+from sitecluster.records.rows.scopes import ListRow, rows_at, rows_of
 from sitecluster.records.subject.article import DATE_IN_TEXT
-from sitecluster.records.subject.layout import Layout
-from sitecluster.records.view import Locator, View
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Field
 
 # A text on this share of a template's pages is the template's own. Lists overlap, so the share is high.
@@ -42,15 +41,21 @@ _CALLED_POST = re.compile(r"comment|post|message|repl(?:y|ies)|answer")
 _RELATIVE_TIME = re.compile(r"(?i)\b(?:ago|yesterday|today|vor \d|il y a|hace)\b|\d:\d\d")
 
 
-def locators_for(
-    found: Mapping[View, list[Element]], pages: Sequence[View], siblings: int = 0
-) -> list[Locator]:
-    """XPaths that give the rows which were found on each page. Where none were, they should give none or like ones."""
-    ways = ways_to_all((rows[len(rows) // 2], None) for rows in found.values())
+def _ways_to_rows(found: Collection[list[Element]]) -> dict[str, float]:
+    """Return the XPaths that may give each page's rows, with how brittle each is."""
+    ways = ways_to_all((rows[len(rows) // 2], None) for rows in found)
     # A way that ends in a rank finds one row.
     ways = {re.sub(r"\[\d+\]$", "", way): cost for way, cost in ways.items()}
-    parts = {rows[0].tag for rows in found.values()}
-    ways |= {f"{way}[td]": cost + 0.2 for way, cost in ways.items() if "tr" in parts}
+    if any(rows[0].tag == "tr" for rows in found):
+        ways |= {f"{way}[td]": cost + 0.2 for way, cost in ways.items()}
+    return ways
+
+
+def locators_for(
+    found: Mapping[Subject, list[Element]], pages: Sequence[Subject], siblings: int = 0
+) -> list[Locator]:
+    """Return XPaths that give the rows which were found on each page."""
+    ways = _ways_to_rows(found.values())
     given = {way: {page: set(page.nodes(way)) for page in pages} for way in ways}
     unanswered, chosen = set(pages), list[str]()
 
@@ -68,56 +73,48 @@ def locators_for(
         and gain(best := max(ways, key=gain)) > (0 if chosen else -len(pages))
     ):
         chosen.append(best)
-        unanswered = {page for page in unanswered if not given[best][page]}
+        unanswered -= {page for page in pages if given[best][page]}
     return [Locator("xpath", way, siblings=siblings) for way in chosen]
 
 
-def sample_of_rows(locators: Sequence[Locator], pages: Sequence[View]) -> list[Row]:
+def sample_of_rows(locators: Sequence[Locator], pages: Sequence[Subject]) -> list[ListRow]:
     each = max(_SAMPLED_ROWS // len(pages), 8)
     rows = []
     for page in pages:
         found = next(filter(None, (list(rows_at(page, locator)) for locator in locators)), [])
-        rows += [row for row in found[:: 1 + len(found) // (each + 1)] if isinstance(row, Row)]
+        rows += [row for row in found[:: 1 + len(found) // (each + 1)] if isinstance(row, ListRow)]
     return rows
 
 
-def _shows_a_time(row: Row) -> bool:
+def _shows_a_time(row: ListRow) -> bool:
     has_element = row.element.find(".//time") is not None
     return bool(has_element or row.first(_RELATIVE_TIME.search) or row.first(DATE_IN_TEXT.search))
 
 
-def _linked_titles(row: Row, layout: Layout) -> int:
+def _linked_titles(row: ListRow) -> int:
     headings = islice(row.element.iter(*HEADINGS), 2)
     links = (link for heading in headings for link in (*heading.iter("a"), *heading.iterancestors("a")))
-    return sum(
-        layout.leads_away(link)
-        and len("".join(map(str, link.itertext())).split()) > 2
-        and "#" not in link.get("href", "")
-        for link in links
+    titles = (
+        link for link in links if len(raw_text_of(link).split()) > 2 and "#" not in link.get("href", "")
     )
+    return sum(map(row.page.layout.leads_away, titles))
 
 
-def _is_called_posts(rows: list[Row], page: View) -> bool:
-    """Whether the markup in and around the first row speaks of reviews, or of posts if the rows show a time."""
-    first = rows[0].element
-    words = " ".join(
-        map(words_about, (first, *islice(first.iterancestors(), 2), *islice(first.iter("*"), 30)))
-    )
-    is_timed = fmean(map(_shows_a_time, rows)) > 0.5
-    return bool(
-        _CALLED_REVIEW.search(words)
-        or (is_timed and (_CALLED_POST.search(words) or page.subject.is_a_thread))
-    )
+def _is_called_posts(rows: list[ListRow]) -> bool:
+    """Whether rows have no titles, and their markup speaks of reviews, or of posts if they show a time."""
+    if 2 * sum(map(_linked_titles, rows)) >= len(rows):
+        return False
+    words = " ".join(map(words_about, (*lineage(rows[0].element, 2), *islice(rows[0].element.iter("*"), 30))))
+    may_be_posts = _CALLED_POST.search(words) or rows[0].page.is_a_thread
+    return bool(_CALLED_REVIEW.search(words) or (may_be_posts and fmean(map(_shows_a_time, rows)) > 0.5))
 
 
 def _is_of_posts(group: Group) -> bool:
     """Posts and reviews have a writer or a time, and no title that leads to a page of their own."""
     rows = rows_of(group.blocks.page, group.members[:6])
     is_a_comment = re.match(r"(?:.* )?comment\b", words_about(group.members[0]))
-    if not is_a_comment:
-        has_titles = 2 * sum(_linked_titles(row, group.blocks.layout) for row in rows) >= len(rows)
-        if has_titles or not _is_called_posts(rows, group.blocks.page):
-            return False
+    if not is_a_comment and not _is_called_posts(rows):
+        return False
     has_prose = group.size > 2 * group.linked_size and not (group.table and len(group.table.headings) > 2)
     is_for_sale = group.lead > 0.6 and group.size < 200 * len(group.members) and bool(rows[0].prices.price)
     return has_prose and group.cells > 1 and not is_for_sale
@@ -127,58 +124,34 @@ def _with_replies(group: Group) -> Group:
     """Replies stand deeper than the posts that they answer, and have their markup."""
     first, blocks = group.members[0], group.blocks
     names = set.intersection(*(set(member.get("class", "").split()) for member in group.members))
-    like = (
-        element
-        for element in blocks.page.root.iter(str(first.tag))
-        if names and names <= set(element.get("class", "").split())
-    )
-    members = [
-        element
-        for element in like
-        if blocks.sizes.get(element) and element not in blocks.layout.above_heading
-    ]
-    is_a_tree = any(
-        member.getparent() is not first.getparent() for member in members
-    ) and _CALLED_POST.search(" ".join(names).lower())
+    if not _CALLED_POST.search(" ".join(names).lower()):
+        return group
+    like = (e for e in blocks.page.root.iter(str(first.tag)) if names <= set(e.get("class", "").split()))
+    members = [e for e in filter(blocks.sizes.get, like) if e not in blocks.layout.above_heading]
+    is_a_tree = any(member.getparent() is not first.getparent() for member in members)
     return Group(blocks, group.kind, members) if is_a_tree and len(members) > len(group.members) else group
 
 
-def _is_plainly_an_entity(page: View) -> bool:
-    """It declares one article, or one product whose price it shows."""
-    subject = page.subject
-    is_an_article = any(
-        kind.endswith("NewsArticle") or kind == "BlogPosting"
-        for thing in subject.things
-        for kind in types_of(thing)
-    )
-    has_one_price = bool(subject.offers) and "AggregateOffer" not in types_of(subject.offers[0])
-    return (
-        is_an_article or subject.is_a_thread or (has_one_price and subject.prices.shown is not None)
-    ) and len(subject.things) < 4
+def _is_plainly_an_entity(page: Subject) -> bool:
+    """Whether a page declares one article, or one product whose price it shows."""
+    is_an_article = any(kind.endswith("NewsArticle") or kind == "BlogPosting" for kind in page.types)
+    has_one_price = page.offers and "AggregateOffer" not in types_of(page.offers[0]) and page.prices.shown
+    return bool(is_an_article or page.is_a_thread or has_one_price) and len(page.things) < 4
 
 
-def _may_have_posts(page: View) -> bool:
+def _may_have_posts(page: Subject) -> bool:
     """A quick test that spares most pages the search for them."""
-    if page.subject.is_a_thread:
+    if page.is_a_thread:
         return True
-    blocks = (
-        element
-        for element in page.root.iter("div", "li", "article", "table", "tr", "section")
-        if len(element) > 1
-    )
-    classes = Counter(
-        block.get("class", block.get("id", "")).partition(" ")[0].rstrip("0123456789") for block in blocks
-    )
-    return any(
-        count > 1 and (_CALLED_POST.search(name.lower()) or _CALLED_REVIEW.search(name.lower()))
-        for name, count in classes.items()
-    )
+    blocks = (e for e in page.root.iter("div", "li", "article", "table", "tr", "section") if len(e) > 1)
+    names = Counter(e.get("class", e.get("id", "")).partition(" ")[0].rstrip("0123456789") for e in blocks)
+    repeated = " ".join(name for name, count in names.items() if count > 1).lower()
+    return bool(_CALLED_POST.search(repeated) or _CALLED_REVIEW.search(repeated))
 
 
-def _declares_an_entity(page: View, is_paged: bool) -> bool:
-    kinds = (kind for thing in page.subject.things for kind in types_of(thing))
-    is_an_article = "article:published_time" in page.subject.declared.meta and not is_paged
-    return is_an_article or any(not kind.endswith("Page") and kind != "Person" for kind in kinds)
+def _declares_an_entity(page: Subject, is_paged: bool) -> bool:
+    is_an_article = "article:published_time" in page.declared.meta and not is_paged
+    return is_an_article or any(not kind.endswith("Page") and kind != "Person" for kind in page.types)
 
 
 def _are_cards(group: Group) -> bool:
@@ -197,34 +170,43 @@ def _fills_its_page(group: Group, share: float, is_paged: bool) -> bool:
     if are_main_cards and group.blocks.size_before(first) < max(_INTRODUCTION, group.size / 2):
         has_prices = bool(group.blocks.marks_of(first) & 1)
         return share > 2 * _SHARE_OF_CARDS or (has_prices and len(group.members) > _CARDS_OF_A_BOX)
-    # Headings with paragraphs under them are the sections of one text.
-    has_form = group.lead > 0.6 or (
-        len(group.members) >= 5 and (group.cells > 1 or first.tag not in HEADINGS)
-    )
-    return share > _SHARE_OF_ROWS and has_form
+    return share > _SHARE_OF_ROWS and _are_rows(group)
+
+
+def _are_rows(group: Group) -> bool:
+    """Headings with paragraphs under them are the sections of one text, and no rows."""
+    are_sections = group.cells <= 1 and group.members[0].tag in HEADINGS
+    return group.lead > 0.6 or (len(group.members) >= 5 and not are_sections)
+
+
+def _are_cards_above(group: Group, main: Group) -> bool:
+    marks_of, place_of, first = main.blocks.marks_of, main.blocks.layout.place_of, main.members[0]
+    is_above = place_of(group.members[-1]) < place_of(first) and not group.holds(first)
+    is_like = group.lead == group.standing == 1 and marks_of(group.members[0]) == marks_of(first) > 4
+    return is_above and is_like and group.cells > 2 and not group.siblings and not main.siblings
 
 
 class RowFinder:
     """Compares the repeated blocks of a template's pages."""
 
-    def __init__(self, pages: Sequence[View], locale: str) -> None:
+    def __init__(self, pages: Sequence[Subject], locale: str) -> None:
         self._pages = pages
         self._locale = locale
 
     @cached_property
     def _constant(self) -> set[str]:
         """The texts of the template. Pages that say the same, such as one list in several orders, count as one."""
-        pages = {frozenset(text for text, _ in page.subject.layout.texts) for page in self._pages}
+        pages = {frozenset(text for text, _ in page.layout.texts) for page in self._pages}
         spread = Counter(text for texts in pages for text in texts)
         least = max(_FEWEST_TO_COMPARE, _CONSTANT * len(pages))
         return {text for text, count in spread.items() if count >= least}
 
     @cached_property
-    def _blocks(self) -> list[Blocks]:
-        numbering: dict[object, Kind] = {}
+    def _blocks(self) -> list[Blocks[Subject]]:
+        numbering: dict[object, BlockKind] = {}
         return [Blocks(page, self._constant, numbering) for page in self._pages]
 
-    def _best(self, accepts: Callable[[Group], bool]) -> dict[View, Group]:
+    def _best(self, accepts: Callable[[Group], bool]) -> dict[Subject, Group]:
         """Each page's best group. What is best on most pages decides what one page leaves open."""
         groups = {block.page: list(islice(filter(accepts, block.groups[:8]), 4)) for block in self._blocks}
         votes = Counter(ranked[0].kind for ranked in groups.values() if ranked)
@@ -235,7 +217,7 @@ class RowFinder:
         }
 
     @cached_property
-    def _lists(self) -> dict[View, Group]:
+    def _lists(self) -> dict[Subject, Group]:
         return self._best(lambda group: True)
 
     def _is_of_labels(self, group: Group) -> bool:
@@ -251,7 +233,7 @@ class RowFinder:
         share = group.size / max(1, group.blocks.own_size)
         if share < _SHARE_OF_CARDS or _is_of_posts(group) or self._is_of_labels(group):
             return False
-        is_paged = bool(pager_of(page.root, page.url).pages)
+        is_paged = bool(page.pager.pages)
         is_declared = _declares_an_entity(page, is_paged)
         if self._stands_beside_an_entity(group, is_declared, is_paged):
             return False
@@ -261,7 +243,7 @@ class RowFinder:
 
     def _stands_beside_an_entity(self, group: Group, is_declared: bool, is_paged: bool) -> bool:
         """Whether the page has a price or labelled values outside the group."""
-        subject = group.blocks.page.subject
+        subject = group.blocks.page
         shown = subject.prices.shown
         has_own_price = shown is not None and not group.holds(shown.element) and shown.evidence > 0
         if has_own_price and (is_declared or len(group.members) < 8):
@@ -277,35 +259,21 @@ class RowFinder:
 
     def _leading(self, main: Group) -> Group | None:
         """A list's first entries may stand out in a design of their own."""
-        blocks, start = main.blocks, main.blocks.layout.place_of(main.members[0])
         known = {link.get("href") for member in main.members for link in member.iter("a")}
-        for group in blocks.groups[:4]:
-            first = group.members[0]
-            is_above = blocks.layout.place_of(group.members[-1]) < start and not group.holds(main.members[0])
-            is_like = (
-                group.lead == group.standing == 1
-                and blocks.marks_of(first) == blocks.marks_of(main.members[0]) > 4
-            )
+        for group in main.blocks.groups[:4]:
             is_new = all({link.get("href") for link in member.iter("a")} - known for member in group.members)
-            if (
-                is_above
-                and is_like
-                and is_new
-                and group.cells > 2
-                and not group.siblings
-                and not main.siblings
-            ):
+            if is_new and _are_cards_above(group, main):
                 return group
         return None
 
-    def _locators(self, groups: Mapping[View, Group]) -> list[Locator]:
+    def _locators(self, groups: Mapping[Subject, Group]) -> list[Locator]:
         siblings = Counter(group.siblings > 0 for group in groups.values()).most_common(1)[0][0]
         longest = max(group.siblings for group in groups.values()) * siblings
         return locators_for(
             {page: group.starts for page, group in groups.items() if group.starts}, self._pages, longest
         )
 
-    def groups_on(self, page: View) -> list[Group]:
+    def groups_on(self, page: Subject) -> list[Group]:
         return next(block for block in self._blocks if block.page is page).groups
 
     def locators_like(self, group: Group) -> list[Locator]:
@@ -315,7 +283,7 @@ class RowFinder:
         }
         return self._locators(like | {group.blocks.page: group})
 
-    def posts_on(self, page: View) -> list[Element]:
+    def posts_on(self, page: Subject) -> list[Element]:
         return self._posts[page].members if page in self._posts else []
 
     def list_rows(self) -> tuple[list[Locator], list[Field]]:
@@ -329,42 +297,30 @@ class RowFinder:
         return (locators, list_fields(rows, self._locale)) if rows else ([], [])
 
     @cached_property
-    def _posts(self) -> dict[View, Group]:
+    def _posts(self) -> dict[Subject, Group]:
         found = self._best(_is_of_posts) if any(map(_may_have_posts, self._pages)) else {}
         return {page: _with_replies(group) for page, group in found.items()}
 
     @property
     def are_threads(self) -> bool:
         """Whether the posts are the page, as opposed to comments under an article."""
-        starts = [group.blocks.layout.nearness(group.members[0]) > 0.5 for group in self._posts.values()]
-        shares = [group.size / max(1, group.blocks.own_size) for group in self._posts.values()]
-        kinds = [kind for page in self._posts for thing in page.subject.things for kind in types_of(thing)]
-        if not shares or any(page.subject.is_a_thread for page in self._posts):
-            return bool(shares)
-        is_an_article = any(kind in ("NewsArticle", "BlogPosting") for kind in kinds)
-        return fmean(shares) > 0.4 and fmean(starts) >= 0.5 and not is_an_article
+        groups = self._posts.values()
+        if not groups or any(page.is_a_thread for page in self._posts):
+            return bool(groups)
+        share = fmean(group.size / max(1, group.blocks.own_size) for group in groups)
+        at_the_top = fmean(group.blocks.layout.nearness(group.members[0]) > 0.5 for group in groups)
+        is_an_article = any(page.types & {"NewsArticle", "BlogPosting"} for page in self._posts)
+        return share > 0.4 and at_the_top >= 0.5 and not is_an_article
 
     def posts(self) -> Field | None:
-        """`review` or `comment`, as nested records."""
-        if not self._posts or not (
-            rows := sample_of_rows(locators := self._locators(self._posts), self._pages)
-        ):
+        """Return `review` or `comment`, as nested records."""
+        locators = self._locators(self._posts) if self._posts else []
+        if not (rows := sample_of_rows(locators, self._pages)):
             return None
-        words = " ".join(
-            words_about(element) for element in (rows[0].element, *islice(rows[0].element.iterancestors(), 2))
-        )
-        name = "review" if _CALLED_REVIEW.search(words) or rows[0].page.subject.offers else "comment"
-        fields = post_fields(rows, self._locale, "reviewBody" if name == "review" else "text")
-        fill = fmean(any(page.nodes(way.text) for way in locators) for page in self._pages)
+        words = " ".join(map(words_about, lineage(rows[0].element, 2)))
+        is_review = _CALLED_REVIEW.search(words) or rows[0].page.offers
+        name, text_name = ("review", "reviewBody") if is_review else ("comment", "text")
         # A review may be a rating alone, so no field is demanded of it.
-        return (
-            Field(
-                name,
-                locators,
-                "records",
-                fill=round(fill, 2),
-                fields=[replace(field, fill=min(field.fill, 0.9)) for field in fields],
-            )
-            if len(fields) > 1
-            else None
-        )
+        fields = [replace(f, fill=min(f.fill, 0.9)) for f in post_fields(rows, self._locale, text_name)]
+        fill = round(fmean(any(page.nodes(way.text) for way in locators) for page in self._pages), 2)
+        return Field(name, locators, "records", fill=fill, fields=fields) if len(fields) > 1 else None

@@ -11,28 +11,32 @@ from typing import Any
 
 from lxml import etree
 
-from sitecluster.pages.hidden import is_hidden
-from sitecluster.pages.html import Element
+from sitecluster.page.embedded import json_values
+from sitecluster.page.html import Element
+from sitecluster.page.json import json_at, listed
+from sitecluster.page.money import currency_of
+from sitecluster.page.tables import Table
+from sitecluster.page.text import after_label, line_of, text_of, texts_in, words_about
+from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.fields.naming import FORMS
-from sitecluster.records.reading.embedded import json_at, json_values, listed
-from sitecluster.records.reading.pairs import pairs_in
-from sitecluster.records.reading.pictures import address_of, is_decoration
-from sitecluster.records.reading.tables import Table
-from sitecluster.records.reading.text import NO_TEXT, after_label, line_of, text_of, words_about
+from sitecluster.records.locators import Locator
 from sitecluster.records.subject.article import date_in
+from sitecluster.records.subject.pairs import pairs_in
+from sitecluster.records.subject.pictures import address_of, is_decoration
 from sitecluster.records.subject.prices import Prices, amounts_among
-from sitecluster.records.values.money import currency_of
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.stock import speaks_of_stock
-from sitecluster.records.view import Locator, View, compiled
 
 _RATING = re.compile(r"(?i)(?<![\d.,])(\d(?:[.,]\d+)?)(?: ?(?:/|out of|von|sur|de) ?(?:5|10)\b| stars?\b|$)")
 _LONGEST_STOCK_LINE = 40
 
 
-class Row:
+class ListRow:
     """A card, a table's row, a review or a post."""
 
-    def __init__(self, page: View, element: Element, tables: dict[Element, Table]) -> None:
+    json = None
+
+    def __init__(self, page: Subject, element: Element, tables: dict[Element, Table]) -> None:
         self.page = page
         self.element = element
         self._tables = tables
@@ -41,26 +45,15 @@ class Row:
         return self.page.absolute(address)
 
     def nodes(self, xpath: str) -> list[Any]:
-        found: Any = compiled(xpath)(self.element)
-        return found if isinstance(found, list) else [str(found)]
+        return nodes_at(self.element, xpath)
 
     @cached_property
     def texts(self) -> list[tuple[str, Element]]:
-        """Each piece of text that a visitor sees, with its element."""
-        found = []
-        for event, node in (walk := etree.iterwalk(self.element, ("start", "end", "comment"))):
-            if event != "start":
-                if node is not self.element and node.tail and not node.tail.isspace():
-                    found.append((" ".join(node.tail.split()), node.getparent()))
-            elif node is not self.element and (node.tag in NO_TEXT or is_hidden(node)):
-                walk.skip_subtree()
-            elif node.text and not node.text.isspace():
-                found.append((" ".join(node.text.split()), node))
-        return found  # type: ignore[return-value]
+        return texts_in(self.element)
 
     @cached_property
     def prices(self) -> Prices:
-        return Prices(amounts_among(self.texts, self.page.subject.layout.strikes), (), lambda _: 1.0)
+        return Prices(amounts_among(self.texts, self.page.layout.strikes), (), lambda _: 1.0)
 
     @cached_property
     def cells(self) -> dict[str, list[Element]]:
@@ -94,32 +87,23 @@ class Row:
         return next((text for text, _ in self.texts if test(text)), "")
 
 
-def _image(row: Row) -> str:
+def _image(row: ListRow) -> str:
     addresses = ((picture, address_of(picture)) for picture in row.element.iter("img"))
     return next((address for picture, address in addresses if not is_decoration(picture, address)), "")
 
 
-def _date(row: Row) -> str:
-    times = (
-        text
-        for element in row.element.iter("time")
-        for text in (element.get("datetime", ""), line_of(element))
-    )
+def _date(row: ListRow) -> str:
+    times = (text for time in row.element.iter("time") for text in (time.get("datetime", ""), line_of(time)))
     texts = (*times, *(text for text, _ in row.texts))
-    return next(filter(None, (date_in(text, row.page.subject.locale) for text in texts)), "")
+    return next(filter(None, (date_in(text, row.page.locale) for text in texts)), "")
 
 
-def _rating(row: Row) -> str:
+def _rating(row: ListRow) -> str:
     for element in row.element.iter("*"):
         if element.attrib and re.search("rating|stars|score", words_about(element)):
             text = line_of(element)
-            said = (
-                *(
-                    element.get(name, "")
-                    for name in ("content", "data-rating", "data-score", "aria-label", "title")
-                ),
-                text,
-            )
+            names = ("content", "data-rating", "data-score", "aria-label", "title")
+            said = (*(element.get(name, "") for name in names), text)
             if found := next(filter(None, map(_RATING.search, said)), None):
                 return found[1]
             if "☆" in text:
@@ -127,7 +111,7 @@ def _rating(row: Row) -> str:
     return ""
 
 
-READERS: dict[str, Callable[[Row], str]] = {
+READERS: dict[str, Callable[[ListRow], str]] = {
     "price": lambda row: row.prices.price,
     "regularPrice": lambda row: row.prices.regular,
     "priceCurrency": lambda row: currency_of(row.prices.price),
@@ -145,9 +129,9 @@ READERS: dict[str, Callable[[Row], str]] = {
 class Entry:
     """An object of a JSON array, or a variant or a review that a page declares."""
 
-    def __init__(self, page: View, value: dict[str, Any]) -> None:
+    def __init__(self, page: Subject, value: dict[str, Any]) -> None:
         self.page = page
-        self.value = value
+        self.json = value
 
     @property
     def prices(self) -> Prices:
@@ -160,11 +144,9 @@ class Entry:
         return []
 
     def values(self, kind: str, text: str) -> Iterable[Any]:
-        return (
-            json_values(self.value, text)
-            if kind == "json"
-            else listed(self.value.get(text) if kind == "subject" else None)
-        )
+        if kind == "json":
+            return json_values(self.json, text)
+        return listed(self.json.get(text)) if kind == "subject" else []
 
 
 def _joined(first: Element, siblings: int, starts: set[Element]) -> Element:
@@ -177,7 +159,7 @@ def _joined(first: Element, siblings: int, starts: set[Element]) -> Element:
     return row
 
 
-def rows_at(page: View, locator: Locator) -> Iterator[Row | Entry]:
+def rows_at(page: Subject, locator: Locator) -> Iterator[ListRow | Entry]:
     if locator.kind == "xpath":
         yield from rows_of(
             page, [node for node in page.nodes(locator.text) if not isinstance(node, str)], locator.siblings
@@ -186,14 +168,15 @@ def rows_at(page: View, locator: Locator) -> Iterator[Row | Entry]:
     found = (
         page.values("subject", locator.text)
         if locator.kind == "subject"
-        else chain.from_iterable(map(listed, json_at(page.data, locator.text)))
+        else chain.from_iterable(map(listed, json_at(page.json, locator.text)))
     )
     yield from (Entry(page, value) for value in found if isinstance(value, dict))
 
 
-def rows_of(page: View, elements: list[Element], siblings: int = 0) -> list[Row]:
+def rows_of(page: Subject, elements: list[Element], siblings: int = 0) -> list[ListRow]:
     tables: dict[Element, Table] = {}
     starts = set(elements)
     return [
-        Row(page, _joined(element, siblings, starts) if siblings else element, tables) for element in elements
+        ListRow(page, _joined(element, siblings, starts) if siblings else element, tables)
+        for element in elements
     ]

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from itertools import islice
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from lxml import etree
 
-from sitecluster.pages.hidden import is_hidden
-from sitecluster.pages.html import Element, base_of
-from sitecluster.pages.links import resolve
-from sitecluster.records.reading.text import NO_TEXT, line_of, words_about
+from sitecluster.page.html import Element, base_of, lineage
+from sitecluster.page.links import resolve
+from sitecluster.page.text import NO_TEXT, is_hidden, line_of, words_about
 from sitecluster.records.values.dates import DAY_FIRST, as_date
 
 if TYPE_CHECKING:
@@ -36,9 +36,7 @@ def body_of(page: Subject, as_markdown: bool) -> str:
     import trafilatura
     from lxml import html
 
-    tree = html.document_fromstring(
-        etree.tostring(page.layout.root, method="html", encoding="unicode") or "<p></p>"
-    )
+    tree = html.document_fromstring(etree.tostring(page.root, method="html", encoding="unicode") or "<p></p>")
     options = (
         {"output_format": "markdown", "include_links": True, "include_formatting": True}
         if as_markdown
@@ -76,27 +74,28 @@ def without_by(text: str) -> str:
 
 
 def _is_a_byline(text: str, element: Element) -> bool:
-    above, name = " ".join(map(words_about, (element, *islice(element.iterancestors(), 1)))), without_by(text)
+    above, name = " ".join(map(words_about, lineage(element, 1))), without_by(text)
     is_called_so = element.get("rel") == "author" or re.search("author|byline", above) or _BY.match(text)
     is_a_name = len(name) > 1 and len(name.split()) <= 4 and not re.search(r"\d|:$", name)
     return bool(is_called_so) and is_a_name and (name[0].isupper() or element.tag == "a")
+
+
+def _near_the_heading(page: Subject, texts: Iterable[tuple[str, Element]]) -> Iterator[tuple[str, Element]]:
+    """Yield the short texts that may be an article's byline or date. A product has none."""
+    for text, element in () if page.is_product else texts:
+        if len(text) <= _LONGEST_BYLINE and page.layout.nearness(element) > _LEAST_NEARNESS:
+            yield text, element
 
 
 def author_of(page: Subject) -> str:
     said = page.declared.texts(page.things[:1], "author", "creator")
     if names := [without_by(name) for name in dict.fromkeys(said) if not name.startswith("http")]:
         return ", ".join(names)
-    layout = page.layout
-    near = (
-        (text, element)
-        for text, element in layout.texts
-        if len(text) < _LONGEST_BYLINE and layout.nearness(element) > _LEAST_NEARNESS
-    )
-    for text, element in near if page.is_article else ():
-        if _is_a_byline(text, element) and layout.is_own(element):
+    for text, element in _near_the_heading(page, page.layout.texts):
+        if _is_a_byline(text, element) and page.layout.is_own(element):
             return without_by(text)
-    name = page.declared.tag("author", "article:author", "dc.creator") * page.is_article
-    return "" if name.startswith("http") else without_by(name)
+    name = page.declared.tag("author", "article:author", "dc.creator")
+    return "" if page.is_product or name.startswith("http") else without_by(name)
 
 
 def date_of(page: Subject) -> str:
@@ -104,20 +103,14 @@ def date_of(page: Subject) -> str:
     said = declared.text(page.things or declared.linked, "datePublished", "dateCreated") or declared.tag(
         "article:published_time", "date", "pubdate", "dc.date", "publish-date", "parsely-pub-date"
     )
-    if as_date(said, DAY_FIRST) or not page.is_article:
-        return said if as_date(said, DAY_FIRST) else ""
-    times = ((element.get("datetime", ""), element) for element in layout.root.iter("time"))
-    near = (
-        (text, element)
-        for text, element in (*times, *layout.texts)
-        if layout.nearness(element) > _LEAST_NEARNESS
-    )
-    days = (
-        (day, element)
-        for text, element in near
-        if (day := date_in(text, page.locale)) and layout.is_own(element)
-    )
-    return next((day for day, element in days if not _is_of_an_update(day, element)), "")
+    if as_date(said, DAY_FIRST):
+        return said
+    times = ((element.get("datetime", ""), element) for element in page.root.iter("time"))
+    for text, element in _near_the_heading(page, chain(times, layout.texts)):
+        day = date_in(text, page.locale)
+        if day and layout.is_own(element) and not _is_of_an_update(day, element):
+            return day
+    return ""
 
 
 def _is_of_an_update(day: str, element: Element) -> bool:

@@ -1,14 +1,13 @@
 """The object that a page's scripts hold of its subject, and the pages that their data links to."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import filterfalse, islice, starmap
 from typing import Any
 
-from sitecluster.pages.json_tree import ADDRESS_KEYS, is_address
-from sitecluster.records.reading.embedded import objects_in, plain_text
-from sitecluster.records.reading.frameworks import OF_A_FRAMEWORK
-from sitecluster.records.values.shapes import folded
+from sitecluster.page.embedded import plain_text
+from sitecluster.page.json import objects_in
+from sitecluster.page.text import folded
 
 _NAME_KEYS = ("name", "title", "productName", "headline")
 # An object under one of these keys is a part of the subject, and not all of it.
@@ -19,78 +18,42 @@ _UNTELLING = re.compile(
 _MOST_OBJECTS, _DEEPEST, _MOST_ENTRIES, _LONGEST = 20_000, 3, 30, 2000
 
 
-def of_frameworks(data: dict[str, Any]) -> list[Any]:
-    return [value for key, value in data.items() if OF_A_FRAMEWORK.search(key)]
-
-
 def object_named(data: Any, name: str) -> dict[str, Any]:
-    """The fullest object that has a name, itself or in one of its parts."""
+    """Return the fullest object that has a name, itself or in one of its parts."""
     wanted = folded(name)
 
-    def is_named(thing: dict[str, Any], keys: Any = _NAME_KEYS) -> bool:
-        return any(
-            isinstance(said := thing.get(key), str) and len(said) < 300 and folded(said) == wanted
-            for key in keys
-        )
+    def is_named(thing: Any, keys: Iterable[str] = _NAME_KEYS) -> bool:
+        said = map(thing.get, keys) if isinstance(thing, dict) else ()
+        return any(isinstance(text, str) and len(text) < 300 and folded(text) == wanted for text in said)
 
-    named = (
-        thing
-        for _, thing in islice(objects_in(data), _MOST_OBJECTS)
-        if is_named(thing)
-        or any(
-            isinstance(part := thing[key], dict) and is_named(part, part if key in _NAME_KEYS else _NAME_KEYS)
-            for key in _PARTS & thing.keys()
+    def has_the_name(thing: dict[str, Any]) -> bool:
+        parts = (
+            (thing[key], thing[key] if key in _NAME_KEYS else _NAME_KEYS) for key in _PARTS & thing.keys()
         )
-    )
-    return max(named, key=lambda thing: len(flattened(thing)), default={}) if wanted else {}
+        return is_named(thing) or any(starmap(is_named, parts))
+
+    named = filter(has_the_name, islice(objects_in(data), _MOST_OBJECTS)) if wanted else ()
+    return max(named, key=lambda thing: len(flattened(thing)), default={})
 
 
 def _leaves(value: Any, path: str, depth: int) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict) and depth <= _DEEPEST:
-        for key, inner in value.items():
-            yield from (
-                ()
-                if _UNTELLING.search(key)
-                else _leaves(
-                    inner, f"{path}.{key}".lstrip("."), depth + (key not in ("nodes", "edges", "node"))
-                )
-            )
+        for key in filterfalse(_UNTELLING.search, value):
+            is_a_level = key not in ("nodes", "edges", "node")
+            yield from _leaves(value[key], f"{path}.{key}".lstrip("."), depth + is_a_level)
     elif isinstance(value, list):
         for entry in value[:_MOST_ENTRIES]:
             # Of each object in a list, only the name stands in a column.
-            yield from _leaves(
-                entry.get("name", entry.get("node")) if isinstance(entry, dict) else entry, path, _DEEPEST + 1
-            )
-    elif (
-        isinstance(value, str | int)
-        and len(text := str(value)) < _LONGEST
-        and not text.startswith("$u")
-        and (text := plain_text(text))
-    ):
-        yield path, text
+            name = entry.get("name", entry.get("node")) if isinstance(entry, dict) else entry
+            yield from _leaves(name, path, _DEEPEST + 1)
+    elif isinstance(value, str | int):
+        yield path, str(value)
 
 
 def flattened(thing: dict[str, Any]) -> dict[str, list[str]]:
     """An object's plain values by their paths."""
     values: dict[str, list[str]] = {}
     for path, text in _leaves(thing, "", 1):
-        values.setdefault(path, []).append(text)
+        if len(text) < _LONGEST and not text.startswith("$u") and (text := plain_text(text)):
+            values.setdefault(path, []).append(text)
     return values
-
-
-def addresses_in(data: dict[str, Any], beside: str = "") -> Iterator[str]:
-    """The links in a framework's data. The entries of a list that only have slugs are taken to stand `beside` a known page."""
-    for key, thing in islice(objects_in(of_frameworks(data)), _MOST_OBJECTS):
-        named = [
-            value for name, value in thing.items() if ADDRESS_KEYS.search(name) and is_address(name, value)
-        ]
-        yield from named
-        slug = thing.get("slug", thing.get("handle"))
-        if (
-            beside
-            and not named
-            and isinstance(slug, str)
-            and re.fullmatch(r"[\w-]+", slug)
-            and re.search(r"(?:s|node|data|list)$|^$", key)
-        ):
-            yield f"{beside.rstrip('/').rpartition('/')[0]}/{slug}{'/' * beside.endswith('/')}"

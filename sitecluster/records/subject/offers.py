@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from sitecluster.pages.html import Element
-from sitecluster.records.reading.embedded import DECODER, listed, objects_in, plain_text
-from sitecluster.records.reading.text import line_of
-from sitecluster.records.subject.declared import Declared, Thing
-from sitecluster.records.values.money import amounts_in, as_price
+from sitecluster.page.declared import Declared, Thing
+from sitecluster.page.embedded import DECODER, plain_text
+from sitecluster.page.html import Element
+from sitecluster.page.json import is_scalar, listed, objects_in
+from sitecluster.page.money import amounts_in, as_price
+from sitecluster.page.text import line_of
 from sitecluster.records.values.stock import in_stock
 
 if TYPE_CHECKING:
@@ -32,39 +33,34 @@ _STOCK_KEYS = ("available", "availableForSale", "is_in_stock", "inStock", "in_st
 _MOST_OFFERS = 250
 
 
+def _offers_of_variants(declared: Declared, thing: Thing) -> Iterator[Thing]:
+    for variant in declared.at(thing, "hasVariant"):
+        for offer in declared.at(variant, "offers")[:1]:
+            if isinstance(offer, dict):
+                yield variant | offer | {"name": variant.get("name")}
+
+
 def declared_offers(declared: Declared, things: list[Thing]) -> list[Thing]:
-    """Each offer, with the name and the code of the variant that it is for."""
+    """Return each offer, with the name and the code of the variant that it is for."""
     for thing in things:
-        of_variants = [
-            variant | offer | {"name": variant.get("name")}
-            for variant in declared.at(thing, "hasVariant")
-            for offer in declared.at(variant, "offers")[:1]
-            if isinstance(offer, dict)
-        ]
-        offers = of_variants or declared.at(thing, "offers.offers") or declared.at(thing, "offers")
-        if offers := [offer for offer in offers or [thing] * ("price" in thing) if isinstance(offer, dict)]:
+        offers = list(_offers_of_variants(declared, thing)) or declared.at(thing, "offers.offers")
+        offers = offers or declared.at(thing, "offers") or [thing] * ("price" in thing)
+        if offers := [offer for offer in offers if isinstance(offer, dict)]:
             return offers[:_MOST_OFFERS]
     return []
 
 
 def declared_price(declared: Declared, offer: Thing) -> str:
     """A specification with a type is of a former price, in whatever order they come."""
-    current = [
-        specification
-        for specification in declared.at(offer, "priceSpecification")
-        if not declared.text(specification, "priceType")
-    ]
+    parts = declared.at(offer, "priceSpecification")
+    current = [part for part in parts if not declared.text(part, "priceType")]
     texts = (*declared.texts(offer, "price", "lowPrice"), *declared.texts(current, "price", "minPrice"))
     return next((text for text in texts if as_price(text)), "")
 
 
 def declared_regular_price(declared: Declared, offer: Thing) -> str:
-    specifications = declared.at(offer, "priceSpecification")
-    former = [
-        specification
-        for specification in specifications
-        if re.search("List|Strike|SRP", declared.text(specification, "priceType"))
-    ]
+    parts = declared.at(offer, "priceSpecification")
+    former = [part for part in parts if re.search("List|Strike|SRP", declared.text(part, "priceType"))]
     return declared.text(former, "price")
 
 
@@ -73,14 +69,8 @@ def amount_in_data(value: Any) -> str:
     if isinstance(value, dict):
         if isinstance(cents := value.get("centAmount", value.get("cents")), int):
             return f"{cents / 10 ** int(value.get('fractionDigits', 2)):.2f}"
-        return amount_in_data(
-            next((value[key] for key in ("amount", "value", "current") if key in value), None)
-        )
-    return (
-        str(value)
-        if isinstance(value, str | int) and not isinstance(value, bool) and as_price(str(value))
-        else ""
-    )
+        return amount_in_data(_first(value, ("amount", "value", "current")))
+    return str(value) if is_scalar(value) and as_price(str(value)) else ""
 
 
 def _first(entry: dict[str, Any], keys: tuple[str, ...]) -> Any:
@@ -102,7 +92,7 @@ def _offer_in_data(entry: dict[str, Any]) -> Offer:
 
 def _arrays(page: Subject) -> Iterator[list[Any]]:
     sources = [page.data]
-    for element in page.layout.root.iter("form", "div", "select"):
+    for element in page.root.iter("form", "div", "select"):
         for name, value in element.items():
             if (
                 value.startswith(("[{", '{"'))
@@ -111,7 +101,7 @@ def _arrays(page: Subject) -> Iterator[list[Any]]:
             ):
                 with suppress(ValueError, RecursionError):
                     sources.append({"variants": DECODER.decode(value)})
-    for _, holder in objects_in(sources):
+    for holder in objects_in(sources):
         yield from (
             value for key, value in holder.items() if isinstance(value, list) and _VARIANTS_KEY.search(key)
         )
@@ -120,19 +110,27 @@ def _arrays(page: Subject) -> Iterator[list[Any]]:
 def _in_data(page: Subject) -> list[Offer]:
     """Only an array that holds the price which the page shows is the subject's. That also tells units from cents."""
     shown = as_price(page.prices.price)
-    for entries in _arrays(page) if shown else ():
-        offers = [_offer_in_data(entry) for entry in entries[:_MOST_OFFERS] if isinstance(entry, dict)]
+    if not shown:
+        return []
+    for offers in filter(None, map(_variants_in, _arrays(page))):
         prices = [as_price(offer["price"], ".") for offer in offers]
-        if (
-            len(offers) > 1
-            and all(prices)
-            and not any("url" in entry or "handle" in entry for entry in entries[:1])
-        ):
-            if shown in prices:
-                return offers
-            if shown and round(100 * shown) in prices:
-                return [offer | _from_cents(offer) for offer in offers]
+        if shown in prices:
+            return offers
+        if round(100 * shown) in prices:
+            return [offer | _from_cents(offer) for offer in offers]
     return []
+
+
+def _variants_in(array: list[Any]) -> list[Offer]:
+    """Return an array's entries if all have a price. Entries with pages of their own are other products."""
+    entries = [entry for entry in array[:_MOST_OFFERS] if isinstance(entry, dict)]
+    offers = list(map(_offer_in_data, entries))
+    are_priced = len(offers) > 1 and all(offer["price"] for offer in offers)
+    return offers if are_priced and not entries[0].keys() & {"url", "handle"} else []
+
+
+def _has_the_shown_price(page: Subject, offers: list[Offer]) -> bool:
+    return len(offers) > 1 and as_price(page.prices.price) in [as_price(offer["price"]) for offer in offers]
 
 
 def _from_cents(offer: Offer) -> Offer:
@@ -149,7 +147,7 @@ def _of_options(options: list[Element]) -> list[Offer]:
         text = line_of(option) or option.get("value", "")
         found = amounts_in(text)
         name = text[: found[0].start()] if found else text
-        if (found and re.search(r"[+]\s*$", name)) or len(found) > 1:
+        if len(found) > 1 or (found and name.rstrip().endswith("+")):
             # A surcharge is no price, and nor is a range in a filter.
             return []
         if price := found[0][0] if found else amount_in_data(option.get("data-price")):
@@ -161,19 +159,18 @@ def _of_options(options: list[Element]) -> list[Offer]:
 
 def _in_menu(page: Subject) -> list[Offer]:
     layout = page.layout
-    choices = [(menu, list(menu.iter("option"))) for menu in layout.root.iter("select")]
-    priced: Any = layout.root.xpath("//*[@data-price][not(self::option)]")
+    choices = [(menu, list(menu.iter("option"))) for menu in page.root.iter("select")]
+    priced: Any = page.root.xpath("//*[@data-price][not(self::option)]")
     choices += [
         (first, [e for e in priced if e.tag == first.tag and layout.is_own(e)]) for first in priced[:1]
     ]
     for menu, options in choices:
-        offers = [] if layout.is_in_frame(menu) or layout.is_of_others(menu) else _of_options(options)
-        if len(offers) > 1 and as_price(page.prices.price) in [as_price(offer["price"]) for offer in offers]:
+        if layout.is_about_the_subject(menu) and _has_the_shown_price(page, offers := _of_options(options)):
             return offers
     return []
 
 
-def offers_of(page: Subject) -> list[Offer]:
+def _in_metadata(page: Subject) -> list[Offer]:
     declared = page.declared
     said = [
         {
@@ -185,9 +182,13 @@ def offers_of(page: Subject) -> list[Offer]:
         }
         for offer in listed(page.offers)
     ]
-    is_named = len(said) > 1 and len({offer["name"] for offer in said}) > 1
-    is_current = as_price(page.prices.price) in [as_price(offer["price"]) for offer in said]
-    offers = said if is_named and is_current else _in_data(page) or _in_menu(page) or said * is_current
+    return said if _has_the_shown_price(page, said) else []
+
+
+def offers_of(page: Subject) -> list[Offer]:
+    said = _in_metadata(page)
+    is_named = len({offer["name"] for offer in said}) > 1
+    offers = said if is_named else _in_data(page) or _in_menu(page) or said
     offers = list({tuple(offer.items()): offer for offer in offers}.values())
     return (
         [{key: value for key, value in offer.items() if value} for offer in offers] if len(offers) > 1 else []

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import islice, takewhile
 
-from sitecluster.pages.hidden import is_hidden
-from sitecluster.pages.html import Element
-from sitecluster.records.reading.text import line_of, words_about
-from sitecluster.records.subject.layout import is_small
-from sitecluster.records.values.money import MAY_HOLD_A_SIGN, amounts_in, as_price, is_price
+from sitecluster.hashing import text_number
+from sitecluster.page.html import Element, is_small, lineage
+from sitecluster.page.money import MAY_HOLD_A_SIGN, amounts_in, as_price, is_price
+from sitecluster.page.teasers import Teaser
+from sitecluster.page.text import is_hidden, line_of, raw_text_of, words_about
 
 _FORMER = re.compile(
     r"(?i)(?<![a-z])(?:old|was|before|previous\w*|former\w*|reg|regular\w*|list|compare\w*|retail|rrp|srp|uvp|msrp|orig\w*"
@@ -40,6 +40,7 @@ _AROUND, _SENTENCE = 30, 50
 # A reduced price stands within so many ancestors of the former one, in an element with few parts.
 _BOX_DEPTH, _BOX_PARTS = 4, 50
 _DEEPEST_CUT = 0.05
+_LONGEST_ROW = 400
 # What speaks for an amount being the price, and against it.
 _WEIGHTS = {
     "declared": 2.5,
@@ -70,31 +71,30 @@ class Amount:
     @cached_property
     def _around(self) -> tuple[str, str]:
         """The words before and after it, up to the next amounts."""
+        before, _, after = self._line().partition(self.text)
+        earlier, later = amounts_in(before), amounts_in(after)
+        # Words between two amounts belong to the second.
+        return before[earlier[-1].end() :] if earlier else before, "" if later and after[:1] != "/" else after
+
+    def _line(self) -> str:
+        """Return the amount with its label, which may stand in an ancestor."""
         line = line_of(self.element)
         for above in islice(self.element.iterancestors(), 2):
             if not is_price(line) or not is_small(above, 8) or self.text not in (wider := line_of(above)):
                 break
             is_labelled = len(wider) < _SENTENCE or self.element.tag in ("span", "b", "strong")
-            line = (
-                wider
-                if is_labelled and next(above.iter("h1", "h2", "h3", "a", "button"), None) is None
-                else line
-            )
-        before, _, after = line.partition(self.text)
-        earlier, later = amounts_in(before), amounts_in(after)
-        # Words between two amounts belong to the second.
-        return before[earlier[-1].end() :] if earlier else before, "" if later and after[:1] != "/" else after
-
-    @cached_property
-    def _markup(self) -> list[str]:
-        return [words_about(element) for element in (self.element, *islice(self.element.iterancestors(), 2))]
+            if is_labelled and next(above.iter("h1", "h2", "h3", "a", "button"), None) is None:
+                line = wider
+        return line
 
     @cached_property
     def _own_words(self) -> list[str]:
         """Its label, and the classes of the elements that hold no other amount, from the inside out."""
-        holders = (self.element, *islice(self.element.iterancestors(), 2))
+        holders = lineage(self.element, 2)
         enclosing = (
-            e for e in holders if e is self.element or (is_small(e, 8) and len(amounts_in(_all_text(e))) <= 1)
+            e
+            for e in holders
+            if e is self.element or (is_small(e, 8) and len(amounts_in(raw_text_of(e))) <= 1)
         )
         return [self._around[0][-_AROUND:], *map(words_about, enclosing)]
 
@@ -140,8 +140,9 @@ class Amount:
     @cached_property
     def evidence(self) -> float:
         """How much its own words and markup say that it is the price."""
+        markup = map(words_about, lineage(self.element, 2))
         signs = {
-            "called_price": _CALLED_PRICE.search(" ".join((self._around[0][-_AROUND:], *self._markup))),
+            "called_price": _CALLED_PRICE.search(" ".join((self._around[0][-_AROUND:], *markup))),
             "current": self.is_current,
             "former": self.is_former,
             "secondary": self.is_secondary,
@@ -151,21 +152,15 @@ class Amount:
         return sum(_WEIGHTS[name] for name, is_shown in signs.items() if is_shown)
 
 
-def _all_text(element: Element) -> str:
-    return " ".join("".join(map(str, element.itertext())).split())
-
-
 def _holder_of(element: Element, strikes: Callable[[Element], bool]) -> Element | None:
-    """The element with the whole amount of which this one has the sign. Its number and its cents may stand beside it."""
-    holder = None
-    for other in (element, *islice(element.iterancestors(), 3)):
-        if other is not element and not is_small(other, 12):
-            break
+    """Return the element with the whole amount of which this one has the sign. Its digits may stand beside it."""
+    holder, whole = None, ""
+    for other in takewhile(lambda other: is_small(other, 12), lineage(element, 3)):
         text = line_of(other)
-        if holder is not None and (not is_price(text) or len(text) < len(line_of(holder))):
+        if whole and (not is_price(text) or len(text) < len(whole)):
             break
-        if amounts_in(text) and (holder is None or len(text) > len(line_of(holder))):
-            holder = other
+        if amounts_in(text) and len(text) > len(whole):
+            holder, whole = other, text
         if strikes(other) or is_hidden(other):
             break
     return holder
@@ -177,13 +172,13 @@ def amounts_among(texts: Iterable[tuple[str, Element]], strikes: Callable[[Eleme
     for text, element in texts:
         if not MAY_HOLD_A_SIGN.search(text) or not (len(text) < 6 or amounts_in(text)):
             continue
-        holder = _holder_of(element, strikes) if is_small(element, 12) else None
-        whole = amounts_in(" ".join(text.split()) if holder is None else line_of(holder))
+        holder = _holder_of(element, strikes)
+        whole = amounts_in(text if holder is None else line_of(holder))
         # A text with several amounts shares them with its element's children, which have their own turn.
-        matches = whole if len(whole) == 1 else amounts_in(" ".join(text.split()))
+        matches = whole if len(whole) == 1 else amounts_in(text)
         holder = element if holder is None else holder
         for match in matches:
-            is_struck = any(map(strikes, (holder, *islice(holder.iterancestors(), 2))))
+            is_struck = any(map(strikes, lineage(holder, 2)))
             found.setdefault((holder, match[0]), Amount(match[0].strip(), holder, is_struck))
     return list(found.values())
 
@@ -201,17 +196,16 @@ class Prices:
         self._nearness = nearness
         self._chosen: Amount | None = None
 
+    def _is_declared(self, amount: Amount) -> bool:
+        return amount.value in self._declared_values
+
     def _merit(self, amount: Amount) -> float:
-        is_declared = amount.value in self._declared_values
-        return (
-            amount.evidence
-            + _FOR_NEARNESS * self._nearness(amount.element)
-            + _WEIGHTS["declared"] * is_declared
-        )
+        nearness = _FOR_NEARNESS * self._nearness(amount.element)
+        return amount.evidence + nearness + _WEIGHTS["declared"] * self._is_declared(amount)
 
     def _beside(self, amount: Amount) -> Iterator[Amount]:
         """The other prices in the smallest box that has any."""
-        for box in (amount.element, *islice(amount.element.iterancestors(), _BOX_DEPTH)):
+        for box in lineage(amount.element, _BOX_DEPTH):
             if not is_small(box, _BOX_PARTS):
                 return
             inside = set(box.iter())
@@ -223,32 +217,19 @@ class Prices:
                 return
 
     def _to_pay(self, amount: Amount) -> Amount | None:
-        """The amount itself, or the reduced price that stands beside it."""
-        lower = [
-            other
-            for other in self._beside(amount)
-            if _DEEPEST_CUT * amount.value < other.value < amount.value and not other.is_former
-        ]
-        for other in lower:
-            is_unexplained = (
-                len(lower) == 1 and not other.has_words and not amount.has_words and not amount.is_current
-            )
-            # "Reduced from" and "on sale from" stand before the higher amount.
-            is_reduced = (
-                amount.is_former
-                or (other.is_current and not amount.is_current)
-                or (
-                    amount.is_current
-                    and amount.has_words
-                    and not other.has_words
-                    and _is_next_to(other, amount)
-                )
-            )
-            if is_reduced or (
-                is_unexplained and amount.value not in self._declared_values and _are_unlike(other, amount)
-            ):
-                return other
-        return None if amount.is_struck else amount
+        """Return the amount itself, or the reduced price that stands beside it."""
+        payable = (other for other in self._beside(amount) if not other.is_former)
+        lower = [other for other in payable if _DEEPEST_CUT * amount.value < other.value < amount.value]
+        if len(lower) == 1 and _is_a_wordless_cut(amount, lower[0]) and not self._is_declared(amount):
+            return lower[0]
+        return next(filter(partial(_is_reduced_to, amount), lower), None if amount.is_struck else amount)
+
+    def _is_refuted(self, amount: Amount) -> bool:
+        """A price's place may hold something else on this page, while a likelier amount is declared too."""
+        best = self._best
+        if best is None or not self._is_declared(best) or self._is_declared(amount):
+            return amount.is_other
+        return amount.is_other or amount.evidence < min(best.evidence, 0.5)
 
     def amount_within(self, elements: Iterable[Element]) -> Amount | None:
         """The price to pay, if it is in one of the elements or takes the place of one that is."""
@@ -258,15 +239,7 @@ class Prices:
             if shown_here and (
                 chosen := self._to_pay(max(shown_here, key=lambda a: (not a.is_struck, a.evidence)))
             ):
-                best = self._best
-                # The place may hold something else on this page, while a likelier amount is declared too.
-                is_refuted = (
-                    best
-                    and best.value in self._declared_values
-                    and chosen.value not in self._declared_values
-                    and chosen.evidence < min(best.evidence, 0.5)
-                )
-                return None if is_refuted or chosen.is_other else chosen
+                return None if self._is_refuted(chosen) else chosen
         return None
 
     def within(self, elements: Iterable[Element]) -> str:
@@ -277,13 +250,9 @@ class Prices:
     @cached_property
     def _best(self) -> Amount | None:
         for amount in sorted(self._amounts, key=self._merit, reverse=True)[:3]:
-            is_confirmed = not self._declared or amount.value in self._declared_values
-            is_plain = amount.evidence > 0 or not amount.has_words or amount.value in self._declared_values
-            if (
-                is_plain
-                and self._merit(amount) >= (_ENOUGH if is_confirmed else _CONVINCING)
-                and (payable := self._to_pay(amount))
-            ):
+            is_plain = amount.evidence > 0 or not amount.has_words or self._is_declared(amount)
+            least = _ENOUGH if not self._declared or self._is_declared(amount) else _CONVINCING
+            if is_plain and self._merit(amount) >= least and (payable := self._to_pay(amount)):
                 return payable
         return None
 
@@ -294,15 +263,12 @@ class Prices:
     def as_listed(self, listed: str) -> Amount | None:
         """The amount that a list gives for the page, unless the page says what its price is."""
         best = self.shown
-        if best and (best.value in self._declared_values or best.value == as_price(listed) or not listed):
+        if best and (self._is_declared(best) or best.value == as_price(listed) or not listed):
             return best
         same = (
             amount for amount in self._amounts if amount.value == as_price(listed) and not amount.is_other
         )
-        return next(
-            (twin for twin in same if self._to_pay(twin) is twin),
-            best,
-        )
+        return next((twin for twin in same if self._to_pay(twin) is twin), best)
 
     @property
     def price(self) -> str:
@@ -314,15 +280,11 @@ class Prices:
 
     @property
     def regular(self) -> str:
-        shown = self.shown
-        former = (other for other in self._beside(shown) if other.value > shown.value) if shown else ()
+        if (shown := self.shown) is None:
+            return ""
+        higher = (other for other in self._beside(shown) if other.value > shown.value)
         return next(
-            (
-                other.text
-                for other in former
-                if other.is_former or other.is_current != (shown and shown.is_current)
-            ),
-            "",
+            (high.text for high in higher if high.is_former or high.is_current != shown.is_current), ""
         )
 
 
@@ -331,14 +293,27 @@ def _is_all_of(amount: Amount, element: Element) -> bool:
     return amount.element in islice(element.iterancestors(), 2) and is_price(line_of(amount.element))
 
 
-def _is_next_to(one: Amount, other: Amount) -> bool:
-    return one.element.getparent() is other.element.getparent()
+def _is_reduced_to(amount: Amount, lower: Amount) -> bool:
+    if amount.is_current:
+        # "Reduced from" and "on sale from" stand before the higher amount.
+        is_beside = amount.element.getparent() is lower.element.getparent()
+        return amount.is_former or (amount.has_words and not lower.has_words and is_beside)
+    return amount.is_former or lower.is_current
 
 
-def _are_unlike(one: Amount, other: Amount) -> bool:
-    """Like elements hold the ends of a range, or the prices of variants."""
-    first, second = one.element, other.element
-    return first.getparent() is second.getparent() and (first.tag, first.get("class")) != (
-        second.tag,
-        second.get("class"),
-    )
+def _is_a_wordless_cut(amount: Amount, lower: Amount) -> bool:
+    """Whether two bare amounts stand side by side in unlike elements. Like ones hold a range, or variants."""
+    first, second = amount.element, lower.element
+    are_unlike = (first.tag, first.get("class")) != (second.tag, second.get("class"))
+    is_explained = amount.has_words or lower.has_words or amount.is_current
+    return not is_explained and first.getparent() is second.getparent() and are_unlike
+
+
+def prices_in(teasers: Iterable[tuple[Teaser, Element]]) -> list[tuple[int, str, int]]:
+    """For each row of a list with just one amount, return the key of its link, the amount, and a digest of the rest."""
+    found = {}
+    for teaser, block in teasers:
+        text = line_of(block) if len(block) and teaser.key not in found else ""
+        if len(text) < _LONGEST_ROW and len(amounts := amounts_in(text)) == 1:
+            found[teaser.key] = teaser.key, amounts[0][0], text_number(text.replace(amounts[0][0], ""))
+    return list(found.values())

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from sitecluster.pages.html import Element
-from sitecluster.records.reading.embedded import types_of
-from sitecluster.records.reading.pictures import address_of, is_decoration
-from sitecluster.records.reading.text import line_of, words_about
-from sitecluster.records.subject.layout import share_of
+from sitecluster.page.declared import Declared
+from sitecluster.page.embedded import types_of
+from sitecluster.page.html import Element, lineage
+from sitecluster.page.layout import Layout
+from sitecluster.page.text import line_of, share_of, words_about
+from sitecluster.records.subject.pictures import address_of, is_decoration
 from sitecluster.records.values.stock import in_stock, speaks_of_stock
 from sitecluster.urls.parsing import split_url
 
@@ -31,7 +32,6 @@ _ANY_LABEL = re.compile(r"[^\d:：]{2,30}[:：]\s*(?=\S)")
 _CALLED_SKU = re.compile(
     r"(?i)sku(?![a-z])|(?:item|article|product)[-_ ]?(?:number|num|no|code|reference|ref)(?![a-z])"
 )
-_DIGIT = re.compile(r"\d")
 _LONGEST_CODE_LINE = 70
 _CODE = re.compile(
     r"(?=[^\s]*\d|[A-Z][A-Z_./-]{2})[^\W_][\w./#+-]{1,40}(?: (?=\S*\d|[A-Z]+\b)[A-Z\d./-]+){0,3}"
@@ -45,40 +45,38 @@ _LEAST_NEARNESS = 0.2
 _MOST_PICTURES = 30
 
 
-def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
-    """The codes that a page shows, each with how much says that it is the subject's: its label, its markup, the URL."""
-    layout, in_url = page.layout, re.sub(r"[\W_]", "", page.url.split("/", 3)[-1]).casefold()
-    texts = layout.texts
+def _codes_in(texts: list[tuple[str, Element]]) -> Iterator[tuple[str, str, bool, Element]]:
+    """Yield each text that may be a code: the text before it, itself, whether that is a label, and its element."""
     for at, (text, element) in enumerate(texts):
-        if len(text) > _LONGEST_CODE_LINE or not (_CODE.match(text) or _DIGIT.search(text) or ":" in text):
+        if len(text) > _LONGEST_CODE_LINE:
             continue
-        found = _LABELLED_SKU.match(text.lstrip("(|[ ")) or _ANY_LABEL.match(text)
-        label, rest = (found[0], found.string[found.end() :]) if found else (texts[at - 1][0], text)
-        if not (code := _CODE.match(rest.lstrip(": "))) or (not found and code[0] != rest.lstrip(": ")):
-            continue
-        bare = re.sub(r"[\W_]", "", code[0]).casefold()
-        markup = " ".join(
-            value
-            for other in (element, *islice(element.iterancestors(), 1))
-            for value in other.values()
-            if len(value) < 150
-        )
+        if found := _LABELLED_SKU.match(text.lstrip("(|[ ")) or _ANY_LABEL.match(text):
+            if code := _CODE.match(found.string[found.end() :].lstrip(": ")):
+                yield found[0], code[0], True, element
+        elif (code := _CODE.match(text.lstrip(": "))) and code[0] == code.string:
+            yield texts[at - 1][0], code[0], texts[at - 1][0].endswith(":"), element
+
+
+def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
+    """Yield the codes that a page shows, each with how much says that it is the subject's: its label, its markup, the URL."""
+    layout, in_url = page.layout, re.sub(r"[\W_]", "", page.url.split("/", 3)[-1]).casefold()
+    for label, code, is_labelled, element in _codes_in(layout.texts):
+        bare = re.sub(r"[\W_]", "", code).casefold()
+        markup = " ".join(value for e in lineage(element, 1) for value in e.values() if len(value) < 150)
         signs = (
             bool(_ENDS_AS_SKU.search(label.rstrip(" .:：#")) and len(label) < 40),
             _CALLED_SKU.search(markup) is not None,
-            len(bare) > 4 and bare in in_url and (found is not None or label.endswith(":")),
+            len(bare) > 4 and bare in in_url and is_labelled,
         )
         if any(signs) and layout.is_own(element):
-            yield sum(signs) + layout.nearness(element), code[0].rstrip(".")
+            yield sum(signs) + layout.nearness(element), code.rstrip(".")
 
 
 def sku_of(page: Subject) -> str:
     """The declared code if the page shows it too or shows none, and else the one that a visitor reads."""
     declared = page.declared
-    of_variant = declared.text(page.offer, "sku") if page.is_of_one_variant else ""
-    said = (
-        of_variant or declared.text(page.things, "sku") or declared.text(page.offer, "sku", "itemOffered.sku")
-    )
+    owners = [page.offer, *page.things] if page.is_of_one_variant else page.things
+    said = declared.text(owners, "sku") or declared.text(page.offer, "sku", "itemOffered.sku")
     said = _ANY_LABEL.sub("", said, 1) if ": " in said else said
     if said and any(said in text for text, _ in page.layout.texts):
         return said
@@ -92,9 +90,7 @@ def sku_of(page: Subject) -> str:
 
 
 def _can_be_bought(page: Subject) -> bool:
-    buttons = (
-        element for element in page.layout.root.iter("button", "input") if "disabled" not in element.attrib
-    )
+    buttons = (element for element in page.root.iter("button", "input") if "disabled" not in element.attrib)
     return any(
         _BUYING.search(button.get("value", "") + line_of(button)) and page.layout.is_own(button)
         for button in islice(buttons, 200)
@@ -102,14 +98,9 @@ def _can_be_bought(page: Subject) -> bool:
 
 
 def _stock_in_data(page: Subject) -> str:
-    said = (
-        page.stock_in_data(key)
-        for key in ("inStock", "in_stock", "available", "availableForSale", "inventory", "stock")
-    )
-    return next(
-        ("InStock" if is_in_stock else "OutOfStock" for is_in_stock in said if isinstance(is_in_stock, int)),
-        "",
-    )
+    keys = ("inStock", "in_stock", "available", "availableForSale", "inventory", "stock")
+    said = (stock for stock in map(page.in_framework.get, keys) if isinstance(stock, int))
+    return next(("InStock" if stock else "OutOfStock" for stock in said), "")
 
 
 def _stock_lines(page: Subject) -> list[str]:
@@ -134,11 +125,24 @@ def availability_of(page: Subject) -> str:
         "product:availability", "og:availability"
     )
     said, shown = said.rpartition("/")[2], _stock_lines(page)
-    if agreeing := [text for text in shown if said and in_stock(text) == in_stock(said)]:
+    if said and (agreeing := [text for text in shown if in_stock(text) == in_stock(said)]):
         return agreeing[0]
-    if any(in_stock(text) is False for text in shown) and _can_be_bought(page) and (said or len(shown) > 1):
-        shown = [text for text in shown if in_stock(text) is not False]
+    shown = _without_hidden_denial(page, shown) if said or len(shown) > 1 else shown
     return shown[0] if shown else said or _stock_in_data(page)
+
+
+def _without_hidden_denial(page: Subject, lines: list[str]) -> list[str]:
+    """A line that says "sold out" beside a working button to buy is one that a style sheet hides."""
+    others = [text for text in lines if in_stock(text) is not False]
+    return others if others != lines and _can_be_bought(page) else lines
+
+
+def _shows_the_subject(layout: Layout, picture: Element, address: str) -> bool:
+    link = next(picture.iterancestors("a"), None)
+    leads_away = link is not None and layout.leads_away(link) and link.get("href", "").strip() != address
+    if leads_away or is_decoration(picture, address):
+        return False
+    return layout.is_about_the_subject(picture) and layout.nearness(picture) > _LEAST_NEARNESS
 
 
 def _gallery(page: Subject) -> list[str]:
@@ -148,18 +152,8 @@ def _gallery(page: Subject) -> list[str]:
         places: dict[object, list[str]] = defaultdict(list)
         for picture in islice((element for element in block.iter("img") if element not in done), 150):
             done.add(picture)
-            address = address_of(picture)
-            if not is_decoration(picture, address) and not layout.is_in_frame(picture):
-                link = next(picture.iterancestors("a"), None)
-                leads_away = (
-                    link is not None and layout.leads_away(link) and link.get("href", "").strip() != address
-                )
-                if (
-                    not leads_away
-                    and not layout.is_of_others(picture)
-                    and layout.nearness(picture) > _LEAST_NEARNESS
-                ):
-                    places[tuple(ancestor.tag for ancestor in picture.iterancestors())].append(address)
+            if _shows_the_subject(layout, picture, address := address_of(picture)):
+                places[tuple(ancestor.tag for ancestor in picture.iterancestors())].append(address)
         if places:
             first, longest = next(iter(places.values())), max(places.values(), key=len)
             # The row of thumbnails stands for the gallery only where it links to the pictures themselves.
@@ -171,7 +165,9 @@ def images_of(page: Subject) -> list[str]:
     declared = list(dict.fromkeys(page.declared.texts(page.things[:1], "image")))
     declared = declared or list(filter(None, [page.declared.tag("og:image")]))
     declared = [address for address in declared if not re.search("(?i)logo", address)]
-    shown = [] if len(declared) > 1 or (declared and page.is_article) else list(dict.fromkeys(_gallery(page)))
+    shown = (
+        [] if len(declared) > 1 or (declared and not page.is_product) else list(dict.fromkeys(_gallery(page)))
+    )
 
     def stem(address: str) -> str:
         return re.sub(r"[-_]\d+x\d*|\.\w+$", "", address.partition("?")[0].rpartition("/")[2])
@@ -180,38 +176,35 @@ def images_of(page: Subject) -> list[str]:
     return (shown if has_the_declared else declared)[:_MOST_PICTURES]
 
 
-def _crumbs(page: Subject) -> list[tuple[str, str]]:
-    declared = page.declared
-    for thing in declared.linked:
-        if "BreadcrumbList" in types_of(thing):
-            return [
-                (
-                    declared.text(step, "name", "item"),
-                    declared.text(step, "item.@id", "item.url") or declared.text(step, "item"),
-                )
-                for step in declared.at(thing, "itemListElement")
-            ]
-    for element in (
-        element for element in page.layout.root.iter("nav", "ol", "ul", "div", "p", "span") if element.attrib
-    ):
-        is_called_so = "crumb" in f"{words_about(element)} {element.get('aria-label', '').lower()}"
-        if is_called_so and element not in page.layout.above_heading and (links := list(element.iter("a"))):
+def _declared_crumbs(declared: Declared) -> list[tuple[str, str]]:
+    trails = [thing for thing in declared.linked if "BreadcrumbList" in types_of(thing)]
+    return [
+        (declared.text(step, "name", "item"), declared.text(step, "item.@id", "item.url", "item"))
+        for step in declared.at(trails[:1], "itemListElement")
+    ]
+
+
+def _shown_crumbs(page: Subject) -> list[tuple[str, str]]:
+    for box in page.root.iter("nav", "ol", "ul", "div", "p", "span"):
+        is_called_so = box.attrib and "crumb" in words_about(box) + box.get("aria-label", "").lower()
+        if is_called_so and box not in page.layout.above_heading and (links := list(box.iter("a"))):
             return [(line_of(link), link.get("href", "")) for link in links]
     return []
 
 
+def _is_a_category(page: Subject, name: str, href: str) -> bool:
+    url = split_url(page.absolute(href))
+    is_home_or_itself = href and (not (url.segments or url.params) or url.identity == page.address.identity)
+    is_named = name and not name.endswith(("...", "…")) and share_of(page.layout.name, name) <= 0.8
+    return bool(is_named and not is_home_or_itself)
+
+
 def category_of(page: Subject) -> str:
-    """The last step of the breadcrumbs that is neither the home page nor the subject itself."""
-    for at, (name, href) in reversed(list(enumerate(_crumbs(page)))):
-        url = split_url(page.absolute(href))
-        is_home = (href and not url.segments and not url.params) or (
-            not at and re.match("(?i)home|start", name)
-        )
-        is_itself = (href and url.identity == split_url(page.url).identity) or share_of(
-            page.layout.name, name
-        ) > 0.8
-        if name and not is_home and not is_itself and not name.endswith(("...", "…")):
-            return name
-    return page.declared.text(page.things, "category", "articleSection") or page.declared.tag(
-        "article:section"
+    """Return the last step of the breadcrumbs that is neither the home page nor the subject itself."""
+    declared, crumbs = page.declared, _declared_crumbs(page.declared) or _shown_crumbs(page)
+    if crumbs and re.match("(?i)home|start", crumbs[0][0]):
+        del crumbs[0]
+    shown = next((name for name, href in reversed(crumbs) if _is_a_category(page, name, href)), "")
+    return (
+        shown or declared.text(page.things, "category", "articleSection") or declared.tag("article:section")
     )

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
-from sitecluster.pages.html import Element, base_of
-from sitecluster.pages.links import resolve
-from sitecluster.records.reading.embedded import plain_text, script_data, types_of
-from sitecluster.records.reading.pairs import Pair, pairs_in
-from sitecluster.records.reading.text import text_of, words_about
+from sitecluster.page.declared import Thing
+from sitecluster.page.embedded import json_values, plain_text, types_of
+from sitecluster.page.frameworks import of_frameworks
+from sitecluster.page.html import Element, is_small, lineage, parse_html
+from sitecluster.page.json import is_scalar, listed
+from sitecluster.page.money import as_price, currency_of
+from sitecluster.page.page import Page
+from sitecluster.page.saved import SavedPage
+from sitecluster.page.text import after_label, share_of, text_of, words_about
+from sitecluster.page.xpaths import XPathIndex
 from sitecluster.records.subject import article, product
-from sitecluster.records.subject.declared import Declared, Thing
-from sitecluster.records.subject.in_data import flattened, object_named, of_frameworks
-from sitecluster.records.subject.layout import Layout, share_of
+from sitecluster.records.subject.in_data import flattened, object_named
 from sitecluster.records.subject.offers import (
     amount_in_data,
     declared_offers,
@@ -23,8 +26,8 @@ from sitecluster.records.subject.offers import (
     declared_regular_price,
     offers_of,
 )
+from sitecluster.records.subject.pairs import Pair, pairs_in
 from sitecluster.records.subject.prices import Prices, amounts_among
-from sitecluster.records.values.money import as_price, currency_of
 from sitecluster.urls.parsing import split_url
 
 SPECS = "specs"
@@ -34,28 +37,57 @@ _PRODUCT_TYPES = frozenset(
 # A declared thing is the subject if its name and the page's share this many of their words.
 _AGREEING = 0.6
 _MOST_PAIRS = 150
+_PARTS_OF_A_NOTICE = 25
 
 
-class Subject:
-    """Each field is worked out when it is first asked for."""
+class Subject(Page):
+    """A page to read a record from. Each field is worked out when it is first asked for."""
 
-    def __init__(self, url: str, root: Element) -> None:
-        self.url = url
-        self.declared = Declared(root)
-        self.layout = Layout(url, root, self.declared)
+    def __init__(self, url: str, root: Element, encoding: str = "utf-8") -> None:
+        super().__init__(url, root, encoding)
         self.locale = (root.get("lang") or root.get("xml:lang") or "en").strip()[:20]
+        self._index = XPathIndex(root)
         self._read: dict[str, Any] = {}
 
-    @cached_property
-    def _base(self) -> str:
-        return base_of(self.layout.root, self.url)
+    @classmethod
+    def of(cls, page: SavedPage) -> Self:
+        root = parse_html(page.text())
+        for block in root.iter("noscript"):
+            # A site that scripts build may hold the whole page there, for visitors like us.
+            block.tag = "noscript" if is_small(block, _PARTS_OF_A_NOTICE) else "div"
+        return cls(page.url, root)
 
-    def absolute(self, address: str) -> str:
-        return address if address.startswith(("http://", "https://")) else resolve(self._base, address)
+    @cached_property
+    def linked_data(self) -> dict[str, Any]:
+        """The JSON-LD by its type. Of several nodes of one type, that which is about the page's subject."""
+        linked = self.declared.linked
+        if len({kind for thing in linked for kind in types_of(thing)[:1]}) < len(linked):
+            linked = [*(thing for thing in self.things if "@element" not in thing), *linked]
+        return {kind: thing for thing in reversed(linked) for kind in types_of(thing)[:1]}
 
     @cached_property
-    def data(self) -> dict[str, Any]:
-        return script_data(self.layout.root)
+    def json(self) -> dict[str, Any]:
+        """What the paths of `json` locators start from."""
+        return self.data | self.linked_data
+
+    def nodes(self, xpath: str) -> list[Any]:
+        return self._index.nodes(xpath)
+
+    def values(self, kind: str, text: str) -> Iterable[Any]:
+        if kind == "xpath":
+            return map(text_of, self.nodes(text))
+        if kind == "label":
+            return [after_label(self.texts, text)]
+        if kind == "subject":
+            return listed(self.read(text))
+        return json_values(
+            self.linked_data if text.partition(".")[0] in self.linked_data else self.json, text
+        )
+
+    @cached_property
+    def types(self) -> set[str]:
+        """The schema.org types that the page declares its subject to be."""
+        return {kind for thing in self.things for kind in types_of(thing)}
 
     def _agreement(self, thing: Thing) -> float:
         element, name = thing.get("@element"), self.declared.text(thing, "headline", "name", "title")
@@ -73,17 +105,16 @@ class Subject:
     def things(self) -> list[Thing]:
         """The declared things that agree best with the heading. A page may declare its subject several times."""
         rated = [(self._agreement(thing), thing) for thing in self.declared.entities]
-        best = max((agreement for agreement, _ in rated), default=0)
-        things = [thing for agreement, thing in rated if agreement >= max(_AGREEING, best - 0.15)]
-        products = [thing for _, thing in rated if _PRODUCT_TYPES.intersection(types_of(thing))]
-        # A shop's only declared product may have a name for search engines.
-        things = things or [
-            product for product in products if len(products) == 1 and "@element" not in product
-        ]
+        least = max([_AGREEING, *(agreement - 0.15 for agreement, _ in rated)])
+        things = [thing for agreement, thing in rated if agreement >= least] or self._only_product()
         return sorted(
-            things,
-            key=lambda thing: ("offers" not in thing and "hasVariant" not in thing, -self._agreement(thing)),
+            things, key=lambda thing: (not thing.keys() & {"offers", "hasVariant"}, -self._agreement(thing))
         )
+
+    def _only_product(self) -> list[Thing]:
+        """A shop's only declared product may have a name for search engines."""
+        products = [thing for thing in self.declared.entities if _PRODUCT_TYPES.intersection(types_of(thing))]
+        return products if len(products) == 1 and "@element" not in products[0] else []
 
     @cached_property
     def _in_data(self) -> dict[str, Any]:
@@ -91,16 +122,13 @@ class Subject:
         return object_named(self.data, self.layout.name)
 
     @cached_property
-    def _in_framework(self) -> dict[str, Any]:
+    def in_framework(self) -> dict[str, Any]:
         return object_named(of_frameworks(self.data), self.layout.name)
-
-    def stock_in_data(self, key: str) -> object:
-        return self._in_framework.get(key)
 
     def in_data(self, key: str) -> str:
         value = self._in_data.get(key)
         value = value.get("name") if isinstance(value, dict) else value
-        return plain_text(str(value)) if isinstance(value, str | int) and not isinstance(value, bool) else ""
+        return plain_text(str(value)) if is_scalar(value) else ""
 
     @cached_property
     def offers(self) -> list[Thing]:
@@ -130,59 +158,42 @@ class Subject:
 
     @cached_property
     def prices(self) -> Prices:
-        layout = self.layout
-        said = [
-            declared_price(self.declared, offer)
-            for offer in ([self._named_offer] if self._named_offer else self.offers)
-        ]
+        layout, offers = self.layout, [self._named_offer] if self._named_offer else self.offers
+        said = [declared_price(self.declared, offer) for offer in offers]
         said.append(self.declared.tag("product:sale_price:amount", "product:price:amount", "og:price:amount"))
-        shown = [
-            amount for amount in amounts_among(layout.texts, layout.strikes) if layout.is_own(amount.element)
-        ]
-        is_for_sale = "price" in self._in_data if not any(said) and not shown else False
-        price = self._in_data.get("price") if is_for_sale else None
-        if is_for_sale and (self._in_framework or not isinstance(price, int)):
+        amounts = amounts_among(layout.texts, layout.strikes)
+        shown = [amount for amount in amounts if layout.is_own(amount.element)]
+        if not any(said) and not shown:
+            price = self._in_data.get("price")
             # In a shop's own scripts a whole number may be in cents, and nothing on the page could tell.
-            said.append(amount_in_data(price))
-        return Prices(shown, [text for text in said if as_price(text)], layout.nearness)
+            if not isinstance(price, int) or self.in_framework:
+                said.append(amount_in_data(price))
+        return Prices(shown, list(filter(as_price, said)), layout.nearness)
 
     @cached_property
     def is_product(self) -> bool:
-        if any(_PRODUCT_TYPES.intersection(types_of(thing)) for thing in self.things) or self.offers:
+        if self.types & _PRODUCT_TYPES or self.offers:
             return True
-        shown = self.prices.shown
-        if shown is None or self._is_declared_an_article:
-            return not self._is_declared_an_article and bool(self.prices.price)
+        if any(kind.endswith(("Article", "Posting")) for kind in self.types):
+            return False
+        if (shown := self.prices.shown) is None:
+            return bool(self.prices.price)
         return not shown.has_words or (shown.evidence > 0 and self.layout.nearness(shown.element) > 0.5)
-
-    @cached_property
-    def _is_declared_an_article(self) -> bool:
-        return any(kind.endswith(("Article", "Posting")) for thing in self.things for kind in types_of(thing))
 
     @property
     def is_a_thread(self) -> bool:
         return any(
-            kind in ("DiscussionForumPosting", "QAPage")
-            for thing in self.declared.things
-            for kind in types_of(thing)
+            {"DiscussionForumPosting", "QAPage"} & {*types_of(thing)} for thing in self.declared.things
         )
-
-    @property
-    def is_article(self) -> bool:
-        return not self.is_product
 
     @cached_property
     def pairs(self) -> dict[str, Pair]:
         """The subject's labelled values. Those in a folded tab count."""
-        layout, found = self.layout, dict[str, Pair]()
-        for pair in pairs_in(next(layout.root.iter("body"), layout.root)):
-            is_a_title = (
-                pair.element.tag in ("a", "h1", "h2", "h3", "pre")
-                or next(pair.element.iterancestors("a", "pre"), None) is not None
-            )
-            if len(found) < _MOST_PAIRS and not (
-                is_a_title or layout.is_in_frame(pair.element) or layout.is_of_others(pair.element)
-            ):
+        found: dict[str, Pair] = {}
+        for pair in pairs_in(next(self.root.iter("body"), self.root)):
+            cell = pair.element
+            is_a_title = cell.tag in ("h1", "h2", "h3") or any(e.tag in ("a", "pre") for e in lineage(cell))
+            if len(found) < _MOST_PAIRS and not is_a_title and self.layout.is_about_the_subject(cell):
                 found.setdefault(pair.label, pair)
         return found
 
@@ -195,16 +206,10 @@ class Subject:
         }
 
     def _currency(self) -> str:
-        declared, price = (
-            self.declared,
-            self._in_data.get("price") if not self.prices.shown or of_frameworks(self.data) else None,
-        )
+        declared, offers = self.declared, [self.offer, *self.declared.at(self.things, "offers")]
+        price = self._in_data.get("price") if not self.prices.shown or of_frameworks(self.data) else None
         said = (
-            declared.text(
-                [self.offer, *declared.at(self.things, "offers")],
-                "priceCurrency",
-                "priceSpecification.priceCurrency",
-            )
+            declared.text(offers, "priceCurrency", "priceSpecification.priceCurrency")
             or declared.tag("product:price:currency", "og:price:currency")
             or declared.text([price, self._in_data if price else None], "currencyCode", "currency")
         )
@@ -215,18 +220,13 @@ class Subject:
         return self.prices.regular or said * ((as_price(said) or 0) > (as_price(self.prices.price) or 0) > 0)
 
     def _description(self, as_markdown: bool = False) -> str:
-        """The largest block that the markup calls so, or else what is declared."""
+        """Return the largest block that the markup calls so, or else what is declared."""
         layout = self.layout
-        blocks = (
-            element for element in layout.root.iter("div", "section", "p") if "descri" in words_about(element)
-        )
-        candidates = (
-            block for block in blocks if block not in layout.above_heading and not layout.is_in_frame(block)
-        )
-        shown = {text_of(block): block for block in islice(candidates, 12) if not layout.is_of_others(block)}
+        blocks = (block for block in self.root.iter("div", "section", "p") if "descri" in words_about(block))
+        own_blocks = (b for b in blocks if b not in layout.above_heading and layout.is_about_the_subject(b))
+        shown = {text_of(block): block for block in islice(own_blocks, 12)}
         said = self.declared.text(self.things, "description") or self.in_data("description")
-        best = max([*shown, said], key=len)
-        if as_markdown and best in shown:
+        if (best := max([*shown, said], key=len)) in shown and as_markdown:
             return article.markdown_of(shown[best], self.url)
         return best or self.declared.tag("og:description", "description")
 
@@ -289,7 +289,7 @@ READERS: dict[str, Callable[[Subject], Any]] = {
     "markdown": lambda page: article.body_of(page, as_markdown=True),
     SPECS: Subject._specs,
     "descriptionMarkdown": lambda page: page._description(as_markdown=True),
-    "data": lambda page: flattened(page._in_framework),
+    "data": lambda page: flattened(page.in_framework),
     "offers": offers_of,
     "review": Subject._reviews,
 }

@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Any
 
-from sitecluster.records.values.numbers import locale_named
+from sitecluster.page.numbers import locale_named
 
 DAY_FIRST, MONTH_FIRST = "DMY", "MDY"
 _CLOCK = r"(?:(?:,|\s+(?:at|um|à|-))?\s+(?P<clock>\d\d?:\d\d.{0,16}))?"
@@ -18,8 +18,6 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 # Besides the page's own, the months of these languages are known.
 _LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "sv", "cs")
 _LONGEST = 50
-# A two-digit year from here up is of the last century, as in POSIX.
-_PIVOT_YEAR = 69
 
 
 @lru_cache
@@ -73,10 +71,9 @@ def _numeric(text: str, order: str) -> tuple[int, int, int, str | None] | None:
     order = order if order and max(first, second) <= 12 else evident_order(text) or ""
     if not order and first != second:
         return None
-    year += 0 if len(found[4]) == 4 else 1900 if year >= _PIVOT_YEAR else 2000
-    return (
-        (year, second, first, found["clock"]) if order == DAY_FIRST else (year, first, second, found["clock"])
-    )
+    year = year if len(found[4]) == 4 else datetime.strptime(found[4], "%y").year
+    month, day = (second, first) if order == DAY_FIRST else (first, second)
+    return year, month, day, found["clock"]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -92,10 +89,13 @@ def as_date(text: str, order: str = "", locale: str = "en") -> str | None:
         with suppress(ValueError):
             day = date(*parts[:3]).isoformat()
             return _parsed(f"{day} {parts[3]}", "en") if parts[3] else day
-    if parts or not _HAS_DAY_AND_YEAR.match(text) or not (words := set(_WORD.findall(text.lower()))):
-        return None
+    return None if parts else _in_words(text, locale)
+
+
+def _in_words(text: str, locale: str) -> str | None:
+    words = set(_WORD.findall(text.lower())) if _HAS_DAY_AND_YEAR.match(text) else None
     languages = (
-        language for language in (locale[:2].lower() or "en", *_LANGUAGES) if words & _months(language)
+        name for name in (locale[:2].lower() or "en", *_LANGUAGES) if words and words & _months(name)
     )
     return next(filter(None, (_parsed(text, language) for language in languages)), None)
 

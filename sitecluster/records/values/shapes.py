@@ -3,21 +3,12 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
-from html import unescape
 
 _RUNS = re.compile(r"(\d[\d.,]*)|([^\W\d_]+(?:[\s'’.&-]+[^\W\d_]+)*)|\s+")
-_SPELLINGS = str.maketrans("’‘–—″“”", '\'\'--"""')
 # Past this many pieces a text is prose, whose punctuation says nothing.
 _PROSE = 12
-
-
-def folded(text: str) -> str:
-    """Text without what a person changes in copying it."""
-    plain = unicodedata.normalize("NFKC", unescape(text).translate(_SPELLINGS))
-    return " ".join(plain.casefold().split()).strip(" ,;:.|-")
 
 
 @lru_cache(maxsize=1 << 14)

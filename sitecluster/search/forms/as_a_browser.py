@@ -7,7 +7,8 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
-from sitecluster.pages.html import Element, base_of, spaced_text_of
+from sitecluster.page.html import Element, base_of
+from sitecluster.page.text import spaced_text_of
 from sitecluster.search.forms.purpose import says_search, type_of
 
 POSTBACK = re.compile(
@@ -73,30 +74,26 @@ def complete_form(form: Element, root: Element, url: str) -> Element:
     )
     copy.extend(deepcopy(c) for c in elsewhere if form not in c.iterancestors() and not _is_disabled(c))
     _make_postbacks_buttons(copy)
-    is_shut_off = _is_disabled(form)
     for control in list(copy.iter("input", "select", "textarea", "button")):
-        if (
-            is_shut_off
-            or _is_disabled(control)
-            or control.get("form", name) != name
-            or type_of(control) == "button"
-        ):
+        is_foreign = control.get("form", name) != name
+        if any((_is_disabled(form), _is_disabled(control), is_foreign, type_of(control) == "button")):
             drop(control)
+    _make_actions_absolute(copy, base_of(root, url), url)
+    return copy
+
+
+def _make_actions_absolute(form: Element, base: str, url: str) -> None:
     for element, attribute in (
-        (copy, "action"),
-        *((b, "formaction") for b in copy.iterfind(".//*[@formaction]")),
+        (form, "action"),
+        *((b, "formaction") for b in form.iterfind(".//*[@formaction]")),
     ):
         action = element.get(attribute, "").strip()
-        element.set(attribute, urljoin(base_of(root, url), action) if action else url)
-    return copy
+        element.set(attribute, urljoin(base, action) if action else url)
 
 
 def untouched_value(select: Element) -> str | None:
     """What a menu for one choice sends if nobody touches it, or None if it sends nothing."""
-    options = list(select.iter("option"))
-    enabled = [
-        o for o in options if all(e.get("disabled") is None for e in (o, *o.iterancestors("optgroup")))
-    ]
+    enabled: list[Element] = select.xpath(".//option[not(@disabled or ancestor::optgroup[@disabled])]")
     is_a_list = select.get("size", "").strip().isdecimal() and int(select.get("size", "")) > 1
-    chosen = [o for o in options if o.get("selected") is not None][-1:] or ([] if is_a_list else enabled[:1])
+    chosen = select.findall(".//option[@selected]")[-1:] or ([] if is_a_list else enabled[:1])
     return chosen[0].get("value", spaced_text_of(chosen[0])) if chosen and chosen[0] in enabled else None

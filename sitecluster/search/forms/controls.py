@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal, InvalidOperation
+from math import ceil
 
-from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.page.html import Element
+from sitecluster.page.text import spaced_text_of
 from sitecluster.search.forms.as_a_browser import untouched_value
 from sitecluster.search.forms.purpose import filled_in, said, type_of
 
@@ -115,22 +117,19 @@ class Controls:
         controls = cls()
         for low, high in list(_pairs(named)):
             if span := _range(named[low][0], named[high][0]):
-                controls.ranges.append(span)
-                is_closed = span.options or type_of(named[low][0]) == "range"
-                controls.widest |= span.between(span.first, span.last) if is_closed else {low: "", high: ""}
-                for name in (low, high):
-                    options = _options(named.pop(name))
-                    controls.widest.update(
-                        (name, value) for value, text in options if _means_any(value, text)
-                    )
+                controls._add_range(span, {name: named.pop(name) for name in (low, high)})
         for name, group in named.items():
             controls._add(name, group)
         return controls
 
+    def _add_range(self, span: Range, ends: dict[str, list[Element]]) -> None:
+        self.ranges.append(span)
+        is_closed = span.options or type_of(ends[span.low][0]) == "range"
+        self.widest |= span.between(span.first, span.last) if is_closed else dict.fromkeys(ends, "")
+        self.widest |= {name: value for name, group in ends.items() for value in _choices(group)[1]}
+
     def _add(self, name: str, group: list[Element]) -> None:
-        first, options = group[0], _options(group)
-        values = tuple(dict.fromkeys(value for value, text in options if not _means_any(value, text)))
-        neutral = next((value for value, text in options if _means_any(value, text)), None)
+        first, (values, neutral) = group[0], _choices(group)
         if not values:
             return
         if _ORDER & set(_words(name)):
@@ -140,27 +139,23 @@ class Controls:
         elif type_of(first) == "checkbox" and len(group) == 1:
             self.switches.append((name, values[0] if first.get("checked") is None else None))
         else:
-            self._add_menu(name, group, values, neutral)
+            self._add_menu(Menu(name, values), group, neutral)
 
-    def _add_menu(
-        self, name: str, group: list[Element], values: tuple[str, ...], neutral: str | None
-    ) -> None:
+    def _add_menu(self, menu: Menu, group: list[Element], neutral: list[str]) -> None:
         """Note a control that narrows a search, and the value with which it narrows least."""
         first = group[0]
+        widest: Value = None
         if type_of(first) == "checkbox" or first.get("multiple") is not None:
-            parts = (part for control in group for part in control.iter())
-            is_preset = any(part.get("checked", part.get("selected")) is not None for part in parts)
-            self.widest[name] = values if is_preset else None
-            self.menus.append(Menu(name, values))
-        elif first.tag == "select" and untouched_value(first) is None:
-            self.widest[name] = None
-            self.menus.append(Menu(name, values))
-        elif neutral is not None or type_of(first) == "number":
-            self.widest[name] = neutral or ""
-            self.menus.append(Menu(name, values))
-        elif len(values) > 1:
-            self.widest[name] = values[0]
-            self.menus.append(Menu(name, values, is_forced=True))
+            is_preset = any(
+                control.xpath("descendant-or-self::*[@checked or @selected]") for control in group
+            )
+            widest = menu.options if is_preset else None
+        elif first.tag != "select" or untouched_value(first) is not None:
+            menu = replace(menu, is_forced=not neutral and type_of(first) != "number")
+            widest = menu.options[0] if menu.is_forced else "".join(neutral[:1])
+        if not menu.is_forced or len(menu.options) > 1:
+            self.widest[menu.name] = widest
+            self.menus.append(menu)
 
 
 def _words(name: str) -> list[str]:
@@ -182,27 +177,34 @@ def _number(text: str | None) -> Decimal | None:
     return number if number.is_finite() and abs(number) <= _LARGEST_NUMBER else None
 
 
+def _choices(group: list[Element]) -> tuple[tuple[str, ...], list[str]]:
+    """Return the values of a control that narrow a search, and those that mean "any"."""
+    options = _options(group)
+    narrowing = dict.fromkeys(value for value, text in options if not _means_any(value, text))
+    return tuple(narrowing), [value for value, text in options if _means_any(value, text)]
+
+
 def _options(group: list[Element]) -> list[tuple[str, str]]:
     """Each value with its label."""
     first = group[0]
     if first.tag == "select":
-        options = (
-            option
-            for option in first.iter("option")
-            if option.get("disabled") is None or not option.get("value", "x")
-        )
+        options = first.xpath(".//option[not(@disabled) or @value='']")
         return [(option.get("value", spaced_text_of(option)), spaced_text_of(option)) for option in options]
     if type_of(first) in ("radio", "checkbox"):
         return [(box.get("value", "on"), (box.tail or "").strip() or box.get("value", "on")) for box in group]
-    low, high = _number(first.get("min")), _number(first.get("max"))
+    return [(str(number), str(number)) for number in _few_numbers(first)]
+
+
+def _few_numbers(control: Element) -> range:
+    low, high = _number(control.get("min")), _number(control.get("max"))
     if (
-        type_of(first) in ("number", "range")
-        and low is not None
-        and high is not None
-        and high - low < _LONGEST_COUNT
+        type_of(control) not in ("number", "range")
+        or low is None
+        or high is None
+        or high - low >= _LONGEST_COUNT
     ):
-        return [(str(number), str(number)) for number in range(int(low), int(high) + 1)]
-    return []
+        return range(0)
+    return range(int(low), int(high) + 1)
 
 
 def _stem(name: str, ends: tuple[str, ...]) -> str | None:
@@ -221,22 +223,23 @@ def _stem(name: str, ends: tuple[str, ...]) -> str | None:
 def _pairs(named: dict[str, list[Element]]) -> Iterator[tuple[str, str]]:
     left = [name for name, group in named.items() if type_of(group[0]) not in ("radio", "checkbox")]
     for low in list(left):
-        stem = _stem(low, _LOW)
-        high = next(
-            (name for name in left if name != low and stem is not None and _stem(name, _HIGH) == stem), None
-        )
-        if high and low in left:
+        highs = {_stem(name, _HIGH): name for name in reversed(left) if name != low}
+        if (stem := _stem(low, _LOW)) is not None and stem in highs and low in left:
             left.remove(low)
-            left.remove(high)
-            yield low, high
-    # Names in other languages: two neighbours of one kind, which are not for words.
+            left.remove(highs[stem])
+            yield low, highs[stem]
+    yield from _like_neighbours({name: named[name][0] for name in left})
+
+
+def _like_neighbours(controls: dict[str, Element]) -> Iterator[tuple[str, str]]:
+    """Yield the ranges whose names are in other languages: two neighbours of one kind, which are not for words."""
+    left = list(controls)
     while len(left) > 1:
-        low = left.pop(0)
-        kinds = {type_of(named[name][0]) for name in (low, left[0])}
-        if kinds in ({"date"}, {"number"}, {"range"}) and said(named[low][0], "min", "max") == said(
-            named[left[0]][0], "min", "max"
+        low, high = controls[name := left.pop(0)], controls[left[0]]
+        if type_of(low) == type_of(high) in ("date", "number", "range") and said(low, "min", "max") == said(
+            high, "min", "max"
         ):
-            yield low, left.pop(0)
+            yield name, left.pop(0)
 
 
 def _date_formats(control: Element) -> tuple[str, ...]:
@@ -254,12 +257,7 @@ def _date_formats(control: Element) -> tuple[str, ...]:
 def _range(low: Element, high: Element) -> Range | None:
     names = low.get("name", ""), high.get("name", "")
     if low.tag == "select" or high.tag == "select":
-        values = {
-            value
-            for control in (low, high)
-            for value, text in _options([control])
-            if not _means_any(value, text)
-        }
+        values = {*_choices([low])[0], *_choices([high])[0]}
         numbers = {value: number for value in values if (number := _number(value)) is not None}
         if len(numbers) < max(2, len(values)):
             return None
@@ -267,8 +265,4 @@ def _range(low: Element, high: Element) -> Range | None:
     if formats := _date_formats(low):
         return Range(*names, _FIRST_DAY, _LAST_DAY, formats)
     first, last = _number(low.get("min")), _number(high.get("max"))
-    return Range(
-        *names,
-        int(first or 0),
-        _LARGEST_NUMBER if last is None else int(last.to_integral_value("ROUND_CEILING")),
-    )
+    return Range(*names, int(first or 0), _LARGEST_NUMBER if last is None else ceil(last))

@@ -1,23 +1,25 @@
 """Searches that a site declares: schema.org's SearchAction, and OpenSearch descriptions."""
 
-import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
-from urllib.parse import urlencode, urljoin
+from urllib.parse import urlencode
 
 from lxml import etree
 from parsel import Selector
 from uritemplate import URITemplate
 
-from sitecluster.pages.html import Element, base_of
+from sitecluster.page.embedded import linked_things
+from sitecluster.page.html import Element
+from sitecluster.page.json import listed, objects_in
+from sitecluster.page.page import Page
 
 # It stands for the word while a template's other variables are filled in.
 _WORD = "sitecluster0word"
 _PARAMETER = re.compile(r"\{([^{}?]*)(\??)\}")
 _INPUT_NAME = re.compile(r"name=(\S+)")
 _RESULTS_ASKED_FOR = 100
-_DEEPEST_JSON = 8
 
 
 def _expand(template: str, query_input: object) -> str:
@@ -32,36 +34,43 @@ def _expand(template: str, query_input: object) -> str:
     return parsed.expand(dict.fromkeys(chosen, _WORD)).replace(_WORD, "{}")
 
 
-def _search_actions(value: Any, depth: int = 0) -> Iterator[str]:
-    if isinstance(value, dict) and "SearchAction" in str(value.get("@type")):
-        targets = value.get("target")
-        for target in targets if isinstance(targets, list) else [targets]:
+def _search_actions(value: Any) -> Iterator[str]:
+    for action in (thing for thing in objects_in(value) if "SearchAction" in str(thing.get("@type"))):
+        for target in listed(action.get("target")):
             entry = target if isinstance(target, dict) else {"urlTemplate": target}
             if str(entry.get("httpMethod", "GET")).upper() == "GET":
-                yield _expand(str(entry.get("urlTemplate")), value.get("query-input"))
-    elif isinstance(value, dict | list) and depth < _DEEPEST_JSON:
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _search_actions(inner, depth + 1)
+                yield _expand(str(entry.get("urlTemplate")), action.get("query-input"))
 
 
 def action_templates(page: Selector) -> Iterator[str]:
-    for script in page.css('script[type="application/ld+json"]::text').getall():
-        try:
-            yield from _search_actions(json.loads(script))
-        except (ValueError, RecursionError):
-            continue
+    with suppress(ValueError):
+        yield from _search_actions(linked_things(page.root))
     for action in page.css('[itemtype$="SearchAction"]'):
         name = action.css('[itemprop="query-input"]::attr(name)').get("")
         for template in action.css('[itemprop="target"]::attr(content)').getall():
-            try:
+            with suppress(ValueError):
                 yield _expand(template, f"name={name}")
-            except ValueError:
-                continue
 
 
-def opensearch_links(root: Element, url: str) -> list[str]:
-    links = root.iterfind('.//link[@type="application/opensearchdescription+xml"]')
-    return [urljoin(base_of(root, url), link.get("href", "")) for link in links if link.get("href")]
+def opensearch_link(page: Page) -> str | None:
+    link = page.root.find('.//link[@type="application/opensearchdescription+xml"][@href]')
+    return None if link is None else page.absolute(link.get("href", ""))
+
+
+def _gives_html_results(entry: Element) -> bool:
+    is_html = entry.get("type", "").partition(";")[0].strip() in ("text/html", "application/xhtml+xml")
+    return (
+        is_html
+        and entry.get("method", "get").lower() == "get"
+        and "results" in entry.get("rel", "results").split()
+    )
+
+
+def _template_of(entry: Element) -> str:
+    template = entry.get("template", "")
+    if params := [(p.get("name", ""), p.get("value", "")) for p in entry.iter("{*}Param", "{*}Parameter")]:
+        template += ("&" if "?" in _PARAMETER.sub("", template) else "?") + urlencode(params, safe="{}?:")
+    return template
 
 
 def opensearch_template(description: bytes) -> tuple[str, str] | None:
@@ -71,19 +80,8 @@ def opensearch_template(description: bytes) -> tuple[str, str] | None:
     if root is None:
         return None
     encoding = (root.findtext("{*}InputEncoding") or "UTF-8").strip()
-    for entry in root.iter("{*}Url"):
-        is_html = entry.get("type", "").partition(";")[0].strip() in ("text/html", "application/xhtml+xml")
-        if (
-            not is_html
-            or entry.get("method", "get").lower() != "get"
-            or "results" not in entry.get("rel", "results").split()
-        ):
-            continue
-        template = entry.get("template", "")
-        if params := [
-            (p.get("name", ""), p.get("value", "")) for p in entry.iter("{*}Param", "{*}Parameter")
-        ]:
-            template += ("&" if "?" in _PARAMETER.sub("", template) else "?") + urlencode(params, safe="{}?:")
+    for entry in filter(_gives_html_results, root.iter("{*}Url")):
+        template = _template_of(entry)
         known = {
             "searchTerms": _WORD,
             "count": str(_RESULTS_ASKED_FOR),

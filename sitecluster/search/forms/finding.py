@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from urllib.parse import urljoin
 
-from sitecluster.search.forms.declared import opensearch_links
+from sitecluster.page.page import Page
+from sitecluster.search.forms.declared import opensearch_link
 from sitecluster.search.forms.searches import Search, find_searches, read_opensearch
-from sitecluster.search.results.hub import Hub
+from sitecluster.search.hubs.hub import Hub
 from sitecluster.search.web import Fetched, Query, Web
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import site_of, split_url
@@ -35,12 +37,7 @@ def identity_of(search: Search) -> tuple[object, ...]:
         return search.signature
     controls = search.controls
     action = Shape.rough(split_url(search.query("").url.partition("?")[0]), with_forms=True)
-    return (
-        action,
-        *search.signature,
-        *(way.name for way in controls.menus),
-        *(way.name for way in controls.ranges),
-    )
+    return action, *search.signature, *map(attrgetter("name"), (*controls.menus, *controls.ranges))
 
 
 def searches_on(page: Fetched, wishes: Wishes) -> list[Search]:
@@ -52,7 +49,7 @@ def searches_on(page: Fetched, wishes: Wishes) -> list[Search]:
 
 
 async def searches_near(
-    web: Web, first: Fetched, wishes: Wishes, on_page: Callable[[Hub], None]
+    web: Web, first: Fetched, wishes: Wishes, on_page: Callable[[Page], None]
 ) -> AsyncIterator[tuple[Search, Hub]]:
     """Each search once, with the page that shows it."""
     waiting: deque[tuple[str, int]] = deque()
@@ -61,21 +58,10 @@ async def searches_near(
     page: Fetched | None = first
     depth = 0
     for _ in range(_PAGES_TO_LOOK_AT):
-        if page and page.is_html and page.status == 200:
-            hub = Hub.read(page.url, page.text)
-            on_page(hub)
-            searches = searches_on(page, wishes)
-            for link in set(opensearch_links(hub.root, page.url)[:1]) - tried if not searches else ():
-                tried.add(link)
-                description = await web.fetch(
-                    Query(link, headers={"Accept": "application/opensearchdescription+xml, */*"})
-                )
-                search = description and read_opensearch(
-                    description.text.encode(description.encoding, "replace"), link
-                )
-                if search and site_of(search.query("").url) == site_of(page.url):
-                    searches.append(search)
-            for search in searches:
+        if page and page.is_good:
+            hub = Hub(page.page)
+            on_page(hub.page)
+            for search in searches_on(page, wishes) or await _described_searches(web, hub.page, tried):
                 if (identity := identity_of(search)) not in tried:
                     tried.add(identity)
                     yield search, hub
@@ -85,6 +71,16 @@ async def searches_near(
             return
         link, depth = waiting.popleft()
         page = await web.fetch(Query(link))
+
+
+async def _described_searches(web: Web, page: Page, tried: set[object]) -> list[Search]:
+    """Return the search of a page's OpenSearch description, unless that was tried."""
+    if (link := opensearch_link(page)) is None or link in tried:
+        return []
+    tried.add(link)
+    file = await web.fetch(Query(link, headers={"Accept": "application/opensearchdescription+xml, */*"}))
+    search = file and read_opensearch(file.text.encode(file.encoding, "replace"), link)
+    return [search] if search and site_of(search.query("").url) == page.address.site else []
 
 
 def _note_links(hub: Hub, depth: int, waiting: deque[tuple[str, int]], shapes: set[Shape]) -> None:

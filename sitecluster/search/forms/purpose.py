@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.page.html import Element
+from sitecluster.page.text import spaced_text_of
 from sitecluster.urls.acting import DISPATCHERS
 
 _SEARCH = re.compile(
@@ -56,7 +57,7 @@ _TEXT_TYPES = frozenset(("text", "search", ""))
 _NOT_FILLED_IN = frozenset(("hidden", "submit", "image", "reset", "button"))
 
 
-class Purpose(NamedTuple):
+class Submission(NamedTuple):
     """How a form is sent as a search."""
 
     button: Element | None
@@ -72,11 +73,17 @@ def said(element: Element, *attributes: str) -> str:
     return " ".join(element.get(name, "") for name in attributes)
 
 
-def _shown(button: Element) -> str:
-    return said(button, "value", "alt", "aria-label", "title") + " " + spaced_text_of(button)
+def _shown(button: Element | None) -> str:
+    return (
+        ""
+        if button is None
+        else said(button, "value", "alt", "aria-label", "title") + " " + spaced_text_of(button)
+    )
 
 
-def _label(button: Element) -> str:
+def _label(button: Element | None) -> str:
+    if button is None:
+        return ""
     # ASP.NET puts the names of all containers before a control's own.
     name = _CAMEL.sub(" ", button.get("name", "").rpartition("$")[2])
     return f"{name} {button.get('formaction', '')} {_shown(button)}"
@@ -85,6 +92,10 @@ def _label(button: Element) -> str:
 def method_of(form: Element, button: Element | None) -> str:
     method = (None if button is None else button.get("formmethod")) or form.get("method", "")
     return method.strip().upper() if method.strip().lower() in ("post", "dialog") else "GET"
+
+
+def action_of(form: Element, button: Element | None) -> str:
+    return (None if button is None else button.get("formaction")) or form.get("action", "")
 
 
 def says_search(text: str, is_get: bool = False) -> bool:
@@ -152,29 +163,33 @@ def _search_button(form: Element, buttons: list[Element]) -> Element | None:
     harmless = [button for button in buttons if not _is_other(_label(button))]
     searching = [button for button in harmless if says_search(_label(button))]
     choices = searching or [button for button in harmless if _LOOKING.search(_label(button))] or buttons[:1]
-    boxes = [box for box in text_boxes(form) if box_evidence(box)]
-    if boxes and len(choices) > 1:
-        box = max(boxes, key=box_evidence)
-        return max(choices, key=lambda button: _closeness(box, button))
-    return choices[0] if choices else None
+    return _nearest_to_the_box(form, choices)
+
+
+def _nearest_to_the_box(form: Element, buttons: list[Element]) -> Element | None:
+    box = max(filter(box_evidence, text_boxes(form)), key=box_evidence, default=None)
+    return max(buttons, key=lambda button: 0 if box is None else _closeness(box, button), default=None)
+
+
+def _names_of(form: Element, button: Element | None) -> str:
+    """Return what a form's address, its markup and its hidden commands call it."""
+    path = action_of(form, button).partition("?")[0].rstrip("/").split("/")
+    commands = (box.get("value", "") for box in form.iter("input") if box.get("name") in DISPATCHERS)
+    return " ".join([*path[-2:], said(form, "id", "name", "class"), *commands])
+
+
+def _is_plainly_a_search(form: Element, names: str) -> bool:
+    return says_search(names) or any(box_evidence(box, False) > 1 for box in text_boxes(form))
 
 
 def _has_another_purpose(form: Element, button: Element | None) -> bool:
     """Whether the form's address, its name or its button says that it does something else."""
-    action = (None if button is None else button.get("formaction")) or form.get("action", "")
-    commands = (box.get("value", "") for box in form.iter("input") if box.get("name") in DISPATCHERS)
-    about = " ".join(
-        [*action.partition("?")[0].rstrip("/").split("/")[-2:], said(form, "id", "name", "class"), *commands]
-    )
-    label, shown = ("", "") if button is None else (_label(button), _shown(button))
+    about, label, shown = _names_of(form, button), _label(button), _shown(button)
     is_get = method_of(form, button) == "GET"
     if _is_other(label) or _OTHER_PURPOSE.search(about):
         return True
     # Some search boxes have a button that only says "Send".
-    is_plainly_search = is_get and (
-        says_search(about) or any(box_evidence(b, False) > 1 for b in text_boxes(form))
-    )
-    if _SENDING.search(shown) and not is_plainly_search:
+    if _SENDING.search(shown) and not (is_get and _is_plainly_a_search(form, about)):
         return True
     return _is_other(about) and not says_search(shown) and not (is_get and _LOOKING.search(label))
 
@@ -196,7 +211,7 @@ def _foreign_controls(
 
 
 def _private_controls(form: Element, button: Element | None) -> list[Element]:
-    may_search_people = button is not None and says_search(_shown(button))
+    may_search_people = says_search(_shown(button))
     return [
         control
         for control in filled_in(form)
@@ -204,7 +219,7 @@ def _private_controls(form: Element, button: Element | None) -> list[Element]:
     ]
 
 
-def purpose_of(form: Element) -> Purpose | None:
+def purpose_of(form: Element) -> Submission | None:
     """None if sending the form might log in, sign up, buy, comment or write to someone."""
     buttons = buttons_of(form)
     button = _search_button(form, buttons)
@@ -212,13 +227,19 @@ def purpose_of(form: Element) -> Purpose | None:
         return None
     private, others = _private_controls(form, button), [b for b in buttons if _is_other(_label(b))]
     if not private and not others:
-        return Purpose(button, [])
-    rivals = others or [rival for rival in buttons if rival is not button]
+        return Submission(button, [])
+    return _among_rivals(form, button, others or [rival for rival in buttons if rival is not button], private)
+
+
+def _among_rivals(
+    form: Element, button: Element | None, rivals: list[Element], private: list[Element]
+) -> Submission | None:
+    """Return how a form that serves other ends too is sent as a search, if it can be."""
     if button is None or not rivals or not says_search(_label(button)):
         return None
     # The site must be able to tell which button was pressed.
     is_told = method_of(form, button) == "GET" or said(button, "name", "formaction").strip()
-    return Purpose(button, _foreign_controls(form, button, rivals, private)) if is_told else None
+    return Submission(button, _foreign_controls(form, button, rivals, private)) if is_told else None
 
 
 def evidence_of(form: Element, box: Element | None, button: Element | None) -> int:
@@ -226,7 +247,7 @@ def evidence_of(form: Element, box: Element | None, button: Element | None) -> i
     is_get = method_of(form, button) == "GET"
     about = said(form, "action", "id", "name", "class", "role", "aria-label")
     # A button that reads "Search" is the site's own word for what it does, and counts twice.
-    texts = (about,) if button is None else (about, _label(button), _shown(button))
+    texts = about, _label(button), _shown(button)
     return (0 if box is None else box_evidence(box, is_get)) + sum(
         says_search(text, is_get) for text in texts
     )
@@ -234,5 +255,5 @@ def evidence_of(form: Element, box: Element | None, button: Element | None) -> i
 
 def only_looks(form: Element, button: Element | None) -> bool:
     """Whether a form says that it filters or lists, and is sent by GET."""
-    text = said(form, "action", "id", "name", "class") + " " + ("" if button is None else _label(button))
+    text = said(form, "action", "id", "name", "class") + " " + _label(button)
     return method_of(form, button) == "GET" and _LOOKING.search(text) is not None

@@ -11,7 +11,7 @@ from parsel import Selector
 from w3lib.encoding import resolve_encoding
 
 from sitecluster.errors import InputError
-from sitecluster.pages.html import Element
+from sitecluster.page.html import Element
 from sitecluster.search.forms.as_a_browser import (
     POSTBACK_ARGUMENT,
     complete_form,
@@ -22,6 +22,7 @@ from sitecluster.search.forms.as_a_browser import (
 from sitecluster.search.forms.controls import Controls, Values
 from sitecluster.search.forms.declared import action_templates, opensearch_template
 from sitecluster.search.forms.purpose import (
+    action_of,
     box_evidence,
     buttons_of,
     evidence_of,
@@ -85,15 +86,7 @@ class Search:
         """The form with some values changed, sent by a button or, without one, by a script."""
         assert self.form is not None
         form: Any = self.form
-        menus = (menu for menu in form.iter("select") if menu.get("name") and menu.get("multiple") is None)
-        names = Counter(control.get("name") for control in form.iter("select", "input"))
-        data: dict[str, Any] = {m.get("name"): untouched_value(m) for m in menus if names[m.get("name")] == 1}
-        data |= values
-        if button is not None and (argument := button.get(POSTBACK_ARGUMENT)) is not None:
-            data |= {"__EVENTTARGET": button.get("name"), "__EVENTARGUMENT": argument}
-        elif button is not None and (name := button.get("name")):
-            is_image = type_of(button) == "image"
-            data |= {f"{name}.x": "0", f"{name}.y": "0"} if is_image else {name: button.get("value", "")}
+        data: dict[str, Any] = {**_untouched_menus(form), **values, **_sent_by(button)}
         sent = form2request(form, data, click=False, method="POST", enctype=_URLENCODED)
         # form2request always writes UTF-8; the site expects its own charset.
         fields = urlencode(
@@ -101,22 +94,34 @@ class Search:
             encoding=self.encoding,
             errors="xmlcharrefreplace",
         )
-        action = ((None if button is None else button.get("formaction")) or form.get("action")).partition(
-            "#"
-        )[0]
+        action = action_of(form, button).partition("#")[0]
         if method_of(form, button) == "POST":
             return Query(action, "POST", {"Content-Type": _URLENCODED}, fields.encode())
         return Query(f"{action.partition('?')[0]}?{fields}")
+
+
+def _untouched_menus(form: Element) -> Values:
+    names = Counter(control.get("name") for control in form.iter("select", "input"))
+    menus = form.xpath(".//select[@name!=''][not(@multiple)]")
+    return {menu.get("name"): untouched_value(menu) for menu in menus if names[menu.get("name")] == 1}
+
+
+def _sent_by(button: Element | None) -> Values:
+    if button is None or not (name := button.get("name")):
+        return {}
+    if (argument := button.get(POSTBACK_ARGUMENT)) is not None:
+        return {"__EVENTTARGET": name, "__EVENTARGUMENT": argument}
+    return (
+        {f"{name}.x": "0", f"{name}.y": "0"}
+        if type_of(button) == "image"
+        else {name: button.get("value", "")}
+    )
 
 
 def _encoding_of(form: Element, of_page: str) -> str:
     accepted = map(resolve_encoding, form.get("accept-charset", "").replace(",", " ").split())
     encoding = next(filter(None, accepted), "utf-8" if form.get("accept-charset") else of_page)
     return "utf-8" if encoding.lower().replace("_", "-").startswith("utf-") else encoding
-
-
-def _action_of(form: Element, button: Element | None) -> str:
-    return (None if button is None else button.get("formaction")) or form.get("action", "")
 
 
 def _keyword_boxes(form: Element, controls: Controls) -> list[Element]:
@@ -131,13 +136,22 @@ def _from_form(form: Element, root: Element, url: str, encoding: str, named_by_u
     except ValueError:
         # Its action is no URL.
         return None
-    if (purpose := purpose_of(complete)) is None:
-        return None
-    button = purpose.button
-    if not _action_of(complete, button).startswith("http"):
+    if (purpose := purpose_of(complete)) is None or not action_of(complete, purpose.button).startswith(
+        "http"
+    ):
         return None
     for control in purpose.foreign:
         drop(control)
+    encoding = _encoding_of(complete, encoding)
+    for hidden in complete.iterfind('.//input[@name="_charset_"]'):
+        hidden.set("value", "windows-1252" if encoding == "cp1252" else encoding.upper())
+    return _as_search(complete, purpose.button, url, encoding, named_by_user)
+
+
+def _as_search(
+    complete: Element, button: Element | None, url: str, encoding: str, named_by_user: bool
+) -> Search | None:
+    """Return a harmless form as a search, if enough says that it is one."""
     controls = Controls.of(complete)
     boxes = _keyword_boxes(complete, controls)
     box = max(boxes, key=box_evidence, default=None)
@@ -145,11 +159,8 @@ def _from_form(form: Element, root: Element, url: str, encoding: str, named_by_u
     is_filter = controls.can_choose and only_looks(complete, button)
     if box is None and not controls.can_choose:
         return None
-    if not named_by_user and not is_filter and evidence < (2 if is_post or len(boxes) > 2 else 1):
+    if not (named_by_user or is_filter) and evidence < (2 if is_post or len(boxes) > 2 else 1):
         return None
-    encoding = _encoding_of(complete, encoding)
-    for hidden in complete.iterfind('.//input[@name="_charset_"]'):
-        hidden.set("value", "windows-1252" if encoding == "cp1252" else encoding.upper())
     name = "" if box is None else box.get("name", "")
     return Search(url, evidence - is_post, encoding, None, complete, name, None, button, controls)
 

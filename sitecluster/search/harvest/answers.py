@@ -3,9 +3,9 @@
 import re
 from collections.abc import Hashable
 
-from sitecluster.pages.html import Element, parse_html
+from sitecluster.page.page import Page
 from sitecluster.search.forms.searches import Search
-from sitecluster.search.results.hub import Hub
+from sitecluster.search.hubs.hub import Hub
 from sitecluster.search.web import Fetched, NoSearchError
 
 _RECEIPT = re.compile(
@@ -24,9 +24,8 @@ _SHORT_ANSWER = 600
 _MOST_ALIKE_POSTS, _MOST_ALIKE_GETS = 2, 5
 
 
-def _lines(root: Element) -> frozenset[str]:
-    texts = root.xpath("//body//text()[not(parent::script|parent::style)]")
-    return frozenset(re.sub(r"\d+", "0", " ".join(str(text).split())) for text in texts) - {""}
+def _lines(page: Page) -> frozenset[str]:
+    return frozenset(re.sub(r"\d+", "0", text) for text, _ in page.layout.texts)
 
 
 class Answers:
@@ -41,31 +40,36 @@ class Answers:
 
     def note_form_page(self, page: Hub | None) -> None:
         if page:
-            self._frame, self._frame_links = _lines(page.root), frozenset(page.anchors)
+            self._frame, self._frame_links = _lines(page.page), frozenset(page.anchors)
 
     def check(self, page: Fetched, query: Hashable, word: str) -> None:
         """Raises NoSearchError if the form must not be sent again."""
         if self._is_proven or page.status != 200:
             return
-        root = parse_html(page.text)
-        said = "\n".join(sorted(_lines(root) - self._frame))
-        links = frozenset(Hub.read(page.url, page.text, word).results(set()))
-        finds_nothing = _NOTHING_FOUND.search(said) is not None
-        if self._first is None and self._search.is_post and _RECEIPT.search(said) and not finds_nothing:
+        said = "\n".join(sorted(_lines(page.page) - self._frame))
+        links = frozenset(Hub(page.page, word).results(set()))
+        if self._first is None and self._search.is_post and _is_a_receipt(said):
             raise NoSearchError(
                 f"{self._search} answered with a receipt, so it is no search and was not sent again"
             )
         answer = said.replace(word, ""), links
         self._first = self._first or answer
         self._is_proven = answer != self._first
-        # Many words may find nothing. The page then says so, or shows the word above an empty list, or adds nothing.
-        is_empty_list = (not said or word in page.text) and self._frame_links.issuperset(links)
-        if (finds_nothing or is_empty_list) and len(said) <= _SHORT_ANSWER:
-            return
+        if not self._is_proven and not self._finds_nothing(said, links, word in page.text):
+            self._count_alike(query)
+
+    def _finds_nothing(self, said: str, links: frozenset[str], shows_the_word: bool) -> bool:
+        """Many words may find nothing. The page then says so, or shows the word above an empty list, or adds nothing."""
+        is_an_empty_list = (not said or shows_the_word) and self._frame_links >= links
+        return bool(_NOTHING_FOUND.search(said) or is_an_empty_list) and len(said) <= _SHORT_ANSWER
+
+    def _count_alike(self, query: Hashable) -> None:
         self._queries.add(query)
-        if not self._is_proven and len(self._queries) >= (
-            _MOST_ALIKE_POSTS if self._search.is_post else _MOST_ALIKE_GETS
-        ):
+        if len(self._queries) >= (_MOST_ALIKE_POSTS if self._search.is_post else _MOST_ALIKE_GETS):
             raise NoSearchError(
                 f"{self._search} gave the same answer to every query, so it was not sent again"
             )
+
+
+def _is_a_receipt(said: str) -> bool:
+    return bool(_RECEIPT.search(said)) and not _NOTHING_FOUND.search(said)

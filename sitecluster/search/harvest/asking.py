@@ -6,14 +6,16 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.page.html import Element
+from sitecluster.page.pagers import NEXT_WORDS
+from sitecluster.page.text import spaced_text_of
 from sitecluster.search.forms.as_a_browser import POSTBACK
-from sitecluster.search.forms.controls import Value, Values
+from sitecluster.search.forms.controls import Controls, Value, Values
 from sitecluster.search.forms.purpose import buttons_of, type_of
 from sitecluster.search.forms.searches import Search, find_searches
 from sitecluster.search.harvest.answers import Answers
-from sitecluster.search.results.hub import NEXT_WORDS, Hub
-from sitecluster.search.results.listings import Listing, ListReader
+from sitecluster.search.harvest.listings import Listing, ListReader
+from sitecluster.search.hubs.hub import Hub
 from sitecluster.search.web import Fetched, Query, Web
 
 NONSENSE = "zqxjkvwqzx"
@@ -49,8 +51,10 @@ def _hidden(form: Element | None) -> Values:
     return dict(fields)
 
 
-def _is_state(*values: Value) -> bool:
-    return all(_STATE.fullmatch(text) for value in values for text in value or ())
+def _is_a_new_token(first: Value, now: Value) -> bool:
+    return (
+        any(first or ()) and now != first and not all(map(_STATE.fullmatch, (*(first or ()), *(now or ()))))
+    )
 
 
 class Asker:
@@ -75,7 +79,7 @@ class Asker:
         self._answers.note_form_page(form_page)
         if self.search.takes_words:
             if page := await self._send(Part(NONSENSE).narrowed(self.search.controls.widest), False):
-                self.reader.learn_furniture(Hub.read(page.url, page.text, NONSENSE))
+                self.reader.learn_furniture(Hub(page.page, NONSENSE))
         elif form_page and not form_page.next_page() and not self._shows_a_list(form_page):
             self.reader.learn_furniture(form_page)
 
@@ -93,14 +97,17 @@ class Asker:
             has_failed = page is None or page.status not in (400, 404, 422)
             self.failures += has_failed
             return Listing(has_failed=has_failed, is_paged=True)
-        hub = Hub.read(page.url, page.text, part.word)
+        hub = Hub(page.page, part.word)
         results = self.reader.results(hub)
         rows = self.reader.rows(hub, results)
         self._take(hub, results, page, True)
         shown = self._search_in(page)
         self._last = hub, shown
         listing = Listing(set(map(hub.without_word, rows)), self.reader.count(hub, rows))
-        listing.controls, listing.facets = shown.controls if shown else None, self.reader.facets(hub, rows)
+        listing.controls, listing.facets = (
+            shown.controls if shown else Controls(),
+            self.reader.facets(hub, rows),
+        )
         listing.is_paged = not results or not (self.search.box_xpath or self._next_query(2))
         return listing
 
@@ -108,19 +115,9 @@ class Asker:
         visited: set[tuple[str, bytes]] = set()
         number, repeating, barren = 2, 0, 0
         while self._last and not listing.is_paged and repeating < _REPEATING_PAGES and barren < _BARREN_PAGES:
-            word = self._last[0].word
-            if self.search.box_xpath:
-                page = self._typed.pop(0) if self._typed else None
-            elif (query := self._next_query(number)) and (query.url, query.body) not in visited:
-                # A site that keeps the place in the session is asked the same again and again.
-                visited.update([(query.url, query.body)] * (query.method == "GET"))
-                page = await self._web.fetch(query)
-                self.failures += page is None or page.status >= 500
-            else:
+            if (page := await self._next_page(number, visited)) is None:
                 break
-            if page is None or page.status != 200:
-                break
-            hub = Hub.read(page.url, page.text, word)
+            hub = Hub(page.page, self._last[0].word)
             results, known = self.reader.results(hub), len(listing.rows)
             listing.rows.update(map(hub.without_word, self.reader.rows(hub, results)))
             is_new = self._take(hub, results, page, False)
@@ -129,6 +126,18 @@ class Asker:
             self._last, number = (hub, self._search_in(page)), number + 1
         listing.is_paged = True
 
+    async def _next_page(self, number: int, visited: set[tuple[str, bytes]]) -> Fetched | None:
+        if self.search.box_xpath:
+            return self._typed.pop(0) if self._typed else None
+        if (query := self._next_query(number)) is None or (query.url, query.body) in visited:
+            return None
+        # A site that keeps the place in the session is asked the same again and again.
+        if query.method == "GET":
+            visited.add((query.url, query.body))
+        status = page.status if (page := await self._web.fetch(query)) else 500
+        self.failures += status >= 500
+        return page if status == 200 else None
+
     def _search_in(self, page: Fetched) -> Search | None:
         """The same form as a page shows it. Its tokens are the ones to send next."""
         if self.search.form is None or "<form" not in page.text.lower():
@@ -136,11 +145,9 @@ class Asker:
         searches = find_searches(page.text, page.url, page.encoding, self._selector)
         shown = next((search for search in searches if search.signature == self.search.signature), None)
         if shown:
-            first = _hidden(self.search.form)
+            first, now = _hidden(self.search.form), _hidden(shown.form)
             self._tokens = {
-                name: value
-                for name, value in _hidden(shown.form).items()
-                if any(first.get(name) or ()) and value != first[name] and not _is_state(value, first[name])
+                name: value for name, value in now.items() if _is_a_new_token(first.get(name), value)
             }
         return shown
 
@@ -153,24 +160,30 @@ class Asker:
             return self._typed.pop(0) if self._typed else None
         if self._needs_fresh_form:
             await self._fetch_form()
-        page = await self._submit(part)
-        sent = _hidden(search.form) | self._tokens
-        shown = self._search_in(page) if page else None
-        is_refused = page is None or page.status not in (200, 404)
-        # Without its form an answer brings no new token, and a site may refuse the old one with any status.
-        is_doubtful = is_refused or (shown is None and page is not None and not self._has_results(page, part))
-        if sent and is_doubtful and not self._needs_fresh_form and self._futile_retries < _REPEATING_PAGES:
-            await self._fetch_form()
-            if _hidden(search.form) | self._tokens == sent:
-                self._futile_retries += 1
-            else:
-                page = await self._submit(part)
-                is_mended = page is not None and page.status == 200 and self._has_results(page, part)
-                self._needs_fresh_form = is_mended and page is not None and self._search_in(page) is None
+        page, sent = await self._submit(part), _hidden(search.form) | self._tokens
+        may_retry = sent and not self._needs_fresh_form and self._futile_retries < _REPEATING_PAGES
+        return await self._retry(part, page, sent) if self._may_be_refused(page, part) and may_retry else page
+
+    def _may_be_refused(self, page: Fetched | None, part: Part) -> bool:
+        """Without its form an answer brings no new token, and a site may refuse the old one with any status."""
+        lacks_the_form = page is None or self._search_in(page) is None
+        return (
+            page is None
+            or page.status not in (200, 404)
+            or (lacks_the_form and not self._has_results(page, part))
+        )
+
+    async def _retry(self, part: Part, page: Fetched | None, sent: Values) -> Fetched | None:
+        """Send a query again, if the form's page has other tokens now."""
+        await self._fetch_form()
+        if _hidden(self.search.form) | self._tokens == sent:
+            self._futile_retries += 1
+        elif (page := await self._submit(part)) and page.status == 200 and self._has_results(page, part):
+            self._needs_fresh_form = self._search_in(page) is None
         return page
 
     def _has_results(self, page: Fetched, part: Part) -> bool:
-        return bool(self.reader.results(Hub.read(page.url, page.text, part.word))) and part.word != NONSENSE
+        return bool(self.reader.results(Hub(page.page, part.word))) and part.word != NONSENSE
 
     async def _fetch_form(self) -> None:
         if page := await self._web.fetch(Query(self.search.page_url, headers={"Cache-Control": "no-cache"})):
@@ -195,18 +208,23 @@ class Asker:
         if postbacks := list(_paging_postbacks(hub, number)):
             _, target, argument = max(postbacks)
             return shown.submission({"__EVENTTARGET": target, "__EVENTARGUMENT": argument}, None)
-        buttons = [b for b in buttons_of(shown.form) if b.get("name") and b is not shown.button]
-        onward = next((b for b in buttons if NEXT_WORDS.match(_text(b)) or _text(b) == str(number)), None)
-        return None if onward is None else shown.submission({}, onward)
+        onward = (button for button in _paging_buttons(shown.form, number) if button is not shown.button)
+        return next((shown.submission({}, button) for button in onward), None)
 
 
 def _text(control: Element) -> str:
     return spaced_text_of(control) or control.get("value") or control.get("alt") or control.get("title", "")
 
 
+def _paging_buttons(form: Element, number: int) -> Iterator[Element]:
+    for button in buttons_of(form):
+        if button.get("name") and (NEXT_WORDS.match(_text(button)) or _text(button) == str(number)):
+            yield button
+
+
 def _paging_postbacks(hub: Hub, number: int) -> Iterator[tuple[bool, str, str]]:
     """ASP.NET's links to a page: whether one names the number, its target and its argument."""
-    for control in hub.root.iter("a", "input", "button"):
+    for control in hub.page.root.iter("a", "input", "button"):
         found = POSTBACK.search(f"{control.get('href', '')} {control.get('onclick', '')}")
         if found and control.get("disabled") is None:
             # A row's own link may be a number too, and does who knows what.

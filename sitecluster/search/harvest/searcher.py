@@ -6,16 +6,18 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import inf
 
 from sitecluster.model.templates import SiteModel
-from sitecluster.pages.html import parse_html
-from sitecluster.pages.login import LoginPages
+from sitecluster.page.login import LoginPages
+from sitecluster.page.page import Page
+from sitecluster.search.forms.controls import Controls, Values
 from sitecluster.search.forms.finding import Wishes, identity_of, searches_near
 from sitecluster.search.forms.searches import Search
 from sitecluster.search.harvest.asking import Asker, Part
 from sitecluster.search.harvest.splitting import Splitter
 from sitecluster.search.harvest.words import WordPicker, suggested_words
-from sitecluster.search.results.hub import Hub, HubLinks
+from sitecluster.search.hubs.hub import Hub, HubLinks
 from sitecluster.search.web import Fetched, NoSearchError, Query, SearchStopped, Web
 from sitecluster.urls.forms import is_elsewhere
 from sitecluster.urls.parsing import site_of, split_url
@@ -37,6 +39,10 @@ class Tally:
     """Of the rows that the site counted."""
     reported: int = 0
     doubts: list[str] = field(default_factory=list)
+
+
+def result_patterns(model: SiteModel) -> list[str]:
+    return [match.pattern for template in model.templates if template.entity for match in template.patterns]
 
 
 class Searcher:
@@ -64,39 +70,58 @@ class Searcher:
     def requests(self) -> int:
         return self._web.requests
 
-    def read_words(self, hub: Hub) -> None:
-        texts = hub.root.xpath("//body//text()[not(parent::script|parent::style)]")
-        self.words.read(map(str, texts), are_results=False)
+    def read_words(self, page: Page) -> None:
+        self.words.read((text for text, _ in page.layout.texts), are_results=False)
 
-    async def sample(self, start: str | Fetched, may_post: bool = True) -> None:
-        """Search until the patterns stop changing. Raises SearchStopped if no hub with results was had."""
+    async def _start_page(self, start: str | Fetched) -> Fetched:
         first = await self._web.fetch(Query(start)) if isinstance(start, str) else start
-        if first is None or first.status != 200 or not first.is_html:
+        if first is None or not first.is_good:
             raise SearchStopped(f"cannot fetch {start}: {self._web.trouble or 'it is not an HTML page'}")
-        is_diverted = isinstance(start, str) and is_elsewhere(split_url(start), split_url(first.url))
-        if LoginPages().is_wall(parse_html(first.text), split_url(first.url), is_diverted):
+        if LoginPages().is_wall(
+            first.page, isinstance(start, str) and is_elsewhere(split_url(start), first.page.address)
+        ):
             raise SearchStopped(
                 f"{first.url} asks for a login, which is missing or has expired; give it with --cookie, --cookies or --header"
             )
-        site, problems = site_of(first.url), []
+        return first
+
+    async def sample(self, start: str | Fetched, may_post: bool = True) -> None:
+        """Search until the patterns stop changing. Raises SearchStopped if no hub with results was had."""
+        first, problems = await self._start_page(start), []
+        site = site_of(first.url)
         try:
             async for search, page in searches_near(self._web, first, self._wishes, self.read_words):
-                try:
-                    if may_post or not search.is_post:
-                        await self._sample_through(search, page, site)
+                if may_post or not search.is_post:
+                    if not (problem := await self._try(search, page, site)):
                         break
-                except SearchStopped as stop:
-                    if not str(stop):
-                        raise
-                    problems.append(str(stop))
-                    if isinstance(stop, NoSearchError):
-                        self._refused.add(identity_of(search))
-                        self._asker, self.hubs = None, []
+                    problems.append(problem)
         except SearchStopped:
             problems.append(f"the search of {site} found nothing within {self.requests} requests")
         if not self.hubs:
             raise SearchStopped(problems[0] if problems else self._no_search(first.url))
         self.model = await self._learn(site)
+
+    async def _try(self, search: Search, page: Hub, site: str) -> str:
+        """Sample through one search. Return why it is of no use, or ""."""
+        try:
+            await self._sample_through(search, page, site)
+        except NoSearchError as stop:
+            self._refused.add(identity_of(search))
+            self._asker, self.hubs = None, []
+            return str(stop)
+        except SearchStopped as stop:
+            if not self.hubs and not str(stop):
+                raise
+            return "" if self.hubs else str(stop)
+        return "" if self.hubs else self._found_nothing(search)
+
+    def _found_nothing(self, search: Search) -> str:
+        self.words.used.clear()
+        tried = self._sampled
+        words = f" for {len(tried)} words, such as {', '.join(tried[:3])}" if tried else ""
+        why = f" (the last query failed: {self._web.trouble})" if self._web.trouble else ""
+        hint = "" if self._wishes.in_browser or why else "; if scripts show its results, use the browser"
+        return f"{search} found nothing{words}{why}{hint}"
 
     def _no_search(self, url: str) -> str:
         if self._wishes.selector:
@@ -107,7 +132,7 @@ class Searcher:
     async def _open(self, search: Search, page: Hub | None) -> Asker:
         asker = Asker(self._web, search, self._take, self._wishes.selector)
         if page and search.takes_words:
-            self.words.suggest(suggested_words(page.root, search.field_name))
+            self.words.suggest(suggested_words(page.page.root, search.field_name))
         await asker.learn_furniture(page)
         return asker
 
@@ -119,48 +144,36 @@ class Searcher:
             yield Part(word).narrowed(widest)
             if not self.hubs and len(self._sampled) >= _TRIES_PER_SEARCH and not self.words.are_given:
                 break
-        if (self.words.are_given and search.takes_words) or search.box_xpath:
-            return
-        yield Part().narrowed(widest)
-        for span in search.controls.ranges:
-            yield Part().narrowed(widest | span.between(span.first, span.last))
-        for menu in search.controls.menus:
-            yield from (
-                Part().narrowed(widest | {menu.name: option}) for option in menu.options[: 2 * _MIN_HUBS]
-            )
-        if not self.hubs and len(menus := search.controls.menus) > 1:
-            chosen = widest | {menu.name: menu.options[0] for menu in menus}
-            yield from (
-                Part().narrowed(chosen | {menus[-1].name: option}) for option in menus[-1].options[:_MIN_HUBS]
-            )
+        if self._may_choose(search):
+            yield from (Part().narrowed(widest | values) for values in self._choices(search.controls))
+
+    def _may_choose(self, search: Search) -> bool:
+        """Whether a search may be sent without a word."""
+        return not (self.words.are_given and search.takes_words) and not search.box_xpath
+
+    def _choices(self, controls: Controls) -> Iterator[Values]:
+        yield {}
+        yield from (span.between(span.first, span.last) for span in controls.ranges)
+        for menu in controls.menus:
+            for option in menu.options[: 2 * _MIN_HUBS]:
+                yield {menu.name: option}
+        if not self.hubs and len(menus := controls.menus) > 1:
+            chosen: Values = {menu.name: menu.options[0] for menu in menus}
+            yield from (chosen | {menus[-1].name: option} for option in menus[-1].options[:_MIN_HUBS])
 
     async def _sample_through(self, search: Search, page: Hub, site: str) -> None:
         self.search, self._sampled, self._unfinished, patterns = search, [], [], None
         asker = self._asker = await self._open(search, page)
         for part in self._parts_to_sample(search):
             hubs, found, requests = len(self.hubs), len(self.found), self.requests
-            try:
-                listing = await asker.ask(part)
-            except SearchStopped as stop:
-                if self.hubs and not isinstance(stop, NoSearchError):
-                    return
-                raise
+            listing = await asker.ask(part)
             self.words.report(len(self.found) - found, self.requests - requests)
             if part.word and (not listing.is_paged or search.controls.can_choose):
                 self._unfinished.append(part.word)
-            if len(self.hubs) > hubs and len(self.hubs) >= _MIN_HUBS and len(self.hubs) % _CHECK_EVERY == 0:
-                model = await self._learn(site)
-                learned = {match.pattern for t in model.templates if t.entity for match in t.patterns}
-                if learned == patterns:
+            if len(self.hubs) > max(hubs, _MIN_HUBS - 1) and len(self.hubs) % _CHECK_EVERY == 0:
+                earlier, patterns = patterns, set(result_patterns(await self._learn(site)))
+                if patterns == earlier:
                     return
-                patterns = learned
-        if not self.hubs:
-            self.words.used.clear()
-            tried = self._sampled
-            words = f" for {len(tried)} words, such as {', '.join(tried[:3])}" if tried else ""
-            why = f" (the last query failed: {self._web.trouble})" if self._web.trouble else ""
-            hint = "" if self._wishes.in_browser or why else "; if scripts show its results, use the browser"
-            raise SearchStopped(f"{search} found nothing{words}{why}{hint}")
 
     async def _learn(self, site: str) -> SiteModel:
         from sitecluster.search.hubs.hub_model import learn_from_hubs
@@ -211,7 +224,7 @@ class Searcher:
         self._harvested.add(identity_of(search))
         rows, reported = set[str](), None
         asker.failures = 0
-        if not (self.words.are_given and search.takes_words) and not search.box_xpath:
+        if self._may_choose(search):
             for word in _WILDCARDS if search.takes_words else _WILDCARDS[:1]:
                 reach, reported = await splitter.everything(Part(word))
                 if rows := set(reach.rows):
@@ -228,27 +241,30 @@ class Searcher:
     ) -> None:
         """Word after word, until the site's count is reached or the yield dries up."""
         # Splitting each word is worth it only where the controls alone fell short.
-        splits = (not rows or bool(reported or splitter.unsplit)) and asker.search.controls.can_choose
+        splits = (not rows or reported or splitter.unsplit) and asker.search.controls.can_choose
+        # A round count that equals the cap may be only that of the rows shown.
+        total = inf if not reported or (reported == splitter.cap and reported % 5 == 0) else reported
+        words = self._words_until_dry()
+        while len(rows) < total and (word := next(words, None)):
+            rows |= await self._rows_for(word, asker, splitter if splits else None)
+
+    def _words_until_dry(self) -> Iterator[str]:
         recent: deque[int] = deque(maxlen=_DRY_WORDS)
-        is_counted = bool(reported) and not (reported == splitter.cap and splitter.cap % 5 == 0)
-        while not (is_counted and len(rows) >= (reported or 0)) and (
-            word := self._unfinished.pop() if self._unfinished else self.words.pick()
-        ):
+        while word := self._unfinished.pop() if self._unfinished else self.words.pick():
             found, requests = len(self.found), self.requests
-            if splits:
-                rows |= (await splitter.everything(Part(word)))[0].rows
-            else:
-                listing = await asker.ask(Part(word).narrowed(asker.search.controls.widest), all_pages=True)
-                await asker.page_on(listing, only_for_new=True)
-                rows |= listing.rows
+            yield word
             self.words.report(len(self.found) - found, self.requests - requests)
             recent.append(len(self.found) - found)
-            if (
-                len(recent) == _DRY_WORDS
-                and sum(recent) <= len(self.found) * _DRY_SHARE
-                and not self.words.are_given
-            ):
+            is_dry = len(recent) == _DRY_WORDS and sum(recent) <= len(self.found) * _DRY_SHARE
+            if is_dry and not self.words.are_given:
                 return
+
+    async def _rows_for(self, word: str, asker: Asker, splitter: Splitter | None) -> set[str]:
+        if splitter:
+            return (await splitter.everything(Part(word)))[0].rows
+        listing = await asker.ask(Part(word).narrowed(asker.search.controls.widest), all_pages=True)
+        await asker.page_on(listing, only_for_new=True)
+        return listing.rows
 
     def _add_up(self, name: str, reached: int, reported: int | None, unsplit: int, failures: int) -> None:
         tally, settle = self.tally, "Words in SITECLUSTER_SEARCH_KEYWORDS may reach the rest."

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import chain
 
-from sitecluster.search.forms.controls import Menu, Range
+from sitecluster.search.forms.controls import Menu, Range, Value
 from sitecluster.search.harvest.asking import Asker, Part
+from sitecluster.search.harvest.listings import Listing
 from sitecluster.search.harvest.sweeping import Reach, Sweep
-from sitecluster.search.results.listings import Listing
 from sitecluster.search.web import SearchStopped
 
 MAX_QUERIES = 50_000
@@ -37,6 +38,13 @@ def _cost(caps: float, sizes: tuple[int, ...]) -> float:
         (size * (1 + _cost(caps / size, sizes[:i] + sizes[i + 1 :])) for i, size in enumerate(sizes)),
         default=_WORDS_COST * caps,
     )
+
+
+def _parts_by(part: Part, menu: Menu, listing: Listing) -> list[Part]:
+    """Return a part for each option of a menu. The options of a facet are URLs."""
+    if menu in listing.facets:
+        return [Part(part.word, url=option) for option in menu.options]
+    return [part.narrowed({menu.name: option}) for option in menu.options]
 
 
 class Splitter:
@@ -91,16 +99,10 @@ class Splitter:
 
     async def everything(self, start: Part) -> tuple[Reach, int | None]:
         """All rows under a word or a URL, and how many the site says that there are."""
-        part = start if start.url else start.narrowed(self._controls.widest)
-        switches = [] if start.url else self._controls.switches
-        undecided = []
-        for name, value in switches:
-            off, on = await self.look(part), await self.look(part.narrowed({name: value}))
-            if off.exact_count is None or on.exact_count is None:
-                undecided.append((name, value))
-            elif on.exact_count > off.exact_count:
-                part = part.narrowed({name: value})
-        forced = [] if start.url else [menu.name for menu in self._controls.menus if menu.is_forced]
+        if start.url:
+            return await self._whole(start, frozenset())
+        part, undecided = await self._widened(start.narrowed(self._controls.widest))
+        forced = [menu.name for menu in self._controls.menus if menu.is_forced]
         reach, reported = await self._each_of(part, forced, frozenset(forced))
         for name, value in undecided:
             on = await self.look(part.narrowed({name: value}))
@@ -110,17 +112,32 @@ class Splitter:
                 reach.add(more)
         return reach, reported
 
+    async def _widened(self, part: Part) -> tuple[Part, list[tuple[str, Value]]]:
+        """Return a part with the switches set that raise its count, and the switches that no count decides."""
+        undecided = []
+        for name, value in self._controls.switches:
+            off, on = await self.look(part), await self.look(part.narrowed({name: value}))
+            if off.exact_count is None or on.exact_count is None:
+                undecided.append((name, value))
+            elif on.exact_count > off.exact_count:
+                part = part.narrowed({name: value})
+        return part, undecided
+
+    async def _whole(self, part: Part, used: frozenset[str]) -> tuple[Reach, int | None]:
+        if (listing := await self.look(part)).rows:
+            reach, counted = await self.cover(part, used), listing.exact_count
+        else:
+            reach = await self._insist(part, used)
+            # The parts' counts stand in for the whole's.
+            is_counted = all(other.exact_count for other in self._answers.values() if other.rows)
+            counted = len(reach.rows) + reach.lost if is_counted or not reach.rows else None
+        return reach, counted if counted is None or counted >= len(reach.rows) else None
+
     async def _each_of(self, part: Part, forced: list[str], used: frozenset[str]) -> tuple[Reach, int | None]:
-        """Every option of the menus that have none for "any"."""
-        listing = await self.look(part)
+        """Return the rows under every option of the menus that have none for "any"."""
         if not forced:
-            reach = await self.cover(part, used) if listing.rows else await self._insist(part, used)
-            counted = listing.exact_count
-            if not listing.rows:
-                # The parts' counts stand in for the whole's.
-                is_counted = all(other.exact_count for other in self._answers.values() if other.rows)
-                counted = len(reach.rows) + reach.lost if is_counted or not reach.rows else None
-            return reach, counted if counted is None or counted >= len(reach.rows) else None
+            return await self._whole(part, used)
+        listing = await self.look(part)
         reach, counts, idle = Reach(), list[int | None](), 0
         for option in self._options(forced[0], listing):
             narrower = part.narrowed({forced[0]: option})
@@ -138,19 +155,22 @@ class Splitter:
 
     async def _insist(self, part: Part, used: frozenset[str]) -> Reach:
         """A form that shows nothing until something is chosen: try each control, and then each pair of menus."""
-        reach = Reach()
         if part.word or part.url or self.cap:
-            return reach
+            return Reach()
         for span in self._controls.ranges:
             whole = part.narrowed(span.between(span.first, span.last))
             if (await self.look(whole)).rows:
                 return await self.cover(whole, used)
+        return await self._insist_on_menus(part, used)
+
+    async def _insist_on_menus(self, part: Part, used: frozenset[str]) -> Reach:
+        reach, takes_words = Reach(), self._asker.search.takes_words
         menus = sorted((m for m in self._controls.menus if m.name not in used), key=lambda m: len(m.options))
         for menu in menus:
-            for option in menu.options[: _TRIED_OPTIONS if self._asker.search.takes_words else None]:
+            for option in menu.options[: _TRIED_OPTIONS if takes_words else None]:
                 if (await self.look(part.narrowed({menu.name: option}))).rows:
                     return await self._by_menu(part, menu, Listing(), used)
-        for option in menus[0].options if len(menus) > 1 and not self._asker.search.takes_words else ():
+        for option in menus[0].options if len(menus) > 1 and not takes_words else ():
             narrower = part.narrowed({menus[0].name: option})
             reach.add(
                 await self._by_menu(narrower, menus[1], await self.look(narrower), used | {menus[0].name})
@@ -158,7 +178,7 @@ class Splitter:
         return reach
 
     def _options(self, name: str, listing: Listing) -> tuple[str, ...]:
-        menus = (*(listing.controls.menus if listing.controls else ()), *self._controls.menus)
+        menus = (*listing.controls.menus, *self._controls.menus)
         return next(menu.options for menu in menus if menu.name == name)
 
     async def cover(self, part: Part, used: frozenset[str]) -> Reach:
@@ -204,13 +224,11 @@ class Splitter:
 
     def _ways(self, part: Part, listing: Listing, used: frozenset[str]) -> list[Menu | Range]:
         """The controls that may split a part, the cheapest first."""
-        in_form = (
-            [] if part.url else [*self._controls.menus, *(listing.controls.menus if listing.controls else ())]
-        )
+        in_form = [] if part.url else [*self._controls.menus, *listing.controls.menus]
         by_name = {menu.name: menu for menu in (*listing.facets, *in_form)}
         menus = [m for m in by_name.values() if m.name not in used | self._inert and not m.is_forced]
-        caps = round(max(listing.count.number if listing.count else 0, 0) / max(self.cap, 1), 1)
-        caps = caps if listing.exact_count and caps > 1 else _HIDDEN
+        caps = round((listing.exact_count or 0) / max(self.cap, 1), 1)
+        caps = caps if caps > 1 else _HIDDEN
         weighed = sorted(menus, key=lambda menu: -len(menu.options))[:_WEIGHED_MENUS]
 
         def cost(way: Menu | Range) -> float:
@@ -236,18 +254,8 @@ class Splitter:
 
     async def _by_menu(self, part: Part, menu: Menu, listing: Listing, used: frozenset[str]) -> Reach:
         reach, total = Reach(), listing.exact_count
-        parts = [
-            Part(part.word, url=option) if menu in listing.facets else part.narrowed({menu.name: option})
-            for option in menu.options
-        ]
-        # Two options that each keep every row show a control that sorts, or does nothing.
-        firsts = [await self.look(narrower) for narrower in parts[:_PATIENCE]]
-        if len(firsts) > 1 and all(
-            o.is_like(listing) or (total and total > self.cap and o.exact_count == total) for o in firsts
-        ):
-            self._inert.add(menu.name)
-            if not all(other.is_like(listing) for other in firsts) and menu not in listing.facets:
-                self._controls.orders.append(menu)
+        parts = _parts_by(part, menu, listing)
+        if await self._proves_inert(menu, parts, listing):
             return reach
         for narrower in parts:
             reach.add(await self.cover(narrower, used | {menu.name}))
@@ -255,20 +263,23 @@ class Splitter:
                 break
         return reach
 
+    async def _proves_inert(self, menu: Menu, parts: list[Part], whole: Listing) -> bool:
+        """Two options that each keep every row show a control that sorts, or does nothing."""
+        firsts, total = [await self.look(part) for part in parts[:_PATIENCE]], whole.exact_count or 0
+        reordered = [other for other in firsts if not other.is_like(whole)]
+        if len(firsts) < 2 or not all(other.exact_count == total > self.cap for other in reordered):
+            return False
+        self._inert.add(menu.name)
+        if reordered and menu not in whole.facets:
+            self._controls.orders.append(menu)
+        return True
+
     async def _last_resorts(self, part: Part, listing: Listing, reach: Reach, total: int | None) -> None:
         """Other orders and switches each show another cap's worth."""
-        others = [
-            Part(part.word, url=url)
-            for facet in listing.facets
-            if facet.name in self._inert
-            for url in facet.options
-        ]
+        inert = (facet for facet in listing.facets if facet.name in self._inert)
+        others = list(chain(*(_parts_by(part, menu, listing) for menu in inert)))
         if not part.url:
-            others += [
-                part.narrowed({menu.name: option})
-                for menu in self._controls.orders
-                for option in menu.options
-            ]
+            others += chain(*(_parts_by(part, menu, listing) for menu in self._controls.orders))
             others += [part.narrowed({name: value}) for name, value in self._controls.switches]
         for other in [part] * (not listing.is_paged) + others:
             if len(reach.rows) < (total or float("inf")):

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from sitecluster.search.forms.controls import Range, Values
 from sitecluster.search.harvest.asking import Part
-from sitecluster.search.results.listings import Listing
+from sitecluster.search.harvest.listings import Listing
 
 # A piece is aimed at this share of the cap. Fuller ones overflow more often than they save a query.
 _FILL = 0.75
@@ -106,10 +106,14 @@ class Sweep:
             else:
                 scale = self._use_decimals()
                 at, width = at * scale, scale * _FILL * coverer.cap / size
-        for border in self._skipped_borders:
-            if total and self._done < total and border < self._span.last:
-                self._reach.add(await coverer.cover(self._piece(border, border + 1), self._used))
+        await self._cover_borders(total or 0)
         return self._reach
+
+    async def _cover_borders(self, total: int) -> None:
+        """Look between the steps at the borders that were skipped, while rows are missing."""
+        for border in self._skipped_borders:
+            if self._done < total and border < self._span.last:
+                self._reach.add(await self._coverer.cover(self._piece(border, border + 1), self._used))
 
     @property
     def _done(self) -> int:
@@ -174,14 +178,14 @@ class Sweep:
                 self._reach.add(Reach(point.rows, point.lost * (step == high or low == span.first)))
             if len(reach.rows) + reach.lost >= (listing.exact_count or 0) and listing.rows <= reach.rows:
                 return True
-            if not (span.options or span.date_formats or span.decimals) and await self._takes_decimals(
-                low, listing
-            ):
+            if await self._takes_decimals(low, listing):
                 return False
         self._reach.add(await coverer.cover(self._piece(low, high), self._used))
         return True
 
     async def _takes_decimals(self, step: int, whole: Listing) -> bool:
+        if self._span.options or self._span.date_formats or self._span.decimals:
+            return False
         finer, scale = replace(self._span, decimals=_DECIMALS), 10**_DECIMALS
         inner = await self._coverer.look(self._part.narrowed(finer.between(step * scale, (step + 1) * scale)))
         return inner.count == whole.count and bool(inner.rows & whole.rows)

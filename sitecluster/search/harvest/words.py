@@ -6,7 +6,8 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_lowercase
 
-from sitecluster.pages.html import Element, spaced_text_of
+from sitecluster.page.html import Element
+from sitecluster.page.text import spaced_text_of
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
@@ -31,29 +32,19 @@ def words_of(text: str) -> set[str]:
 
 
 def suggested_words(root: Element, box_name: str) -> Iterator[str]:
-    """What a form's page offers: a box's list of suggestions, and examples in it or in the text beside it."""
-    box = next((box for box in root.iter("input") if box_name and box.get("name") == box_name), None)
-    if box is None:
-        return
-    for options in (e for e in root.iter("datalist") if e.get("id") == box.get("list")):
-        yield from filter(
-            None, (option.get("value") or spaced_text_of(option) for option in options.iter("option"))
-        )
-    form = next(box.iterancestors("form"), box)
-    around = [
-        box.get("placeholder", ""),
-        *form.xpath(
+    """Yield what a form's page offers: a box's list of suggestions, and examples in it or in the text beside it."""
+    for box in root.xpath("(//input[@name=$name][$name])[1]", name=box_name):
+        options = root.xpath("//datalist[@id=$id]//option", id=box.get("list", "\n"))
+        yield from filter(None, (option.get("value") or spaced_text_of(option) for option in options))
+        form = next(box.iterancestors("form"), box)
+        beside = form.xpath(
             "(preceding-sibling::*[1] | following-sibling::*[1] | .//*)[self::p or self::small]//text()"
-        ),
-    ]
-    # Examples follow a colon, and the words before it only announce them.
-    near = (
-        word
-        for text in around
-        for word in _WORD.findall(str(text).rpartition(":")[2].lower())
-        if len(word) > 2
-    )
-    yield from list(dict.fromkeys(near))[:_NEAR_WORDS]
+        )
+        # Examples follow a colon, and the words before it only announce them.
+        examples = " ".join(text.rpartition(":")[2] for text in (box.get("placeholder", ""), *beside))
+        yield from list(dict.fromkeys(word for word in _WORD.findall(examples.lower()) if len(word) > 2))[
+            :_NEAR_WORDS
+        ]
 
 
 class WordPicker:

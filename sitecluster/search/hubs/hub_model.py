@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sitecluster.errors import InputError
 from sitecluster.learn.assembling import Evidence, assemble
@@ -15,8 +16,9 @@ from sitecluster.learn.patterns.fitting import fit_patterns
 from sitecluster.learn.routes.trie import Route, is_data
 from sitecluster.model.model import Model
 from sitecluster.model.templates import SiteModel
+from sitecluster.page.page import Page
+from sitecluster.search.hubs.hub import TITLE, Hub, HubLinks
 from sitecluster.search.hubs.hub_routes import fold_literals, hub_routes
-from sitecluster.search.results.hub import TITLE, Hub, HubLinks
 from sitecluster.urls.columns import strings
 from sitecluster.urls.first_matches import first_matches
 from sitecluster.urls.parsing import Url, site_of, split_url
@@ -31,23 +33,25 @@ def cluster_hubs(hubs: Iterable[Any], *, method: str = "default") -> Model:
     The templates whose links are the results have `entity` set.
     """
     Options(method)
-    by_site = defaultdict(list)
-    for entry in hubs:
-        page = next(as_pages([entry]))
-        word = str(entry.get("query", "")) if isinstance(entry, dict) else ""
-        if page.is_good and page.body:
-            by_site[site_of(page.url)].append((page.url, page.text(), word))
     models: list[SiteModel] = []
-    for site, pages in sorted(by_site.items()):
-        words = _guess_words([url for url, _, _ in pages])
-        read = (
-            Hub.read(url, html, word or guess) for (url, html, word), guess in zip(pages, words, strict=True)
-        )
+    for site, pages in sorted(_by_site(hubs).items()):
+        guesses = _guess_words([page.url for page, _ in pages])
+        read = (Hub(page, word or guess) for (page, word), guess in zip(pages, guesses, strict=True))
         model = learn_from_hubs(site, [hub.links() for hub in read], method)
         models.append(model.avoiding({name for other in models for name in other.by_id}))
     if not any(model.templates for model in models):
         raise InputError("the hubs have no links; each needs a URL and its HTML")
     return Model(models)
+
+
+def _by_site(hubs: Iterable[Any]) -> dict[str, list[tuple[Page, str]]]:
+    """Return each site's hubs, with the words that were given for them."""
+    by_site = defaultdict(list)
+    for entry in hubs:
+        saved, word = next(as_pages([entry])), str(entry.get("query", "")) if isinstance(entry, dict) else ""
+        if saved.is_good and saved.body:
+            by_site[site_of(saved.url)].append((Page.parse(saved.url, saved.text()), word))
+    return by_site
 
 
 def _guess_words(urls: list[str]) -> list[str]:
@@ -100,12 +104,16 @@ def learn_from_hubs(site: str, hubs: Sequence[HubLinks], method: str = "default"
     column = strings(links)
     evidence = Evidence(column, patterns, first_matches([p for p, _ in patterns], column), labels)
     model, templates, _ = assemble(site, evidence)
+    spread = np.array([len(hubs_of[link]) for link in links])
     # Results differ from hub to hub; navigation is the same on all.
-    results = np.zeros(len(model.templates))
-    for link, index in zip(links, templates.tolist(), strict=True):
-        if index >= 0 and len(hubs_of[link]) < max(2, len(distinct) * 0.9):
-            results[index] += weights[link] / len(hubs_of[link]) ** 0.5
-    for index, template in enumerate(model.templates):
-        template.entity = bool(results[index] >= max(2, 0.6 * results.max()))
-        template.role = "target" if template.entity else "other"
+    evidence_of_links = (
+        (spread < max(2, len(distinct) * 0.9)) * np.array([weights[link] for link in links]) / spread**0.5
+    )
+    _mark_results(model, np.bincount(templates + 1, evidence_of_links, len(model.templates) + 1)[1:])
     return model
+
+
+def _mark_results(model: SiteModel, evidence: NDArray[Any]) -> None:
+    for template, weight in zip(model.templates, evidence, strict=True):
+        template.entity = bool(weight >= max(2, 0.6 * evidence.max()))
+        template.role = "target" if template.entity else "other"

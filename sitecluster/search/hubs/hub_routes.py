@@ -1,7 +1,7 @@
 """Routes from the links of search hubs, after Hernández, Rivero, Ruiz and Corchuelo."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import sqrt
 from statistics import mean, pstdev
 
@@ -42,39 +42,50 @@ def hub_routes(urls: Sequence[Url], hubs_of: Sequence[set[int]], hubs: int, stat
                 branches[tokens[row][len(route)]].append(row)
             else:
                 routes[row] = route
-        if not branches:
-            continue
-        values = token_values(branches, hubs_of, hubs)
-        cut = mean(values.values()) + _OUTLIER * pstdev(values.values()) - 1e-9
         children: dict[str, list[int]] = defaultdict(list)
-        for token, branch in branches.items():
-            if statistical:
-                step = token if values[token] >= cut or token.startswith("?") else SLUG
-            else:
-                is_leaf = all(len(urls[row].segments) <= len(route) + 1 for row in branch)
-                step = _step(token, values[token], cut, len(values), is_leaf)
-            if route and route[-1].startswith("?") and "=" not in route[-1] and step == token:
-                step = f"{route[-1]}={token}"
-            children[step] += branch
+        values = token_values(branches, hubs_of, hubs)
+        for token, step in _steps(values, branches, urls, route, statistical):
+            children[step] += branches[token]
         stack.extend(((*route, step), branch) for step, branch in children.items())
     return routes
 
 
-def _step(token: str, value: float, cut: float, siblings: int, is_leaf: bool) -> str:
-    if token.startswith("?"):
-        return token
+def _steps(
+    values: dict[str, float],
+    branches: Mapping[str, Sequence[int]],
+    urls: Sequence[Url],
+    route: Route,
+    statistical: bool,
+) -> Iterator[tuple[str, str]]:
+    """Yield each token that follows a route, with itself or a wildcard as its step."""
+    cut = mean(values.values()) + _OUTLIER * pstdev(values.values()) - 1e-9 if values else 0
+    follows_a_name = "".join(route[-1:]).startswith("?") and "=" not in route[-1]
+    for token, value in values.items():
+        if token.startswith("?"):
+            step = token
+        elif statistical:
+            step = token if value >= cut else SLUG
+        else:
+            is_leaf = max(len(urls[row].segments) for row in branches[token]) <= len(route) + 1
+            step = _step(token, _stands_out(value, cut, len(values), is_leaf))
+        yield token, f"{route[-1]}={token}" if follows_a_name and step == token else step
+
+
+def _stands_out(value: float, cut: float, siblings: int, is_leaf: bool) -> bool:
+    # The outlier test cannot fire among few siblings, so an absolute share decides too. A popular
+    # result is on many hubs as well; only navigation is on nearly all.
+    if is_leaf:
+        return value >= (0.9 if siblings >= MANY else 0.5)
+    return value >= 0.5 or (value >= cut and siblings > 1)
+
+
+def _step(token: str, stands_out: bool) -> str:
     if typed := kind(token):
         # A hex id is sometimes all digits.
         return INT if len(token) < 7 and typed == INT else "{hex}"
     if len(token) > _LONGEST_WORD and "%20" in token:
         return SLUG
-    # The outlier test cannot fire among few siblings, so an absolute share decides too. A popular
-    # result is on many hubs as well; only navigation is on nearly all.
-    if value >= (0.9 if is_leaf and siblings >= MANY else 0.5) or (
-        value >= cut and siblings > 1 and not is_leaf
-    ):
-        return token
-    return _wildcard(token)
+    return token if stands_out else _wildcard(token)
 
 
 def _wildcard(token: str) -> str:

@@ -1,0 +1,370 @@
+"""The spider behind `sitecluster crawl`: it follows every link of a site, politely."""
+
+import re
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from typing import Any, Self
+from urllib.parse import urljoin
+
+from protego import Protego
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest, StopDownload
+from scrapy.http import Headers, HtmlResponse, Response
+from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
+from twisted.python.failure import Failure
+from w3lib.url import safe_url_string
+
+from sitecluster.addon.addon import Addon
+from sitecluster.addon.api_paging import ApiStep, State, ask_for, readable_text
+from sitecluster.addon.closing import results_written
+from sitecluster.crawl.access import Access
+from sitecluster.crawl.extension import CrawlExtension, page_of
+from sitecluster.crawl.gate import ANYWHERE
+from sitecluster.crawl.manners import MannersMiddleware, RobotsUnreadError
+from sitecluster.crawl.requests import (
+    FOUND_API,
+    IS_WHOLE,
+    JSON_KEY,
+    KEEP_KEY,
+    STEERABLE_KEY,
+    first_url,
+    is_json_answer,
+)
+from sitecluster.errors import InputError
+from sitecluster.inputs.fetching import USER_AGENT
+from sitecluster.inputs.sitemaps import MAX_NESTING, parse_sitemap_bytes
+from sitecluster.output.results import Results
+from sitecluster.page.acting import Actions
+from sitecluster.page.api_pages import Ask
+from sitecluster.page.frameworks import addresses_in, data_file_of, page_of_data_file
+from sitecluster.page.links import resolve
+from sitecluster.page.page import Page
+from sitecluster.page.scripted import endpoints_in, loads_its_list
+from sitecluster.recent import Recent
+from sitecluster.steering.config import read_config
+from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.secrets import Secrets
+
+POLITE_SETTINGS = {
+    "USER_AGENT": USER_AGENT,
+    "ROBOTSTXT_OBEY": True,
+    "AUTOTHROTTLE_ENABLED": True,
+    "AUTOTHROTTLE_START_DELAY": 0.5,
+    "AUTOTHROTTLE_TARGET_CONCURRENCY": 2.0,
+    "CONCURRENT_REQUESTS": 8,
+    "CONCURRENT_REQUESTS_PER_DOMAIN": 8,
+    "DOWNLOAD_TIMEOUT": 60,
+    "DOWNLOADER_MIDDLEWARE_RESPONSE_EXCEPTIONS": True,
+    "TELNETCONSOLE_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+}
+
+
+_USUAL_SITEMAPS = (
+    "/sitemap.xml",
+    "/sitemap_index.xml",
+    "/sitemap-index.xml",
+    "/sitemap.xml.gz",
+    "/sitemap.txt",
+)
+# Breaking off a download costs the connection, which is dearer than a file this small.
+_SMALL_FILE = 64 << 10
+_MAY_NAME_AN_API = re.compile(
+    rb"fetch\(|hx-get|\.ajax\(|axios|\.getJSON|data-[\w-]*(?:url|href|endpoint|api|next)"
+)
+_HAS_FRAMEWORK_DATA = re.compile(
+    rb"__(?:NEXT_DATA|next_f|NUXT|[A-Z_]{3,20}STATE|[A-Z_]{3,20}DATA|remix|sveltekit|_gatsby)"
+)
+
+
+def full_url(text: str) -> str:
+    """A start URL as a person types it."""
+    text = text.strip()
+    scheme = "http://" if text.rpartition("@")[2].startswith(("localhost", "127.")) else "https://"
+    url = text if "://" in text else scheme + text
+    if not url.lower().startswith(("http://", "https://")) or not site_of(url) or " " in site_of(url):
+        raise InputError(f"{Secrets().mask(url) if '@' in text else text!r} is not an http or https URL")
+    return url
+
+
+def start_with(access: Access, urls: Sequence[str]) -> list[str]:
+    """Give the start URLs' sites their credentials, and the URLs back without them."""
+    plain = [safe_url_string(access.add_start(url)) for url in urls]
+    access.named_urls.update(plain)
+    if why := access.credentials.why_unusable(plain[0]):
+        raise InputError(f"the cookie file is of no use: {why}; log in again, and save it anew")
+    return plain
+
+
+def cause_of(failure: Failure) -> str:
+    if response := getattr(failure.value, "response", None):
+        return f"it answered with status {response.status}"
+    return str(failure.value).rstrip(".") or type(failure.value).__name__
+
+
+def _note_api_step(extension: CrawlExtension, response: Response, step: ApiStep, state: State) -> None:
+    if response.status >= 400 and (lease := extension.in_flight.lease_behind(response)):
+        # A wrong guess is no failure of the site's.
+        extension.crawl.refuse(lease, None)
+    if step.has_news and "page" in state:
+        extension.script_hint.explain(state["page"])
+
+
+class SiteSpider(Spider):
+    """`scrapy crawl site -a url=URL [-a sitemaps=1|0] [-a max_pages=N]`"""
+
+    name = "site"
+    sitecluster_is_own = True
+
+    def __init__(
+        self, url: str | Sequence[str] = (), sitemaps: object = None, max_pages: object = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.start_urls = [full_url(text) for text in (url.split() if isinstance(url, str) else url)]
+        if not self.start_urls:
+            raise InputError("the spider needs a start URL: -a url=https://example.com/")
+        self.results: Results | None = None
+        self.failed_starts: dict[str, str] = {}
+        self.sitecluster_max_pages = int(str(max_pages)) if max_pages else None
+        self._sitemaps = None if sitemaps is None else str(sitemaps).lower() in ("1", "true", "yes")
+        self._followed: Recent[str, bool] = Recent(30_000)
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        required = {
+            "SITECLUSTER_KEEP_PAGES": 100,
+            "SITECLUSTER_REPORT": True,
+            "SITECLUSTER_SEARCH_CALLBACK": "parse",
+        }
+        settings.setdict(POLITE_SETTINGS | required, "command")
+        if not settings["SITECLUSTER_TARGETS"]:
+            settings.set("SITECLUSTER_MODE", "guard", "command")
+        addons = settings.getdict("ADDONS")
+        if Addon not in map(load_object, addons):
+            settings.set("ADDONS", addons | {"sitecluster.Addon": 500}, "cmdline")
+        super().update_settings(settings)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        access = spider._access = Access.of(crawler)
+        spider.start_urls = start_with(access, spider.start_urls)
+        config = read_config(crawler.settings)
+        spider._only_pages_apis = config.records and (
+            not config.mode.seeks_targets or set(config.targets.examples) <= set(spider.start_urls)
+        )
+        # A refresh compares a page as it comes, before its data file could.
+        spider._wants_data_files = config.records and not config.refresh
+        spider._examples = config.targets.examples
+        spider._with_sitemaps = config.mode.seeks_targets if spider._sitemaps is None else spider._sitemaps
+        crawler.signals.connect(spider._spare_large_files, signals.headers_received)
+        crawler.signals.connect(spider._keep_results, results_written)
+        return spider
+
+    _access: Access
+    _with_sitemaps: bool
+    _only_pages_apis: bool
+    _wants_data_files: bool
+    _examples: tuple[str, ...]
+
+    @property
+    def _extension(self) -> CrawlExtension | None:
+        return CrawlExtension.find(self.crawler)
+
+    def _list(self, url: str, reason: str) -> None:
+        if self._extension:
+            self._extension.list_unfollowed(url, reason)
+
+    def _doubt(self, sentence: str) -> None:
+        if extension := CrawlExtension.find(self.crawler):
+            extension.crawl.state.log.doubt(site_of(self.start_urls[0]), sentence)
+
+    def _spare_large_files(self, headers: Headers, body_length: object, request: Request) -> None:
+        """Only the response's type tells a file from a page, and a file's body is of no use here."""
+        kind = (headers.get("Content-Type") or b"html").lower()
+        is_page = b"html" in kind or (
+            b"json" in kind and bool(request.meta.keys() & {JSON_KEY, "is_start_request"})
+        )
+        is_small = isinstance(body_length, int) and 0 <= body_length < _SMALL_FILE
+        if request.callback == self.parse and not is_page and not is_small:
+            raise StopDownload(fail=False)
+
+    def _keep_results(self, results: Results) -> None:
+        self.results = results
+
+    async def start(self) -> AsyncIterator[Request]:
+        examples = [url for url in self._examples if self._access.gate.is_on_site(url)]
+        for url in dict.fromkeys((*examples, *self.start_urls)):
+            is_home = self._with_sitemaps and url in self.start_urls
+            yield Request(url, self._parse_start if is_home else self.parse, errback=self._start_failed)
+
+    def _parse_start(self, response: Response) -> Iterator[Request]:
+        """The sitemaps are looked for only now, when it is known where the site has moved to."""
+        yield from self.parse(response)
+        yield from self._look_for_sitemaps(response.url)
+
+    def _start_failed(self, failure: Failure) -> Iterator[Request]:
+        request = failure.request  # type: ignore[attr-defined]
+        if isinstance(failure.value, RobotsUnreadError):
+            return
+        self.failed_starts[first_url(request)] = cause_of(failure)
+        if self._with_sitemaps and hasattr(failure.value, "response"):
+            yield from self._look_for_sitemaps(request.url)
+
+    def parse(self, response: Response, **kwargs: Any) -> Iterator[Request]:
+        if is_json_answer(response) and (
+            response.meta.get("is_start_request") or response.meta.get(JSON_KEY)
+        ):
+            yield from self._parse_api(response)
+        elif page := page_of(response):
+            yield from self._follow(page.links, {}, page.actions)
+            if _HAS_FRAMEWORK_DATA.search(response.body):
+                yield from self._follow_data(response, page)
+            yield from self._follow_api(response, page)
+
+    def _follow_data(self, response: Response, page: Page) -> Iterator[Request]:
+        """Follow the links in a framework's data, and ask for a target's data file."""
+        # Where a page links to entities itself, the slugs in its data are no guide.
+        folders = ((url, url.rpartition("/")[0].split("/", 3)[-1] + "/") for url in self._examples)
+        beside = next((url for url, folder in folders if folder.encode() not in response.body), "")
+        links = (resolve(page.url, address.partition("#")[0]) for address in addresses_in(page.data, beside))
+        yield from self._follow(filter(self._access.gate.is_on_site, filter(None, links)), {})
+        if (
+            self._wants_data_files
+            and self._is_a_target(response)
+            and (file := data_file_of(page.root, page.url))
+        ):
+            yield from self._follow([file], {JSON_KEY: True, KEEP_KEY: True})
+
+    def _follow_api(self, response: Response, page: Page) -> Iterator[Request]:
+        """Ask the API that a page's scripts load its list from."""
+        if found := response.meta.get(FOUND_API):
+            link = [found["key"], found["before"], found["after"]]
+            state = {"is_whole": False, "link": link, "rendered": response.url}
+            yield from self._ask_api(Ask(found["url"], found["body"], is_guess=True), state)
+        elif "playwright" not in response.flags and _MAY_NAME_AN_API.search(response.body):
+            for url in endpoints_in(page) if loads_its_list(page.root) else ():
+                yield from self._ask_api(Ask(url, is_guess=True), {"is_whole": False, "page": response.url})
+
+    def _is_a_target(self, response: Response) -> bool:
+        extension = CrawlExtension.find(self.crawler)
+        lease = extension and extension.in_flight.lease_behind(response)
+        flight = extension and lease and extension.crawl.flights.get(lease)
+        return bool(flight and flight.may_be_a_target)
+
+    def _ask_api(self, ask: Ask, state: State) -> Iterator[Request]:
+        if reason := self._access.gate.why_not(ask.url):
+            self._list(ask.url, reason)
+        else:
+            yield ask_for(ask, self._parse_api, state)
+
+    def _parse_api(self, response: Response, state: State | None = None) -> Iterator[Request]:
+        step = ApiStep(response, state := state or {})
+        if self._extension:
+            _note_api_step(self._extension, response, step, state)
+        if "rendered" in state and not step.links:
+            # The API answers only the page's own scripts.
+            yield Request(state["rendered"], self.parse, meta={IS_WHOLE: True}, dont_filter=True)
+        yield from self._follow(step.links, {STEERABLE_KEY: True})
+        for doubt in step.doubts(response.url):
+            self._doubt(doubt)
+        if step.next and (state or not response.meta.get(JSON_KEY)):
+            yield from self._ask_api(step.next, step.state)
+        yield from self._follow(self._other_links_of(response, step), {STEERABLE_KEY: True, JSON_KEY: True})
+
+    def _other_links_of(self, response: Response, step: ApiStep) -> list[str]:
+        """Return the links in an API's answer but for its next page. A crawl for its rows needs none."""
+        is_for_rows = self._only_pages_apis and step.state["is_whole"] and step.count
+        if is_for_rows or page_of_data_file(response.url):
+            return []
+        links = Page.parse(response.url, readable_text(response)).links
+        return [link for link in links if not step.next or link != step.next.url]
+
+    def _follow(
+        self, urls: Iterable[str], meta: dict[str, Any], page: Actions | None = None
+    ) -> Iterator[Request]:
+        extension, gate = CrawlExtension.find(self.crawler), self._access.gate
+        for url in urls:
+            if url in self._followed:
+                # Most links are repeats, and a request for each would double the crawl's CPU.
+                if extension and extension.crawl.placer.is_badly_placed(url):
+                    yield Request(url, self.parse, meta=meta)
+                continue
+            if page and gate.is_on_site(url):
+                gate.read_link(page, url)
+            if reason := gate.why_not(url):
+                self._list(url, reason)
+            else:
+                self._followed[url] = True
+                yield Request(url, self.parse, meta=meta)
+
+    def _look_for_sitemaps(self, url: str) -> Iterator[Request]:
+        robots = urljoin(url, "/robots.txt")
+        manners = self.crawler.get_downloader_middleware(MannersMiddleware)
+        if manners and (body := manners.robots_of(url)) is not None:
+            yield from self._sitemaps_in(body, robots)
+        else:
+            yield Request(robots, self._parse_robots, errback=self._guess_sitemap, meta={ANYWHERE: True})
+
+    def _ask_for_sitemap(self, url: str, depth: int, is_guess: bool = False) -> Request:
+        errback = self._guess_sitemap if is_guess else self._sitemap_failed
+        arguments = {"depth": depth, "is_guess": is_guess}
+        return Request(url, self._parse_sitemap, errback=errback, cb_kwargs=arguments, meta={ANYWHERE: True})
+
+    def _parse_robots(self, response: Response) -> Iterator[Request]:
+        return self._sitemaps_in(response.body, first_url(response))
+
+    def _sitemaps_in(self, robots: bytes, url: str) -> Iterator[Request]:
+        named = [
+            urljoin(url, sitemap) for sitemap in Protego.parse(robots.decode("utf-8-sig", "ignore")).sitemaps
+        ]
+        yield from (self._ask_for_sitemap(sitemap, 1) for sitemap in named)
+        if not named:
+            yield from self._guess_after(url)
+
+    def _guess_sitemap(self, failure: Failure) -> Iterator[Request]:
+        request = failure.request  # type: ignore[attr-defined]
+        return self._guess_after(first_url(request))
+
+    def _guess_after(self, tried: str) -> Iterator[Request]:
+        """Ask for the next of the usual names, if the user has asked for sitemaps."""
+        if not self._sitemaps:
+            return
+        names, path = ("/robots.txt", *_USUAL_SITEMAPS), split_url(tried).path
+        for name in names[names.index(path) + 1 :][:1]:
+            yield self._ask_for_sitemap(urljoin(tried, name), 1, is_guess=True)
+        if path == names[-1]:
+            self.logger.warning(
+                "Found no sitemap: robots.txt names none, and %s are none", ", ".join(_USUAL_SITEMAPS)
+            )
+
+    def _sitemap_failed(self, failure: Failure) -> None:
+        problem = f"Cannot read the sitemap {failure.request.url}: {cause_of(failure)}."  # type: ignore[attr-defined]
+        # One that is gone lists nothing, and the account names one that failed.
+        (self._doubt if type(failure.value) is IgnoreRequest else self.logger.warning)(problem)
+
+    def _parse_sitemap(self, response: Response, depth: int, is_guess: bool = False) -> Iterator[Request]:
+        pages, children, problem = parse_sitemap_bytes(response.body, response.url)
+        if problem and (not is_guess or not isinstance(response, HtmlResponse)):
+            self._doubt(f"{problem[0].upper()}{problem[1:]}. The pages that only it lists are missing.")
+        if problem and is_guess and not (pages or children):
+            yield from self._guess_after(first_url(response))
+        for url in children:
+            if depth < MAX_NESTING:
+                yield self._ask_for_sitemap(url, depth + 1)
+            else:
+                self._list(url, f"sitemaps are nested more than {MAX_NESTING} deep")
+        yield from self._follow_listed(response, pages)
+
+    def _follow_listed(self, response: Response, listed: Iterable[str]) -> Iterator[Request]:
+        pages = list(filter(None, (resolve(response.url, url.partition("#")[0]) for url in listed)))
+        if elsewhere := [url for url in pages if not self._access.gate.is_on_site(url)]:
+            self.logger.warning(
+                "The sitemap %s lists %d pages on another site, such as %s. They are in skipped.tsv; to fetch "
+                "them, give that site as a start URL too",
+                response.url,
+                len(elsewhere),
+                elsewhere[0],
+            )
+        yield from self._follow(pages, {STEERABLE_KEY: True})

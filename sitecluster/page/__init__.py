@@ -1,0 +1,1 @@
+"""A page, parsed once: its text, frame, links, data, lists, pager and count."""

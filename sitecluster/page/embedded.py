@@ -1,0 +1,134 @@
+"""The JSON in a page's scripts."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from lxml import etree
+
+from sitecluster.page.frameworks import OF_A_FRAMEWORK, decoded, flight_rows
+from sitecluster.page.html import Element
+from sitecluster.page.json import json_at, listed
+from sitecluster.page.literals import read_call
+from sitecluster.page.text import text_of
+
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w$])([\w$]{3,})["'\]]*\s*=\s*(?:(JSON\.parse\()(?=")|(?=\{\s*(?:"|\w+\s*:)|\(function\())"""
+)
+# A longer script is a program, and no data.
+_LONGEST_CODE = 2_000_000
+_START = re.compile(r"""\{\s*"|\[\s*\{""")
+_LAST_COMMA = re.compile(r",(\s*[}\]])")
+
+
+class Fraction(str):
+    """A number with a decimal point, as JSON wrote it."""
+
+
+DECODER = json.JSONDecoder(strict=False, parse_float=Fraction)
+
+
+def _documents(code: str) -> Iterator[Any]:
+    """Sites wrap JSON-LD in comments, put several objects in one script, and leave a comma at the end of a list."""
+    at, code = 0, code.replace("<![CDATA[", "")
+    while found := _START.search(code, at):
+        try:
+            value, at = DECODER.raw_decode(code, found.start())
+        except (ValueError, RecursionError):
+            if (mended := _LAST_COMMA.sub(r"\1", code[found.start() :])) != code[found.start() :]:
+                yield from _documents(mended)
+            return
+        yield value
+
+
+def _with_parts(value: Any) -> Iterator[dict[str, Any]]:
+    for thing in listed(value):
+        if isinstance(thing, dict):
+            yield thing
+            yield from _with_parts([*listed(thing.get("@graph")), *listed(thing.get("mainEntity"))])
+
+
+def linked_things(root: Element) -> list[dict[str, Any]]:
+    """The JSON-LD nodes that a page declares."""
+    scripts = (script for script in root.iter("script") if "ld+json" in script.get("type", "").lower())
+    return [
+        thing for script in scripts for value in _documents(script.text or "") for thing in _with_parts(value)
+    ]
+
+
+def types_of(thing: dict[str, Any]) -> list[str]:
+    return [kind.rpartition("/")[2] for kind in listed(thing.get("@type")) if isinstance(kind, str)]
+
+
+def _literal(code: str, at: int) -> Any:
+    try:
+        return DECODER.raw_decode(code, at)[0]
+    except ValueError:
+        if code.find("(function(", at) >= 0:
+            with suppress(ValueError):
+                return read_call(code, at, DECODER)
+        import chompjs
+
+        return chompjs.parse_js_object(
+            code[at:].replace(":void 0", ":null"), loader_kwargs={"parse_float": Fraction, "strict": False}
+        )
+
+
+def _in_code(code: str) -> Iterator[tuple[str, Any]]:
+    for found in _ASSIGNMENT.finditer(code):
+        with suppress(ValueError, RecursionError):
+            if found[2]:
+                yield found[1], DECODER.decode(DECODER.raw_decode(code, found.end())[0])
+            elif OF_A_FRAMEWORK.search(found[1]):
+                yield found[1], _literal(code, found.end())
+            else:
+                yield found[1], DECODER.raw_decode(code, found.end())[0]
+    if "kit.start(" in code and (found_data := re.search(r"\bdata(?::| =) (?=\[)", code)):
+        with suppress(ValueError, RecursionError):
+            yield "sveltekit", _literal(code, found_data.end())
+
+
+def script_data(root: Element) -> dict[str, Any]:
+    """A page's other JSON, by its script's id, and the objects in its code, by their variable."""
+    data: dict[str, Any] = {}
+    flight = []
+    for script in root.iter("script"):
+        code, kind = (script.text or "").strip(), script.get("type", "").lower()
+        if "__next_f" in code[:100]:
+            flight.append(code)
+        elif "json" not in kind:
+            data = dict(reversed(list(_in_code(code)))) | data if len(code) < _LONGEST_CODE else data
+        elif "ld+" not in kind:
+            with suppress(ValueError, RecursionError):
+                data.setdefault(
+                    re.sub(r"[-_]?\d+", "", script.get("id") or "json"), decoded(DECODER.decode(code))
+                )
+    with suppress(ValueError, RecursionError):
+        data |= {"flight": flight_rows("".join(flight), DECODER)} if flight else {}
+    return data
+
+
+def as_native(value: Any) -> Any:
+    """Return JSON with its fractions as numbers."""
+    if isinstance(value, dict):
+        return {key: as_native(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(as_native, value))
+    return float(value) if isinstance(value, Fraction) else value
+
+
+def json_values(value: Any, path: str) -> list[str]:
+    """The texts at a path."""
+    found = json_at(value, path)
+    leaves = (leaf for inner in found for leaf in (inner if isinstance(inner, list) else [inner]))
+    return [plain_text(str(leaf)) for leaf in leaves if isinstance(leaf, str | int)]
+
+
+def plain_text(text: str) -> str:
+    """JSON often holds HTML, or its entities."""
+    if "&" not in text and "</" not in text:
+        return text_of(text)
+    root = etree.HTML(f"<div>{text}</div>".encode(errors="replace"), etree.HTMLParser(encoding="utf-8"))
+    return text_of(text if root is None else root)

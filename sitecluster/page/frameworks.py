@@ -1,0 +1,123 @@
+"""The data that web frameworks embed in a page or keep in a file beside it. No script is ever run."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from sitecluster.page.html import Element
+from sitecluster.page.json import ADDRESS_KEYS, containers_in, is_address, json_at
+from sitecluster.page.links import resolve
+
+FILE = "dataFile"
+"""The key of a page's data file among its data."""
+OF_A_FRAMEWORK = re.compile(
+    rf"^__\w*(?:DATA|STATE|NUXT|APOLLO|CONTEXT)|(?i:initial_?(?:state|data|props)|remixContext)|^(?:flight|sveltekit|{FILE})$"
+)
+_FLIGHT_CHUNK = re.compile(r'__next_f\.push\(\[1,\s*(?=")')
+_FLIGHT_ROW = re.compile(rb"[0-9a-f]*:(?:T([0-9a-f]+),)?")
+_DATA_FILE = re.compile(
+    r"/(?:__data|_payload)\.json(?:\?.*)?$|/page-data(/.*)/page-data\.json$|/_next/data/[^/]+(/.*)\.json(?:\?.*)?$"
+)
+_DEEPEST, _MOST_OBJECTS = 40, 40_000
+
+
+def flight_rows(code: str, decoder: json.JSONDecoder) -> list[Any]:
+    """The JSON rows of React's server components, which Next.js pushes in chunks."""
+    stream = "".join(
+        decoder.raw_decode(code, found.end())[0] for found in _FLIGHT_CHUNK.finditer(code)
+    ).encode(errors="replace")
+    rows, at = [], 0
+    while found := _FLIGHT_ROW.match(stream, at):
+        # A row of text has its length in bytes, and no line end.
+        end = found.end() + int(found[1], 16) if found[1] else (stream.find(b"\n", at) + 1 or len(stream))
+        if not found[1] and stream.startswith((b"[", b"{"), found.end()):
+            with suppress(ValueError):
+                rows.append(decoder.decode(stream[found.end() : end].decode()))
+        at = end
+    return rows
+
+
+def unflattened(values: list[Any]) -> Any:
+    """Nuxt and SvelteKit write their data in devalue's form: one array, whose objects refer to its entries by number."""
+    built: dict[int, Any] = {}
+
+    def value_at(index: Any, depth: int) -> Any:
+        if type(index) is not int or not 0 <= index < len(values) or depth > _DEEPEST:
+            return None
+        if index not in built:
+            # A value that holds itself is null there.
+            built[index], value = None, values[index]
+            if isinstance(value, dict):
+                value = {key: value_at(inner, depth + 1) for key, inner in value.items()}
+            elif isinstance(value, list) and value and isinstance(value[0], str):
+                value = (
+                    value[1]
+                    if value[0] in ("Date", "BigInt")
+                    else value_at(value[1:2] and value[1], depth + 1)
+                )
+            elif isinstance(value, list):
+                value = [value_at(inner, depth + 1) for inner in value]
+            built[index] = value
+        return built[index]
+
+    return value_at(0, 0)
+
+
+def _is_nuxts(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and len(value) > 1 else None
+    if isinstance(first, dict):
+        return bool(first.keys() & {"data", "state"}) and set(map(type, first.values())) == {int}
+    return isinstance(first, list) and first[1:] == [1]
+
+
+def decoded(value: Any) -> Any:
+    """Return a script's or a file's JSON as plain data."""
+    if isinstance(value, dict) and value.get("type") == "data" and isinstance(value.get("nodes"), list):
+        return [unflattened(data) for data in json_at(value, "nodes.data") if isinstance(data, list)]
+    return unflattened(value) if _is_nuxts(value) else value
+
+
+def page_of_data_file(url: str) -> str | None:
+    """The URL, without its last slash, of the page that a data file belongs to."""
+    found = _DATA_FILE.search(url)
+    return found and (url[: found.start()] + (found[1] or found[2] or "")).removesuffix("/index")
+
+
+def data_file_of(root: Element, url: str) -> str | None:
+    """The file that a page's scripts would load its data from, if the page does not hold that."""
+    if (script := root.find('.//script[@id="__NUXT_DATA__"][@data-src]')) is not None:
+        return resolve(url, script.get("data-src", ""))
+    if root.find('.//div[@id="___gatsby"]') is None:
+        return None
+    paths = (re.search(r'pagePath\s*=\s*"([^"]*)"', element.text or "") for element in root.iter("script"))
+    path, page_url = (
+        next((found[1].strip("/") for found in paths if found), None),
+        url.partition("?")[0].rstrip("/"),
+    )
+    if path is None or not page_url.endswith(path):
+        return None
+    return f"{page_url.removesuffix(path).rstrip('/')}/page-data/{path or 'index'}/page-data.json"
+
+
+def of_frameworks(data: dict[str, Any]) -> list[Any]:
+    return [value for key, value in data.items() if OF_A_FRAMEWORK.search(key)]
+
+
+def addresses_in(data: dict[str, Any], beside: str = "") -> Iterator[str]:
+    """Yield the links in a framework's data. A list's entries that only have slugs are taken to stand `beside` a known page."""
+    for path, thing in islice(containers_in(of_frameworks(data)), _MOST_OBJECTS):
+        if not isinstance(thing, dict):
+            continue
+        named = [value for key, value in thing.items() if ADDRESS_KEYS.search(key) and is_address(key, value)]
+        yield from named
+        if beside and not named and (slug := _slug_of(thing, "".join(path[-1:]))):
+            yield f"{beside.rstrip('/').rpartition('/')[0]}/{slug}{'/' * beside.endswith('/')}"
+
+
+def _slug_of(thing: dict[str, Any], key: str) -> str:
+    """Return an object's slug, if the key that it stands under is that of a list."""
+    slug, is_listed = thing.get("slug", thing.get("handle")), re.search(r"(?:s|node|data|list)$|^$", key)
+    return slug if is_listed and isinstance(slug, str) and re.fullmatch(r"[\w-]+", slug) else ""

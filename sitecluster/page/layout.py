@@ -1,0 +1,255 @@
+"""Where things stand on a page: by its heading, in the site's frame, or in a teaser of another page."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from sitecluster.page.declared import Declared
+from sitecluster.page.html import HEADINGS, Element, first_class, is_small, lineage
+from sitecluster.page.links import resolve
+from sitecluster.page.money import amounts_in
+from sitecluster.page.text import (
+    NO_TEXT,
+    folded,
+    is_hidden,
+    is_struck,
+    line_of,
+    share_of,
+    texts_in,
+    words_about,
+)
+
+_FRAME_TAGS = frozenset(("nav", "footer", "dialog", "head"))
+_MENU_WORDS = re.compile(r"(?:^|[\s_-])(?:nav|navbar|navigation|(?:mega|sub|main)?menu)(?:$|[\s_-])")
+_FRAME_WORDS = re.compile(
+    r"(?:^|[\s_-])(?:(?:site-?)?footer|cookies?|consent|modal|popup|newsletter"
+    r"|mini-?cart|mini-?basket|drawer|topbar|announcement|masthead|site-header|offcanvas)(?:$|[\s_-])"
+)
+OTHERS_WORDS = re.compile(
+    r"related|similar|recommend|up-?sell|cross-?sell|also-?(?:like|bought|view)|recently|suggest|accessories|bought-together"
+)
+_STYLE_RULE = re.compile(r"\.([\w-]+)\s*(?:,[^{}]{0,300})?\{[^{}]{0,300}?line-through")
+_FILE = re.compile(r"\.(?:jpe?g|png|webp|pdf)")
+_TITLE_PARTS = re.compile(r"\s+[|–—•·»:-]+\s+")
+# A value so many texts after the heading is worth half as much.
+_NEAR = 30
+
+
+class Layout:
+    """Tells what is about a page's subject from the site's frame and from teasers of other pages."""
+
+    def __init__(self, url: str, root: Element, declared: Declared) -> None:
+        self._url = url
+        self.root = root
+        self._declared = declared
+        self.title = next(map(line_of, root.iter("title")), "")
+        self._known: dict[object, dict[Element, bool]] = {}
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """What the title and the metadata call the page."""
+        declared = self._declared
+        said = [declared.text(thing, "headline", "name") for thing in declared.entities[:3]]
+        return list(filter(None, (declared.tag("og:title"), self.title, *said)))
+
+    @cached_property
+    def heading(self) -> Element | None:
+        """The one that agrees best with the title. The first h1 may be the site's name."""
+        site = folded(self._declared.tag("og:site_name"))
+
+        def merit(element: Element) -> float:
+            text = line_of(element)
+            if not 1 < len(text) < 300 or folded(text) == site:
+                return 0.0
+            agreement = max(
+                (share_of(text, name) * share_of(name, text) ** 0.5 for name in self._names), default=0
+            )
+            link = next(element.iter("a"), element.getparent())
+            is_a_link = link is not None and link.tag == "a" and self.leads_away(link)
+            is_unseen = any(is_hidden(above) for above in lineage(element))
+            return (agreement + (0.4 if element.tag == "h1" else -0.45)) * (
+                1 - 0.6 * is_a_link
+            ) - 0.1 * is_unseen
+
+        found = list(islice(self.root.iter("h1"), 8))
+        if max(map(merit, found), default=0) < 0.9:
+            found += islice(self.root.iter("h2", "h3"), 30)
+            found += islice((e for e in self.root.iter("div", "span", "p") if _is_called_title(e)), 30)
+        best = max(found, key=merit, default=None)
+        return best if best is not None and merit(best) > 0.15 else None
+
+    @cached_property
+    def name(self) -> str:
+        heading = "" if self.heading is None else line_of(self.heading)
+        if not self._names or (heading and max(share_of(heading, name) for name in self._names) > 0.3):
+            return heading
+        declared = next(
+            (self._declared.text(entity, "headline", "name") for entity in self._declared.entities), ""
+        )
+        is_titled = declared and share_of(declared, self.title) > 0.5
+        return declared if is_titled else heading or max(_TITLE_PARTS.split(self._names[0]), key=len)
+
+    @cached_property
+    def above_heading(self) -> dict[Element, None]:
+        """The heading and its ancestors, from the inside out."""
+        heading = self.heading if self.heading is not None else self.root.find("body")
+        return {} if heading is None else dict.fromkeys(lineage(heading))
+
+    @cached_property
+    def texts(self) -> list[tuple[str, Element]]:
+        """Each piece of text in the body, with its element."""
+        return texts_in(next(self.root.iter("body"), self.root), with_hidden=True)
+
+    @cached_property
+    def _places(self) -> dict[Element, int]:
+        places, count = {}, 0
+        for element in self.root.iter("*"):
+            places[element] = count
+            count += element.tag != "option" and bool((element.text or "").strip())
+        return places
+
+    def place_of(self, element: Element) -> int:
+        return self._places[element]
+
+    def nearness(self, element: Element) -> float:
+        """1 beside the heading, falling towards 0. It falls faster upwards."""
+        distance = self._places[element] - (0 if self.heading is None else self._places[self.heading])
+        return _NEAR / (_NEAR + (distance if distance >= 0 else -3 * distance))
+
+    def _within(self, element: Element, test: Callable[[Element], bool]) -> bool:
+        """Whether an element passes a test, or an ancestor that does not hold the heading."""
+        known, passed, result = self._known.setdefault(test, {}), [], False
+        for other in lineage(element):
+            if other in known or other in self.above_heading:
+                result = known.get(other, False)
+                break
+            passed.append(other)
+            if result := test(other):
+                break
+        known.update(dict.fromkeys(passed, result))
+        return result
+
+    def is_hidden(self, element: Element) -> bool:
+        return self._within(element, _is_unshown)
+
+    @cached_property
+    def _striking_classes(self) -> set[str]:
+        sheets = (
+            style.text for style in self.root.iter("style") if style.text and "line-through" in style.text
+        )
+        return {name for sheet in sheets for name in _STYLE_RULE.findall(sheet[:200_000])} - {
+            "price",
+            "amount",
+        }
+
+    def strikes(self, element: Element) -> bool:
+        return is_struck(element) or not self._striking_classes.isdisjoint(element.get("class", "").split())
+
+    def is_in_frame(self, element: Element) -> bool:
+        return self._within(element, self._is_frame)
+
+    def _is_frame(self, element: Element) -> bool:
+        if element.tag in ("header", "footer"):
+            return not any(above.tag in ("article", "main", "li") for above in element.iterancestors())
+        words = words_about(element)
+        return (
+            element.tag in _FRAME_TAGS
+            or element.get("role") in ("navigation", "banner", "contentinfo", "dialog")
+            or (_FRAME_WORDS.search(words) is not None and not self._is_most_of_the_page(element))
+            or (_MENU_WORDS.search(words) is not None and _is_mostly_links(element))
+        )
+
+    def _is_most_of_the_page(self, element: Element) -> bool:
+        """Wrappers have classes such as has-menu."""
+        last = element
+        while len(last) and isinstance(last[-1].tag, str):
+            last = last[-1]
+        if element.tag == "main" or element.find(".//main") is not None:
+            return True
+        texts = self._places[last] - self._places[element]
+        return 3 * texts > len(self.texts) and 2 * sum(1 for _ in element.iter("a")) < texts
+
+    def leads_away(self, link: Element) -> bool:
+        href = link.get("href", "").strip()
+        if not href or href.startswith(("#", "javascript:", "mailto:", "tel:")):
+            return False
+        path, here = href.partition("#")[0], self._url.partition("#")[0]
+        # Resolving every link would cost more than all the rest.
+        return not here.endswith(path.lstrip("./")) or resolve(here, path) != here
+
+    def is_of_others(self, element: Element) -> bool:
+        """Whether an element stands in a teaser of another page, or in a box of them."""
+        return self._within(element, self._is_teaser)
+
+    def _leads(self, block: Element) -> Iterator[Element]:
+        """The links by which a block would be a teaser: those around a picture or a title."""
+        for link in islice(block.iter("a"), 8):
+            is_a_title = link.find(".//img") is not None or len(line_of(link).split()) > 1
+            if is_a_title and self.leads_away(link) and not _FILE.search(link.get("href", "")):
+                yield link
+
+    def _is_teaser(self, element: Element) -> bool:
+        if OTHERS_WORDS.search(words_about(element)) and element.find(".//a") is not None:
+            return not self._is_most_of_the_page(element)
+        if not len(element) or element.tag == "p" or not is_small(element):
+            return False
+        if (lead := next(self._leads(element), None)) is None:
+            return self._is_an_unlinked_card(element)
+        if any(text.strip() == self.name for text in map(str, element.itertext())):
+            return False
+        return self._has_a_linked_title(element) or self._has_a_twin(element, lead)
+
+    def _neighbours(self, element: Element) -> list[Element]:
+        siblings = element.getprevious(), element.getnext()
+        return [sibling for sibling in siblings if sibling is not None and sibling not in self.above_heading]
+
+    def _is_an_unlinked_card(self, element: Element) -> bool:
+        """Whether an element and a neighbour of its class each show a picture and a price. Scripts may do the linking."""
+        names = element.get("class")
+        like = [other for other in self._neighbours(element) if names and other.get("class") == names]
+        return bool(like) and all(
+            card.find(".//img") is not None and amounts_in(line_of(card)) for card in (element, like[0])
+        )
+
+    def _has_a_linked_title(self, element: Element) -> bool:
+        if next(element.iter(*HEADINGS), None) is None or element.find(".//img") is None:
+            return False
+        titles = {link for heading in element.iter(*HEADINGS) for link in heading.iter("a")} | {element}
+        return not titles.isdisjoint(self._leads(element))
+
+    def _has_a_twin(self, element: Element, lead: Element) -> bool:
+        """Whether a neighbour has the same markup and leads elsewhere, as in a list. A labelled value has none."""
+        for twin in self._neighbours(element):
+            is_alike = twin.tag == element.tag and first_class(twin) == first_class(element)
+            other = next(self._leads(twin), None) if is_alike else None
+            if (
+                other is not None
+                and other.get("href") != lead.get("href")
+                and ":" not in line_of(element)[:30]
+            ):
+                return first_class(other) == first_class(lead) and (element.tag != "tr" or len(element) > 2)
+        return False
+
+    def is_about_the_subject(self, element: Element) -> bool:
+        return not (self.is_in_frame(element) or self.is_of_others(element))
+
+    def is_own(self, element: Element) -> bool:
+        """Whether a visitor sees an element, and takes it to be about the page's subject."""
+        return not self.is_hidden(element) and self.is_about_the_subject(element)
+
+
+def _is_mostly_links(element: Element) -> bool:
+    """A restaurant's menu is none of the site's."""
+    linked = sum(len(text.strip()) for link in element.iter("a") for text in map(str, link.itertext()))
+    return 2 * linked >= sum(len(text.strip()) for text in map(str, element.itertext()))
+
+
+def _is_called_title(element: Element) -> bool:
+    return len(element) <= 1 and re.search("title|name|headline", element.get("class", "")) is not None
+
+
+def _is_unshown(element: Element) -> bool:
+    return element.tag in NO_TEXT or is_hidden(element)

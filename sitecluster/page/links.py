@@ -1,0 +1,56 @@
+"""The addresses that a page leads a reader to."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from mimetypes import guess_type
+from urllib.parse import urljoin
+
+from w3lib.url import safe_url_string
+
+from sitecluster.page.html import Element
+
+ADDRESS_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src", "link": "href"}
+PAGING_RELS = frozenset(("next", "prev", "previous"))
+# A relative address with a path of its own and no scheme, which needs only its page's folder.
+_PATH = re.compile(r"[\w.][^:]*$")
+_SETS_LOCATION = re.compile(
+    r"""\blocation(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"'\s]{1,2000})["']\s*[;)\n]"""
+)
+
+
+@lru_cache(maxsize=1 << 14)
+def resolve(base: str, address: str, encoding: str = "utf-8") -> str:
+    """The URL that a browser would ask for, or "" if the address is none."""
+    with suppress(ValueError):
+        return safe_url_string(urljoin(base, address), encoding)
+    return ""
+
+
+def anchors_in(root: Element, base: str, encoding: str = "utf-8") -> Iterator[tuple[Element, str]]:
+    """Yield each element that leads to an http or https URL, with that URL less its fragment."""
+    home = "/".join(base.split("/", 3)[:3])
+    folder = resolve(base, ".", encoding)
+    for element, address in _addresses_in(root):
+        if address := address.partition("#")[0]:
+            # Absolute links resolve alike on every page and paths alike in a folder, which the cache can use.
+            is_absolute = address.startswith(("/", "http://", "https://"))
+            against = home if is_absolute else folder if _PATH.match(address) else base
+            if (link := resolve(against, address, encoding)).startswith(("http://", "https://")):
+                yield element, link
+
+
+def _addresses_in(root: Element) -> Iterator[tuple[Element, str]]:
+    """As the page spells them: links, frames and `<link rel=next>`, or where a page with none sends the browser."""
+    has_any = False
+    for element in root.iter(*ADDRESS_ATTRIBUTES):
+        tag = str(element.tag)
+        is_for_readers = tag != "link" or not PAGING_RELS.isdisjoint(element.get("rel", "").lower().split())
+        if is_for_readers and (address := element.get(ADDRESS_ATTRIBUTES[tag], "").strip()):
+            has_any = True
+            # A frame around a picture is a part of its page, as an image is.
+            if tag != "iframe" or not (guess_type(address.rpartition("/")[2])[0] or "").startswith("image/"):
+                yield element, address
+    for script in () if has_any else root.iter("script"):
+        yield from ((script, address) for address in _SETS_LOCATION.findall((script.text or "") + "\n"))

@@ -1,0 +1,80 @@
+"""A table as a visitor reads it: a grid in which a spanning cell stands in each place that it covers."""
+
+from functools import cached_property
+from itertools import takewhile
+
+from sitecluster.page.html import Element, lineage
+from sitecluster.page.text import is_hidden, line_of
+
+# Browsers allow more, but no real table needs it, and a grid has a place for each.
+_WIDEST_SPAN, _MOST_COLUMNS = 50, 200
+
+
+def _span(cell: Element, name: str, most: int) -> int:
+    text = cell.get(name, "").strip()
+    return min(max(int(text[:6]), 1), most) if text.isdecimal() else 1
+
+
+class Table:
+    """Each row's cells by column, and each column's heading."""
+
+    def __init__(self, table: Element) -> None:
+        rows = table.xpath("tr | thead/tr | tbody/tr | form/tr")
+        self._most_rows = len(rows)
+        self._hanging: dict[int, tuple[Element, int]] = {}
+        """By column, a cell of an earlier row and the number of rows that it still covers."""
+        self.grid = {row: self._line_of(row) for row in rows if not is_hidden(row)}
+
+    def _line_of(self, row: Element) -> list[Element]:
+        line: list[Element] = []
+        for cell in (*row.iterchildren("td", "th"), None):
+            while (above := self._hanging.get(len(line))) and above[1]:
+                self._hanging[len(line)] = above[0], above[1] - 1
+                line.append(above[0])
+            if cell is not None and len(line) < _MOST_COLUMNS:
+                for _ in range(_span(cell, "colspan", _WIDEST_SPAN)):
+                    self._hanging[len(line)] = cell, _span(cell, "rowspan", self._most_rows) - 1
+                    line.append(cell)
+        return line
+
+    def _is_a_heading(self, row: Element) -> bool:
+        """Old pages set their headings in bold cells."""
+        filled = [cell for cell in self.grid[row] if len(cell) or (cell.text or "").strip()]
+        is_bold = row is next(iter(self.grid)) and len(self.grid[row]) > 2 and all(map(_is_bold, filled))
+        return lineage(row, 1)[-1].tag == "thead" or {cell.tag for cell in filled} <= {"th"} or is_bold
+
+    @cached_property
+    def heading_rows(self) -> list[Element]:
+        """The rows at the top that hold only headings."""
+        found = list(takewhile(self._is_a_heading, self.grid))
+        return found if len(found) < len(self.grid) else []
+
+    @cached_property
+    def headings(self) -> list[str]:
+        """Those of stacked rows are joined. One that spans the whole table is its title."""
+        lines = [self.grid[row] for row in self.heading_rows if len(set(self.grid[row])) > 1]
+        return [
+            " ".join(filter(None, map(line_of, dict.fromkeys(line[at] for line in lines if at < len(line)))))
+            for at in range(max(map(len, lines), default=0))
+        ]
+
+    @cached_property
+    def body(self) -> list[Element]:
+        """The rows with data: no repeated headings, and no titles of sections."""
+        return [
+            row
+            for row, line in list(self.grid.items())[len(self.heading_rows) :]
+            if len(set(line)) > 1 and any(cell.tag == "td" for cell in line)
+        ]
+
+    def labelled(self, row: Element) -> dict[str, list[Element]]:
+        """A row's cells by their headings."""
+        cells: dict[str, list[Element]] = {}
+        for heading, cell in zip(self.headings, self.grid.get(row, ()), strict=False):
+            if heading and cell not in cells.setdefault(heading, []):
+                cells[heading].append(cell)
+        return cells
+
+
+def _is_bold(cell: Element) -> bool:
+    return len(cell) == 1 and cell[0].tag in ("b", "strong") and not (cell.text or "").strip()

@@ -1,0 +1,214 @@
+"""The text that a visitor sees, which is not all that the markup holds."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from html import unescape
+from typing import Any
+
+from lxml import etree
+
+from sitecluster.page.html import Element
+from sitecluster.page.money import MAY_HOLD_A_SIGN, is_price
+
+INLINE = frozenset((
+    "a", "abbr", "b", "bdi", "cite", "code", "data", "del", "em", "font", "i", "ins", "label", "mark", "nobr", "q", "s",
+    "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
+))  # fmt: skip
+NO_TEXT = frozenset(("script", "style", "template", "noscript", "svg", "select", "textarea", "iframe", "rt"))
+_HIDING_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
+_HIDING_CLASS = re.compile(
+    r"(?i)(?:^|\s)(?:(?:is-|u-|js-)?hidden|hide|d-none|(?:element-)?invisible|sr-only|visually-?hidden|screen-?reader(?:-text|-only)?"
+    r"|[\w-]*offscreen)(?=\s|$)"
+)
+_SHOWN_WHEN_WIDE = re.compile(r"\b(?:d-)?(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
+_STRIKING_CLASS = re.compile(r"(?i)line-?through|strike|struck|crossed|barr[eé]d?\b|tachado|durchgestrichen")
+_CENTS_CLASS = re.compile(r"(?i)cent(?!er|re)|decimal|fraction|penn")
+_CENTS = re.compile(r"\s*[.,]?\d\d\s*")
+_SPLIT_AMOUNT = re.compile(r"(\d[\d.,'’]*?)[\s\0]*[.,]?[\s\0]*\x01[\s\0]*[.,]?(\d\d)(?!\d)")
+_ALL_TEXTS = etree.XPath("//text()", smart_strings=False)
+# A hidden text that is longer is a tab or a folded section, which a visitor can open.
+_LONGEST_HIDDEN = 120
+_MOST_PARTS_OF_AN_AMOUNT = 4
+_SPELLINGS = str.maketrans("’‘–—″“”", '\'\'--"""')
+
+
+@lru_cache(maxsize=1 << 14)
+def _hides(classes: str) -> bool:
+    return _HIDING_CLASS.search(classes) is not None and not _SHOWN_WHEN_WIDE.search(classes)
+
+
+def is_hidden(element: Element) -> bool:
+    """Whether an element's own attributes hide it."""
+    if not (attributes := element.attrib):
+        return False
+    style = attributes.get("style")
+    return (
+        "hidden" in attributes
+        or _hides(attributes.get("class", ""))
+        or (style is not None and _HIDING_STYLE.search(style) is not None)
+    )
+
+
+@lru_cache(maxsize=1 << 14)
+def _strikes(said: str | None) -> bool:
+    return said is not None and _STRIKING_CLASS.search(said) is not None
+
+
+def is_struck(element: Element) -> bool:
+    """Whether an element's own tag or attributes strike it through."""
+    return (
+        element.tag in ("del", "s", "strike")
+        or _strikes(element.get("class"))
+        or _strikes(element.get("style"))
+    )
+
+
+def _is_unseen(element: Element) -> bool:
+    if element.tag in NO_TEXT or is_struck(element):
+        return True
+    return is_hidden(element) and len(raw_text_of(element)) <= _LONGEST_HIDDEN
+
+
+def _holds_cents(element: Element) -> bool:
+    """Two digits are cents if they are raised, are called so, or end an element that is nothing but an amount."""
+    if not _CENTS.fullmatch(element.text or "") or len(element) or element.tag in ("td", "li"):
+        return False
+    if len(parent := next(element.iterancestors())) > _MOST_PARTS_OF_AN_AMOUNT:
+        return False
+    if _CENTS_CLASS.search(element.get("class", "")):
+        return True
+    others = "".join(map(str, parent.itertext())).rpartition(element.text or "")
+    rest = " ".join(f"{others[0]} {others[2]}".split())
+    if element.tag == "sup":
+        return bool(MAY_HOLD_A_SIGN.search(rest))
+    return is_price(re.sub(r" ?[.,](?= |$)", "", rest))
+
+
+def _pieces(element: Element) -> Iterator[str | None]:
+    """Yield an element's texts, with \\0 between blocks, and \\1 before cents."""
+    for event, node in (walk := etree.iterwalk(element, ("start", "end", "comment", "pi"))):
+        if event in ("start", "end") and node.tag not in INLINE:
+            yield "\0"
+        if node is element:
+            yield node.text if event == "start" else None
+        elif event != "start":
+            yield node.tail
+        elif _is_unseen(node):
+            walk.skip_subtree()
+        else:
+            yield f"\1{node.text}" if _holds_cents(node) else node.text
+
+
+def _with_cents(found: re.Match[str]) -> str:
+    whole, cents = found.groups()
+    is_whole = not re.search(r"[.,]\d\d?$", whole)
+    return f"{whole}{(',' if '.' in whole else '.') if is_whole else ' '}{cents}"
+
+
+def text_of(node: Any) -> str:
+    """What a visitor reads in an element or a string, with a line for each block. Struck and hidden parts are left out."""
+    if isinstance(node, str) or not len(node):
+        return " ".join((node if isinstance(node, str) else node.text or "").split())
+    text = "".join(filter(None, _pieces(node)))
+    if "\1" in text:
+        text = _SPLIT_AMOUNT.sub(_with_cents, text).replace("\1", "")
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\0"))))
+
+
+def line_of(element: Element) -> str:
+    return text_of(element).replace("\n", " ")
+
+
+def shown_texts(root: Element) -> list[str]:
+    """A page's pieces of text, in order."""
+    code = {element.text for element in root.iter("script", "style")}
+    texts: Any = _ALL_TEXTS(root)
+    return [shown for text in texts if (shown := text.strip()) and text not in code]
+
+
+def after_label(texts: list[str], label: str) -> str:
+    """The text that follows a label, be it in the label's own piece, as in "Colour: red"."""
+    has_colon = label.endswith(":")
+    for index, text in enumerate(texts):
+        if text == label or (has_colon and text.startswith(label)):
+            following = (text[len(label) :], *texts[index + 1 : index + 3])
+            value = next(filter(None, (" ".join(piece.lstrip(":").split()) for piece in following)), "")
+            # Where a value is missing, the next label follows.
+            return "" if value.endswith(":") else value
+    return ""
+
+
+def between(text: str, before: str = "", after: str = "") -> str:
+    """The part of a text between the site's own words, as far as they are there."""
+    if before and before in text:
+        text = text.partition(before)[2]
+    if after and after in text:
+        text = text.partition(after)[0]
+    return text.strip()
+
+
+def words_about(element: Element) -> str:
+    """What the markup calls an element, in lower case."""
+    get = element.get
+    return f"{get('class', '')} {get('id', '')} {get('itemprop', '')} {get('data-testid', '')}".lower()
+
+
+def shown_words(element: Element) -> str:
+    """An element's text, with a space at every tag, and without the parts that are for screen readers."""
+    parts = [element.text or ""]
+    for child in element:
+        parts += [
+            shown_words(child) if isinstance(child.tag, str) and not is_hidden(child) else "",
+            child.tail or "",
+        ]
+    return " ".join(" ".join(parts).split())
+
+
+def spaced_text_of(element: Element) -> str:
+    """The same with a space at every tag, for words that only markup sets apart."""
+    text = " ".join(map(str, element.itertext())) if len(element) else element.text or ""
+    return " ".join(text.split())
+
+
+def label_of(anchor: Element) -> str:
+    """A link's text, or else what stands in for it on an icon."""
+    if len(text := spaced_text_of(anchor)) > 1:
+        return text
+    for element in anchor.iter("*"):
+        if said := element.get("aria-label") or element.get("title") or element.get("alt"):
+            return said
+    return text
+
+
+def folded(text: str) -> str:
+    """Text without what a person changes in copying it."""
+    plain = unicodedata.normalize("NFKC", unescape(text).translate(_SPELLINGS))
+    return " ".join(plain.casefold().split()).strip(" ,;:.|-")
+
+
+def share_of(text: str, within: str) -> float:
+    """Return the share of a text's words that another text has."""
+    ours, theirs = (set(re.findall(r"\w+", words.casefold())) for words in (text, within))
+    return len(ours & theirs) / max(1, len(ours))
+
+
+def texts_in(block: Element, with_hidden: bool = False) -> list[tuple[str, Element]]:
+    """Return each piece of text in an element, with the element that holds it."""
+    found: list[tuple[Any, Any]] = []
+    for event, node in (walk := etree.iterwalk(block, ("start", "end", "comment"))):
+        if node is block:
+            found.append((node.text if event == "start" else "", node))
+        elif event != "start":
+            found.append((node.tail, node.getparent()))
+        elif node.tag in NO_TEXT or (not with_hidden and is_hidden(node)):
+            walk.skip_subtree()
+        else:
+            found.append((node.text, node))
+    return [(" ".join(text.split()), holder) for text, holder in found if text and not text.isspace()]
+
+
+def raw_text_of(element: Element) -> str:
+    """Return all the text in an element, be it hidden or struck out, with its white space made plain."""
+    return " ".join("".join(map(str, element.itertext())).split())
