@@ -232,3 +232,17 @@ def test_nested_records_are_exploded_stay_nested_in_parquet_and_text_in_a_workbo
         "no record has such a field"
         in cli("extract", "in.jsonl", "-o", "x.csv", "--explode", "sizes", status=2).stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("shown", "published"),
+    [
+        ("2020-05-04", "2020-05-04"),
+        ("2020-05-04 17:20 UTC", "2020-05-04T17:20:00+00:00"),
+        ("May 4, 2020, 5:20 pm", "2020-05-04T17:20:00"),
+    ],
+)
+def test_a_date_in_a_byline_keeps_its_time_of_day(shown, published):
+    post = f"<main><h1>{name_of(1)}</h1><p>Posted · {shown} · 3 replies</p><p>{prose(1, 80)}</p></main>"
+    (record,) = sitecluster.extract([(f"{SITE}/post/1", page(post))])
+    assert record["datePublished"] == published

@@ -1,1 +1,1 @@
-"""The Scrapy adapters. The crawl itself is in `frontier`."""
+"""The Scrapy adapters. The decisions are made in `steering`."""

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from sitecluster.output.project.columns import literal
 from sitecluster.page.api_pages import records_in
+from sitecluster.page.json import containers_in, is_scalar
 from sitecluster.page.links import resolve
 from sitecluster.page.list_calls import link_form
 from sitecluster.page.saved import SavedPage
@@ -40,12 +41,11 @@ def _query(path: Iterable[str]) -> str:
     )
 
 
-def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _leaves(inner, (*path, key))
-    elif isinstance(value, str | int) and not isinstance(value, bool):
-        yield path, str(value)
+def _leaves(answer: Any) -> Iterator[tuple[tuple[str, ...], str]]:
+    """Yield the texts and numbers that stand outside every array, with their keys."""
+    for path, inner in containers_in(answer, entries=0):
+        if isinstance(inner, dict):
+            yield from (((*path, key), str(value)) for key, value in inner.items() if is_scalar(value))
 
 
 def _following(first: SavedPage, value: Any, count: int, later: str) -> str:

@@ -25,6 +25,7 @@ DATE_IN_TEXT = re.compile(
     r"(?:\d\d?(?:st|nd|rd|th|\.)? (?:de )?[^\W\d]{3,12}\.?,? (?:de )?|[^\W\d]{3,12}\.? \d\d?(?:st|nd|rd|th)?,? )\d{4}"
     r"|\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}"
 )
+_TIME_AFTER = re.compile(r",? \d\d?:\d\d(?::\d\d)?(?i: ?[ap]m)?(?: [A-Z]{3,4}\b)?")
 _UPDATED = re.compile(r"(?i)updated|modifi|edited|revised|aktualisiert|mis à jour|actualizad")
 _LONGEST_BYLINE = 80
 # A byline or a date is the article's only if it stands at least this near to the heading.
@@ -64,9 +65,14 @@ def date_in(text: str, locale: str = "en") -> str:
     """The date that a short text is or holds."""
     if len(text) > _LONGEST_BYLINE or not any(map(str.isdigit, text)):
         return ""
-    parts = DATE_IN_TEXT.findall(text)
-    parts = [text, *parts] if text[0].isdigit() or (parts and text.startswith(parts[0])) else parts
+    parts = [part for day in DATE_IN_TEXT.finditer(text) for part in _with_and_without_time(day)]
+    parts = [text, *parts] if text[0].isdigit() or text.startswith(tuple(parts)) else parts
     return next((part for part in parts if as_date(part, DAY_FIRST, locale)), "")
+
+
+def _with_and_without_time(day: re.Match[str]) -> list[str]:
+    time = _TIME_AFTER.match(day.string, day.end())
+    return [day[0] + time[0], day[0]] if time else [day[0]]
 
 
 def without_by(text: str) -> str:

@@ -1,1 +1,1 @@
-"""A crawl without Scrapy: its loop, one fetch, the gate, its settings and reclustering."""
+"""The loop of a crawl: placing a request, judging its answer, reclustering and the account."""

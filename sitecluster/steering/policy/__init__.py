@@ -1,1 +1,1 @@
-"""What to fetch and what to park, from what fetches have yielded. It does no I/O."""
+"""What to fetch and what to skip, from what fetches have yielded. It does no I/O."""

@@ -1,4 +1,4 @@
-"""What pays, and when to stop."""
+"""Each mode's order of requests, and its rule for skipping them."""
 
 from sitecluster.errors import InputError
 from sitecluster.steering.policy.modes.base import Mode, Pace
