@@ -9,6 +9,7 @@ from scrapy.utils.misc import load_object
 from sitecluster.addon.features import check_files
 from sitecluster.crawl.compat import check_scrapy
 from sitecluster.crawl.components import is_only_looking, refusing_to_start
+from sitecluster.crawl.cut_off import CutOffMiddleware
 from sitecluster.crawl.feeds.storage import use_own_file_storage
 from sitecluster.crawl.gate import install_gate
 from sitecluster.crawl.middlewares import CallbackMiddleware, CollectorMiddleware, LinkMiddleware
@@ -49,6 +50,9 @@ def _install(settings: BaseSettings, config: Config) -> None:
     downloader(SwitchMiddleware, 710)
     # Below retries, redirects and decompression, so that only final responses are seen.
     downloader(CollectorMiddleware, 540)
+    if config.mode.steers and settings.getbool("RETRY_ENABLED"):
+        # Beside Scrapy's retries, and so after decompression.
+        downloader(CutOffMiddleware, 549)
     # Next to the engine, so that requests are seen as the scheduler will get them.
     spider(LinkMiddleware, _LINK_ORDER)
     spider(CallbackMiddleware, _CALLBACK_ORDER)

@@ -9,7 +9,7 @@ from sitecluster.crawl.components import fail_command
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.errors import InputError
 from sitecluster.files import printable
-from sitecluster.output.results import Results, write_coverage
+from sitecluster.output.results import Results, mark_unfinished
 from sitecluster.output.table import table_text
 from sitecluster.output.warnings import unmatched_warnings, why_nothing
 from sitecluster.output.words import SHOWN_DOUBTS
@@ -27,6 +27,9 @@ results_written = object()
 
 RECORDS_FAILED = "sitecluster/records_failed"
 STOPPED = "sitecluster/stopped_sites"
+_NO_RECORDS = (
+    "The records could not be written, and the log says why. The pages are kept, so run the same crawl again."
+)
 _ADVICE = {
     LOGIN_LOST: (
         "the login is missing or has expired. Earlier results are kept. Give a login with --cookie, --cookies or "
@@ -117,18 +120,9 @@ def _waits_for_login(extension: CrawlExtension, snapshot: Snapshot, is_over: boo
     return is_waiting
 
 
-def _forget_changes(extension: CrawlExtension) -> None:
-    if extension.config.refresh:
-        from sitecluster.output.records.concluding import forget_changes
-
-        forget_changes(extension.folder.path)
-
-
 def _write_failure(extension: CrawlExtension, doubt: str) -> None:
     """Earlier results stay, and the account must not pass for this run's."""
-    coverage = Coverage(extension.config.mode.counted, doubts=[extension.access.secrets.mask(doubt)])
-    write_coverage(coverage, extension.folder.path)
-    _forget_changes(extension)
+    coverage = mark_unfinished(extension.config, extension.folder.path, extension.access.secrets.mask(doubt))
     extension.crawler.stats.set_value("sitecluster/coverage/status", coverage.status)
 
 
@@ -137,14 +131,14 @@ def _stop_at_closed_sites(extension: CrawlExtension, snapshot: Snapshot, closed:
     folder = extension.folder.path
     results = Results(snapshot)
     (results.write_account if (folder / MODEL_FILE).is_file() else results.write)(folder)
-    _forget_changes(extension)
     for site, reason in closed.items():
         logger.error("Stopped crawling %s: %s", site, _ADVICE[reason])
     extension.crawler.stats.set_value(STOPPED, len(closed))
     fail_command()
 
 
-def _write_records(extension: CrawlExtension, results: Results, is_over: bool) -> None:
+def _write_records(extension: CrawlExtension, results: Results, is_over: bool) -> bool:
+    """Return whether the folder's earlier results stay, since this run was blocked."""
     from sitecluster.output.records.concluding import Concluding
 
     concluding, stats = Concluding(results, extension.folder.path), extension.crawler.stats
@@ -152,23 +146,28 @@ def _write_records(extension: CrawlExtension, results: Results, is_over: bool) -
     with extension.boundary.around("writing the records"):
         try:
             concluding.write(is_over)
+            stats.set_value(RECORDS_FAILED, 0)
         except InputError as error:
             logger.error(
                 "No records were written: %s. The pages are kept, so correct that and run it again",
                 printable(str(error)),
             )
-            fail_command()
-            return
-        stats.set_value(RECORDS_FAILED, 0)
+    if stats.get_value(RECORDS_FAILED):
+        fail_command()
+        results.summary.coverage = mark_unfinished(extension.config, extension.folder.path, _NO_RECORDS)
+        return False
     for name, count in concluding.counts.items():
         stats.set_value(f"sitecluster/{name}", count)
+    return concluding.has_kept_earlier_results
 
 
 def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool) -> Results:
     results, folder = Results(snapshot), extension.folder.path
-    if extension.config.records or extension.config.refresh:
-        _write_records(extension, results, is_over)
-    results.write(folder)
+    makes_records = extension.config.records or extension.config.refresh
+    if makes_records and _write_records(extension, results, is_over):
+        results.write_account(folder)
+    else:
+        results.write(folder)
     if extension.config.report:
         from sitecluster.output.report.crawl_report import write_crawl_report
 

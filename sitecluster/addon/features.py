@@ -1,10 +1,22 @@
 """Choosing the features that a crawl's settings ask for. A crawl that needs none is spared their imports."""
 
+import logging
+from contextlib import suppress
+
 from sitecluster.crawl.extension import CrawlExtension
+from sitecluster.errors import InputError
+from sitecluster.files import printable
 from sitecluster.inputs.keywords import read_keywords
+from sitecluster.output.results import IS_RUNNING, mark_unfinished
+from sitecluster.records.overview import Overview
 from sitecluster.steering.config import Config, naming_setting
 from sitecluster.steering.hooks import Hooks
-from sitecluster.store.base import Store
+from sitecluster.store.base import LASTING, Store
+
+logger = logging.getLogger("sitecluster")
+columns_learned = object()
+"""A signal, sent with `lines` for the terminal as soon as a template's columns are known."""
+_RUNNING = "The crawl is running, or was stopped before it could write its results. Run it again with the same folder to resume it."
 
 
 def check_files(config: Config) -> None:
@@ -39,8 +51,35 @@ def features_for(config: Config, store: Store, has_own_items: bool = False) -> l
     return features
 
 
+def _recorder(extension: CrawlExtension) -> Hooks | None:
+    """A refresh reads its pages by yesterday's wrappers, and needs none."""
+    config, store = extension.config, extension.store
+    if not config.records or (config.refresh and store.get_json(LASTING)):
+        return None
+    from sitecluster.output.records.of_crawl import teaching_from, wishes_of
+    from sitecluster.records.recording import Recorder
+    from sitecluster.records.table import keep_table_in_force
+
+    def show(overview: Overview) -> None:
+        lines = [extension.access.secrets.mask(printable(line)) for line in overview.lines()]
+        logger.info("The first records:\n%s", "\n".join(lines))
+        extension.crawler.signals.send_catch_log(columns_learned, lines=lines)
+
+    # If the folder's wrapper cannot be read, the end of the crawl says so.
+    with suppress(InputError):
+        teaching = teaching_from(config.examples_file, config.wrapper_file, extension.folder.path)
+        teaching.wishes = wishes_of(config)
+        store.put_json(IS_RUNNING, True)
+        keep_table_in_force(store, False)
+        return Recorder(store, teaching, show)
+    return None
+
+
 def attach(extension: CrawlExtension) -> list[Hooks]:
     features = features_for(extension.config, extension.store, not extension.access.is_own_spider)
+    mark_unfinished(extension.config, extension.folder.path, _RUNNING)
+    if recorder := _recorder(extension):
+        features.append(recorder)
     if extension.config.search:
         from sitecluster.addon.search.in_crawl import CrawlSearch
 

@@ -11,6 +11,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler, CrawlerProcess
 from scrapy.exceptions import ScrapyDeprecationWarning
 from scrapy.settings import Settings
 
+from sitecluster.addon.features import columns_learned
 from sitecluster.crawl.access import Access
 from sitecluster.output.console import secrets
 
@@ -35,6 +36,7 @@ def run_spider(
     spider: type[Spider],
     settings: Mapping[str, Any],
     on_response: Callable[[Crawler], None],
+    on_columns: Callable[[list[str]], None] = lambda lines: None,
     **arguments: Any,
 ) -> Crawler:
     """Raises what kept the spider from starting."""
@@ -53,6 +55,7 @@ def run_spider(
         on_response(crawler)
 
     crawler.signals.connect(note_response, signals.response_received)
+    crawler.signals.connect(on_columns, columns_learned)
     running = process.crawl(crawler, **arguments)
     if has_reactor:
         running.addErrback(lambda failure: errors.append(failure.value))

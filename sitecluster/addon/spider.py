@@ -328,13 +328,14 @@ class SiteSpider(Spider):
         return self._guess_after(first_url(request))
 
     def _guess_after(self, tried: str) -> Iterator[Request]:
-        """Ask for the next of the usual names, if the user has asked for sitemaps."""
-        if not self._sitemaps:
-            return
-        names, path = ("/robots.txt", *_USUAL_SITEMAPS), split_url(tried).path
+        """Ask for the next of the usual names. Only the first is tried, unless the user has asked for sitemaps."""
+        names, path = (
+            ("/robots.txt", *_USUAL_SITEMAPS[: None if self._sitemaps else 1]),
+            split_url(tried).path,
+        )
         for name in names[names.index(path) + 1 :][:1]:
             yield self._ask_for_sitemap(urljoin(tried, name), 1, is_guess=True)
-        if path == names[-1]:
+        if self._sitemaps and path == names[-1]:
             self.logger.warning(
                 "Found no sitemap: robots.txt names none, and %s are none", ", ".join(_USUAL_SITEMAPS)
             )

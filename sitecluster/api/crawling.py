@@ -52,6 +52,7 @@ def crawl_here(
     options: Mapping[str, Any],
     settings: Mapping[str, Any],
     show: Callable[[int, int], None],
+    show_columns: Callable[[list[str]], None] = lambda lines: None,
 ) -> Crawled:
     """`options` are our settings without their prefix, `sitemaps` and `max_pages`. `show` gets the pages and URLs so far."""
     from sitecluster.addon.closing import RECORDS_FAILED, STOPPED
@@ -67,6 +68,7 @@ def crawl_here(
         lambda running: show(
             running.stats.get_value("sitecluster/pages", 0), running.stats.get_value("scheduler/enqueued", 0)
         ),
+        show_columns,
         url=urls,
         **arguments,
     )

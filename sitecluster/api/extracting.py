@@ -6,7 +6,7 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from sitecluster.api.records import Records
-from sitecluster.errors import InputError
+from sitecluster.errors import InputError, StateError
 from sitecluster.learn.cluster import as_pages
 from sitecluster.model.templates import Template
 from sitecluster.output.words import unkept_warnings
@@ -29,7 +29,8 @@ from sitecluster.steering.identity import Identity
 if TYPE_CHECKING:
     from sitecluster.learn.all_sites import Clustering
     from sitecluster.page.saved import Spool
-    from sitecluster.records.extracting import Teaching
+    from sitecluster.records.choosing import Teaching
+    from sitecluster.records.extracting import Extraction
     from sitecluster.steering.engine.snapshot import Snapshot
 
 logger = logging.getLogger("sitecluster")
@@ -90,6 +91,11 @@ class Table:
         return unkept_warnings([template for template in self.templates if template.id in given], self.kept)
 
 
+def _with_losses_noted(rows: Iterable[Row], extraction: Extraction) -> Iterator[Row]:
+    yield from rows
+    extraction.notes += extraction.unrecorded.notes()
+
+
 @contextmanager
 def table_of_crawl(
     snapshot: Snapshot,
@@ -99,13 +105,13 @@ def table_of_crawl(
     is_changed: bool = False,
 ) -> Iterator[Table]:
     """`is_changed` says that other fields are asked for than the crawl had."""
-    from sitecluster.output.records.of_crawl import crawl_extraction, distinct_rows, remembered_rows
+    from sitecluster.output.records.of_crawl import crawl_extraction, stored_table
     from sitecluster.output.results import Results
 
     results = Results(snapshot)
     known = results.summary.model.templates
-    if not is_changed and (remembered := remembered_rows(snapshot.store)):
-        yield Table(remembered[1], remembered[0], known, mask=snapshot.mask)
+    if not is_changed and (stored := stored_table(snapshot.store, folder)):
+        yield Table(iter(stored.rows), list(stored.wrappers), known, stored.notes, snapshot.mask)
         return
     if results.summary.change_counts:
         raise InputError(
@@ -118,7 +124,7 @@ def table_of_crawl(
                 f"{folder} has no kept page to extract from; crawl with --records to keep them all"
             )
         kept = Counter(template or "" for _, template in results.kept_pages())
-        rows = distinct_rows(extraction.rows(), results.copies(), Identity())
+        rows = _with_losses_noted(extraction.distinct_rows(Identity()), extraction)
         yield Table(rows, extraction.wrappers, known, extraction.notes, snapshot.mask, kept)
 
 
@@ -133,7 +139,9 @@ def table_of_pages(
     extraction = Extraction(chosen, spool, clustering.assignments.templates().get, teaching)
     if not extraction.wrappers:
         raise InputError("the input has no page to extract from")
-    return Table(extraction.rows(), extraction.wrappers, known, extraction.notes)
+    return Table(
+        _with_losses_noted(extraction.rows(), extraction), extraction.wrappers, known, extraction.notes
+    )
 
 
 def _read(table: Table, is_raw: bool = False) -> Extracted:
@@ -142,6 +150,16 @@ def _read(table: Table, is_raw: bool = False) -> Extracted:
     for note in (*table.notes, *table.lacking({record["template"] for record in records})):
         logger.log(logging.INFO if "other templates" in note else logging.WARNING, "%s", note)
     return records
+
+
+def has_written_records(folder: Path) -> bool:
+    """Return False if the crawl in a folder has got further than its records.jsonl, which an earlier run wrote."""
+    from sitecluster.output.results import IS_RUNNING
+    from sitecluster.store.folder import closing_store, read_state
+
+    with suppress(StateError), closing_store(read_state(folder)) as store:
+        return not store.get_json(IS_RUNNING)
+    return True
 
 
 def records_of_crawl(folder: Path) -> Records:

@@ -58,11 +58,15 @@ class Run:
             raise InputError(f"{path} is damaged: {error}") from None
 
     def records(self) -> Records:
-        """If the crawl wrote none, they are extracted from the pages that it kept."""
-        from sitecluster.api.extracting import records_of_crawl
+        """Of a crawl that is running or was killed, those so far. If it wrote none, those of the pages that it kept."""
+        from sitecluster.api.extracting import has_written_records, records_of_crawl
 
         path = self.folder / "records.jsonl"
-        return _lines_of(path) if path.is_file() else records_of_crawl(self.folder)
+        return (
+            _lines_of(path)
+            if path.is_file() and has_written_records(self.folder)
+            else records_of_crawl(self.folder)
+        )
 
     def changes(self) -> Records:
         """What the last refresh found added, changed or removed."""

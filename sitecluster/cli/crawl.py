@@ -59,7 +59,7 @@ if TYPE_CHECKING:
 @click.option(
     "--sitemaps/--no-sitemaps",
     default=None,
-    help="Also start from the site's sitemaps. Default: those in robots.txt, if there is a target.",
+    help="Also start from the site's sitemaps. Default: with a target, those in robots.txt or /sitemap.xml.",
 )
 @click.option("--search", is_flag=True, help="Also reach pages through the site's search.")
 @click.option(
@@ -95,12 +95,20 @@ def command(urls: tuple[str, ...], overrides: tuple[str, ...], **options: Any) -
     from sitecluster.api.progress import crawl_progress
 
     with crawl_progress() as show:
-        crawled = crawl_here(urls, options, settings_in(overrides), show)
+        crawled = crawl_here(urls, options, settings_in(overrides), show, _show_columns)
     if crawled.summary:
         show_templates(crawled.summary.model)
     for line in _what_happened(crawled) if crawled.summary or not crawled.exit_status else ():
         say(line)
     raise click.exceptions.Exit(crawled.exit_status)
+
+
+def _show_columns(lines: list[str]) -> None:
+    for line in (
+        "The first records have these columns. Ctrl-C stops the crawl, if they are not what you want.",
+        *lines,
+    ):
+        say(line)
 
 
 def _what_happened(crawled: Crawled) -> Iterator[str]:
@@ -115,7 +123,7 @@ def _what_happened(crawled: Crawled) -> Iterator[str]:
     skipped = f", {counted(summary.skipped_count, 'URL')} skipped (see skipped.tsv)" * bool(summary.skipped)
     yield f"{counted(summary.pages, 'page')} fetched{this_run}{failed}{skipped}. The results are in {folder}"
     if summary.table:
-        yield f"Wrote {counted(summary.table.total, 'record')} to {folder / 'records.jsonl'}"
+        yield f"Wrote {counted(summary.table.total, 'record')} to {folder / summary.table.file}"
     if summary.change_counts:
         yield f"{', '.join(f'{count:,} {kind}' for kind, count in summary.change_counts.items())} (see changes.jsonl)"
     if summary.coverage:

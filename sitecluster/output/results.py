@@ -2,13 +2,15 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from sitecluster.errors import InputError
 from sitecluster.files import replacing, write_tsv
 from sitecluster.model.model import Model, model_json
 from sitecluster.model.templates import SiteModel, Template
@@ -16,9 +18,12 @@ from sitecluster.output.beyond_links import add_beyond_links
 from sitecluster.output.learned_rules import learned_rules
 from sitecluster.output.roles import give_roles
 from sitecluster.output.summary import Skipped, Summary
+from sitecluster.output.wanted import WantedPages
 from sitecluster.page.saved import SavedPage
+from sitecluster.records.accounting import Standing
 from sitecluster.records.overview import Overview
-from sitecluster.steering.checks.coverage import Coverage
+from sitecluster.steering.checks.coverage import Coverage, Recorded
+from sitecluster.steering.config import Config
 from sitecluster.steering.engine.account import SiteAccount
 from sitecluster.steering.engine.opening import MODEL_FILE
 from sitecluster.steering.engine.snapshot import Snapshot
@@ -28,16 +33,17 @@ from sitecluster.steering.queue.lanes import Lane
 from sitecluster.store.base import ROW_LISTS
 from sitecluster.store.scripted import RENDERING
 from sitecluster.urls.parsing import split_url
-from sitecluster.urls.shape import Shape
 
 REFRESH_RESULT = "refresh/result"
+COVERAGE_FILE, CHANGES_FILE = "coverage.json", "changes.jsonl"
+IS_RUNNING = "is running"
+"""It is set while a run that makes records has not written them."""
 TABLE = "table"
-ROWS_FOUND = "rows_found"
+RECORDED = "recorded"
 _HEADER = ("url", "template", "pattern")
 _COVERAGE_STATS = ("found", "skipped", "audited", "missed_at_most")
 _CURVE_POINTS = 400
 _EXAMPLES = 3
-_ENTRIES_OF_A_LIST = 5
 
 
 class Results:
@@ -82,18 +88,19 @@ class Results:
         add_beyond_links(self.summary, self.snapshot.store)
 
     def account(self) -> Coverage:
-        visits: dict[SitePolicy, list[Visit]] = {policy: [] for policy in self._sites}
+        store, visits = self.snapshot.store, {policy: list[Visit]() for policy in self._sites}
         targets = self.target_urls()
         for policy, visit in self.visits():
-            visits[policy].append(replace(visit, learned=(), experiments=()))
-            is_entity = not policy.mode.seeks_targets and visit.template in policy.wanted.entities
-            if is_entity or (policy.mode.seeks_targets and policy.wanted.is_target(visit)):
+            visit.learned, visit.experiments, visit.fields = (), (), None
+            visits[policy].append(visit)
+            if policy.is_wanted(visit):
                 targets.add(visit.url)
         with_rows = {self._sites.find(split_url(url).site) for url in self._row_lists()}
         forbidden = {url for url, reason in self._dropped().items() if "robots.txt" in reason}
+        recorded = msgspec.convert(store.get_json(RECORDED), Recorded | None)
         sites = {
             policy.site: SiteAccount(self.snapshot, policy, site_visits, targets).coverage(
-                forbidden, has_rows=policy in with_rows
+                forbidden, policy in with_rows, recorded
             )
             for policy, site_visits in visits.items()
         }
@@ -103,21 +110,17 @@ class Results:
             for site, coverage in sites.items()
             if coverage.found or coverage.not_followed or coverage.controls or coverage.doubts
         } or sites
-        if rows := self.snapshot.store.get_json(ROWS_FOUND):
-            self._count_rows(sites, rows)
-        return Coverage.of_sites("rows" if rows else self.snapshot.config.mode.counted, sites)
+        if recorded and recorded.are_rows:
+            self._check_counts_of_rows(sites)
+        return Coverage.of_sites(
+            next((site.counted for site in sites.values()), self.snapshot.config.mode.counted), sites
+        )
 
     def _row_lists(self) -> dict[str, Any]:
         """Return what is known of the examples that are lists of rows, by their URLs."""
         return self.snapshot.store.get_json(ROW_LISTS) or {}
 
-    def _count_rows(self, sites: dict[str, Coverage], rows: dict[str, int]) -> None:
-        """Where every record is a row of a list, the rows are what was found."""
-        for site, coverage in sites.items():
-            coverage.counted, coverage.found = (
-                "rows",
-                sum(n for name, n in rows.items() if self._sites.open(name).site == site),
-            )
+    def _check_counts_of_rows(self, sites: dict[str, Coverage]) -> None:
         for url, listing in self._row_lists().items():
             count = listing["count"]
             coverage = sites.get(self._sites.open(split_url(url).site).site) or Coverage("rows")
@@ -147,54 +150,16 @@ class Results:
     def kept_pages(self) -> Iterator[tuple[SavedPage, str | None]]:
         return ((page, self.template_of(page.url, template)) for page, template in self.snapshot.kept_pages())
 
-    def target_urls(self) -> set[str]:
-        """The pages that a focused crawl was after, and those of their kin that stand at URLs like theirs."""
-        if not any(policy.mode.seeks_targets for policy in self._sites):
-            return set()
-        targets, kin = set[str](), defaultdict[str | None, set[str]](set)
-        for policy, visit in self.visits():
-            if policy.mode.seeks_targets and visit.is_page:
-                if policy.wanted.is_target(visit):
-                    targets.add(visit.url)
-                elif policy.wanted.is_kin(visit):
-                    kin[visit.template].add(visit.url)
-        patterns = {match.pattern for url in targets if (match := self.summary.model.classify(url))}
-        shapes = {Shape.rough(split_url(url), with_forms=True) for url in targets}
-        for urls in kin.values():
-            alike = {
-                url
-                for url in urls
-                if Shape.rough(split_url(url), with_forms=True) in shapes
-                or ((match := self.summary.model.classify(url)) and match.pattern in patterns)
-            }
-            # If most of a template's pages stand there, it is a second layout, and so are its other pages.
-            targets |= urls if 2 * len(alike) > len(urls) else alike
-        return targets | self._among_targets(targets)
+    def standings(self, targets: Set[str] | None = None) -> dict[str, Standing]:
+        """Return the pages that a focused crawl was after, or else `targets`, with those that may be of their kind."""
+        if targets is None:
+            visits = ((policy, visit) for policy, visit in self.visits() if policy.mode.seeks_targets)
+            targets = {visit.url for policy, visit in visits if visit.is_page and policy.is_wanted(visit)}
+        return WantedPages(self.summary.model, self.visits(), targets).standings()
 
-    def _among_targets(self, targets: set[str]) -> set[str]:
-        """The pages of a template that only the targets' own lists lead to: the same entities in another frame."""
-        places: dict[tuple[str, int], Counter[str | None]] = defaultdict(Counter)
-        others: dict[str | None, list[tuple[tuple[str, int], Visit]]] = defaultdict(list)
-        parents: set[str | None] = set()
-        for policy, visit in self.visits() if targets else ():
-            if visit.is_page and visit.is_useful and visit.trail:
-                place = policy.site, policy.bucket(visit.bucket).context
-                places[place][None if visit.url in targets else visit.template] += 1
-                if visit.url in targets:
-                    parents.add(policy.wanted.current_id(visit.parent))
-                else:
-                    others[visit.template].append((place, visit))
-        kinds = {
-            place: {kind for kind, count in counts.items() if count >= _ENTRIES_OF_A_LIST}
-            for place, counts in places.items()
-        }
-        return {
-            visit.url
-            for template, entries in others.items()
-            if len(entries) >= _ENTRIES_OF_A_LIST and template not in parents
-            if all(kinds[place] == {None, template} for place, _ in entries)
-            for _, visit in entries
-        }
+    def target_urls(self) -> set[str]:
+        """Return the pages that are of a focused crawl's wanted kind, as far as can be told without their fields."""
+        return {url for url, standing in self.standings().items() if standing.is_sure}
 
     def copies(self) -> set[str]:
         return {visit.url for visit in self.snapshot.log if visit.is_copy and visit.is_page}
@@ -215,11 +180,7 @@ class Results:
         for policy, visit, is_new in self._distinct_visits():
             requests += 1
             self._pages += is_new and visit.is_page
-            is_target = (
-                policy.wanted.is_target(visit)
-                if policy.mode.seeks_targets
-                else visit.template in policy.wanted.entities
-            )
+            is_target = policy.is_wanted(visit)
             if is_target and is_new and not visit.is_copy:
                 found += 1
                 self.target_pages[policy.site] += policy.mode.seeks_targets
@@ -367,6 +328,19 @@ class Results:
             write_coverage(self.summary.coverage, folder, self.snapshot.mask)
 
 
+def mark_unfinished(config: Config, folder: Path, doubt: str) -> Coverage:
+    """Keep an earlier run's account and changes from passing for this run's. On a full disk they can still be deleted."""
+    coverage = Coverage(config.mode.counted, doubts=[doubt])
+    for name in (COVERAGE_FILE, CHANGES_FILE)[: 1 + config.refresh]:
+        if (folder / name).is_file():
+            (folder / name).unlink()
+    with suppress(InputError, OSError):
+        write_coverage(coverage, folder)
+        if config.refresh:
+            (folder / CHANGES_FILE).touch()
+    return coverage
+
+
 def write_coverage(coverage: Coverage, folder: Path, mask: Callable[[str], str] = str) -> None:
-    with replacing(folder / "coverage.json") as file:
+    with replacing(folder / COVERAGE_FILE) as file:
         file.write(mask(json.dumps(coverage.as_json(), indent=1)).encode() + b"\n")

@@ -2,12 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from sitecluster.page.html import Element, lineage
-from sitecluster.page.text import spaced_text_of
 
 _NUMBER = r"(?<![\d.,])(\d{1,3}(?:[,.' \u00a0\u202f]\d{3})+(?!\d)|\d+)(?![.,]?\d)"
 _THINGS = (
@@ -34,6 +33,8 @@ _LONGEST_SENTENCE = 300
 _SO_MANY = re.compile(r"(\d{1,3}(?:[,. \u00a0\u202f]\d{3})*|\d+)(?: [^\W\d]{3,}){1,2}")
 # "2025 results" is far more often a year than a count.
 _YEAR = re.compile(r"(?<![\d.,])(?:199|20[0-4])\d(?= [^\W\d])")
+_RANGE = re.compile(r"(?<![\d.,/-])1 ?[-–] ?\d+ \S+ \d")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)\s*\0[\s\0]*(?=\d)")
 _DIGIT = re.compile(r"[0-9]")
 _LONGEST_COUNT = 120
 
@@ -60,11 +61,38 @@ class Count(NamedTuple):
 
 def sentences_with_numbers(root: Element, rows: Container[Element] = ()) -> Iterator[str]:
     """Yield the sentences with a digit that stand outside a page's links, menus and rows."""
+    return (sentence for _, sentence in _numbered_blocks(root, rows))
+
+
+def _numbered_blocks(root: Element, rows: Container[Element]) -> Iterator[tuple[Element, str]]:
     texts = root.xpath("//body//text()[translate(., '0123456789', '') != .]")
     for block in dict.fromkeys(map(_block_of, texts)):
         if not any(holder.tag in _NOT_PROSE or holder in rows for holder in lineage(block)):
-            parts = (f"{spaced_text_of(e) if e.tag in _INLINE else '|'} {e.tail or ''}" for e in block)
-            yield " ".join(" ".join((block.text or "", *parts)).split())[:_LONGEST_SENTENCE]
+            yield block, _sentence_of(block)[:_LONGEST_SENTENCE]
+
+
+def _sentence_of(block: Element) -> str:
+    """Return a block's own line. Digits in two of its elements are two numbers, and no thousands of one."""
+    parts = [block.text or ""]
+    for child in block:
+        parts += [*child.itertext(), child.tail or ""] if child.tag in _INLINE else ["|", child.tail or ""]
+    return " ".join(_BETWEEN_DIGITS.sub(" | ", "\0".join(parts)).replace("\0", " ").split())
+
+
+def _is_in_another_section(block: Element, rows: Collection[Element]) -> bool:
+    """Whether a block stands under a heading, and the rows come only after the next heading of that series."""
+    heading = next(
+        iter(
+            block.xpath(
+                "(preceding-sibling::*|ancestor::*/preceding-sibling::*)[self::h2 or self::h3][last()]"
+            )
+        ),
+        None,
+    )
+    if heading is None or (following := next(heading.itersiblings(heading.tag), None)) is None:
+        return False
+    later = set(following.itersiblings())
+    return not later.isdisjoint(lineage(next(iter(rows)))) and later.isdisjoint(lineage(block))
 
 
 def _block_of(text: Any) -> Any:
@@ -104,8 +132,9 @@ def may_count_a_list(shown: Iterable[str]) -> bool:
 
 def count_of_list(root: Element, rows: Mapping[str, Element]) -> ListCount:
     """Return the count that a page gives for a list. `rows` has an element of each entry, by a key such as its URL."""
+    blocks = _numbered_blocks(root, entries_of(rows.values())) if rows else ()
     sentences = [
-        _YEAR.sub("", sentence) for sentence in sentences_with_numbers(root, entries_of(rows.values()))
+        _YEAR.sub("", text) for block, text in blocks if not _is_in_another_section(block, rows.values())
     ]
     if not (number := _count_among(sentences, len(rows))):
         guesses = {found[1] for found in map(_SO_MANY.fullmatch, sentences) if found}
@@ -118,7 +147,7 @@ def count_of_list(root: Element, rows: Mapping[str, Element]) -> ListCount:
 
 def _count_among(sentences: list[str], on_page: int) -> int:
     # "Week 41 of 52" counts nothing. A count names the entries, or says how many of them the page shows.
-    signs = _BEFORE_THINGS, _AFTER_THINGS, re.compile(rf"(?<!\d){on_page}(?!\d)")
+    signs = _BEFORE_THINGS, _AFTER_THINGS, _RANGE, re.compile(rf"(?<!\d){on_page}(?!\d)")
     count = count_in([sentence for sentence in sentences if any(sign.search(sentence) for sign in signs)])
     return count.number if count and count.is_exact and 1 < on_page <= count.number else 0
 

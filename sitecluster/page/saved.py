@@ -1,6 +1,7 @@
 """A page as it was saved, before it is parsed."""
 
 import os
+import pickle
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,8 @@ class SavedPage:
     status: int = 200
     content_type: str = "text/html"
     items: list[dict[str, Any]] = field(default_factory=list)
+    reading: list[Any] | None = None
+    """The values that a crawl read from it as it came, as JSON."""
 
     @property
     def is_good(self) -> bool:
@@ -40,14 +43,17 @@ class SavedPage:
 
 
 class Spool:
-    """Pages set aside on disk, because their templates are known only once all have been read."""
+    """Pages set aside on disk, because their templates are known only once all have been read.
+
+    Of two answers from one URL the later one counts, since a page is fetched again when its first answer was bad.
+    """
 
     def __init__(self) -> None:
         self._file = TemporaryFile()  # noqa: SIM115
-        self._places: dict[str, tuple[int, int, SavedPage]] = {}
+        self._places: dict[str, int] = {}
 
     def add(self, page: SavedPage) -> None:
-        if not page.body or not page.is_good or (page.url in self._places and not page.items):
+        if not page.body or not page.is_good or self._would_lose_items(page):
             return
         if isinstance(page.body, str):
             # Text has lost its first encoding; a byte order mark outranks whatever the markup claims.
@@ -55,17 +61,20 @@ class Spool:
             body = page.body.encode("utf-8-sig" if claims_another else "utf-8", errors="replace")
             page = replace(page, body=body, content_type="text/html; charset=utf-8")
         assert isinstance(page.body, bytes)
-        packed = zlib.compress(page.body, 1)
-        self._places[page.url] = self._file.seek(0, os.SEEK_END), len(packed), replace(page, body=None)
-        self._file.write(packed)
+        self._places[page.url] = self._file.seek(0, os.SEEK_END)
+        pickle.dump(replace(page, body=zlib.compress(page.body, 1)), self._file)
+
+    def _would_lose_items(self, page: SavedPage) -> bool:
+        return page.url in self._places and not page.items and bool(self.get(page.url).items)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._places)
 
     def get(self, url: str) -> SavedPage:
-        start, size, page = self._places[url]
-        self._file.seek(start)
-        return replace(page, body=zlib.decompress(self._file.read(size)))
+        self._file.seek(self._places[url])
+        page = pickle.load(self._file)
+        saved: SavedPage = replace(page, body=zlib.decompress(page.body))
+        return saved
 
     def close(self) -> None:
         self._file.close()

@@ -72,6 +72,13 @@ def is_shell(root: Element) -> bool:
     )
 
 
+def awaits_its_content(root: Element) -> bool:
+    """Whether a shell lacks what it is about. A short page with a heading of its own may only draw a map."""
+    has_heading = any(line_of(heading) and not is_in_frame(heading) for heading in root.iter("h1"))
+    asks = any(_ASKS.search(script.text or "") for script in root.iter("script"))
+    return is_shell(root) and (asks or not has_heading)
+
+
 def runs_scripts(root: Element) -> bool:
     return bool(_RUNS_SCRIPTS(root))
 
@@ -115,7 +122,7 @@ class ScriptHint:
     """Notes the pages that would show more in a browser."""
 
     def __init__(self) -> None:
-        self._pages = self._looked_at = self._last_shell_at = 0
+        self._pages = self._looked_at = self._last_shell_at = self._waiting = 0
         # Each with its text.
         self._shells: dict[str, str] = {}
         self._growing: dict[str, None] = {}
@@ -131,6 +138,7 @@ class ScriptHint:
         elif is_shell(root) and not _HAS_DATA(root):
             self._shells[url] = line_of(next(root.iter("body"), root))
             self._last_shell_at = self._looked_at
+            self._waiting += awaits_its_content(root)
 
     def explain(self, url: str) -> None:
         """The list of a page has been read from its API."""
@@ -143,7 +151,9 @@ class ScriptHint:
 
     def is_due(self, pages: int) -> bool:
         alike = max(Counter(self._shells.values()).values(), default=0)
-        is_common = len(self._shells) >= max(_FEW_SHELLS, _SHARE_OF_SHELLS * self._last_shell_at)
+        is_common = min(len(self._shells), self._waiting) >= max(
+            _FEW_SHELLS, _SHARE_OF_SHELLS * self._last_shell_at
+        )
         return bool(
             self._growing or (self._shells and (pages <= _FEW_PAGES or alike >= _FEW_SHELLS or is_common))
         )

@@ -11,12 +11,16 @@ from typing import NamedTuple
 from sitecluster.hashing import stable_number
 from sitecluster.page.html import Element
 from sitecluster.page.text import line_of
+from sitecluster.records.accounting import Omission, Unrecorded
 from sitecluster.records.entities import Paging, Row, Waiting
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.steering.identity import Identity, Sameness
 from sitecluster.urls.paging import numbers_in, without_page_number
 from sitecluster.urls.parsing import Url, key_of, site_of, split_url
+
+# A notice has a heading and a text.
+_FIELDS_OF_A_NOTICE = 2
 
 
 def content_of(page: Subject, has_canonical: bool) -> int:
@@ -63,26 +67,56 @@ def _is_canonical(row: Row) -> bool:
     return bool(row.canonical) and split_url(row.canonical).identity[1:] == split_url(row.url).identity[1:]
 
 
-def one_for_each_entity(rows: Iterable[Row], copies: Collection[str], identity: Identity) -> Iterator[Row]:
-    """Yield, of the rows of one entity, that with the plainest URL. The other URLs are joined to it in `identity`."""
-    pages, names = defaultdict[int, list[_Candidate]](list), dict[str, Hashable]()
+def _is_a_notice(row: Row, addresses: int) -> bool:
+    """Whether a page stands in for others: several URLs give it, and it lacks most fields."""
+    return (
+        addresses > 1 and not row.wrapper.is_filled_by(row.values) and len(row.values) <= _FIELDS_OF_A_NOTICE
+    )
+
+
+def one_for_each_entity(
+    rows: Iterable[Row], copies: Collection[str], identity: Identity, unrecorded: Unrecorded
+) -> Iterator[Row]:
+    """Yield, of the rows of one entity, that with the plainest URL. The other URLs are joined to it in `identity`.
+
+    `copies` are the pages that showed the crawl nothing new. Such a page is another's if all their values agree.
+    """
+    pages, names, originals = (
+        defaultdict[int, list[_Candidate]](list),
+        list[tuple[str, Hashable]](),
+        dict[int, str](),
+    )
+
+    def merge(url: str, same_as: str, evidence: Sameness) -> None:
+        identity.join(url, same_as, evidence)
+        unrecorded.merge(url, same_as, evidence)
+
     with closing(Waiting()) as waiting:
         for row in rows:
-            page = _Candidate(
-                not _is_canonical(row), row.url in copies, len(row.url), waiting.add(row), row.url
-            )
+            is_copy = row.url in copies
+            page = _Candidate(not _is_canonical(row), is_copy, len(row.url), waiting.add(row), row.url)
             pages[identity_of(row)].append(page)
-            names[row.url] = name_of(row)
-        identity.learn_parameters(names.items())
-        originals = {name: url for url, name in names.items() if url not in copies}
+            names.append((row.url, hash(name_of(row))))
+            if not is_copy and row.wrapper.is_filled_by(row.values):
+                originals[_digest_of(row)] = row.url
+        identity.learn_parameters(names)
         for best, *others in sorted(map(sorted, pages.values()), key=lambda same: same[0].place):
             row = waiting.at(best.place)
+            if _is_a_notice(row, addresses=len({identity.key_of(page.url) for page in (best, *others)})):
+                for page in (best, *others):
+                    unrecorded.leave_out(page.url, Omission.NOTICE)
+                continue
             for other in others:
-                identity.join(other.url, row.url, Sameness.CANONICAL if row.canonical else Sameness.CONTENT)
-            if best.is_copy and best.is_not_canonical and (original := originals.get(names[row.url])):
-                identity.join(row.url, original, Sameness.CONTENT)
+                merge(other.url, row.url, Sameness.CANONICAL if row.canonical else Sameness.CONTENT)
+            original = originals.get(_digest_of(row)) if best.is_copy and best.is_not_canonical else None
+            if original and identity.entity_of(original).key != identity.entity_of(row.url).key:
+                merge(row.url, original, Sameness.VALUES)
             else:
                 yield row
+
+
+def _digest_of(row: Row) -> int:
+    return stable_number(sorted((name, str(value)) for name, value in row.values.items()))
 
 
 def _is_link(value: object) -> bool:
@@ -113,31 +147,38 @@ def _marks_of(row: Row, plain: Values) -> list[object]:
     return [(site, key, max(others, key=len, default="")) if key else (site, plain)]
 
 
-def one_for_each_row(rows: Iterable[Row]) -> Iterator[Row]:
+def one_for_each_row(rows: Iterable[Row], unrecorded: Unrecorded) -> Iterator[Row]:
     """Yield each row once, though lists overlap. Equal rows on one page are several."""
-    seen: set[tuple[int, int]] = set()
+    record_of: dict[int, str] = {}
     for _, grouped in groupby(rows, key=lambda row: row.url):
         page, times = list(grouped), Counter[int]()
         for row, plain in zip(page, _without_carried_parameters(page), strict=True):
             digests = [stable_number(str(mark)) for mark in _marks_of(row, plain)]
             times.update(digests)
-            marks = {(digest, times[digest]) for digest in digests}
-            if seen.isdisjoint(marks):
+            marks = [hash((digest, times[digest])) for digest in digests]
+            if earlier := next(filter(None, map(record_of.get, marks)), None):
+                unrecorded.leave_out(row.url, Omission.REPEATED_ROW, same_as=earlier)
+            else:
                 yield row
-            seen |= marks
+            link = str(row.values.get("url"))
+            record_of |= dict.fromkeys(marks, earlier or (link if _is_link(link) else row.url))
+
+
+def reads_posts(wrapper: Wrapper) -> bool:
+    has_posts = any(field.type == "records" and field.locators[0].kind == "xpath" for field in wrapper.fields)
+    return has_posts and not wrapper.rows
 
 
 def paging_of(page: Subject, wrapper: Wrapper) -> Paging | None:
     """Return what joins a page to the other pages of its thread, or None if its wrapper reads no posts."""
-    has_posts = any(field.type == "records" and field.locators[0].kind == "xpath" for field in wrapper.fields)
-    if wrapper.rows or not has_posts:
+    if not reads_posts(wrapper):
         return None
     name, price, sku = (page.read(name) for name in ("name", "price", "sku"))
     subject = stable_number((without_page_number(str(name)), price, sku))
     return Paging(subject, page.pager.pages)
 
 
-def with_pages_joined(rows: Iterable[Row]) -> Iterator[Row]:
+def with_pages_joined(rows: Iterable[Row], unrecorded: Unrecorded) -> Iterator[Row]:
     """Yield the rows, with one for each thread. Pages are one thread if a pager links them and their subjects agree."""
     pages: dict[str, tuple[int, Paging]] = {}
     with closing(Waiting()) as waiting:
@@ -148,6 +189,8 @@ def with_pages_joined(rows: Iterable[Row]) -> Iterator[Row]:
                 yield row
         for urls in _threads({url: paging for url, (_, paging) in pages.items()}):
             in_order = sorted(urls, key=lambda url: numbers_in(split_url(url)))
+            for url in in_order[1:]:
+                unrecorded.merge(url, in_order[0], Sameness.PAGER)
             yield _joined([waiting.at(pages[url][0]) for url in in_order])
 
 

@@ -65,7 +65,7 @@ class Wishes:
     markdown: bool = False
 
 
-def _locale_of(pages: Sequence[Subject]) -> str:
+def locale_of(pages: Sequence[Subject]) -> str:
     return Counter(page.locale for page in pages).most_common(1)[0][0]
 
 
@@ -75,14 +75,15 @@ def learn_wrapper(
     examples: Mapping[str, list[Values]] | None = None,
     wishes: Wishes = Wishes(),
     in_lists: Mapping[str, Values] | None = None,
+    finder: RowFinder | None = None,
 ) -> Wrapper:
     """`examples` are by URL, and their pages are in the sample. Raises InputError if one's value is not on its page.
 
     `in_lists` has the name and the price that lists show for some of the pages.
     """
-    locale, patterns = _locale_of(pages), [match.pattern for match in template.patterns]
+    locale, patterns = locale_of(pages), [match.pattern for match in template.patterns]
     wrapper = Wrapper(template.id, [], patterns, locale, {}, template.name, template.site, bool(examples))
-    finder = RowFinder(pages, locale)
+    finder = finder or RowFinder(pages, locale)
     if is_json(pages[0].root):
         wrapper.rows, wrapper.fields = api_fields(pages, wishes.rows)
         wrapper.fields = _chosen_by_example(wrapper, pages, examples) if examples else wrapper.fields

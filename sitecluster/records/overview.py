@@ -46,6 +46,8 @@ class Overview:
     templates: dict[str, ColumnCounts] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     """The templates', by id."""
+    file: str = "records.jsonl"
+    """The one in the crawl's folder that has the records."""
 
     @property
     def total(self) -> int:

@@ -45,6 +45,8 @@ TYPES = (
 )
 TO_PAY = Locator("subject", "price")
 """A field with this among its locators is the price to pay: what its XPaths find is checked against the page."""
+USUAL = 0.9
+"""Nearly all rows have a field with a higher fill."""
 _pattern = lru_cache(maxsize=4096)(parse_pattern)
 
 
@@ -77,7 +79,7 @@ class Field:
 
     def _found_by(self, locator: Locator, scope: Scope) -> list[Any]:
         if self.type == "records":
-            return read_rows([locator], self.fields, scope) if isinstance(scope, Subject) else []
+            return sift_rows([locator], self.fields, scope)[0] if isinstance(scope, Subject) else []
         if self.type == "json":
             return [as_native(inner) for inner in json_at(scope.json, locator.text) if inner is not None]
         return self._texts_at(locator, scope)
@@ -142,8 +144,11 @@ def _other_specs(specs: dict[str, str], field: Field, values: Values) -> dict[st
     }
 
 
-def read_fields(fields: Sequence[Field], scope: Scope) -> Values:
-    values = {field.name: value for field in fields if (value := field.read(scope)) is not None}
+def read_fields(fields: Sequence[Field], scope: Scope, known: Values | None = None) -> Values:
+    """`known` has the values of the record's other fields."""
+    values = (known or {}) | {
+        field.name: value for field in fields if (value := field.read(scope)) is not None
+    }
     for field in fields:
         specs = values.pop(field.name, None) if field.type == "specs" else None
         if isinstance(specs, dict) and (specs := _other_specs(specs, field, values)):
@@ -151,14 +156,16 @@ def read_fields(fields: Sequence[Field], scope: Scope) -> Values:
     return values
 
 
-def read_rows(locators: Sequence[Locator], fields: Sequence[Field], page: Subject) -> list[Values]:
-    """A block that lacks what nearly all rows have, such as an advert among them, is no row."""
-    usual = [field.name for field in fields if field.fill > 0.9]
+def sift_rows(
+    locators: Sequence[Locator], fields: Sequence[Field], page: Subject
+) -> tuple[list[Values], int]:
+    """Return a page's rows, and how many other blocks stand among them. Those lack what nearly all rows have, as adverts do."""
+    usual = [field.name for field in fields if field.fill > USUAL]
     for locator in locators:
-        rows = (read_fields(fields, row) for row in rows_at(page, locator))
-        if found := [row for row in rows if row and 2 * sum(name in row for name in usual) >= len(usual)]:
-            return found
-    return []
+        blocks = list(filter(None, (read_fields(fields, row) for row in rows_at(page, locator))))
+        if rows := [row for row in blocks if 2 * sum(name in row for name in usual) >= len(usual)]:
+            return rows, len(blocks) - len(rows)
+    return [], 0
 
 
 def record_of(fields: Sequence[Field], values: Mapping[str, Value], locale: str, is_raw: bool) -> Record:
@@ -193,6 +200,10 @@ class Wrapper:
     def reads_an_api(self) -> bool:
         return any(way.kind == "json" for way in self.rows)
 
+    def is_filled_by(self, values: Values) -> bool:
+        """Whether some values are more than half as many as those of a usual record."""
+        return 2 * len(values) > sum(field.fill for field in self.fields)
+
     def matches(self, url: Url) -> bool:
         return any(_pattern(text).matches(url) for text in self.patterns)
 
@@ -201,7 +212,7 @@ class Wrapper:
         return next(iter(self.read_all(page)), {})
 
     def read_all(self, page: Subject) -> list[Values]:
-        return read_rows(self.rows, self.fields, page) if self.rows else [read_fields(self.fields, page)]
+        return sift_rows(self.rows, self.fields, page)[0] if self.rows else [read_fields(self.fields, page)]
 
     def record(self, values: Mapping[str, Value], is_raw: bool = False) -> Record:
         """Every field, typed."""

@@ -9,14 +9,16 @@ from functools import cache
 from itertools import chain, filterfalse
 from typing import Any
 
+from sitecluster.records.accounting import Omission, Unrecorded
 from sitecluster.records.entities import Row, is_of_a_list
 from sitecluster.records.identity import identity_of, one_for_each_entity, one_for_each_row
-from sitecluster.records.wrapper import Values, Wrapper
+from sitecluster.records.wrapper import Field, Values, Wrapper
 from sitecluster.refresh.differences import ITEMS, differences, digest_of, digests_of, nested_changes
 from sitecluster.refresh.history import Change
+from sitecluster.refresh.rewording import Rewording
 from sitecluster.refresh.today import SIGNALS, Check, Errand, State, Today
 from sitecluster.refresh.yesterday import Known, Yesterday
-from sitecluster.steering.identity import Identity
+from sitecluster.steering.identity import Identity, Sameness
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.secrets import without_session
 
@@ -30,7 +32,12 @@ class Comparison:
     """Finds out what has changed, as it gives today's table."""
 
     def __init__(
-        self, yesterday: Yesterday, today: Today, time: str, report: Callable[[Change], None]
+        self,
+        yesterday: Yesterday,
+        today: Today,
+        time: str,
+        report: Callable[[Change], None],
+        unrecorded: Unrecorded,
     ) -> None:
         self._yesterday = yesterday
         self._key_of = yesterday.key_of
@@ -44,9 +51,11 @@ class Comparison:
         self.aliases: dict[int, int] = {}
         self.wrappers: dict[str, Wrapper] = {}
         self.counts: dict[str, Counter[str]] = defaultdict(Counter)
-        """By site: the changes of each kind, and the entities whose answers were of no use."""
+        """By site: the changes of each kind, the records, and the entities whose answers were of no use."""
         self.lost_fields: set[str] = set()
         self._reworded: set[str] = set()
+        self.unrecorded = unrecorded
+        self._rewording = Rewording({page.digests.get("name", 0) for page in yesterday.pages.values()})
 
     def _tell(self, kind: str, row: Row, fields: dict[str, list[Any]] | None = None) -> None:
         self.counts[site_of(row.url)][kind] += 1
@@ -132,16 +141,19 @@ class Comparison:
 
     def _find_lost_fields(self, fresh: dict[int, Row]) -> None:
         """A field that could not be mended is null everywhere, and that is no change. Nor is what a redesign rewords."""
-        had, lacks, differs = Counter[str](), Counter[str](), Counter[str]()
+        had, has, lacks, differs = Counter[str](), Counter[str](), Counter[str](), Counter[str]()
         redesigned = {
             key for key, check in self._today.checks.items() if check.state == State.REDESIGNED
         } & fresh.keys()
         for key, row in fresh.items():
             before, after = self._yesterday.pages[key].digests, digests_of(row.wrapper, row.values)
             had.update(field.name for field in row.wrapper.fields if field.name in before)
+            has.update(after.keys())
             lacks.update(_lacking(row.wrapper, before, after))
             differs.update(_reworded(row.wrapper, before, after) if key in redesigned else ())
+        named = {field.name for wrapper in self._yesterday.wrappers for field in wrapper.fields}
         self.lost_fields = {name for name in lacks if 2 * lacks[name] > had[name] >= _FEWEST_TO_LOSE}
+        self.lost_fields |= {name for name in self._yesterday.lost_fields if not has[name] and name in named}
         self._reworded = {name for name in differs if 2 * differs[name] > max(2, len(redesigned))}
 
     def _compare(self, old: Row, new: Row, check: Check | None) -> bool:
@@ -150,31 +162,66 @@ class Comparison:
         if check and check.state == State.READ and ITEMS not in check.differing:
             # What yesterday's wrapper reads as it was has not changed, whatever a mended one finds.
             ignored |= {field.name for field in old.wrapper.fields} - set(check.differing)
+        for field in _texts(new.wrapper):
+            if field.name in fields and not self._rewording.is_a_change(field, *fields[field.name]):
+                ignored.add(field.name)
         if fields := {name: pair for name, pair in fields.items() if name not in ignored}:
             has_moved = self._key_of(old.url) != self._key_of(new.url) and not new.wrapper.rows
             self._tell("changed", new, {"url": [old.url, new.url]} | fields if has_moved else fields)
         return bool(fields)
 
+    def _learn_counters(self, old_rows: Iterable[Row], fresh: dict[int, Row]) -> None:
+        for old in old_rows:
+            if new := fresh.get(self._key_of(old.url)):
+                for field in _texts(new.wrapper):
+                    if (before := old.values.get(field.name)) != (after := new.values.get(field.name)):
+                        self._rewording.learn(
+                            field.typed(before, old.wrapper.locale), field.typed(after, new.wrapper.locale)
+                        )
+
     def table(
-        self, old: Callable[[], Iterable[Row]], rows: list[Row], copies: set[str], is_whole: bool
+        self, old: Callable[[], Iterable[Row]], rows: Iterable[Row], copies: set[str], is_whole: bool
     ) -> Iterator[Row]:
-        """`is_whole` says whether today's crawl read the lists of rows to their ends."""
+        """Yield today's table. `rows` are read twice. `is_whole` says whether the lists of rows were read to their ends."""
         fresh, unknown = self._match(filterfalse(is_of_a_list, rows))
         self._find_lost_fields(fresh)
-        yield from self._known_entities(filterfalse(is_of_a_list, old()), fresh)
-        identities = {known.identity for known in self.entities.values()}
-        for row in one_for_each_entity(unknown.values(), copies, Identity()):
-            is_new = self._key_of(row.url) not in self.entities and identity_of(row) not in identities
-            if (
-                is_new
-                and _is_an_entitys(row)
-                and not self._may_be_a_block_page(row)
-                and not self._is_another_url(row)
-            ):
+        self._learn_counters(filterfalse(is_of_a_list, old()), fresh)
+        todays_rows = list(one_for_each_row(filter(is_of_a_list, rows), self.unrecorded))
+        for row in chain(
+            self._known_entities(filterfalse(is_of_a_list, old()), fresh),
+            self._new_entities(unknown.values(), copies),
+            self._rows_of_lists(list(filter(is_of_a_list, old())), todays_rows, is_whole),
+        ):
+            self.counts[site_of(row.url)]["records"] += 1
+            yield row
+
+    def _new_entities(self, rows: Iterable[Row], copies: set[str]) -> Iterator[Row]:
+        urls = {known.identity: known.url for known in self.entities.values()}
+        for row in one_for_each_entity(rows, copies, Identity(), self.unrecorded):
+            if self._key_of(row.url) in self.entities:
+                continue
+            if same_as := urls.get(identity_of(row)) or self._by_canonical_url(row):
+                self.unrecorded.merge(
+                    row.url, same_as, Sameness.CANONICAL if row.canonical else Sameness.CONTENT
+                )
+            elif self._may_be_a_block_page(row):
+                self.unrecorded.leave_out(row.url, Omission.NOTICE)
+            elif not _is_an_entitys(row):
+                is_at_home = row.wrapper.matches(split_url(row.url))
+                self.unrecorded.leave_out(row.url, Omission.NOTICE if is_at_home else Omission.OTHER_KIND)
+            else:
                 self._tell("added", row)
                 yield self._keep(row, None)
-        todays_rows = list(one_for_each_row(filter(is_of_a_list, rows)))
-        yield from self._rows_of_lists(list(filter(is_of_a_list, old())), todays_rows, is_whole)
+
+    def notes(self) -> Iterator[str]:
+        """Yield a sentence on each kind of difference that was not reported."""
+        if self.volatile:
+            yield (
+                f"{', '.join(sorted(self.volatile))} changes on most pages from run to run, as a counter does, so that "
+                "is not reported. To watch such a field, name it in SITECLUSTER_EXAMPLES"
+            )
+        if counters := sorted(self._rewording.counters):
+            yield f"the numbers in these lines have risen on many pages, as counters do, so that is not reported: {'; '.join(counters):.300}"
 
     def _may_be_a_block_page(self, row: Row) -> bool:
         """One that the example met is a new kind of target. It shows at known lists, and while known entities fail."""
@@ -184,22 +231,27 @@ class Comparison:
         )
         return bool(templates) and row.wrapper.template not in templates and is_suspect
 
-    def _is_another_url(self, row: Row) -> bool:
+    def _by_canonical_url(self, row: Row) -> str | None:
+        """Return the URL of the known entity that a page names as canonical, if it has the same name and code."""
         known = self.entities.get(self._key_of(row.canonical)) if row.canonical else None
         digests = digests_of(row.wrapper, row.values)
-        return known is not None and all(
-            known.digests.get(name) == digests.get(name) for name in ("name", "sku")
-        )
+        is_same = known and all(known.digests.get(name) == digests.get(name) for name in ("name", "sku"))
+        return known.url if known and is_same else None
 
     def _known_entities(self, old_rows: Iterable[Row], fresh: dict[int, Row]) -> Iterator[Row]:
         today = self._today
         contradicted = Counter(
             today.checks[key].state for key in today.listed & today.checks.keys() - fresh.keys()
         )
+        closed = today.closed() & fresh.keys()
         for old in old_rows:
             key = self._key_of(old.url)
             known, check = self._yesterday.pages[key], today.checks.get(key)
-            if key in fresh:
+            if key in closed and not differences(
+                old.wrapper, old.values, fresh[key].wrapper, fresh[key].values
+            ):
+                self._tell("removed", old)
+            elif key in fresh:
                 yield self._read_again(key, old, fresh[key])
             elif check is None and (price := today.listed_price(key)):
                 new = old._replace(values=old.values | {"price": price})
@@ -270,6 +322,17 @@ class Comparison:
         return row
 
 
+def _texts(wrapper: Wrapper) -> list[Field]:
+    """Return the fields that hold running text. In a name or among prices, every word and number counts."""
+    kinds = ("text", "prose", "markdown", "specs", "records")
+    return [
+        field
+        for field in wrapper.fields
+        if field.type in kinds and field.name not in ("name", "sku", "availability")
+        if all(inner.type != "price" for inner in field.fields)
+    ]
+
+
 def _with_items(row: Row, check: Check | None) -> Row:
     return row._replace(values=row.values | {ITEMS: check.items}) if check and check.items else row
 
@@ -315,7 +378,7 @@ def _exact_and_timeless_key(row: Row) -> tuple[object, object]:
 
 def _is_an_entitys(row: Row) -> bool:
     """A refresh sees too few other pages for its model to tell them, so a new page must also read like one."""
-    is_full = 2 * len(row.values) > sum(field.fill for field in row.wrapper.fields)
+    is_full = row.wrapper.is_filled_by(row.values)
     return is_full or (len(row.values) > 1 and row.wrapper.matches(split_url(row.url)))
 
 

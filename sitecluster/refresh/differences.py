@@ -27,9 +27,11 @@ _SIGNATURE = re.compile(
     r"|awsaccesskeyid|s[etprv]|[se]|ts?|timestamp|_|cb|nonce)=[^&]*&?"
 )
 # A site may give all its pictures a new version whenever it is deployed.
-_PICTURE = re.compile(r"(?i)\.(?:jpe?g|png|webp|avif|gif|svg)\?")
+_PICTURE_TYPES = "jpe?g|png|webp|avif|gif|svg"
+_PICTURE = re.compile(rf"(?i)\.(?:{_PICTURE_TYPES})\?")
+_PICTURE_IN_TEXT = re.compile(rf"(?i)https?://[^\s?]+\.(?:{_PICTURE_TYPES})\?[^\s)\"'>]*")
 _PICTURES_VERSION = re.compile(r"(?i)(?<=[?&])(?:v|ver|version|rev)=[^&]*&?")
-_WHOLE_NUMBERS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[., ]\d{3})+|\d+)(?![.,]?\d)")
+WHOLE_NUMBERS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[., ]\d{3})+|\d+)(?![.,]?\d)")
 _LONGEST_COUNTER = 60
 _NESTED_KEYS = (("sku",), ("name",), ("author", "datePublished"))
 
@@ -37,7 +39,8 @@ _NESTED_KEYS = (("sku",), ("name",), ("author", "datePublished"))
 def timeless(value: Any) -> Any:
     """A value without what changes by itself: an age such as "18 days ago", and the signature of an address."""
     if isinstance(value, str):
-        if not value.startswith(("http://", "https://")) or "?" not in value:
+        if not value.startswith(("http://", "https://")) or "?" not in value or " " in value:
+            value = _PICTURE_IN_TEXT.sub(lambda found: timeless(found[0]), value) if "://" in value else value
             return " ".join(_AGE.sub("…", value).split())
         value = _PICTURES_VERSION.sub("", value) if _PICTURE.search(value) else value
         return _SIGNATURE.sub("", without_session(value)).rstrip("?&")
@@ -68,7 +71,7 @@ def digests_of(wrapper: Wrapper, values: Values) -> dict[str, int]:
             is_short = (
                 isinstance(value, str) and len(value) < _LONGEST_COUNTER and field.type in ("text", "number")
             )
-            if is_short and (form := _WHOLE_NUMBERS.sub("#", value)) != value:
+            if is_short and (form := WHOLE_NUMBERS.sub("#", value)) != value:
                 digests[field.name + FORM] = digest_of(form)
     return digests
 

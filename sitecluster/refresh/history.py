@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from sitecluster.refresh.yesterday import Yesterday, read_part, write_part
+from sitecluster.refresh.yesterday import Yesterday
 from sitecluster.store.base import LASTING, Store
+from sitecluster.store.parts import read_part, write_part
 
 KEPT_RUNS = 90
 KINDS = ("added", "changed", "removed")
@@ -14,7 +15,7 @@ Change = dict[str, Any]
 
 
 def _place(run: int) -> str:
-    return f"history/{run % KEPT_RUNS}"
+    return f"{LASTING}/history/{run % KEPT_RUNS}"
 
 
 def save_changes(store: Store, run: int, time: str, changes: Iterator[Change]) -> None:

@@ -18,6 +18,7 @@ from sitecluster.records.subject.prices import prices_in
 from sitecluster.records.subject.subject import Subject
 from sitecluster.refresh.differences import FORM, ITEMS, digest_of, digests_of
 from sitecluster.refresh.plan import Errands, SitePlan
+from sitecluster.refresh.rewording import wording_of
 from sitecluster.refresh.today import Check, Errand, State, Today, log_check
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers
 from sitecluster.steering.config import Config
@@ -84,10 +85,9 @@ class Refresher(Hooks):
         self._is_taught_anew = self._yesterday.teaching != teaching_number(config)
         # Chromium fails on a 304 for a page that it does not have.
         self._may_ask_conditionally = not (self._is_taught_anew or config.browser)
+        self._is_whole = self._yesterday.needs_a_whole_crawl
         self._distrusted: set[str] = set()
-        for page in (
-            self._yesterday.pages.values() if self._is_taught_anew or self._yesterday.has_lists else ()
-        ):
+        for page in self._yesterday.pages.values() if self._is_taught_anew or self._is_whole else ():
             page.is_due = bool(page.template)
 
     def place(self, spelled: str, url: Url, link: Link, may_hold: bool) -> Placement | None:
@@ -96,7 +96,7 @@ class Refresher(Hooks):
     def _is_known(self, url: str) -> bool:
         """Whether a link waits until the plan asks for it."""
         key, yesterday = self._key_of(url), self._yesterday
-        return not yesterday.has_lists and (
+        return not self._is_whole and (
             key in yesterday.pages or key in yesterday.met or key in yesterday.aliases
         )
 
@@ -135,6 +135,7 @@ class Refresher(Hooks):
             self._read_other_answer(check, reply, flight)
             return label
         self._read_page(check, reply, flight.page, entity)
+        check.wording = wording_of(flight.page) if entity or flight.may_be_a_target else 0
         is_ours = bool(lease.link.errand or lease.link.example)
         return label._replace(
             is_needless=is_ours and self._is_unchanged(check) and not self._links_to_new(flight.page)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -25,7 +25,7 @@ from sitecluster.refresh.today import (
 )
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
 from sitecluster.steering.checks.audits import most_missed
-from sitecluster.steering.checks.coverage import Coverage, NotFollowed
+from sitecluster.steering.checks.coverage import REFRESHED, Coverage, NotFollowed
 from sitecluster.steering.engine.snapshot import Snapshot
 from sitecluster.steering.policy.visits import Finding, Obstacle
 from sitecluster.steering.queue.lanes import Cause
@@ -36,15 +36,22 @@ _FORGOTTEN_AFTER = 5
 
 
 def remember_pages(
-    snapshot: Snapshot, yesterday: Yesterday, tomorrow: Yesterday, aliases: Mapping[int, int]
+    snapshot: Snapshot,
+    yesterday: Yesterday,
+    tomorrow: Yesterday,
+    aliases: Mapping[int, int],
+    lost: Iterable[str],
 ) -> None:
-    """`tomorrow` has its entities. Give it their requests and teasers, the pages that lead to them, and all other URLs."""
+    """`tomorrow` has its entities. Give it their requests and teasers, the pages that lead to them, and all other URLs.
+
+    `lost` are the wanted pages that gave no record.
+    """
     pages, store = tomorrow.pages, snapshot.store
     _remember_aliases(store, tomorrow, {**yesterday.aliases, **aliases})
     pages |= {key: page for key, page in yesterday.pages.items() if not page.template and key not in pages}
     # While entities fail, a list that fails is no more gone than they are.
     is_a_bad_day = any(page.failures for page in pages.values())
-    prices, new = [], set()
+    prices, new = [], set(map(tomorrow.key_of, lost))
     for check in logged_checks(store):
         prices += check.prices
         if check.state == State.NEW:
@@ -96,6 +103,7 @@ def _updated(page: Known, check: Check, teasers: str, run: int) -> Known:
         "teasers": teasers,
         "is_index": check.is_index,
         "validators": check.validators,
+        "wording": check.wording,
     }
     given: dict[str, Any] = {name: value for name, value in todays.items() if value}
     return replace(page, slot=check.slot, checked=run, **given)
@@ -167,7 +175,7 @@ def _of_unread_pages(plan: SitePlan, yesterday: Yesterday, today: Today) -> Cove
     if any(map(today.listed_price, unread)):
         # The pages that proved the lists' prices are the sample of those that took them.
         audited += sum(check.errand in SIGNALS for check in plan.checks.values())
-    coverage = Coverage("changes", skipped=len(unread), audited=audited, audit_finds=len(plan.finds))
+    coverage = Coverage(REFRESHED, skipped=len(unread), audited=audited, audit_finds=len(plan.finds))
     if unread:
         example = yesterday.pages[min(unread)]
         pattern = next(iter(yesterday.wrapper_of(example.template).patterns), "/{**}")
@@ -176,26 +184,35 @@ def _of_unread_pages(plan: SitePlan, yesterday: Yesterday, today: Today) -> Cove
 
 
 def refresh_coverage(
-    yesterday: Yesterday, today: Today, comparison: Comparison, account: Coverage
+    yesterday: Yesterday, today: Today, tomorrow: Yesterday, comparison: Comparison, account: Coverage
 ) -> Coverage:
-    """The bound is on stale records of known entities. The crawl's own `account` speaks of what may be new."""
-    sites = {}
-    pages_of = pages_by_site(yesterday)
-    for site in {**pages_of, **comparison.counts}:
+    """Return a refresh's account, and give `tomorrow` the doubts that stand.
+
+    The bound is on stale records of known entities. The crawl's own `account` speaks of what may be new.
+    """
+    sites, pages_of = {}, pages_by_site(yesterday)
+    lasting = (
+        account.doubts_by_site()
+        if yesterday.needs_a_whole_crawl
+        else [*yesterday.doubts, *comparison.unrecorded.doubts()]
+    )
+    lasting = list(dict.fromkeys((site, doubt) for site, doubt in lasting))
+    tomorrow.carry_doubts(yesterday, lasting)
+    tomorrow.lost_fields = sorted(comparison.lost_fields)
+    for site in {**pages_of, **comparison.counts, **dict(lasting)}:
         plan, counts = SitePlan(pages_of.get(site, {}), yesterday, today, ()), comparison.counts[site]
         coverage = sites[site] = _of_unread_pages(plan, yesterday, today)
-        coverage.found = sum(counts[kind] for kind in KINDS)
-        crawled = account.sites.get(site)
+        coverage.found, coverage.changes = counts["records"], sum(counts[kind] for kind in KINDS)
         coverage.doubts = [
             *_doubts(plan, counts["unsettled"], comparison),
-            *(crawled.doubts if crawled and yesterday.has_lists else ()),
+            *(doubt for of_site, doubt in lasting if of_site == site),
         ]
-        coverage.controls = crawled.controls if crawled else []
+        coverage.controls = account.sites[site].controls if site in account.sites else []
         if not coverage.doubts:
             coverage.bound = most_missed(
                 coverage.skipped, coverage.audited, min(len(plan.finds), coverage.audited)
             )
-    return Coverage.of_sites("changes", sites)
+    return Coverage.of_sites(REFRESHED, sites)
 
 
 def _doubts(plan: SitePlan, unsettled: int, comparison: Comparison) -> Iterator[str]:

@@ -89,6 +89,7 @@ class Check:
     prices: list[tuple[int, str, int]] = field(default_factory=list)
     """Of a list: each linked page's key, its price there, and a digest of the rest of its row."""
     price: float | None = None
+    wording: int = 0
 
     @property
     def is_of_entity(self) -> bool:
@@ -199,6 +200,28 @@ class Today:
             check for check in checks if key_of(check.url) in self.listed or check.errand == Errand.AUDIT
         ]
         return _mostly_answered(controls or checks)
+
+    def closed(self) -> set[int]:
+        """Return the entities that have left every list, and whose pages say something else now, as a closed job's does."""
+        pages = self._yesterday.pages
+        read = {key for key, check in self.checks.items() if check.state == State.READ and check.wording}
+        read = {key for key in read & self._yesterday.entity_keys if pages[key].wording}
+        reworded = {key for key in read if self.checks[key].wording != pages[key].wording}
+        # Where the listed pages say something else too, the site has changed or its pages always do.
+        if not (unlisted := reworded - self.listed) or 2 * len(reworded & self.listed) > len(
+            read & self.listed
+        ):
+            return set()
+        left, still_unread = set[int](), set[int]()
+        for key, page in pages.items():
+            check = self.checks.get(key)
+            was_read = (
+                check is not None and check.state not in (State.FAILED, State.STRANGE) and not check.is_unread
+            )
+            (left if was_read else still_unread).update(
+                unlisted.intersection(t.key for t in unpack_teasers(page.teasers))
+            )
+        return left - still_unread
 
     def is_answering(self, checks: Collection[Check], entities: set[int]) -> bool:
         """False if a site gave nothing that it gave yesterday, in a fair number of tries."""

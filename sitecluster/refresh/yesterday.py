@@ -7,7 +7,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, starmap
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from sitecluster.errors import StateError
@@ -18,13 +18,24 @@ from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.refresh.differences import digests_of
 from sitecluster.steering.identity import Identity
 from sitecluster.store.base import LASTING, Store
+from sitecluster.store.parts import read_part, write_part
 from sitecluster.urls.parsing import split_url
 
-VERSION = 2
+VERSION = 3
 REFRESHES = "refresh/base"
 """Set in the state of a run that refreshes: the memory that it compares with."""
-_CHUNK = 200
-_OF_THE_HEAD = ("teaching", "volatile", "proven", "disproven", "sweeping")
+_OF_THE_HEAD = (
+    "teaching",
+    "volatile",
+    "proven",
+    "disproven",
+    "sweeping",
+    "doubts",
+    "doubted_since",
+    "lost_fields",
+)
+# While doubts stand, the site is crawled whole after 1, 2 and 4 runs, and then once in so many.
+_RUNS_BETWEEN_WHOLE_CRAWLS = 7
 _TEASER = struct.Struct("<QIII")
 
 
@@ -77,6 +88,8 @@ class Known:
     """Runs in a row in which it did not give its page."""
     listed: int = 0
     """A digest of its row in a list without the price, if that row showed its own price."""
+    wording: int = 0
+    """A digest of all that its page says of it, be that in a field or not."""
 
 
 @dataclass
@@ -101,6 +114,12 @@ class Yesterday:
     """Signals that have hidden one."""
     sweeping: list[str] = field(default_factory=list)
     """Fields that changed on most pages in that run."""
+    doubts: list[tuple[str, str]] = field(default_factory=list)
+    """Those of the last whole crawl, each with its site. Only another whole crawl can settle them."""
+    doubted_since: int = 0
+    """The first of the runs in a row that left doubts."""
+    lost_fields: list[str] = field(default_factory=list)
+    """Fields that the pages no longer show as they did."""
     identity: Identity = field(default_factory=Identity)
     """It is not stored, since the entities' URLs and names give it again."""
 
@@ -164,6 +183,17 @@ class Yesterday:
         """Rows move from page to page, so lists that give records are read whole on every run."""
         return any(wrapper.rows for wrapper in self.wrappers)
 
+    @property
+    def needs_a_whole_crawl(self) -> bool:
+        """Whether the next run follows every link again, to read lists of rows or to settle doubts."""
+        age = self.run + 1 - self.doubted_since
+        is_due = age in (1, 2, 4) or age % _RUNS_BETWEEN_WHOLE_CRAWLS == 0
+        return self.has_lists or (bool(self.doubts) and is_due)
+
+    def carry_doubts(self, yesterday: Yesterday, doubts: list[tuple[str, str]]) -> None:
+        self.doubts = doubts
+        self.doubted_since = yesterday.doubted_since if yesterday.doubts else self.run
+
     def wrapper_of(self, template: str) -> Wrapper:
         return next(wrapper for wrapper in self.wrappers if wrapper.template == template)
 
@@ -180,33 +210,20 @@ class Yesterday:
         stored = (
             Stored(row.url, row.values, row.fetched, row.template if row.wrapper.rows else "") for row in rows
         )
-        return write_part(store, f"{self.run % 2}/values", stored)
+        return write_part(store, _part(self.run, "values"), stored)
 
     def save(self, store: Store) -> None:
         """Once its values are saved. The head comes last, so a kill leaves the other side in force."""
         pages = ([getattr(page, name) for name in Known.__slots__] for page in self.pages.values())
         for part, entries in (("pages", pages), ("aliases", self.aliases.items()), ("met", self.met.items())):
-            write_part(store, f"{self.run % 2}/{part}", entries)
+            write_part(store, _part(self.run, part), entries)
         head = {name: getattr(self, name) for name in ("run", *_OF_THE_HEAD)}
         store.put_json(LASTING, head | {"version": VERSION, "wrappers": encode_wrappers(self.wrappers)})
 
 
+def _part(run: int, name: str) -> str:
+    return f"{LASTING}/{run % 2}/{name}"
+
+
 def _read(store: Store, run: int, part: str) -> Iterator[Any]:
-    return read_part(store, f"{run % 2}/{part}")
-
-
-def read_part(store: Store, part: str) -> Iterator[Any]:
-    number = 0
-    while chunk := store.get_json(f"{LASTING}/{part}/{number}"):
-        yield from chunk
-        number += 1
-
-
-def write_part(store: Store, part: str, entries: Iterable[Any]) -> int:
-    """Returns how many entries there were."""
-    entries, number, count = iter(entries), 0, 0
-    # An empty chunk ends the part. Those of an earlier, longer one are emptied too.
-    while (chunk := list(islice(entries, _CHUNK))) or store.get_json(f"{LASTING}/{part}/{number}"):
-        store.put_json(f"{LASTING}/{part}/{number}", chunk)
-        number, count = number + 1, count + len(chunk)
-    return count
+    return read_part(store, _part(run, part))

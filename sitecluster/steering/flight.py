@@ -120,6 +120,11 @@ class Flight:
         return visit.template is None or not policy.mode.seeks_targets or policy.wanted.is_target(visit)
 
     @property
+    def is_wanted(self) -> bool:
+        """Whether the page is a target or, in a crawl without targets, one of the site's entities."""
+        return self._policy.is_wanted(self.visit)
+
+    @property
     def seems_a_copy(self) -> bool:
         reading = self._reading
         return bool(

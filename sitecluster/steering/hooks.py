@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Protocol
 
+from sitecluster.page.saved import SavedPage
 from sitecluster.steering.flight import Flight
-from sitecluster.steering.queue.lanes import Placement
+from sitecluster.steering.queue.lanes import Cause, Placement
 from sitecluster.steering.queue.links import Label, Lease, Link, Offer, Reply
 from sitecluster.urls.parsing import Url
 
@@ -17,6 +18,8 @@ class Queue(Protocol):
     def release_skipped(
         self, errands: Mapping[int, int], key_of: Callable[[str], int]
     ) -> Collection[int]: ...
+
+    def release_held(self, cause: Cause, most: int | None = None) -> int: ...
 
 
 class Hooks:
@@ -50,6 +53,9 @@ class Hooks:
 
     def finish(self, lease: Lease, flight: Flight) -> None:
         """Note that a request's callback has finished."""
+
+    def keep(self, page: SavedPage, flight: Flight) -> None:
+        """See a page that is about to be stored. What is put in its `reading` is stored with it."""
 
     def forget(self, lease: Lease) -> None:
         """Note that a request will be sent again, so that its answer says nothing."""

@@ -15,11 +15,11 @@ from sitecluster.urls.tokens import HEX, kind
 
 
 class Sameness(StrEnum):
-    """The evidence that a URL shows the same entity as another."""
+    """The evidence that a URL shows the same entity as another. A page that redirects is known by its last URL."""
 
-    REDIRECT = "it redirects there"
     CANONICAL = "it names the same canonical URL"
     CONTENT = "the pages are equal as a whole"
+    VALUES = "it showed nothing new, and all its values are those of that page"
     PAGER = "it is a further page of that one"
 
 

@@ -11,6 +11,8 @@ VERSION = 3
 VISITS = "visits"
 LASTING = "yesterday"
 """Named values that begin so are handed on from a finished crawl to the next."""
+WENT_BACK = "went back"
+"""It is set once a shared state has been seen to lose what was written to it."""
 ROW_LISTS = "row_crawl"
 """It names what is known of the examples that are lists of rows."""
 

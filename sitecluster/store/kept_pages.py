@@ -19,13 +19,9 @@ _EVERY_PAGE = 1 << 40
 
 def with_text(page: SavedPage, change: Callable[[str], str]) -> SavedPage:
     """A page after a change to its ASCII, which leaves every other byte as it is."""
-    body = page.body
-    return replace(
-        page,
-        body=change(body.decode("latin-1")).encode("latin-1")
-        if isinstance(body, bytes)
-        else change(body or ""),
-    )
+    body = page.body or ""
+    changed = change(body.decode("latin-1")).encode("latin-1") if isinstance(body, bytes) else change(body)
+    return page if changed == body else replace(page, body=changed, reading=None)
 
 
 class Keeper:
@@ -59,9 +55,14 @@ class Keeper:
         self._kept[group] += 1
         return True
 
+    def masked(self, page: SavedPage) -> SavedPage:
+        """Return a page as it may be stored: without the values of the user's login."""
+        return with_text(page, self._secrets.mask_values) if self._secrets.values else page
+
     def keep(self, page: SavedPage, template: str | None, is_recheck: bool = False) -> None:
-        page = with_text(page, self._secrets.mask_values) if self._secrets.values else page
+        """Store a page that `masked` gave."""
         about = {"url": page.url, "type": page.content_type, "template": template, "items": page.items}
+        about |= {"reading": page.reading} if page.reading else {}
         body = page.body.encode() if isinstance(page.body, str) else page.body or b""
         try:
             head = json.dumps(about, default=str, skipkeys=True)
@@ -84,4 +85,7 @@ def kept_pages(store: Store, log: str = _LOG) -> Iterator[tuple[SavedPage, str |
     for record in store.records(log):
         head, _, body = zlib.decompress(record).partition(b"\n")
         about = json.loads(head)
-        yield SavedPage(about["url"], body, 200, about["type"], about["items"]), about["template"]
+        yield (
+            SavedPage(about["url"], body, 200, about["type"], about["items"], about.get("reading")),
+            about["template"],
+        )

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from sitecluster.errors import StateError
-from sitecluster.store.base import LASTING, VERSION, VISITS, Entry, Head, LaneNews, Store
+from sitecluster.store.base import LASTING, VERSION, VISITS, WENT_BACK, Entry, Head, LaneNews, Store
 from sitecluster.store.redis_line import Line
 from sitecluster.store.redis_scripts import HELPERS, SCRIPTS
 
@@ -54,6 +54,7 @@ class RedisStore(Store):
         self._line = Line(client, self._forget)
         self._present: set[str] = set()
         self._census_at = 0.0
+        self._commits = 0
         self.began_anew = False
         version = int(self.get("version") or VERSION)
         if version > VERSION:
@@ -84,7 +85,7 @@ class RedisStore(Store):
         return [] if flush else models
 
     def _clear(self, is_wholly: bool) -> None:
-        spared = {(self._prefix + name).encode() for name in ("workers", "busy", "locks", "named")}
+        spared = {(self._prefix + name).encode() for name in ("workers", "busy", "locks", "named", "commits")}
         escaped = "".join(f"\\{c}" if c in "*?[]\\" else c for c in self._prefix)
         for key in self._line.ask(lambda: set(self._client.scan_iter(escaped + "*", 1000))) - spared:
             self._line.change(partial(self._client.unlink, key))
@@ -204,12 +205,20 @@ class RedisStore(Store):
 
     def commit(self) -> None:
         """Every change is stored as it is made, so this only makes sure that Redis has kept it all."""
+        self._check_memory()
         if time.monotonic() >= self._census_at and (census := self._ask("census", *_LASTING_KEYS)):
             self._census_at = time.monotonic() + _CENSUS_SECONDS
             present = {key for key, exists in zip(_LASTING_KEYS, census[1], strict=True) if exists}
             if census[0] or self._present - present:
                 raise self._lost_keys()
             self._present = present
+
+    def _check_memory(self) -> None:
+        """Count this worker's commits in Redis. A count that falls shows that Redis came back from a snapshot."""
+        if (count := self._line.ask(self._command("hincrby", "commits", self._worker))) is not None:
+            if count <= self._commits:
+                self.put(WENT_BACK, b"1")
+            self._commits = count
 
     def check_in(self, busy: bool, leased: Collection[int]) -> bool:
         values = self._worker, self._timeout, int(busy), _GRACE_SECONDS
@@ -238,5 +247,6 @@ class RedisStore(Store):
 
     def close(self, finished: bool) -> None:
         if self._timeout and self._line.is_up:
+            self._line.change(self._command("hdel", "commits", self._worker))
             self._change("leave", self._worker, int(finished))
         self._client.close()

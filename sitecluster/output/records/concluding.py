@@ -1,12 +1,10 @@
 """The records, the wrapper and the changes that a crawl leaves in its folder."""
 
-from __future__ import annotations
-
 import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -14,23 +12,25 @@ from itertools import starmap
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from sitecluster.files import printable, replacing
+from sitecluster.files import printable, replacing, write_tsv
 from sitecluster.output.records.of_crawl import (
     RECORDS_FILE,
     WRAPPER_FILE,
     crawl_extraction,
-    distinct_rows,
+    digest_of_wrapper_file,
     masked,
     teaching_from,
-    todays_extraction,
     wishes_of,
 )
-from sitecluster.output.results import REFRESH_RESULT, ROWS_FOUND, TABLE, Results
-from sitecluster.records.entities import Row, is_of_a_list
+from sitecluster.output.records.of_refresh import todays_extraction
+from sitecluster.output.results import CHANGES_FILE, IS_RUNNING, RECORDED, REFRESH_RESULT, TABLE, Results
+from sitecluster.records.accounting import Unrecorded
+from sitecluster.records.entities import Row, Waiting, is_of_a_list
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import save_wrappers
 from sitecluster.records.identity import name_of
 from sitecluster.records.overview import Overview
+from sitecluster.records.table import StoredTable, keep_table_in_force, save_table
 from sitecluster.records.wrapper import Wrapper
 from sitecluster.records.writing import json_line
 from sitecluster.refresh.comparison import Comparison, entity_of
@@ -40,13 +40,15 @@ from sitecluster.refresh.refresher import teaching_number
 from sitecluster.refresh.remembering import judge_signals, refresh_coverage, remember_pages
 from sitecluster.refresh.today import Today, logged_checks
 from sitecluster.refresh.yesterday import Yesterday
-from sitecluster.steering.checks.coverage import INCOMPLETE
+from sitecluster.steering.checks.coverage import INCOMPLETE, Coverage, Recorded
 from sitecluster.steering.identity import Identity
 from sitecluster.urls.parsing import key_of, site_of
 
 logger = logging.getLogger("sitecluster")
-CHANGES_FILE = "changes.jsonl"
+UNRECORDED_FILE, PARTIAL_FILE = "unrecorded.tsv", "records.partial.jsonl"
 _SHOWN_CHANGES, _SHOWN_NOTES = 60, 20
+# An incomplete run with fewer records than this may have met only a block page, and teaches the next run nothing.
+_FEWEST_TO_TEACH = 3
 
 
 class Concluding:
@@ -55,88 +57,133 @@ class Concluding:
     def __init__(self, results: Results, folder: Path) -> None:
         self._results = results
         self._snapshot = results.snapshot
-        self._config = results.snapshot.config
+        self._store, self._config = results.snapshot.store, results.snapshot.config
         self._folder = folder
         self._files = ExitStack()
         self._time = datetime.now(UTC).isoformat(timespec="seconds")
-        self._overview = Overview(
-            names={template.id: template.name for template in results.summary.model.templates}
-        )
-        self._rows: Counter[str] = Counter()
         self.counts: Counter[str] = Counter()
         """By the names of the stats."""
+        self.has_kept_earlier_results = False
 
     def write(self, is_over: bool) -> None:
-        yesterday = Yesterday.load(self._snapshot.store) if self._config.refresh else None
-        if yesterday and not is_over:
-            forget_changes(self._folder)
-            return
+        yesterday = Yesterday.load(self._store) if self._config.refresh else None
         with self._files:
-            if yesterday:
+            if yesterday and is_over:
                 self._write_changes(yesterday)
-            elif self._config.records or is_over:
-                self._write_first(is_remembered=self._config.refresh and is_over)
-        if self._config.records:
-            self._snapshot.store.put_json(TABLE, asdict(self._overview))
+            elif not yesterday and (self._config.records or is_over):
+                self._write_first(is_over)
+        self._store.put_json(IS_RUNNING, False)
         self._results.update_account()
 
-    def _recorded(self, rows: Iterable[Row]) -> Iterator[Row]:
-        """Pass the rows on, and write their records if those are wanted."""
-        if not self._config.records:
-            yield from rows
-            return
-        file = self._files.enter_context(replacing(self._folder / RECORDS_FILE))
+    def _gather(self, rows: Iterable[Row], unrecorded: Unrecorded) -> tuple[Waiting, Recorded]:
+        """Set a table's rows aside and count them, since what is written depends on the whole."""
+        waiting, counts, of_lists = self._files.enter_context(closing(Waiting())), Counter[str](), 0
         for row in rows:
-            file.writelines(map(json_line, self._overview.watch([masked(row.record(), self._snapshot.mask)])))
-            self.counts["records"] += 1
-            self._rows[site_of(row.url)] += is_of_a_list(row)
-            yield row
+            waiting.add(row)
+            counts[site_of(row.url)] += 1
+            of_lists += is_of_a_list(row)
+        lines = (map(self._snapshot.mask, line) for line in unrecorded)
+        write_tsv(self._folder / UNRECORDED_FILE, ("url", "reason", "same_as"), lines)
+        self.counts["unrecorded"] = len(unrecorded.lost_urls)
+        return waiting, Recorded(dict(counts), list(unrecorded.doubts()), 0 < of_lists == counts.total())
 
-    def _finish(self, extraction: Extraction, wrappers: Iterable[Wrapper], is_over: bool) -> None:
+    def _write_records(self, rows: Iterable[Row], name: str = RECORDS_FILE) -> None:
+        if not self._config.records:
+            return
+        overview = Overview(names={t.id: t.name for t in self._results.summary.model.templates})
+        records = overview.watch(masked(row.record(), self._snapshot.mask) for row in rows)
+        with replacing(self._folder / name) as file:
+            file.writelines(map(json_line, records))
+        if name == RECORDS_FILE:
+            (self._folder / PARTIAL_FILE).unlink(missing_ok=True)
+        self.counts["records"] = overview.total
+        self._store.put_json(TABLE, asdict(replace(overview, file=name)))
+
+    def _log_notes(self, extraction: Extraction) -> None:
         for note in extraction.notes[:_SHOWN_NOTES]:
-            logger.log(
-                logging.INFO if "other templates" in note else logging.WARNING, "Records: %s", printable(note)
-            )
-        # A wrapper from the first few pages of a paused crawl must not bind the rest.
-        if (distinct := list({id(wrapper): wrapper for wrapper in wrappers}.values())) and is_over:
+            logger.warning("Records: %s", printable(note))
+
+    def _save_wrappers(self, wrappers: Iterable[Wrapper]) -> None:
+        if distinct := list({id(wrapper): wrapper for wrapper in wrappers}.values()):
             save_wrappers(distinct, self._folder / WRAPPER_FILE, self._snapshot.mask)
 
-    def _write_first(self, is_remembered: bool) -> None:
-        config = self._config
+    def _account_with(self, recorded: Recorded) -> Coverage:
+        self._store.put_json(RECORDED, asdict(recorded))
+        return self._results.account()
+
+    def _earlier_records(self) -> int:
+        if not (path := self._folder / RECORDS_FILE).is_file():
+            return 0
+        with path.open("rb") as lines:
+            return sum(1 for _ in lines)
+
+    def _would_spoil_the_table(self, account: Coverage, is_over: bool) -> bool:
+        """Whether a run that was blocked has less than the table in the folder. One that the user paused is not meant."""
+        if account.status != INCOMPLETE or not (is_over or self._snapshot.is_blocked):
+            return False
+        return (2 if is_over else 1) * account.found < self._earlier_records()
+
+    def _write_first(self, is_over: bool) -> None:
+        config, identity = self._config, Identity()
         teaching = teaching_from(config.examples_file, config.wrapper_file, self._folder)
         teaching.wishes = wishes_of(config)
         extraction = self._files.enter_context(crawl_extraction(self._results, teaching))
-        if is_remembered and extraction.wrappers:
-            self._remember_first(extraction)
-        elif not sum(
-            1 for _ in self._recorded(distinct_rows(extraction.rows(), self._results.copies(), Identity()))
-        ):
+        waiting, recorded = self._gather(extraction.distinct_rows(identity), extraction.unrecorded)
+        self._log_notes(extraction)
+        account = self._account_with(recorded)
+        if self._would_spoil_the_table(account, is_over):
+            self._keep_earlier_results(waiting, recorded)
+            return
+        if not account.found:
             logger.warning("No page gave a record. Name a page that you want in SITECLUSTER_TARGETS")
-        self._finish(extraction, extraction.wrappers, self._snapshot.conclusion.is_finished)
-        if 0 < self._rows.total() == self.counts["records"]:
-            self._snapshot.store.put_json(ROWS_FOUND, self._rows)
+        # A wrapper from the first few pages of a paused crawl must not bind the rest.
+        teaches = is_over and account.found >= (_FEWEST_TO_TEACH if account.status == INCOMPLETE else 1)
+        if teaches:
+            self._save_wrappers(extraction.wrappers)
+        if teaches and config.refresh:
+            self._remember_first(waiting, identity, account, extraction.unrecorded)
+            return
+        self._write_records(waiting)
+        keep_table_in_force(self._store, False)
+        if teaches:
+            file = digest_of_wrapper_file(self._folder)
+            save_table(self._store, StoredTable(extraction.wrappers, waiting, extraction.notes, file))
 
-    def _remember_first(self, extraction: Extraction) -> None:
-        store = self._snapshot.store
-        tomorrow = Yesterday(1, teaching=teaching_number(self._config))
-        items = {key_of(check.url): {ITEMS: check.items} for check in logged_checks(store) if check.items}
+    def _keep_earlier_results(self, rows: Iterable[Row], recorded: Recorded) -> None:
+        self._write_records(rows, PARTIAL_FILE)
+        keep_table_in_force(self._store)
+        self.has_kept_earlier_results = True
+        doubt = (
+            f"This run has far fewer records than the last, as when a site blocks a crawl. So {RECORDS_FILE} is still that of "
+            f"the last run, with {self._earlier_records():,} records, and this run's are in {PARTIAL_FILE}."
+        )
+        self._account_with(
+            replace(recorded, doubts=[*recorded.doubts, (next(iter(self._snapshot.sites)).site, doubt)])
+        )
+
+    def _remember_first(
+        self, rows: Waiting, identity: Identity, account: Coverage, unrecorded: Unrecorded
+    ) -> None:
+        tomorrow = Yesterday(1, teaching=teaching_number(self._config), identity=identity)
+        items = {
+            key_of(check.url): {ITEMS: check.items} for check in logged_checks(self._store) if check.items
+        }
         wrappers: dict[str, Wrapper] = {}
 
         def entered() -> Iterator[Row]:
-            for row in distinct_rows(extraction.rows(), self._results.copies(), tomorrow.identity):
-                key, wrappers[row.template] = tomorrow.key_of(row.url), row.wrapper
-                if is_of_a_list(row):
-                    yield row._replace(fetched=self._time)
-                elif key not in tomorrow.pages:
-                    row = row._replace(values=row.values | items.get(key_of(row.url), {}), fetched=self._time)
-                    tomorrow.pages[key] = entity_of(row)
-                    yield row
+            for row in rows:
+                wrappers[row.template] = row.wrapper
+                row = row._replace(values=row.values | items.get(key_of(row.url), {}), fetched=self._time)
+                if not is_of_a_list(row):
+                    tomorrow.pages[tomorrow.key_of(row.url)] = entity_of(row)
+                yield row
 
-        count = tomorrow.save_rows(store, self._recorded(entered()))
+        self._write_records(row._replace(fetched=self._time) for row in rows)
+        count = tomorrow.save_rows(self._store, entered())
         tomorrow.wrappers = [replace(wrapper, template=name) for name, wrapper in wrappers.items()]
-        remember_pages(self._snapshot, Yesterday(), tomorrow, tomorrow.identity.aliases)
-        tomorrow.save(store)
-        forget_changes(self._folder)
+        remember_pages(self._snapshot, Yesterday(), tomorrow, identity.aliases, unrecorded.lost_urls)
+        tomorrow.carry_doubts(Yesterday(), account.doubts_by_site())
+        tomorrow.save(self._store)
         logger.warning(
             "No earlier run is remembered in %s, so this was a whole crawl. Its %d records are remembered for the next",
             self._folder,
@@ -144,7 +191,7 @@ class Concluding:
         )
 
     def _write_changes(self, yesterday: Yesterday) -> None:
-        config, store, results = self._config, self._snapshot.store, self._results
+        config, store, results = self._config, self._store, self._results
         today = Today(store, yesterday)
         today.catch_up()
         tomorrow = Yesterday(yesterday.run + 1, teaching=teaching_number(config), identity=yesterday.identity)
@@ -158,43 +205,40 @@ class Concluding:
             lines.write(line := self._snapshot.mask(json_line(change).decode()).encode())
             shown.extend([json.loads(line)] if len(shown) < _SHOWN_CHANGES else ())
 
-        rows = list(extraction.rows())
+        rows = self._files.enter_context(closing(Waiting()))
+        for row in extraction.rows():
+            rows.add(row)
         if yesterday.learn_keys((row.url, name_of(row)) for row in rows if not row.wrapper.rows):
             today = Today(store, yesterday)
             today.catch_up()
-        account, comparison = results.account(), Comparison(yesterday, today, self._time, report)
-        table = comparison.table(
-            partial(yesterday.rows, store), rows, results.copies(), account.status != INCOMPLETE
-        )
-        tomorrow.save_rows(store, self._recorded(table))
+        is_whole = results.account().status != INCOMPLETE and not extraction.unrecorded.lost_urls
+        comparison = Comparison(yesterday, today, self._time, report, extraction.unrecorded)
+        table = comparison.table(partial(yesterday.rows, store), rows, results.copies(), is_whole)
+        waiting, recorded = self._gather(table, extraction.unrecorded)
+        self._write_records(waiting)
+        tomorrow.save_rows(store, waiting)
         tomorrow.pages = comparison.entities
         tomorrow.wrappers = list(starmap(self._with_todays_patterns, comparison.wrappers.items()))
-        remember_pages(self._snapshot, yesterday, tomorrow, comparison.aliases)
+        remember_pages(
+            self._snapshot, yesterday, tomorrow, comparison.aliases, extraction.unrecorded.lost_urls
+        )
         judge_signals(yesterday, today, tomorrow)
+        coverage = refresh_coverage(yesterday, today, tomorrow, comparison, self._account_with(recorded))
         lines.seek(0)
         save_changes(store, tomorrow.run, self._time, map(json.loads, lines))
-        lines.seek(0)
-        self._files.enter_context(replacing(self._folder / CHANGES_FILE)).writelines(lines)
         tomorrow.save(store)
+        self._save_wrappers(comparison.wrappers.values())
+        lines.seek(0)
+        with replacing(self._folder / CHANGES_FILE) as file:
+            file.writelines(lines)
         counts = {kind: sum(of_site[kind] for of_site in comparison.counts.values()) for kind in KINDS}
         self.counts.update({f"changes/{kind}": count for kind, count in counts.items()})
-        coverage = refresh_coverage(yesterday, today, comparison, account)
         store.put_json(REFRESH_RESULT, {"coverage": coverage.as_json(), "counts": counts, "changes": shown})
-        if comparison.volatile:
-            extraction.notes.append(
-                f"{', '.join(sorted(comparison.volatile))} changes on most pages from run to run, as a counter does, so that "
-                "is not reported. To watch such a field, name it in SITECLUSTER_EXAMPLES"
-            )
-        self._finish(extraction, comparison.wrappers.values(), is_over=True)
+        extraction.notes += comparison.notes()
+        self._log_notes(extraction)
 
     def _with_todays_patterns(self, name: str, wrapper: Wrapper) -> Wrapper:
         """Entities may have moved to other URLs."""
         heirs = (template for template in self._results.summary.model.templates if name in template.known_as)
         patterns = (match.pattern for heir in heirs for match in heir.patterns)
         return replace(wrapper, template=name, patterns=list(dict.fromkeys((*wrapper.patterns, *patterns))))
-
-
-def forget_changes(folder: Path) -> None:
-    """A run that found no changes, be it because it failed, must not leave the last run's as if they were its own."""
-    with replacing(folder / CHANGES_FILE):
-        pass

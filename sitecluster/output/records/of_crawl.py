@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from functools import cached_property
-from itertools import islice
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
 from sitecluster.errors import InputError
+from sitecluster.hashing import stable_number
 from sitecluster.model.templates import Template
 from sitecluster.output.results import Results
 from sitecluster.page.frameworks import page_of_data_file
 from sitecluster.page.page import Page
 from sitecluster.page.saved import SavedPage, Spool
 from sitecluster.page.teasers import teasers_of
+from sitecluster.records.accounting import Omission, Standing, Unrecorded
+from sitecluster.records.choosing import Teaching
 from sitecluster.records.entities import Row, Waiting, is_of_a_list
 from sitecluster.records.examples import read_examples
-from sitecluster.records.extracting import Extraction, Teaching
+from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import load_wrappers
 from sitecluster.records.identity import one_for_each_entity, one_for_each_row
-from sitecluster.records.learning import SAMPLE, Wishes
+from sitecluster.records.learning import Wishes
+from sitecluster.records.recording import early_wrappers
 from sitecluster.records.subject.prices import prices_in
-from sitecluster.records.wrapper import Record, Values, Wrapper
-from sitecluster.refresh.today import SIGNALS, State, Today
+from sitecluster.records.table import StoredTable, load_table
+from sitecluster.records.wrapper import Record, Values
 from sitecluster.refresh.yesterday import REFRESHES, Yesterday
 from sitecluster.steering.config import Config
 from sitecluster.steering.identity import Identity
@@ -94,44 +97,96 @@ def _prices_in_lists(lists: Iterable[SavedPage], urls: Collection[str]) -> dict[
     return found
 
 
-@contextmanager
-def crawl_extraction(
-    results: Results, teaching: Teaching, names: Collection[str] = ()
-) -> Iterator[Extraction]:
-    """Of the named templates, or else the entities'."""
-    everything = results.summary.model.templates
-    wanted = {t.id for t in (named_templates(everything, names) if names else entity_templates(results))}
-    of_lists = {template.id for template in everything if not wanted.isdisjoint(template.links)}
-    templates, lists = dict[str, str | None](), list[SavedPage]()
-    with closing(Spool()) as spool:
-        for page, template, is_wanted in _sorted_pages(results, teaching, wanted, are_named=bool(names)):
-            if is_wanted or page_of_data_file(page.url):
+class CrawlExtraction(Extraction):
+    """The records of a crawl's wanted pages. Each such page is a record, or stands in `unrecorded`."""
+
+    def __init__(self, results: Results, spool: Spool, teaching: Teaching, names: Collection[str]) -> None:
+        everything, self._results = results.summary.model.templates, results
+        wanted = {t.id for t in (named_templates(everything, names) if names else entity_templates(results))}
+        self._standings = _standings(results, wanted, teaching, are_named=bool(names))
+        of_lists = {template.id for template in everything if not wanted.isdisjoint(template.links)}
+        templates, lists = dict[str, str | None](), list[SavedPage]()
+        for page, template in _with_api_pages_together(results, self._standings):
+            if page.url in self._standings or page.url in teaching.examples or page_of_data_file(page.url):
                 spool.add(page)
                 templates[page.url] = template
             elif template in of_lists and len(lists) < _LISTS_THAT_CHECK:
                 lists.append(page)
+        store = results.snapshot.store
         teaching.in_lists = _prices_in_lists(lists, templates)
-        teaching.refetched = [
-            page for page in refetched_pages(results.snapshot.store) if page.url in templates
-        ]
-        yield Extraction(everything, spool, templates.get, teaching)
+        teaching.refetched = [page for page in refetched_pages(store) if page.url in templates]
+        teaching.standing = standing_of_templates(templates, self._standings)
+        teaching.early_wrappers = early_wrappers(store)
+        super().__init__(everything, spool, templates.get, teaching)
+
+    def distinct_rows(self, identity: Identity) -> Iterator[Row]:
+        """Yield one record for each entity, and one for each row though lists overlap."""
+        unaccounted = dict(self._standings)
+        with closing(Waiting()) as entities:
+            of_lists = (row for row in self.rows() if is_of_a_list(row) or entities.add(row) < 0)
+            for row in chain(
+                one_for_each_row(of_lists, self.unrecorded),
+                one_for_each_entity(entities, self._results.copies(), identity, self.unrecorded),
+            ):
+                unaccounted.pop(row.url, None)
+                yield row
+        account_for(unaccounted, self._results, self.unrecorded)
 
 
-def _sorted_pages(
-    results: Results, teaching: Teaching, wanted: set[str], are_named: bool
-) -> Iterator[tuple[SavedPage, str | None, bool]]:
-    """Yield each kept page with its template, and whether it should give records."""
-    is_taught = bool(teaching.examples or teaching.wrappers) and teaching.is_closed and not are_named
-    targets = set() if are_named else results.target_urls()
-    api, api_templates = set() if targets or are_named else _api_pages(results), dict[object, str | None]()
+@contextmanager
+def crawl_extraction(
+    results: Results, teaching: Teaching, names: Collection[str] = ()
+) -> Iterator[CrawlExtraction]:
+    """Of the named templates, or else the entities'."""
+    with closing(Spool()) as spool:
+        yield CrawlExtraction(results, spool, teaching, names)
+
+
+def _standings(
+    results: Results, wanted: set[str], teaching: Teaching, are_named: bool
+) -> dict[str, Standing]:
+    """Return the pages that should give records: those of the named templates, the targets, or the `wanted` ones."""
+    if not are_named and (standings := results.standings()):
+        return standings
+    templates = {visit.url: visit.template for _, visit in results.visits() if visit.is_page}
+    chosen = {url for url, template in templates.items() if template in wanted}
+    if are_named:
+        return dict.fromkeys(chosen, Standing.TARGET)
+    if teaching.is_closed:
+        # Without a target, the examples or the wrapper say which templates are wanted.
+        return dict.fromkeys(templates, Standing.POSSIBLE)
+    return results.standings(chosen) | dict.fromkeys(_api_pages(results), Standing.TARGET)
+
+
+def standing_of_templates(
+    templates: Mapping[str, str | None], standings: Mapping[str, Standing]
+) -> dict[str, Standing]:
+    """Return the standing of each template that has no target among its pages. `templates` are by URL."""
+    pairs = {
+        (template, standings[url]) for url, template in templates.items() if template and url in standings
+    }
+    best = dict(sorted(pairs, key=lambda pair: -pair[1].value))
+    return {template: standing for template, standing in best.items() if standing is not Standing.TARGET}
+
+
+def _with_api_pages_together(
+    results: Results, wanted: Container[str]
+) -> Iterator[tuple[SavedPage, str | None]]:
+    """Yield each kept page with its template. The last page of an API's list may look unlike the others."""
+    of_endpoint: dict[object, str | None] = {}
     for page, template in results.kept_pages():
-        if page.url in api:
-            # The last page of an API's list may look unlike the others.
-            yield page, api_templates.setdefault(split_url(page.url).segments, template), True
-        else:
-            # Without a target, the examples or the wrapper say which templates are wanted.
-            is_wanted = page.url in targets if targets else is_taught or template in wanted
-            yield page, template, is_wanted or (is_taught and page.url in teaching.examples)
+        if "json" in page.content_type and page.url in wanted:
+            template = of_endpoint.setdefault(split_url(page.url).segments, template)
+        yield page, template
+
+
+def account_for(pages: Mapping[str, Standing], results: Results, unrecorded: Unrecorded) -> None:
+    """Give a reason to each of some wanted pages that have no record and no reason yet."""
+    left = pages.keys() - unrecorded.urls
+    for visit in results.snapshot.log if left else ():
+        if visit.url in left and visit.is_page and not page_of_data_file(visit.url):
+            lost = Omission.LOGIN if visit.meets_login else Omission.UNKEPT
+            unrecorded.leave_out(visit.url, lost if pages[visit.url].is_sure else Omission.OTHER_KIND)
 
 
 def masked(record: Record, mask: Callable[[str], str]) -> Record:
@@ -139,99 +194,14 @@ def masked(record: Record, mask: Callable[[str], str]) -> Record:
     return record | {key: mask(record[key]) for key in ("url", "page") if isinstance(record.get(key), str)}
 
 
-def distinct_rows(rows: Iterable[Row], copies: Collection[str], identity: Identity) -> Iterator[Row]:
-    """Yield a crawl's records: one for each entity, and one for each row though lists overlap."""
-    with closing(Waiting()) as entities:
-        yield from one_for_each_row(row for row in rows if is_of_a_list(row) or entities.add(row) < 0)
-        yield from one_for_each_entity(entities, copies, identity)
+def digest_of_wrapper_file(folder: Path) -> int:
+    path = folder / WRAPPER_FILE
+    return stable_number(path.read_bytes()) if path.is_file() else 0
 
 
-def remembered_rows(store: Store) -> tuple[list[Wrapper], Iterator[Row]] | None:
-    """The table of entities, if the crawl is one that refreshes."""
-    if (memory := Yesterday.load(store, latest=True)) is None or not store.get_json(REFRESHES):
-        return None
-    return memory.wrappers, memory.rows(store)
-
-
-@contextmanager
-def todays_extraction(
-    results: Results, yesterday: Yesterday, today: Today, given: Teaching | None
-) -> Iterator[Extraction]:
-    """Of the remembered entities that answered as themselves, and of new ones. `given` is a new teaching."""
-    store, homes = results.snapshot.store, _Homes(results, yesterday, today)
-    template_of: dict[str, str] = {}
-    with closing(Spool()) as spool:
-        for page, template in results.kept_pages():
-            if home := homes.of(page.url, template):
-                spool.add(page)
-                template_of[page.url] = home
-        unchanged = (
-            (row.url, row.values)
-            for row in yesterday.rows(store)
-            if is_of_a_list(row) or _should_be_as_it_was(today, yesterday.key_of(row.url))
-        )
-        teaching = given or Teaching({}, yesterday.wrappers, False, dict(islice(unchanged, SAMPLE)))
-        teaching.wishes = wishes_of(results.snapshot.config)
-        teaching.refetched = [page for page in refetched_pages(store) if page.url in template_of]
-        yield Extraction(homes.templates(), spool, template_of.get, teaching)
-
-
-class _Homes:
-    """Tells which of yesterday's templates a page of today belongs to."""
-
-    def __init__(self, results: Results, yesterday: Yesterday, today: Today) -> None:
-        self._yesterday, self._today, self._targets = yesterday, today, results.target_urls()
-        self._old = {wrapper.template: wrapper for wrapper in yesterday.wrappers}
-        self._templates = {template.id: template for template in results.summary.model.templates}
-        self._heirs: dict[str | None, str] = {
-            t.id: name for t in self._templates.values() for name in t.known_as if name in self._old
-        }
-        self._arrivals = {
-            today.end_of(key): yesterday.pages[key].template
-            for key in yesterday.entity_keys
-            if today.end_of(key) != key
-        }
-        self._is_redesigned = any(check.state == State.REDESIGNED for check in today.checks.values())
-
-    def of(self, url: str, template: str | None) -> str | None:
-        yesterday, key = self._yesterday, self._yesterday.key_of(url)
-        if entity := yesterday.entity_at(key):
-            check = self._today.checks.get(entity)
-            return yesterday.pages[entity].template if check and check.is_of_entity else None
-        if key in yesterday.pages and not yesterday.has_lists:
-            return None
-        return self._of_new_page(url, template)
-
-    def _of_new_page(self, url: str, template: str | None) -> str | None:
-        matched = self._matching(url)
-        by_url = matched or self._arrivals.get(self._yesterday.key_of(url))
-        if template in self._heirs or url in self._targets or (by_url and self._is_unknown(template)):
-            return self._heirs.get(template) or by_url or template
-        return matched if matched and self._old[matched].rows else self._of_api
-
-    def _matching(self, url: str) -> str | None:
-        return next((name for name, wrapper in self._old.items() if wrapper.matches(split_url(url))), None)
-
-    def _is_unknown(self, name: str | None) -> bool:
-        """After a redesign the model knows no page by its markup, unless today's crawl has met that before."""
-        template = self._templates.get(name or "")
-        return self._is_redesigned and not (
-            template and template.pages < template.urls / 2 and template.structure
-        )
-
-    @cached_property
-    def _of_api(self) -> str | None:
-        return next((name for name, wrapper in self._old.items() if wrapper.reads_an_api), None)
-
-    def templates(self) -> list[Template]:
-        patterns = {name: self._templates[name].patterns for name in self._old if name in self._templates}
-        old = {
-            name: Template(name, wrapper.site, name=wrapper.name, patterns=patterns.get(name, []))
-            for name, wrapper in self._old.items()
-        }
-        return list((self._templates | old).values())
-
-
-def _should_be_as_it_was(today: Today, key: int) -> bool:
-    check = today.checks.get(key)
-    return check is not None and check.is_of_entity and check.errand not in SIGNALS
+def stored_table(store: Store, folder: Path) -> StoredTable | None:
+    """Return the table of entities that a crawl wrote its records from, unless the folder's wrapper was edited since."""
+    if store.get_json(REFRESHES) is not None and (memory := Yesterday.load(store, latest=True)):
+        return StoredTable(memory.wrappers, memory.rows(store), [], 0)
+    table = load_table(store)
+    return table if table and table.wrapper_file == digest_of_wrapper_file(folder) else None

@@ -19,7 +19,8 @@ _LEARNED_FROM, _TEMPLATES = 10, 5
 def _preview(results: Results, folder: Path | None) -> Overview | None:
     """The columns that a crawl with --records would have written."""
     from sitecluster.output.records.of_crawl import entity_templates, teaching_from
-    from sitecluster.records.extracting import Extraction, Teaching
+    from sitecluster.records.choosing import Teaching
+    from sitecluster.records.extracting import Extraction
 
     templates = entity_templates(results)[:_TEMPLATES]
     urls: dict[str | None, list[str]] = {template.id: [] for template in templates}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from sitecluster.hashing import stable_number
 from sitecluster.page.counts import count_of_list
 from sitecluster.recent import Recent
 from sitecluster.records.file import decode_wrappers, encode_wrappers
@@ -12,8 +13,8 @@ from sitecluster.records.rows.scopes import ListRow, rows_at
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Wrapper
 from sitecluster.steering.flight import Flight
-from sitecluster.steering.hooks import Hooks
-from sitecluster.steering.queue.lanes import OF_A_ROW, Kind, Placement
+from sitecluster.steering.hooks import Hooks, Queue
+from sitecluster.steering.queue.lanes import OF_A_ROW, Cause, Kind, Placement
 from sitecluster.steering.queue.links import Label, Lease, Link, Reply
 from sitecluster.store.base import ROW_LISTS, Store
 from sitecluster.urls.paging import without_paging
@@ -21,6 +22,8 @@ from sitecluster.urls.parsing import Url, key_of, split_url
 from sitecluster.urls.shape import Shape
 
 _REMEMBERED_URLS = 100_000
+# A list is compared with so many other pages. A menu would be on them.
+_COMPARED_PAGES = 3
 
 
 def _form(url: Url) -> str:
@@ -33,6 +36,7 @@ class RowCrawl(Hooks):
     def __init__(self, store: Store, is_forced: bool) -> None:
         self._store = store
         self._is_forced = is_forced
+        self._probes = 0
         self._lists: dict[str, dict[str, Any]] = {}
         self._wrappers: list[Wrapper] = []
         self._list_forms: set[str] = set()
@@ -60,9 +64,33 @@ class RowCrawl(Hooks):
         page = Subject(reply.url, flight.page.root)
         if lease.link.example and page.url not in self._lists:
             self._learn(page)
-        if _form(lease.url) in self._list_forms and self._read_rows(page, flight.is_filtered):
+        if _form(lease.url) not in self._list_forms:
+            self._compare_with_lists(page)
+        elif self._read_rows(page, flight.is_filtered):
             flight.visit.shows_known_entity = True
         return label
+
+    def _compare_with_lists(self, page: Subject) -> None:
+        """Rows that another kind of page shows too may be a menu. Their pages are then fetched, and all pages decide."""
+        for (url, listing), wrapper in zip(self._lists.items(), self._wrappers, strict=True):
+            if listing.get("compared", _COMPARED_PAGES) < _COMPARED_PAGES:
+                is_shared = stable_number(wrapper.read_all(page)) == listing["rows"]
+                self._update(
+                    url, compared=listing["compared"] + 1, may_be_frame=listing["may_be_frame"] or is_shared
+                )
+
+    def _update(self, url: str, **facts: Any) -> None:
+        stored = self._store.get_json(ROW_LISTS) or {}
+        self._store.put_json(ROW_LISTS, stored | {url: stored.get(url, {}) | facts})
+        self.catch_up()
+
+    def find_work(self, queue: Queue) -> bool:
+        """Let the rows' pages out, if they may be the site's menu. Where no other page can tell, one of them does."""
+        if any(listing.get("may_be_frame") for listing in self._lists.values()):
+            return queue.release_held(Cause.ROW) > 0
+        is_uncompared = any(listing.get("compared") == 0 for listing in self._lists.values())
+        self._probes += is_uncompared
+        return is_uncompared and self._probes <= _COMPARED_PAGES and queue.release_held(Cause.ROW, most=1) > 0
 
     def _read_rows(self, page: Subject, is_filtered: bool) -> bool:
         """Return whether the page is a filtered list whose rows were all read before."""
@@ -96,14 +124,23 @@ class RowCrawl(Hooks):
             count = count_of_list(
                 page.root, {str(at): row.element for at, row in rows if isinstance(row, ListRow)}
             )
-            entry = {"wrapper": encode_wrappers([wrapper]), "form": form, "row_forms": sorted(forms - {form})}
-            listing = {page.url: {**entry, "count": count.sure_entries}}
-            self._store.put_json(ROW_LISTS, (self._store.get_json(ROW_LISTS) or {}) | listing)
-            self.catch_up()
+            self._update(
+                page.url,
+                wrapper=encode_wrappers([wrapper]),
+                form=form,
+                row_forms=sorted(forms - {form}),
+                count=count.sure_entries,
+                rows=stable_number(wrapper.read_all(page)),
+                # A menu has no pager.
+                compared=_COMPARED_PAGES if self._is_forced or page.pager.pages else 0,
+                may_be_frame=False,
+            )
 
     def _is_of_a_row(self, spelled: str, url: Url) -> bool:
         """Whether a URL is a row's own. At the top of a site, only a row that links to it can say so."""
-        if not self._lists or (_form(url) in self._list_forms and len(url.segments) > 1):
+        if all(listing.get("may_be_frame") for listing in self._lists.values()):
+            return False
+        if _form(url) in self._list_forms and len(url.segments) > 1:
             return False
         is_telling = len(url.segments) > 1 or bool(url.params)
         return key_of(spelled) in self._rows or (

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -13,6 +13,7 @@ from statistics import fmean
 from sitecluster.page.blocks import BlockKind, Blocks, Group
 from sitecluster.page.embedded import types_of
 from sitecluster.page.html import HEADINGS, Element, lineage
+from sitecluster.page.links import resolve
 from sitecluster.page.text import raw_text_of, words_about
 from sitecluster.records.fields.covering import ways_to_all
 from sitecluster.records.locators import Locator
@@ -36,6 +37,8 @@ _LONGEST_ROW = 450
 # Any page may show so many other products beside its own text.
 _CARDS_OF_A_BOX = 6
 _MOST_LOCATORS = 4
+# Views of one list differ in shorter texts than this, such as the name of a filter.
+_SENTENCE = 40
 _CALLED_REVIEW = re.compile(r"(?<!p)review|testimonial|bewertung|\bavis\b")
 _CALLED_POST = re.compile(r"comment|post|message|repl(?:y|ies)|answer")
 _RELATIVE_TIME = re.compile(r"(?i)\b(?:ago|yesterday|today|vor \d|il y a|hace)\b|\d:\d\d")
@@ -186,10 +189,26 @@ def _are_cards_above(group: Group, main: Group) -> bool:
     return is_above and is_like and group.cells > 2 and not group.siblings and not main.siblings
 
 
+def _outside_the_frame(groups: list[Group]) -> list[Group]:
+    """Leave out the groups that stand alike on several pages which are about different things, as a menu does."""
+    texts = {group: tuple(map(raw_text_of, group.members)) for group in groups}
+    others = defaultdict(set)
+    for group in groups:
+        rest = (
+            text
+            for text, element in group.blocks.layout.texts
+            if len(text) > _SENTENCE and not group.holds(element)
+        )
+        others[texts[group]].add(frozenset(rest))
+    return [group for group in groups if len(others[texts[group]]) < _FEWEST_TO_COMPARE]
+
+
 class RowFinder:
     """Compares the repeated blocks of a template's pages."""
 
-    def __init__(self, pages: Sequence[Subject], locale: str) -> None:
+    def __init__(self, pages: Sequence[Subject], locale: str, like_pages: Container[str] = ()) -> None:
+        """`like_pages` are the URLs of all the template's pages."""
+        self._like_pages = like_pages
         self._pages = pages
         self._locale = locale
 
@@ -255,7 +274,20 @@ class RowFinder:
     def are_lists(self) -> bool:
         if 2 * sum(map(_is_plainly_an_entity, self._pages)) >= len(self._pages):
             return False
-        return 2 * sum(map(self._is_a_list, self._lists.values())) > len(self._pages)
+        lists = [group for group in self._lists.values() if self._is_a_list(group)]
+        own_lists = [group for group in _outside_the_frame(lists) if not self._leads_to_like_pages(group)]
+        return 2 * len(own_lists) > len(self._pages)
+
+    def _leads_to_like_pages(self, group: Group) -> bool:
+        """Whether most members link to pages of their own page's template, as a box of related entities does."""
+        page = group.blocks.page
+        links = (
+            (resolve(page.base, a.get("href", "")) for a in member.iter("a")) for member in group.members
+        )
+        leading = (
+            any(link != page.url and link in self._like_pages for link in of_member) for of_member in links
+        )
+        return fmean(leading) > 0.5 and not page.pager.pages
 
     def _leading(self, main: Group) -> Group | None:
         """A list's first entries may stand out in a design of their own."""

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 FORMAT = "sitecluster-coverage"
-VERSION = 2
+VERSION = 3
 COMPLETE, PRUNED, INCOMPLETE = "complete", "pruned", "incomplete"
 _NAMED_KINDS, _NAMED_CONTROLS = 2, 4
-SAMPLED = "sampled pages"
+SAMPLED, REFRESHED = "sampled pages", "current records"
 
 
 @dataclass
@@ -37,11 +37,24 @@ class LeftControl:
 
 
 @dataclass
+class Recorded:
+    """What a crawl's records came to."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    """By site."""
+    doubts: list[tuple[str, str]] = field(default_factory=list)
+    """Each with its site."""
+    are_rows: bool = False
+
+
+@dataclass
 class Coverage:
     """docs/coverage.md says what each value means."""
 
     counted: str
     found: int = 0
+    changes: int = 0
+    """How many a refresh reported."""
     skipped: int = 0
     skipped_by_rule: int = 0
     audited: int = 0
@@ -93,6 +106,9 @@ class Coverage:
         self.not_followed += [replace(kind, pattern=prefix + kind.pattern) for kind in site.not_followed]
         self.controls += [replace(kind, keep=prefix + kind.keep) for kind in site.controls]
 
+    def doubts_by_site(self) -> list[tuple[str, str]]:
+        return [(name, doubt) for name, site in self.sites.items() for doubt in site.doubts]
+
     def _values(self) -> dict[str, Any]:
         values = asdict(replace(self, sites={}))
         del values["sites"], values["bound"]
@@ -104,7 +120,7 @@ class Coverage:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Coverage":
-        """Version 1 is read too. It is stored only for a refresh, whose bound still holds."""
+        """Earlier versions are read too. Version 1 is stored only for a refresh, whose bound still holds."""
         if not values["sites"]:
             return cls(values["counted"], doubts=values["doubts"])
         sites = {}
@@ -145,7 +161,7 @@ class Coverage:
     def _of_links(self) -> str:
         if self.status == INCOMPLETE:
             return ""
-        if self.counted == "changes" and self.not_followed:
+        if self.counted in (REFRESHED, "changes") and self.not_followed:
             return (
                 f"{self.skipped:,} known pages were not fetched, since nothing pointed to a change in them. Going by a sample "
                 f"of {self.audited:,} such pages, at most {self.missed_at_most or 0:,} of the {self.skipped:,} may have changed "

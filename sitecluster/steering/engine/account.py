@@ -8,19 +8,22 @@ from functools import cached_property
 from itertools import islice
 
 from sitecluster.steering.checks.controls import ControlAccount
-from sitecluster.steering.checks.coverage import Coverage, NotFollowed
+from sitecluster.steering.checks.coverage import Coverage, NotFollowed, Recorded
 from sitecluster.steering.engine.snapshot import Snapshot
 from sitecluster.steering.identity import Identity, join_further_pages
 from sitecluster.steering.policy.buckets import Origin
 from sitecluster.steering.policy.site import SitePolicy
 from sitecluster.steering.policy.visits import Finding, Obstacle, Purpose, Visit
 from sitecluster.steering.queue.lanes import ACTS, ROBOTS_UNREAD, Cause, Lane
+from sitecluster.store.base import WENT_BACK
 from sitecluster.urls.paging import without_paging
 from sitecluster.urls.parsing import key_of, site_of, split_url
 from sitecluster.urls.shape import Shape
 
 # Of a longer lane, so many URLs are matched to patterns, and the rest are taken to be like the last.
 _MATCHED_PER_LANE = 2000
+# Any site has a few dead links. More than both of these say that something is wrong.
+_FEW_DEAD_LINKS, _SHARE_OF_DEAD_LINKS = 3, 0.1
 _SITEMAP_ENDINGS = (".xml", ".xml.gz")
 _LOGIN = "Give a login with --cookie, --cookies or --header, or log in from your spider's start requests"
 
@@ -64,7 +67,7 @@ class SiteAccount:
             if reason := snapshot.reason_of(lane):
                 self._held[reason.cause] += snapshot.frontier.size(lane)
 
-    def coverage(self, forbidden: Set[str], has_rows: bool) -> Coverage:
+    def coverage(self, forbidden: Set[str], has_rows: bool, recorded: Recorded | None) -> Coverage:
         """`forbidden` are the URLs that robots.txt kept the crawl from. `has_rows` says that a target is a list."""
         mode, held = self._policy.mode, self._held
         coverage = Coverage(mode.counted, skipped_by_rule=held[Cause.RULE], not_followed=self._not_followed())
@@ -75,8 +78,10 @@ class SiteAccount:
             *self._what_is_lacking(forbidden),
         ]
         self._count_finds(coverage)
+        if recorded:
+            self._count_records(coverage, recorded)
         self._account_for_controls(coverage)
-        if mode.checks and self._snapshot.conclusion.is_finished:
+        if mode.checks and self._snapshot.conclusion.is_finished and not (recorded and recorded.are_rows):
             self._check_against_the_sites_count(coverage)
         if mode.seeks_targets and self._snapshot.conclusion.is_finished:
             is_shown = self._policy.site not in self._snapshot.conclusion.short_of_recall
@@ -96,15 +101,22 @@ class SiteAccount:
             coverage.audit_finds += is_an_audit and visit.url in found
             coverage.dead_links += visit.finding is Finding.DEAD
 
+    def _is_ours(self, site: str) -> bool:
+        return self._snapshot.sites.find(site) is self._policy
+
+    def _count_records(self, coverage: Coverage, recorded: Recorded) -> None:
+        """Where records are made, they are what was found."""
+        coverage.found = sum(count for site, count in recorded.counts.items() if self._is_ours(site))
+        coverage.counted = (
+            "rows" if recorded.are_rows else "targets" if self._policy.mode.seeks_targets else "records"
+        )
+        coverage.doubts += [doubt for site, doubt in recorded.doubts if self._is_ours(site)]
+
     def _refused_links(self) -> Iterator[str]:
         """Yield the site's links that the gate took for commands, and that were never fetched."""
         fetched = {visit.url for visit in self._visits}
         for url, reason in self._snapshot.log.dropped():
-            if (
-                ACTS in reason
-                and url not in fetched
-                and self._snapshot.sites.find(site_of(url)) is self._policy
-            ):
+            if ACTS in reason and url not in fetched and self._is_ours(site_of(url)):
                 yield url
 
     def _account_for_controls(self, coverage: Coverage) -> None:
@@ -196,6 +208,12 @@ class SiteAccount:
             return False
         return len(url.segments) > 1 or bool(url.params) or visit.bucket in buckets
 
+    @cached_property
+    def _gone(self) -> list[Visit]:
+        """The wanted pages that a link named and that do not exist."""
+        dead = (visit for visit in self._unanswered if visit.finding is Finding.DEAD and visit.trail)
+        return list(filter(self._is_wanted, dead))
+
     def _is_a_loss(self, visit: Visit) -> bool:
         """Whether a page that failed was wanted, or would probably have led to wanted ones."""
         if not self._policy.mode.seeks_targets or not visit.trail or visit.url.endswith(_SITEMAP_ENDINGS):
@@ -220,6 +238,13 @@ class SiteAccount:
     def _what_is_lacking(self, forbidden: Set[str]) -> Iterator[str]:
         if failed := [visit for visit in filter(self._is_a_loss, self._failed) if visit.status != 401]:
             yield f"{_pages(failed)} failed for good. Raise RETRY_TIMES or DOWNLOAD_DELAY, and crawl again."
+        if len(gone := self._gone) > max(
+            _FEW_DEAD_LINKS, _SHARE_OF_DEAD_LINKS * (len(gone) + len(self._targets))
+        ):
+            yield (
+                f"{_pages(gone)} are listed like the wanted ones, and answered that they do not exist. A site may answer so "
+                "when it blocks a crawl. Crawl again later; not-pages.tsv lists them."
+            )
         lacking = defaultdict(list)
         for visit in self._unanswered:
             if (self._is_wanted(visit) or not visit.trail) and (why := self._why_it_lacks(visit, forbidden)):
@@ -249,7 +274,12 @@ class SiteAccount:
                 f"A recall of {snapshot.config.recall:g} could not be shown, since the skipped links kept growing "
                 "or must not be followed. Name the trap in SITECLUSTER_SKIP."
             )
-        yield from (text for site, text in snapshot.log.doubts() if snapshot.sites.find(site) is self._policy)
+        yield from (text for site, text in snapshot.log.doubts() if self._is_ours(site))
+        if snapshot.store.get(WENT_BACK):
+            yield (
+                "Redis came back with an older state than it had, so pages may be missing. Give it appendonly yes, and "
+                "start anew with SCHEDULER_FLUSH_ON_START."
+            )
 
     def _found_no_target(self) -> bool:
         policy = self._policy
@@ -281,8 +311,7 @@ class SiteAccount:
 
     def _accounted_for(self, found: int) -> int:
         """A list may count an entity's several pages, and entries that are gone."""
-        gone = sum(visit.finding is Finding.DEAD and self._is_wanted(visit) for visit in self._unanswered)
-        return max(found, sum(not visit.is_copy for visit in self._targets)) + gone
+        return max(found, sum(not visit.is_copy for visit in self._targets)) + len(self._gone)
 
     def _pages_like_rows(self, lists: list[Visit]) -> int:
         """Count the pages that may be the lists' entities, for a crawl that has only guessed which pages are."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from sitecluster.model.model import Model
@@ -22,7 +23,7 @@ from sitecluster.steering.link_guard import LinkGuard
 from sitecluster.steering.logins import LoginWatch
 from sitecluster.steering.policy.rules import Rules, UrlRule, first_match
 from sitecluster.steering.policy.site import SitePolicy
-from sitecluster.steering.queue.lanes import LOGIN_LOST, OUTAGE, Kind, Placement, Reason, rank_of
+from sitecluster.steering.queue.lanes import LOGIN_LOST, OUTAGE, Cause, Kind, Placement, Reason, rank_of
 from sitecluster.steering.queue.links import Label, Lease, Offer, Reply
 from sitecluster.steering.sites import Sites
 from sitecluster.steering.state import Component, CrawlState
@@ -152,6 +153,11 @@ class Crawl(Component):
     def release_skipped(self, errands: Mapping[int, int], key_of: Callable[[str], int]) -> Collection[int]:
         """Queue the skipped links whose keys have an errand. Return those keys."""
         return self.placer.release_skipped(errands, key_of)
+
+    def release_held(self, cause: Cause, most: int | None = None) -> int:
+        """Queue the requests that a feature has held back, or the first few. Return how many that were."""
+        held = list(islice(self._frontier.requests(lambda lane: lane.cause is cause), most))
+        return sum(self._frontier.release(entry, lane, trial=True) for entry, lane in held)
 
     def offer_again(self, offer: Offer) -> None:
         """Take another link to a request that `placer.is_badly_placed`."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sitecluster.errors import LimitError
+from sitecluster.page.saved import SavedPage
 from sitecluster.page.terms import Terms
 from sitecluster.steering.checks.checker import Checker
 from sitecluster.steering.engine.news import News
@@ -35,7 +36,7 @@ class Landing(Component):
         counts, label = self._state.counts, self._read_within_limits(flight, reply)
         if lease.recheck:
             if flight.page and self._keeper.keeps_all:
-                self._keeper.keep(reply.saved, None, is_recheck=True)
+                self._keeper.keep(self._keeper.masked(reply.saved), None, is_recheck=True)
             return label
         for feature in self._features:
             label = feature.read(lease, reply, flight, label)
@@ -92,13 +93,25 @@ class Landing(Component):
             return
         for feature in self._features:
             feature.finish(lease, flight)
-        if page := flight.kept_page:
+        try:
+            if flight.kept_page:
+                self._keep(self._keeper.masked(flight.kept_page), flight)
+        finally:
+            # A feature's fault must cost neither the page nor the request.
+            if flight.must_wait_for_login:
+                self._frontier.give_back(
+                    entry, self._frontier.beside(lease, Placement(Kind.HELD, LOGIN_WALL))
+                )
+                self._state.counts["walled"] += 1
+            else:
+                self._acknowledge(lease, flight, policy, may_check=may_repeat and self._sites.is_steering)
+
+    def _keep(self, page: SavedPage, flight: Flight) -> None:
+        try:
+            for feature in self._features:
+                feature.keep(page, flight)
+        finally:
             self._keeper.keep(page, flight.visit.template)
-        if flight.must_wait_for_login:
-            self._frontier.give_back(entry, self._frontier.beside(lease, Placement(Kind.HELD, LOGIN_WALL)))
-            self._state.counts["walled"] += 1
-        else:
-            self._acknowledge(lease, flight, policy, may_check=may_repeat and self._sites.is_steering)
 
     def _acknowledge(self, lease: Lease, flight: Flight, policy: SitePolicy, may_check: bool) -> None:
         visit = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sitecluster.page.saved import SavedPage
 from sitecluster.steering.checks.ending import Conclusion
 from sitecluster.steering.engine.apply_rules import RuleKeeper
-from sitecluster.steering.queue.lanes import Lane, Reason
+from sitecluster.steering.queue.lanes import Cause, Lane, Reason
 from sitecluster.steering.state import CrawlState
 from sitecluster.store.kept_pages import kept_pages, with_text
 
@@ -22,6 +22,11 @@ class Snapshot:
     def reason_of(self, lane: Lane) -> Reason | None:
         """Why a lane's requests are not being fetched, or None if they are."""
         return lane.placement.reason or self.conclusion.reasons.get(lane.id)
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether requests wait for a site that is down, or for a login."""
+        return any(lane.cause in (Cause.OUTAGE, Cause.LOGIN_WALL) for lane in self.frontier.waiting())
 
     def labels(self, site: str) -> dict[str, str]:
         """The templates of the pages that the site's last model was learned from."""

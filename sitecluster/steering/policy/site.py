@@ -91,6 +91,13 @@ class SitePolicy:
     def found(self) -> int:
         return sum(state.tally.found for state in self._states.values())
 
+    def is_wanted(self, visit: Visit) -> bool:
+        return (
+            self.wanted.is_target(visit)
+            if self.mode.seeks_targets
+            else visit.template in self.wanted.entities
+        )
+
     def state(self, bucket: int) -> BucketState:
         return self._states[bucket]
 

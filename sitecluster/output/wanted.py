@@ -1,0 +1,91 @@
+"""Which of a crawl's pages are wanted: the targets, and the pages that may be the same thing in another layout."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Set
+from typing import NamedTuple
+
+from sitecluster.model.model import Model
+from sitecluster.records.accounting import Standing
+from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.policy.visits import Finding, Visit
+from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.shape import Shape
+
+# A place that has linked to so many targets is a list of them.
+_ENTRIES_OF_A_LIST = 5
+
+
+class _Page(NamedTuple):
+    """A page that is no target."""
+
+    url: str
+    place: object
+    """Where its link stood. None for a sitemap, which lists all kinds of page together."""
+    parent: str | None
+    is_kin: bool
+
+
+class WantedPages:
+    """Gives each page its standing, by its URL and by where its link stood. Its content is judged later."""
+
+    def __init__(self, model: Model, visits: Iterable[tuple[SitePolicy, Visit]], targets: Set[str]) -> None:
+        self._model, self._targets = model, targets
+        self._shapes = {_form_of(url) for url in targets}
+        self._patterns = {(site_of(url), match.pattern) for url in targets if (match := model.classify(url))}
+        self._listed: Counter[object] = Counter()
+        self._others: dict[str | None, list[_Page]] = defaultdict(list)
+        files: set[int] = set()
+        for policy, visit in visits if targets else ():
+            if visit.finding is Finding.FILE:
+                files.add(visit.bucket)
+            elif visit.is_page:
+                self._note(policy, visit, is_in_a_list=bool(visit.trail) and visit.trail[0] not in files)
+
+    def _note(self, policy: SitePolicy, visit: Visit, is_in_a_list: bool) -> None:
+        place = (policy.site, policy.bucket(visit.bucket).context) if is_in_a_list else None
+        parent = policy.wanted.current_id(visit.parent)
+        if visit.url in self._targets:
+            self._listed.update((place, (place, parent)) if place else ())
+        # A pattern says all that there is to say of the URLs that are wanted.
+        elif not policy.wanted.targets.patterns or policy.wanted.examples:
+            self._others[visit.template].append(_Page(visit.url, place, parent, policy.wanted.is_kin(visit)))
+
+    def _is_at_a_targets_url(self, url: str) -> bool:
+        match = None if (is_alike := _form_of(url) in self._shapes) else self._model.classify(url)
+        return is_alike or (match is not None and (site_of(url), match.pattern) in self._patterns)
+
+    def _standing_by_url(self, page: _Page) -> Standing | None:
+        if not self._is_at_a_targets_url(page.url):
+            return None
+        url = split_url(page.url)
+        is_telling = len(url.segments) > 1 or bool(url.params)
+        if self._listed[page.place] >= _ENTRIES_OF_A_LIST or (is_telling and page.is_kin):
+            return Standing.ENTRY
+        return Standing.LIKELY if is_telling or page.is_kin else Standing.POSSIBLE
+
+    def _stand_only_among_targets(self, pages: list[_Page]) -> bool:
+        return len(pages) >= _ENTRIES_OF_A_LIST and all(
+            self._listed[page.place, page.parent] >= _ENTRIES_OF_A_LIST for page in pages
+        )
+
+    def _of_template(self, pages: list[_Page]) -> dict[str, Standing]:
+        """A template has one standing. If most of its pages have it, so have the others."""
+        by_url = {page.url: standing for page in pages if (standing := self._standing_by_url(page))}
+        if not by_url:
+            is_listed = self._stand_only_among_targets(pages)
+            return dict.fromkeys((page.url for page in pages), Standing.LIKELY) if is_listed else {}
+        standing = Counter(by_url.values()).most_common(1)[0][0]
+        return dict.fromkeys(
+            [page.url for page in pages] if 2 * len(by_url) > len(pages) else by_url, standing
+        )
+
+    def standings(self) -> dict[str, Standing]:
+        found = dict.fromkeys(self._targets, Standing.TARGET)
+        for pages in self._others.values():
+            found |= self._of_template(pages)
+        return found
+
+
+def _form_of(url: str) -> object:
+    parts = split_url(url)
+    return parts.site, Shape.rough(parts, with_forms=True)

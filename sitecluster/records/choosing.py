@@ -1,0 +1,284 @@
+"""Giving each template its wrapper: a saved one, one from examples, or one that is learned unaided."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from statistics import fmean
+from typing import TypeVar
+
+from sitecluster.errors import InputError
+from sitecluster.page.saved import SavedPage
+from sitecluster.records.accounting import Omission, Standing
+from sitecluster.records.fields.strangers import of_neighbours, of_the_site
+from sitecluster.records.fields.unlabelled import MOST_WITH_CONSTANTS
+from sitecluster.records.layouts import as_a_layout
+from sitecluster.records.learning import SAMPLE, Wishes, learn_wrapper, locale_of, remember
+from sitecluster.records.mending import mend
+from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.subject.subject import SPECS, Subject
+from sitecluster.records.template_pages import TemplatePages
+from sitecluster.records.wrapper import Field, Values, Wrapper
+from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.shape import Shape
+
+# An old feed may have thousands of rows; this many teach as much.
+_MAX_EXAMPLES = 10
+# Another template shares a wrapper if the wrapper fills this share as many fields there as at home.
+_FITS = 0.5
+# Where its URLs look otherwise too, a heading alone must not pass for a record.
+_FITS_WHOLLY = 0.9
+# So many pages show what is not an entity's own.
+_FEW_PAGES = 12
+# Among so few templates, one may be the example's although its URLs look otherwise.
+_FEW_TEMPLATES = 3
+# These may truly change between two answers.
+_NEVER_NOISE = frozenset(("specs", "price", "comment", "review"))
+# One difference between two answers may be a real change, such as a product that has just sold out.
+_PAGES_THAT_SHOW_NOISE = 2
+Known = TypeVar("Known")
+
+
+@dataclass
+class Teaching:
+    """What is known of the wanted fields beforehand."""
+
+    examples: Mapping[str, list[Values]] = field(default_factory=dict)
+    """By the URL of their page. A list may have several."""
+    wrappers: Sequence[Wrapper] = ()
+    is_closed: bool = False
+    """Templates that neither of the above speaks of get no records."""
+    known: Mapping[str, Values] = field(default_factory=dict)
+    """Further pages' earlier values, to mend the wrappers by."""
+    refetched: Sequence[SavedPage] = ()
+    """Second answers from some URLs. A field that differs between two answers is noise."""
+    in_lists: Mapping[str, Values] = field(default_factory=dict)
+    """By URL, the prices that lists show. They choose and test those of the pages."""
+    wishes: Wishes = field(default_factory=Wishes)
+    standing: Mapping[str, Standing] = field(default_factory=dict)
+    """Of the templates that are not known to be wanted."""
+    early_wrappers: Mapping[int, Wrapper] = field(default_factory=dict)
+    """By their numbers, those that read pages while the crawl ran."""
+
+
+def _place(url: str) -> object:
+    """Equal for one page under another host or port, as in a copy of a site."""
+    return split_url(url).identity[1:]
+
+
+class WrapperChoice:
+    """The wrapper of each template of some pages, or the reason why it has none."""
+
+    def __init__(self, pages: TemplatePages, teaching: Teaching) -> None:
+        self._pages, self._urls, self._templates, self._teaching = (
+            pages,
+            pages.urls,
+            pages.templates,
+            teaching,
+        )
+        self.wrapper_of: dict[str, Wrapper] = {}
+        self.refusals: dict[str, Omission] = {}
+        self.notes: list[str] = []
+        self._adopt_saved()
+        self._learn_from_examples()
+        if not teaching.is_closed:
+            self._learn_unaided()
+        if not self.wrapper_of and teaching.is_closed and self._urls:
+            raise InputError(
+                "the wrapper fits none of the pages: its patterns match none, and its fields find nothing"
+            )
+
+    @property
+    def wrappers(self) -> list[Wrapper]:
+        return list({id(wrapper): wrapper for wrapper in self.wrapper_of.values()}.values())
+
+    def _learn_unaided(self) -> None:
+        """Learn a wrapper for each wanted template that has none yet, and then for their other layouts."""
+        standing = self._teaching.standing
+        for name in self._urls:
+            if name not in self.wrapper_of and name not in standing and (pages := self._pages.sample([name])):
+                self.wrapper_of[name] = self._learned(name, pages)
+        wanted = [wrapper for name, wrapper in self.wrapper_of.items() if name not in standing]
+        wanted += self._teaching.wrappers
+        for name in self._urls:
+            if name in standing and name not in self.wrapper_of and (pages := self._pages.sample([name])):
+                found = as_a_layout(pages, standing[name], wanted, partial(self._learned, name, pages))
+                if isinstance(found, Wrapper):
+                    self.wrapper_of[name] = found
+                else:
+                    self.refusals[name] = found
+
+    def _learned(self, name: str, pages: list[Subject]) -> Wrapper:
+        wishes, in_lists = self._teaching.wishes, self._teaching.in_lists
+        finder = RowFinder(pages, locale_of(pages), like_pages=set(self._urls[name]))
+        wrapper = learn_wrapper(self._templates[name], pages, None, wishes, in_lists, finder)
+        return wrapper if wrapper.rows else self._without_noise(wrapper, pages)
+
+    def _locate(self, known: Mapping[str, Known], templates: Iterable[str]) -> dict[str, dict[str, Known]]:
+        """Return, by template, the known values under the URLs that their pages have here."""
+        by_place, found = (
+            {_place(url): values for url, values in known.items()},
+            defaultdict[str, dict[str, Known]](dict),
+        )
+        for name in self._on_sites_of(known, templates) if known else ():
+            for url in self._urls[name]:
+                if (place := _place(url)) in by_place:
+                    found[name][url] = by_place[place]
+        return dict(found)
+
+    def _on_sites_of(self, urls: Iterable[str], templates: Iterable[str]) -> list[str]:
+        """Return the templates of some URLs' sites, or all if the pages are a copy under another host."""
+        sites = set(map(site_of, urls))
+        site = {name: self._templates[name].site for name in self._urls}
+        is_a_copy = sites.isdisjoint(site.values())
+        return [name for name in templates if is_a_copy or site[name] in sites or site[name].startswith("*")]
+
+    def _fits(self, wrapper: Wrapper, template: str, share: float = _FITS) -> bool:
+        pages = self._pages.sample([template], size=5)
+        expected = sum(field.fill or 1 for field in wrapper.fields) * len(pages)
+        if not sum(len(wrapper.read(page)) for page in pages) >= share * expected > 0:
+            return False
+        # A list has its first entity's name and price.
+        return (
+            template == wrapper.template
+            or bool(wrapper.rows)
+            or not RowFinder(pages, wrapper.locale).are_lists
+        )
+
+    def _is_matched(self, wrapper: Wrapper, template: str) -> bool:
+        sites = {other.site for other in self._templates.values()} - {self._templates[template].site}
+        return (
+            wrapper.site not in sites
+            and fmean(map(wrapper.matches, map(split_url, self._urls[template][:50]))) > 0.5
+        )
+
+    def _adopt_saved(self) -> None:
+        owned = {saved.template for saved in self._teaching.wrappers}
+        for saved in self._teaching.wrappers:
+            taken = self.wrapper_of.keys() | (owned - {saved.template})
+            self._adopt(saved, [name for name in self._urls if name not in taken])
+
+    def _adopt(self, saved: Wrapper, free: list[str]) -> None:
+        located, matched = (
+            self._locate(saved.known, free),
+            [name for name in free if self._is_matched(saved, name)],
+        )
+        homes = list(located) or self._homes_of(saved, free, matched)
+        further = self._locate(self._teaching.known, homes)
+        # A template that a redesign made needs locators of its own, while the old one may live on.
+        for name in homes:
+            known = dict(islice(further.get(name, {}).items(), _MAX_EXAMPLES)) | located.get(name, {})
+            self.wrapper_of[name] = self._mended(saved, name, known)
+        for name in matched if homes else ():
+            if name not in self.wrapper_of and self._fits(self.wrapper_of[homes[0]], name):
+                self.wrapper_of[name] = self.wrapper_of[homes[0]]
+
+    def _homes_of(self, saved: Wrapper, free: list[str], matched: list[str]) -> list[str]:
+        """Return the templates for a wrapper whose known pages are gone: by its id, its patterns or its fields."""
+        if saved.template in free:
+            return [saved.template]
+        if matched:
+            return [name for name in matched if self._fits(saved, name)] or matched[:1]
+        return [name for name in free[:3] if len(self._teaching.wrappers) == 1 and self._fits(saved, name)]
+
+    def _mended(self, saved: Wrapper, name: str, known: Mapping[str, Values]) -> Wrapper:
+        pages = self._pages.sample([name], list(known)[: SAMPLE // 2])
+        wrapper, mended = mend(saved, pages, known) if pages else (saved, [])
+        if not mended:
+            return saved
+        self.notes.append(
+            f"the pages of {saved.name or name} have changed, so these fields were found anew: {', '.join(mended)}"
+        )
+        remember(wrapper, pages)
+        return wrapper
+
+    def _learn_from_examples(self) -> None:
+        examples, wishes = self._teaching.examples, self._teaching.wishes
+        located = self._locate(examples, self._urls)
+        if examples and not located:
+            raise InputError(
+                f"no page of the input has the URL of an example, such as {next(iter(examples))}"
+            )
+        for name in sorted(located, key=lambda name: -len(located[name])):
+            if name in self.wrapper_of:
+                continue
+            given, template = _fullest(located[name]), self._templates[name]
+            if unread := given.keys() - {page.url for page in self._pages.parsed(given)}:
+                raise InputError(f"the example's page {min(unread)} asks for a login or is too large to read")
+            wrapper = learn_wrapper(template, self._pages.sample([name], given), given, wishes)
+            if kin := list(self._templates_like(wrapper, given, taken={*located, *self.wrapper_of})):
+                wrapper = learn_wrapper(template, self._pages.sample([name, *kin], given), given, wishes)
+                wrapper.patterns += [
+                    match.pattern for other in kin for match in self._templates[other].patterns
+                ]
+            self.wrapper_of.update(dict.fromkeys((name, *kin), wrapper))
+
+    def _templates_like(
+        self, wrapper: Wrapper, example_urls: Iterable[str], taken: set[str]
+    ) -> Iterator[str]:
+        """Yield the other templates that a wrapper fits, since one script's pages may have been cut into several."""
+        shapes = {Shape.rough(split_url(url)) for url in example_urls}
+        for name, urls in self._urls.items():
+            has_shape = Shape.rough(split_url(urls[0])) in shapes
+            is_candidate = name not in taken and (has_shape or len(self._urls) <= _FEW_TEMPLATES)
+            if is_candidate and self._fits(wrapper, name, _FITS if has_shape else _FITS_WHOLLY):
+                yield name
+
+    def _fields_of_others(self, wrapper: Wrapper, pages: list[Subject]) -> set[str]:
+        """Return the fields that show neighbouring entities, or what the whole site shows."""
+        compared = replace(wrapper, fields=list(filter(_may_be_of_others, wrapper.fields)))
+        if not compared.fields:
+            return set()
+        found = of_neighbours(compared, pages[:_FEW_PAGES], self._urls[wrapper.template])
+        if len(pages) <= MOST_WITH_CONSTANTS:
+            others = [
+                n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site
+            ]
+            found |= of_the_site(compared, pages[:_FEW_PAGES], self._pages.sample(others, size=_FEW_PAGES))
+        return found
+
+    def _without_noise(self, wrapper: Wrapper, pages: list[Subject]) -> Wrapper:
+        noisy = self._fields_of_others(wrapper, pages).union(self._unsteady_fields(wrapper))
+        known = {
+            url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()
+        }
+        return replace(
+            wrapper, fields=[field for field in wrapper.fields if field.name not in noisy], known=known
+        )
+
+    def _unsteady_fields(self, wrapper: Wrapper) -> list[str]:
+        """Return the fields that differ between two answers from one URL, on several pages."""
+        differing = Counter[str]()
+        for page in {page.url: page for page in self._teaching.refetched}.values():
+            if page.url in self._urls[wrapper.template]:
+                first, second = (
+                    wrapper.read(Subject.of(answer)) for answer in (self._pages.spool.get(page.url), page)
+                )
+                if first.get("name") == second.get("name") and 2 * len(second) > len(first):
+                    differing.update(
+                        name for name in first.keys() - _NEVER_NOISE if first[name] != second.get(name)
+                    )
+        names = sorted(name for name, count in differing.items() if count >= _PAGES_THAT_SHOW_NOISE)
+        if names:
+            self.notes.append(
+                f"these fields are left out, since they change each time that a page is fetched: {', '.join(names)}"
+            )
+        return names
+
+
+def _may_be_of_others(field: Field) -> bool:
+    """The subject's known fields are its own. A label may also say "Next"."""
+    last = field.locators[-1]
+    return not field.fields and (last.kind != "subject" or last.text.startswith(f"{SPECS}."))
+
+
+def _fullest(examples: Mapping[str, list[Values]]) -> dict[str, list[Values]]:
+    """A few examples that between them have every field."""
+    chosen = dict(sorted(examples.items(), key=lambda pair: -len(pair[1][0]))[:_MAX_EXAMPLES])
+    for url, given in examples.items():
+        if len(chosen) < SAMPLE and any(
+            all(name not in rows[0] for rows in chosen.values()) for name in given[0]
+        ):
+            chosen[url] = given
+    return chosen

@@ -1,0 +1,74 @@
+"""Telling a second layout of the wanted pages from another kind of page, by the fields that it shows."""
+
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+from sitecluster.records.accounting import Omission, Standing
+from sitecluster.records.identity import content_of
+from sitecluster.records.learning import locale_of
+from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.subject.subject import Subject
+from sitecluster.records.wrapper import Wrapper
+
+# The wanted pages' own wrapper reads another template if it finds this share of its usual fields there.
+_SAME_WRAPPER = 0.9
+_TRIED_PAGES = 5
+# A notice has these too.
+_OF_ANY_PAGE = frozenset(("name", "articleBody", "description", "category", "image"))
+# A page may have two addresses. The same text at so many stands in for their pages.
+_STANDS_IN_FOR = 3
+
+
+def _usual_fields(wrapper: Wrapper) -> set[str]:
+    return {field.name for field in wrapper.fields if field.fill > 0.5} - {"name"}
+
+
+def _share_found(wrapper: Wrapper, pages: Sequence[Subject]) -> float:
+    """Return the share of its usual fields that a wrapper finds on some pages. A heading alone proves nothing."""
+    usual = _usual_fields(wrapper)
+    return fmean(len(usual & wrapper.read(page).keys()) for page in pages[:_TRIED_PAGES]) / max(len(usual), 2)
+
+
+def _share_named(wanted: Wrapper, other: Wrapper) -> float:
+    usual = _usual_fields(wanted)
+    return (
+        len(usual & {field.name for field in other.fields}) / len(usual) if usual else Standing.LIKELY.value
+    )
+
+
+def _is_one_notice(pages: Sequence[Subject]) -> bool:
+    return (
+        len(pages) >= _STANDS_IN_FOR and len({content_of(page, has_canonical=False) for page in pages}) == 1
+    )
+
+
+def as_a_layout(
+    pages: Sequence[Subject], standing: Standing, wanted: Sequence[Wrapper], learn: Callable[[], Wrapper]
+) -> Wrapper | Omission:
+    """Return the wrapper for a template that may be a layout of the wanted ones, or why it is none.
+
+    `learn` gives the template's own wrapper, which takes a while.
+    """
+    if _is_one_notice(pages):
+        return Omission.OTHER_KIND if standing is Standing.POSSIBLE else Omission.NOTICE
+    are_lists = RowFinder(pages[:_TRIED_PAGES], locale_of(pages)).are_lists
+    alike = [wrapper for wrapper in wanted if bool(wrapper.rows) == are_lists]
+    found, best = max(
+        ((_share_found(w, pages), w) for w in alike), key=lambda pair: pair[0], default=(0, None)
+    )
+    if best and found >= _SAME_WRAPPER:
+        return best
+    if not best or standing is Standing.POSSIBLE or bool((learned := learn()).rows) != are_lists:
+        return Omission.OTHER_KIND
+    return _better_of(best, found, learned, standing)
+
+
+def _better_of(wanted: Wrapper, found: float, learned: Wrapper, standing: Standing) -> Wrapper | Omission:
+    """`found` is the share of its fields that the wanted wrapper finds on the pages of `learned`."""
+    named = _share_named(wanted, learned)
+    if max(found, named) < standing.value:
+        return Omission.OTHER_KIND
+    is_bare = all(field.name in _OF_ANY_PAGE for field in learned.fields)
+    if is_bare and len(_usual_fields(wanted) - _OF_ANY_PAGE) > 1 and found < Standing.LIKELY.value:
+        return Omission.NOTICE if standing is Standing.ENTRY else Omission.OTHER_KIND
+    return wanted if found > named and found >= Standing.LIKELY.value else learned

@@ -1,0 +1,80 @@
+"""The pages that records are made of, by template, and samples of them."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from itertools import filterfalse
+
+from sitecluster.errors import LimitError
+from sitecluster.hashing import stable_number
+from sitecluster.model.templates import Template
+from sitecluster.page.frameworks import FILE, page_of_data_file
+from sitecluster.page.login import LoginPages
+from sitecluster.page.saved import Spool
+from sitecluster.recent import Recent
+from sitecluster.records.accounting import Omission, Unrecorded
+from sitecluster.records.learning import SAMPLE
+from sitecluster.records.subject.subject import Subject
+from sitecluster.urls.parsing import split_url
+
+# What was worked out of a sample's pages is needed again for their records, so the last two samples stay parsed.
+_PARSED_PAGES = 2 * SAMPLE
+
+
+def _urls_by_template(
+    urls: Iterable[str], template_of: Callable[[str], str | None], known: Container[str]
+) -> dict[str, list[str]]:
+    """The largest template comes first."""
+    found = defaultdict(list)
+    for url in urls:
+        if (template := template_of(url)) and template in known:
+            found[template].append(url)
+    return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
+
+
+class TemplatePages:
+    """Parses pages from a spool. One that cannot be read is listed in `unrecorded`."""
+
+    def __init__(
+        self, templates: Iterable[Template], spool: Spool, template_of: Callable[[str], str | None]
+    ) -> None:
+        self.spool = spool
+        self.templates = {template.id: template for template in templates}
+        self.urls = _urls_by_template(filterfalse(page_of_data_file, spool), template_of, self.templates)
+        self.unrecorded = Unrecorded()
+        self._data_files = {page: url for url in spool if (page := page_of_data_file(url))}
+        self._sampled: Recent[str, Subject] = Recent(_PARSED_PAGES)
+        self._walls = LoginPages()
+
+    def data_file_of(self, url: str) -> str | None:
+        return self._data_files.get(url.rstrip("/"))
+
+    def parse(self, url: str) -> Subject:
+        if sampled := self._sampled.get(url):
+            return sampled
+        page = Subject.of(self.spool.get(url))
+        if beside := self.data_file_of(url):
+            page.data[FILE] = Subject.of(self.spool.get(beside)).data.get("json")
+        return page
+
+    def parsed(self, urls: Iterable[str]) -> Iterator[Subject]:
+        for url in urls:
+            try:
+                if self._walls.is_wall(page := self.parse(url)):
+                    self.unrecorded.leave_out(url, Omission.LOGIN)
+                else:
+                    yield page
+            except LimitError:
+                self.unrecorded.leave_out(url, Omission.LIMIT)
+
+    def sample(
+        self, templates: Collection[str], first: Collection[str] = (), size: int = SAMPLE
+    ) -> list[Subject]:
+        """Return the same pages on every run, as far as they are there."""
+        others = (url for name in templates for url in self.urls[name] if url not in first)
+        chosen = heapq.nsmallest(
+            size - len(first), others, key=lambda url: stable_number(split_url(url)[1:3])
+        )
+        pages = list(self.parsed([*first, *chosen]))
+        self._sampled.update({page.url: page for page in pages})
+        return pages
