@@ -32,9 +32,7 @@ def main() -> None:
             trials = dict(zip(seeds, pool.map(partial(run, mode=mode), seeds), strict=True))
         traits = {seed: Traits.mixed(seed) for seed in seeds}
         whole = [seed for seed, t in trials.items() if t.missed <= t.entities / 100]
-        calm = [
-            s for s, t in trials.items() if not t.missed and not traits[s].outage and not traits[s].is_endless
-        ]
+        calm = [s for s, t in trials.items() if not t.missed and not traits[s].is_troubled]
         doubted = [seed for seed in calm if trials[seed].coverage.doubts]
         broken = [t for t in trials.values() if t.is_untrue]
         unended = [seed for seed, t in trials.items() if len(t.requests) >= 5000]

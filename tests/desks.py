@@ -48,7 +48,7 @@ class Desk:
             return self._page(asked.target, f"<address>{prose(asked.target)}</address>")
         if asked.path == "/lijst" and asked.params.keys() <= {"blz", "vanaf", "na"}:
             return self._list(int(asked.params.get("blz", 1)) + int(asked.params.get("vanaf", 0)) // ROWS)
-        if asked.path != "/robots.txt":
+        if asked.path not in ("/robots.txt", "/sitemap.xml"):
             self.acted.append(asked.target)
             return redirect("/lijst")
         return None

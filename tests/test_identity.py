@@ -7,6 +7,7 @@ from html import escape
 import pytest
 
 import sitecluster
+from sitecluster.records.accounting import Unrecorded
 from sitecluster.records.entities import Row
 from sitecluster.records.identity import one_for_each_row
 from sitecluster.records.wrapper import Wrapper
@@ -143,7 +144,7 @@ ROWS = {
 @pytest.mark.parametrize("case", ROWS)
 def test_rows_are_one_only_on_evidence(case):
     rows, count = ROWS[case]
-    assert len(list(one_for_each_row(rows))) == count
+    assert len(list(one_for_each_row(rows, Unrecorded()))) == count
 
 
 def test_one_list_in_three_orders_gives_its_rows_once_and_a_whole_account(tmp_path):

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from sitecluster.page.teasers import SITEMAP, Teaser
+from sitecluster.records.accounting import Unrecorded
 from sitecluster.records.entities import Row
 from sitecluster.records.wrapper import Field, Wrapper
 from sitecluster.refresh.comparison import Comparison, entity_of
@@ -113,7 +114,11 @@ def test_what_is_reported_of_an_entity(case):
     checks, rows, expected = FATES[case]
     changes = []
     old = list(map(row_of, range(COUNT)))
-    table = list(Comparison(*two_days(checks), "now", changes.append).table(lambda: old, rows, set(), True))
+    table = list(
+        Comparison(*two_days(checks), "now", changes.append, Unrecorded()).table(
+            lambda: old, rows, set(), True
+        )
+    )
     assert [change["change"] for change in changes] == expected
     assert len(table) == COUNT + expected.count("added") - expected.count("removed")
 
@@ -136,7 +141,9 @@ def test_what_is_reported_of_the_rows_of_a_list(link, today, is_whole, expected)
         return {"url": f"{HOME}/topic" + link.format(number, day=day * 20), "name": f"Topic {number}"}
 
     yesterday, changes = Yesterday(1, wrappers=[wrapper]), []
-    comparison = Comparison(yesterday, Today(SqliteStore(IN_MEMORY), yesterday), "now", changes.append)
+    comparison = Comparison(
+        yesterday, Today(SqliteStore(IN_MEMORY), yesterday), "now", changes.append, Unrecorded()
+    )
     old = [Row(LIST, "t", wrapper, values(number, "a")) for number in (1, 2, 3)]
     rows = [Row(LIST, "t", wrapper, values(number, "b")) for number in today]
     table = list(comparison.table(lambda: old, rows, set(), is_whole))

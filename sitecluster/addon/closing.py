@@ -18,6 +18,7 @@ from sitecluster.steering.engine.opening import MODEL_FILE
 from sitecluster.steering.engine.snapshot import Snapshot
 from sitecluster.steering.logins import waits_for_login
 from sitecluster.steering.queue.lanes import LOGIN_LOST, LOGIN_WALL, OUTAGE, ROBOTS_UNREAD, Reason
+from sitecluster.store.base import ROW_LISTS
 from sitecluster.urls.parsing import site_of
 
 logger = logging.getLogger("sitecluster")
@@ -73,9 +74,22 @@ def _is_empty(extension: CrawlExtension, is_over: bool) -> bool:
     return _is_new(extension) and is_over and not extension.crawl.counts.get("answers")
 
 
+def _note_scripts(extension: CrawlExtension) -> None:
+    """What an entity's own page would load, such as further reviews, hides no other entity. So it is no doubt."""
+    hint, crawl = extension.script_hint, extension.crawl
+    if hint.growing and extension.config.records and not extension.store.get(ROW_LISTS):
+        for number, url in enumerate(sorted(hint.growing.keys() & Results(crawl.snapshot()).target_urls())):
+            hint.explain(url)
+            if not number:
+                logger.warning(
+                    "Scripts seem to load more on pages such as %s. To get that, add --browser", url
+                )
+    if hint.is_due(crawl.counts.get("pages", 0)):
+        crawl.state.log.doubt(site_of(hint.url), f"{hint}.")
+
+
 async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
-    if (hint := extension.script_hint).is_due(extension.crawl.counts.get("pages", 0)):
-        extension.crawl.state.log.doubt(site_of(hint.url), f"{hint}.")
+    _note_scripts(extension)
     snapshot = extension.crawl.snapshot()
     lanes = snapshot.frontier.waiting()
     if closed := extension.crawl.closed_sites:

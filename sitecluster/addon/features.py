@@ -1,7 +1,9 @@
 """Choosing the features that a crawl's settings ask for. A crawl that needs none is spared their imports."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.errors import InputError
@@ -51,35 +53,38 @@ def features_for(config: Config, store: Store, has_own_items: bool = False) -> l
     return features
 
 
-def _recorder(extension: CrawlExtension) -> Hooks | None:
-    """A refresh reads its pages by yesterday's wrappers, and needs none."""
-    config, store = extension.config, extension.store
+def begin_results(
+    config: Config, store: Store, folder: Path, show: Callable[[Overview], None]
+) -> list[Hooks]:
+    """Mark a folder's results as unfinished, and return the feature that makes records, if one is needed.
+
+    A refresh reads its pages by yesterday's wrappers, and needs none.
+    """
+    mark_unfinished(config, folder, _RUNNING)
     if not config.records or (config.refresh and store.get_json(LASTING)):
-        return None
+        return []
     from sitecluster.output.records.of_crawl import teaching_from, wishes_of
     from sitecluster.records.recording import Recorder
     from sitecluster.records.table import keep_table_in_force
 
+    # If the folder's wrapper cannot be read, the end of the crawl says so.
+    with suppress(InputError):
+        teaching = teaching_from(config.examples_file, config.wrapper_file, folder)
+        teaching.wishes = wishes_of(config)
+        store.put_json(IS_RUNNING, True)
+        keep_table_in_force(store, False)
+        return [Recorder(store, teaching, show)]
+    return []
+
+
+def attach(extension: CrawlExtension) -> list[Hooks]:
     def show(overview: Overview) -> None:
         lines = [extension.access.secrets.mask(printable(line)) for line in overview.lines()]
         logger.info("The first records:\n%s", "\n".join(lines))
         extension.crawler.signals.send_catch_log(columns_learned, lines=lines)
 
-    # If the folder's wrapper cannot be read, the end of the crawl says so.
-    with suppress(InputError):
-        teaching = teaching_from(config.examples_file, config.wrapper_file, extension.folder.path)
-        teaching.wishes = wishes_of(config)
-        store.put_json(IS_RUNNING, True)
-        keep_table_in_force(store, False)
-        return Recorder(store, teaching, show)
-    return None
-
-
-def attach(extension: CrawlExtension) -> list[Hooks]:
     features = features_for(extension.config, extension.store, not extension.access.is_own_spider)
-    mark_unfinished(extension.config, extension.folder.path, _RUNNING)
-    if recorder := _recorder(extension):
-        features.append(recorder)
+    features += begin_results(extension.config, extension.store, extension.folder.path, show)
     if extension.config.search:
         from sitecluster.addon.search.in_crawl import CrawlSearch
 

@@ -28,7 +28,7 @@ from sitecluster.steering.engine.account import SiteAccount
 from sitecluster.steering.engine.opening import MODEL_FILE
 from sitecluster.steering.engine.snapshot import Snapshot
 from sitecluster.steering.policy.site import SitePolicy
-from sitecluster.steering.policy.visits import Finding, Obstacle, Visit
+from sitecluster.steering.policy.visits import Finding, Obstacle, Purpose, Visit
 from sitecluster.steering.queue.lanes import Lane
 from sitecluster.store.base import ROW_LISTS
 from sitecluster.store.scripted import RENDERING
@@ -64,6 +64,7 @@ class Results:
         self._targets: Counter[str] = Counter()
         self._parked: Counter[str] = Counter()
         self._pages = 0
+        self._is_redesigned = False
         curve = self._count_visits()
         skipped = self._count_waiting()
         sites = [self._site_model(policy, policy.model) for policy in self._sites if policy.model]
@@ -95,7 +96,7 @@ class Results:
             visits[policy].append(visit)
             if policy.is_wanted(visit):
                 targets.add(visit.url)
-        with_rows = {self._sites.find(split_url(url).site) for url in self._row_lists()}
+        with_rows = {self._sites.find(split_url(url).site) for url in self.row_lists()}
         forbidden = {url for url, reason in self._dropped().items() if "robots.txt" in reason}
         recorded = msgspec.convert(store.get_json(RECORDED), Recorded | None)
         sites = {
@@ -116,12 +117,12 @@ class Results:
             next((site.counted for site in sites.values()), self.snapshot.config.mode.counted), sites
         )
 
-    def _row_lists(self) -> dict[str, Any]:
+    def row_lists(self) -> dict[str, Any]:
         """Return what is known of the examples that are lists of rows, by their URLs."""
         return self.snapshot.store.get_json(ROW_LISTS) or {}
 
     def _check_counts_of_rows(self, sites: dict[str, Coverage]) -> None:
-        for url, listing in self._row_lists().items():
+        for url, listing in self.row_lists().items():
             count = listing["count"]
             coverage = sites.get(self._sites.open(split_url(url).site).site) or Coverage("rows")
             if count and count >= coverage.found:
@@ -143,6 +144,7 @@ class Results:
     def visits(self) -> Iterator[tuple[SitePolicy, Visit]]:
         """Every visit, with its template as the last model has it."""
         for visit in self.snapshot.log:
+            self._is_redesigned |= visit.purpose is Purpose.REDESIGN
             if not visit.is_recheck and (policy := self._sites.find(visit.site)):
                 visit.template = self.template_of(visit.url, visit.template) if visit.is_page else None
                 yield policy, visit
@@ -155,11 +157,17 @@ class Results:
         if targets is None:
             visits = ((policy, visit) for policy, visit in self.visits() if policy.mode.seeks_targets)
             targets = {visit.url for policy, visit in visits if visit.is_page and policy.is_wanted(visit)}
-        return WantedPages(self.summary.model, self.visits(), targets).standings()
+        return WantedPages(self.summary.model, self.visits(), targets, self._is_redesigned).standings()
 
     def target_urls(self) -> set[str]:
         """Return the pages that are of a focused crawl's wanted kind, as far as can be told without their fields."""
         return {url for url, standing in self.standings().items() if standing.is_sure}
+
+    def examples(self) -> set[str]:
+        """Return the pages that stand for all that is wanted. There are none if a pattern or the items say that too."""
+        targets = self.snapshot.config.targets
+        is_by_example = not targets.patterns and not targets.items
+        return {url for policy in self._sites for url in policy.wanted.examples if is_by_example}
 
     def copies(self) -> set[str]:
         return {visit.url for visit in self.snapshot.log if visit.is_copy and visit.is_page}

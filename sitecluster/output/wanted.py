@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Set
+from functools import reduce
 from typing import NamedTuple
 
 from sitecluster.model.model import Model
@@ -28,12 +29,17 @@ class _Page(NamedTuple):
 class WantedPages:
     """Gives each page its standing, by its URL and by where its link stood. Its content is judged later."""
 
-    def __init__(self, model: Model, visits: Iterable[tuple[SitePolicy, Visit]], targets: Set[str]) -> None:
+    def __init__(
+        self, model: Model, visits: Iterable[tuple[SitePolicy, Visit]], targets: Set[str], is_redesigned: bool
+    ) -> None:
         self._model, self._targets = model, targets
         self._shapes = {_form_of(url) for url in targets}
         self._patterns = {(site_of(url), match.pattern) for url in targets if (match := model.classify(url))}
         self._listed: Counter[object] = Counter()
+        self._parents: Counter[str | None] = Counter()
         self._others: dict[str | None, list[_Page]] = defaultdict(list)
+        self._folders = _common_folders(targets)
+        self._is_redesigned = is_redesigned
         files: set[int] = set()
         for policy, visit in visits if targets else ():
             if visit.finding is Finding.FILE:
@@ -41,11 +47,20 @@ class WantedPages:
             elif visit.is_page:
                 self._note(policy, visit, is_in_a_list=bool(visit.trail) and visit.trail[0] not in files)
 
+        lists = (
+            self._others[parent]
+            for parent in self._parents
+            if parent and self._parents[parent] >= _ENTRIES_OF_A_LIST
+        )
+        self._forms_of_lists = {_form_of(page.url) for pages in lists for page in pages}
+        self._has_a_list = max(self._listed.values(), default=0) >= _ENTRIES_OF_A_LIST
+
     def _note(self, policy: SitePolicy, visit: Visit, is_in_a_list: bool) -> None:
         place = (policy.site, policy.bucket(visit.bucket).context) if is_in_a_list else None
         parent = policy.wanted.current_id(visit.parent)
         if visit.url in self._targets:
             self._listed.update((place, (place, parent)) if place else ())
+            self._parents[parent] += is_in_a_list
         # A pattern says all that there is to say of the URLs that are wanted.
         elif not policy.wanted.targets.patterns or policy.wanted.examples:
             self._others[visit.template].append(_Page(visit.url, place, parent, policy.wanted.is_kin(visit)))
@@ -54,14 +69,23 @@ class WantedPages:
         match = None if (is_alike := _form_of(url) in self._shapes) else self._model.classify(url)
         return is_alike or (match is not None and (site_of(url), match.pattern) in self._patterns)
 
+    def _is_telling(self, address: str) -> bool:
+        """Whether only the targets have URLs like this one: it is in their folders, and their lists look otherwise."""
+        url = split_url(address)
+        is_in_their_folders = self._folders <= set(enumerate(url.segments))
+        is_plain = len(url.segments) < 2 and not url.params
+        return is_in_their_folders and not is_plain and _form_of(address) not in self._forms_of_lists
+
     def _standing_by_url(self, page: _Page) -> Standing | None:
         if not self._is_at_a_targets_url(page.url):
             return None
-        url = split_url(page.url)
-        is_telling = len(url.segments) > 1 or bool(url.params)
-        if self._listed[page.place] >= _ENTRIES_OF_A_LIST or (is_telling and page.is_kin):
+        # After a redesign, the earlier pages and their lists have other markup than the targets.
+        if self._listed[page.place] >= _ENTRIES_OF_A_LIST or self._is_redesigned:
             return Standing.ENTRY
-        return Standing.LIKELY if is_telling or page.is_kin else Standing.POSSIBLE
+        # A place that has linked to no target may be the list of something else.
+        is_listed_apart = page.place is not None and not self._listed[page.place] and self._has_a_list
+        signs = self._is_telling(page.url) + (page.is_kin and not is_listed_apart)
+        return (Standing.POSSIBLE, Standing.LIKELY, Standing.ENTRY)[signs]
 
     def _stand_only_among_targets(self, pages: list[_Page]) -> bool:
         return len(pages) >= _ENTRIES_OF_A_LIST and all(
@@ -89,3 +113,9 @@ class WantedPages:
 def _form_of(url: str) -> object:
     parts = split_url(url)
     return parts.site, Shape.rough(parts, with_forms=True)
+
+
+def _common_folders(urls: Set[str]) -> set[tuple[int, str]]:
+    """Return the folders that all of some URLs stand in, each with its depth. A few URLs may share them by chance."""
+    folders = (set(enumerate(split_url(url).segments[:-1])) for url in urls)
+    return reduce(set.intersection, folders) if len(urls) >= _ENTRIES_OF_A_LIST else set()

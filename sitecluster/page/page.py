@@ -91,9 +91,8 @@ class Page:
 
     @property
     def canonical(self) -> str:
-        return next(
-            (link.get("href", "") for link in self._all("link") if link.get("rel") == "canonical"), ""
-        )
+        named = (link.get("href") for link in self._all("link") if link.get("rel") == "canonical")
+        return next(map(self.absolute, filter(None, named)), "")
 
     @cached_property
     def texts(self) -> list[str]:

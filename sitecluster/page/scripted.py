@@ -125,7 +125,7 @@ class ScriptHint:
         self._pages = self._looked_at = self._last_shell_at = self._waiting = 0
         # Each with its text.
         self._shells: dict[str, str] = {}
-        self._growing: dict[str, None] = {}
+        self.growing: dict[str, None] = {}
 
     def look_at(self, url: str, root: Element, is_wanted: bool) -> None:
         self._pages += 1
@@ -134,7 +134,7 @@ class ScriptHint:
             return
         self._looked_at += 1
         if self._pages <= _FIRST_PAGES and _is_growing(root):
-            self._growing[url] = None
+            self.growing[url] = None
         elif is_shell(root) and not _HAS_DATA(root):
             self._shells[url] = line_of(next(root.iter("body"), root))
             self._last_shell_at = self._looked_at
@@ -142,12 +142,12 @@ class ScriptHint:
 
     def explain(self, url: str) -> None:
         """The list of a page has been read from its API."""
-        self._growing.pop(url, None)
+        self.growing.pop(url, None)
         self._shells.pop(url, None)
 
     @property
     def url(self) -> str:
-        return next(iter(self._growing or self._shells), "")
+        return next(iter(self.growing or self._shells), "")
 
     def is_due(self, pages: int) -> bool:
         alike = max(Counter(self._shells.values()).values(), default=0)
@@ -155,9 +155,9 @@ class ScriptHint:
             _FEW_SHELLS, _SHARE_OF_SHELLS * self._last_shell_at
         )
         return bool(
-            self._growing or (self._shells and (pages <= _FEW_PAGES or alike >= _FEW_SHELLS or is_common))
+            self.growing or (self._shells and (pages <= _FEW_PAGES or alike >= _FEW_SHELLS or is_common))
         )
 
     def __str__(self) -> str:
-        what = f"load more of the list on {self.url}" if self._growing else f"build the page {self.url}"
+        what = f"load more of the list on {self.url}" if self.growing else f"build the page {self.url}"
         return f"Scripts seem to {what}. To get what they show, add --browser (SITECLUSTER_BROWSER)"

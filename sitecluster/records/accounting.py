@@ -16,7 +16,7 @@ class Standing(Enum):
     LIKELY = 0.5
     """Only its URL, or only its place in the targets' lists, is like theirs."""
     POSSIBLE = 0.9
-    """Its URL is like theirs at the top of the site, where all kinds of page stand."""
+    """Its URL has their form, but so have other kinds of page."""
 
     @property
     def is_sure(self) -> bool:

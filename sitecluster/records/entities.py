@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
@@ -19,6 +19,18 @@ class Paging(NamedTuple):
     """The URLs that its pager leads to."""
 
 
+class Profile(NamedTuple):
+    """What tells a page's kind and language."""
+
+    types: Sequence[str] = ()
+    """Those of schema.org."""
+    sections: Sequence[int] = ()
+    """Digests of the headings in its own content."""
+    language: str = ""
+    translations: Sequence[str] = ()
+    """The URLs that may show it in other languages."""
+
+
 class Row(NamedTuple):
     """One record, as its page words it."""
 
@@ -32,6 +44,7 @@ class Row(NamedTuple):
     """A number for what its page says, whatever the chosen fields are."""
     fetched: str = ""
     paging: Paging | None = None
+    profile: Profile = Profile()
 
     def record(self, is_raw: bool = False) -> Record:
         fields = self.wrapper.record(self.values, is_raw) | (

@@ -53,15 +53,16 @@ class Extraction:
         reading = self._early_reading(url, wrapper)
         for page in self._pages.parsed([url]) if reading is None or not reading.values else ():
             if not (reading := read_page(page, wrapper)).values:
-                self.unrecorded.leave_out(url, self._why_empty(page, wrapper))
+                self.unrecorded.leave_out(url, self._why_empty(page, wrapper, self._pages.urls[template]))
         if reading and reading.other_blocks:
             self.unrecorded.leave_out(url, Omission.NO_ROW)
         return reading.rows(url, template, wrapper) if reading else []
 
-    def _why_empty(self, page: Subject, wrapper: Wrapper) -> Omission:
-        if not wrapper.rows and not self._teaching.wishes.rows:
-            return Omission.NO_FIELD
+    def _why_empty(self, page: Subject, wrapper: Wrapper, like_pages: list[str]) -> Omission:
         is_a_list = not wrapper.reads_an_api and RowFinder([page], wrapper.locale).are_lists
+        is_an_index = 2 * sum(url in page.links for url in like_pages) > len(like_pages) > 1
+        if not wrapper.rows and not self._teaching.wishes.rows:
+            return Omission.OTHER_KIND if is_a_list or is_an_index else Omission.NO_FIELD
         return Omission.UNREAD_LIST if is_a_list else Omission.EMPTY_LIST
 
     def _untyped_rows(self) -> Iterator[Row]:

@@ -18,9 +18,12 @@ from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.steering.identity import Identity, Sameness
 from sitecluster.urls.paging import numbers_in, without_page_number
 from sitecluster.urls.parsing import Url, key_of, site_of, split_url
+from sitecluster.urls.secrets import without_session
 
 # A notice has a heading and a text.
 _FIELDS_OF_A_NOTICE = 2
+# A page with less text may have all that is its own in its scripts.
+_LITTLE_TEXT = 100
 
 
 def content_of(page: Subject, has_canonical: bool) -> int:
@@ -32,8 +35,10 @@ def content_of(page: Subject, has_canonical: bool) -> int:
     pictures = [picture.get("src") for picture in main.iter("img")]
     has_scripts = page.root.find(".//script") is not None
     data = [page.read(name) for name in ("name", "sku", "data")] if has_scripts else []
+    if len(text := line_of(main)) < _LITTLE_TEXT and has_scripts:
+        data += [script.text for script in page.root.iter("script") if script.text]
     # A page with no filled control keeps the digest that refresh memories hold for it.
-    return stable_number((line_of(main), pictures, [*data, *_control_values(main)]))
+    return stable_number((text, pictures, [*data, *_control_values(main)]))
 
 
 def _control_values(block: Element) -> list[str]:
@@ -67,10 +72,11 @@ def _is_canonical(row: Row) -> bool:
     return bool(row.canonical) and split_url(row.canonical).identity[1:] == split_url(row.url).identity[1:]
 
 
-def _is_a_notice(row: Row, addresses: int) -> bool:
-    """Whether a page stands in for others: several URLs give it, and it lacks most fields."""
+def _is_a_notice(row: Row, urls: Iterable[str]) -> bool:
+    """Whether a page stands in for others: URLs that name different things give it, and it lacks most fields."""
+    named = {(url.segments[-1:], url.params) for url in map(split_url, map(without_session, urls))}
     return (
-        addresses > 1 and not row.wrapper.is_filled_by(row.values) and len(row.values) <= _FIELDS_OF_A_NOTICE
+        len(named) > 1 and not row.wrapper.is_filled_by(row.values) and len(row.values) <= _FIELDS_OF_A_NOTICE
     )
 
 
@@ -97,12 +103,12 @@ def one_for_each_entity(
             page = _Candidate(not _is_canonical(row), is_copy, len(row.url), waiting.add(row), row.url)
             pages[identity_of(row)].append(page)
             names.append((row.url, hash(name_of(row))))
-            if not is_copy and row.wrapper.is_filled_by(row.values):
+            if not is_copy and row.wrapper.is_filled_by(row.values) and len(row.values) > _FIELDS_OF_A_NOTICE:
                 originals[_digest_of(row)] = row.url
         identity.learn_parameters(names)
         for best, *others in sorted(map(sorted, pages.values()), key=lambda same: same[0].place):
             row = waiting.at(best.place)
-            if _is_a_notice(row, addresses=len({identity.key_of(page.url) for page in (best, *others)})):
+            if _is_a_notice(row, [page.url for page in (best, *others)]):
                 for page in (best, *others):
                     unrecorded.leave_out(page.url, Omission.NOTICE)
                 continue

@@ -19,20 +19,27 @@ _OF_ANY_PAGE = frozenset(("name", "articleBody", "description", "category", "ima
 _STANDS_IN_FOR = 3
 
 
-def _usual_fields(wrapper: Wrapper) -> set[str]:
-    return {field.name for field in wrapper.fields if field.fill > 0.5} - {"name"}
+def _telling_fields(wrapper: Wrapper) -> set[str]:
+    """Return the fields that most of a wrapper's pages have, and that not just any page has."""
+    return {field.name for field in wrapper.fields if field.fill > 0.5} - _OF_ANY_PAGE
 
 
 def _share_found(wrapper: Wrapper, pages: Sequence[Subject]) -> float:
-    """Return the share of its usual fields that a wrapper finds on some pages. A heading alone proves nothing."""
-    usual = _usual_fields(wrapper)
-    return fmean(len(usual & wrapper.read(page).keys()) for page in pages[:_TRIED_PAGES]) / max(len(usual), 2)
+    """Return the share of its usual fields that a wrapper finds on some pages. A heading and a text prove nothing."""
+    usual = {field.name for field in wrapper.fields if field.fill > 0.5}
+    found = [usual & wrapper.read(page).keys() for page in pages[:_TRIED_PAGES]]
+    is_telling = (names - _OF_ANY_PAGE and ("name" in names) == ("name" in usual) for names in found)
+    return fmean(
+        len(names) / len(usual) if tells else 0 for names, tells in zip(found, is_telling, strict=True)
+    )
 
 
 def _share_named(wanted: Wrapper, other: Wrapper) -> float:
-    usual = _usual_fields(wanted)
+    telling = _telling_fields(wanted)
     return (
-        len(usual & {field.name for field in other.fields}) / len(usual) if usual else Standing.LIKELY.value
+        len(telling & {field.name for field in other.fields}) / len(telling)
+        if telling
+        else Standing.LIKELY.value
     )
 
 
@@ -69,6 +76,6 @@ def _better_of(wanted: Wrapper, found: float, learned: Wrapper, standing: Standi
     if max(found, named) < standing.value:
         return Omission.OTHER_KIND
     is_bare = all(field.name in _OF_ANY_PAGE for field in learned.fields)
-    if is_bare and len(_usual_fields(wanted) - _OF_ANY_PAGE) > 1 and found < Standing.LIKELY.value:
+    if is_bare and len(_telling_fields(wanted)) > 1 and found < Standing.LIKELY.value:
         return Omission.NOTICE if standing is Standing.ENTRY else Omission.OTHER_KIND
     return wanted if found > named and found >= Standing.LIKELY.value else learned

@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sitecluster.page.scripted import awaits_its_content
-from sitecluster.records.entities import Paging, Row
+from sitecluster.records.entities import Paging, Profile, Row
 from sitecluster.records.identity import content_of, paging_of, reads_posts
+from sitecluster.records.kinds import profile_of
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import USUAL, Field, Values, Wrapper, read_fields, sift_rows
+from sitecluster.urls.parsing import split_url
 
 
 class PageValues(NamedTuple):
@@ -19,17 +21,29 @@ class PageValues(NamedTuple):
     canonical: str = ""
     content: int = 0
     paging: Paging | None = None
+    profile: Profile = Profile()
     other_blocks: int = 0
     """How many blocks among its rows are no rows."""
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "PageValues":
         reading = cls(*stored)
-        return reading._replace(paging=reading.paging and Paging(*reading.paging))
+        return reading._replace(
+            paging=reading.paging and Paging(*reading.paging), profile=Profile(*reading.profile)
+        )
 
     def rows(self, url: str, template: str, wrapper: Wrapper) -> list[Row]:
         return [
-            Row(url, template, wrapper, values, self.canonical, self.content, paging=self.paging)
+            Row(
+                url,
+                template,
+                wrapper,
+                values,
+                self.canonical,
+                self.content,
+                paging=self.paging,
+                profile=self.profile,
+            )
             for values in self.values
         ]
 
@@ -38,9 +52,13 @@ def read_page(page: Subject, wrapper: Wrapper) -> PageValues:
     if wrapper.rows:
         rows, other_blocks = sift_rows(wrapper.rows, wrapper.fields, page)
         return PageValues(rows, page.canonical, other_blocks=other_blocks)
-    values, content = wrapper.read(page), content_of(page, has_canonical=bool(page.canonical))
+    # Some sites name their home page as canonical everywhere.
+    canonical = page.canonical if any(split_url(page.canonical).identity[1:]) else ""
+    values, content = wrapper.read(page), content_of(page, has_canonical=bool(canonical))
     has_values = values.keys() - {"name"} or (values and not awaits_its_content(page.root))
-    return PageValues([values] if has_values else [], page.canonical, content, paging_of(page, wrapper))
+    return PageValues(
+        [values] if has_values else [], canonical, content, paging_of(page, wrapper), profile_of(page)
+    )
 
 
 def _way_of(field: Field) -> Field:

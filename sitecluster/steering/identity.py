@@ -21,6 +21,7 @@ class Sameness(StrEnum):
     CONTENT = "the pages are equal as a whole"
     VALUES = "it showed nothing new, and all its values are those of that page"
     PAGER = "it is a further page of that one"
+    TRANSLATION = "it is that page in another language than the examples'"
 
 
 class Entity(NamedTuple):

@@ -63,6 +63,11 @@ class Traits:
     def is_endless(self) -> bool:
         return self.trap in ("calendar", "days", "prose", "loop", "paging")
 
+    @property
+    def is_troubled(self) -> bool:
+        """Whether a crawl that found everything may still have reason to doubt that."""
+        return bool(self.outage or self.is_endless or self.gone)
+
 
 def _words(seed: object, count: int) -> str:
     chance = random.Random(str(seed))

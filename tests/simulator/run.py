@@ -9,7 +9,7 @@ from typing import Any
 
 from w3lib.url import canonicalize_url
 
-from sitecluster.addon.features import features_for
+from sitecluster.addon.features import begin_results, features_for
 from sitecluster.demo.server import Answer, Asked, Site, answer_of
 from sitecluster.inputs.sitemaps import lists_pages, parse_sitemap_bytes
 from sitecluster.learn.learner_process import recluster
@@ -19,6 +19,7 @@ from sitecluster.output.results import Results
 from sitecluster.page.acting import acts
 from sitecluster.page.links import resolve
 from sitecluster.page.page import Page
+from sitecluster.records.overview import Overview
 from sitecluster.steering.config import PREFIX, read_config
 from sitecluster.steering.engine.crawl import Crawl
 from sitecluster.steering.engine.learner import read_learned
@@ -62,11 +63,15 @@ class Simulation:
     is_logged_in: bool = False
     requests: list[str] = field(default_factory=list, init=False)
     scraped: list[Mapping[str, Any]] = field(default_factory=list, init=False)
+    shown_columns: list[Overview] = field(default_factory=list, init=False)
 
     def run(self) -> Results:
         # A second passes with each step, so that backing off takes no real time.
         self._steps = 0
         config = read_config({PREFIX + name.upper(): value for name, value in self.settings.items()})
+        features = features_for(config, self.store)
+        if self.folder:
+            features += begin_results(config, self.store, self.folder, self.shown_columns.append)
         crawl = self._crawl = Crawl(
             config,
             self.store,
@@ -74,7 +79,7 @@ class Simulation:
             self.model,
             clock=lambda: self._steps,
             links=LinkGuard(config.targets, lambda: self.is_logged_in),
-            features=features_for(config, self.store),
+            features=features,
         )
         self.store.put_json("settings", config.stored)
         self._seen: set[str] = set()

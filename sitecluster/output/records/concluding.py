@@ -119,7 +119,7 @@ class Concluding:
 
     def _would_spoil_the_table(self, account: Coverage, is_over: bool) -> bool:
         """Whether a run that was blocked has less than the table in the folder. One that the user paused is not meant."""
-        if account.status != INCOMPLETE or not (is_over or self._snapshot.is_blocked):
+        if (account.found and account.status != INCOMPLETE) or not (is_over or self._snapshot.is_blocked):
             return False
         return (2 if is_over else 1) * account.found < self._earlier_records()
 

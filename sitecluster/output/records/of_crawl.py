@@ -23,6 +23,7 @@ from sitecluster.records.examples import read_examples
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import load_wrappers
 from sitecluster.records.identity import one_for_each_entity, one_for_each_row
+from sitecluster.records.kinds import LikeExamples
 from sitecluster.records.learning import Wishes
 from sitecluster.records.recording import early_wrappers
 from sitecluster.records.subject.prices import prices_in
@@ -116,6 +117,7 @@ class CrawlExtraction(Extraction):
         teaching.in_lists = _prices_in_lists(lists, templates)
         teaching.refetched = [page for page in refetched_pages(store) if page.url in templates]
         teaching.standing = standing_of_templates(templates, self._standings)
+        teaching.lists = [url for url, about in results.row_lists().items() if not about.get("may_be_frame")]
         teaching.early_wrappers = early_wrappers(store)
         super().__init__(everything, spool, templates.get, teaching)
 
@@ -126,11 +128,15 @@ class CrawlExtraction(Extraction):
             of_lists = (row for row in self.rows() if is_of_a_list(row) or entities.add(row) < 0)
             for row in chain(
                 one_for_each_row(of_lists, self.unrecorded),
-                one_for_each_entity(entities, self._results.copies(), identity, self.unrecorded),
+                self._distinct_entities(entities, identity),
             ):
                 unaccounted.pop(row.url, None)
                 yield row
         account_for(unaccounted, self._results, self.unrecorded)
+
+    def _distinct_entities(self, rows: Iterable[Row], identity: Identity) -> Iterator[Row]:
+        wanted = LikeExamples(rows, self._results.examples(), self.unrecorded)
+        yield from one_for_each_entity(wanted, self._results.copies(), identity, self.unrecorded)
 
 
 @contextmanager

@@ -22,6 +22,8 @@ from sitecluster.records.rows.scopes import ListRow, rows_at, rows_of
 from sitecluster.records.subject.article import DATE_IN_TEXT
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Field
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.shape import Shape
 
 # A text on this share of a template's pages is the template's own. Lists overlap, so the share is high.
 _CONSTANT, _FEWEST_TO_COMPARE = 0.9, 3
@@ -279,15 +281,19 @@ class RowFinder:
         return 2 * len(own_lists) > len(self._pages)
 
     def _leads_to_like_pages(self, group: Group) -> bool:
-        """Whether most members link to pages of their own page's template, as a box of related entities does."""
-        page = group.blocks.page
+        """Whether most members link to pages like their own, as a box of related entities does."""
+        page, is_a_box = group.blocks.page, len(group.members) <= _CARDS_OF_A_BOX
+        form = Shape.rough(page.address, with_forms=True)
+
+        def is_like(link: str) -> bool:
+            url = split_url(link)
+            has_the_form = url.segments == page.address.segments or Shape.rough(url, with_forms=True) == form
+            return link != page.url and (link in self._like_pages or (is_a_box and has_the_form))
+
         links = (
             (resolve(page.base, a.get("href", "")) for a in member.iter("a")) for member in group.members
         )
-        leading = (
-            any(link != page.url and link in self._like_pages for link in of_member) for of_member in links
-        )
-        return fmean(leading) > 0.5 and not page.pager.pages
+        return fmean(any(map(is_like, of_member)) for of_member in links) > 0.5 and not page.pager.pages
 
     def _leading(self, main: Group) -> Group | None:
         """A list's first entries may stand out in a design of their own."""

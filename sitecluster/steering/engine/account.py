@@ -24,6 +24,8 @@ from sitecluster.urls.shape import Shape
 _MATCHED_PER_LANE = 2000
 # Any site has a few dead links. More than both of these say that something is wrong.
 _FEW_DEAD_LINKS, _SHARE_OF_DEAD_LINKS = 3, 0.1
+# Block pages differ in so many words at most, such as a time and a reference number.
+_WORDS_OF_A_REFERENCE = 5
 _SITEMAP_ENDINGS = (".xml", ".xml.gz")
 _LOGIN = "Give a login with --cookie, --cookies or --header, or log in from your spider's start requests"
 
@@ -264,6 +266,8 @@ class SiteAccount:
             yield f"A login is missing or has expired, and {count:,} requests wait for it. {_LOGIN}. Then run the same crawl again."
         elif not conclusion.is_finished:
             yield "The crawl is not finished. Run it again with the same folder (SITECLUSTER_DIR) to resume it."
+        elif not has_rows and self._met_only_one_page():
+            yield "Every address gave the same page. The site may have blocked the crawl, or may need --browser."
         elif not has_rows and self._found_no_target():
             yield "No page matched the targets, any example aside. Check --target (SITECLUSTER_TARGETS)."
 
@@ -280,6 +284,13 @@ class SiteAccount:
                 "Redis came back with an older state than it had, so pages may be missing. Give it appendonly yes, and "
                 "start anew with SCHEDULER_FLUSH_ON_START."
             )
+
+    def _met_only_one_page(self) -> bool:
+        pages = {visit.url: visit for visit in reversed(self._visits) if visit.is_page}.values()
+        if len(pages) < 2 or not self._policy.wanted.examples or self._snapshot.config.refresh:
+            return False
+        distinct = sum(visit.words > _WORDS_OF_A_REFERENCE or visit.new_items > 0 for visit in pages)
+        return distinct <= 1 and len({visit.heading for visit in pages}) == 1
 
     def _found_no_target(self) -> bool:
         policy = self._policy
