@@ -215,14 +215,14 @@ def large_pages(corpus: Path, scratch: Path) -> None:
 
 def memory(corpus: Path, scratch: Path) -> None:
     peaks = []
-    for size in (1000, 10_000):
+    for size in (10_000, 100_000):
         with serving(corpus, "tree", "--n", size) as about:
             options = ["--target", about["example"], "--records", "--refresh", "-s", "AUTOTHROTTLE_ENABLED=0"]
             peaks.append(
                 timed("-m", "sitecluster", "crawl", about["start"], "-o", scratch / str(size), *options)[1]
             )
     print(
-        f"With records and refresh: {peaks[0]:.0f} MB for 1,000 products, and {peaks[1] / peaks[0]:.2f} times that for 10,000"
+        f"With records and refresh: {peaks[0]:.0f} MB for 10,000 products, and {peaks[1] / peaks[0]:.2f} times that for 100,000"
     )
 
 

@@ -216,12 +216,12 @@ class RedisServer:
             "worker_timeout": 4,
         }
 
-    def start(self):
+    def start(self, appendonly="yes"):
         options = {
             "port": self.port,
             "bind": "127.0.0.1",
             "dir": self.folder,
-            "appendonly": "yes",
+            "appendonly": appendonly,
             "requirepass": PASSWORD,
         }
         arguments = [str(part) for name, value in options.items() for part in (f"--{name}", value)]
@@ -252,6 +252,7 @@ def shared(tmp_path):
 _SLOW_FIXTURES = {"serve", "start", "cli", "scrapy", "shared", "chromium"}
 # These crawl in the simulator.
 _SLOW_FILES = {
+    "test_unrecorded",
     "test_audits",
     "test_completeness",
     "test_traps",

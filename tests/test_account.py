@@ -7,7 +7,7 @@ import pytest
 from sitecluster.demo.server import Answer
 from sitecluster.page.html import parse_html
 from sitecluster.page.page import Page
-from sitecluster.page.scripted import ScriptHint
+from sitecluster.page.scripted import ScriptHint, awaits_its_content
 from sitecluster.steering.checks.coverage import Coverage, NotFollowed
 from sitecluster.steering.engine.account import count_entities
 from sitecluster.steering.policy.visits import Finding, Visit
@@ -202,3 +202,26 @@ def test_short_pages_with_scripts_are_shells_if_they_are_alike_or_most_of_a_site
             f"{HOME}/{n}", parse_html(page(f"<div id='app'></div><p>{content}</p><script></script>")), True
         )
     assert hint.is_due(100) is is_due
+
+
+@pytest.mark.parametrize(
+    ("line", "number"),
+    [
+        ("<span>JUL 19</span> <span>104 matches</span>", 104),
+        ("19 104 matches", 19_104),
+        ("Showing 1–24 of 1136", 1136),
+    ],
+)
+def test_digits_of_two_elements_are_two_numbers(line, number):
+    entries = links((f"/m/{n}", prose(n, 2)) for n in range(24))
+    assert (
+        Page.parse("http://a.example/", page(f"<main><p>{line}</p>{entries}</main>")).count.entries == number
+    )
+
+
+@pytest.mark.parametrize(("heading", "waits"), [("<h1>Hill Winery</h1>", False), ("", True)])
+def test_a_short_page_with_a_map_is_no_empty_shell(heading, waits):
+    root = Page.parse(
+        "http://a.example/", page(f"{heading}<div id='map'></div><script>draw(1, 2)</script>")
+    ).root
+    assert awaits_its_content(root) == waits

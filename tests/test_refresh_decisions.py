@@ -9,9 +9,10 @@ from sitecluster.records.accounting import Unrecorded
 from sitecluster.records.entities import Row
 from sitecluster.records.wrapper import Field, Wrapper
 from sitecluster.refresh.comparison import Comparison, entity_of
-from sitecluster.refresh.differences import differences, nested_changes
+from sitecluster.refresh.differences import differences, digest_of, nested_changes
 from sitecluster.refresh.history import history_in, save_changes
 from sitecluster.refresh.plan import SitePlan
+from sitecluster.refresh.rewording import Rewording
 from sitecluster.refresh.today import Check, Errand, State, Today, log_check
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
@@ -219,3 +220,42 @@ def test_the_history_follows_an_entity_through_its_move(url, field, expected):
         save_changes(store, run, "now", iter([change | {"time": "now"}]))
         Yesterday(run).save(store)
     assert [(row["field"], row["old"], row["new"]) for row in history_in(store, url, field)] == expected
+
+
+@pytest.mark.parametrize(("moved", "counters"), [(40, {"Posts: #"}), (20, set())])
+def test_a_number_that_also_falls_is_a_counter_only_if_it_moves_on_most_pages(moved, counters):
+    rewording = Rewording(())
+    for n in range(50):
+        rewording.learn(thread(f"Posts: {n + 5}"), thread(f"Posts: {n + 5 + (-1) ** n * (n < moved)}"))
+    assert rewording.counters == counters
+    assert rewording.is_a_counter(Field("posts", [], type="number")) == bool(counters)
+
+
+def thread(*lines):
+    return "\n".join(("Ana wrote", "The printer is on fire.", *lines))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_change"),
+    [
+        (thread("Posts: 12"), thread("Posts: 14"), False),
+        (thread("Posts: 12"), thread("Posts: 14", "Bo wrote"), True),
+        (thread("Seats: 12"), thread("Seats: 14"), True),
+        (thread("Thing 1", "Thing 2"), thread("Thing 2", "Thing 3"), False),
+        (thread("Thing 1", "Thing 2"), thread("Thing 2", "Thing 3").replace("fire", "ice"), True),
+        ("Tags: red, green, blue", "Tags: blue, red, green", False),
+        ("Home 2, away 1", "Home 1, away 2", True),
+        (
+            f"See {HOME}/a.jpg?Expires=1&Signature=x here",
+            f"See {HOME}/a.jpg?Expires=2&Signature=y here",
+            False,
+        ),
+    ],
+)
+def test_what_counts_as_a_change_inside_a_text(old, new, is_change):
+    rewording = Rewording({digest_of(f"Thing {number}") for number in range(COUNT)})
+    for posts in range(5):
+        rewording.learn(thread(f"Posts: {posts}"), thread(f"Posts: {posts + 2}"))
+    wrapper = Wrapper("t", [Field("text", [], type="prose")])
+    differs = differences(wrapper, {"text": old}, wrapper, {"text": new})
+    assert bool(differs and rewording.is_a_change(wrapper.fields[0], old, new)) == is_change

@@ -40,11 +40,13 @@ class WantedPages:
         self._others: dict[str | None, list[_Page]] = defaultdict(list)
         self._folders = _common_folders(targets)
         self._is_redesigned = is_redesigned
-        files: set[int] = set()
+        files, homes = set[int](), dict[str, str]()
         for policy, visit in visits if targets else ():
             if visit.finding is Finding.FILE:
                 files.add(visit.bucket)
             elif visit.is_page:
+                if not visit.is_example:
+                    homes.setdefault(visit.site, visit.url)
                 self._note(policy, visit, is_in_a_list=bool(visit.trail) and visit.trail[0] not in files)
 
         lists = (
@@ -52,7 +54,9 @@ class WantedPages:
             for parent in self._parents
             if parent and self._parents[parent] >= _ENTRIES_OF_A_LIST
         )
-        self._forms_of_lists = {_form_of(page.url) for pages in lists for page in pages}
+        self._forms_of_lists = {
+            _form_of(url) for url in (*homes.values(), *(page.url for pages in lists for page in pages))
+        }
         self._has_a_list = max(self._listed.values(), default=0) >= _ENTRIES_OF_A_LIST
 
     def _note(self, policy: SitePolicy, visit: Visit, is_in_a_list: bool) -> None:

@@ -11,6 +11,7 @@ from sitecluster.records.choosing import Teaching, WrapperChoice
 from sitecluster.records.entities import Row, Waiting
 from sitecluster.records.formats import Formats
 from sitecluster.records.identity import with_pages_joined
+from sitecluster.records.layouts import is_a_block_page
 from sitecluster.records.mending import fallen_fields
 from sitecluster.records.reading import PageValues, Rereading, read_page
 from sitecluster.records.rows.checking import RowCheck
@@ -60,6 +61,8 @@ class Extraction:
 
     def _why_empty(self, page: Subject, wrapper: Wrapper, like_pages: list[str]) -> Omission:
         is_a_list = not wrapper.reads_an_api and RowFinder([page], wrapper.locale).are_lists
+        if not wrapper.rows and (values := wrapper.read(page)) and is_a_block_page(page, wrapper, values):
+            return Omission.NOTICE
         is_an_index = 2 * sum(url in page.links for url in like_pages) > len(like_pages) > 1
         if not wrapper.rows and not self._teaching.wishes.rows:
             return Omission.OTHER_KIND if is_a_list or is_an_index else Omission.NO_FIELD

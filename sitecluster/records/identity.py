@@ -18,10 +18,11 @@ from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.steering.identity import Identity, Sameness
 from sitecluster.urls.paging import numbers_in, without_page_number
 from sitecluster.urls.parsing import Url, key_of, site_of, split_url
-from sitecluster.urls.secrets import without_session
+from sitecluster.urls.secrets import session_names, without_session
 
 # A notice has a heading and a text.
 _FIELDS_OF_A_NOTICE = 2
+_OF_A_VARIANT = ("name", "price", "sku")
 # A page with less text may have all that is its own in its scripts.
 _LITTLE_TEXT = 100
 
@@ -29,7 +30,7 @@ _LITTLE_TEXT = 100
 def content_of(page: Subject, has_canonical: bool) -> int:
     """Return a digest of what a page says. Variants that name one canonical page differ in name, price or code."""
     if has_canonical:
-        return stable_number([page.read(name) for name in ("name", "price", "sku")])
+        return stable_number([page.read(name) for name in _OF_A_VARIANT])
     blocks = (block for block in page.layout.above_heading if block.tag in ("article", "main", "body"))
     main = next(blocks, page.root)
     pictures = [picture.get("src") for picture in main.iter("img")]
@@ -80,6 +81,46 @@ def _is_a_notice(row: Row, urls: Iterable[str]) -> bool:
     )
 
 
+class _Entities:
+    """Groups rows by their entities. The rows wait on disk."""
+
+    def __init__(self, waiting: Waiting, copies: Collection[str]) -> None:
+        self._waiting, self._copies = waiting, copies
+        self._pages: dict[int, list[_Candidate]] = defaultdict(list)
+        self._places_by_values: dict[int, int] = {}
+        self._places_by_url: dict[int, int] = {}
+        self.names: list[tuple[str, Hashable]] = []
+
+    def add(self, row: Row) -> None:
+        is_copy, place = row.url in self._copies, self._waiting.add(row)
+        self._pages[identity_of(row)].append(
+            _Candidate(not _is_canonical(row), is_copy, len(row.url), place, row.url)
+        )
+        if session_names(row.url):
+            self.names.append((row.url, name_of(row)))
+        if not row.canonical:
+            self._places_by_url[key_of(row.url)] = place
+        if not is_copy and row.wrapper.is_filled_by(row.values) and len(row.values) > _FIELDS_OF_A_NOTICE:
+            self._places_by_values[_digest_of(row)] = place
+
+    def __iter__(self) -> Iterator[tuple[Row, list[str]]]:
+        """Yield each entity's best row, with the URLs of its other pages."""
+        for pages in self._pages.values():
+            best, *others = sorted(pages)
+            yield self._waiting.at(best.place), [other.url for other in others]
+
+    def original_of(self, row: Row) -> tuple[str, Sameness] | None:
+        """Return the page that a row repeats, although their contents differ."""
+        if _is_canonical(row):
+            return None
+        if row.canonical and (place := self._places_by_url.get(key_of(row.canonical))) is not None:
+            named = self._waiting.at(place)
+            if all(row.values.get(name) == named.values.get(name) for name in _OF_A_VARIANT):
+                return named.url, Sameness.CANONICAL
+        place = self._places_by_values.get(_digest_of(row)) if row.url in self._copies else None
+        return None if place is None else (self._waiting.at(place).url, Sameness.VALUES)
+
+
 def one_for_each_entity(
     rows: Iterable[Row], copies: Collection[str], identity: Identity, unrecorded: Unrecorded
 ) -> Iterator[Row]:
@@ -87,36 +128,26 @@ def one_for_each_entity(
 
     `copies` are the pages that showed the crawl nothing new. Such a page is another's if all their values agree.
     """
-    pages, names, originals = (
-        defaultdict[int, list[_Candidate]](list),
-        list[tuple[str, Hashable]](),
-        dict[int, str](),
-    )
 
     def merge(url: str, same_as: str, evidence: Sameness) -> None:
         identity.join(url, same_as, evidence)
         unrecorded.merge(url, same_as, evidence)
 
     with closing(Waiting()) as waiting:
+        entities = _Entities(waiting, copies)
         for row in rows:
-            is_copy = row.url in copies
-            page = _Candidate(not _is_canonical(row), is_copy, len(row.url), waiting.add(row), row.url)
-            pages[identity_of(row)].append(page)
-            names.append((row.url, hash(name_of(row))))
-            if not is_copy and row.wrapper.is_filled_by(row.values) and len(row.values) > _FIELDS_OF_A_NOTICE:
-                originals[_digest_of(row)] = row.url
-        identity.learn_parameters(names)
-        for best, *others in sorted(map(sorted, pages.values()), key=lambda same: same[0].place):
-            row = waiting.at(best.place)
-            if _is_a_notice(row, [page.url for page in (best, *others)]):
-                for page in (best, *others):
-                    unrecorded.leave_out(page.url, Omission.NOTICE)
+            entities.add(row)
+        identity.learn_parameters(entities.names)
+        for row, others in entities:
+            if others and _is_a_notice(row, [row.url, *others]):
+                for url in (row.url, *others):
+                    unrecorded.leave_out(url, Omission.NOTICE)
                 continue
-            for other in others:
-                merge(other.url, row.url, Sameness.CANONICAL if row.canonical else Sameness.CONTENT)
-            original = originals.get(_digest_of(row)) if best.is_copy and best.is_not_canonical else None
-            if original and identity.entity_of(original).key != identity.entity_of(row.url).key:
-                merge(row.url, original, Sameness.VALUES)
+            for url in others:
+                merge(url, row.url, Sameness.CANONICAL if row.canonical else Sameness.CONTENT)
+            original = entities.original_of(row)
+            if original and identity.entity_of(original[0]).key != identity.entity_of(row.url).key:
+                merge(row.url, *original)
             else:
                 yield row
 

@@ -8,7 +8,7 @@ from sitecluster.records.identity import content_of
 from sitecluster.records.learning import locale_of
 from sitecluster.records.rows.learning import RowFinder
 from sitecluster.records.subject.subject import Subject
-from sitecluster.records.wrapper import Wrapper
+from sitecluster.records.wrapper import Values, Wrapper
 
 # The wanted pages' own wrapper reads another template if it finds this share of its usual fields there.
 _SAME_WRAPPER = 0.9
@@ -17,6 +17,8 @@ _TRIED_PAGES = 5
 _OF_ANY_PAGE = frozenset(("name", "articleBody", "description", "category", "image"))
 # A page may have two addresses. The same text at so many stands in for their pages.
 _STANDS_IN_FOR = 3
+# It may link to its maker and to a help page.
+_LINKS_OF_A_BLOCK_PAGE = 2
 
 
 def _telling_fields(wrapper: Wrapper) -> set[str]:
@@ -41,6 +43,12 @@ def _share_named(wanted: Wrapper, other: Wrapper) -> float:
         if telling
         else Standing.LIKELY.value
     )
+
+
+def is_a_block_page(page: Subject, wrapper: Wrapper, values: Values) -> bool:
+    """Whether a page has neither the site's links nor any of the fields that tell its wanted pages from others."""
+    telling = _telling_fields(wrapper)
+    return len(telling) > 1 and telling.isdisjoint(values) and len(page.links) <= _LINKS_OF_A_BLOCK_PAGE
 
 
 def _is_one_notice(pages: Sequence[Subject]) -> bool:

@@ -8,6 +8,7 @@ from sitecluster.page.scripted import awaits_its_content
 from sitecluster.records.entities import Paging, Profile, Row
 from sitecluster.records.identity import content_of, paging_of, reads_posts
 from sitecluster.records.kinds import profile_of
+from sitecluster.records.layouts import is_a_block_page
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import USUAL, Field, Values, Wrapper, read_fields, sift_rows
 from sitecluster.urls.parsing import split_url
@@ -56,6 +57,7 @@ def read_page(page: Subject, wrapper: Wrapper) -> PageValues:
     canonical = page.canonical if any(split_url(page.canonical).identity[1:]) else ""
     values, content = wrapper.read(page), content_of(page, has_canonical=bool(canonical))
     has_values = values.keys() - {"name"} or (values and not awaits_its_content(page.root))
+    has_values = has_values and not is_a_block_page(page, wrapper, values)
     return PageValues(
         [values] if has_values else [], canonical, content, paging_of(page, wrapper), profile_of(page)
     )

@@ -165,6 +165,7 @@ class Comparison:
         for field in _texts(new.wrapper):
             if field.name in fields and not self._rewording.is_a_change(field, *fields[field.name]):
                 ignored.add(field.name)
+        ignored.update(field.name for field in new.wrapper.fields if self._rewording.is_a_counter(field))
         if fields := {name: pair for name, pair in fields.items() if name not in ignored}:
             has_moved = self._key_of(old.url) != self._key_of(new.url) and not new.wrapper.rows
             self._tell("changed", new, {"url": [old.url, new.url]} | fields if has_moved else fields)
@@ -174,10 +175,9 @@ class Comparison:
         for old in old_rows:
             if new := fresh.get(self._key_of(old.url)):
                 for field in _texts(new.wrapper):
-                    if (before := old.values.get(field.name)) != (after := new.values.get(field.name)):
-                        self._rewording.learn(
-                            field.typed(before, old.wrapper.locale), field.typed(after, new.wrapper.locale)
-                        )
+                    self._rewording.learn(
+                        *(field.typed(row.values.get(field.name), row.wrapper.locale) for row in (old, new))
+                    )
 
     def table(
         self, old: Callable[[], Iterable[Row]], rows: Iterable[Row], copies: set[str], is_whole: bool
@@ -221,7 +221,7 @@ class Comparison:
                 "is not reported. To watch such a field, name it in SITECLUSTER_EXAMPLES"
             )
         if counters := sorted(self._rewording.counters):
-            yield f"the numbers in these lines have risen on many pages, as counters do, so that is not reported: {'; '.join(counters):.300}"
+            yield f"the numbers in these lines have moved on many pages, as counters do, so that is not reported: {'; '.join(counters):.300}"
 
     def _may_be_a_block_page(self, row: Row) -> bool:
         """One that the example met is a new kind of target. It shows at known lists, and while known entities fail."""

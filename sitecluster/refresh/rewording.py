@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping
 from difflib import SequenceMatcher
+from functools import cached_property
 from typing import Any
 
 from sitecluster.page.money import amounts_in
@@ -12,8 +13,10 @@ from sitecluster.records.wrapper import Field
 from sitecluster.refresh.differences import WHOLE_NUMBERS, digest_of, timeless
 from sitecluster.urls.tokens import without_numbers
 
-# A counter has risen on so many entities since the last run, and stands with so many different numbers.
-_FEWEST_RISES = _FEWEST_NUMBERS = 3
+# A counter has moved on so many entities since the last run, and stands with so many different numbers.
+_FEWEST_MOVES = _FEWEST_NUMBERS = 3
+# A number that also falls may be a stock, unless it moves on most pages and on so many.
+_FEWEST_WITH_FALLS = 20
 # A text of fewer lines is one value, and is judged as a whole.
 _FEWEST_LINES = 3
 _LONGEST_COUNTER, _LONGEST_TEASER = 80, 200
@@ -65,26 +68,39 @@ class Rewording:
     def __init__(self, names: Container[int]) -> None:
         """`names` are the digests of the entities' names."""
         self._names = names
-        self._rises: Counter[str] = Counter()
+        self._shown: Counter[str] = Counter()
+        self._moves: Counter[str] = Counter()
         self._falls: set[str] = set()
         self._numbers: dict[str, set[int]] = defaultdict(set)
 
     def learn(self, old: Any, new: Any) -> None:
+        """Take in one entity's text of yesterday and of today."""
         before, after = (_counts_by_form(list(_lines_of(value))) for value in (old, new))
         for form in before.keys() & after.keys():
+            self._shown[form] += 1
             if before[form] != after[form] and len(before[form]) == len(after[form]):
-                self._rises[form] += 1
+                self._moves[form] += 1
                 self._falls.update([form] * (sum(after[form]) < sum(before[form])))
                 self._numbers[form].update((*before[form], *after[form])[: 4 * _FEWEST_NUMBERS])
 
-    @property
+    @cached_property
     def counters(self) -> set[str]:
-        """The lines that count by themselves, with "#" for their numbers."""
-        risen = (form for form, count in self._rises.items() if count >= _FEWEST_RISES)
-        return {form for form in risen if len(self._numbers[form]) >= _FEWEST_NUMBERS} - self._falls
+        """The lines that count by themselves, with "#" for their numbers. They only rise, or move on most pages."""
+        return {
+            form
+            for form, moves in self._moves.items()
+            if moves >= _FEWEST_MOVES and len(self._numbers[form]) >= _FEWEST_NUMBERS
+            if form not in self._falls or (2 * moves > self._shown[form] and moves >= _FEWEST_WITH_FALLS)
+        }
+
+    def is_a_counter(self, field: Field) -> bool:
+        """Whether a field holds the number of a counter's line, whose label is its name."""
+        labels = ("_".join(_WORD.findall(form.lower())) for form in self.counters)
+        return field.type == "number" and field.name in labels
 
     def _are_teasers(self, lines: list[str]) -> bool:
-        return all(len(line) <= _LONGEST_TEASER for line in lines) and self._names_among(lines) > 0
+        """A teaser begins with its entity's name."""
+        return not lines or (self._names_among(lines[:1]) > 0 and max(map(len, lines)) <= _LONGEST_TEASER)
 
     def _names_among(self, lines: list[str]) -> int:
         return sum(digest_of(line) in self._names for line in lines)
@@ -104,5 +120,6 @@ class Rewording:
             return True
         steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
         return not all(
-            kind == "equal" or self._are_teasers(before[a:b] + after[c:d]) for kind, a, b, c, d in steps
+            kind == "equal" or (self._are_teasers(before[a:b]) and self._are_teasers(after[c:d]))
+            for kind, a, b, c, d in steps
         )
