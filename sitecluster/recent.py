@@ -31,6 +31,9 @@ class Recent(Generic[Key, Value]):
         old = self._old.pop(key, None)
         return self._young.pop(key, old)
 
+    def clear(self) -> None:
+        self._young, self._old = {}, {}
+
     def missing(self, keys: set[Key]) -> set[Key]:
         return keys.difference(self._young).difference(self._old)
 

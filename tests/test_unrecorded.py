@@ -10,7 +10,7 @@ import sitecluster
 from sitecluster.demo.server import Answer
 from tests.conftest import read_tsv
 from tests.simulator.run import daily_run
-from tests.sites import links, page, prose, routed
+from tests.sites import links, note, page, prose, routed
 
 HOME = "http://shop.example"
 BLOCK = "<html><title>Denied</title><body><h1>Access denied</h1><p>Try again later.</p></body></html>"
@@ -241,3 +241,47 @@ def test_columns_and_records_are_there_before_the_crawl_ends(tmp_path):
     assert 60 < len(list(sitecluster.Run(tmp_path).records())) < 90
     records = run(shop(count=200), tmp_path).records
     assert sorted(record["price"] for record in records) == [number + 10.5 for number in range(200)]
+
+
+def test_labelled_values_that_most_pages_lack_are_no_rows(tmp_path):
+    def profile(number):
+        labels = random.Random(number).sample(["Company", "Town", "Diet", "Role", "Team", "Desk", "Phone"], 5)
+        fields = (
+            f"<div class='field'><b>{label}:</b><i>{prose((number, label), 3)}</i></div>" for label in labels
+        )
+        return page(f"<main><h1>{name(number)}</h1><div>{''.join(fields)}</div></main>", name(number))
+
+    assert run(shop(profile), tmp_path).paths == {f"/item/{number}" for number in range(40)}
+
+
+def test_paragraphs_with_a_title_and_a_second_line_are_rows(tmp_path):
+    papers = "".join(f"<p><strong>{prose(n, 6)}</strong><br>{name(n)}, {name(-n)}</p>" for n in range(50))
+
+    def article(number):
+        return page(
+            f"<main><h1>{name(number)}</h1>{papers if number == 1 else f'<p>{prose(number, 60)}</p>'}</main>"
+        )
+
+    assert len(run(shop(article, 20), tmp_path).records) == 50
+
+
+def test_pages_in_another_folder_need_the_targets_own_fields(tmp_path):
+    def post(number):
+        return page(
+            f"<article><h1>{name(number)}</h1><time>2025-03-04</time><p>{prose(number, 60)}</p></article>"
+        )
+
+    home = page(links([*(f"/a/item/{n}" for n in range(20)), *(f"/a/life/{n}" for n in range(20, 30))]))
+    site = routed({"/": home, r"/a/item/(\d+)": item, r"/a/life/(\d+)": post})
+    assert run(site, tmp_path, "/a/item/1").paths == {f"/a/item/{number}" for number in range(20)}
+
+
+def test_a_second_layout_is_recorded_whole_or_the_crawl_is_incomplete(tmp_path):
+    lists = {
+        "/old": page(index(range(30), "/2019/item/{}/")),
+        "/new": note("new", index(range(30, 150), "/2024/item/{}/index.html", "new")),
+    }
+    routes = {"/": page(links(lists)), r"/2019/item/(\d+)/": item, r"/2024/item/(\d+)/index.html": bundle}
+    outcome = run(routed(routes | lists), tmp_path, "/2019/item/1/")
+    assert len(outcome.records) > 30
+    assert len(outcome.records) == 150 or "another layout" in outcome.coverage["doubts"][0]

@@ -91,6 +91,7 @@ def _note_scripts(extension: CrawlExtension) -> None:
 async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     _note_scripts(extension)
     snapshot = extension.crawl.snapshot()
+    extension.crawl.release()
     lanes = snapshot.frontier.waiting()
     if closed := extension.crawl.closed_sites:
         await run_in_thread(_stop_at_closed_sites, extension, snapshot, closed)

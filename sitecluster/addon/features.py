@@ -73,7 +73,7 @@ def begin_results(
         teaching.wishes = wishes_of(config)
         store.put_json(IS_RUNNING, True)
         keep_table_in_force(store, False)
-        return [Recorder(store, teaching, show)]
+        return [Recorder(store, teaching, config.targets.examples, show)]
     return []
 
 

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from sitecluster.urls.forms import without_index_file
 from sitecluster.urls.parsing import site_of_host
 
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
-_INDEX = re.compile(r"(^|/)index\.html?(?=$|\?)")
 # HTTrack renames a URL with a query beyond recognition, and notes the real one in the page.
 _MIRRORED_FROM = re.compile(rb"<!-- Mirrored from (\S+) by HTTrack")
 
@@ -32,5 +32,5 @@ def page_url(path: Path, root: Path, base_url: str, head: bytes) -> str:
     for ending in _COMPRESSED:
         relative = relative.removesuffix(ending)
     # wget adds .html to a name that ends in a query.
-    relative = _INDEX.sub(r"\1", relative.removesuffix(".html") if "?" in relative else relative)
+    relative = without_index_file(relative.removesuffix(".html") if "?" in relative else relative)
     return base_url.rstrip("/") + "/" + quote(relative, safe="/?&=%:@+,;!$'()*~", errors="surrogateescape")

@@ -9,6 +9,7 @@ from sitecluster.model.model import Model
 from sitecluster.records.accounting import Standing
 from sitecluster.steering.policy.site import SitePolicy
 from sitecluster.steering.policy.visits import Finding, Visit
+from sitecluster.urls.forms import without_index_file
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.shape import Shape
 
@@ -74,22 +75,22 @@ class WantedPages:
         return is_alike or (match is not None and (site_of(url), match.pattern) in self._patterns)
 
     def _is_telling(self, address: str) -> bool:
-        """Whether only the targets have URLs like this one: it is in their folders, and their lists look otherwise."""
+        """Whether a URL's form says what its page is. At the top of a site it does not, nor where the lists have it too."""
         url = split_url(address)
-        is_in_their_folders = self._folders <= set(enumerate(url.segments))
-        is_plain = len(url.segments) < 2 and not url.params
-        return is_in_their_folders and not is_plain and _form_of(address) not in self._forms_of_lists
+        return (len(url.segments) > 1 or bool(url.params)) and _form_of(address) not in self._forms_of_lists
 
     def _standing_by_url(self, page: _Page) -> Standing | None:
         if not self._is_at_a_targets_url(page.url):
             return None
-        # After a redesign, the earlier pages and their lists have other markup than the targets.
-        if self._listed[page.place] >= _ENTRIES_OF_A_LIST or self._is_redesigned:
-            return Standing.ENTRY
         # A place that has linked to no target may be the list of something else.
         is_listed_apart = page.place is not None and not self._listed[page.place] and self._has_a_list
         signs = self._is_telling(page.url) + (page.is_kin and not is_listed_apart)
-        return (Standing.POSSIBLE, Standing.LIKELY, Standing.ENTRY)[signs]
+        # After a redesign, the earlier pages and their lists have other markup than the targets.
+        if self._listed[page.place] >= _ENTRIES_OF_A_LIST or self._is_redesigned:
+            signs = 2
+        if not self._folders <= _folders_of(page.url):
+            signs = min(signs - 1, self._listed[page.place] >= _ENTRIES_OF_A_LIST)
+        return (Standing.POSSIBLE, Standing.LIKELY, Standing.ENTRY)[max(signs, 0)]
 
     def _stand_only_among_targets(self, pages: list[_Page]) -> bool:
         return len(pages) >= _ENTRIES_OF_A_LIST and all(
@@ -115,11 +116,16 @@ class WantedPages:
 
 
 def _form_of(url: str) -> object:
-    parts = split_url(url)
+    parts = split_url(without_index_file(url))
     return parts.site, Shape.rough(parts, with_forms=True)
 
 
+def _folders_of(url: str) -> set[tuple[int, str]]:
+    """Return the folders that a page stands in, each with its depth. Those with a number, such as a year, name no kind."""
+    folders = split_url(without_index_file(url)).segments[:-1]
+    return {(depth, folder) for depth, folder in enumerate(folders) if not folder.isdecimal()}
+
+
 def _common_folders(urls: Set[str]) -> set[tuple[int, str]]:
-    """Return the folders that all of some URLs stand in, each with its depth. A few URLs may share them by chance."""
-    folders = (set(enumerate(split_url(url).segments[:-1])) for url in urls)
-    return reduce(set.intersection, folders) if len(urls) >= _ENTRIES_OF_A_LIST else set()
+    """A few URLs may share a folder by chance."""
+    return reduce(set.intersection, map(_folders_of, urls)) if len(urls) >= _ENTRIES_OF_A_LIST else set()

@@ -115,6 +115,8 @@ class Group:
             parts = islice(member.iterdescendants("*"), _LOOKED_AT_PARTS)
             ranks = Counter(self.blocks.kinds.get(part) for part in parts if (part.text or "").strip())
             del ranks[None]
+            # Text on a line of its own is a part too. The lines of a poem count as one.
+            ranks[-1] = any((line.tail or "").strip() for line in member.iterchildren("br"))
             kinds.update((kind, rank) for kind, count in ranks.items() for rank in range(min(count, 4)))
         return sum(count > 0.6 * len(self._sample) for count in kinds.values())
 

@@ -78,3 +78,4 @@ class Spool:
 
     def close(self) -> None:
         self._file.close()
+        self._places.clear()

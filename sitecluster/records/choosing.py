@@ -1,7 +1,7 @@
 """Giving each template its wrapper: a saved one, one from examples, or one that is learned unaided."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -58,7 +58,7 @@ class Teaching:
     wishes: Wishes = field(default_factory=Wishes)
     standing: Mapping[str, Standing] = field(default_factory=dict)
     """Of the templates that are not known to be wanted."""
-    lists: Collection[str] = ()
+    lists: list[str] = field(default_factory=list)
     """The URLs of the targets that looked like lists to the crawl."""
     early_wrappers: Mapping[int, Wrapper] = field(default_factory=dict)
     """By their numbers, those that read pages while the crawl ran."""
@@ -115,18 +115,13 @@ class WrapperChoice:
         wishes, in_lists = self._teaching.wishes, self._teaching.in_lists
         finder = RowFinder(pages, locale_of(pages), like_pages=set(self._urls[name]))
         wrapper = learn_wrapper(self._templates[name], pages, None, wishes, in_lists, finder)
-        return (
-            wrapper
-            if wrapper.rows
-            else self._of_lone_list(name, pages) or self._without_noise(wrapper, pages)
-        )
+        lists = list(self._pages.parsed(url for url in self._teaching.lists if url in self._urls[name]))
+        if lists and not (wrapper.rows and wrapper.read_all(lists[0])):
+            wrapper = self._of_lone_list(name, lists, pages) or wrapper
+        return wrapper if wrapper.rows else self._without_noise(wrapper, pages)
 
-    def _of_lone_list(self, name: str, pages: list[Subject]) -> Wrapper | None:
+    def _of_lone_list(self, name: str, lists: list[Subject], pages: list[Subject]) -> Wrapper | None:
         """Return the wrapper of a target whose list no other page has, and outnumbers the pages in the same frame."""
-        if not (
-            lists := list(self._pages.parsed(url for url in self._teaching.lists if url in self._urls[name]))
-        ):
-            return None
         wrapper = learn_wrapper(self._templates[name], lists, None, self._teaching.wishes)
         rows = len(wrapper.read_all(lists[0])) if wrapper.rows else 0
         others = (page for page in pages if page.url not in self._teaching.lists)

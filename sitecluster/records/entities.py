@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Iterator, Sequence
+from array import array
+from collections.abc import Iterator, MutableMapping, Sequence
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
@@ -62,7 +63,7 @@ class Waiting:
         self._file = TemporaryFile()  # noqa: SIM115  (it lives as long as this object)
         self._wrappers: list[Wrapper] = []
         self._numbers: dict[int, int] = {}
-        self.places: list[int] = []
+        self.places = array("q")
 
     def add(self, row: Row) -> int:
         if id(row.wrapper) not in self._numbers:
@@ -82,6 +83,29 @@ class Waiting:
 
     def close(self) -> None:
         self._file.close()
+
+
+class WaitingByKey(MutableMapping[int, Row]):
+    """Rows that wait on disk, each under a key."""
+
+    def __init__(self, waiting: Waiting) -> None:
+        self._waiting = waiting
+        self._places: dict[int, int] = {}
+
+    def __getitem__(self, key: int) -> Row:
+        return self._waiting.at(self._places[key])
+
+    def __setitem__(self, key: int, row: Row) -> None:
+        self._places[key] = self._waiting.add(row)
+
+    def __delitem__(self, key: int) -> None:
+        del self._places[key]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
 
 
 def is_of_a_list(row: Row) -> bool:

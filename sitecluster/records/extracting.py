@@ -37,6 +37,8 @@ class Extraction:
         self.wrappers, self.notes = self._choice.wrappers, self._choice.notes
         self.unrecorded = self._pages.unrecorded
         """It is whole once the rows have been read."""
+        self.layouts: list[str] = []
+        """A page of each second layout that gave records."""
         self._rereadings: dict[tuple[int, int], Rereading] = {}
 
     def _early_reading(self, url: str, wrapper: Wrapper) -> PageValues | None:
@@ -66,7 +68,7 @@ class Extraction:
         is_an_index = 2 * sum(url in page.links for url in like_pages) > len(like_pages) > 1
         if not wrapper.rows and not self._teaching.wishes.rows:
             return Omission.OTHER_KIND if is_a_list or is_an_index else Omission.NO_FIELD
-        return Omission.UNREAD_LIST if is_a_list else Omission.EMPTY_LIST
+        return Omission.UNREAD_LIST if is_a_list or page.url in self._teaching.lists else Omission.EMPTY_LIST
 
     def _untyped_rows(self) -> Iterator[Row]:
         for template, urls in self._pages.urls.items():
@@ -78,7 +80,10 @@ class Extraction:
                 filled.update(row.values.keys())
                 records += 1
                 yield row
-            self.notes += fallen_fields(wrapper, filled, records)
+            if template not in self._teaching.standing:
+                self.notes += fallen_fields(wrapper, filled, records)
+            elif records:
+                self.layouts.append(urls[0])
 
     def _leave_out(self, template: str, urls: list[str]) -> None:
         standing = self._teaching.standing.get(template, Standing.TARGET)

@@ -14,7 +14,9 @@ from sitecluster.records.wrapper import Values, Wrapper
 _SAME_WRAPPER = 0.9
 _TRIED_PAGES = 5
 # A notice has these too.
-_OF_ANY_PAGE = frozenset(("name", "articleBody", "description", "category", "image"))
+_OF_ANY_PAGE = frozenset(
+    ("name", "articleBody", "description", "category", "image", "author", "datePublished")
+)
 # A page may have two addresses. The same text at so many stands in for their pages.
 _STANDS_IN_FOR = 3
 # It may link to its maker and to a help page.

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 
 from sitecluster.errors import InputError
@@ -20,6 +20,8 @@ from sitecluster.records.wrapper import Wrapper
 from sitecluster.steering.flight import Flight
 from sitecluster.steering.hooks import Hooks
 from sitecluster.store.base import Store
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.shape import Shape
 
 _WRAPPERS = "early wrappers"
 # A larger page would stall the crawl while it is read, and so is left to the end.
@@ -32,6 +34,10 @@ def early_wrappers(store: Store) -> dict[int, Wrapper]:
     return {text_number(text): decode_wrappers(json.loads(text))[0] for text in texts}
 
 
+def _form_of(url: str) -> Shape:
+    return Shape.rough(split_url(url))
+
+
 class Recorder(Hooks):
     """Learns a wrapper from a wanted template's first pages, and reads each later page as it is stored.
 
@@ -39,9 +45,12 @@ class Recorder(Hooks):
     the fields that differ are then read again.
     """
 
-    def __init__(self, store: Store, teaching: Teaching, show: Callable[[Overview], None]) -> None:
+    def __init__(
+        self, store: Store, teaching: Teaching, examples: Iterable[str], show: Callable[[Overview], None]
+    ) -> None:
         """`show` gets the columns as soon as they are learned."""
         self._store, self._teaching, self._show = store, teaching, show
+        self._forms = set(map(_form_of, examples))
         self._first_pages: dict[str, list[SavedPage]] = defaultdict(list)
         self._wrappers: dict[str, tuple[int, Wrapper] | None] = {}
 
@@ -65,8 +74,13 @@ class Recorder(Hooks):
                 spool.add(page)
             extraction = Extraction([template], spool, lambda url: template.id, self._teaching)
             overview = Overview()
-            deque(overview.watch(row.record() for row in extraction.rows()), 0)
+            rows = sorted(extraction.rows(), key=lambda row: _form_of(row.url) not in self._forms)
+            deque(overview.watch(row.record() for row in rows), 0)
             for wrapper in extraction.wrappers:
                 self._store.append(_WRAPPERS, (text := json.dumps(encode_wrappers([wrapper]))).encode())
                 self._wrappers[template.id] = text_number(text), wrapper
-                self._show(overview)
+                # An early model may take other pages for targets. Their columns would mislead.
+                if not self._forms or 2 * sum(_form_of(page.url) in self._forms for page in pages) > len(
+                    pages
+                ):
+                    self._show(overview)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from itertools import chain, filterfalse
 from typing import Any
 
 from sitecluster.records.accounting import Omission, Unrecorded
-from sitecluster.records.entities import Row, is_of_a_list
+from sitecluster.records.entities import Row, Waiting, WaitingByKey, is_of_a_list
 from sitecluster.records.identity import identity_of, one_for_each_entity, one_for_each_row
 from sitecluster.records.wrapper import Field, Values, Wrapper
 from sitecluster.refresh.differences import ITEMS, differences, digest_of, digests_of, nested_changes
@@ -81,10 +82,10 @@ class Comparison:
         # A stranger at its URL may be a passing block, if listed entities have one too.
         return check.state == State.GONE or (check.state == State.STRANGE and not contradicted[State.STRANGE])
 
-    def _match(self, rows: Iterable[Row]) -> tuple[dict[int, Row], dict[int, Row]]:
+    def _match(self, rows: Iterable[Row], waiting: Waiting) -> tuple[WaitingByKey, WaitingByKey]:
         """Today's rows of known entities by their old keys, and the others by their own."""
         yesterday, today = self._yesterday, self._today
-        fresh, unknown = {}, {}
+        fresh, unknown = WaitingByKey(waiting), WaitingByKey(waiting)
         for row in rows:
             key = self._key_of(row.url)
             entity = yesterday.entity_at(key)
@@ -101,14 +102,14 @@ class Comparison:
                 self.aliases[old] = new
         return fresh, unknown
 
-    def _moves(self, unknown: dict[int, Row]) -> dict[int, int]:
+    def _moves(self, unknown: Mapping[int, Row]) -> dict[int, int]:
         """Return the new keys of the entities that have moved, by their old ones."""
         checks = ((key, self._today.checks.get(key)) for key in self._yesterday.entity_keys)
         missing = {key: check for key, check in checks if check and not check.is_of_entity}
         return dict(self._moves_by_claim(missing, unknown)) | dict(self._moves_by_redirect(missing, unknown))
 
     def _moves_by_claim(
-        self, missing: dict[int, Check], unknown: dict[int, Row]
+        self, missing: dict[int, Check], unknown: Mapping[int, Row]
     ) -> Iterator[tuple[int, int]]:
         """A new page may have a missing entity's code, or name its URL as canonical."""
         pages = self._yesterday.pages
@@ -124,7 +125,7 @@ class Comparison:
                 yield canonical, new
 
     def _moves_by_redirect(
-        self, missing: dict[int, Check], unknown: dict[int, Row]
+        self, missing: dict[int, Check], unknown: Mapping[int, Row]
     ) -> Iterator[tuple[int, int]]:
         """A redirect is a move, unless it leads to another entity."""
         ends = {key: self._today.end_of(key) for key, check in missing.items() if check.state == State.MOVED}
@@ -139,7 +140,7 @@ class Comparison:
                 if before.get("name") == after.get("name") or (shared[new] == 1 and not is_another):
                     yield old, new
 
-    def _find_lost_fields(self, fresh: dict[int, Row]) -> None:
+    def _find_lost_fields(self, fresh: Mapping[int, Row]) -> None:
         """A field that could not be mended is null everywhere, and that is no change. Nor is what a redesign rewords."""
         had, has, lacks, differs = Counter[str](), Counter[str](), Counter[str](), Counter[str]()
         redesigned = {
@@ -171,7 +172,7 @@ class Comparison:
             self._tell("changed", new, {"url": [old.url, new.url]} | fields if has_moved else fields)
         return bool(fields)
 
-    def _learn_counters(self, old_rows: Iterable[Row], fresh: dict[int, Row]) -> None:
+    def _learn_counters(self, old_rows: Iterable[Row], fresh: Mapping[int, Row]) -> None:
         for old in old_rows:
             if new := fresh.get(self._key_of(old.url)):
                 for field in _texts(new.wrapper):
@@ -183,17 +184,18 @@ class Comparison:
         self, old: Callable[[], Iterable[Row]], rows: Iterable[Row], copies: set[str], is_whole: bool
     ) -> Iterator[Row]:
         """Yield today's table. `rows` are read twice. `is_whole` says whether the lists of rows were read to their ends."""
-        fresh, unknown = self._match(filterfalse(is_of_a_list, rows))
-        self._find_lost_fields(fresh)
-        self._learn_counters(filterfalse(is_of_a_list, old()), fresh)
-        todays_rows = list(one_for_each_row(filter(is_of_a_list, rows), self.unrecorded))
-        for row in chain(
-            self._known_entities(filterfalse(is_of_a_list, old()), fresh),
-            self._new_entities(unknown.values(), copies),
-            self._rows_of_lists(list(filter(is_of_a_list, old())), todays_rows, is_whole),
-        ):
-            self.counts[site_of(row.url)]["records"] += 1
-            yield row
+        with closing(Waiting()) as waiting:
+            fresh, unknown = self._match(filterfalse(is_of_a_list, rows), waiting)
+            self._find_lost_fields(fresh)
+            self._learn_counters(filterfalse(is_of_a_list, old()), fresh)
+            todays_rows = list(one_for_each_row(filter(is_of_a_list, rows), self.unrecorded))
+            for row in chain(
+                self._known_entities(filterfalse(is_of_a_list, old()), fresh),
+                self._new_entities(unknown.values(), copies),
+                self._rows_of_lists(list(filter(is_of_a_list, old())), todays_rows, is_whole),
+            ):
+                self.counts[site_of(row.url)]["records"] += 1
+                yield row
 
     def _new_entities(self, rows: Iterable[Row], copies: set[str]) -> Iterator[Row]:
         urls = {known.identity: known.url for known in self.entities.values()}
@@ -238,12 +240,12 @@ class Comparison:
         is_same = known and all(known.digests.get(name) == digests.get(name) for name in ("name", "sku"))
         return known.url if known and is_same else None
 
-    def _known_entities(self, old_rows: Iterable[Row], fresh: dict[int, Row]) -> Iterator[Row]:
+    def _known_entities(self, old_rows: Iterable[Row], fresh: Mapping[int, Row]) -> Iterator[Row]:
         today = self._today
         contradicted = Counter(
-            today.checks[key].state for key in today.listed & today.checks.keys() - fresh.keys()
+            today.checks[key].state for key in today.listed & today.checks.keys() - set(fresh)
         )
-        closed = today.closed() & fresh.keys()
+        closed = today.closed() & set(fresh)
         for old in old_rows:
             key = self._key_of(old.url)
             known, check = self._yesterday.pages[key], today.checks.get(key)
@@ -337,7 +339,7 @@ def _with_items(row: Row, check: Check | None) -> Row:
     return row._replace(values=row.values | {ITEMS: check.items}) if check and check.items else row
 
 
-def _lacking(wrapper: Wrapper, before: dict[str, int], after: dict[str, int]) -> list[str]:
+def _lacking(wrapper: Wrapper, before: Mapping[str, int], after: dict[str, int]) -> list[str]:
     """A field that few pages have, such as a sale's, may truly end on all of them at once."""
     return [
         field.name
@@ -346,7 +348,7 @@ def _lacking(wrapper: Wrapper, before: dict[str, int], after: dict[str, int]) ->
     ]
 
 
-def _reworded(wrapper: Wrapper, before: dict[str, int], after: dict[str, int]) -> list[str]:
+def _reworded(wrapper: Wrapper, before: Mapping[str, int], after: dict[str, int]) -> list[str]:
     texts = {
         field.name for field in wrapper.fields if field.type in ("text", "prose", "markdown", "link", "specs")
     }

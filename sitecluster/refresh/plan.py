@@ -169,7 +169,7 @@ class SitePlan:
     def trusts_validators(self) -> bool:
         """Not once a page has changed and kept its `ETag` and `Last-Modified`."""
         return VALIDATORS not in self._yesterday.disproven and not any(
-            check.state == State.READ and check.validators and check.validators == self._pages[key].validators
+            check.state == State.READ and check.validators and tuple(check.validators) == self._pages[key].validators
             and shows_change(check, self._volatile)
             for key, check in self.checks.items()
         )  # fmt: skip

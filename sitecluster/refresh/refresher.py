@@ -53,11 +53,11 @@ def _lists_pages(flight: Flight) -> bool:
     return flight.is_sitemap or ((flight.page is None or flight.is_json) and bool(flight.links.new))
 
 
-def _names(digests: dict[str, int]) -> set[str]:
+def _names(digests: Mapping[str, int]) -> set[str]:
     return {name for name in digests if not name.endswith(FORM)}
 
 
-def _reads_as_before(before: dict[str, int], after: dict[str, int]) -> bool:
+def _reads_as_before(before: Mapping[str, int], after: Mapping[str, int]) -> bool:
     """A notice has a heading too, so a page with another name must have most of the other fields."""
     old, new = _names(before), _names(after)
     is_renamed = before.get("name") != after.get("name") and len(old) > 1
@@ -65,7 +65,7 @@ def _reads_as_before(before: dict[str, int], after: dict[str, int]) -> bool:
     return has_fields and ("name" in new or "name" not in old) and bool(new or not old)
 
 
-def _shows_old_values(before: dict[str, int], shown: set[int]) -> bool:
+def _shows_old_values(before: Mapping[str, int], shown: set[int]) -> bool:
     kept = [name for name in _names(before) if before[name] in shown]
     return "name" in kept or 2 * len(kept) > len(_names(before))
 
@@ -89,6 +89,9 @@ class Refresher(Hooks):
         self._distrusted: set[str] = set()
         for page in self._yesterday.pages.values() if self._is_taught_anew or self._is_whole else ():
             page.is_due = bool(page.template)
+
+    def release(self) -> None:
+        del self._yesterday, self._today, self._key_of
 
     def place(self, spelled: str, url: Url, link: Link, may_hold: bool) -> Placement | None:
         return Placement(Kind.HELD, UNCHANGED) if may_hold and self._is_known(spelled) else None
@@ -115,7 +118,7 @@ class Refresher(Hooks):
         """An audit is never conditional, since it is there to see whether they hold."""
         page = self._yesterday.pages.get(self._key_of(lease.entry.url))
         is_trusted = self._may_ask_conditionally and lease.site not in self._distrusted
-        return page.validators if page and is_trusted and lease.link.errand == Errand.UNSEEN else []
+        return list(page.validators) if page and is_trusted and lease.link.errand == Errand.UNSEEN else []
 
     def _check_of(self, lease: Lease) -> Check:
         request = b64encode(lease.entry.request or b"").decode() if lease.link.repeatable else ""

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import struct
+import sys
+from array import array
 from base64 import b64decode, b64encode
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -57,6 +59,31 @@ class Stored(NamedTuple):
     """Only a row of a list has it here, and `url` is then that of its page."""
 
 
+@lru_cache(maxsize=1024)
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    return names
+
+
+class Digests(Mapping[str, int]):
+    """The digests of an entity's fields, in a fifth of the memory of a dict."""
+
+    __slots__ = ("_names", "_numbers")
+
+    def __init__(self, digests: Mapping[str, int]) -> None:
+        self._names, self._numbers = _shared(tuple(digests)), array("Q", digests.values())
+
+    def __getitem__(self, name: str) -> int:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._numbers[self._names.index(name)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 @dataclass(slots=True)
 class Known:
     """An entity's page, or a page that led to entities."""
@@ -73,13 +100,13 @@ class Known:
     """A sitemap, a feed or another file that lists pages, which every run reads."""
     template: str = ""
     """Only an entity has this and the rest."""
-    digests: dict[str, int] = field(default_factory=dict)
+    digests: Mapping[str, int] = field(default_factory=dict)
     identity: int = 0
-    validators: list[str] = field(default_factory=list)
+    validators: Sequence[str] = ()
     """`ETag` and `Last-Modified`."""
     is_due: bool = False
     """Something spoke of a change, and no fetch has settled it."""
-    items: list[int] = field(default_factory=list)
+    items: Sequence[int] = ()
     """Digests of the items that the user's spider made of it."""
     reads: int = 0
     surprises: int = 0
@@ -90,6 +117,15 @@ class Known:
     """A digest of its row in a list without the price, if that row showed its own price."""
     wording: int = 0
     """A digest of all that its page says of it, be that in a field or not."""
+
+    def __post_init__(self) -> None:
+        """Take little memory, since a run holds one for each entity."""
+        self.digests = self.digests if isinstance(self.digests, Digests) else Digests(self.digests)
+        self.slot, self.template = sys.intern(self.slot), sys.intern(self.template)
+        self.validators, self.items = tuple(self.validators), tuple(self.items)
+
+    def as_json(self) -> list[Any]:
+        return [dict(self.digests) if name == "digests" else getattr(self, name) for name in self.__slots__]
 
 
 @dataclass
@@ -214,7 +250,7 @@ class Yesterday:
 
     def save(self, store: Store) -> None:
         """Once its values are saved. The head comes last, so a kill leaves the other side in force."""
-        pages = ([getattr(page, name) for name in Known.__slots__] for page in self.pages.values())
+        pages = map(Known.as_json, self.pages.values())
         for part, entries in (("pages", pages), ("aliases", self.aliases.items()), ("met", self.met.items())):
             write_part(store, _part(self.run, part), entries)
         head = {name: getattr(self, name) for name in ("run", *_OF_THE_HEAD)}

@@ -73,3 +73,6 @@ class Hooks:
 
     def close(self) -> None:
         """Stop all work, since the crawl is closing."""
+
+    def release(self) -> None:
+        """Free large things. No other hook is called after this."""

@@ -28,7 +28,7 @@ class Sites:
         self._with_lessons = with_lessons
         self._policies: dict[str, SitePolicy] = {}
         self._owners: dict[int, SitePolicy] = {}
-        self._memory = Memory()
+        self.memory = Memory()
         self.walls: dict[str, LoginWalls] = {}
         self._halted: dict[str, set[object]] = {}
         self.down: dict[str, Reason] = {}
@@ -50,7 +50,7 @@ class Sites:
         config = self._config
         site = joined_site(site, config.joins)
         policy = self._policies[site] = SitePolicy(
-            site, config.mode, config.targets, self._memory, bool(config.recall)
+            site, config.mode, config.targets, self.memory, bool(config.recall)
         )
         self.walls[site] = LoginWalls(policy.pattern_of)
         if saved := self.saved_model(site):

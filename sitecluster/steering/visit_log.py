@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import sys
 from collections.abc import Iterator
 from dataclasses import fields
 from enum import StrEnum
@@ -44,6 +45,9 @@ def _decode(record: dict[str, Any]) -> Visit:
     for name, choices in _CLASSES.items():
         setattr(visit, name, [choice for choice in choices if record.keys() >= set(choice.split())][-1])
     visit.finding, visit.trail = Finding[record["finding"]], tuple(visit.trail)
+    # The account holds all visits at once.
+    visit.site = sys.intern(visit.site)
+    visit.template, visit.parent = (name and sys.intern(name) for name in (visit.template, visit.parent))
     return visit
 
 

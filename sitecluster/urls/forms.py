@@ -17,6 +17,7 @@ Form = tuple[str, frozenset[Token]]
 ANY = "*"
 _NUMBERED = re.compile(r"^\d|\d(?:\.[a-z]{2,5})?$")
 _QUERY = re.compile(r"[\w.@\[\]-]+=[^=]|[a-z_]+=$")
+_INDEX_FILE = re.compile(r"(^|/)index\.html?(?=$|\?)")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 # `p` is too often an id to be taken for a page number.
 _PAGING = PAGE_NAMES - {"p"}
@@ -129,3 +130,8 @@ def common_pattern(urls: Iterable[Url]) -> Pattern:
         tuple((name, None if spelled(name) in (ANY, "") else spelled(name)) for name in names),
         first.trailing_slash,
     )
+
+
+def without_index_file(url: str) -> str:
+    """Return the URL of the folder, if a URL names the file that web servers give for one."""
+    return _INDEX_FILE.sub(r"\1", url)

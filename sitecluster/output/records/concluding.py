@@ -75,17 +75,20 @@ class Concluding:
         self._store.put_json(IS_RUNNING, False)
         self._results.update_account()
 
-    def _gather(self, rows: Iterable[Row], unrecorded: Unrecorded) -> tuple[Waiting, Recorded]:
+    def _gather(self, rows: Iterable[Row], extraction: Extraction) -> tuple[Waiting, Recorded]:
         """Set a table's rows aside and count them, since what is written depends on the whole."""
         waiting, counts, of_lists = self._files.enter_context(closing(Waiting())), Counter[str](), 0
         for row in rows:
             waiting.add(row)
             counts[site_of(row.url)] += 1
             of_lists += is_of_a_list(row)
+        unrecorded = extraction.unrecorded
         lines = (map(self._snapshot.mask, line) for line in unrecorded)
         write_tsv(self._folder / UNRECORDED_FILE, ("url", "reason", "same_as"), lines)
         self.counts["unrecorded"] = len(unrecorded.lost_urls)
-        return waiting, Recorded(dict(counts), list(unrecorded.doubts()), 0 < of_lists == counts.total())
+        return waiting, Recorded(
+            dict(counts), list(unrecorded.doubts()), 0 < of_lists == counts.total(), extraction.layouts
+        )
 
     def _write_records(self, rows: Iterable[Row], name: str = RECORDS_FILE) -> None:
         if not self._config.records:
@@ -127,8 +130,8 @@ class Concluding:
         config, identity = self._config, Identity()
         teaching = teaching_from(config.examples_file, config.wrapper_file, self._folder)
         teaching.wishes = wishes_of(config)
-        extraction = self._files.enter_context(crawl_extraction(self._results, teaching))
-        waiting, recorded = self._gather(extraction.distinct_rows(identity), extraction.unrecorded)
+        with crawl_extraction(self._results, teaching) as extraction:
+            waiting, recorded = self._gather(extraction.distinct_rows(identity), extraction)
         self._log_notes(extraction)
         account = self._account_with(recorded)
         if self._would_spoil_the_table(account, is_over):
@@ -214,7 +217,7 @@ class Concluding:
         is_whole = results.account().status != INCOMPLETE and not extraction.unrecorded.lost_urls
         comparison = Comparison(yesterday, today, self._time, report, extraction.unrecorded)
         table = comparison.table(partial(yesterday.rows, store), rows, results.copies(), is_whole)
-        waiting, recorded = self._gather(table, extraction.unrecorded)
+        waiting, recorded = self._gather(table, extraction)
         self._write_records(waiting)
         tomorrow.save_rows(store, waiting)
         tomorrow.pages = comparison.entities

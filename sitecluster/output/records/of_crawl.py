@@ -118,12 +118,13 @@ class CrawlExtraction(Extraction):
         teaching.refetched = [page for page in refetched_pages(store) if page.url in templates]
         teaching.standing = standing_of_templates(templates, self._standings)
         teaching.lists = [url for url, about in results.row_lists().items() if not about.get("may_be_frame")]
+        teaching.lists += results.examples() if teaching.wishes.rows else ()
         teaching.early_wrappers = early_wrappers(store)
         super().__init__(everything, spool, templates.get, teaching)
 
     def distinct_rows(self, identity: Identity) -> Iterator[Row]:
         """Yield one record for each entity, and one for each row though lists overlap."""
-        unaccounted = dict(self._standings)
+        unaccounted = self._standings
         with closing(Waiting()) as entities:
             of_lists = (row for row in self.rows() if is_of_a_list(row) or entities.add(row) < 0)
             for row in chain(

@@ -53,6 +53,12 @@ def _ways_to_rows(found: Collection[list[Element]]) -> dict[str, float]:
     ways = {re.sub(r"\[\d+\]$", "", way): cost for way, cost in ways.items()}
     if any(rows[0].tag == "tr" for rows in found):
         ways |= {f"{way}[td]": cost + 0.2 for way, cost in ways.items()}
+    if all(rows[0].tag == "p" for rows in found):
+        # Every page has paragraphs. Those of a list are known by their parts.
+        parts = set.intersection(
+            *({str(part.tag) for part in row.iterchildren("*")} for rows in found for row in rows)
+        )
+        ways = {way + "".join(f"[{tag}]" for tag in sorted(parts)): cost for way, cost in ways.items()}
     return ways
 
 
@@ -242,11 +248,15 @@ class RowFinder:
         return self._best(lambda group: True)
 
     def _is_of_labels(self, group: Group) -> bool:
-        """Rows that each have a label of the template's and one value are the fields of one entity."""
+        """Rows that each have another label and one value are the fields of one entity."""
         texts = [
             row.texts for row in rows_of(group.blocks.page, group.starts[:_SAMPLED_ROWS], group.siblings)
         ]
-        return bool(texts) and fmean(len(text) == 2 and text[0][0] in self._constant for text in texts) > 0.5
+        firsts = (text[0][0] for text in texts if len(text) == 2)
+        labels = {
+            first for first in firsts if first in self._constant or first.rstrip().endswith((":", "："))
+        }
+        return 2 * len(labels) > len(texts)
 
     def _is_a_list(self, group: Group) -> bool:
         """Whether a group is what its page is about, and not a part of one entity's page."""

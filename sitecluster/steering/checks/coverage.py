@@ -45,6 +45,8 @@ class Recorded:
     doubts: list[tuple[str, str]] = field(default_factory=list)
     """Each with its site."""
     are_rows: bool = False
+    layouts: list[str] = field(default_factory=list)
+    """A page of each template that is no target and gave records all the same."""
 
 
 @dataclass

@@ -43,6 +43,12 @@ def count_entities(targets: Sequence[Visit]) -> int:
     """Count the entities on one site's wanted pages. One entity may have later pages, tabs and copies."""
     identity, pages = Identity(), [visit for visit in targets if visit.is_page or not visit.is_near_duplicate]
     identity.learn_parameters((visit.url, visit.heading) for visit in pages)
+    # Nearly all pages have a heading of their own, and need no comparing.
+    headings = Counter(visit.heading for visit in pages)
+    alone = {identity.key_of(v.url) for v in pages if headings[v.heading] == 1 and not v.shows_known_entity}
+    pages = [
+        visit for visit in pages if headings[visit.heading] > 1 and identity.key_of(visit.url) not in alone
+    ]
     join_further_pages(identity, {visit.url: visit.heading for visit in pages})
     # One script may take several kinds of id for an entity, as a forum shows a thread by any of its posts.
     by_id: dict[object, Counter[tuple[str, ...]]] = defaultdict(Counter)
@@ -50,7 +56,7 @@ def count_entities(targets: Sequence[Visit]) -> int:
     for key, visit in {identity.key_of(visit.url): visit for visit in pages}.items():
         url = split_url(visit.url)
         by_id[url.segments, visit.heading][url.names] += key in entities
-    return sum(kinds[max(+kinds, key=len, default=())] for kinds in by_id.values())
+    return len(alone) + sum(kinds[max(+kinds, key=len, default=())] for kinds in by_id.values())
 
 
 class SiteAccount:
@@ -113,6 +119,13 @@ class SiteAccount:
             "rows" if recorded.are_rows else "targets" if self._policy.mode.seeks_targets else "records"
         )
         coverage.doubts += [doubt for site, doubt in recorded.doubts if self._is_ours(site)]
+        examples = {self._pattern(url): url for url in recorded.layouts if self._is_ours(site_of(url))}
+        coverage.doubts += [
+            f"Pages such as {examples[kind.pattern]} are the wanted ones in another layout, and {kind.count:,} links like "
+            "them were not followed. Give that page as a further target."
+            for kind in coverage.not_followed
+            if kind.pattern in examples
+        ]
 
     def _refused_links(self) -> Iterator[str]:
         """Yield the site's links that the gate took for commands, and that were never fetched."""

@@ -335,6 +335,12 @@ class Crawl(Component):
         self._frontier.rescore_now(self._frontier.waiting())
         self._store.put_json(CONCLUSION, self._ending.conclusion().as_json())
 
+    def release(self) -> None:
+        """Free what only steering needs, so that writing the results of a large crawl takes no further memory."""
+        self._sites.memory.clear()
+        for feature in self._features:
+            feature.release()
+
     def snapshot(self) -> Snapshot:
         """The crawl as it stands, or as it was concluded."""
         self._frontier.rescore_now(self._frontier.waiting())

@@ -32,6 +32,9 @@ class Likeness(Generic[Owner]):
         page = owner, frozenset(own_values)
         self._first_on.update(dict.fromkeys(self._first_on.missing(set(own_values)), page))
 
+    def clear(self) -> None:
+        self._first_on.clear()
+
     def nearest(self, values: Set[int]) -> list[Twin[Owner]]:
         """The three pages that a set of values has most from, the first of them most."""
         pages = Counter(self._first_on.found(values))
@@ -52,3 +55,7 @@ class Memory:
     sketches: Recent[int, Any] = field(default_factory=lambda: Recent(_FACTS // 20))
     """The first page under each key that an experiment may use."""
     identities: Recent[int, bool] = field(default_factory=lambda: Recent(_FACTS))
+
+    def clear(self) -> None:
+        for part in vars(self).values():
+            part.clear()
