@@ -95,6 +95,14 @@ class WrapperChoice:
     def wrappers(self) -> list[Wrapper]:
         return list({id(wrapper): wrapper for wrapper in self.wrapper_of.values()}.values())
 
+    def is_mostly_other_pages(self, name: str) -> bool:
+        """Whether a template has a wanted list among pages that are none, as a small site's one frame does."""
+        wrapper, teaching = self.wrapper_of[name], self._teaching
+        if not wrapper.rows or wrapper.reads_an_api or wrapper.is_by_example or teaching.wishes.rows:
+            return False
+        has_a_list = any(url in self._urls[name] for url in teaching.lists)
+        return has_a_list and not RowFinder(self._pages.sample([name]), wrapper.locale).are_lists
+
     def _learn_unaided(self) -> None:
         """Learn a wrapper for each wanted template that has none yet, and then for their other layouts."""
         standing = self._teaching.standing

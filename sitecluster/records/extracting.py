@@ -75,6 +75,8 @@ class Extraction:
             if (wrapper := self._choice.wrapper_of.get(template)) is None:
                 self._leave_out(template, urls)
                 continue
+            if self._choice.is_mostly_other_pages(template):
+                urls = self._lists_among(urls)
             filled, records = Counter[str](), 0
             for row in (row for url in urls for row in self._rows_at(url, template, wrapper)):
                 filled.update(row.values.keys())
@@ -84,6 +86,15 @@ class Extraction:
                 self.notes += fallen_fields(wrapper, filled, records)
             elif records:
                 self.layouts.append(urls[0])
+
+    def _lists_among(self, urls: list[str]) -> list[str]:
+        lists = []
+        for page in self._pages.parsed(urls):
+            if page.url in self._teaching.lists or RowFinder([page], page.locale).are_lists:
+                lists.append(page.url)
+            else:
+                self.unrecorded.leave_out(page.url, Omission.EMPTY_LIST)
+        return lists
 
     def _leave_out(self, template: str, urls: list[str]) -> None:
         standing = self._teaching.standing.get(template, Standing.TARGET)
