@@ -136,7 +136,7 @@ def test_a_kin_template_is_taken_whole_if_most_of_it_stands_among_the_targets(mo
     routes = {r"/offer-(\d+)": product, "/p/7": product(7, related)}
     results = simulate(catalogue(20, routes=routes), targets=[HOME + "/p/5"])[1]
     # As if the model had given the example a template of its own, and all other products one.
-    monkeypatch.setattr(results, "template_of", lambda url, when_fetched: "t-0000")
+    monkeypatch.setattr(results, "template_of", lambda url, _: f"t-{'/p/' in url or '/offer-' in url}")
     monkeypatch.setattr(Wanted, "is_target", lambda self, visit: visit.url.endswith("/p/5"))
     monkeypatch.setattr(Wanted, "is_kin", lambda self, visit: "/p/" in visit.url or "/offer-" in visit.url)
     assert len(results.target_urls()) == targets

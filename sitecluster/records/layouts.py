@@ -39,18 +39,17 @@ def _share_found(wrapper: Wrapper, pages: Sequence[Subject]) -> float:
 
 
 def _share_named(wanted: Wrapper, other: Wrapper) -> float:
-    telling = _telling_fields(wanted)
-    return (
-        len(telling & {field.name for field in other.fields}) / len(telling)
-        if telling
-        else Standing.LIKELY.value
-    )
+    telling = _telling_fields(wanted) or {field.name for field in wanted.fields} - {"name"}
+    return len(telling & {field.name for field in other.fields}) / max(len(telling), 1)
 
 
 def is_a_block_page(page: Subject, wrapper: Wrapper, values: Values) -> bool:
-    """Whether a page has neither the site's links nor any of the fields that tell its wanted pages from others."""
+    """Whether a page has neither the site's links, nor the markup or the fields that tell its wanted pages from others."""
     telling = _telling_fields(wrapper)
-    return len(telling) > 1 and telling.isdisjoint(values) and len(page.links) <= _LINKS_OF_A_BLOCK_PAGE
+    if len(telling) <= 1 or not telling.isdisjoint(values) or len(page.links) > _LINKS_OF_A_BLOCK_PAGE:
+        return False
+    ways = (way for field in wrapper.fields if field.name != "name" for way in field.locators)
+    return not any(way.kind == "xpath" and page.nodes(way.text) for way in ways)
 
 
 def _is_one_notice(pages: Sequence[Subject]) -> bool:
