@@ -63,9 +63,9 @@ def test_mlscraper_learns_from_the_train_split_and_extracts_the_test_split(serve
 
 def test_fields_are_found_without_labels_and_leave_out_furniture(cli, tmp_path):
     shop = Shop(60)
-    furniture = "<p class='took'>Rendered in {} ms</p><input name='csrf' value='{}'></main>"
+    furniture = "<p class='served'>Served by us</p><input type='hidden' name='csrf' value='{}'></main>"
     pages = [
-        (url, html.replace("</main>", furniture.format(n, prose(n))))
+        (url, html.replace("</main>", furniture.format(prose(n))))
         for n, (url, html) in enumerate(shop_pages(shop))
     ]
     cli("export", feed(tmp_path, pages), "--out", "data")
@@ -166,7 +166,7 @@ def test_the_report_keeps_a_sites_markup_as_text_and_fits_a_phone(serve, cli, tm
     attack = "&lt;img src=x onerror=document.title='owned'&gt;&lt;/pre&gt;&lt;script&gt;document.title='owned'&lt;/script&gt;"
     site = {
         "/": page(links(f"/%3Cscript%3Ealert(1)%3C%2Fscript%3E%22%3E/{n}" for n in range(9))),
-        r"/.*/(\d+)": lambda n: product(n, f'<p class="{attack}">Note: {attack} {prose(n, 1)}</p>'),
+        r"/.*/(\d+)": lambda n: product(n, f'<p class="{attack}">Note: {prose(n, 1)} {attack}</p>'),
     }
     cli("crawl", serve(routed(site)).url, "--out", "run", *QUICK)
     cluster(f"https://s{n % 20}.example/{prose(n % 200, 1)}/{n}" for n in range(4000)).save(

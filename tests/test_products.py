@@ -68,7 +68,7 @@ def test_the_visible_price_wins_over_stale_metadata():
     assert [(own["price"], own["priceCurrency"]) for own in found] == [(n + 20.5, "CAD") for n in range(12)]
 
 
-def test_common_labels_are_columns_and_rare_ones_specs_and_no_class_is_a_name():
+def test_common_labels_are_columns_and_rare_ones_specs_and_an_unlabelled_value_is_kept():
     def make(n):
         rows = {"Weight": f"{n + 1} kg", f"Finish {'ABCD'[n % 4]}": prose((n, "finish"), 1)}
         table = "".join(f"<tr><th>{label}</th><td>{value}</td></tr>" for label, value in rows.items())
@@ -83,6 +83,7 @@ def test_common_labels_are_columns_and_rare_ones_specs_and_no_class_is_a_name():
         "regularPrice",
         "priceCurrency",
         "weight",
+        "rte",
         "description",
         "specs",
     ]

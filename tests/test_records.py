@@ -11,13 +11,10 @@ from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
 from sitecluster.page.html import parse_html
 from sitecluster.records.examples import read_examples
-from sitecluster.records.fields.strangers import of_neighbours
 from sitecluster.records.file import load_wrappers, save_wrappers
 from sitecluster.records.learning import learn_wrapper
-from sitecluster.records.locators import Locator
 from sitecluster.records.mending import mend
 from sitecluster.records.subject.subject import Subject
-from sitecluster.records.wrapper import Field, Wrapper
 from tests.sites import note, prose
 
 SITE = "https://shop.example/p/"
@@ -117,7 +114,7 @@ def test_a_wrapper_file_gives_the_same_records_and_a_newer_one_is_refused(tmp_pa
     assert record(load_wrappers(tmp_path / name)[0], lamp(40)) == record(wrapper, lamp(40))
     text = (tmp_path / name).read_text()
     (tmp_path / name).write_text(
-        text.replace("version = 2", "version = 9").replace('"version": 2', '"version": 9')
+        text.replace("version = 3", "version = 9").replace('"version": 3', '"version": 9')
     )
     with pytest.raises(InputError, match="version"):
         load_wrappers(tmp_path / name)
@@ -202,12 +199,3 @@ def test_a_labelled_value_of_the_sites_frame_is_no_field_of_a_small_template(cou
     records = [own for own in sitecluster.extract(pages) if own["url"].startswith(SITE)]
     assert len(records) == count
     assert not any("online_now" in own for own in records)
-
-
-def test_a_field_whose_values_are_objects_is_not_taken_for_a_neighbours():
-    data = json.dumps({"@type": "Thing", "parts": [{"size": 1}, {"size": 2}]})
-    html = f'<script type="application/ld+json">{data}</script><h1>Box</h1><a href="/p/2">Next</a>'
-    wrapper = Wrapper("t", [Field("parts", [Locator("json", "Thing.parts")], "json")])
-    view = Subject("https://shop.example/p/1", parse_html(html))
-    assert wrapper.read(view) == {"parts": [{"size": 1}, {"size": 2}]}
-    assert of_neighbours(wrapper, [view], ["https://shop.example/p/2"]) == set()

@@ -112,7 +112,7 @@ def test_availability_is_true_false_or_open(words, answer):
     ],
 )
 def test_codes_stay_text(name, values, kind):
-    assert type_of(name, "", values, "en") == kind
+    assert type_of(name, values, "en") == kind
 
 
 @pytest.mark.parametrize("locale", LOCALES)

@@ -199,6 +199,7 @@ def extract(
     *,
     rows: bool | None = None,
     markdown: bool = False,
+    all_columns: bool = False,
     raw: bool = False,
 ) -> Extracted:
     """A record for each page, or for each row of a list. `pages` are as for `cluster`, with their HTML.
@@ -214,7 +215,7 @@ def extract(
 
     with as_files(examples, wrapper) as files:
         teaching = teaching_from(*files)
-    teaching.wishes = Wishes(rows, markdown)
+    teaching.wishes = Wishes(rows, markdown, all_columns)
     with closing(Spool()) as spool:
         corpus = read_corpus(
             spooled(as_pages(pages), spool), Options(), lambda large: None, lambda count: None

@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     wrapper: _Path | Wrapper
     rows: bool
     markdown: bool
+    all_columns: bool
     refresh: bool
     dry_run: bool
     cookie: str | Sequence[str] | Mapping[str, str]

@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sitecluster.cli.extract import examples_option, markdown_option, rows_option, wrapper_option
+from sitecluster.cli.extract import (
+    all_columns_option,
+    examples_option,
+    markdown_option,
+    rows_option,
+    wrapper_option,
+)
 from sitecluster.cli.running import browser_option, login_options, setting_option, settings_in
 from sitecluster.output.console import say, show_templates
 from sitecluster.output.words import SHOWN_DOUBTS, counted
@@ -76,6 +82,7 @@ if TYPE_CHECKING:
 @wrapper_option
 @rows_option
 @markdown_option
+@all_columns_option
 @click.option(
     "--refresh",
     is_flag=True,

@@ -27,6 +27,9 @@ rows_option = click.option(
 markdown_option = click.option(
     "--markdown", is_flag=True, help="Keep a body's headings, links, lists, tables and code."
 )
+all_columns_option = click.option(
+    "--all-columns", is_flag=True, help="Every column that the pages have, and not only the best 30."
+)
 
 
 @click.command(
@@ -51,6 +54,7 @@ markdown_option = click.option(
 @click.option("--raw", is_flag=True, help="Keep prices, numbers and dates as the page words them.")
 @rows_option
 @markdown_option
+@all_columns_option
 @click.option("--explode", metavar="FIELD", help="A record for each entry of this field, such as offers.")
 @input_options
 @jobs_option
@@ -64,6 +68,7 @@ def command(
     raw: bool,
     rows: bool | None,
     markdown: bool,
+    all_columns: bool,
     explode: str | None,
     **reading: Any,
 ) -> None:
@@ -81,10 +86,10 @@ def command(
         check_writable(path, [*sources, str(examples)])
     with ExitStack() as stack:
         snapshot, folder = stack.enter_context(crawl_in(sources[0], others=sources[1:])), Path(sources[0])
-        teaching = teaching_from(examples, wrapper, folder if snapshot else None)
-        teaching.wishes = Wishes(rows, markdown)
+        teaching = teaching_from(examples, wrapper, folder if snapshot and not all_columns else None)
+        teaching.wishes = Wishes(rows, markdown, all_columns)
         if snapshot:
-            is_changed = bool(examples or wrapper or names or markdown or rows is not None)
+            is_changed = bool(examples or wrapper or names or markdown or all_columns or rows is not None)
             table = stack.enter_context(table_of_crawl(snapshot, folder, teaching, names, is_changed))
         else:
             table = table_of_pages(

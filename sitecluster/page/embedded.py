@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from lxml import etree
@@ -19,6 +20,8 @@ _ASSIGNMENT = re.compile(
 )
 # A longer script is a program, and no data.
 _LONGEST_CODE = 2_000_000
+_CONTENT_KEYS = ("itemListElement", "text", "name", "value", "@value", "item", "contentUrl", "url")
+_ENTRIES_WITH_PATHS, _DEEPEST_PATH = 5, 7
 _START = re.compile(r"""\{\s*"|\[\s*\{""")
 _LAST_COMMA = re.compile(r",(\s*[}\]])")
 
@@ -119,11 +122,33 @@ def as_native(value: Any) -> Any:
     return float(value) if isinstance(value, Fraction) else value
 
 
+def _content_of(value: Any) -> Iterator[Any]:
+    """Yield what a value says. A schema.org thing says its entries, or else its text or its name."""
+    if isinstance(value, list):
+        yield from chain.from_iterable(map(_content_of, value))
+    elif isinstance(value, dict) and "@type" in value:
+        yield from _content_of(next(filter(None, map(value.get, _CONTENT_KEYS)), None))
+    elif isinstance(value, str | int):
+        yield value
+
+
 def json_values(value: Any, path: str) -> list[str]:
-    """The texts at a path."""
-    found = json_at(value, path)
-    leaves = (leaf for inner in found for leaf in (inner if isinstance(inner, list) else [inner]))
-    return [plain_text(str(leaf)) for leaf in leaves if isinstance(leaf, str | int)]
+    """Return the texts at a path."""
+    return [plain_text(str(leaf)) for leaf in _content_of(json_at(value, path))]
+
+
+def json_paths(value: Any, path: str) -> Iterator[str]:
+    """Yield the paths that have texts, some of them several times."""
+    if isinstance(value, list):
+        for entry in value[:_ENTRIES_WITH_PATHS]:
+            yield from () if isinstance(entry, list) else json_paths(entry, path)
+    elif isinstance(value, dict) and path.count(".") < _DEEPEST_PATH:
+        yield from [path] * ("." in path and "@type" in value)
+        for key, inner in value.items():
+            if "." not in key and not key.startswith("@"):
+                yield from json_paths(inner, f"{path}.{key}" if path else key)
+    elif isinstance(value, str | int):
+        yield path
 
 
 def plain_text(text: str) -> str:

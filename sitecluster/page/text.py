@@ -31,7 +31,8 @@ _ALL_TEXTS = etree.XPath("//text()", smart_strings=False)
 # A hidden text that is longer is a tab or a folded section, which a visitor can open.
 _LONGEST_HIDDEN = 120
 _MOST_PARTS_OF_AN_AMOUNT = 4
-_SPELLINGS = str.maketrans("’‘–—″“”", '\'\'--"""')
+_SOFT_HYPHEN = "\xad"
+_SPELLINGS = str.maketrans("’‘–—″“”", '\'\'--"""', _SOFT_HYPHEN)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -86,11 +87,20 @@ def _holds_cents(element: Element) -> bool:
     return is_price(re.sub(r" ?[.,](?= |$)", "", rest))
 
 
+def _stands_in_a_line(element: Element) -> bool:
+    """Whether an element is a picture, or a site's own kind of element with text beside it."""
+    if "-" not in str(element.tag):
+        return element.tag in ("img", "svg", "picture")
+    previous, parent = element.getprevious(), element.getparent()
+    before = previous.tail if previous is not None else parent.text if parent is not None else ""
+    return bool(f"{before or ''}{element.tail or ''}".strip())
+
+
 def _pieces(element: Element) -> Iterator[str | None]:
     """Yield an element's texts, with \\0 between blocks, and \\1 before cents."""
     for event, node in (walk := etree.iterwalk(element, ("start", "end", "comment", "pi"))):
         if event in ("start", "end") and node.tag not in INLINE:
-            yield "\0"
+            yield " " if _stands_in_a_line(node) else "\0"
         if node is element:
             yield node.text if event == "start" else None
         elif event != "start":
@@ -110,8 +120,10 @@ def _with_cents(found: re.Match[str]) -> str:
 def text_of(node: Any) -> str:
     """What a visitor reads in an element or a string, with a line for each block. Struck and hidden parts are left out."""
     if isinstance(node, str) or not len(node):
-        return " ".join((node if isinstance(node, str) else node.text or "").split())
-    text = "".join(filter(None, _pieces(node)))
+        return " ".join(
+            (node if isinstance(node, str) else node.text or "").replace(_SOFT_HYPHEN, "").split()
+        )
+    text = "".join(filter(None, _pieces(node))).replace(_SOFT_HYPHEN, "")
     if "\1" in text:
         text = _SPLIT_AMOUNT.sub(_with_cents, text).replace("\1", "")
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\0"))))

@@ -15,7 +15,7 @@ XML_SPACE = " \t\r\n"
 
 # The starts that learned XPaths have. An index finds them; libxml2 would walk the page once for each.
 _START = re.compile(
-    r"""//([a-z][a-z0-9]*)(?:\[(?:has-class\("([^"]*)"\)|@([a-z-]+)="([^"]*)"|normalize-space\(\)="([^"]*)")\])?(/.*)?"""
+    r"""//([a-z][a-z0-9-]*)(?:\[(?:has-class\("([^"]*)"\)|@([a-z-]+)="([^"]*)"|normalize-space\(\)="([^"]*)")\])?(/.*)?"""
 )
 
 

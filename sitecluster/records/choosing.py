@@ -11,13 +11,11 @@ from typing import TypeVar
 from sitecluster.errors import InputError
 from sitecluster.page.saved import SavedPage
 from sitecluster.records.accounting import Omission, Standing
-from sitecluster.records.fields.strangers import of_neighbours, of_the_site
-from sitecluster.records.fields.unlabelled import MOST_WITH_CONSTANTS
 from sitecluster.records.layouts import as_a_layout
 from sitecluster.records.learning import SAMPLE, Wishes, learn_wrapper, locale_of, remember
 from sitecluster.records.mending import mend
 from sitecluster.records.rows.learning import RowFinder
-from sitecluster.records.subject.subject import SPECS, Subject
+from sitecluster.records.subject.subject import Subject
 from sitecluster.records.template_pages import TemplatePages
 from sitecluster.records.wrapper import Field, Values, Wrapper
 from sitecluster.urls.parsing import site_of, split_url
@@ -29,8 +27,9 @@ _MAX_EXAMPLES = 10
 _FITS = 0.5
 # Where its URLs look otherwise too, a heading alone must not pass for a record.
 _FITS_WHOLLY = 0.9
+_FITS_AS_KIN = 0.6
 # So many pages show what is not an entity's own.
-_FEW_PAGES = 12
+_FEW_PAGES, _FEWEST_OTHERS = 12, 3
 # Among so few templates, one may be the example's although its URLs look otherwise.
 _FEW_TEMPLATES = 3
 # These may truly change between two answers.
@@ -108,7 +107,7 @@ class WrapperChoice:
         standing = self._teaching.standing
         for name in self._urls:
             if name not in self.wrapper_of and name not in standing and (pages := self._pages.sample([name])):
-                self.wrapper_of[name] = self._learned(name, pages)
+                self._learn_with_kin(name, pages)
         wanted = [wrapper for name, wrapper in self.wrapper_of.items() if name not in standing]
         wanted += self._teaching.wrappers
         for name in self._urls:
@@ -119,14 +118,51 @@ class WrapperChoice:
                 else:
                     self.refusals[name] = found
 
-    def _learned(self, name: str, pages: list[Subject]) -> Wrapper:
+    def _learn_with_kin(self, name: str, pages: list[Subject]) -> None:
+        """Templates that differ only in a block or two are aligned together, so that their records have the same columns."""
+        wrapper = self._learned(name, pages)
+        kin = [] if wrapper.rows else [other for other in self._urls if self._is_kin(other, name, wrapper)]
+        if kin:
+            wrapper = self._learned(name, self._pages.sample([name, *kin]), kin)
+            wrapper.patterns += [match.pattern for other in kin for match in self._templates[other].patterns]
+        self.wrapper_of.update(dict.fromkeys((name, *kin), wrapper))
+
+    def _is_kin(self, other: str, name: str, wrapper: Wrapper) -> bool:
+        standing, one, two = (
+            self._teaching.standing.get(other, Standing.TARGET),
+            self._urls[name][0],
+            self._urls[other][0],
+        )
+        is_free = (
+            other != name
+            and other not in self.wrapper_of
+            and standing.is_sure
+            and site_of(one) == site_of(two)
+        )
+        has_the_form = Shape.rough(split_url(one)) == Shape.rough(split_url(two))
+        in_markup = replace(
+            wrapper,
+            fields=[
+                replace(f, locators=f.locators[:1]) for f in wrapper.fields if f.locators[0].kind != "subject"
+            ],
+        )
+        return (
+            is_free
+            and has_the_form
+            and len(in_markup.fields) > 2
+            and self._fits(in_markup, other, _FITS_AS_KIN)
+        )
+
+    def _learned(self, name: str, pages: list[Subject], kin: Sequence[str] = ()) -> Wrapper:
         wishes, in_lists = self._teaching.wishes, self._teaching.in_lists
-        finder = RowFinder(pages, locale_of(pages), like_pages=set(self._urls[name]))
+        finder = RowFinder(
+            pages, locale_of(pages), like_pages={url for other in (name, *kin) for url in self._urls[other]}
+        )
         wrapper = learn_wrapper(self._templates[name], pages, None, wishes, in_lists, finder)
         lists = list(self._pages.parsed(url for url in self._teaching.lists if url in self._urls[name]))
         if lists and not (wrapper.rows and wrapper.read_all(lists[0])):
             wrapper = self._of_lone_list(name, lists, pages) or wrapper
-        return wrapper if wrapper.rows else self._without_noise(wrapper, pages)
+        return wrapper if wrapper.rows or wishes.all_columns else self._without_noise(wrapper, pages)
 
     def _of_lone_list(self, name: str, lists: list[Subject], pages: list[Subject]) -> Wrapper | None:
         """Return the wrapper of a target whose list no other page has, and outnumbers the pages in the same frame."""
@@ -236,6 +272,7 @@ class WrapperChoice:
                     match.pattern for other in kin for match in self._templates[other].patterns
                 ]
             self.wrapper_of.update(dict.fromkeys((name, *kin), wrapper))
+            self.notes += wrapper.doubts
 
     def _templates_like(
         self, wrapper: Wrapper, example_urls: Iterable[str], taken: set[str]
@@ -248,21 +285,25 @@ class WrapperChoice:
             if is_candidate and self._fits(wrapper, name, _FITS if has_shape else _FITS_WHOLLY):
                 yield name
 
-    def _fields_of_others(self, wrapper: Wrapper, pages: list[Subject]) -> set[str]:
-        """Return the fields that show neighbouring entities, or what the whole site shows."""
-        compared = replace(wrapper, fields=list(filter(_may_be_of_others, wrapper.fields)))
-        if not compared.fields:
-            return set()
-        found = of_neighbours(compared, pages[:_FEW_PAGES], self._urls[wrapper.template])
-        if len(pages) <= MOST_WITH_CONSTANTS:
-            others = [
-                n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site
-            ]
-            found |= of_the_site(compared, pages[:_FEW_PAGES], self._pages.sample(others, size=_FEW_PAGES))
-        return found
+    def _fields_of_the_site(self, wrapper: Wrapper, pages: list[Subject]) -> set[str]:
+        """Return the fields whose values most pages of other templates show too. One template cannot tell those from its own."""
+        compared = replace(wrapper, fields=[field for field in wrapper.fields if _may_be_the_sites(field)])
+        own = {
+            (name, str(value)) for page in pages[:_FEW_PAGES] for name, value in compared.read(page).items()
+        }
+        constant = {name for name, count in Counter(name for name, _ in own).items() if count == 1}
+        compared.fields = [field for field in compared.fields if field.name in constant]
+        templates = [
+            n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site
+        ]
+        others = self._pages.sample(templates, size=_FEW_PAGES) if constant else []
+        elsewhere = Counter(
+            (name, str(value)) for page in others for name, value in compared.read(page).items()
+        )
+        return {pair[0] for pair in own if 2 * elsewhere[pair] > len(others) >= _FEWEST_OTHERS}
 
     def _without_noise(self, wrapper: Wrapper, pages: list[Subject]) -> Wrapper:
-        noisy = self._fields_of_others(wrapper, pages).union(self._unsteady_fields(wrapper))
+        noisy = self._fields_of_the_site(wrapper, pages).union(self._unsteady_fields(wrapper))
         known = {
             url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()
         }
@@ -290,10 +331,9 @@ class WrapperChoice:
         return names
 
 
-def _may_be_of_others(field: Field) -> bool:
-    """The subject's known fields are its own. A label may also say "Next"."""
-    last = field.locators[-1]
-    return not field.fields and (last.kind != "subject" or last.text.startswith(f"{SPECS}."))
+def _may_be_the_sites(field: Field) -> bool:
+    """The subject's named fields are its own."""
+    return not field.fields and field.locators[-1].kind != "subject"
 
 
 def _fullest(examples: Mapping[str, list[Values]]) -> dict[str, list[Values]]:

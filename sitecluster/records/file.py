@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import tomllib
 from collections.abc import Callable, Container, Sequence
 from itertools import starmap
@@ -16,18 +17,18 @@ from lxml import etree
 from sitecluster.errors import InputError
 from sitecluster.files import read_small_text, replacing, version_of
 from sitecluster.page.xpaths import compiled
-from sitecluster.records.fields.naming import RESERVED
 from sitecluster.records.locators import KINDS, Locator
+from sitecluster.records.naming import RESERVED
 from sitecluster.records.subject.subject import READERS
 from sitecluster.records.wrapper import TO_PAY, TYPES, Field, Values, Wrapper
 from sitecluster.urls.patterns import parse_pattern
 
 FORMAT = "sitecluster-wrapper"
-VERSION = 2
+VERSION = 3
 _HEADER = """\
 # Fields may be renamed, removed or added. The first entry of `find` that finds something decides:
-# an `xpath`, the text after a `label`, a path into embedded `json`, or what the page shows of its `subject`.
-# `before` and `after` cut the value.
+# an `xpath`, the `section` under a label, the text after a `label`, a path into embedded `json`, or what the page shows
+# of its `subject`. `entry`, `cuts` and `split` take a part of what it finds.
 """
 
 
@@ -38,6 +39,7 @@ class _SavedField(msgspec.Struct, forbid_unknown_fields=True):
     find: list[dict[str, Any]]
     type: str = "text"
     many: bool = False
+    repeats: bool = False
     decimal: Literal["", ".", ","] = ""
     order: str = ""
     without: list[str] = []
@@ -58,10 +60,14 @@ class _SavedTemplate(msgspec.Struct):
     known: dict[str, dict[str, Any]] = {}
 
 
-def _encode_locators(locators: Sequence[Locator]) -> list[dict[str, Any]]:
+def encode_locators(locators: Sequence[Locator]) -> list[dict[str, Any]]:
     return [
         {locator.kind: locator.text}
-        | {key: v for key, v in locator._asdict().items() if v and key not in ("kind", "text")}
+        | {
+            key: list(v) if key == "cuts" else v
+            for key, v in locator._asdict().items()
+            if v and key not in ("kind", "text")
+        }
         for locator in locators
     ]
 
@@ -69,8 +75,12 @@ def _encode_locators(locators: Sequence[Locator]) -> list[dict[str, Any]]:
 def _encode_fields(fields: Sequence[Field]) -> dict[str, Any]:
     return {
         field.name: {"type": field.type}
-        | {key: value for key in ("many", "decimal", "order", "without") if (value := getattr(field, key))}
-        | {"fill": field.fill, "find": _encode_locators(field.locators)}
+        | {
+            key: value
+            for key in ("many", "repeats", "decimal", "order", "without")
+            if (value := getattr(field, key))
+        }
+        | {"fill": field.fill, "find": encode_locators(field.locators)}
         | ({"fields": _encode_fields(field.fields)} if field.fields else {})
         for field in fields
     }
@@ -85,7 +95,7 @@ def encode_wrappers(wrappers: Sequence[Wrapper]) -> dict[str, Any]:
             "patterns": wrapper.patterns,
             "locale": wrapper.locale,
             "by_example": wrapper.is_by_example,
-            **({"rows": _encode_locators(wrapper.rows), "key": wrapper.key} if wrapper.rows else {}),
+            **({"rows": encode_locators(wrapper.rows), "key": wrapper.key} if wrapper.rows else {}),
             "fields": _encode_fields(wrapper.fields),
             "known": wrapper.known,
         }
@@ -106,22 +116,30 @@ def save_wrappers(wrappers: Sequence[Wrapper], path: Path, mask: Callable[[str],
         file.write(mask(text).encode(errors="replace"))
 
 
+def _check_syntax(locator: Locator) -> None:
+    for xpath in filter(None, (locator.text * (locator.kind == "xpath"), locator.within, locator.omit)):
+        try:
+            compiled(xpath)(etree.Element("html"))
+        except (etree.XPathError, ValueError) as error:
+            raise InputError(f"bad XPath {xpath!r}: {error}") from None
+    for regex in (*locator.cuts, locator.split):
+        try:
+            re.compile(regex)
+        except re.error as error:
+            raise InputError(f"bad regex {regex!r}: {error}") from None
+
+
 def _decode_locator(entry: dict[str, Any]) -> Locator:
-    kinds = entry.keys() - {"before", "after", "siblings"}
+    kinds = entry.keys() - set(Locator._fields[2:])
     if len(kinds) != 1 or (kind := kinds.pop()) not in KINDS:
         raise InputError(
             f"each entry of 'find' needs one of {', '.join(KINDS)}, not {', '.join(entry) or 'none'}"
         )
-    parts = kind, entry[kind], entry.get("before", ""), entry.get("after", ""), entry.get("siblings", 0)
-    locator = msgspec.convert(parts, Locator)
-    if kind == "xpath":
-        try:
-            compiled(locator.text)(etree.Element("html"))
-        except (etree.XPathError, ValueError) as error:
-            raise InputError(f"bad XPath {locator.text!r}: {error}") from None
+    parts = (entry.get(key, default) for key, default in Locator._field_defaults.items())
+    _check_syntax(locator := msgspec.convert((kind, entry[kind], *parts), Locator))
     if kind == "subject" and locator.text.partition(".")[0] not in _SUBJECTS:
         raise InputError(f"the subject {locator.text!r} is none of {', '.join(sorted(_SUBJECTS))}")
-    return locator._replace(siblings=max(0, locator.siblings))
+    return locator._replace(siblings=max(0, locator.siblings), up=max(0, locator.up))
 
 
 def _decode_field(name: str, entry: Any, reserved: Container[str] = ()) -> Field:
@@ -141,7 +159,16 @@ def _decode_field(name: str, entry: Any, reserved: Container[str] = ()) -> Field
     except ValueError as error:
         raise InputError(f"the field {name!r}: {error}") from None
     return Field(
-        name, locators, kind, saved.many, min(1.0, saved.fill), saved.decimal, order, saved.without, inner
+        name,
+        locators,
+        kind,
+        saved.many,
+        min(1.0, saved.fill),
+        saved.decimal,
+        order,
+        saved.without,
+        inner,
+        saved.repeats,
     )
 
 

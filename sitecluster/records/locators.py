@@ -8,21 +8,38 @@ from typing import Any, NamedTuple, Protocol
 
 import parsel  # noqa: F401  (it gives XPath the function has-class)
 
+from sitecluster.page.html import Element
+from sitecluster.page.sections import Labels, sections_under, trimmed
+from sitecluster.page.shown import cut_up, value_of
 from sitecluster.page.text import between
+from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.subject.prices import Prices
 
-KINDS = ("xpath", "label", "json", "subject")
+KINDS = ("xpath", "section", "label", "json", "subject")
 
 
 class Locator(NamedTuple):
+    """docs/records.md says what each part does."""
+
     kind: str
     """One of KINDS."""
     text: str
     before: str = ""
     after: str = ""
-    """The site's own words around the value."""
     siblings: int = 0
     """Of a locator of rows: how many further siblings a row may have, up to where the next one starts."""
+    tag: str = ""
+    up: int = 0
+    within: str = ""
+    omit: str = ""
+    entry: int = 0
+    cuts: tuple[str, ...] = ()
+    split: str = ""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its values are all the text of what it finds."""
+        return not (self.entry or self.cuts or self.split or self.before or self.after)
 
 
 class Scope(Protocol):
@@ -34,21 +51,43 @@ class Scope(Protocol):
     @property
     def json(self) -> Any: ...
 
+    @property
+    def top(self) -> Element: ...
+
+    @property
+    def labels(self) -> Labels: ...
+
     def absolute(self, address: str) -> str: ...
 
     def nodes(self, xpath: str) -> list[Any]: ...
 
     def values(self, kind: str, text: str) -> Iterable[Any]:
-        """What a locator of a kind finds."""
+        """Return what a locator finds that is neither an XPath nor a section."""
+
+
+class Markup(Scope, Protocol):
+    """A page or a row."""
+
+    is_a_page: bool
+    url: str
+    """That of the page."""
+
+
+def nodes_of(scope: Scope, locator: Locator) -> list[Any]:
+    """Return the elements and attributes that a locator finds. One that reads data finds none."""
+    nodes: list[Any] = scope.nodes(locator.text) if locator.kind == "xpath" else []
+    if locator.kind == "section":
+        nodes = sections_under(scope.labels, scope.top, locator.text, locator.tag, locator.up)
+        nodes = nodes_at(nodes[0], locator.within) if nodes and locator.within else nodes
+    if locator.omit:
+        return [trimmed(node, locator.omit) for node in nodes if not isinstance(node, str)]
+    return nodes
 
 
 def find(scope: Scope, locator: Locator, many: bool = False) -> list[Any]:
-    """The first value, or all of them."""
-    found = scope.values(locator.kind, locator.text)
-    values = filter(
-        None, (between(v, locator.before, locator.after) if isinstance(v, str) else v for v in found)
-    )
-    if not many:
-        return list(islice(values, 1))
-    every = list(values)
-    return list(dict.fromkeys(every)) if all(isinstance(value, str) for value in every) else every
+    """Return the first value, or all of them."""
+    is_markup = locator.kind in ("xpath", "section")
+    found = map(value_of, nodes_of(scope, locator)) if is_markup else scope.values(*locator[:2])
+    found = (between(v, locator.before, locator.after) if isinstance(v, str) else v for v in found)
+    values = cut_up(found, locator.entry, locator.cuts, locator.split)
+    return list(islice(values, None if many else 1))

@@ -13,13 +13,12 @@ from statistics import fmean
 
 from sitecluster.errors import InputError
 from sitecluster.page.json import listed
-from sitecluster.records.fields.by_example import KNOWN_LENGTH, is_same, learn_field
-from sitecluster.records.fields.candidates import Candidates
-from sitecluster.records.fields.surroundings import Surroundings
-from sitecluster.records.learning import entity_fields
-from sitecluster.records.rows.by_example import list_by_example
+from sitecluster.records.by_example import Lesson, Teacher
+from sitecluster.records.entity_fields import EntityFields
 from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.slots.sample import Sample
 from sitecluster.records.subject.subject import Subject
+from sitecluster.records.values.comparing import KNOWN_LENGTH, closeness
 from sitecluster.records.values.shapes import similarity
 from sitecluster.records.wrapper import Field, Value, Values, Wrapper
 
@@ -44,17 +43,14 @@ class _Mender:
         self._known = {number: known[page.url] for number, page in enumerate(pages) if page.url in known}
 
     @cached_property
-    def _candidates(self) -> Candidates:
-        return Candidates(self._pages)
-
-    @cached_property
-    def _around(self) -> Surroundings:
-        return Surroundings(self._candidates)
+    def _lesson(self) -> Lesson:
+        return Lesson(self._pages, list(self._known), self._wrapper.locale)
 
     @cached_property
     def _unlabelled(self) -> dict[str, Field]:
         pages, locale = self._pages, self._wrapper.locale
-        return {field.name: field for field in entity_fields(pages, locale, RowFinder(pages, locale), {})}
+        fields = EntityFields(Sample(pages, locale), RowFinder(pages, locale), {}).fields()
+        return {field.name: field for field in fields}
 
     def _fill(self, field: Field) -> float:
         return fmean(bool(field.find(page)) for page in self._pages)
@@ -63,11 +59,9 @@ class _Mender:
         """The share of known values that a field gives."""
 
         def gives(page: Subject, value: Value) -> bool:
-            found = field.find(page)
+            found = listed(field.read(page))
             locale = self._wrapper.locale
-            return all(
-                any(is_same(entry, text, page.url, locale) for text in found) for entry in listed(value)
-            )
+            return all(any(closeness(entry, text, locale) for text in found) for entry in listed(value))
 
         return fmean(gives(self._pages[number], value) for number, value in known.items())
 
@@ -101,7 +95,7 @@ class _Mender:
         if not self._is_redesigned and not (kept < 0.5 and self._finds_strangers(field, known)):
             # The values have changed. The old ones may still stand on the page, struck out.
             return None
-        found = learn_field(field.name, known, self._candidates, self._around, self._wrapper.locale)
+        found = self._lesson.field(field.name, known)
         if found and self._kept(found, known) > max(kept, 0.5 - 1e-9):
             return replace(field, locators=found.locators, fill=found.fill)
         return self._renewed(field)
@@ -140,7 +134,7 @@ class _Mender:
         shown: dict[int, Value] = {
             n: values if field.many else values[0][:KNOWN_LENGTH] for n, values in found
         }
-        new = learn_field(field.name, shown, self._candidates, self._around, self._wrapper.locale)
+        new = self._lesson.field(field.name, shown)
         new = new and replace(field, locators=new.locators, fill=new.fill)
         # A spare that still works is never traded for locators that read anything else.
         return (
@@ -176,7 +170,7 @@ def _relearned_list(wrapper: Wrapper, pages: Sequence[Subject], known: Mapping[s
     locators, fields = finder.list_rows()
     for url in (page.url for page in pages if page.url in known):
         with suppress(InputError):
-            locators, learned = list_by_example(finder, pages, {url: [known[url]]}, wrapper.locale, True)
+            locators, learned = Teacher(pages, finder, wrapper.locale).list_rows({url: [known[url]]}, True)
             return replace(wrapper, rows=locators, fields=[*fields, *learned])
     return replace(wrapper, rows=locators, fields=fields)
 

@@ -14,8 +14,9 @@ from sitecluster.page.html import Element
 from sitecluster.page.json import json_at
 from sitecluster.page.money import as_price, sign_of
 from sitecluster.page.numbers import as_number, decimal_mark_of
-from sitecluster.page.text import folded, text_of
-from sitecluster.records.locators import Locator, Scope, find
+from sitecluster.page.shown import value_of
+from sitecluster.page.text import folded
+from sitecluster.records.locators import Locator, Scope, find, nodes_of
 from sitecluster.records.rows.scopes import rows_at
 from sitecluster.records.subject.article import markdown_of
 from sitecluster.records.subject.subject import Subject
@@ -66,6 +67,8 @@ class Field:
     """Labels that `specs` leaves out; of a text, the lines that are the template's own."""
     fields: list[Field] = dataclasses.field(default_factory=list)
     """Those of its nested records."""
+    repeats: bool = False
+    """Whether a list keeps equal entries."""
 
     def find(self, scope: Scope) -> list[Any]:
         for locator in self.locators:
@@ -85,18 +88,20 @@ class Field:
         return self._texts_at(locator, scope)
 
     def _texts_at(self, locator: Locator, scope: Scope) -> list[Any]:
-        is_to_pay = TO_PAY in self.locators and not any((locator.before, locator.after))
-        if (is_to_pay or self.is_prose) and (elements := _elements_at(scope, locator)):
+        is_to_pay = TO_PAY in self.locators and locator.is_whole
+        if (is_to_pay or (self.is_prose and locator.is_whole)) and (elements := _elements_at(scope, locator)):
             texts = (
                 [scope.prices.within(elements)]
                 if is_to_pay
                 else map(partial(self._prose_of, scope), elements)
             )
             return list(islice(filter(None, texts), None if self.many else 1))
-        return find(scope, locator, self.many)
+        found = find(scope, locator, self.many)
+        are_texts = all(isinstance(value, str) for value in found)
+        return list(dict.fromkeys(found)) if are_texts and not self.repeats else found
 
     def _prose_of(self, scope: Scope, element: Element) -> str:
-        return markdown_of(element, scope.absolute("")) if self.type == "markdown" else text_of(element)
+        return markdown_of(element, scope.absolute("")) if self.type == "markdown" else value_of(element)
 
     def read(self, scope: Scope) -> Value | None:
         found = self.find(scope)
@@ -131,8 +136,7 @@ class Field:
 
 
 def _elements_at(scope: Scope, locator: Locator) -> list[Element]:
-    nodes = scope.nodes(locator.text) if locator.kind == "xpath" else []
-    return [node for node in nodes if not isinstance(node, str)]
+    return [node for node in nodes_of(scope, locator) if not isinstance(node, str)]
 
 
 def _other_specs(specs: dict[str, str], field: Field, values: Values) -> dict[str, str]:
@@ -195,6 +199,8 @@ class Wrapper:
 
     key: str = ""
     """The field that tells a list's rows apart."""
+    doubts: list[str] = dataclasses.field(default_factory=list)
+    """What its examples left open. They are not saved."""
 
     @property
     def reads_an_api(self) -> bool:

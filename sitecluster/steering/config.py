@@ -142,6 +142,7 @@ class Config:
     wrapper_file: Path | None = _setting("WRAPPER", _path)
     rows: bool | None = _setting("ROWS", lambda value: None if value in (None, "") else _flag(value))
     markdown: bool = _setting("MARKDOWN", _flag)
+    all_columns: bool = _setting("ALL_COLUMNS", _flag)
     refresh: bool = _setting("REFRESH", _flag)
     search: bool = _setting("SEARCH", _flag)
     search_url: str | None = _setting("SEARCH_URL", _search_url)
@@ -169,7 +170,9 @@ class Config:
         self.rules = Rules(self.skip, self.prioritize, self.keep)
         self.browser |= self.browser_always
         self.search |= any((self.search_url, self.search_form))
-        self.records |= any((self.examples_file, self.wrapper_file, self.rows, self.markdown))
+        self.records |= any(
+            (self.examples_file, self.wrapper_file, self.rows, self.markdown, self.all_columns)
+        )
         if self.records or self.refresh:
             # Which pages are entities, and what their fields are, is known only at the end.
             self.keep_pages = _ALL_PAGES

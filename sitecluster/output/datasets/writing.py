@@ -15,7 +15,7 @@ from sitecluster.errors import InputError
 from sitecluster.files import replacing_folder
 from sitecluster.model.model import Model
 from sitecluster.model.templates import Template
-from sitecluster.output.datasets.fields import suggest_fields
+from sitecluster.output.datasets.fields import labels_of
 from sitecluster.output.datasets.selecting import Candidate, select
 from sitecluster.page.html import decode_html
 from sitecluster.page.saved import SavedPage, Spool
@@ -177,14 +177,16 @@ def _write_template(
             rows, _write_warc(folder / "pages.warc.gz", [c.page for c in chosen]), strict=True
         ):
             row["offset"] = offset
+    pages = [Subject.of(candidate.page) for candidate in chosen]
+    training = [page for page, candidate in zip(pages, chosen, strict=True) if candidate.split == "train"]
+    labels = labels_of(template, random.Random(0).sample(training, len(training)))
+    for row, parsed in zip(rows, pages, strict=True):
+        row["places"] = {label.field.name: places for label in labels if (places := label.places(parsed))}
     _write_lines(folder / "manifest.jsonl", rows)
-    views = [Subject.of(candidate.page) for candidate in chosen]
-    training = [view for view, candidate in zip(views, chosen, strict=True) if candidate.split == "train"]
-    fields = suggest_fields(template, random.Random(0).sample(training, len(training)))
-    _write_json(folder / "fields.json", [field.as_json(training) for field in fields])
+    _write_json(folder / "fields.json", [label.as_json(training) for label in labels])
     records = (
-        {"url": c.page.url, "split": c.split} | {field.name: field.read(view) for field in fields}
-        for c, view in zip(chosen, views, strict=True)
+        {"url": c.page.url, "split": c.split} | {label.field.name: label.field.read(page) for label in labels}
+        for c, page in zip(chosen, pages, strict=True)
     )
     _write_lines(folder / "records.jsonl", records)
     return {
@@ -196,6 +198,6 @@ def _write_template(
         "pages": len(chosen),
         "train": len(training),
         "test": len(chosen) - len(training),
-        "fields": [field.name for field in fields],
+        "fields": [label.field.name for label in labels],
         "name": template.name,
     }

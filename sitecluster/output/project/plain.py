@@ -1,63 +1,51 @@
 """From what a selector found to a field's value."""
 
-import json
-import re
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
-from lxml import etree
+from parsel import Selector, SelectorList
 
-INLINE = "a abbr b bdi cite code data del em font i ins label mark nobr q s small span strong sub sup time tt u var wbr"
-UNSEEN = "script style template noscript svg select textarea iframe del s strike"
+from sitecluster.page.embedded import json_values, linked_things, types_of
+from sitecluster.page.sections import labels_in, sections_under, trimmed
+from sitecluster.page.shown import cut_up, value_of
 
-
-def text(node: Any) -> str:
-    """What a visitor reads in an element, with a line for each block."""
-    if isinstance(node, str):
-        return " ".join(node.split())
-    pieces = []
-    for event, element in (walk := etree.iterwalk(node, ("start", "end", "comment"))):
-        pieces.append("" if event == "comment" or element.tag in INLINE.split() else "\0")
-        if event != "start":
-            pieces.append("" if element is node else element.tail or "")
-        elif element is not node and element.tag in UNSEEN.split():
-            walk.skip_subtree()
-        else:
-            pieces.append(element.text or "")
-    lines = (" ".join(line.split()) for line in "".join(pieces).split("\0"))
-    return "\n".join(filter(None, lines))
+_labels_of = lru_cache(maxsize=2)(labels_in)
 
 
-def every(found: Any, pattern: str = "") -> list[str] | None:
-    """The distinct texts that were found, or the group that a regex takes of each."""
-    texts = [text(getattr(entry, "root", entry)) for entry in found]
-    texts = [match[1].strip() for text in texts if (match := re.search(pattern, text))] if pattern else texts
-    return list(dict.fromkeys(filter(None, texts))) or None
+def every(found: Iterable[Any], *cuts: str, entry: int = 0, split: str = "") -> list[str] | None:
+    """Return the texts that were found. Each regex in `cuts` keeps its group, and the one in `split` makes a list."""
+    return list(cut_up((value_of(getattr(node, "root", node)) for node in found), entry, cuts, split)) or None
 
 
-def first(found: Any, pattern: str = "") -> str | None:
-    return next(iter(every(found, pattern) or ()), None)
+def first(found: Iterable[Any], *cuts: str, entry: int = 0, split: str = "") -> str | None:
+    return next(iter(every(found, *cuts, entry=entry, split=split) or ()), None)
 
 
-def linked_data(page: Any, kind: str, path: str) -> list[str]:
-    """The values at a path such as `offers.price` in the page's JSON-LD of one type."""
-    found: list[Any] = []
-    for script in page.xpath('//script[@type="application/ld+json"]/text()').getall():
-        with suppress(ValueError):
-            found.append(json.loads(script, strict=False, parse_float=str))
-    found = [
-        entry
-        for entry in _entries([*found, *_at(found, "@graph")])
-        if isinstance(entry, dict) and entry.get("@type") == kind
-    ]
-    for key in path.split("."):
-        found = _at(found, key)
-    return [str(value) for value in _entries(found) if isinstance(value, str | int)]
+def distinct(texts: list[str] | None) -> list[str] | None:
+    return texts and list(dict.fromkeys(texts))
 
 
-def _entries(values: list[Any]) -> list[Any]:
-    return [entry for value in values for entry in (value if isinstance(value, list) else [value])]
+def prose(texts: list[str] | str | None, without: Sequence[str] = ()) -> str | None:
+    """Return one text, without the lines that are the template's."""
+    lines = ("\n\n".join(texts) if isinstance(texts, list) else texts or "").split("\n")
+    return "\n".join(line for line in lines if line not in without).strip() or None
 
 
-def _at(values: list[Any], key: str) -> list[Any]:
-    return [entry[key] for entry in _entries(values) if isinstance(entry, dict) and key in entry]
+def section(page: Any, label: str, tag: str = "", up: int = 0) -> SelectorList[Selector]:
+    """Return all that stands under a label. `up` is the number of blocks around the label that its value is outside of."""
+    top = page.xpath(".")[0].root
+    return SelectorList(
+        Selector(root=found, type="html") for found in sections_under(_labels_of(top), top, label, tag, up)
+    )
+
+
+def omitting(found: Iterable[Selector], parts: str) -> list[Any]:
+    """Return elements without their parts at an XPath."""
+    return [trimmed(selector.root, parts) for selector in found]
+
+
+def linked_data(page: Any, path: str) -> list[str]:
+    """Return the values at a path such as `Product.offers.price` in a page's JSON-LD."""
+    things = reversed(linked_things(page.xpath(".")[0].root))
+    return json_values({kind: thing for thing in things for kind in types_of(thing)[:1]}, path)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 import re
 import sys
@@ -24,15 +23,17 @@ from sitecluster.output.project.apis import Api, apis_in
 from sitecluster.output.project.columns import Column, columns_of, identifier, literal, rows_in
 from sitecluster.output.project.link_rules import LinkRules, link_rules
 from sitecluster.output.project.saved_pages import only_what_is_read
+from sitecluster.output.project.standalone import standalone_source
 from sitecluster.output.results import Results
 from sitecluster.page.api_pages import records_in
-from sitecluster.page.html import Element, parse_html
+from sitecluster.page.html import Element
 from sitecluster.page.links import ADDRESS_ATTRIBUTES, PAGING_RELS
 from sitecluster.page.saved import SavedPage, Spool
 from sitecluster.records.entities import Row
 from sitecluster.records.extracting import Extraction
-from sitecluster.records.fields.naming import unused
 from sitecluster.records.learning import SAMPLE
+from sitecluster.records.locators import Locator
+from sitecluster.records.naming import unused
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.stock import in_stock
 from sitecluster.records.wrapper import Record
@@ -61,8 +62,8 @@ class _Entity:
 
 
 def _filled(columns: Sequence[Column], page: SavedPage) -> set[str]:
-    root = parse_html(page.text())
-    return {column.name for column in columns if any(way.read(root) for way in column.ways)}
+    parsed = Subject.of(page)
+    return {column.name for column in columns if column.source.find(parsed)}
 
 
 def _choose_required(entity: _Entity, results: Results, urls: set[str]) -> None:
@@ -216,7 +217,9 @@ def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
     called = set(
         re.findall(r"\b(\w+)[(,]", re.sub(r"""r"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", code))
     )
-    context["readers"] = sorted(called & {"every", "first", "linked_data"})
+    context["readers"] = sorted(
+        called & {"every", "first", "distinct", "prose", "section", "omitting", "linked_data"}
+    )
     context["typers"] = sorted(called & {"absolute", "as_amount", "as_date", "as_number", "in_stock"})
     context["stock_words"] = {
         words: said for entity in entities for words, said in entity.stock_words.items()
@@ -242,7 +245,9 @@ def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
     files |= dict.fromkeys(
         (f"{package}/__init__.py", f"{package}/spiders/__init__.py", "tests/__init__.py"), ""
     )
-    return files | ({f"{package}/reading.py": inspect.getsource(plain)} if entities else {})
+    return files | (
+        {f"{package}/reading.py": standalone_source(plain, context["readers"])} if entities else {}
+    )
 
 
 def _item_of(columns: Sequence[Column], record: Record) -> Record:
@@ -255,8 +260,9 @@ def _item_of(columns: Sequence[Column], record: Record) -> Record:
 
 def _selected(entity: _Entity, root: Element) -> object:
     """All that the spider's selectors find on a page."""
-    tops: Any = root.xpath(entity.rows)[:1] if entity.rows else [root]
-    return [way.read(top) for top in tops for column in entity.columns for way in column.ways]
+    page = Subject("", root)
+    scopes = rows_in(Locator("xpath", entity.rows), [page])[:1] if entity.rows else [page]
+    return [column.source.find(scope) for scope in scopes for column in entity.columns]
 
 
 def _saved_pages(entities: list[_Entity], spool: Spool, is_private: bool) -> dict[str, str]:

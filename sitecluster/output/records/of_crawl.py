@@ -53,7 +53,7 @@ def teaching_from(examples: Path | None, wrapper: Path | None, folder: Path | No
 
 
 def wishes_of(config: Config) -> Wishes:
-    return Wishes(config.rows, config.markdown)
+    return Wishes(config.rows, config.markdown, config.all_columns)
 
 
 def named_templates(templates: list[Template], names: Collection[str]) -> list[Template]:

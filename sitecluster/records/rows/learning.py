@@ -15,9 +15,9 @@ from sitecluster.page.embedded import types_of
 from sitecluster.page.html import HEADINGS, Element, lineage
 from sitecluster.page.links import resolve
 from sitecluster.page.text import raw_text_of, words_about
-from sitecluster.records.fields.covering import ways_to_all
+from sitecluster.records.covering import ways_to_all
 from sitecluster.records.locators import Locator
-from sitecluster.records.rows.columns import list_fields, post_fields
+from sitecluster.records.rows.fields import list_fields, post_fields
 from sitecluster.records.rows.scopes import ListRow, rows_at, rows_of
 from sitecluster.records.subject.article import DATE_IN_TEXT
 from sitecluster.records.subject.subject import Subject
@@ -216,7 +216,7 @@ class RowFinder:
 
     def __init__(self, pages: Sequence[Subject], locale: str, like_pages: Container[str] = ()) -> None:
         """`like_pages` are the URLs of all the template's pages."""
-        self._like_pages = like_pages
+        self.like_pages = like_pages
         self._pages = pages
         self._locale = locale
 
@@ -298,7 +298,7 @@ class RowFinder:
         def is_like(link: str) -> bool:
             url = split_url(link)
             has_the_form = url.segments == page.address.segments or Shape.rough(url, with_forms=True) == form
-            return link != page.url and (link in self._like_pages or (is_a_box and has_the_form))
+            return link != page.url and (link in self.like_pages or (is_a_box and has_the_form))
 
         links = (
             (resolve(page.base, a.get("href", "")) for a in member.iter("a")) for member in group.members
@@ -334,7 +334,7 @@ class RowFinder:
     def posts_on(self, page: Subject) -> list[Element]:
         return self._posts[page].members if page in self._posts else []
 
-    def list_rows(self) -> tuple[list[Locator], list[Field]]:
+    def list_rows(self, wants_all: bool = False) -> tuple[list[Locator], list[Field]]:
         locators = self._locators(self._lists) if self._lists else []
         if leading := {
             page: leader for page, group in self._lists.items() if (leader := self._leading(group))
@@ -342,7 +342,7 @@ class RowFinder:
             first = self._locators(leading)[0].text
             locators = [locator._replace(text=f"{first} | {locator.text}") for locator in locators]
         rows = sample_of_rows(locators, self._pages)
-        return (locators, list_fields(rows, self._locale)) if rows else ([], [])
+        return (locators, list_fields(rows, self._locale, wants_all)) if rows else ([], [])
 
     @cached_property
     def _posts(self) -> dict[Subject, Group]:

@@ -15,11 +15,12 @@ from sitecluster.page.embedded import json_values
 from sitecluster.page.html import Element
 from sitecluster.page.json import json_at, listed
 from sitecluster.page.money import currency_of
+from sitecluster.page.sections import Labels, labels_in
 from sitecluster.page.tables import Table
-from sitecluster.page.text import after_label, line_of, text_of, texts_in, words_about
+from sitecluster.page.text import after_label, line_of, texts_in, words_about
 from sitecluster.page.xpaths import nodes_at
-from sitecluster.records.fields.naming import FORMS
-from sitecluster.records.locators import Locator
+from sitecluster.records.locators import Locator, nodes_of
+from sitecluster.records.naming import FORMS
 from sitecluster.records.subject.article import date_in
 from sitecluster.records.subject.pairs import pairs_in
 from sitecluster.records.subject.pictures import address_of, is_decoration
@@ -34,15 +35,22 @@ _LONGEST_STOCK_LINE = 40
 class ListRow:
     """A card, a table's row, a review or a post."""
 
-    json = None
+    json, is_a_page = None, False
 
     def __init__(self, page: Subject, element: Element, tables: dict[Element, Table]) -> None:
-        self.page = page
-        self.element = element
+        self.page, self.url, self.element = page, page.url, element
         self._tables = tables
 
     def absolute(self, address: str) -> str:
         return self.page.absolute(address)
+
+    @property
+    def top(self) -> Element:
+        return self.element
+
+    @cached_property
+    def labels(self) -> Labels:
+        return labels_in(self.element)
 
     def nodes(self, xpath: str) -> list[Any]:
         return nodes_at(self.element, xpath)
@@ -74,8 +82,6 @@ class ListRow:
         return {pair.label: pair.value for pair in reversed(pairs_in(self.element))}
 
     def values(self, kind: str, text: str) -> Iterable[Any]:
-        if kind == "xpath":
-            return map(text_of, self.nodes(text))
         if kind == "label":
             return [after_label([piece for piece, _ in self.texts], text)]
         name, _, label = text.partition(".")
@@ -132,6 +138,8 @@ class Entry:
     def __init__(self, page: Subject, value: dict[str, Any]) -> None:
         self.page = page
         self.json = value
+        self.top = etree.Element("div")
+        self.labels: Labels = {}
 
     @property
     def prices(self) -> Prices:
@@ -160,10 +168,9 @@ def _joined(first: Element, siblings: int, starts: set[Element]) -> Element:
 
 
 def rows_at(page: Subject, locator: Locator) -> Iterator[ListRow | Entry]:
-    if locator.kind == "xpath":
-        yield from rows_of(
-            page, [node for node in page.nodes(locator.text) if not isinstance(node, str)], locator.siblings
-        )
+    if locator.kind in ("xpath", "section"):
+        elements = [node for node in nodes_of(page, locator) if not isinstance(node, str)]
+        yield from rows_of(page, elements, locator.siblings)
         return
     found = (
         page.values("subject", locator.text)

@@ -15,6 +15,7 @@ from sitecluster.page.json import is_scalar, listed
 from sitecluster.page.money import as_price, currency_of
 from sitecluster.page.page import Page
 from sitecluster.page.saved import SavedPage
+from sitecluster.page.sections import Labels, labels_in
 from sitecluster.page.text import after_label, share_of, text_of, words_about
 from sitecluster.page.xpaths import XPathIndex
 from sitecluster.records.subject import article, product
@@ -43,6 +44,8 @@ _PARTS_OF_A_NOTICE = 25
 class Subject(Page):
     """A page to read a record from. Each field is worked out when it is first asked for."""
 
+    is_a_page = True
+
     def __init__(self, url: str, root: Element, encoding: str = "utf-8") -> None:
         super().__init__(url, root, encoding)
         self.locale = (root.get("lang") or root.get("xml:lang") or "en").strip()[:20]
@@ -70,12 +73,18 @@ class Subject(Page):
         """What the paths of `json` locators start from."""
         return self.data | self.linked_data
 
+    @property
+    def top(self) -> Element:
+        return self.root
+
+    @cached_property
+    def labels(self) -> Labels:
+        return labels_in(self.root)
+
     def nodes(self, xpath: str) -> list[Any]:
         return self._index.nodes(xpath)
 
     def values(self, kind: str, text: str) -> Iterable[Any]:
-        if kind == "xpath":
-            return map(text_of, self.nodes(text))
         if kind == "label":
             return [after_label(self.texts, text)]
         if kind == "subject":

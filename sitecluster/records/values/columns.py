@@ -38,9 +38,7 @@ def _type_of_one(text: str, locale: str) -> str:
     return "link" if _LINK.fullmatch(text) else "text"
 
 
-def type_of(name: str, locator: str, values: Sequence[str], locale: str) -> str:
-    if locator.endswith(("@href", "src")):
-        return "link"
+def type_of(name: str, values: Sequence[str], locale: str) -> str:
     kinds = Counter(_type_of_one(value, locale) for value in values)
     if "price" in name.lower() and kinds["price"] + kinds["number"] >= _MOST * len(values) > 0:
         return "price"

@@ -31,35 +31,30 @@ _SYNONYMS = {
     "telephone": "phone tel telefon",
 }
 _SCHEMA_NAMES = {word: name for name, words in _SYNONYMS.items() for word in (name.lower(), *words.split())}
-# What a person might head a column with. A class that is none of these says how a value looks, not what it is.
-_PLAIN_WORDS = frozenset((
-    "address", "age", "agency", "agent", "album", "amenities", "area", "artist", "bathrooms", "baths", "bedrooms",
-    "beds", "binding", "birthday", "buyer", "calories", "capacity", "cast", "certificate", "chef", "city", "closing",
-    "code", "company", "condition", "contact", "country", "county", "course", "cuisine", "date", "deadline", "degree",
-    "department", "difficulty", "dimensions", "director", "distance", "district", "duration", "edition", "editor",
-    "email", "employer", "engine", "experience", "fax", "floor", "format", "fuel", "gender", "genre", "genres", "grade",
-    "headline", "height", "hours", "industry", "ingredients", "instructions", "instructor", "language", "length",
-    "level", "licence", "license", "listed", "locality", "location", "maker", "manufacturer", "material", "mileage",
-    "model", "nationality", "neighborhood", "neighbourhood", "opening", "organisation", "organization", "organizer",
-    "origin", "owner", "pages", "platform", "position", "postcode", "producer", "publisher", "quantity", "rank",
-    "reference", "region", "rent", "role", "rooms", "runtime", "salary", "score", "season", "sector", "seller",
-    "series", "servings", "shop", "size", "sizes", "source", "speaker", "specialty", "state", "status", "street",
-    "studio", "subject", "subtitle", "supplier", "team", "time", "topic", "town", "transmission", "unit", "venue",
-    "version", "views", "volume", "votes", "website", "weight", "width", "year", "zip",
-))  # fmt: skip
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# Words that say where a value stands or how it is shown.
-_FILLERS = frozenset(
-    ("name", "value", "text", "info", "line", "link", "links", "list", "main", "item", "items", "field")
-)
+# Words of the markup that say where a value stands or how it looks, and not what it is.
+_FILLERS = frozenset((
+    "active", "align", "area", "auto", "base", "between", "big", "black", "block", "blue", "body", "bold", "border",
+    "bottom", "box", "btn", "button", "card", "cell", "center", "centered", "clear", "clearfix", "col", "column",
+    "columns", "container", "content", "dark", "default", "div", "end", "even", "field", "first", "flex", "float",
+    "fluid", "font", "full", "gap", "gray", "green", "grey", "grid", "group", "has", "hidden", "holder", "info", "inline",
+    "inner", "item", "items", "justify", "label", "large", "last", "layout", "left", "light", "line", "link", "links",
+    "list", "main", "margin", "medium", "middle", "muted", "nobr", "nowrap", "odd", "outer", "padding", "page", "panel",
+    "primary", "pull", "red", "responsive", "right", "rounded", "row", "secondary", "section", "semibold", "single",
+    "small", "span", "start", "striped", "table", "text", "top", "type", "value", "view", "views", "white", "wide",
+    "widget", "wrap", "wrapper",
+))  # fmt: skip
+_OF_ANY_PART = frozenset(("name", "url", "value", "contentUrl", "nodes", "edges", "node", "text", "rendered"))
+_VOWEL = re.compile("[aeiouy]")
 _LONGEST = 40
 FORMS = {
     "telephone": re.compile(r"(?:\+|\(|0|\d{3}[.-])[\d ()./-]{7,18}\d"),
     "email": re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),
     "address": re.compile(
-        r"(?s)(?=.{8,150}$)(?:\d+\w? [^\W\d].*|.*[^\W\d] \d+\w?,.*|.*, [A-Z]{2})\b.*\b\d{4,5}\b.*"
+        r"(?s)(?=.{8,150}$)(?!\d\d? \w+ \d{4}\b)(?:\d+\w? [^\W\d].*|.*[^\W\d] \d+\w?,.*|.*, [A-Z]{2})\b.*\b\d{4,5}\b.*"
         r"|\d+\w? .{2,40} (?:St|Street|Rd|Road|Ave|Avenue|Blvd|Lane|Drive|Way)\b.*"
     ),
+    "time": re.compile(r"\d\d?[:h]\d\d(?: ?[AaPp]\.?[Mm]\.?)?"),
     "year": re.compile(r"\(?(?:19|20)\d\d\)?"),
 }
 
@@ -74,28 +69,26 @@ def name_for_label(label: str) -> str:
 
 
 def name_for_markup(hint: str) -> str:
-    """The plain word that a class or an id ends in, or nothing."""
-    words = [word for word in _snake(hint).split("_") if word not in _FILLERS]
-    endings = ("_".join(words[start:]) for start in range(len(words)))
-    names = (
-        _SCHEMA_NAMES.get(word) or word * (word in _PLAIN_WORDS)
-        for word in endings
-        if word not in ("by", "section")
+    """Return the last words of a class or an id that may say what a value is."""
+    words = (word for word in _snake(hint.partition(" ")[0]).split("_") if word not in _FILLERS)
+    plain = [word for word in words if word.isalpha() and len(word) > 2 and _VOWEL.search(word)]
+    is_made_up = _HUMP.search(hint) and not re.search("[a-z]{3}[A-Z][a-z]{2}", hint)
+    names = ("_".join(plain[-2:]), "".join(plain[-1:]))
+    return "" if is_made_up else next(filter(None, map(_SCHEMA_NAMES.get, names)), names[0])
+
+
+def name_for_path(path: str) -> str:
+    """Return the name of a value in JSON or metadata. The name of a part stands for the part."""
+    last = next(
+        (step for step in path.split(".")[:0:-1] if step not in _OF_ANY_PART), path.rpartition(".")[2]
     )
-    return next(filter(None, names), "")
-
-
-def name_for_path(path: str, is_schema: bool) -> str:
-    """Of a value in JSON. The name of a part stands for the part."""
-    *above, last = path.split(".")
-    is_of_a_part = len(above) > 1 and last in ("name", "url", "value", "contentUrl")
-    last = above[-1] if is_of_a_part and above[-1] != "offers" else last
-    return last if is_schema and last.isidentifier() else name_for_label(last)
+    is_of_schema_org = (path[:1].isupper() or "." not in path) and last.isidentifier()
+    return last if is_of_schema_org else name_for_label(last)
 
 
 def name_for_values(values: Sequence[str], locale: str) -> str:
     """What a column is by the look of its values, or nothing."""
-    if type_of("", "", values, locale) == "date":
+    if type_of("", values, locale) == "date":
         return "date"
     return next(
         (

@@ -1,20 +1,18 @@
-"""The fields of JSON: the records of an API, and what a framework's data says of a page's subject."""
+"""The fields of an API's records."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sitecluster.page.api_pages import records_in
-from sitecluster.records.fields.naming import name_for_label, unused
 from sitecluster.records.locators import Locator
+from sitecluster.records.naming import unused
 from sitecluster.records.subject.subject import Subject
-from sitecluster.records.values.columns import type_of
 from sitecluster.records.wrapper import Field
 
 _DOCUMENT = "json"
-_GENERIC = ("name", "value", "nodes", "edges", "node", "text", "rendered")
 
 
 def _as_they_are(objects: Sequence[dict[str, Any]], path: str, is_of_rows: bool) -> list[Field]:
@@ -44,34 +42,3 @@ def api_fields(pages: Sequence[Subject], wants_rows: bool | None) -> tuple[list[
     ):
         objects, prefix = [own[min(keys)] for own in objects if own], f"{prefix}{min(keys)}."
     return [], _as_they_are(objects, prefix, is_of_rows=False)
-
-
-def framework_fields(pages: Sequence[Subject], locale: str, has_price: bool) -> Iterator[Field]:
-    found = [
-        {
-            path: own
-            for path, own in page.read("data").items()
-            if not (has_price and path.startswith("price."))
-        }
-        for page in pages
-    ]
-    names: set[str] = set()
-    for path, count in sorted(
-        Counter(path for own in found for path in own).items(), key=lambda pair: pair[0].count(".")
-    ):
-        lists = [own[path] for own in found if path in own]
-        values = [value for own in lists for value in own]
-        steps = [step for step in path.split(".") if step not in _GENERIC] or [path]
-        name = name_for_label(steps[-1])
-        name = name_for_label(" ".join(steps[-2:])) if name in names else name
-        if (
-            2 * count > len(pages)
-            and (len(pages) == 1 or len(set(values)) > 1)
-            and name
-            and name not in names
-        ):
-            names.add(name)
-            many, fill = any(len(own) > 1 for own in lists), round(count / len(pages), 2)
-            yield Field(
-                name, [Locator("subject", f"data.{path}")], type_of(name, "", values, locale), many, fill
-            )

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
+from typing import TypeVar
 
 from sitecluster.page.html import Element
 
+Way = TypeVar("Way")
 _SAFE = re.compile(r"[A-Za-z_][\w:.$-]*")
 _SERIAL = re.compile(r"\d{3}")
 _PLAIN_TAG = re.compile(r"[a-z][a-z0-9]*")
@@ -81,13 +83,13 @@ def ways_to_all(elements: Iterable[tuple[Element, Element | None]]) -> dict[str,
 
 
 def cover(
-    ways: Mapping[str, float], wanted: list[object], read: Callable[[str, int], object]
-) -> tuple[list[str], float]:
+    ways: Mapping[Way, float], wanted: list[object], read: Callable[[Way, int], object]
+) -> tuple[list[Way], float]:
     """The ways that, tried in order, best give what is wanted of each page or row; and the share that they get right."""
     given = {way: [read(way, number) for number in range(len(wanted))] for way in ways}
-    unanswered, chosen, right = set(range(len(wanted))), list[str](), 0
+    unanswered, chosen, right = set(range(len(wanted))), list[Way](), 0
 
-    def gain(way: str) -> float:
+    def gain(way: Way) -> float:
         found = [given[way][number] == wanted[number] for number in unanswered if given[way][number]]
         return sum(found) - _COST_OF_A_WRONG * found.count(False) - ways[way] / 20
 

@@ -1,18 +1,16 @@
-"""The fields with schema.org's names, which each page's subject gives, and the labelled values that most pages have."""
+"""The fields with schema.org's names, which each page's subject gives."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from sitecluster.records.fields.covering import cover, ways_to_all
-from sitecluster.records.fields.leading import CALLED_PRICE
-from sitecluster.records.fields.naming import name_for_label
-from sitecluster.records.locators import Locator
+from sitecluster.records.covering import cover, ways_to_all
+from sitecluster.records.locators import Locator, Markup, find
 from sitecluster.records.subject.prices import Prices
 from sitecluster.records.subject.subject import SPECS, Subject
-from sitecluster.records.values.columns import type_of
 from sitecluster.records.wrapper import TO_PAY, Field, Values
 
 _TYPES = {
@@ -22,7 +20,7 @@ _TYPES = {
 _OF_PRODUCTS = ("regularPrice", "priceCurrency", "availability", "sku", "gtin", "mpn", "brand")
 _OF_ALL = ("category", "author", "datePublished", "ratingValue", "reviewCount", "image")
 # A value that is the same on all pages is the site's own, if it is one of these.
-_MUST_VARY = frozenset(("sku", "gtin", "mpn", "image", "description", "datePublished", "price"))
+_MUST_VARY = frozenset(("sku", "gtin", "mpn", "image", "description", "datePublished", "price", "author"))
 _OFFER_FIELDS = {
     "name": "text",
     "sku": "text",
@@ -31,12 +29,13 @@ _OFFER_FIELDS = {
     "availability": "text",
 }
 _REVIEW_FIELDS = {"author": "text", "datePublished": "date", "ratingValue": "number", "reviewBody": "text"}
+_CALLED_PRICE = re.compile(r"(?i)pri[cxj]|pre[iczç]|cena|cost|now|цена|价|価")
 FEWEST_TO_COMPARE = 8
 """With fewer pages, what is the same on all of them may be so by chance."""
 
 
-def subject_field(name: str, pages: Sequence[Subject], least_fill: float = 0.0) -> Field | None:
-    found = [page.read(name) for page in pages]
+def subject_field(name: str, pages: Sequence[Markup], least_fill: float = 0.0) -> Field | None:
+    found = [find(page, Locator("subject", name), many=True) for page in pages]
     is_constant = len(pages) >= FEWEST_TO_COMPARE and Counter(map(str, found)).most_common(1)[0][
         1
     ] > 0.9 * len(pages)
@@ -70,7 +69,7 @@ def _is_called_otherwise(page: Subject) -> bool:
     if shown is None or shown.evidence > 0 or page.offers:
         return False
     labels = [label for label, pair in page.pairs.items() if shown.text in pair.value]
-    return bool(labels) and not any(map(CALLED_PRICE.search, labels))
+    return bool(labels) and not any(map(_CALLED_PRICE.search, labels))
 
 
 def _price_at(prices: Prices, elements: list[object]) -> float | None:
@@ -107,19 +106,3 @@ def known_fields(pages: Sequence[Subject], has_price: bool) -> Iterator[Field]:
         _nested("review", _REVIEW_FIELDS, pages),
     )
     yield from filter(None, nested)
-
-
-def labelled_fields(pages: Sequence[Subject], locale: str) -> tuple[list[Field], list[str]]:
-    """A column for each label that most pages have; and the labels whose values are the same on all of them."""
-    specs = [page.read(SPECS) for page in pages]
-    fields, constant = [], []
-    for label, count in Counter(label for own in specs for label in own).items():
-        values = [own[label] for own in specs if label in own]
-        if len(pages) >= FEWEST_TO_COMPARE and count > 0.9 * len(pages) and len(set(values)) == 1:
-            constant.append(label)
-        elif 2 * count > len(pages) > 1 and (name := name_for_label(label)):
-            locator = Locator("subject", f"{SPECS}.{label}")
-            fields.append(
-                Field(name, [locator], type_of(name, "", values, locale), fill=round(count / len(pages), 2))
-            )
-    return fields, constant

@@ -1,0 +1,56 @@
+"""The source of one of our modules with all of ours that it uses, so that a project reads values just as we do."""
+
+import ast
+import inspect
+from collections.abc import Iterator
+from importlib import import_module
+from types import ModuleType
+
+
+def _names_of(statement: ast.stmt) -> list[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return [statement.name]
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return [alias.asname or alias.name for alias in statement.names]
+    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return [
+        name.id
+        for name in names
+        if isinstance(name.ctx, ast.Store) and isinstance(statement, ast.Assign | ast.AnnAssign)
+    ]
+
+
+def _text_of(statement: ast.stmt, lines: list[str]) -> str:
+    start = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ()))) - 1
+    while lines[start - 1].startswith("#"):
+        start -= 1
+    return "\n".join(lines[start : statement.end_lineno])
+
+
+def _definitions(module: ModuleType, name: str, seen: set[tuple[str, str]]) -> Iterator[str]:
+    """Yield the statements that define a name, each after those that it needs."""
+    if (module.__name__, name) in seen:
+        return
+    seen.add((module.__name__, name))
+    source = inspect.getsource(module)
+    for statement in (s for s in ast.parse(source).body if name in _names_of(s)):
+        if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith("sitecluster"):
+            yield from _definitions(import_module(str(statement.module)), name, seen)
+        elif isinstance(statement, ast.ImportFrom | ast.Import):
+            yield (
+                f"from {statement.module} import {name}"
+                if isinstance(statement, ast.ImportFrom)
+                else f"import {name}"
+            )
+        else:
+            for used in (node.id for node in ast.walk(statement) if isinstance(node, ast.Name)):
+                yield from _definitions(module, used, seen)
+            yield _text_of(statement, source.split("\n"))
+
+
+def standalone_source(module: ModuleType, names: list[str]) -> str:
+    seen: set[tuple[str, str]] = set()
+    parts = list(dict.fromkeys(part for name in names for part in _definitions(module, name, seen)))
+    imports = [part for part in parts if part.startswith(("import ", "from "))]
+    head = f'"""{module.__doc__}"""\n\n# ruff: noqa: E501, I001\n' + "\n".join(sorted(imports))
+    return "\n\n\n".join((head, *(part for part in parts if part not in imports))) + "\n"

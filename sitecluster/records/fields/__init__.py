@@ -1,1 +1,0 @@
-"""Finding the fields of a template by comparing its pages."""

@@ -1,0 +1,211 @@
+"""From a column to a wrapper's field, with a name, a type and a spare locator."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, takewhile
+
+from sitecluster.records.locators import Locator
+from sitecluster.records.naming import name_for_label, name_for_markup, name_for_path, name_for_values, unused
+from sitecluster.records.slots.aligning import Slot
+from sitecluster.records.slots.columns import Column, Form, View
+from sitecluster.records.slots.cuts import LONGEST_LINE, SCHEMES, SHAPES
+from sitecluster.records.values.columns import type_of
+from sitecluster.records.wrapper import USUAL, Field
+
+_NAME_OF_CUT = {cut: name for name, cut in (SHAPES | SCHEMES).items()}
+_NAME_OF_FORM = {Form.ADDRESS: "link", Form.PICTURE: "image", Form.ICON: "icon"}
+_TYPES_OF_NAMES = dict.fromkeys(("price", "regularPrice"), "price") | dict.fromkeys(
+    ("ratingValue", "reviewCount"), "number"
+)
+_TYPES_OF_NAMES |= dict.fromkeys(("review", "comment", "offers"), "records")
+_NAMING_LEVELS, _WORDS_OF_A_NAME = 3, 2
+
+
+def _metadata_name(column: Column) -> str:
+    if column.locator.kind in ("json", "subject"):
+        return name_for_path(column.locator.text)
+    mark = column.slot.step.mark if column.slot and column.slot.step else None
+    return (
+        name_for_path(mark.word.replace(":", "."))
+        if mark and (column.form is Form.METADATA or "@itemprop" in mark.test)
+        else ""
+    )
+
+
+def _markup_names(slot: Slot) -> Iterator[str]:
+    for outer in takewhile(lambda outer: outer.step, slot.lineage[:_NAMING_LEVELS]):
+        # A wrapper's name is not that of each of its parts.
+        if outer is not slot and len(outer.children) > 1:
+            return
+        yield from (name_for_markup(outer.step.mark.word) if outer.step else "",)
+        yield {"address": "address", "time": "date"}.get(str(outer.first.tag), "")
+
+
+def _label_of(column: Column) -> str:
+    """Return the label that a column stands right under, or that was cut off its text."""
+    is_direct = (
+        column.slot is None
+        or not column.slot.parent
+        or (column.source and column.label != column.source.label)
+    )
+    return name_for_label(column.label) * bool(is_direct)
+
+
+def _whole_names(column: Column) -> Iterator[str]:
+    """Yield what an uncut column may be called: by its label, its metadata and its markup, in that order."""
+    every = [*column.every, *column.namesakes]
+    yield from map(_label_of, every)
+    yield from map(_metadata_name, every)
+    slots = [twin.slot for twin in every if twin.slot]
+    yield from (
+        name_for_label(slot.heading.text)
+        for slot in slots
+        if slot.heading and len(slot.parent.children if slot.parent else ()) == 1
+    )
+    yield from chain.from_iterable(map(_markup_names, slots))
+    yield from (name_for_label(twin.label) for twin in every)
+
+
+def _names_for(column: Column, locale: str) -> Iterator[str]:
+    kind = _NAME_OF_FORM.get(column.form) or name_for_values(column.firsts, locale)
+    if column.source is None:
+        names = filter(None, _whole_names(column))
+        yield from (
+            name if column.form not in _NAME_OF_FORM or kind in name else f"{name}_{kind}" for name in names
+        )
+        yield kind
+        yield (
+            "description"
+            if column.size > LONGEST_LINE and not column.is_a_list
+            else "list"
+            if column.is_a_list
+            else "text"
+        )
+    elif column.view in (View.CORE, View.LIST):
+        yield _label_of(column) * (column.label != column.source.label)
+        yield name_for_label(column.words) * (
+            len(column.words.split()) <= _WORDS_OF_A_NAME and not column.label
+        )
+        yield name_of(column.source, locale)
+    else:
+        yield _NAME_OF_CUT.get("".join(column.locator.cuts[-1:])) or kind
+        # A class says what its element starts with.
+        is_the_start = column.view is View.PART and _rank_of(column) == "1" and not column.label
+        yield name_of(column.source, locale) + f"_{_rank_of(column)}" * (not is_the_start)
+
+
+def _rank_of(part: Column) -> str:
+    """Return the number of an entry or of a line's part, or `last`."""
+    skipped = re.match(r"\^(\(\?>.*?\)(?:{(\d+)})?)?\(\.\*\?", "".join(part.locator.cuts[-1:]))
+    rank = (
+        part.locator.entry
+        if part.view is View.ENTRY
+        else 1 + int(skipped[2] or bool(skipped[1]))
+        if skipped
+        else -1
+    )
+    return str(rank) if rank > 0 else "last"
+
+
+def _suits(name: str, column: Column, locale: str) -> bool:
+    """A program takes some names to hold one type of value."""
+    if name == "image" or name not in _TYPES_OF_NAMES:
+        return name != "image" or column.form is not Form.TEXT
+    return type_of(name, column.firsts, locale) == _TYPES_OF_NAMES[name]
+
+
+def name_of(column: Column, locale: str) -> str:
+    name = next(filter(None, _names_for(column, locale)))
+    return name if _suits(name, column, locale) else f"{name}_text"
+
+
+def _says_what_it_finds(column: Column) -> bool:
+    way = column.locator
+    steps = (
+        way.within.count("/")
+        if way.kind == "section"
+        else way.text.partition("/@")[0].lstrip("./").count("/")
+    )
+    return (
+        not steps
+        and len(column.sources) <= 2
+        and column.view in (None, View.CORE)
+        and not (column.slot and column.slot.step and column.slot.step.is_ranked)
+    )
+
+
+def locators_of(column: Column) -> list[Locator]:
+    """The second stands in where the first finds nothing, as after a redesign. So it goes by another kind of mark."""
+    spares = (
+        twin for twin in column.twins if (twin.locator.kind, twin.form) != (column.locator.kind, column.form)
+    )
+    return [column.locator, *[twin.locator for twin in spares if _says_what_it_finds(twin)][:1]]
+
+
+def field_of(column: Column, name: str, locale: str) -> Field:
+    is_an_address = column.form in (Form.ADDRESS, Form.PICTURE) and not column.locator.cuts
+    values = [value for found in column.values for value in found[:3]]
+    kind = "link" if is_an_address else type_of(name, values, locale)
+    kind = (
+        "prose"
+        if kind == "text" and column.size > LONGEST_LINE and not column.is_a_list and column.slot
+        else kind
+    )
+    many = column.is_a_list or bool(column.locator.split)
+    return Field(
+        name, locators_of(column), kind, many, round(column.fill, 2), repeats=many and kind != "link"
+    )
+
+
+def _list_around(column: Column) -> Slot | None:
+    """Return the list whose entries each have one of a column's values, as a part."""
+    slot = column.slot
+    if not slot or not column.is_a_list or column.locator.split or not slot.lists or slot.lists[0] is slot:
+        return None
+    return slot.lists[0] if slot.count <= slot.lists[0].count else None
+
+
+def _in_entry(column: Column, entries: Slot, name: str, locale: str) -> Field:
+    assert column.slot
+    inner = takewhile(lambda slot: slot is not entries, column.slot.lineage)
+    steps = [slot.step.xpath for slot in inner if slot.step][::-1]
+    last = (column.locator.within or column.locator.text).rpartition("/")[2]
+    way = Locator("xpath", "/".join((".", *steps, *[last] * last.startswith("@"))))
+    way = way._replace(omit=column.locator.omit, cuts=column.locator.cuts)
+    # No field is demanded of an entry, since one that lacks it would be dropped.
+    fill = min(round(column.slot.count / entries.count, 2), USUAL)
+    return replace(field_of(column, name, locale), locators=[way], many=False, repeats=False, fill=fill)
+
+
+def _records(entries: Slot, columns: list[Column], locale: str) -> Field:
+    fields: dict[str, Field] = {}
+    for column in columns:
+        name = unused(
+            name_of(replace(column, label="", twins=[]) if entries.heading else column, locale), fields
+        )
+        fields[name] = _in_entry(column, entries, name, locale)
+    label = name_for_label(entries.heading.text) if entries.heading else ""
+    name = next(filter(None, (label, *_markup_names(entries))), "entries")
+    fill = round(max(column.fill for column in columns), 2)
+    return Field(name, [entries.locator], "records", fill=fill, fields=list(fields.values()))
+
+
+def fields_of(columns: Sequence[Column], taken: Iterable[str], locale: str) -> list[Field]:
+    """Return a field with an unused name for each column. Parts of one list's entries become a list of records."""
+    groups: dict[object, list[Column]] = defaultdict(list)
+    for column in columns:
+        groups[_list_around(column) or column].append(column)
+    fields, names = list[Field](), set(taken)
+    for key, group in groups.items():
+        if isinstance(key, Slot) and len(group) > 1:
+            field = _records(key, group, locale)
+            field.name = unused(field.name, names)
+        else:
+            field = field_of(group[0], unused(name_of(group[0], locale), names), locale)
+        names.add(field.name)
+        fields.append(field)
+    return fields

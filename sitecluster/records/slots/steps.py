@@ -1,0 +1,224 @@
+"""Telling an element's children apart by their marks and not by their order, so that blocks may be missing or move."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
+from statistics import fmean
+from typing import NamedTuple
+
+from sitecluster.page.html import Element, first_class
+
+NEARLY_ALL = 0.9
+"""The share of cases that counts as all of them, since a few pages are always odd."""
+_PLAIN_TAG = re.compile(r"[a-z][a-z0-9-]*")
+_PLAIN_VALUE = re.compile(r"[^\"\x00-\x1f]{1,80}")
+# These hold a value or say how an element looks. All other attributes may mark its place.
+_NO_MARKS = frozenset(
+    ("class", "style", "href", "src", "srcset", "alt", "title", "value", "content", "datetime")
+)
+_NO_MARKS |= {"width", "height", "align", "valign", "border", "target", "loading", "tabindex", "checked"}
+_NAMING = ("itemprop", "property", "id", "name", "data-testid", "rel")
+# Neighbours are the entries of a list if they share this much of their inner markup.
+_ALIKE = 0.4
+# They are fields all the same if this share of them have marks of their own. The first and the last of a list may have such.
+_FIELDS = 0.75
+# More siblings than this are not told apart by their rank.
+_MOST_RANKS = 12
+_COMPARED_PARTS, _COMPARED_ENTRIES = 30, 4
+
+
+class Mark(NamedTuple):
+    """An XPath predicate that some of the siblings with one tag meet."""
+
+    strength: int
+    """The lower, the likelier it is to say what an element is."""
+    test: str
+    word: str = ""
+    """What the markup calls the element."""
+
+    @property
+    def is_a_name(self) -> bool:
+        return self.strength < _ANY.strength
+
+    @property
+    def is_by_first_child(self) -> bool:
+        return self.strength == _BY_FIRST_CHILD
+
+    @property
+    def predicate(self) -> str:
+        return self.test and f"[{self.test}]"
+
+
+_BY_NAME, _BY_CLASS, _BY_ATTRIBUTE, _BY_LABEL, _BY_FIRST_CHILD = 0, 1, 2, 4, 5
+_ANY = Mark(3, "")
+
+
+class Child(NamedTuple):
+    scope: int
+    """The number of its page or row."""
+    element: Element
+    marks: frozenset[Mark]
+
+
+class Step(NamedTuple):
+    """An XPath step, and the children that it finds."""
+
+    xpath: str
+    children: list[Child]
+    mark: Mark
+    is_ranked: bool = False
+    is_an_entry: bool = False
+    """Whether it finds one or all of several siblings that are built alike."""
+    is_a_list: bool = False
+    is_entered: bool = True
+    """Whether its children are aligned in turn. They are not where other steps find the same elements."""
+
+
+def tag_test(tag: str) -> str:
+    return tag if _PLAIN_TAG.fullmatch(tag) else f'*[name()="{tag}"]' if _PLAIN_VALUE.fullmatch(tag) else "*"
+
+
+def marks_of(element: Element, label: str) -> frozenset[Mark]:
+    """`label` is the one that the element's text starts with, if any."""
+    marks = [_ANY]
+    for name, value in element.items():
+        if name not in _NO_MARKS and _PLAIN_TAG.fullmatch(name) and _PLAIN_VALUE.fullmatch(value):
+            is_a_name = name in _NAMING
+            marks.append(
+                Mark(_BY_NAME if is_a_name else _BY_ATTRIBUTE, f'@{name}="{value}"', value * is_a_name)
+            )
+    if _PLAIN_VALUE.fullmatch(classes := element.get("class", "")):
+        marks.append(Mark(_BY_ATTRIBUTE, f'@class="{classes}"', classes))
+    marks += [Mark(_BY_CLASS, f'has-class("{n}")', n) for n in classes.split() if _PLAIN_VALUE.fullmatch(n)]
+    if _PLAIN_VALUE.fullmatch(label):
+        marks.append(Mark(_BY_LABEL, f'starts-with(normalize-space(), "{label}")'))
+    if (first := next(element.iterchildren("*"), None)) is not None:
+        marks.append(Mark(_BY_FIRST_CHILD, f"*[1][self::{tag_test(str(first.tag))}]"))
+    return frozenset(marks)
+
+
+def _build_of(element: Element) -> set[object]:
+    parts = islice(element.iterdescendants("*"), _COMPARED_PARTS)
+    return {None, *((part.tag, first_class(part)) for part in parts if len(part) or part.get("class"))}
+
+
+def _are_alike(groups: Sequence[list[Child]]) -> bool:
+    builds = ([_build_of(child.element) for child in group[:_COMPARED_ENTRIES]] for group in groups[:50])
+    likeness = [len(one & other) / len(one | other) for group in builds for one, other in pairwise(group)]
+    return bool(likeness) and fmean(likeness) >= _ALIKE
+
+
+def _is_even(groups: Sequence[list[Child]]) -> bool:
+    """Whether nearly all parents have the same few children, as a record has its fields."""
+    size, count = Counter(map(len, groups)).most_common(1)[0]
+    return count >= NEARLY_ALL * len(groups) and size <= _MOST_RANKS
+
+
+class Siblings:
+    """The children with one tag of all the elements in a slot."""
+
+    def __init__(self, tag: str, groups: list[list[Child]], is_wanted: Callable[[list[Child]], bool]) -> None:
+        """`groups` has the children of each parent. Steps whose children are not wanted are left out."""
+        self._tag, self._groups, self._is_wanted = tag_test(tag), groups, is_wanted
+        self._marked: dict[Mark, list[list[Child]]] = defaultdict(list)
+        for group in groups:
+            by_mark = defaultdict(list)
+            for child in group:
+                for mark in child.marks:
+                    by_mark[mark].append(child)
+            for mark, children in by_mark.items():
+                self._marked[mark].append(children)
+        self._taken: dict[Element, Mark] = {}
+
+    def steps(self) -> Iterator[Step]:
+        recurring = [mark for mark, groups in self._marked.items() if mark is _ANY or _recurs(groups)]
+        singles = [mark for mark in recurring if self._is_single(mark)]
+        kinds = [mark for mark in recurring if mark not in singles and mark.strength <= _ANY.strength]
+        by_marks, by_kinds = list(self._by_marks(singles)), list(self._by_kinds(kinds))
+        entries = {child.element for step in by_kinds if step.is_an_entry for child in step.children}
+        by_marks = [
+            step._replace(is_an_entry=step.children[0].element in entries and not self._is_steady(step.mark))
+            for step in by_marks
+        ]
+        return (step for step in (*by_marks, *by_kinds) if self._is_wanted(step.children))
+
+    def _is_single(self, mark: Mark) -> bool:
+        groups = self._marked[mark]
+        return sum(len(group) == 1 for group in groups) >= NEARLY_ALL * len(groups)
+
+    def _by_marks(self, marks: list[Mark]) -> Iterator[Step]:
+        """Each child takes its most widespread mark that none of its siblings has."""
+        is_even = _is_even(self._groups)
+        for mark in sorted(marks, key=self._precedence):
+            groups = self._marked[mark]
+            children = [child for group in groups for child in group]
+            is_by_chance = mark.is_by_first_child and (is_even or 2 * len(groups) < len(self._groups))
+            if not is_by_chance and self._are_mostly_free(children):
+                self._taken = dict.fromkeys((child.element for child in children), mark) | self._taken
+                yield Step(self._tag + mark.predicate, children, mark, is_a_list=len(children) > len(groups))
+
+    def _precedence(self, mark: Mark) -> tuple[object, ...]:
+        """An element's first class tends to say what it is, and the later ones how it looks."""
+        groups = self._marked[mark]
+        classes = groups[0][0].element.get("class", "")
+        return mark.is_by_first_child, -len(groups), mark.strength, classes.find(mark.word), mark
+
+    def _are_mostly_free(self, children: list[Child]) -> bool:
+        return 2 * sum(child.element not in self._taken for child in children) > len(children)
+
+    def _is_steady(self, mark: Mark | None) -> bool:
+        """Whether most parents have a child with a mark. A mark with a number only counts entries."""
+        return (
+            mark is not None
+            and 2 * len(self._marked[mark]) > len(self._groups)
+            and not re.search(r"\d", mark.word)
+        )
+
+    def _are_fields(self, children: list[Child]) -> bool:
+        return sum(self._is_steady(self._taken.get(child.element)) for child in children) >= _FIELDS * len(
+            children
+        )
+
+    def _by_kinds(self, kinds: list[Mark]) -> Iterator[Step]:
+        """The other children form a list if they are built alike, and else go by their rank."""
+        seen: set[tuple[Element, ...]] = set()
+        marked = dict(self._taken)
+        for kind in sorted(kinds, key=lambda kind: (kind is _ANY, -sum(map(len, self._marked[kind])), kind)):
+            groups = self._marked[kind]
+            children = [child for group in groups for child in group]
+            if (elements := tuple(child.element for child in children)) in seen:
+                continue
+            seen.add(elements)
+            free = list(
+                filter(None, ([c for c in group if c.element not in self._taken] for group in groups))
+            )
+            is_free, are_alike = self._are_mostly_free(children), _are_alike(groups)
+            # Two like siblings are more often two fields than a list.
+            are_entries = are_alike and (len(children) > 2 * len(groups) or not _is_even(groups))
+            are_entries = are_entries and not self._are_fields(children)
+            if are_alike or is_free:
+                is_entered = are_entries and (is_free or marked.keys() >= self._taken.keys() & set(elements))
+                yield Step(self._tag + kind.predicate, children, kind, False, are_entries, True, is_entered)
+            if free and (not are_alike or _is_even(free)):
+                yield from self._by_ranks(kind, are_entries and is_free)
+            self._taken = dict.fromkeys(elements, kind) | self._taken
+
+    def _by_ranks(self, kind: Mark, are_entries: bool) -> Iterator[Step]:
+        others = {self._taken.get(child.element) for group in self._marked[kind] for child in group}
+        unlike = sorted(mark for mark in others if mark and mark.test)
+        groups = [[c for c in group if c.marks.isdisjoint(unlike)] for group in self._marked[kind]]
+        if not (groups := list(filter(None, groups))):
+            return
+        xpath = self._tag + kind.predicate + "".join(f"[not({mark.test})]" for mark in unlike)
+        for rank in range(min(max(map(len, groups)), _MOST_RANKS)):
+            children = [group[rank] for group in groups if rank < len(group)]
+            yield Step(f"{xpath}[{rank + 1}]", children, kind, True, are_entries)
+        if not _is_even(groups):
+            yield Step(f"{xpath}[last()]", [group[-1] for group in groups], kind, is_ranked=True)
+
+
+def _recurs(groups: list[list[Child]]) -> bool:
+    return groups[0][0].scope != groups[-1][0].scope

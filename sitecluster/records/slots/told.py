@@ -1,0 +1,55 @@
+"""What a table says so far, so that no column says it again."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from sitecluster.page.money import as_price, is_price
+from sitecluster.page.numbers import as_number
+from sitecluster.page.text import folded
+from sitecluster.records.slots.places import share
+from sitecluster.records.values.dates import DAY_FIRST, as_date
+
+Texts = Sequence[Sequence[str]]
+"""The values of each scope."""
+# A column repeats another if that has its values in this share of its scopes.
+_REPEATS = 0.8
+_NOT_A_WORD = re.compile(r"[\W_]+")
+
+
+@lru_cache(maxsize=1 << 14)
+def letters_of(text: str) -> str:
+    """Return a text's letters and digits, which stay when a person or a template respells it."""
+    return _NOT_A_WORD.sub("", folded(text))
+
+
+def _gist_of(values: Sequence[str], locale: str) -> str:
+    """Equal for two wordings of one amount, day or list, and for two addresses of one file."""
+    if len(values) != 1:
+        return "".join(map(letters_of, values))
+    if is_price(text := values[0]) or as_number(text) is not None:
+        return f"{as_price(text)} as a number"
+    if day := as_date(text, DAY_FIRST, locale):
+        return day[:10]
+    if "/" in text and " " not in text and not text[0].isdigit():
+        return "/" + letters_of(text.partition("?")[0].rstrip("/").rpartition("/")[2])
+    return letters_of(text) or text
+
+
+class Told:
+    """The values of a table's columns, in each scope."""
+
+    def __init__(self, locale: str) -> None:
+        self.locale = locale
+        self._gists: list[list[str]] = []
+
+    def add(self, texts: Texts) -> None:
+        self._gists.append([_gist_of(values, self.locale) for values in texts])
+
+    def has_a_copy_of(self, texts: Texts) -> bool:
+        gists = {number: _gist_of(values, self.locale) for number, values in enumerate(texts) if values}
+        return any(
+            share(told[number] == gist for number, gist in gists.items()) >= _REPEATS for told in self._gists
+        )
