@@ -123,7 +123,9 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="fit on all sets, and replace the weights")
     args = parser.parse_args()
     folders = [
-        path for part in ("kinds/fields", "fields") for path in sorted((args.corpus / part).glob("*/"))
+        path
+        for part in ("kinds/fields", "fields", "apps")
+        for path in sorted((args.corpus / part).glob("*/"))
     ]
     jobs = [
         (folder, seed) for folder in folders + args.also if folder.name not in args.without for seed in SEEDS

@@ -42,6 +42,8 @@ _COMPARED_GROUPS, _LOOKED_AT_ROWS, _LOOKED_AT_PARTS = 12, 24, 120
 _ALIKE = 0.4
 # Filters and menus have shorter texts than this.
 _A_LINE = 40
+# A block only gathers rows if they have this share of its text.
+_GATHERED = 0.6
 
 
 @lru_cache(maxsize=1 << 14)
@@ -213,6 +215,17 @@ class Group:
     def _members(self) -> set[Element]:
         return set(self.members)
 
+    def gathers(self, inner: Group) -> bool:
+        """Whether its members are only headings with some rows each, as the days of a schedule are."""
+        is_of_rows = (
+            inner.cells > 1
+            and inner.standing >= self.standing
+            and len(inner.members) >= 1.5 * len(self.members)
+        )
+        has_headings = all(self.blocks.marks_of(member) & 2 for member in self._sample)
+        is_filled = inner.size >= _GATHERED * self.size and all(map(self.holds, inner._sample))
+        return is_of_rows and has_headings and self.lead <= 0.6 and is_filled
+
     def holds(self, element: Element) -> bool:
         return not self._parts.isdisjoint(lineage(element))
 
@@ -322,4 +335,5 @@ class Blocks(Generic[AnyPage]):
             group = Group(self, rough.kind, self._members(rough.members))
             if group.members and group.merit and above_heading.isdisjoint(group.members[1:]):
                 groups.append(group)
-        return sorted(groups, key=lambda group: -group.merit)
+        rows = (group for group in groups if not any(map(group.gathers, groups)))
+        return sorted(rows, key=lambda group: -group.merit)

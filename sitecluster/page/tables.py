@@ -1,7 +1,7 @@
 """A table as a visitor reads it: a grid in which a spanning cell stands in each place that it covers."""
 
 from functools import cached_property
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 
 from sitecluster.page.html import Element, lineage
 from sitecluster.page.text import is_hidden, line_of
@@ -67,12 +67,36 @@ class Table:
             if len(set(line)) > 1 and any(cell.tag == "td" for cell in line)
         ]
 
-    def labelled(self, row: Element) -> dict[str, list[Element]]:
-        """A row's cells by their headings."""
+    @cached_property
+    def width_of_a_row(self) -> int:
+        """The number of columns. Where the same headings stand several times side by side, that of one such part."""
+        headings, cells = self.headings, self.grid[self.heading_rows[-1]] if self.heading_rows else []
+        are_apart = len(set(cells)) == len(cells)
+        widths = (
+            width for width in range(2, len(headings) // 2 + 1) if are_apart and not len(headings) % width
+        )
+        return next((width for width in widths if headings[width:] == headings[:-width]), len(headings))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """The headings, with a number on each that stands a second time. One that spans columns stands once."""
+        cells = self.grid[self.heading_rows[-1]] if self.heading_rows else []
+        alike: dict[str, list[Element | None]] = {}
+        names = []
+        for heading, cell in zip_longest(self.headings, cells[: len(self.headings)]):
+            known = alike.setdefault(heading, [])
+            known += [cell] * (cell not in known)
+            names.append(f"{heading} {len(known)}" if heading and known[1:] else heading)
+        return names
+
+    def labelled(self, row: Element, start: int = 0) -> dict[str, list[Element]]:
+        """Return a row's cells by their headings, from one column on."""
         cells: dict[str, list[Element]] = {}
-        for heading, cell in zip(self.headings, self.grid.get(row, ()), strict=False):
-            if heading and cell not in cells.setdefault(heading, []):
-                cells[heading].append(cell)
+        for name, cell in zip(
+            self._names[: self.width_of_a_row], self.grid.get(row, [])[start:], strict=False
+        ):
+            if name and cell not in cells.setdefault(name, []):
+                cells[name].append(cell)
         return cells
 
 

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from statistics import fmean
 
@@ -17,7 +17,7 @@ from sitecluster.records.locators import Locator
 from sitecluster.records.rows.learning import RowFinder
 from sitecluster.records.slots.columns import Column
 from sitecluster.records.slots.cuts import LONGEST_LINE
-from sitecluster.records.slots.features import Judge
+from sitecluster.records.slots.features import Judge, aside_share
 from sitecluster.records.slots.fields import field_of, fields_of, name_of
 from sitecluster.records.slots.ranking import Ranking
 from sitecluster.records.slots.roles import body_column, lines_of_the_template, name_column
@@ -249,11 +249,28 @@ class EntityFields:
             told.add(values)
         room = MOST_COLUMNS - _UNSEEN_LABELS - sum(len(field.fields) or 1 for field in named if field.fill)
         best = self._ranking.best(self._taken, told, room) if len(self._pages) > 1 else []
+        best = best if self._is_comparable else list(filter(partial(self._is_evident, named=named), best))
         rare = list(filter(self._stands_in_specs, best))
         columns = [column for column in best if column not in rare]
         columns += Ranking(self._sample.columns, self._judge, self._locale).others(best) if wants_all else ()
         others = fields_of(columns, (*(field.name for field in named), SPECS), self._locale)
         return sorted((*named, *others, *self._specs(told, rare, room - len(best))), key=_place_in_table)
+
+    def _is_evident(self, column: Column, named: list[Field]) -> bool:
+        """Among a few pages much varies by chance. So a column must be on all, stand by the heading, and not be in the body."""
+        features = self._judge.features(column)
+        bodies = (
+            self._values_of(field)[0] for field in named if field.name in ("articleBody", "description")
+        )
+        is_in_the_body = len(column.firsts[0]) > LONGEST_LABEL and any(
+            column.firsts[0][:LONGEST_LABEL] in "".join(body) for body in bodies
+        )
+        is_placed = (
+            features.get("labelled")
+            or not column.slot
+            or (features.get("close", 0) > 0.5 and not aside_share(features))
+        )
+        return column.fill > 0.5 and bool(is_placed) and not is_in_the_body
 
     def _stands_in_specs(self, column: Column) -> bool:
         label = column.label.rstrip(":")

@@ -160,14 +160,24 @@ def read_fields(fields: Sequence[Field], scope: Scope, known: Values | None = No
     return values
 
 
+def _is_a_row(block: Values, fields: Sequence[Field]) -> bool:
+    """An advert lacks what nearly all rows have. The heading of a list of links has no link, and little else."""
+    usual = [field.name for field in fields if field.fill > USUAL]
+    lacks_its_link = "url" not in block and any(field.name == "url" and field.fill > 0.5 for field in fields)
+    if lacks_its_link and 3 * sum(field.fill for field in fields if field.name in block) < sum(
+        field.fill for field in fields
+    ):
+        return False
+    return 2 * sum(name in block for name in usual) >= len(usual)
+
+
 def sift_rows(
     locators: Sequence[Locator], fields: Sequence[Field], page: Subject
 ) -> tuple[list[Values], int]:
-    """Return a page's rows, and how many other blocks stand among them. Those lack what nearly all rows have, as adverts do."""
-    usual = [field.name for field in fields if field.fill > USUAL]
+    """Return a page's rows, and how many other blocks stand among them."""
     for locator in locators:
         blocks = list(filter(None, (read_fields(fields, row) for row in rows_at(page, locator))))
-        if rows := [row for row in blocks if 2 * sum(name in row for name in usual) >= len(usual)]:
+        if rows := [block for block in blocks if _is_a_row(block, fields)]:
             return rows, len(blocks) - len(rows)
     return [], 0
 

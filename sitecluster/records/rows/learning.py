@@ -268,6 +268,11 @@ class RowFinder:
         is_declared = _declares_an_entity(page, is_paged)
         if self._stands_beside_an_entity(group, is_declared, is_paged):
             return False
+        # Prose between the heading and the group is an article's, unless it only introduces a longer list.
+        if group.blocks.size_before(group.members[0]) > max(
+            _INTRODUCTION, 2 * group.size * (not is_declared)
+        ):
+            return False
         if is_declared:
             return _are_cards(group) and share > _SHARE_OF_ROWS
         return _fills_its_page(group, share, is_paged)
@@ -357,7 +362,10 @@ class RowFinder:
             return bool(groups)
         share = fmean(group.size / max(1, group.blocks.own_size) for group in groups)
         at_the_top = fmean(group.blocks.layout.nearness(group.members[0]) > 0.5 for group in groups)
-        is_an_article = any(page.types & {"NewsArticle", "BlogPosting"} for page in self._posts)
+        is_an_article = any(
+            page.types & {"NewsArticle", "BlogPosting"} or "article:published_time" in page.declared.meta
+            for page in self._posts
+        )
         return share > 0.4 and at_the_top >= 0.5 and not is_an_article
 
     def posts(self) -> Field | None:

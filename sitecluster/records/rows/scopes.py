@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -16,8 +16,9 @@ from sitecluster.page.html import Element
 from sitecluster.page.json import json_at, listed
 from sitecluster.page.money import currency_of
 from sitecluster.page.sections import Labels, labels_in
+from sitecluster.page.shown import value_of
 from sitecluster.page.tables import Table
-from sitecluster.page.text import after_label, line_of, texts_in, words_about
+from sitecluster.page.text import after_label, line_of, text_of, texts_in, words_about
 from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.locators import Locator, nodes_of
 from sitecluster.records.naming import FORMS
@@ -37,9 +38,10 @@ class ListRow:
 
     json, is_a_page = None, False
 
-    def __init__(self, page: Subject, element: Element, tables: dict[Element, Table]) -> None:
+    def __init__(self, page: Subject, element: Element, cells: dict[str, list[Element]]) -> None:
+        """`cells` are those of a table's row, by their headings."""
         self.page, self.url, self.element = page, page.url, element
-        self._tables = tables
+        self.cells = cells
 
     def absolute(self, address: str) -> str:
         return self.page.absolute(address)
@@ -64,20 +66,11 @@ class ListRow:
         return Prices(amounts_among(self.texts, self.page.layout.strikes), (), lambda _: 1.0)
 
     @cached_property
-    def cells(self) -> dict[str, list[Element]]:
-        """Those of a table's row, by their headings."""
-        table = next(self.element.iterancestors("table"), None) if self.element.tag == "tr" else None
-        if table is None:
-            return {}
-        if table not in self._tables:
-            self._tables[table] = Table(table)
-        return self._tables[table].labelled(self.element)
-
-    @cached_property
     def labelled(self) -> dict[str, str]:
         if self.cells:
             return {
-                heading: " ".join(filter(None, map(line_of, cells))) for heading, cells in self.cells.items()
+                heading: " ".join(filter(None, map(_shown_in, cells)))
+                for heading, cells in self.cells.items()
             }
         return {pair.label: pair.value for pair in reversed(pairs_in(self.element))}
 
@@ -91,6 +84,19 @@ class ListRow:
 
     def first(self, test: Callable[[str], object]) -> str:
         return next((text for text, _ in self.texts if test(text)), "")
+
+
+def _shown_in(cell: Element) -> str:
+    """Return a cell's text, or else what its control or its icon says."""
+    if text := line_of(cell):
+        return text
+    controls = map(value_of, cell.iter("input", "select", "textarea"))
+    icons = (
+        icon.get(name, "")
+        for icon in cell.iter("img", "i", "span", "svg")
+        for name in ("alt", "title", "aria-label")
+    )
+    return next(filter(None, map(text_of, chain(controls, icons))), "")
 
 
 def _image(row: ListRow) -> str:
@@ -180,10 +186,23 @@ def rows_at(page: Subject, locator: Locator) -> Iterator[ListRow | Entry]:
     yield from (Entry(page, value) for value in found if isinstance(value, dict))
 
 
+def _rows_in_line(page: Subject, line: Element, table: Table) -> Iterator[ListRow]:
+    """A table may save room by setting several rows side by side, each under the same headings."""
+    if (width := table.width_of_a_row) == len(table.headings):
+        yield ListRow(page, line, table.labelled(line))
+        return
+    for start in range(0, len(table.headings), width):
+        row = etree.Element("tr")
+        row.extend(map(deepcopy, table.grid.get(line, [])[start : start + width]))
+        yield ListRow(page, row, table.labelled(line, start))
+
+
 def rows_of(page: Subject, elements: list[Element], siblings: int = 0) -> list[ListRow]:
-    tables: dict[Element, Table] = {}
-    starts = set(elements)
-    return [
-        ListRow(page, _joined(element, siblings, starts) if siblings else element, tables)
-        for element in elements
-    ]
+    rows, starts, table_of = list[ListRow](), set(elements), cache(Table)
+    for element in elements:
+        table = next(element.iterancestors("table"), None) if element.tag == "tr" and not siblings else None
+        if table is None:
+            rows.append(ListRow(page, _joined(element, siblings, starts) if siblings else element, {}))
+        else:
+            rows += _rows_in_line(page, element, table_of(table))
+    return rows

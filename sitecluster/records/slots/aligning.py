@@ -10,7 +10,7 @@ from functools import cached_property
 
 from lxml import etree
 
-from sitecluster.page.html import Element
+from sitecluster.page.html import HEADINGS, Element
 from sitecluster.page.sections import LONGEST_LABEL, place_after, section_at
 from sitecluster.page.text import NO_TEXT
 from sitecluster.page.xpaths import compiled
@@ -19,6 +19,8 @@ from sitecluster.records.slots.labels import Heading, headings_of
 from sitecluster.records.slots.steps import NEARLY_ALL, Child, Siblings, Step, marks_of
 
 _UNSEEN = NO_TEXT - {"select", "textarea", "iframe", "svg"} | {"br", "hr", "wbr", "link", "base"}
+# A row's first link or heading is the same field, whatever wraps it.
+_OF_ANY_ROW = ("a", *HEADINGS)
 _CLOSED = frozenset(("select", "textarea", "iframe", "svg"))
 # These bound the work on a sample. The page's own markup reaches what stands deeper in a section.
 _MOST_SLOTS, _MOST_ELEMENTS, _DEPTH_IN_A_SECTION, _DEEPEST = 4000, 300, 4, 80
@@ -105,6 +107,13 @@ class Alignment:
         for heading in self.headings:
             self._enter(self._section(heading))
         self._enter(Slot(top, {number: [scope.top] for number, scope in enumerate(scopes)}))
+        for tag in () if scopes[0].is_a_page else _OF_ANY_ROW:
+            found = {
+                number: nodes
+                for number, scope in enumerate(scopes)
+                if (nodes := scope.nodes(f".//{tag}")[:1])
+            }
+            self.slots += [Slot(Locator("xpath", f"descendant::{tag}[1]"), found)] * bool(found)
 
     def _section(self, heading: Heading) -> Slot:
         sections = {}

@@ -247,11 +247,13 @@ def _brittleness(column: Column) -> tuple[object, ...]:
     way = column.locator
     steps = f"{way.text}/{way.within}".strip("/.").count("/") if way.kind != "section" else bool(way.within)
     is_hidden = column.form in (Form.METADATA, Form.DATA) or way.text == "//title"
+    is_a_heading = column.slot is not None and column.slot.first.tag == "h1"
     ranks = way.text.count("][") + way.text.endswith(("[1]", "[2]", "[3]", "[last()]"))
     return (
         is_hidden,
         len(column.sources),
         column.form in (Form.REST, Form.LEAD),
+        not is_a_heading,
         way.kind != "section",
         steps + ranks,
     )

@@ -136,9 +136,10 @@ class Judge:
         """Return the share of a column's addresses that only lead on: to other pages of the site, or to share this one."""
 
         def leads_on(scope: Markup, address: str) -> bool:
+            is_an_address = not address.startswith(("data:", "javascript:", "#"))
+            if not is_an_address or column.form is Form.PICTURE:
+                return not is_an_address
             here, there = split_url(scope.url), split_url(scope.absolute(address))
-            if address.startswith(("data:", "javascript:", "#")) or column.form is Form.PICTURE:
-                return (":" in address[:11] and not there.site) or address[0] == "#"
             if there.site == here.site:
                 return (guess_type(there.path)[0] or "text/").startswith(("text/", "application/x-httpd"))
             return any(here.path in unquote(value) for _, value in there.params) and len(here.path) > 1

@@ -113,9 +113,11 @@ def _rank_of(part: Column) -> str:
 
 def _suits(name: str, column: Column, locale: str) -> bool:
     """A program takes some names to hold one type of value."""
+    if name in ("author", "brand", "category", "sku"):
+        return column.size <= LONGEST_LINE and not any("\n" in text for text in column.firsts[:3])
     if name == "image" or name not in _TYPES_OF_NAMES:
         return name != "image" or column.form is not Form.TEXT
-    return type_of(name, column.firsts, locale) == _TYPES_OF_NAMES[name]
+    return not column.is_a_list and type_of(name, column.firsts, locale) == _TYPES_OF_NAMES[name]
 
 
 def name_of(column: Column, locale: str) -> str:

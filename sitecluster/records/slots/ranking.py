@@ -16,6 +16,7 @@ from sitecluster.records.slots.features import Features, Judge, aside_share
 from sitecluster.records.slots.told import Told
 from sitecluster.records.slots.weights import WEIGHTS
 from sitecluster.records.slots.wording import wordings_of
+from sitecluster.records.subject.article import date_in
 
 _LEAST_SCORE, _LEAST_FILL = float(__import__("os").environ.get("LS", -1)), 0.1
 # A column that only repeats a part of another ranks so much lower.
@@ -69,6 +70,8 @@ def _is_the_templates(column: Column, features: Features) -> bool:
         and column.fill < _MOST
         and not is_its_text
         and is_a_line
+        and column.slot is not None
+        and next(column.slot.first.iter("a", "button"), None) is None
     )
     return aside_share(features) > 0.5 or not ((has_a_label and not is_under_a_heading) or is_a_badge)
 
@@ -81,7 +84,12 @@ def may_be_in_a_table(column: Column, features: Features) -> bool:
         return column.variety > 1 and (column.form is not Form.METADATA or bool(features["of the subject"]))
     if column.form is Form.ICON and column.variety > _STATES_OF_AN_ICON and not column.label:
         return False
-    if features.get("leads within", 0) > 0.5:
+    is_a_tip = (
+        column.locator.text.endswith("@title")
+        and column.form is Form.ATTRIBUTE
+        and not date_in(column.firsts[0])
+    )
+    if is_a_tip or features.get("leads within", 0) > 0.5:
         return False
     # A labelled link to a like page says what an entity is a part of, unless it is the next page each time.
     is_a_relation = features["labelled"] and (column.size > LONGEST_LABEL or features["variety"] < _MOST)
@@ -120,6 +128,7 @@ def _is_a_field_within(inner: Column, outer: Column, features: Features, share_o
         is_a_fixture
         and bool(features["named"])
         and not features["in an entry"]
+        and not inner.is_a_list
         and inner.form is Form.TEXT
         and slot.first.tag not in INLINE
     )

@@ -124,7 +124,7 @@ def body_column(columns: Iterable[Column], judge: Judge) -> Column | None:
 
     def merit(column: Column) -> float:
         features = judge.features(column)
-        blocks = blocks_of(column.slot) if column.slot and column.form is Form.TEXT else []
+        blocks = blocks_of(column.slot) if column.slot else []
         extent = judge.extents.of_column(column) & ~judge.extents.constant
         free = 1 - share_within(extent, reduce(or_, map(judge.extents.of_slot, blocks), 0))
         sizes = (

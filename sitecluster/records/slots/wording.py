@@ -9,7 +9,7 @@ from statistics import median
 
 from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.records.slots.columns import Column, Form, View
-from sitecluster.records.slots.cuts import SHAPES, cuts_of
+from sitecluster.records.slots.cuts import LONGEST_LINE, SHAPES, cuts_of
 from sitecluster.records.slots.places import share
 from sitecluster.records.slots.steps import NEARLY_ALL
 from sitecluster.records.values.shapes import likeness_of
@@ -28,7 +28,9 @@ def _is_without_its_label(core: Column, whole: Column) -> bool:
     is_on_all = all(core.words.strip() in text for text in whole.firsts)
     is_a_lead = (
         whole.firsts[0].startswith(core.words)
-        and core.size > 3
+        and not whole.is_a_list
+        and whole.slot is not None
+        and 3 < core.size <= LONGEST_LABEL
         and not any(text[0].isdigit() for text in core.firsts)
     )
     return is_on_all and (is_a_lead or not any(map(str.isalnum, core.words)))
@@ -68,7 +70,7 @@ def _is_surely_a_list(column: Column) -> bool:
         share(leading.issuperset(values) for values in lists) > 0.5
         or share(map(_is_a_name, entries)) > NEARLY_ALL
     )
-    return len(lists) >= _FEWEST_TEXTS and is_evident
+    return len(lists) >= _FEWEST_TEXTS and is_evident and max(map(len, entries)) <= LONGEST_LINE
 
 
 def _may_be_a_list(column: Column) -> bool:

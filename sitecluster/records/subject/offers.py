@@ -51,9 +51,11 @@ def declared_offers(declared: Declared, things: list[Thing]) -> list[Thing]:
 
 
 def declared_price(declared: Declared, offer: Thing) -> str:
-    """A specification with a type is of a former price, in whatever order they come."""
+    """A specification with a type other than that of a sale is of a former price. One for members is not for all."""
     parts = declared.at(offer, "priceSpecification")
-    current = [part for part in parts if not declared.text(part, "priceType")]
+    parts = [part for part in parts if not declared.at(part, "validForMemberTier")]
+    current = [part for part in parts if declared.text(part, "priceType").endswith("SalePrice")]
+    current += [part for part in parts if not declared.text(part, "priceType")]
     texts = (*declared.texts(offer, "price", "lowPrice"), *declared.texts(current, "price", "minPrice"))
     return next((text for text in texts if as_price(text)), "")
 

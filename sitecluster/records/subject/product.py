@@ -41,7 +41,7 @@ _BUYING = re.compile(
 )
 _LONGEST_STOCK_LINE = 60
 # A value is the subject's only if it stands at least this near to the heading.
-_LEAST_NEARNESS = 0.2
+_LEAST_NEARNESS, _NEARNESS_THAT_OVERRULES = 0.2, 0.5
 _MOST_PICTURES = 30
 
 
@@ -54,7 +54,12 @@ def _codes_in(texts: list[tuple[str, Element]]) -> Iterator[tuple[str, str, bool
             if code := _CODE.match(found.string[found.end() :].lstrip(": ")):
                 yield found[0], code[0], True, element
         elif (code := _CODE.match(text.lstrip(": "))) and code[0] == code.string:
-            yield texts[at - 1][0], code[0], texts[at - 1][0].endswith(":"), element
+            yield (
+                texts[at - 1][0],
+                code[0],
+                texts[at - 1][0].endswith(":") or element.tag in ("td", "dd"),
+                element,
+            )
 
 
 def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
@@ -68,20 +73,21 @@ def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
             _CALLED_SKU.search(markup) is not None,
             len(bare) > 4 and bare in in_url and is_labelled,
         )
-        if any(signs) and layout.is_own(element):
+        if signs[-1] or (any(signs) and layout.is_own(element)):
             yield sum(signs) + layout.nearness(element), code.rstrip(".")
 
 
 def sku_of(page: Subject) -> str:
-    """The declared code if the page shows it too or shows none, and else the one that a visitor reads."""
+    """Return the code that a visitor reads as the subject's. The declared one decides among several, or stands in."""
     declared = page.declared
     owners = [page.offer, *page.things] if page.is_of_one_variant else page.things
     said = declared.text(owners, "sku") or declared.text(page.offer, "sku", "itemOffered.sku")
     said = _ANY_LABEL.sub("", said, 1) if ": " in said else said
-    if said and any(said in text for text, _ in page.layout.texts):
+    shown = {code: evidence for evidence, code in sorted(_shown_skus(page))}
+    if said in shown or (said and not shown and any(said in text for text, _ in page.layout.texts)):
         return said
     return (
-        max(_shown_skus(page), key=lambda found: found[0], default=(0, ""))[1]
+        max(shown, key=shown.__getitem__, default="")
         or said
         or declared.text(page.things, "productID").rpartition(":")[2]
         or declared.tag("product:retailer_item_id", "product:sku", "og:sku", "sku")
@@ -103,7 +109,7 @@ def _stock_in_data(page: Subject) -> str:
     return next(("InStock" if stock else "OutOfStock" for stock in said), "")
 
 
-def _stock_lines(page: Subject) -> list[str]:
+def _stock_lines(page: Subject, least_nearness: float) -> list[str]:
     """Return the lines near the heading that speak of the product's stock."""
     layout = page.layout
     return [
@@ -112,21 +118,27 @@ def _stock_lines(page: Subject) -> list[str]:
         if len(text) <= _LONGEST_STOCK_LINE
         and speaks_of_stock(text)
         and not re.search(r"(?i)notify|e-?mail|when|\bif\b|\?|alert|filter", text)
-        and layout.nearness(element) > _LEAST_NEARNESS
+        and layout.nearness(element) > least_nearness
         and element.tag not in ("a", "label")
         and layout.is_own(element)
     ]
 
 
+def _declared_availability(page: Subject) -> str:
+    """A product can be bought if one of its variants can, unless the URL names one."""
+    declared = page.declared
+    said = list(declared.texts([page.offer, *page.offers * (not page.is_of_one_variant)], "availability"))
+    first = said[0] if said else declared.tag("product:availability", "og:availability")
+    return next(filter(in_stock, said), first).rpartition("/")[2]
+
+
 def availability_of(page: Subject) -> str:
     """Return the page's words. Themes keep both answers in their markup and hide one by a style sheet, so each is checked."""
-    declared = page.declared
-    said = declared.text(page.offer, "availability") or declared.tag(
-        "product:availability", "og:availability"
-    )
-    said, shown = said.rpartition("/")[2], _stock_lines(page)
+    said, shown = _declared_availability(page), _stock_lines(page, _LEAST_NEARNESS)
     if said and (agreeing := [text for text in shown if in_stock(text) == in_stock(said)]):
         return agreeing[0]
+    # Further down, such a line is as often about one way of delivery or one seller.
+    shown = _stock_lines(page, _NEARNESS_THAT_OVERRULES) if said and shown else shown
     shown = _without_hidden_denial(page, shown) if said or len(shown) > 1 else shown
     return shown[0] if shown else said or _stock_in_data(page)
 

@@ -3,13 +3,15 @@
 import re
 
 _OUT = re.compile(
-    r"(?i)out.?of.?stock|sold.?out|\bunavailable|\b(?:not|no longer) (?:currently )?(?:available|in stock)|discontinued"
+    r"(?i)out.?of.?stock|sold.?out|\bunavailable|discontinued"
     r"|\bno stock|(?<![\d.,])0 (?:in stock|left|available)|stock:? 0\b|\boos\b|back in stock (?:soon|on|in)"
-    r"|ausverkauft|vergriffen|nicht (?:mehr )?(?:auf lager|lieferbar|verfügbar|vorrätig)"
-    r"|épuisé|rupture|indisponible|agotado|sin (?:stock|existencias)|(?:no|non|não) dispon[ií]|esaurito|esgotado|indisponível"
-    r"|uitverkocht|niet (?:op voorraad|leverbaar)|niedostępn|brak w magazynie|wyprzedan|нет в наличии|немає в наявності"
-    r"|slutsåld|(?:ej|inte) i lager|udsolgt|utsolgt|ikke på lager|vyprodáno|není skladem|tükendi|stokta yok|stok habis"
+    r"|ausverkauft|vergriffen|épuisé|rupture|indisponible|agotado|sin (?:stock|existencias)|esaurito|esgotado|indisponível"
+    r"|uitverkocht|niedostępn|wyprzedan|slutsåld|udsolgt|utsolgt|vyprodáno|tükendi|stokta yok|stok habis"
     r"|在庫(?:なし|切れ)|売り?切れ|缺货|售罄|품절"
+)
+# Any wording of "in stock" may be denied. The denial stands before it, with at most two words between.
+_DENIAL = re.compile(
+    r"(?i)\b(?:no|not|non|não|nao|pas|plus|nicht|kein\w*|niet|geen|nie|brak|ne|není|ej|inte|ikke|не|нет|немає)\b\s+"
 )
 _IN = re.compile(
     r"(?i)\bin.?stock|^(?:currently |now |\d+ )?available(?: now| online| immediately)?\W*$|limited.?availability|\blow stock"
@@ -17,12 +19,25 @@ _IN = re.compile(
     r"|en stock|^dispon[ií](?:ble|bile|vel)\W*$|hay existencias|em (?:estoque|stock)|op voorraad|^dostępny|w magazynie"
     r"|в наличии|в наявності|i lager|på lager|skladem|stokta|在庫あり|有货"
 )
+# These say "in stock" only when they stand alone, but denied they always say the opposite.
+_CAN_BE_HAD = re.compile(r"(?i)available|lieferbar|verfügbar|leverbaar|dispon[ií]")
 _LATER = re.compile(r"(?i)pre.?(?:order|sale)|back.?order|made.?to.?order|coming soon|vorbestell|précommande")
+
+
+def _is_denied(text: str) -> bool:
+    rests = (text[denial.end() :].split(" ") for denial in _DENIAL.finditer(text))
+    return any(
+        _IN.match(" ".join(words[skipped:])) or _CAN_BE_HAD.match(" ".join(words[skipped:]))
+        for words in rests
+        for skipped in range(3)
+    )
 
 
 def in_stock(text: str) -> bool | None:
     """None for words that say neither, such as those of a thing that can be ordered but is not there yet."""
-    return False if _OUT.search(text) else True if _IN.search(text) and not _LATER.search(text) else None
+    if _OUT.search(text) or _is_denied(text):
+        return False
+    return True if _IN.search(text) and not _LATER.search(text) else None
 
 
 def speaks_of_stock(text: str) -> bool:
