@@ -19,7 +19,7 @@ from sitecluster.records.learning import SAMPLE, locale_of
 from sitecluster.records.slots import weights
 from sitecluster.records.slots.columns import Column, Form
 from sitecluster.records.slots.features import SPEAK_FOR, Judge
-from sitecluster.records.slots.ranking import may_be_in_a_table
+from sitecluster.records.slots.fitness import is_fit
 from sitecluster.records.slots.sample import Sample
 from sitecluster.records.slots.wording import wordings_of
 from sitecluster.records.subject.subject import Subject
@@ -50,7 +50,7 @@ def labelled(scorer_file: Path, folder: Path, seed: int) -> Labelled:
         Judge(sample),
         sorted({name for values in true.values() for name in values if values[name]}),
     )
-    columns = [column for column in sample.columns if may_be_in_a_table(column, judge.features(column))]
+    columns = [column for column in sample.columns if is_fit(column, judge.features(column))]
 
     def f1_of(column: Column, attribute: str) -> float:
         is_an_address = column.form in (Form.PICTURE, Form.ADDRESS)

@@ -1,7 +1,7 @@
 """Giving each template its wrapper: a saved one, one from examples, or one that is learned unaided."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -59,6 +59,8 @@ class Teaching:
     """Of the templates that are not known to be wanted."""
     lists: list[str] = field(default_factory=list)
     """The URLs of the targets that looked like lists to the crawl."""
+    targets: Collection[str] = ()
+    """The URLs of the pages that stand for all that a crawl wants."""
     early_wrappers: Mapping[int, Wrapper] = field(default_factory=dict)
     """By their numbers, those that read pages while the crawl ran."""
 

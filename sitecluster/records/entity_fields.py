@@ -15,8 +15,7 @@ from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.records.known import FEWEST_TO_COMPARE, known_fields, price_field, subject_field
 from sitecluster.records.locators import Locator
 from sitecluster.records.rows.learning import RowFinder
-from sitecluster.records.slots.columns import Column
-from sitecluster.records.slots.cuts import LONGEST_LINE
+from sitecluster.records.slots.columns import LONGEST_LINE, Column
 from sitecluster.records.slots.features import Judge, aside_share
 from sitecluster.records.slots.fields import field_of, fields_of, name_of
 from sitecluster.records.slots.ranking import Ranking

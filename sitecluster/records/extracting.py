@@ -32,7 +32,7 @@ class Extraction:
         teaching: Teaching,
     ) -> None:
         self.spool, self._teaching = spool, teaching
-        self._pages = TemplatePages(templates, spool, template_of)
+        self._pages = TemplatePages(templates, spool, template_of, [*teaching.targets, *teaching.examples])
         self._choice = WrapperChoice(self._pages, teaching)
         self.wrappers, self.notes = self._choice.wrappers, self._choice.notes
         self.unrecorded = self._pages.unrecorded

@@ -3,7 +3,8 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
-from itertools import filterfalse
+from functools import cached_property
+from itertools import filterfalse, islice
 
 from sitecluster.errors import LimitError
 from sitecluster.hashing import stable_number
@@ -19,6 +20,12 @@ from sitecluster.urls.parsing import split_url
 
 # What was worked out of a sample's pages is needed again for their records, so the last two samples stay parsed.
 _PARSED_PAGES = 2 * SAMPLE
+# A site with more languages than this gives a smaller sample.
+_MOST_LANGUAGES = 6
+
+
+def _language_of(page: Subject) -> str:
+    return page.locale[:2].lower()
 
 
 def _urls_by_template(
@@ -36,9 +43,14 @@ class TemplatePages:
     """Parses pages from a spool. One that cannot be read is listed in `unrecorded`."""
 
     def __init__(
-        self, templates: Iterable[Template], spool: Spool, template_of: Callable[[str], str | None]
+        self,
+        templates: Iterable[Template],
+        spool: Spool,
+        template_of: Callable[[str], str | None],
+        examples: Collection[str] = (),
     ) -> None:
-        self.spool = spool
+        """Samples are in the languages of the `examples`, since labels in two languages would make two sets of columns."""
+        self.spool, self._examples = spool, examples
         self.templates = {template.id: template for template in templates}
         self.urls = _urls_by_template(filterfalse(page_of_data_file, spool), template_of, self.templates)
         self.unrecorded = Unrecorded()
@@ -67,14 +79,28 @@ class TemplatePages:
             except LimitError:
                 self.unrecorded.leave_out(url, Omission.LIMIT)
 
+    @cached_property
+    def _languages(self) -> set[str]:
+        return {
+            _language_of(page) for page in self.parsed(url for url in self._examples if url in self.spool)
+        }
+
     def sample(
         self, templates: Collection[str], first: Collection[str] = (), size: int = SAMPLE
     ) -> list[Subject]:
         """Return the same pages on every run, as far as they are there."""
         others = (url for name in templates for url in self.urls[name] if url not in first)
         chosen = heapq.nsmallest(
-            size - len(first), others, key=lambda url: stable_number(split_url(url)[1:3])
+            _MOST_LANGUAGES * size, others, key=lambda url: stable_number(split_url(url)[1:3])
         )
-        pages = list(self.parsed([*first, *chosen]))
+        wanted = (
+            page
+            for page in self.parsed(chosen)
+            if _language_of(page) in self._languages or not self._languages
+        )
+        pages = list(islice(wanted, max(0, size - len(first)))) or list(
+            self.parsed(chosen[: max(0, size - len(first))])
+        )
+        pages = [*self.parsed(first), *pages]
         self._sampled.update({page.url: page for page in pages})
         return pages

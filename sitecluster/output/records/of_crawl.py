@@ -119,7 +119,7 @@ class CrawlExtraction(Extraction):
         teaching.standing = standing_of_templates(templates, self._standings)
         teaching.lists = [url for url, about in results.row_lists().items() if not about.get("may_be_frame")]
         teaching.lists += results.examples() if teaching.wishes.rows else ()
-        teaching.early_wrappers = early_wrappers(store)
+        teaching.targets, teaching.early_wrappers = results.examples(), early_wrappers(store)
         super().__init__(everything, spool, templates.get, teaching)
 
     def distinct_rows(self, identity: Identity) -> Iterator[Row]:

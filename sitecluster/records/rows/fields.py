@@ -14,8 +14,7 @@ from sitecluster.page.text import folded, line_of, share_of, words_about
 from sitecluster.records.locators import Locator, find
 from sitecluster.records.naming import name_for_label, name_for_values, unused
 from sitecluster.records.rows.scopes import ListRow
-from sitecluster.records.slots.columns import Column, Form
-from sitecluster.records.slots.cuts import LONGEST_LINE
+from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form
 from sitecluster.records.slots.features import Judge
 from sitecluster.records.slots.fields import fields_of
 from sitecluster.records.slots.ranking import Ranking

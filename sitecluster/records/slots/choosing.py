@@ -10,15 +10,19 @@ from difflib import get_close_matches
 from itertools import islice
 from statistics import fmean
 
+from sitecluster.page.html import is_small
+from sitecluster.page.shown import value_of
 from sitecluster.page.text import text_of
-from sitecluster.records.locators import Markup
+from sitecluster.records.covering import ways_to
+from sitecluster.records.locators import Locator, Markup, find
 from sitecluster.records.slots.columns import Column, Form, View
 from sitecluster.records.slots.cuts import all_cuts_of
 from sitecluster.records.slots.example_cuts import cuts_to, splits_into
 from sitecluster.records.slots.features import Judge, aside_share
 from sitecluster.records.slots.fields import field_of, name_of
+from sitecluster.records.slots.fitness import is_fit
 from sitecluster.records.slots.places import share
-from sitecluster.records.slots.ranking import may_be_in_a_table, score_of
+from sitecluster.records.slots.ranking import score_of
 from sitecluster.records.slots.sample import Sample
 from sitecluster.records.slots.told import letters_of
 from sitecluster.records.subject.article import date_in
@@ -27,7 +31,7 @@ from sitecluster.records.values.dates import spellings_of
 from sitecluster.records.values.shapes import similarity
 from sitecluster.records.wrapper import Field
 
-_HOLDERS, _FINALISTS, _NEAREST = 8, 40, 3
+_HOLDERS, _FINALISTS, _NEAREST, _PARTS_OF_A_VALUE = 8, 40, 3, 10
 # How much each of these weighs beside the likeness of a column's other values to the example's.
 _OF_BEING_RIGHT, _OF_RANK, _OF_NAME, _OF_VOTES, _OF_FITNESS = 4, 0.06, 0.3, 0.3, 0.25
 # A cut may hold on the example alone, and most of all one that only the example suggests.
@@ -71,6 +75,7 @@ class Choice:
         columns = {
             column.values: column for column in reversed([*sample.columns, *self._cut_columns()])
         }.values()
+        columns = list(filter(self._rightness, columns)) or self._found_in_place()
         merits = {
             column: _OF_BEING_RIGHT * right + self._likelihood(column)
             for column in columns
@@ -123,6 +128,26 @@ class Choice:
                     splits = splits_into(wanted, part.values[number][0], part.firsts, locale)
                     yield from (part.cut(View.LIST, split=split) for split in splits)
 
+    def _found_in_place(self) -> list[Column]:
+        """Return the columns of an element or an attribute that has a value, where no slot has it apart from others."""
+        number, (wanted, *_) = next(iter(self._wanted.items()))
+        scopes, ways = self._sample.scopes, dict[str, float]()
+        for element in scopes[number].top.iter("*"):
+            said = [(f"/@{name}", text) for name, text in element.items() if name.replace("-", "").isalnum()]
+            for ending, text in (*said, *[("", value_of(element))] * is_small(element, _PARTS_OF_A_VALUE)):
+                if text.strip() and (
+                    closeness(wanted, text, self._sample.locale)
+                    or scopes[number].absolute(text.strip()) == wanted
+                ):
+                    top = None if scopes[number].is_a_page else scopes[number].top
+                    ways |= {way + ending: cost for way, cost in ways_to(element, top).items()}
+        locators = [Locator("xpath", way) for way in sorted(ways, key=ways.__getitem__)[:_FINALISTS]]
+        forms = (Form.ADDRESS if way.text.endswith(("href", "src")) else Form.ATTRIBUTE for way in locators)
+        return [
+            Column(way, tuple(tuple(find(scope, way)) for scope in scopes), form)
+            for way, form in zip(locators, forms, strict=True)
+        ]
+
     def _likeness(self, values: Sequence[str]) -> float:
         return fmean(
             max(similarity(model[:KNOWN_LENGTH], value[:KNOWN_LENGTH]) for model in self._models)
@@ -133,8 +158,8 @@ class Choice:
         """Return how likely a column is to be meant, by its other values, its place, its name and its cuts."""
         features = self._judge.features(column)
         is_named = not _words(self._name).isdisjoint(_words(name_of(column, self._sample.locale)))
-        is_shown = column.form not in (Form.METADATA, Form.DATA)
-        fitness = may_be_in_a_table(column.sources[-1], features) + is_shown - 2 * aside_share(features)
+        is_shown = column.form not in (Form.METADATA, Form.DATA, Form.SCRIPT)
+        fitness = is_fit(column.sources[-1], features) + is_shown - 2 * aside_share(features)
         return (
             fmean(map(self._likeness, filter(None, column.values))) * column.fill**0.3
             + _OF_RANK * score_of(features)

@@ -18,6 +18,8 @@ from sitecluster.records.locators import Locator
 from sitecluster.records.slots.aligning import Alignment, Slot
 from sitecluster.records.slots.steps import NEARLY_ALL
 
+LONGEST_LINE = 250
+"""A longer text is prose, whose words and commas separate nothing."""
 Values = tuple[tuple[str, ...], ...]
 """Those of each scope."""
 
@@ -35,6 +37,8 @@ class Form(Enum):
     ATTRIBUTE = auto()
     ICON = auto()
     METADATA = auto()
+    SCRIPT = auto()
+    """Markup that a script holds, such as a map's popup. It may as well be about other entities."""
     DATA = auto()
     """What a page's scripts hold of its subject."""
 
@@ -109,6 +113,12 @@ class Column:
     def size(self) -> float:
         """The length of its usual value."""
         return median(sum(map(len, values)) for values in self.values if values)
+
+    @cached_property
+    def is_a_line(self) -> bool:
+        return (
+            not self.is_a_list and self.size <= LONGEST_LINE and not any("\n" in text for text in self.firsts)
+        )
 
     def cut(self, view: View, entry: int = 0, cut: str = "", split: str = "") -> Column:
         cuts, way = (cut,) * bool(cut), self.locator

@@ -12,13 +12,11 @@ from statistics import median
 from sitecluster.page.money import is_price
 from sitecluster.page.numbers import locale_named
 from sitecluster.page.shown import escaped
-from sitecluster.records.slots.columns import Column, Form, View
+from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, View
 from sitecluster.records.slots.steps import NEARLY_ALL
 from sitecluster.records.subject.article import DATE_IN_TEXT
 from sitecluster.records.values.dates import DAY_FIRST, LANGUAGES, as_date
 
-# A text that is longer is prose, whose words and commas separate nothing.
-LONGEST_LINE = 250
 _LONGEST_ENTRY = 60
 _MOST_CUTS, _MOST_PARTS = 3, 6
 # The shares of a column's texts that must have the template's words, a separator, and a list's separator.
@@ -149,11 +147,14 @@ def _lists(column: Column, texts: Sequence[str], locale: str) -> Iterator[Column
 
 
 def _entries(column: Column) -> Iterator[Column]:
-    sizes = [len(values) for values in column.values if values]
-    is_even = Counter(sizes).most_common(1)[0][1] >= NEARLY_ALL * len(sizes)
-    size = int(median(sizes))
-    ranks = [*range(1, min(size, _MOST_PARTS) + 1), *[-1, -2][: size * (not is_even)]]
-    return (column.cut(View.ENTRY, entry=rank) for rank in ranks)
+    """Yield a list's first and last entries. Siblings that have marks of their own go by those, and not by their rank."""
+    step = column.slot.step if column.slot else None
+    are_fields = step is not None and step.is_a_list and not step.is_an_entry and not step.is_entered
+    if column.is_a_list and not column.source and not are_fields:
+        sizes = [len(values) for values in column.values if values]
+        is_even, size = Counter(sizes).most_common(1)[0][1] >= NEARLY_ALL * len(sizes), int(median(sizes))
+        for rank in (*range(1, min(size, _MOST_PARTS) + 1), *[-1, -2][: size * (not is_even)]):
+            yield column.cut(View.ENTRY, entry=rank)
 
 
 def _is_one_value(text: str, locale: str) -> bool:
@@ -162,45 +163,36 @@ def _is_one_value(text: str, locale: str) -> bool:
     )
 
 
-def cuts_of(column: Column, locale: str) -> list[Column]:
-    """Return the columns that one cut makes of a column."""
-    if column.view in (View.LIST, View.SHAPE) or len(column.locator.cuts) >= _MOST_CUTS:
-        return []
-    are_fields = (
-        column.slot
-        and column.slot.step
-        and column.slot.step.is_a_list
-        and not column.slot.step.is_an_entry
-        and column.slot.step.is_entered is False
-    )
-    views = list(_entries(column)) if column.is_a_list and not column.source and not are_fields else []
-    texts = list(dict.fromkeys(text for values in column.values for text in values[:3]))
+def _of_texts(column: Column, texts: Sequence[str], locale: str) -> Iterator[Column]:
     if column.form is Form.ADDRESS:
-        views += (
+        yield from (
             column.cut(View.SHAPE, cut=cut)
             for cut in SCHEMES.values()
             if any(re.match(cut, text) for text in texts)
         )
-    elif (
-        column.form is not Form.PICTURE
-        and texts[1:]
-        and not all(_is_one_value(text, locale) for text in texts[:5])
+    if (
+        column.form in (Form.ADDRESS, Form.PICTURE)
+        or len(texts) < 2
+        or all(_is_one_value(text, locale) for text in texts[:5])
     ):
-        views += _of_texts(column, texts, locale)
-    return [view for view in views if view.firsts and view.values != column.values]
-
-
-def _of_texts(column: Column, texts: Sequence[str], locale: str) -> Iterator[Column]:
+        return
     yield from (cores := list(_cores(column, texts)))
     if not column.is_a_list and all(core.label == column.label for core in cores):
         yield from _lists(column, texts, locale)
-        if column.size <= LONGEST_LINE:
-            yield from _parts(column, texts)
-            yield from _shapes(column, texts)
+        yield from (*_parts(column, texts), *_shapes(column, texts)) if column.size <= LONGEST_LINE else ()
 
 
-def all_cuts_of(column: Column, locale: str) -> Iterator[Column]:
+def cuts_of(column: Column, locale: str) -> list[Column]:
+    """Return the columns that one cut makes of a column."""
+    if column.view in (View.LIST, View.SHAPE) or len(column.locator.cuts) >= _MOST_CUTS:
+        return []
+    texts = list(dict.fromkeys(text for values in column.values for text in values[:3]))
+    views = (*_entries(column), *_of_texts(column, texts, locale))
+    return [view for view in views if view.firsts and view.values != column.values]
+
+
+def all_cuts_of(column: Column, locale: str, depth: int = _MOST_CUTS) -> Iterator[Column]:
     """Yield the columns that can be cut from one, and from those in turn."""
-    for view in cuts_of(column, locale):
+    for view in cuts_of(column, locale) if depth else ():
         yield view
-        yield from all_cuts_of(view, locale)
+        yield from all_cuts_of(view, locale, depth - 1)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sitecluster.page.shown import escaped, tidy
-from sitecluster.records.slots.cuts import LONGEST_LINE, PIECES, list_marks, skipping
+from sitecluster.records.slots.columns import LONGEST_LINE
+from sitecluster.records.slots.cuts import PIECES, list_marks, skipping
 
 # A value is not found by counting more separators than this, nor by the form of more pieces.
 _MOST_PARTS = 6

@@ -45,6 +45,7 @@ class Extents:
         self._texts: list[str] = []
         self._starts = [self._number(scope.top) for scope in alignment.scopes]
         self.of_slot, self._of_whole = cache(self._of_slot), cache(self._of_uncut)
+        self.varying_of = cache(self._varying_of)
         ends = [*self._starts[1:], len(self._texts)]
         self._scopes = list(map(_between, self._starts, ends))
         spread = Counter(
@@ -107,7 +108,7 @@ class Extents:
         return _between(start, end + _is_a_piece(section[-1].tail))
 
     def _of_slot(self, slot: Slot) -> int:
-        if slot.is_a_section:
+        if slot.heading and slot.is_a_section:
             return reduce(
                 or_,
                 (self._of_section(found[0], slot.heading.labels[n]) for n, found in slot.elements.items()),
@@ -133,13 +134,23 @@ class Extents:
         """A column that is cut from another takes up all of that."""
         return self._of_whole(column.sources[-1])
 
+    def _varying_of(self, column: Column) -> int:
+        """Return a column's extent without the template's own text, unless that is all of it."""
+        return (extent := self.of_column(column)) & ~self.constant or extent
+
+    def share_in_sections(self, column: Column) -> float:
+        """Return the share of a column that stands under common labels within it."""
+        inner = reduce(or_, self._sections_in(extent := self.of_column(column)), 0)
+        return share_within(extent & ~self.constant, inner)
+
+    def _sections_in(self, extent: int) -> list[int]:
+        touched = (section for section in self._sections if section & extent)
+        return [s for s in touched if share_within(s, extent) > NEARLY_ALL > share_within(extent, s)]
+
     def labels_in(self, column: Column) -> float:
         """Return how many common labels, or values of them, a column's usual value has. A line may start with its own."""
         extent = self.of_column(column)
-        is_a_line = not column.is_a_list and not any("\n" in text for text in column.firsts)
-        own = extent & ~(extent << 1) if is_a_line or (column.slot and column.slot.is_a_section) else 0
-        sections = sum(
-            share_within(section, extent) > NEARLY_ALL > share_within(extent, section)
-            for section in self._sections
+        own = extent & ~(extent << 1) if column.is_a_line or (column.slot and column.slot.is_a_section) else 0
+        return max(
+            (extent & self._labels & ~own).bit_count() / len(column.firsts), len(self._sections_in(extent))
         )
-        return max((extent & self._labels & ~own).bit_count() / len(column.firsts), sections)

@@ -13,8 +13,7 @@ from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.page.text import INLINE, folded
 from sitecluster.records.locators import Markup
 from sitecluster.records.slots.aligning import Slot
-from sitecluster.records.slots.columns import Column, Form, fixtures_of
-from sitecluster.records.slots.cuts import LONGEST_LINE
+from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, fixtures_of
 from sitecluster.records.slots.extents import Extents, share_within
 from sitecluster.records.slots.places import Places, share
 from sitecluster.records.slots.sample import Sample
@@ -127,8 +126,8 @@ class Judge:
             and not column.is_a_list
             and column.size <= LONGEST_LABEL
             and not any(":" in text for text in column.firsts),
-            "leads within": column.form in (Form.ADDRESS, Form.PICTURE)
-            and self._share_within_the_site(column),
+            "in sections": extents.share_in_sections(column),
+            "leads on": column.form in (Form.ADDRESS, Form.PICTURE) and self._share_within_the_site(column),
             "holds labels": min(1, extents.labels_in(column)),
         }
 

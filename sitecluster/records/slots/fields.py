@@ -11,8 +11,8 @@ from itertools import chain, takewhile
 from sitecluster.records.locators import Locator
 from sitecluster.records.naming import name_for_label, name_for_markup, name_for_path, name_for_values, unused
 from sitecluster.records.slots.aligning import Slot
-from sitecluster.records.slots.columns import Column, Form, View
-from sitecluster.records.slots.cuts import LONGEST_LINE, SCHEMES, SHAPES
+from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, View
+from sitecluster.records.slots.cuts import SCHEMES, SHAPES
 from sitecluster.records.values.columns import type_of
 from sitecluster.records.wrapper import USUAL, Field
 

@@ -16,7 +16,7 @@ from sitecluster.records.slots.sample import Sample
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
 
-_LOOKED_AT_PAGES, _LOOKED_AT_LINKS = 5, 4
+_LOOKED_AT_PAGES, _LOOKED_AT_LINKS = 5, 2
 # A slot so many others away from the heading is half as near.
 _NEAR = 12
 _SURE_LINKS = 0.15

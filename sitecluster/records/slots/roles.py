@@ -12,8 +12,8 @@ from operator import or_
 from statistics import fmean, median
 
 from sitecluster.page.text import folded
-from sitecluster.records.slots.columns import Column, Form, View, blocks_of
-from sitecluster.records.slots.cuts import LONGEST_LINE, cuts_of
+from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, View, blocks_of
+from sitecluster.records.slots.cuts import cuts_of
 from sitecluster.records.slots.extents import share_within
 from sitecluster.records.slots.features import Judge, aside_share
 from sitecluster.records.slots.places import share

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from functools import cached_property
@@ -13,6 +14,7 @@ from sitecluster.records.slots.aligning import Alignment
 from sitecluster.records.slots.columns import Column, Form, SlotColumns, without_twins
 from sitecluster.records.subject.subject import Subject
 
+_MARKUP_IN_CODE = re.compile(r"[^<>]</([a-z][a-z0-9]{0,9})>")
 _MOST_PATHS, _MOST_VALUES = 600, 200
 
 
@@ -49,6 +51,16 @@ class Sample:
         for path in islice(dict.fromkeys(json_paths(data, "")), _MOST_PATHS):
             is_declared = path.partition(".")[0] in page.linked_data
             yield Locator("json", path), Form.METADATA if is_declared else Form.DATA
+        code = "".join(
+            script.text or "" for script in page.root.iter("script") if "json" not in script.get("type", "")
+        )
+        for tag in set(_MARKUP_IN_CODE.findall(code)):
+            yield (
+                Locator(
+                    "xpath", f'//script[contains(., "</{tag}>")]', cuts=(f"<{tag}\\b[^>]*>([^<]+)</{tag}>",)
+                ),
+                Form.SCRIPT,
+            )
         yield from ((Locator("subject", f"data.{path}"), Form.DATA) for path in page.read("data"))
 
     def _of_data(self) -> Iterator[Column]:

@@ -23,8 +23,7 @@ _NO_MARKS |= {"width", "height", "align", "valign", "border", "target", "loading
 _NAMING = ("itemprop", "property", "id", "name", "data-testid", "rel")
 # Neighbours are the entries of a list if they share this much of their inner markup.
 _ALIKE = 0.4
-# They are fields all the same if this share of them have marks of their own. The first and the last of a list may have such.
-_FIELDS = 0.75
+_USUAL = 0.75
 # More siblings than this are not told apart by their rank.
 _MOST_RANKS = 12
 _COMPARED_PARTS, _COMPARED_ENTRIES = 30, 4
@@ -111,10 +110,10 @@ def _are_alike(groups: Sequence[list[Child]]) -> bool:
     return bool(likeness) and fmean(likeness) >= _ALIKE
 
 
-def _is_even(groups: Sequence[list[Child]]) -> bool:
+def _is_even(groups: Sequence[list[Child]], share: float = NEARLY_ALL) -> bool:
     """Whether nearly all parents have the same few children, as a record has its fields."""
     size, count = Counter(map(len, groups)).most_common(1)[0]
-    return count >= NEARLY_ALL * len(groups) and size <= _MOST_RANKS
+    return count >= share * len(groups) and size <= _MOST_RANKS
 
 
 class Siblings:
@@ -177,34 +176,40 @@ class Siblings:
             and not re.search(r"\d", mark.word)
         )
 
-    def _are_fields(self, children: list[Child]) -> bool:
-        return sum(self._is_steady(self._taken.get(child.element)) for child in children) >= _FIELDS * len(
-            children
-        )
-
     def _by_kinds(self, kinds: list[Mark]) -> Iterator[Step]:
         """The other children form a list if they are built alike, and else go by their rank."""
-        seen: set[tuple[Element, ...]] = set()
-        marked = dict(self._taken)
+        by_children: dict[tuple[Element, ...], Mark] = {}
         for kind in sorted(kinds, key=lambda kind: (kind is _ANY, -sum(map(len, self._marked[kind])), kind)):
-            groups = self._marked[kind]
-            children = [child for group in groups for child in group]
-            if (elements := tuple(child.element for child in children)) in seen:
-                continue
-            seen.add(elements)
-            free = list(
-                filter(None, ([c for c in group if c.element not in self._taken] for group in groups))
+            by_children.setdefault(
+                tuple(child.element for group in self._marked[kind] for child in group), kind
             )
-            is_free, are_alike = self._are_mostly_free(children), _are_alike(groups)
-            # Two like siblings are more often two fields than a list.
-            are_entries = are_alike and (len(children) > 2 * len(groups) or not _is_even(groups))
-            are_entries = are_entries and not self._are_fields(children)
-            if are_alike or is_free:
-                is_entered = are_entries and (is_free or marked.keys() >= self._taken.keys() & set(elements))
-                yield Step(self._tag + kind.predicate, children, kind, False, are_entries, True, is_entered)
-            if free and (not are_alike or _is_even(free)):
-                yield from self._by_ranks(kind, are_entries and is_free)
+        listed: set[Element] = set()
+        for elements, kind in by_children.items():
+            yield from self._of_kind(kind, is_new=listed.isdisjoint(elements))
+            listed.update(elements)
             self._taken = dict.fromkeys(elements, kind) | self._taken
+
+    def _are_entries(self, groups: list[list[Child]]) -> bool:
+        """Two like siblings are more often two fields than a list, and a table's cells always are."""
+        children = [child for group in groups for child in group]
+        is_a_pair = _is_even(groups, _USUAL) and len(children) < 2.5 * len(groups)
+        are_fields = sum(
+            self._is_steady(self._taken.get(child.element)) for child in children
+        ) >= _USUAL * len(children)
+        return self._tag != "td" and not is_a_pair and not are_fields
+
+    def _of_kind(self, kind: Mark, is_new: bool) -> Iterator[Step]:
+        groups = self._marked[kind]
+        children = [child for group in groups for child in group]
+        free = [found for group in groups if (found := [c for c in group if c.element not in self._taken])]
+        is_free, are_alike = self._are_mostly_free(children), _are_alike(groups)
+        are_entries = are_alike and self._are_entries(groups)
+        is_a_list = are_entries or (are_alike and is_free and not _is_even(groups))
+        if are_alike or is_free:
+            is_entered = is_a_list and (is_free or is_new)
+            yield Step(self._tag + kind.predicate, children, kind, False, is_a_list, True, is_entered)
+        if free and (not are_entries or _is_even(free)):
+            yield from self._by_ranks(kind, are_entries and is_free)
 
     def _by_ranks(self, kind: Mark, are_entries: bool) -> Iterator[Step]:
         others = {self._taken.get(child.element) for group in self._marked[kind] for child in group}

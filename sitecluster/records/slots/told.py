@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from sitecluster.page.money import as_price, is_price
@@ -41,15 +41,17 @@ def _gist_of(values: Sequence[str], locale: str) -> str:
 class Told:
     """The values of a table's columns, in each scope."""
 
-    def __init__(self, locale: str) -> None:
-        self.locale = locale
+    def __init__(self, locale: str, columns: Iterable[Texts] = ()) -> None:
+        self._locale = locale
         self._gists: list[list[str]] = []
+        for texts in columns:
+            self.add(texts)
 
     def add(self, texts: Texts) -> None:
-        self._gists.append([_gist_of(values, self.locale) for values in texts])
+        self._gists.append([_gist_of(values, self._locale) for values in texts])
 
     def has_a_copy_of(self, texts: Texts) -> bool:
-        gists = {number: _gist_of(values, self.locale) for number, values in enumerate(texts) if values}
+        gists = {number: _gist_of(values, self._locale) for number, values in enumerate(texts) if values}
         return any(
             share(told[number] == gist for number, gist in gists.items()) >= _REPEATS for told in self._gists
         )

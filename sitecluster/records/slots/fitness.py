@@ -1,0 +1,105 @@
+"""Which columns are fit for a client's table: those that are one value each of the page's own entity."""
+
+from __future__ import annotations
+
+from sitecluster.page.html import HEADINGS
+from sitecluster.page.sections import LONGEST_LABEL
+from sitecluster.page.text import INLINE
+from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, fixtures_of
+from sitecluster.records.slots.features import Features, aside_share
+from sitecluster.records.subject.article import date_in
+
+LEAST_FILL = 0.1
+ENTRIES_OF_A_TEXT = ("p", "div", "ul", "ol", "section", "table")
+"""Siblings with these tags are the paragraphs of one text sooner than a list."""
+_MOST = 0.8
+# A text without a label is no single value if this share of it is in smaller blocks of the template.
+_BLOCKS_OF_A_TEXT = 0.1
+# A button or a caption comes in so few wordings, and an icon in so few states.
+_WORDINGS, _STATES_OF_AN_ICON = 3, 6
+
+
+def _is_a_block(column: Column, features: Features) -> bool:
+    """Whether a column has several of the template's values."""
+    step = column.slot.step if column.slot else None
+    if features["labelled"]:
+        return max(features["composite"], features["in sections"]) > 0.5
+    if step and step.is_a_list and not step.is_entered and not column.twins:
+        return True
+    is_of_entries = column.is_a_list and step is not None and step.is_an_entry
+    return features["holds labels"] > 0.5 or (features["composite"] > _BLOCKS_OF_A_TEXT and not is_of_entries)
+
+
+def _is_a_badge(column: Column, features: Features) -> bool:
+    """Whether a text that never varies says something by standing on some pages only."""
+    is_marked = features["named"] and column.form is Form.TEXT and column.fill < _MOST
+    is_a_control = column.slot is None or next(column.slot.first.iter("a", "button"), None) is not None
+    return bool(is_marked) and not is_a_control and features["template text"] <= _MOST
+
+
+def _is_the_templates(column: Column, features: Features) -> bool:
+    """A text that hardly varies is a value only if a label, the title or its absence elsewhere makes it one."""
+    has_a_label = features["labelled"] and column.is_a_line and not features["is a label"]
+    if column.variety > 1:
+        is_steady = features["template text"] > _MOST and (
+            column.variety <= _WORDINGS or not column.is_a_line
+        )
+        return is_steady and not (has_a_label or features["in title"])
+    if aside_share(features) > 0.5 or not column.is_a_line:
+        return True
+    return not (has_a_label and column.locator.tag not in HEADINGS) and not _is_a_badge(column, features)
+
+
+def _is_of_other_pages(column: Column, features: Features) -> bool:
+    """A labelled link to a like page says what an entity belongs to, unless it is another page each time, as the next is."""
+    is_a_relation = features["labelled"] and (column.size > LONGEST_LABEL or features["variety"] < _MOST)
+    return features["leads on"] > 0.5 or (features.get("of neighbours", 0) > 0.5 and not is_a_relation)
+
+
+def _is_only_a_caption(column: Column) -> bool:
+    """Whether a column is the text of a picture or a tooltip, and neither a state nor a day."""
+    if column.form is Form.ICON:
+        return column.variety > _STATES_OF_AN_ICON and not column.label
+    return column.locator.text.endswith("@title") and not date_in(column.firsts[0])
+
+
+def is_fit(column: Column, features: Features) -> bool:
+    if column.fill < LEAST_FILL or column.locator.text == "//title" or column.form is Form.SCRIPT:
+        return False
+    if not column.slot or column.form is Form.METADATA:
+        return column.variety > 1 and (column.form is not Form.METADATA or bool(features["of the subject"]))
+    faults = (_is_of_other_pages, _is_a_block, _is_the_templates)
+    return not (
+        features["one of many"] or _is_only_a_caption(column) or any(has(column, features) for has in faults)
+    )
+
+
+def _is_a_list_within(inner: Column, outer: Column, share_of_outer: float) -> bool:
+    """Whether a list is most of a text, or stands in one that has no label to say what it is."""
+    assert inner.slot
+    if share_of_outer > _MOST:
+        return not outer.is_a_list or any("\n" in text for text in outer.firsts)
+    return inner.slot.first.tag == "li" and not outer.label and not outer.is_a_list
+
+
+def _is_a_part_within(inner: Column, outer: Column, features: Features) -> bool:
+    """Whether a column is a part of each entry of a list, a part of a line, or a marked block of a text."""
+    assert inner.slot and inner.slot.parent
+    is_a_fixture = inner.form is Form.TEXT and inner.slot in fixtures_of(inner.slot.parent)
+    if outer.is_a_list or inner.is_a_list:
+        return is_a_fixture and outer.is_a_list and inner.slot.count >= _MOST * sum(map(len, outer.values))
+    is_a_block = is_a_fixture and features["named"] and inner.slot.first.tag not in INLINE
+    return not features["in an entry"] and (outer.size <= LONGEST_LINE or bool(is_a_block))
+
+
+def is_fit_within(inner: Column, outer: Column, features: Features, share_of_outer: float) -> bool:
+    """Whether a column is worth having beside one that holds it: it has a label, or is a steady part of the template."""
+    step = inner.slot.step if inner.slot else None
+    if features["labelled"] or not inner.slot or not step:
+        # An author's own text may have a label on a few pages.
+        return inner.fill >= 0.5 or outer.size <= LONGEST_LINE
+    if inner.fill < _MOST * outer.fill or features["constant"] or inner.form is Form.LEAD:
+        return False
+    if step.is_a_list and step.is_an_entry and inner.slot.first.tag not in ENTRIES_OF_A_TEXT:
+        return _is_a_list_within(inner, outer, share_of_outer)
+    return _is_a_part_within(inner, outer, features)
