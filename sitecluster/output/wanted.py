@@ -15,6 +15,7 @@ from sitecluster.urls.shape import Shape
 
 # A place that has linked to so many targets is a list of them.
 _ENTRIES_OF_A_LIST = 5
+_MANY_FORMS = 3
 
 
 class _Page(NamedTuple):
@@ -35,6 +36,7 @@ class WantedPages:
     ) -> None:
         self._model, self._targets = model, targets
         self._shapes = {_form_of(url) for url in targets}
+        self._open_shapes = _shapes_of_many_forms(targets)
         self._patterns = {(site_of(url), match.pattern) for url in targets if (match := model.classify(url))}
         self._listed: Counter[object] = Counter()
         self._parents: Counter[str | None] = Counter()
@@ -71,8 +73,10 @@ class WantedPages:
             self._others[visit.template].append(_Page(visit.url, place, parent, policy.wanted.is_kin(visit)))
 
     def _is_at_a_targets_url(self, url: str) -> bool:
-        match = None if (is_alike := _form_of(url) in self._shapes) else self._model.classify(url)
-        return is_alike or (match is not None and (site_of(url), match.pattern) in self._patterns)
+        if _form_of(url) in self._shapes or _form_of(url, is_exact=False) in self._open_shapes:
+            return True
+        match = self._model.classify(url)
+        return match is not None and (site_of(url), match.pattern) in self._patterns
 
     def _is_telling(self, address: str) -> bool:
         """Whether a URL's form says what its page is. At the top of a site it does not, nor where the lists have it too."""
@@ -115,9 +119,15 @@ class WantedPages:
         return found
 
 
-def _form_of(url: str) -> object:
+def _form_of(url: str, is_exact: bool = True) -> object:
     parts = split_url(without_index_file(url))
-    return parts.site, Shape.rough(parts, with_forms=True)
+    return parts.site, Shape.rough(parts, with_forms=is_exact)
+
+
+def _shapes_of_many_forms(urls: Set[str]) -> set[object]:
+    """Return the shapes within which the URLs are spelled in so many ways that one more way means nothing."""
+    shapes = Counter({_form_of(url): _form_of(url, is_exact=False) for url in urls}.values())
+    return {shape for shape, forms in shapes.items() if forms >= _MANY_FORMS}
 
 
 def _folders_of(url: str) -> set[tuple[int, str]]:

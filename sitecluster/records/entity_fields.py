@@ -123,7 +123,9 @@ class EntityFields:
 
     def _name(self) -> Field | None:
         of_subject = subject_field("name", self._pages)
-        if not self._is_comparable or not (column := name_column(self._columns, self._pages, self._locale)):
+        if not self._is_comparable or not (
+            column := name_column(self._columns, self._pages, self._judge, self._locale)
+        ):
             return of_subject
         self._taken.append(column)
         ways = [column.locator, Locator("subject", "name")]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import parsel  # noqa: F401  (it gives XPath the function has-class)
 
@@ -73,6 +74,9 @@ class Markup(Scope, Protocol):
     """That of the page."""
 
 
+_UNCUT = WeakKeyDictionary[Scope, dict[Locator, list[str]]]()
+
+
 def nodes_of(scope: Scope, locator: Locator) -> list[Any]:
     """Return the elements and attributes that a locator finds. One that reads data finds none."""
     nodes: list[Any] = scope.nodes(locator.text) if locator.kind == "xpath" else []
@@ -84,10 +88,21 @@ def nodes_of(scope: Scope, locator: Locator) -> list[Any]:
     return nodes
 
 
+def _uncut_values(scope: Scope, locator: Locator) -> Iterable[Any]:
+    if locator.kind not in ("xpath", "section"):
+        return scope.values(locator.kind, locator.text)
+    if locator.is_whole:
+        return map(value_of, nodes_of(scope, locator))
+    # Several fields are often cut from one text.
+    whole, texts = locator._replace(entry=0, cuts=(), split=""), _UNCUT.setdefault(scope, {})
+    if whole not in texts:
+        texts[whole] = list(map(value_of, nodes_of(scope, whole)))
+    return texts[whole]
+
+
 def find(scope: Scope, locator: Locator, many: bool = False) -> list[Any]:
     """Return the first value, or all of them."""
-    is_markup = locator.kind in ("xpath", "section")
-    found = map(value_of, nodes_of(scope, locator)) if is_markup else scope.values(*locator[:2])
+    found = _uncut_values(scope, locator)
     found = (between(v, locator.before, locator.after) if isinstance(v, str) else v for v in found)
     values = cut_up(found, locator.entry, locator.cuts, locator.split)
     return list(islice(values, None if many else 1))

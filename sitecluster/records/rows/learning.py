@@ -258,6 +258,12 @@ class RowFinder:
         }
         return 2 * len(labels) > len(texts)
 
+    def _holds_a_record(self, group: Group) -> bool:
+        """Whether a group has several of the template's labels just once. A list's rows would repeat them."""
+        labels = (found[0] for found in group.blocks.page.labels.values() if len(found) == 1)
+        fixed = (label for label in labels if label.text.endswith(":") and label.text in self._constant)
+        return sum(group.holds(label.holder) for label in fixed) >= _PAIRS_OF_AN_ENTITY
+
     def _is_a_list(self, group: Group) -> bool:
         """Whether a group is what its page is about, and not a part of one entity's page."""
         page = group.blocks.page
@@ -266,7 +272,7 @@ class RowFinder:
             return False
         is_paged = bool(page.pager.pages)
         is_declared = _declares_an_entity(page, is_paged)
-        if self._stands_beside_an_entity(group, is_declared, is_paged):
+        if self._stands_beside_an_entity(group, is_declared, is_paged) or self._holds_a_record(group):
             return False
         # Prose between the heading and the group is an article's, unless it only introduces a longer list.
         if group.blocks.size_before(group.members[0]) > max(

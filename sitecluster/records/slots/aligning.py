@@ -15,6 +15,7 @@ from sitecluster.page.sections import LONGEST_LABEL, place_after, section_at
 from sitecluster.page.text import NO_TEXT
 from sitecluster.page.xpaths import compiled
 from sitecluster.records.locators import Locator, Markup
+from sitecluster.records.slots.captions import captioned_links, column_heading
 from sitecluster.records.slots.labels import Heading, headings_of
 from sitecluster.records.slots.steps import NEARLY_ALL, Child, Siblings, Step, marks_of
 
@@ -40,6 +41,12 @@ class Slot:
     children: list[Slot] = field(default_factory=list)
     is_anchored: bool = False
     """Whether its own mark finds it anywhere in a scope."""
+    caption: str = ""
+    """The template's words for it that are no heading: a link's own text, or the head of a cell's column."""
+
+    @property
+    def label(self) -> str:
+        return self.caption or (self.heading.text if self.heading else "")
 
     @property
     def is_a_section(self) -> bool:
@@ -89,6 +96,14 @@ def _is_constant(slot: Slot) -> bool:
     return all(form == first for form in forms)
 
 
+def _is_the_same_block(slot: Slot, found: dict[int, list[Element]]) -> bool:
+    """Whether some elements are a slot's own, with at most one in each scope where it has none."""
+    if any(found.get(number) != elements for number, elements in slot.elements.items()):
+        return False
+    are_single = sum(len(nodes) == 1 for nodes in found.values()) >= NEARLY_ALL * len(found)
+    return len(found) == len(slot.elements) or (are_single and not slot.lists)
+
+
 class Alignment:
     """Aligns some pages or rows from their top down, and from each of their labels."""
 
@@ -107,13 +122,17 @@ class Alignment:
         for heading in self.headings:
             self._enter(self._section(heading))
         self._enter(Slot(top, {number: [scope.top] for number, scope in enumerate(scopes)}))
+        for caption, xpath in captioned_links(scopes).items():
+            self._add(self._anywhere + xpath, caption)
         for tag in () if scopes[0].is_a_page else _OF_ANY_ROW:
-            found = {
-                number: nodes
-                for number, scope in enumerate(scopes)
-                if (nodes := scope.nodes(f".//{tag}")[:1])
-            }
-            self.slots += [Slot(Locator("xpath", f"descendant::{tag}[1]"), found)] * bool(found)
+            self._add(f"descendant::{tag}[1]")
+
+    def _elements_at(self, xpath: str) -> dict[int, list[Element]]:
+        return {number: nodes for number, scope in enumerate(self.scopes) if (nodes := scope.nodes(xpath))}
+
+    def _add(self, xpath: str, caption: str = "") -> None:
+        if found := self._elements_at(xpath):
+            self.slots.append(Slot(Locator("xpath", xpath), found, caption=caption))
 
     def _section(self, heading: Heading) -> Slot:
         sections = {}
@@ -145,6 +164,7 @@ class Alignment:
             for child in step.children:
                 elements[child.scope].append(child.element)
             inner = Slot(slot.below(step.xpath), dict(elements), slot, step, slot.heading)
+            inner.caption = column_heading(inner.elements)
             slot.children.append(known := self._anchored(inner, step))
             if known is inner:
                 self._enter(inner)
@@ -174,17 +194,10 @@ class Alignment:
 
     def _anchored(self, slot: Slot, step: Step) -> Slot:
         """Give a slot a short locator if its mark alone finds it. It then also has its block where that stands elsewhere."""
-        if (
-            slot.heading
-            or step.is_ranked
-            or not (step.mark.is_a_name or step.xpath in ("h1", "body", "title"))
-        ):
+        has_a_name = step.mark.is_a_name or step.xpath in ("h1", "body", "title")
+        if slot.heading or step.is_ranked or not has_a_name:
             return slot
-        xpath = self._anywhere + step.xpath
-        found = {number: nodes for number, scope in enumerate(self.scopes) if (nodes := scope.nodes(xpath))}
-        is_same = all(found.get(number) == elements for number, elements in slot.elements.items())
-        are_single = sum(len(nodes) == 1 for nodes in found.values()) >= NEARLY_ALL * len(found)
-        if not is_same or (len(found) > len(slot.elements) and (slot.lists or not are_single)):
+        if not _is_the_same_block(slot, found := self._elements_at(xpath := self._anywhere + step.xpath)):
             return slot
         slot.locator, slot.elements, slot.is_anchored = Locator("xpath", xpath), found, True
         return self._anchors.setdefault(xpath, slot)

@@ -57,6 +57,12 @@ def _words(text: str) -> set[str]:
     }
 
 
+def _names_of(column: Column, locale: str) -> set[str]:
+    """Return the words that a person may call a column by. A page's main heading is its name or title."""
+    is_the_heading = any(twin.slot and twin.slot.first.tag == "h1" for twin in column.every)
+    return _words(name_of(column, locale) + " name title" * is_the_heading)
+
+
 class Choice:
     """The columns that have an example's values, the likeliest first."""
 
@@ -157,7 +163,7 @@ class Choice:
     def _likelihood(self, column: Column) -> float:
         """Return how likely a column is to be meant, by its other values, its place, its name and its cuts."""
         features = self._judge.features(column)
-        is_named = not _words(self._name).isdisjoint(_words(name_of(column, self._sample.locale)))
+        is_named = not _words(self._name).isdisjoint(_names_of(column, self._sample.locale))
         is_shown = column.form not in (Form.METADATA, Form.DATA, Form.SCRIPT)
         fitness = is_fit(column.sources[-1], features) + is_shown - 2 * aside_share(features)
         return (

@@ -184,14 +184,13 @@ class SlotColumns:
 
     def __iter__(self) -> Iterator[Column]:
         for slot in self._alignment.slots:
-            label = slot.heading.text if slot.heading else ""
             for locator, form, read in self._readings(slot):
                 values = tuple(
                     tuple(filter(None, map(read, slot.elements.get(number, ()))))
                     for number in range(len(self._alignment.scopes))
                 )
                 if any(values):
-                    yield (column := Column(locator, values, form, slot, label))
+                    yield (column := Column(locator, values, form, slot, slot.label))
                     yield from self._lead_of(column)
 
     def _text_of(self, element: Element) -> str:
@@ -200,6 +199,9 @@ class SlotColumns:
         return self._texts[element]
 
     def _readings(self, slot: Slot) -> Iterator[tuple[Locator, Form, Callable[[Element], str]]]:
+        if slot.caption and slot.first.tag == "a":
+            yield slot.below("@href"), Form.ADDRESS, partial(_attribute_of, name="href")
+            return
         if slot.first.tag not in ("html", "head", "meta"):
             yield slot.locator, Form.TEXT, self._text_of
         yield from self._attributes(slot)
@@ -264,6 +266,7 @@ def _brittleness(column: Column) -> tuple[object, ...]:
         len(column.sources),
         column.form in (Form.REST, Form.LEAD),
         not is_a_heading,
+        not (column.slot and column.slot.caption),
         way.kind != "section",
         steps + ranks,
     )

@@ -19,6 +19,8 @@ from sitecluster.records.values.dates import DAY_FIRST, LANGUAGES, as_date
 
 _LONGEST_ENTRY = 60
 _MOST_CUTS, _MOST_PARTS = 3, 6
+MOST_LEVELS = 7
+"""A longer list is not given entry by entry."""
 # The shares of a column's texts that must have the template's words, a separator, and a list's separator.
 _USUAL, _OFTEN, _SOMETIMES = 0.8, 0.4, 0.05
 PIECES = re.compile(r"\w+|\W")
@@ -153,7 +155,7 @@ def _entries(column: Column) -> Iterator[Column]:
     if column.is_a_list and not column.source and not are_fields:
         sizes = [len(values) for values in column.values if values]
         is_even, size = Counter(sizes).most_common(1)[0][1] >= NEARLY_ALL * len(sizes), int(median(sizes))
-        for rank in (*range(1, min(size, _MOST_PARTS) + 1), *[-1, -2][: size * (not is_even)]):
+        for rank in (*range(1, min(size, MOST_LEVELS) + 1), *[-1, -2][: size * (not is_even)]):
             yield column.cut(View.ENTRY, entry=rank)
 
 

@@ -134,6 +134,10 @@ class Extents:
         """A column that is cut from another takes up all of that."""
         return self._of_whole(column.sources[-1])
 
+    def start_of(self, column: Column) -> int:
+        """Return a number that is the lower, the earlier a column stands in the first scope that has it."""
+        return _lowest(self.varying_of(column))
+
     def _varying_of(self, column: Column) -> int:
         """Return a column's extent without the template's own text, unless that is all of it."""
         return (extent := self.of_column(column)) & ~self.constant or extent

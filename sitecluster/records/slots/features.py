@@ -50,6 +50,21 @@ def _is_in_an_entry(slot: Slot) -> bool:
     return any(step.is_an_entry and (step is not slot.step or not step.is_a_list) for step in slot.steps)
 
 
+def _is_one_of_many(slot: Slot) -> bool:
+    return any(step.is_an_entry and not step.is_a_list for step in slot.steps)
+
+
+def _of_steps(slots: list[Slot]) -> Features:
+    steps = [slot.step for slot in slots if slot.step]
+    unranked = [step for step in steps if not step.is_ranked]
+    return {
+        "named": any(step.mark.is_a_name or step.xpath in HEADINGS for step in unranked),
+        "ranked": len(steps) == len(slots) and not unranked,
+        "one of many": all(map(_is_one_of_many, slots)),
+        "in an entry": all(map(_is_in_an_entry, slots)),
+    }
+
+
 class Judge:
     """Gives the features of a sample's columns. One that is cut from another has those of the whole."""
 
@@ -68,7 +83,8 @@ class Judge:
         place = min(
             places, key=lambda found: aside_share(found) + found.get("hidden", 0) - found["near"], default={}
         )
-        return place | self._of_values(column) | self._of_form(column) | self._of_markup(column, shown)
+        of_markup = _of_steps(shown) | self._of_extent(column, shown) if shown else {}
+        return place | self._of_values(column) | self._of_form(column) | of_markup
 
     def _of_values(self, column: Column) -> Features:
         texts = _spread(column.firsts)
@@ -103,33 +119,28 @@ class Judge:
             "long list": median(len(values) for values in column.values if values) > _LONG_LIST,
         }
 
-    def _of_markup(self, column: Column, slots: list[Slot]) -> Features:
-        if not slots:
-            return {}
-        steps, extents = [slot.step for slot in slots if slot.step], self.extents
-        is_labelled = any(slot.is_a_section for slot in slots)
+    def _of_extent(self, column: Column, slots: list[Slot]) -> Features:
+        extents, extent = self.extents, self.extents.of_column(column)
+        is_short = not column.is_a_list and column.size <= LONGEST_LABEL
+        is_bare = is_short and not any(":" in text for text in column.firsts)
+        blocks = self._extent_of_blocks(column.slot or slots[0])
         return {
-            "labelled": is_labelled,
-            "named": any(
-                (step.mark.is_a_name or step.xpath in HEADINGS) and not step.is_ranked for step in steps
-            ),
-            "ranked": len(steps) == len(slots) and all(step.is_ranked for step in steps),
-            "one of many": all(
-                any(step.is_an_entry and not step.is_a_list for step in slot.steps) for slot in slots
-            ),
-            "in an entry": all(map(_is_in_an_entry, slots)),
-            "template text": share_within(extents.of_column(column), extents.constant),
-            "composite": share_within(
-                extents.of_column(column) & ~extents.constant, self._extent_of_blocks(column.slot or slots[0])
-            ),
-            "is a label": share_within(extents.of_column(column), extents.all_labels) > 0.5
-            and not column.is_a_list
-            and column.size <= LONGEST_LABEL
-            and not any(":" in text for text in column.firsts),
+            "labelled": any(map(self._is_labelled, slots)),
+            "template text": share_within(extent, extents.constant),
+            "composite": share_within(extent & ~extents.constant, blocks),
+            "is a label": is_bare and share_within(extent, extents.all_labels) > 0.5,
             "in sections": extents.share_in_sections(column),
             "leads on": column.form in (Form.ADDRESS, Form.PICTURE) and self._share_within_the_site(column),
             "holds labels": min(1, extents.labels_in(column)),
         }
+
+    def _is_labelled(self, slot: Slot) -> bool:
+        """Whether a slot has a caption, is a section, or is a list that makes up one."""
+        if slot.caption or slot.is_a_section:
+            return True
+        is_a_list = slot.heading is not None and slot.lists[:1] == [slot]
+        section = self.extents.of_slot(slot.lineage[-1]) if is_a_list else 0
+        return share_within(section, self.extents.of_slot(slot)) >= NEARLY_ALL
 
     def _share_within_the_site(self, column: Column) -> float:
         """Return the share of a column's addresses that only lead on: to other pages of the site, or to share this one."""

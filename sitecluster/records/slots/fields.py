@@ -50,6 +50,7 @@ def _label_of(column: Column) -> str:
     is_direct = (
         column.slot is None
         or not column.slot.parent
+        or column.slot.caption
         or (column.source and column.label != column.source.label)
     )
     return name_for_label(column.label) * bool(is_direct)

@@ -7,6 +7,7 @@ from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.page.text import INLINE
 from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, fixtures_of
 from sitecluster.records.slots.features import Features, aside_share
+from sitecluster.records.slots.places import share
 from sitecluster.records.subject.article import date_in
 
 LEAST_FILL = 0.1
@@ -23,7 +24,8 @@ def _is_a_block(column: Column, features: Features) -> bool:
     """Whether a column has several of the template's values."""
     step = column.slot.step if column.slot else None
     if features["labelled"]:
-        return max(features["composite"], features["in sections"]) > 0.5
+        has_lines = column.is_a_list or share("\n" in text for text in column.firsts) > LEAST_FILL
+        return has_lines and max(features["composite"], features["in sections"]) > 0.5
     if step and step.is_a_list and not step.is_entered and not column.twins:
         return True
     is_of_entries = column.is_a_list and step is not None and step.is_an_entry
@@ -64,8 +66,11 @@ def _is_only_a_caption(column: Column) -> bool:
 
 
 def is_fit(column: Column, features: Features) -> bool:
-    if column.fill < LEAST_FILL or column.locator.text == "//title" or column.form is Form.SCRIPT:
+    if column.fill < LEAST_FILL or column.locator.text == "//title":
         return False
+    if column.form is Form.SCRIPT:
+        # With several, they may be of other entities.
+        return not column.is_a_list and features["variety"] > _MOST
     if not column.slot or column.form is Form.METADATA:
         return column.variety > 1 and (column.form is not Form.METADATA or bool(features["of the subject"]))
     faults = (_is_of_other_pages, _is_a_block, _is_the_templates)

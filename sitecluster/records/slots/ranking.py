@@ -131,7 +131,7 @@ class Ranking:
         """Return all that varies or has a label and is not among the best, and all ways to cut the better ones."""
         by_rank, fit = sorted(self._all, key=self._score, reverse=True), set(self.fit)
         whole = [c for c in by_rank if c in fit or (c.variety + (c.fill < 1) > 1 and not _is_a_wrapper(c))]
-        lines = dict.fromkeys((*(column.sources[-1] for column in best), *whole[:_CUT_COLUMNS]))
+        lines = dict.fromkeys((*(column.sources[-1] for column in best), *self.fit[:_CUT_COLUMNS]))
         cuts = (
             cut for line in lines for cut in all_cuts_of(line, self._locale, _MOST_CUTS) if cut.variety > 1
         )

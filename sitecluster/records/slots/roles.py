@@ -36,76 +36,79 @@ def _starts(part: Column, whole: Column) -> bool:
     return is_telling and all(ours and theirs[0].startswith(ours[0]) for ours, theirs in pairs if theirs)
 
 
-def name_column(columns: Sequence[Column], pages: Sequence[Subject], locale: str) -> Column | None:
-    """Return what differs on each page, and what its title, heading and metadata agree on."""
-    titles = [_words_in(f"{page.layout.title} {page.declared.tag('og:title')}") for page in pages]
-    spread = Counter(word for title in titles for word in title)
-    constant = {word for word, count in spread.items() if count > max(1, _USUAL * len(pages))}
-    declared = [folded(page.declared.text(page.things, "headline", "name", "title")) for page in pages]
+def _may_be_a_name(column: Column) -> bool:
+    is_a_text = column.form not in (Form.ADDRESS, Form.PICTURE, Form.ICON) and not column.is_a_list
+    is_a_line = column.size <= LONGEST_LINE and share("\n" in text for text in column.firsts) < 0.5
+    return is_a_text and is_a_line and column.fill > 0.5 and column.variety > 1
 
-    def evidence(number: int, text: str) -> float:
-        words, title = _words_in(text), titles[number] - constant
-        agreement = (
-            len(words & titles[number])
-            / max(1, len(words))
-            * (0.6 + 0.4 * len(words & title) / max(1, len(title)))
-        )
-        return (
-            agreement**2
-            + 0.4 * (folded(text) == declared[number])
-            + 0.3 * (text == pages[number].layout.name)
-        )
 
-    def merit(column: Column) -> float:
-        shown = [
-            twin
-            for twin in (column, *column.twins)
-            if twin.slot and twin.locator.text != "//title" and twin.form is not Form.METADATA
+def _is_shown(column: Column) -> bool:
+    return column.slot is not None and column.locator.text != "//title" and column.form is not Form.METADATA
+
+
+def _prominence(shown: list[Column]) -> float:
+    slots = (twin.slot for twin in shown if twin.slot and twin.view in (None, View.CORE))
+    tags = {outer.first.tag for slot in slots for outer in slot.lineage[:3]}
+    return 0.6 if "h1" in tags else 0.25 * ("h2" in tags)
+
+
+class _Titles:
+    """What some pages' titles, headings and metadata say their names are."""
+
+    def __init__(self, pages: Sequence[Subject]) -> None:
+        self._pages = pages
+        self._titles = [_words_in(f"{page.layout.title} {page.declared.tag('og:title')}") for page in pages]
+        spread = Counter(word for title in self._titles for word in title)
+        self._constant = {word for word, count in spread.items() if count > max(1, _USUAL * len(pages))}
+        self._declared = [
+            folded(page.declared.text(page.things, "headline", "name", "title")) for page in pages
         ]
-        tags = {
-            outer.first.tag
-            for twin in shown
-            if twin.slot and twin.view in (None, View.CORE)
-            for outer in twin.slot.lineage[:3]
-        }
-        said = fmean(evidence(number, values[0]) for number, values in enumerate(column.values) if values)
-        boilerplate = fmean(
-            len(constant & _words_in(text)) / max(1, len(_words_in(text))) for text in column.firsts
-        )
-        prominence = 0.6 if "h1" in tags else 0.25 if "h2" in tags else 0
+
+    def _evidence(self, number: int, text: str) -> float:
+        words, title = _words_in(text), self._titles[number]
+        telling = title - self._constant
+        agreement = len(words & title) / max(1, len(words))
+        agreement *= 0.6 + 0.4 * len(words & telling) / max(1, len(telling))
+        is_declared = folded(text) == self._declared[number]
+        return agreement**2 + 0.4 * is_declared + 0.3 * (text == self._pages[number].layout.name)
+
+    def merit(self, column: Column) -> float:
+        shown = list(filter(_is_shown, column.every))
+        said = fmean(self._evidence(n, values[0]) for n, values in enumerate(column.values) if values)
+        words = map(_words_in, column.firsts)
+        boilerplate = fmean(len(self._constant & found) / max(1, len(found)) for found in words)
         plainness = (0.8 if column.view else 1) if shown else 0.5
-        return (
-            column.fill
-            * sqrt(column.variety / len(column.firsts))
-            * (said + prominence - boilerplate * (not prominence))
-            * plainness
-        )
+        variety = sqrt(column.variety / len(column.firsts))
+        return column.fill * variety * (said + (_prominence(shown) or -boilerplate)) * plainness
 
-    def may_be_a_name(column: Column) -> bool:
-        is_a_text = column.form not in (Form.ADDRESS, Form.PICTURE, Form.ICON) and not column.is_a_list
-        return (
-            is_a_text
-            and column.fill > 0.5
-            and column.variety > 1
-            and column.size <= LONGEST_LINE
-            and share("\n" in text for text in column.firsts) < 0.5
-        )
 
-    likeliest = sorted(filter(may_be_a_name, columns), key=merit, reverse=True)[:_CUT_NAMES]
-    cuts = (
-        cut for column in likeliest for cut in cuts_of(column, locale) if cut.view in (View.CORE, View.PART)
-    )
-    best = max([*likeliest, *filter(may_be_a_name, cuts)], key=merit, default=None)
-    if not best or merit(best) <= _LEAST_NAME_MERIT:
+def _heading_alone(name: Column, columns: Sequence[Column]) -> Column:
+    """What a heading holds after its own text, such as a year or a format, is another field."""
+    slots = {twin.slot for twin in name.every}
+    rests = (c for c in columns if any(twin.form is Form.REST and twin.slot in slots for twin in c.every))
+    return next((rest for rest in rests if _starts(rest, name)), name)
+
+
+def _first_own_line(columns: Sequence[Column], judge: Judge) -> Column | None:
+    """Return the first text of the pages that varies, if it is in words and differs on each."""
+    varying = (column for column in columns if judge.extents.of_column(column))
+    first = min(varying, key=lambda column: (judge.extents.start_of(column), column.size), default=None)
+    if not first or first.variety < NEARLY_ALL * len(first.values) or first.label:
         return None
-    # What a heading holds after its own text, such as a year or a format, is another field.
-    slots = {twin.slot for twin in best.every}
-    rests = (
-        c
-        for c in columns
-        if any(twin.form is Form.REST and twin.slot in slots for twin in c.every) and may_be_a_name(c)
-    )
-    return next((rest for rest in rests if _starts(rest, best)), best)
+    return first if share(text[0].isalpha() for text in first.firsts) >= NEARLY_ALL else None
+
+
+def name_column(
+    columns: Sequence[Column], pages: Sequence[Subject], judge: Judge, locale: str
+) -> Column | None:
+    """Return what differs on each page, and what its title, heading and metadata agree on."""
+    merit, lines = _Titles(pages).merit, list(filter(_may_be_a_name, columns))
+    likeliest = sorted(lines, key=merit, reverse=True)[:_CUT_NAMES]
+    cuts = (cut for line in likeliest for cut in cuts_of(line, locale) if cut.view in (View.CORE, View.PART))
+    best = max([*likeliest, *filter(_may_be_a_name, cuts)], key=merit, default=None)
+    if best and merit(best) > _LEAST_NAME_MERIT:
+        return _heading_alone(best, lines)
+    return _first_own_line([line for line in lines if line.fill >= NEARLY_ALL], judge)
 
 
 def body_column(columns: Iterable[Column], judge: Judge) -> Column | None:

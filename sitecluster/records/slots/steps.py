@@ -14,7 +14,8 @@ from sitecluster.page.html import Element, first_class
 NEARLY_ALL = 0.9
 """The share of cases that counts as all of them, since a few pages are always odd."""
 _PLAIN_TAG = re.compile(r"[a-z][a-z0-9-]*")
-_PLAIN_VALUE = re.compile(r"[^\"\x00-\x1f]{1,80}")
+PLAIN_VALUE = re.compile(r"[^\"\x00-\x1f]{1,80}")
+"""A text that can stand between the quotes of an XPath."""
 # These hold a value or say how an element looks. All other attributes may mark its place.
 _NO_MARKS = frozenset(
     ("class", "style", "href", "src", "srcset", "alt", "title", "value", "content", "datetime")
@@ -77,22 +78,22 @@ class Step(NamedTuple):
 
 
 def tag_test(tag: str) -> str:
-    return tag if _PLAIN_TAG.fullmatch(tag) else f'*[name()="{tag}"]' if _PLAIN_VALUE.fullmatch(tag) else "*"
+    return tag if _PLAIN_TAG.fullmatch(tag) else f'*[name()="{tag}"]' if PLAIN_VALUE.fullmatch(tag) else "*"
 
 
 def marks_of(element: Element, label: str) -> frozenset[Mark]:
     """`label` is the one that the element's text starts with, if any."""
     marks = [_ANY]
     for name, value in element.items():
-        if name not in _NO_MARKS and _PLAIN_TAG.fullmatch(name) and _PLAIN_VALUE.fullmatch(value):
+        if name not in _NO_MARKS and _PLAIN_TAG.fullmatch(name) and PLAIN_VALUE.fullmatch(value):
             is_a_name = name in _NAMING
             marks.append(
                 Mark(_BY_NAME if is_a_name else _BY_ATTRIBUTE, f'@{name}="{value}"', value * is_a_name)
             )
-    if _PLAIN_VALUE.fullmatch(classes := element.get("class", "")):
+    if PLAIN_VALUE.fullmatch(classes := element.get("class", "")):
         marks.append(Mark(_BY_ATTRIBUTE, f'@class="{classes}"', classes))
-    marks += [Mark(_BY_CLASS, f'has-class("{n}")', n) for n in classes.split() if _PLAIN_VALUE.fullmatch(n)]
-    if _PLAIN_VALUE.fullmatch(label):
+    marks += [Mark(_BY_CLASS, f'has-class("{n}")', n) for n in classes.split() if PLAIN_VALUE.fullmatch(n)]
+    if PLAIN_VALUE.fullmatch(label):
         marks.append(Mark(_BY_LABEL, f'starts-with(normalize-space(), "{label}")'))
     if (first := next(element.iterchildren("*"), None)) is not None:
         marks.append(Mark(_BY_FIRST_CHILD, f"*[1][self::{tag_test(str(first.tag))}]"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -10,9 +11,10 @@ from statistics import median
 from sitecluster.page.numbers import as_number
 from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, View
-from sitecluster.records.slots.cuts import SHAPES, cuts_of
+from sitecluster.records.slots.cuts import MOST_LEVELS, SHAPES, cuts_of
 from sitecluster.records.slots.places import share
 from sitecluster.records.slots.steps import NEARLY_ALL
+from sitecluster.records.subject.article import DATE_IN_TEXT
 from sitecluster.records.values.shapes import likeness_of
 
 # Fewer different texts than this do not show a line's form.
@@ -20,6 +22,8 @@ _FEWEST_TEXTS = 3
 _USUAL = 0.7
 _TELLING_SHAPES = {SHAPES[name] for name in ("date", "time", "end_time")}
 _MOST_WORDS_OF_A_NAME, _MOST_PARTS = 4, 5
+# No mark within a date or between brackets separates two fields.
+_ONE_VALUE = re.compile(rf"{DATE_IN_TEXT.pattern}|\([^()]*\)")
 
 
 def _is_without_its_label(core: Column, whole: Column) -> bool:
@@ -34,13 +38,15 @@ def _is_without_its_label(core: Column, whole: Column) -> bool:
 def _has_levels(column: Column) -> bool:
     """Whether a list's entries each keep one rank from page to page, as those of a breadcrumb do."""
     lists, ranks = set(filter(None, column.values)), defaultdict(list)
-    for rank, value in chain.from_iterable(map(enumerate, lists)):
-        ranks[value].append(rank)
+    for values in lists:
+        for value in set(values):
+            ranks[value].append(values.index(value))
     moves = [len(set(found)) > 1 for found in ranks.values() if len(found) > 1]
     has_a_root = Counter(values[0] for values in lists).most_common(1)[0][1] >= NEARLY_ALL * len(lists)
     are_unlike = likeness_of(list(chain(*sorted(lists)[:_MOST_PARTS]))) < _USUAL
     is_even = len(set(map(len, lists))) == 1 and (are_unlike or bool(moves))
-    return median(map(len, lists)) <= _MOST_PARTS and (has_a_root or is_even) and share(moves) < 1 - _USUAL
+    is_short = median(map(len, lists)) <= (MOST_LEVELS if has_a_root else _MOST_PARTS)
+    return is_short and (has_a_root or is_even) and share(moves) < 1 - _USUAL
 
 
 def _is_a_name(text: str) -> bool:
@@ -73,6 +79,8 @@ def _may_be_a_list(column: Column) -> bool:
 def _separates(part: Column, count: int) -> bool:
     """Whether a mark that stands so often in a line is between fields. One comma is as often inside a date or a place."""
     assert part.source
+    if share(part.words in "".join(_ONE_VALUE.findall(text)) for text in part.source.firsts) > 1 - _USUAL:
+        return False
     if part.words.strip().isalpha():
         return part.words.islower()
     return part.view is View.PART or count > 1 or not (part.source.locator.cuts or part.label)
@@ -114,12 +122,8 @@ def _of_a_line(column: Column, cuts: list[Column], locale: str) -> Iterator[Colu
 
 
 def _of_a_list(column: Column, cuts: list[Column], locale: str) -> Iterator[Column]:
-    levels = (
-        [cut for cut in cuts if cut.view is View.ENTRY and cut.locator.entry > 0]
-        if _has_levels(column)
-        else []
-    )
-    if len(levels) < max(map(len, column.values)):
+    levels = [cut for cut in cuts if cut.view is View.ENTRY] if _has_levels(column) else []
+    if sum(level.locator.entry > 0 for level in levels) < max(map(len, column.values)):
         yield column
     yield from (wording for level in levels for wording in wordings_of(level, locale))
 
