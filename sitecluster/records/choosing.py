@@ -112,6 +112,10 @@ class WrapperChoice:
                 self._learn_with_kin(name, pages)
         wanted = [wrapper for name, wrapper in self.wrapper_of.items() if name not in standing]
         wanted += self._teaching.wrappers
+        self._learn_layouts(wanted)
+
+    def _learn_layouts(self, wanted: list[Wrapper]) -> None:
+        standing = self._teaching.standing
         for name in self._urls:
             if name in standing and name not in self.wrapper_of and (pages := self._pages.sample([name])):
                 found = as_a_layout(pages, standing[name], wanted, partial(self._learned, name, pages))
@@ -161,10 +165,13 @@ class WrapperChoice:
             pages, locale_of(pages), like_pages={url for other in (name, *kin) for url in self._urls[other]}
         )
         wrapper = learn_wrapper(self._templates[name], pages, None, wishes, in_lists, finder)
-        lists = list(self._pages.parsed(url for url in self._teaching.lists if url in self._urls[name]))
+        lists = self._lists_among(name)
         if lists and not (wrapper.rows and wrapper.read_all(lists[0])):
             wrapper = self._of_lone_list(name, lists, pages) or wrapper
-        return wrapper if wrapper.rows or wishes.all_columns else self._without_noise(wrapper, pages)
+        return wrapper if wrapper.rows or wishes.all_columns else self._without_noise(wrapper, pages, kin)
+
+    def _lists_among(self, name: str) -> list[Subject]:
+        return list(self._pages.parsed(url for url in self._teaching.lists if url in self._urls[name]))
 
     def _of_lone_list(self, name: str, lists: list[Subject], pages: list[Subject]) -> Wrapper | None:
         """Return the wrapper of a target whose list no other page has, and outnumbers the pages in the same frame."""
@@ -287,25 +294,22 @@ class WrapperChoice:
             if is_candidate and self._fits(wrapper, name, _FITS if has_shape else _FITS_WHOLLY):
                 yield name
 
-    def _fields_of_the_site(self, wrapper: Wrapper, pages: list[Subject]) -> set[str]:
-        """Return the fields whose values most pages of other templates show too. One template cannot tell those from its own."""
-        compared = replace(wrapper, fields=[field for field in wrapper.fields if _may_be_the_sites(field)])
-        own = {
-            (name, str(value)) for page in pages[:_FEW_PAGES] for name, value in compared.read(page).items()
-        }
-        constant = {name for name, count in Counter(name for name, _ in own).items() if count == 1}
-        compared.fields = [field for field in compared.fields if field.name in constant]
-        templates = [
-            n for n in self._urls if n != wrapper.template and self._templates[n].site == wrapper.site
-        ]
-        others = self._pages.sample(templates, size=_FEW_PAGES) if constant else []
-        elsewhere = Counter(
-            (name, str(value)) for page in others for name, value in compared.read(page).items()
-        )
+    def _fields_of_the_site(self, wrapper: Wrapper, pages: list[Subject], kin: Sequence[str]) -> set[str]:
+        """Return the fields whose values most pages of other kinds show too. One template cannot tell those from its own."""
+        own = _values_on(pages[:_FEW_PAGES], wrapper, filter(_may_be_the_sites, wrapper.fields))
+        variety = Counter(name for name, _ in own)
+        if not (constant := [field for field in wrapper.fields if variety[field.name] == 1]):
+            return set()
+        others = self._pages.sample(self._other_kinds(wrapper, kin), size=_FEW_PAGES)
+        elsewhere = _values_on(others, wrapper, constant)
         return {pair[0] for pair in own if 2 * elsewhere[pair] > len(others) >= _FEWEST_OTHERS}
 
-    def _without_noise(self, wrapper: Wrapper, pages: list[Subject]) -> Wrapper:
-        noisy = self._fields_of_the_site(wrapper, pages).union(self._unsteady_fields(wrapper))
+    def _other_kinds(self, wrapper: Wrapper, kin: Sequence[str]) -> list[str]:
+        templates = (name for name in self._urls if name not in (wrapper.template, *kin))
+        return [name for name in templates if self._templates[name].site == wrapper.site]
+
+    def _without_noise(self, wrapper: Wrapper, pages: list[Subject], kin: Sequence[str]) -> Wrapper:
+        noisy = self._fields_of_the_site(wrapper, pages, kin).union(self._unsteady_fields(wrapper))
         known = {
             url: {k: v for k, v in values.items() if k not in noisy} for url, values in wrapper.known.items()
         }
@@ -318,19 +322,28 @@ class WrapperChoice:
         differing = Counter[str]()
         for page in {page.url: page for page in self._teaching.refetched}.values():
             if page.url in self._urls[wrapper.template]:
-                first, second = (
-                    wrapper.read(Subject.of(answer)) for answer in (self._pages.spool.get(page.url), page)
-                )
-                if first.get("name") == second.get("name") and 2 * len(second) > len(first):
-                    differing.update(
-                        name for name in first.keys() - _NEVER_NOISE if first[name] != second.get(name)
-                    )
+                differing.update(_differing_fields(wrapper, self._pages.spool.get(page.url), page))
         names = sorted(name for name, count in differing.items() if count >= _PAGES_THAT_SHOW_NOISE)
         if names:
-            self.notes.append(
-                f"these fields are left out, since they change each time that a page is fetched: {', '.join(names)}"
-            )
+            cause = "these fields are left out, since they change each time that a page is fetched"
+            self.notes.append(f"{cause}: {', '.join(names)}")
         return names
+
+
+def _values_on(
+    pages: Iterable[Subject], wrapper: Wrapper, fields: Iterable[Field]
+) -> Counter[tuple[str, str]]:
+    """Return how many pages have each value of some fields."""
+    reader = replace(wrapper, fields=list(fields))
+    return Counter((name, str(value)) for page in pages for name, value in reader.read(page).items())
+
+
+def _differing_fields(wrapper: Wrapper, *answers: SavedPage) -> list[str]:
+    """Return the fields that differ between two answers, if both are of one entity."""
+    first, second = (wrapper.read(Subject.of(answer)) for answer in answers)
+    if first.get("name") != second.get("name") or 2 * len(second) <= len(first):
+        return []
+    return [name for name in first.keys() - _NEVER_NOISE if first[name] != second.get(name)]
 
 
 def _may_be_the_sites(field: Field) -> bool:

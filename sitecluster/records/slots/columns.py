@@ -16,7 +16,7 @@ from sitecluster.page.shown import cut_up, escaped, tidy, value_of
 from sitecluster.page.text import INLINE, NO_TEXT, text_of
 from sitecluster.records.locators import Locator
 from sitecluster.records.slots.aligning import Alignment, Slot
-from sitecluster.records.slots.steps import NEARLY_ALL
+from sitecluster.records.slots.steps import NEARLY_ALL, Step
 
 LONGEST_LINE = 250
 """A longer text is prose, whose words and commas separate nothing."""
@@ -104,6 +104,11 @@ class Column:
     def sources(self) -> list[Column]:
         """Itself and those that it is cut from."""
         return [self, *(self.source.sources if self.source else ())]
+
+    @property
+    def step(self) -> Step | None:
+        """The last one on the way to its slot."""
+        return self.slot.step if self.slot else None
 
     @property
     def every(self) -> list[Column]:

@@ -122,7 +122,7 @@ class Judge:
     def _of_extent(self, column: Column, slots: list[Slot]) -> Features:
         extents, extent = self.extents, self.extents.of_column(column)
         is_short = not column.is_a_list and column.size <= LONGEST_LABEL
-        is_bare = is_short and not any(":" in text for text in column.firsts)
+        is_bare = is_short and not any(":" in text.rstrip(":") for text in column.firsts)
         blocks = self._extent_of_blocks(column.slot or slots[0])
         return {
             "labelled": any(map(self._is_labelled, slots)),

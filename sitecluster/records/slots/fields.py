@@ -22,6 +22,8 @@ _TYPES_OF_NAMES = dict.fromkeys(("price", "regularPrice"), "price") | dict.fromk
     ("ratingValue", "reviewCount"), "number"
 )
 _TYPES_OF_NAMES |= dict.fromkeys(("review", "comment", "offers"), "records")
+_OF_LINES = ("author", "brand", "category", "sku")
+_OF_PLAIN_VALUES = (*_OF_LINES, "image", "price", "description")
 _NAMING_LEVELS, _WORDS_OF_A_NAME = 3, 2
 
 
@@ -114,7 +116,7 @@ def _rank_of(part: Column) -> str:
 
 def _suits(name: str, column: Column, locale: str) -> bool:
     """A program takes some names to hold one type of value."""
-    if name in ("author", "brand", "category", "sku"):
+    if name in _OF_LINES:
         return column.size <= LONGEST_LINE and not any("\n" in text for text in column.firsts[:3])
     if name == "image" or name not in _TYPES_OF_NAMES:
         return name != "image" or column.form is not Form.TEXT
@@ -193,6 +195,7 @@ def _records(entries: Slot, columns: list[Column], locale: str) -> Field:
         fields[name] = _in_entry(column, entries, name, locale)
     label = name_for_label(entries.heading.text) if entries.heading else ""
     name = next(filter(None, (label, *_markup_names(entries))), "entries")
+    name += "_list" * (name in _OF_PLAIN_VALUES)
     fill = round(max(column.fill for column in columns), 2)
     return Field(name, [entries.locator], "records", fill=fill, fields=list(fields.values()))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from unicodedata import category
+
 from sitecluster.page.html import HEADINGS
 from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.page.text import INLINE
@@ -22,31 +24,53 @@ _WORDINGS, _STATES_OF_AN_ICON = 3, 6
 
 def _is_a_block(column: Column, features: Features) -> bool:
     """Whether a column has several of the template's values."""
-    step = column.slot.step if column.slot else None
     if features["labelled"]:
         has_lines = column.is_a_list or share("\n" in text for text in column.firsts) > LEAST_FILL
         return has_lines and max(features["composite"], features["in sections"]) > 0.5
-    if step and step.is_a_list and not step.is_entered and not column.twins:
-        return True
-    is_of_entries = column.is_a_list and step is not None and step.is_an_entry
-    return features["holds labels"] > 0.5 or (features["composite"] > _BLOCKS_OF_A_TEXT and not is_of_entries)
+    is_composite = features["composite"] > _BLOCKS_OF_A_TEXT and not _is_of_entries(column)
+    return _is_of_fields(column) or features["holds labels"] > 0.5 or is_composite
+
+
+def _is_of_entries(column: Column) -> bool:
+    return column.is_a_list and column.step is not None and column.step.is_an_entry
+
+
+def _is_of_fields(column: Column) -> bool:
+    """Whether a column lists siblings that are each a slot of their own."""
+    return (
+        column.step is not None and column.step.is_a_list and not column.step.is_entered and not column.twins
+    )
 
 
 def _is_a_badge(column: Column, features: Features) -> bool:
     """Whether a text that never varies says something by standing on some pages only."""
     is_marked = features["named"] and column.form is Form.TEXT and column.fill < _MOST
-    is_a_control = column.slot is None or next(column.slot.first.iter("a", "button"), None) is not None
-    return bool(is_marked) and not is_a_control and features["template text"] <= _MOST
+    controls = column.slot.first.iter("a", "button", *HEADINGS) if column.slot else ()
+    return bool(is_marked) and not list(controls) and features["template text"] <= _MOST
+
+
+def _is_a_label_or_a_mark(column: Column, features: Features) -> bool:
+    """Whether a column's few texts are the labels of other values, or only the punctuation between them."""
+    is_punctuation = all(category(char)[0] in "PZ" for text in column.firsts for char in text[:_WORDINGS])
+    return (
+        column.variety <= _WORDINGS
+        and not features["labelled"]
+        and bool(features["is a label"] or is_punctuation)
+    )
 
 
 def _is_the_templates(column: Column, features: Features) -> bool:
     """A text that hardly varies is a value only if a label, the title or its absence elsewhere makes it one."""
     has_a_label = features["labelled"] and column.is_a_line and not features["is a label"]
-    if column.variety > 1:
-        is_steady = features["template text"] > _MOST and (
-            column.variety <= _WORDINGS or not column.is_a_line
-        )
-        return is_steady and not (has_a_label or features["in title"])
+    if column.variety == 1:
+        return _is_an_idle_constant(column, features, bool(has_a_label))
+    has_few_wordings = column.variety <= _WORDINGS or not column.is_a_line
+    return (
+        features["template text"] > _MOST and has_few_wordings and not (has_a_label or features["in title"])
+    )
+
+
+def _is_an_idle_constant(column: Column, features: Features, has_a_label: bool) -> bool:
     if aside_share(features) > 0.5 or not column.is_a_line:
         return True
     return not (has_a_label and column.locator.tag not in HEADINGS) and not _is_a_badge(column, features)
@@ -65,15 +89,19 @@ def _is_only_a_caption(column: Column) -> bool:
     return column.locator.text.endswith("@title") and not date_in(column.firsts[0])
 
 
-def is_fit(column: Column, features: Features) -> bool:
-    if column.fill < LEAST_FILL or column.locator.text == "//title":
-        return False
+def _is_fit_data(column: Column, features: Features) -> bool:
     if column.form is Form.SCRIPT:
         # With several, they may be of other entities.
         return not column.is_a_list and features["variety"] > _MOST
+    return column.variety > 1 and (column.form is not Form.METADATA or bool(features["of the subject"]))
+
+
+def is_fit(column: Column, features: Features) -> bool:
+    if column.fill < LEAST_FILL or column.locator.text == "//title":
+        return False
     if not column.slot or column.form is Form.METADATA:
-        return column.variety > 1 and (column.form is not Form.METADATA or bool(features["of the subject"]))
-    faults = (_is_of_other_pages, _is_a_block, _is_the_templates)
+        return _is_fit_data(column, features)
+    faults = (_is_of_other_pages, _is_a_block, _is_the_templates, _is_a_label_or_a_mark)
     return not (
         features["one of many"] or _is_only_a_caption(column) or any(has(column, features) for has in faults)
     )
@@ -89,20 +117,37 @@ def _is_a_list_within(inner: Column, outer: Column, share_of_outer: float) -> bo
 
 def _is_a_part_within(inner: Column, outer: Column, features: Features) -> bool:
     """Whether a column is a part of each entry of a list, a part of a line, or a marked block of a text."""
-    assert inner.slot and inner.slot.parent
-    is_a_fixture = inner.form is Form.TEXT and inner.slot in fixtures_of(inner.slot.parent)
+    assert inner.slot
     if outer.is_a_list or inner.is_a_list:
-        return is_a_fixture and outer.is_a_list and inner.slot.count >= _MOST * sum(map(len, outer.values))
-    is_a_block = is_a_fixture and features["named"] and inner.slot.first.tag not in INLINE
+        return (
+            _is_a_fixture(inner)
+            and outer.is_a_list
+            and inner.slot.count >= _MOST * sum(map(len, outer.values))
+        )
+    is_a_block = _is_a_fixture(inner) and features["named"] and inner.slot.first.tag not in INLINE
     return not features["in an entry"] and (outer.size <= LONGEST_LINE or bool(is_a_block))
+
+
+def _is_a_fixture(column: Column) -> bool:
+    slot = column.slot
+    return (
+        column.form is Form.TEXT
+        and slot is not None
+        and slot.parent is not None
+        and slot in fixtures_of(slot.parent)
+    )
+
+
+def _is_labelled_within(inner: Column, outer: Column, share_of_outer: float) -> bool:
+    """An author's own text may have a label on a few pages. Nearly all of a section is that section again."""
+    is_the_same = inner.label == outer.label and share_of_outer > _MOST and inner.is_a_list <= outer.is_a_list
+    return not is_the_same and (inner.fill >= 0.5 or outer.size <= LONGEST_LINE)
 
 
 def is_fit_within(inner: Column, outer: Column, features: Features, share_of_outer: float) -> bool:
     """Whether a column is worth having beside one that holds it: it has a label, or is a steady part of the template."""
-    step = inner.slot.step if inner.slot else None
-    if features["labelled"] or not inner.slot or not step:
-        # An author's own text may have a label on a few pages.
-        return inner.fill >= 0.5 or outer.size <= LONGEST_LINE
+    if features["labelled"] or not inner.slot or not (step := inner.step):
+        return _is_labelled_within(inner, outer, share_of_outer)
     if inner.fill < _MOST * outer.fill or features["constant"] or inner.form is Form.LEAD:
         return False
     if step.is_a_list and step.is_an_entry and inner.slot.first.tag not in ENTRIES_OF_A_TEXT:

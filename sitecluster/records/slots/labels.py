@@ -17,6 +17,8 @@ from sitecluster.records.slots.steps import NEARLY_ALL
 _CAPTIONS = frozenset((*HEADINGS[1:], "dt", "th", "label", "legend", "caption", "summary"))
 _STRESSES = frozenset(("b", "strong"))
 _MOST_WORDS = 7
+# A caption on this share of the pages may be that of an optional field.
+_OPTIONAL = 0.25
 # Two labels that never share a page are spellings of one, such as "Author" and "Authors", if they start so alike.
 _SAME_START = 0.75
 _LOOKED_AT_SCOPES, _COMPARED_ANCESTORS = 9, 2
@@ -99,19 +101,30 @@ class _Texts:
 
     def _is_among_labels(self, labels: dict[int, Label], is_a_caption: bool) -> bool:
         """Whether the texts in like markup are the template's: few in all, and several on a page."""
-        label, scopes = next(iter(labels.values())), len(self._scopes)
+        label = next(iter(labels.values()))
         like = self._by_markup[_markup_of(label)]
-        common = [other for other in like if 2 * len(other) >= scopes]
         if len(like) == 1:
             return is_a_caption and label.holder.tag not in _STRESSES
-        has_company = any(other is not labels and other.keys() & labels.keys() for other in common or like)
+        common = [other for other in like if 2 * len(other) >= len(self._scopes)]
+        if not any(other is not labels and other.keys() & labels.keys() for other in common or like):
+            return False
+        return self._are_a_fixed_set(label, [len(other) / len(self._scopes) for other in like], is_a_caption)
+
+    def _are_a_fixed_set(self, label: Label, shares: list[float], is_a_caption: bool) -> bool:
+        """`shares` say, for each text in a label's markup, how many of the scopes have it."""
         if label.holder.tag in HEADINGS:
-            return has_company and (bool(common) or sum(len(other) > 1 for other in like) > len(like) / 2)
-        is_steady = max(map(len, like)) >= (0.5 if is_a_caption else NEARLY_ALL) * scopes
-        is_beside_a_steady_one = is_a_caption and max(map(len, like)) >= NEARLY_ALL * scopes
-        is_bounded = is_beside_a_steady_one or 2 * sum(map(len, common)) > sum(map(len, like))
-        is_a_first_cell = label.holder.tag != "td" or label.holder.getprevious() is None
-        return has_company and is_steady and is_bounded and is_a_first_cell
+            return max(shares) >= 0.5 or median_low(shares) * len(self._scopes) > 1
+        if label.holder.tag == "td" and label.holder.getprevious() is not None:
+            return False
+        most = max(shares)
+        recur = 2 * sum(share for share in shares if share >= (_OPTIONAL if is_a_caption else 0.5)) > sum(
+            shares
+        )
+        return (
+            (most >= NEARLY_ALL or (recur and most >= _OPTIONAL))
+            if is_a_caption
+            else (recur and most >= NEARLY_ALL)
+        )
 
 
 def _is_a_spelling(text: str, other: str) -> bool:

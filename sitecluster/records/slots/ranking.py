@@ -19,7 +19,7 @@ Scored = tuple[float, Column]
 # The labelled sets have almost no true column below this score.
 _LEAST_SCORE = -5.0
 # A column that only repeats a part of another ranks so much lower.
-_FOR_A_PART = 1.5
+_FOR_A_PART = 2.0
 # Two columns have the same text if each has this share of the other's.
 _SAME = 0.98
 # A line can be cut in endless ways. With all columns, only so many of the best ones are cut, and only so often.
@@ -36,6 +36,11 @@ def _is_a_wrapper(column: Column) -> bool:
     slot = column.slot
     is_long = column.form is Form.TEXT and column.size > LONGEST_LINE
     return is_long and slot is not None and bool(slot.children) and is_all_in(slot, slot.children)
+
+
+def _is_a_measure(column: Column) -> bool:
+    """Whether a list's entries are a number and its unit."""
+    return all(values[0].isdecimal() and not values[-1].isdecimal() for values in column.values if values)
 
 
 class Ranking:
@@ -59,10 +64,10 @@ class Ranking:
         return sorted(columns, key=self._score, reverse=True)
 
     def _preference(self, column: Column) -> tuple[object, ...]:
-        """Of columns with the same text, a list is better than its joined text, but a text is better than its paragraphs."""
+        """Of columns with the same text, a list is better than its joined text, but a text is better than its pieces."""
         tag = column.slot.first.tag if column.slot else ""
         is_of_paragraphs = tag in ENTRIES_OF_A_TEXT and max(map(len, column.firsts)) > LONGEST_LINE / 2
-        is_a_list = column.is_a_list and not is_of_paragraphs and column.form is Form.TEXT
+        is_a_list = column.is_a_list and not is_of_paragraphs and not _is_a_measure(column) and column.form is Form.TEXT
         as_a_list = (tag in ("li", "dt", "dd", "tr"), sum(map(len, column.values))) if is_a_list else ()
         return (
             as_a_list,
@@ -87,6 +92,11 @@ class Ranking:
             best.namesakes = [twin for other in columns if other is not best for twin in other.every]
             yield max(map(self._score, columns)), best
 
+    def _holds_any(self, column: Column, others: list[Column]) -> bool:
+        """Whether a column is a wrapper of another. The lines before a block's first label become columns of their own."""
+        holds = (self._share(other, column) > 0.5 >= self._share(column, other) for other in others)
+        return any(holds) and not (column.form is Form.LEAD and column.size <= LONGEST_LINE)
+
     def _placed(self, taken: list[Column]) -> Iterator[Scored]:
         """Yield the columns whose text no larger one has, and at a lower score those that are fields within one."""
         outers = list(taken)
@@ -94,7 +104,7 @@ class Ranking:
             features = self._judge.features(column)
             holders = (outer for outer in outers if self._share(column, outer) > 0.5)
             holder = min(holders, key=lambda outer: self._extent(outer).bit_count(), default=None)
-            if any(self._share(other, column) > 0.5 >= self._share(column, other) for other in taken):
+            if self._holds_any(column, taken):
                 continue
             if not holder or is_fit_within(column, holder, features, self._share(holder, column)):
                 outers.append(column)
@@ -109,15 +119,17 @@ class Ranking:
                 for_its_label = WEIGHTS["labelled"] * (wording.label != column.label)
                 yield from [(score + for_its_label - _FOR_A_PART * wholes, wording)] * (not is_idle)
 
-    def _new_ones(self, taken: list[Column], told: Told) -> Iterator[Column]:
+    def _good_ones(self, taken: list[Column]) -> list[Column]:
         scored = sorted(self._worded(taken), key=lambda pair: -pair[0])
-        columns, chosen = [column for score, column in scored if score >= _LEAST_SCORE], set[Column]()
+        return [column for score, column in scored if score >= _LEAST_SCORE]
+
+    def _new_ones(self, taken: list[Column], told: Told) -> Iterator[Column]:
+        columns, chosen = self._good_ones(taken), set[Column]()
         # The visible page wins over its data.
         shown = Told(self._locale, (column.values for column in columns if column.form not in _OF_DATA))
         for column in columns:
-            is_a_copy = told.has_a_copy_of(column.values) or (
-                column.form in _OF_DATA and shown.has_a_copy_of(column.values)
-            )
+            sources = (told, shown) if column.form in _OF_DATA else (told,)
+            is_a_copy = any(source.has_a_copy_of(column.values) for source in sources)
             if not is_a_copy or (column.view is View.LIST and column.source in chosen):
                 chosen.add(column)
                 told.add(column.values)
@@ -127,17 +139,18 @@ class Ranking:
         """Return the best columns that say something new, and add them to what is told. `taken` have fields already."""
         return list(islice(self._new_ones(taken, told), max(room, 0)))
 
+    def _whole_ones(self) -> Iterator[Column]:
+        fit = set(self.fit)
+        for column in sorted(self._all, key=self._score, reverse=True):
+            if column in fit or (column.variety + (column.fill < 1) > 1 and not _is_a_wrapper(column)):
+                yield column
+
     def others(self, best: list[Column]) -> list[Column]:
         """Return all that varies or has a label and is not among the best, and all ways to cut the better ones."""
-        by_rank, fit = sorted(self._all, key=self._score, reverse=True), set(self.fit)
-        whole = [c for c in by_rank if c in fit or (c.variety + (c.fill < 1) > 1 and not _is_a_wrapper(c))]
         lines = dict.fromkeys((*(column.sources[-1] for column in best), *self.fit[:_CUT_COLUMNS]))
-        cuts = (
-            cut for line in lines for cut in all_cuts_of(line, self._locale, _MOST_CUTS) if cut.variety > 1
-        )
+        cuts = (cut for line in lines for cut in all_cuts_of(line, self._locale, _MOST_CUTS))
         found = {column.values: column for column in best}
-        return [
-            column
-            for column in (*whole, *cuts)
-            if found.setdefault(column.values, column) is column not in best
-        ]
+        known = len(found)
+        for column in (*self._whole_ones(), *(cut for cut in cuts if cut.variety > 1)):
+            found.setdefault(column.values, column)
+        return list(found.values())[known:]

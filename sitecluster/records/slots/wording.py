@@ -28,9 +28,11 @@ _ONE_VALUE = re.compile(rf"{DATE_IN_TEXT.pattern}|\([^()]*\)")
 
 def _is_without_its_label(core: Column, whole: Column) -> bool:
     """Whether what was cut off is a label, a mark, or words that lead up to a name. Words around a number are its unit."""
+    if core.view is not View.CORE:
+        return False
     if core.label != whole.label or not all(core.words.strip() in text for text in whole.firsts):
         return core.label != whole.label
-    is_a_name = 3 < core.size <= LONGEST_LABEL and not any(text[0].isdigit() for text in core.firsts)
+    is_a_name = 3 < core.size <= LONGEST_LABEL and not any(map(re.compile(r"\d").match, core.firsts))
     is_led_up_to = whole.firsts[0].startswith(core.words) and whole.is_a_line and whole.slot is not None
     return (is_a_name and is_led_up_to) or not any(map(str.isalnum, core.words))
 
@@ -46,6 +48,7 @@ def _has_levels(column: Column) -> bool:
     are_unlike = likeness_of(list(chain(*sorted(lists)[:_MOST_PARTS]))) < _USUAL
     is_even = len(set(map(len, lists))) == 1 and (are_unlike or bool(moves))
     is_short = median(map(len, lists)) <= (MOST_LEVELS if has_a_root else _MOST_PARTS)
+    is_short = is_short and not any("\n" in value for value in ranks)
     return is_short and (has_a_root or is_even) and share(moves) < 1 - _USUAL
 
 
@@ -82,7 +85,9 @@ def _separates(part: Column, count: int) -> bool:
     if share(part.words in "".join(_ONE_VALUE.findall(text)) for text in part.source.firsts) > 1 - _USUAL:
         return False
     if part.words.strip().isalpha():
-        return part.words.islower()
+        return (
+            part.words.islower() and part.source.size <= 2 * LONGEST_LABEL and part.variety >= _FEWEST_TEXTS
+        )
     return part.view is View.PART or count > 1 or not (part.source.locator.cuts or part.label)
 
 
@@ -107,14 +112,20 @@ def _is_a_value_within(cut: Column, line: Column) -> bool:
     return is_telling and cut.fill >= _USUAL * line.fill and 2 * cut.size < line.size <= LONGEST_LABEL
 
 
+def _is_replaced_by(parts: list[Column], line: Column) -> bool:
+    """Whether some parts are all of a line that has no label, and symbols separate them."""
+    if not parts or parts[0].view is View.PHRASE or line.label:
+        return False
+    return all(text.count(parts[0].words) == len(parts) - 1 for text in line.firsts)
+
+
 def _of_a_line(column: Column, cuts: list[Column], locale: str) -> Iterator[Column]:
     lists = [cut for cut in cuts if cut.view is View.LIST]
     if sure := next(filter(_is_surely_a_list, lists), None):
         yield sure
         return
     parts = _steady_parts(column, cuts)
-    is_all_in_parts = parts and all(text.count(parts[0].words) == len(parts) - 1 for text in column.firsts)
-    if not is_all_in_parts or parts[0].view is View.PHRASE or column.label:
+    if not _is_replaced_by(parts, column):
         yield column
     yield from islice(filter(_may_be_a_list, lists), 1)
     yield from (wording for part in parts for wording in wordings_of(part, locale))
@@ -131,9 +142,7 @@ def _of_a_list(column: Column, cuts: list[Column], locale: str) -> Iterator[Colu
 def wordings_of(column: Column, locale: str) -> Iterator[Column]:
     """Yield the columns that a table has for one. No text is lost among them but the template's own."""
     cuts = cuts_of(column, locale)
-    if core := next(
-        (cut for cut in cuts if cut.view is View.CORE and _is_without_its_label(cut, column)), None
-    ):
+    if core := next((cut for cut in cuts if _is_without_its_label(cut, column)), None):
         yield from wordings_of(core, locale)
     elif column.form is Form.ADDRESS:
         yield from [cut for cut in cuts if cut.view is View.SHAPE] or [column]
