@@ -10,10 +10,8 @@ HIGHEST = 20
 COMPLEX = 10
 # Scrapy, which is of about this size, has 44.
 MOST_COMPLEX_FUNCTIONS = 150
-# The field finders are to be replaced as a whole.
-EXEMPT = Path("sitecluster/records/fields")
 
-paths = (path for path in sorted(Path("sitecluster").rglob("*.py")) if path.parent != EXEMPT)
+paths = sorted(Path("sitecluster").rglob("*.py"))
 found = [
     (block.complexity, f"{path}:{block.lineno} {block.fullname}")
     for path in paths

@@ -157,16 +157,18 @@ def _between(first: Element, last: Element) -> Iterator[Element]:
         yield sibling
 
 
+def _leaves_the_line(sibling: Element) -> bool:
+    if sibling.tag == "br":
+        return not (sibling.tail or "").strip() and getattr(sibling.getnext(), "tag", None) == "br"
+    return sibling.tag not in INLINE and sibling.tag != "img" and _has_content("", [sibling])
+
+
 def _ends_the_line(section: Element, sibling: Element) -> bool:
     """Whether a value that began in its label's line ends here: at a block, an empty line, or the next label."""
-    if sibling.tag == "br":
-        is_blank = not (sibling.tail or "").strip() and getattr(sibling.getnext(), "tag", None) == "br"
-        if _COLON_LABEL.match(sibling.tail or ""):
-            return True
-    else:
-        is_blank = sibling.tag not in INLINE and _has_content("", [sibling]) and sibling.tag != "img"
+    if sibling.tag == "br" and _COLON_LABEL.match(sibling.tail or ""):
+        return True
     inline = [part for part in section if part.tag in INLINE or part.tag == "br"]
-    return is_blank and _has_content(section.text, inline)
+    return _leaves_the_line(sibling) and _has_content(section.text, inline)
 
 
 def section_at(label: Label, place: Place) -> Element:

@@ -26,22 +26,29 @@ def tidy(text: str) -> str:
     return _SEPARATORS.sub("", f"{start}\0")[:-1] + middle + _SEPARATORS.sub("", f"\0{end}")[1:]
 
 
-def value_of(node: Any) -> str:
-    """Return the text of an element or an attribute. A form's control gives what is entered, chosen or ticked in it."""
-    tag = getattr(node, "tag", None)
-    if tag == "select":
-        options = list(node.iter("option"))
-        chosen = [option for option in options if "selected" in option.attrib]
-        shown = chosen or options[: "multiple" not in node.attrib]
-        # An option without a value asks the visitor to choose.
-        return "\n".join(text_of(option) for option in shown if option.get("value") != "")
-    if tag != "input":
-        return tidy(text_of(node)) if tag == PART else text_of(node)
-    kind, is_checked = node.get("type", "").lower(), "checked" in node.attrib
+def _chosen_in(menu: Any) -> str:
+    options = list(menu.iter("option"))
+    shown = [option for option in options if "selected" in option.attrib] or options[
+        : "multiple" not in menu.attrib
+    ]
+    # An option without a value asks the visitor to choose.
+    return "\n".join(text_of(option) for option in shown if option.get("value") != "")
+
+
+def _entered_in(control: Any) -> str:
+    kind, is_checked = control.get("type", "").lower(), "checked" in control.attrib
     if kind == "checkbox":
         return "true" if is_checked else "false"
     is_unread = kind in _UNREAD_INPUTS or (kind == "radio" and not is_checked)
-    return "" if is_unread else text_of(node.get("value", ""))
+    return "" if is_unread else text_of(control.get("value", ""))
+
+
+def value_of(node: Any) -> str:
+    """Return the text of an element or an attribute. A form's control gives what is entered, chosen or ticked in it."""
+    tag = getattr(node, "tag", None)
+    if tag in ("select", "input"):
+        return _chosen_in(node) if tag == "select" else _entered_in(node)
+    return tidy(text_of(node)) if tag == PART else text_of(node)
 
 
 def cut_up(found: Iterable[Any], entry: int = 0, cuts: Sequence[str] = (), split: str = "") -> Iterator[Any]:

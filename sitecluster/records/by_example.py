@@ -18,6 +18,7 @@ from sitecluster.records.rows.scopes import READERS as ROW_READERS
 from sitecluster.records.rows.scopes import Entry, ListRow, rows_at, rows_of
 from sitecluster.records.slots.choosing import Choice, nearest_texts
 from sitecluster.records.slots.features import Judge
+from sitecluster.records.slots.places import share
 from sitecluster.records.slots.sample import Sample
 from sitecluster.records.slots.told import letters_of
 from sitecluster.records.subject.subject import READERS, SPECS, Subject
@@ -91,22 +92,32 @@ class Lesson:
                 return replace(found, name=name, many=any(len(values) > 1 for values in wanted.values()))
         return None
 
+    def _mostly_agree(self, field: Field, other: Field) -> bool:
+        pairs = [(field.find(scope)[:1], other.find(scope)[:1]) for scope in self._scopes]
+        return (
+            share(closeness(ours[0], theirs[0], self._locale) for ours, theirs in pairs if ours and theirs)
+            >= 0.5
+        )
+
+    def _as_the_price(self, field: Field, named: Field) -> Field:
+        shown = (
+            way.text
+            for way in field.locators
+            if way.is_whole and way.kind == "xpath" and "/@" not in way.text
+        )
+        ways = [Locator("xpath", text) for text in dict.fromkeys(shown) if self._sample.pages]
+        return replace(field, locators=[*ways, TO_PAY], type="price", fill=named.fill, many=False)
+
     def _checked(self, field: Field, named: Field) -> Field:
         """Where a named field mostly gives the same, it stands in for the forms that the example lacks."""
-        pairs = [(field.find(scope)[:1], named.find(scope)[:1]) for scope in self._scopes]
-        agreeing = [
-            bool(closeness(ours[0], theirs[0], self._locale)) for ours, theirs in pairs if ours and theirs
-        ]
-        if named.locators == [TO_PAY] and agreeing and fmean(agreeing) >= 0.5:
-            shown = [
-                way for way in field.locators if way.is_whole and way.kind == "xpath" and "/@" not in way.text
-            ]
-            ways = [Locator("xpath", way.text) for way in shown if self._sample.pages]
-            return replace(
-                field, locators=[*dict.fromkeys(ways), TO_PAY], type="price", fill=named.fill, many=False
-            )
+        if named.locators == [TO_PAY] and self._mostly_agree(field, named):
+            return self._as_the_price(field, named)
         is_better = named.locators[0].text in _OF_MANY_FORMS and named.fill >= field.fill - 0.1
         return named if is_better or named.type == "stock" else field
+
+
+def _without_its_page(row: Values) -> Values:
+    return {name: value for name, value in row.items() if name != "page"}
 
 
 def _refusal(name: str, value: Value, scope: Markup) -> InputError:
@@ -188,41 +199,45 @@ class Teacher:
     ) -> tuple[list[Locator], list[Field]]:
         """Return nothing if the example is of a whole page. One that names its `page` is of a row."""
         url, given = next(iter(examples.items()))
-        is_of_a_row = wish or len(given) > 1 or "page" in given[0]
+        is_of_a_row = bool(wish or len(given) > 1 or "page" in given[0])
         if wish is False or not (is_of_a_row or self._finder.are_lists):
             return [], []
         page = next(page for page in self._pages if page.url == url)
-        given = sorted(
-            ({k: v for k, v in values.items() if k != "page"} for values in given), key=len, reverse=True
+        return self._rows_like(
+            page, sorted(map(_without_its_page, given), key=len, reverse=True), is_of_a_row
         )
+
+    def _rows_like(
+        self, page: Subject, given: list[Values], is_of_a_row: bool
+    ) -> tuple[list[Locator], list[Field]]:
         found = _row_with(self._finder, page, given[0], self._locale)
+        if found is None and is_of_a_row:
+            nearest = nearest_texts(next(iter(given[0].values())), page)
+            raise InputError(f"no row of {page.url} has the example's values; {nearest}")
         if found is None or (not is_of_a_row and found[0] < len(given[0])):
-            if is_of_a_row:
-                raise InputError(
-                    f"no row of {url} has the example's values; {nearest_texts(next(iter(given[0].values())), page)}"
-                )
             return [], []
-        rows = [(found[2], given[0])]
-        for values in given[1:]:
-            is_of_use = len(rows) < _ALIGNED_EXAMPLES or any(
-                all(name not in known for _, known in rows) for name in values
-            )
-            if is_of_use and (other := _row_with(self._finder, page, values, self._locale)):
-                rows.append((other[2], values))
-        locators = self._finder.locators_like(found[1])
+        rows, locators = (
+            self._with_further_rows(page, [(found[2], given[0])], given[1:]),
+            self._finder.locators_like(found[1]),
+        )
         return locators, _fields_of_rows(
             rows, sample_of_rows(locators, self._pages), self._locale, self.doubts
         )
 
-    def _nested(self, name: str, page: Subject, entries: list[Values]) -> Field | None:
-        """From the rows that a page shows, or else from the variants or reviews in its data."""
-        values = max(entries, key=len)
-        shown = _row_with(self._finder, page, values, self._locale)
-        for locator in (
-            (Locator("subject", "offers"), Locator("subject", "review"))
-            if not shown or shown[0] < len(values)
-            else ()
-        ):
+    def _with_further_rows(
+        self, page: Subject, rows: list[tuple[ListRow, Values]], others: list[Values]
+    ) -> list[tuple[ListRow, Values]]:
+        """Add the rows of a few more examples, and of each that has a new field."""
+        for values in others:
+            is_of_use = len(rows) < _ALIGNED_EXAMPLES or values.keys() - {
+                name for _, known in rows for name in known
+            }
+            if is_of_use and (other := _row_with(self._finder, page, values, self._locale)):
+                rows.append((other[2], values))
+        return rows
+
+    def _nested_in_data(self, name: str, page: Subject, values: Values) -> Field | None:
+        for locator in (Locator("subject", "offers"), Locator("subject", "review")):
             every = [
                 entry
                 for other in self._pages
@@ -232,13 +247,33 @@ class Teacher:
             for entry in every:
                 if entry.page is page and (fields := _fields_of_entries(values, entry, every, self._locale)):
                     return Field(name, [locator], "records", fields=fields)
-        if not shown:
-            return None
+        return None
+
+    def _nested(self, name: str, page: Subject, entries: list[Values]) -> Field | None:
+        """Return the field of the rows that a page shows, or else of the variants or reviews in its data."""
+        values = max(entries, key=len)
+        shown = _row_with(self._finder, page, values, self._locale)
+        in_data = None if shown and shown[0] == len(values) else self._nested_in_data(name, page, values)
+        if in_data or not shown:
+            return in_data
         locators = self._finder.locators_like(shown[1])
         fields = _fields_of_rows(
             [(shown[2], values)], sample_of_rows(locators, self._pages), self._locale, self.doubts
         )
         return Field(name, locators, "records", fields=fields)
+
+    def _field(self, name: str, known: Mapping[int, Value], lesson: Lesson) -> Field:
+        page, value = self._pages[next(iter(known))], next(iter(known.values()))
+        if isinstance(value, dict):
+            is_shown = value.keys() <= page.read(SPECS).keys()
+            found = Field(name, [Locator("subject", SPECS)], SPECS, fill=0) if is_shown else None
+        elif isinstance(value, list) and isinstance(value[0], dict):
+            found = self._nested(name, page, value)
+        else:
+            found = lesson.field(name, known)
+        if found is None:
+            raise _refusal(name, value, page)
+        return found
 
     def entity_fields(self, examples: Mapping[str, list[Values]]) -> list[Field]:
         urls = [page.url for page in self._pages]
@@ -246,16 +281,6 @@ class Teacher:
         lesson, fields = Lesson(self._pages, list(given), self._locale), []
         for name in dict.fromkeys(name for values in given.values() for name in values):
             known = {number: values[name] for number, values in given.items() if name in values}
-            page, value = self._pages[next(iter(known))], next(iter(known.values()))
-            if isinstance(value, dict):
-                is_shown = value.keys() <= page.read(SPECS).keys()
-                found = Field(name, [Locator("subject", SPECS)], SPECS, fill=0) if is_shown else None
-            elif isinstance(value, list) and isinstance(value[0], dict):
-                found = self._nested(name, page, value)
-            else:
-                found = lesson.field(name, known)
-            if found is None:
-                raise _refusal(name, value, page)
-            fields.append(found)
+            fields.append(self._field(name, known, lesson))
         self.doubts += lesson.doubts
         return fields

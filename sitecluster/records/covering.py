@@ -22,14 +22,18 @@ _TRIED_ELEMENTS = 8
 _COST_OF_A_WRONG = 2
 
 
+def _is_lasting(name: str) -> bool:
+    return bool(_SAFE.fullmatch(name)) and not _SERIAL.search(name)
+
+
 def names_of(element: Element) -> Iterator[tuple[str, float, str]]:
-    """The steps that name an element, each with how brittle it is and the word that it goes by."""
-    tag = str(element.tag) if _PLAIN_TAG.fullmatch(str(element.tag)) else "*"
+    """Yield the steps that name an element, each with how brittle it is and the word that it goes by."""
+    tag = _tag_of(element)
     for name in (*_NAMING_ATTRIBUTES, *["name"] * (tag == "meta")):
-        if (value := element.get(name)) and _SAFE.fullmatch(value) and not _SERIAL.search(value):
+        if _is_lasting(value := element.get(name, "")):
             yield f'{tag}[@{name}="{value}"]', 0.5 if name == "itemprop" else 0.9, value
     for rank, name in enumerate(element.get("class", "").split()[:4]):
-        if _SAFE.fullmatch(name) and not _SERIAL.search(name):
+        if _is_lasting(name):
             # An element's first class tends to say what it is, and the later ones how it looks.
             yield f'{tag}[has-class("{name}")]', 1 + rank / 20 + 0.4 * any(map(str.isdigit, name)), name
     if tag in _LANDMARKS:

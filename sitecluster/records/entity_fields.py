@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from itertools import islice
+from functools import cached_property
+from itertools import filterfalse
 from statistics import fmean
 
-from sitecluster.page.html import Element, first_class
+from sitecluster.page.html import Element
 from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.records.known import FEWEST_TO_COMPARE, known_fields, price_field, subject_field
 from sitecluster.records.locators import Locator
@@ -23,6 +22,7 @@ from sitecluster.records.slots.roles import body_column, lines_of_the_template, 
 from sitecluster.records.slots.sample import Sample
 from sitecluster.records.slots.steps import NEARLY_ALL
 from sitecluster.records.slots.told import Told
+from sitecluster.records.specs import Specs
 from sitecluster.records.subject.subject import SPECS, Subject
 from sitecluster.records.wrapper import Field, Values
 
@@ -58,9 +58,11 @@ def _place_in_table(field: Field) -> int:
     return _LAST.index(field.name) + 1 if field.name in _LAST else 0
 
 
-def _body_of_threads(pages: Sequence[Subject], posts: Field, text: Field) -> Field:
-    """Return the field whose value is the text of all posts."""
-    inner = text.locators[0]
+def _body_of_threads(pages: Sequence[Subject], posts: Field) -> Field | None:
+    """Return the field whose value is the text of all posts, if one XPath can find that."""
+    inner = next((field.locators[0] for field in posts.fields if field.name == "text"), None)
+    if not inner or inner.kind != "xpath" or posts.locators[0].siblings:
+        return None
     ways = [inner._replace(text=row.text + inner.text[1:]) for row in posts.locators]
     # The opening post may stand apart from its answers, with its text marked alike.
     named = re.search(r"/(\w+\[(?:has-class|@itemprop)[^/]*\])$", inner.text)
@@ -147,41 +149,41 @@ class EntityFields:
         """Whether the pages say so, or are little more than one text each. A ticket or a course is no article."""
         if self._price or not self._is_comparable or self._are_threads:
             return not self._price
-        if types := {kind for page in self._pages for kind in page.types if not kind.endswith("Page")} - {
+        types = {kind for page in self._pages for kind in page.types if not kind.endswith("Page")} - {
             "Person"
-        }:
-            return any(kind.endswith(("Article", "BlogPosting")) for kind in types)
-        if (
-            not (body := self._main_text)
-            or body.label
-            or self._judge.extents.labels_in(body) >= _LABELS_OF_A_RECORD
-        ):
-            return False
-        labelled = [
-            c
-            for c in self._ranking.fit
-            if self._judge.features(c).get("labelled") and c.fill > 0.5 and c.variety > 1
-        ]
-        is_dated = self._is_dated
-        shown = (
-            (text, e, page)
-            for page in self._pages
-            for text, e in page.layout.texts
-            if e not in self._in_posts
+        }
+        return (
+            any(kind.endswith(("Article", "BlogPosting")) for kind in types)
+            if types
+            else self._are_one_text()
         )
-        own = sum(len(text) for text, element, page in shown if page.layout.is_own(element))
-        size = sum(map(len, body.firsts))
-        return len(labelled) < _LABELS_OF_A_RECORD + is_dated and size > (0.3 if is_dated else 0.6) * own
+
+    def _are_one_text(self) -> bool:
+        body, is_dated = self._main_text, self._is_dated
+        if not body or body.label or self._judge.extents.labels_in(body) >= _LABELS_OF_A_RECORD:
+            return False
+        if sum(map(self._is_a_labelled_value, self._ranking.fit)) >= _LABELS_OF_A_RECORD + is_dated:
+            return False
+        return sum(map(len, body.firsts)) > (0.3 if is_dated else 0.6) * sum(map(self._size_of, self._pages))
+
+    def _is_a_labelled_value(self, column: Column) -> bool:
+        return bool(self._judge.features(column).get("labelled")) and column.fill > 0.5 and column.variety > 1
+
+    def _size_of(self, page: Subject) -> int:
+        """Return the length of a page's own text, without its posts."""
+        texts = page.layout.texts
+        return sum(
+            len(text) for text, holder in texts if holder not in self._in_posts and page.layout.is_own(holder)
+        )
 
     @cached_property
     def _is_dated(self) -> bool:
         return fmean(bool(page.read("datePublished")) for page in self._pages) > NEARLY_ALL
 
     def _body(self) -> Field | None:
-        pages, posts = self._pages, self._posts
-        for text in posts.fields if posts and self._are_threads and not posts.locators[0].siblings else ():
-            if posts and text.name == "text" and text.locators[0].kind == "xpath":
-                return _body_of_threads(pages, posts, text)
+        pages = self._pages
+        if self._posts and self._are_threads and (body := _body_of_threads(pages, self._posts)):
+            return body
         name = "articleBody" if self._are_articles else "description"
         if not self._is_comparable:
             return subject_field(name, pages)
@@ -195,7 +197,7 @@ class EntityFields:
     def _is_of_the_pages_kind(self, field: Field) -> bool:
         """A byline and a day of publishing are read off the page only where it is an article."""
         if field.name in ("author", "datePublished") and not self._are_articles:
-            return any(page.declared.text(page.things, field.name) for page in self._pages)
+            return self._is_declared(field)
         if field.name == "category" and self._is_comparable and not self._price:
             return (
                 1
@@ -207,34 +209,26 @@ class EntityFields:
     def _values_of(self, field: Field) -> list[list[str]]:
         return [[value for value in field.find(page) if isinstance(value, str)] for page in self._pages]
 
+    @cached_property
+    def _labelled_lines(self) -> list[Column]:
+        best = self._ranking.fit[: 2 * MOST_COLUMNS] if self._is_comparable else []
+        return [
+            c for c in best if c.label and not c.locator.within and c.size <= LONGEST_LABEL and c.variety > 1
+        ]
+
     def _is_overruled(self, field: Field) -> bool:
         """Whether a label that a visitor sees gives a named field other values, or gives its day another name."""
-        told = Told(self._locale)
-        told.add(self._values_of(field))
-        is_declared = any(page.declared.text(page.things, field.name) for page in self._pages)
-        for column in self._ranking.fit[: 2 * MOST_COLUMNS] if self._is_comparable else ():
-            if (
-                column.label
-                and column.fill >= field.fill - 0.1
-                and not column.locator.within
-                and column.size <= LONGEST_LABEL
-                and column.variety > 1
-            ):
-                name, is_a_copy = name_of(column, self._locale), told.has_a_copy_of(column.values)
-                if (
-                    name == field.name
-                    and not is_a_copy
-                    and field.name in ("author", "category", "datePublished", "brand")
-                ):
-                    return True
-                if (
-                    field.name == "datePublished"
-                    and is_a_copy
-                    and name not in (field.name, "date")
-                    and not is_declared
-                ):
-                    return True
-        return False
+        if field.name not in ("author", "category", "datePublished", "brand"):
+            return False
+        told, copies, others = Told(self._locale, [self._values_of(field)]), set[str](), set[str]()
+        for column in self._labelled_lines:
+            if column.fill >= field.fill - 0.1:
+                (copies if told.has_a_copy_of(column.values) else others).add(name_of(column, self._locale))
+        is_another_day = field.name == "datePublished" and bool(copies - {field.name, "date"})
+        return field.name in others or (is_another_day and not self._is_declared(field))
+
+    def _is_declared(self, field: Field) -> bool:
+        return any(page.declared.text(page.things, field.name) for page in self._pages)
 
     def _named(self) -> Iterator[Field]:
         yield from filter(None, (self._name(), self._price, self._body(), self._posts))
@@ -243,19 +237,22 @@ class EntityFields:
             field for field in known if self._is_of_the_pages_kind(field) and not self._is_overruled(field)
         )
 
+    def _best(self, named: list[Field], told: Told, room: int) -> list[Column]:
+        best = self._ranking.best(self._taken, told, room) if len(self._pages) > 1 else []
+        return [column for column in best if self._is_comparable or self._is_evident(column, named)]
+
     def fields(self, wants_all: bool = False) -> list[Field]:
         named = list({field.name: field for field in reversed(list(self._named()))}.values())[::-1]
-        told = Told(self._locale)
-        for values in ([[page.url] for page in self._pages], *map(self._values_of, named)):
-            told.add(values)
+        told = Told(self._locale, ([[page.url] for page in self._pages], *map(self._values_of, named)))
         room = MOST_COLUMNS - _UNSEEN_LABELS - sum(len(field.fields) or 1 for field in named if field.fill)
-        best = self._ranking.best(self._taken, told, room) if len(self._pages) > 1 else []
-        best = best if self._is_comparable else list(filter(partial(self._is_evident, named=named), best))
-        rare = list(filter(self._stands_in_specs, best))
-        columns = [column for column in best if column not in rare]
+        best, specs = (
+            self._best(named, told, room),
+            Specs(self._sample, is_of_products=self._price is not None),
+        )
+        columns = list(filterfalse(specs.takes, best))
         columns += Ranking(self._sample.columns, self._judge, self._locale).others(best) if wants_all else ()
         others = fields_of(columns, (*(field.name for field in named), SPECS), self._locale)
-        return sorted((*named, *others, *self._specs(told, rare, room - len(best))), key=_place_in_table)
+        return sorted((*named, *others, *specs.fields(told, room - len(best))), key=_place_in_table)
 
     def _is_evident(self, column: Column, named: list[Field]) -> bool:
         """Among a few pages much varies by chance. So a column must be on all, stand by the heading, and not be in the body."""
@@ -272,46 +269,3 @@ class EntityFields:
             or (features.get("close", 0) > 0.5 and not aside_share(features))
         )
         return column.fill > 0.5 and bool(is_placed) and not is_in_the_body
-
-    def _stands_in_specs(self, column: Column) -> bool:
-        label = column.label.rstrip(":")
-        said = ((page.read(SPECS).get(label),) for page in self._pages)
-        return (
-            self._price is not None
-            and 2 * column.fill <= 1
-            and all(ours == theirs for ours, theirs in zip(column.values, said, strict=True) if ours)
-        )
-
-    def _specs(self, told: Told, rare: list[Column], room: int) -> list[Field]:
-        """Return the field for the labelled values that have no column, as far as the table has room for the common ones."""
-        specs = [page.read(SPECS) for page in self._pages]
-        kept, common = {column.label.rstrip(":") for column in rare}, list[str]()
-        without = []
-        for label, count in Counter(label for found in specs for label in found).most_common():
-            values = [[found[label]] if label in found else [] for found in specs]
-            is_constant = (
-                self._is_comparable and count > 0.9 * len(specs) and len({*map(tuple, values)} - {()}) == 1
-            )
-            if label not in kept and len(specs) > 1 and (is_constant or told.has_a_copy_of(values)):
-                without.append(label)
-            elif label not in kept and count > 1 and self._is_comparable:
-                common.append(label)
-        without += islice(common, max(room, 0), None)
-        is_filled = any(found.keys() - set(without) for found in specs) and (self._price or len(specs) > 1)
-        is_filled = is_filled and (rare or not self._is_comparable or self._has_rare_labels())
-        return [Field(SPECS, [Locator("subject", SPECS)], SPECS, without=without, fill=0.0)] * bool(is_filled)
-
-    def _has_rare_labels(self) -> bool:
-        """Whether a label of few pages has the markup of the common ones. A colon in a title or a sentence does not."""
-        pairs = [
-            (label, (pair.element.tag, first_class(pair.element)))
-            for page in self._pages
-            for label, pair in page.pairs.items()
-        ]
-        spread = Counter(label for label, _ in pairs)
-        of_common = {markup for label, markup in pairs if 2 * spread[label] > len(self._pages)}
-        of_headings = {heading.text.rstrip(":") for heading in self._sample.alignment.headings}
-        rare = ((label, markup) for label, markup in pairs if 2 * spread[label] <= len(self._pages))
-        return any(
-            markup in of_common and (spread[label] == 1 or label in of_headings) for label, markup in rare
-        )

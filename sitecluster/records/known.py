@@ -9,7 +9,7 @@ from statistics import fmean
 
 from sitecluster.records.covering import cover, ways_to_all
 from sitecluster.records.locators import Locator, Markup, find
-from sitecluster.records.subject.prices import Prices
+from sitecluster.records.subject.prices import Amount, Prices
 from sitecluster.records.subject.subject import SPECS, Subject
 from sitecluster.records.wrapper import TO_PAY, Field, Values
 
@@ -46,21 +46,33 @@ def subject_field(name: str, pages: Sequence[Markup], least_fill: float = 0.0) -
     return Field(name, [Locator("subject", name)], _TYPES.get(name, "text"), many, round(fill, 2))
 
 
+def _are_for_sale(pages: Sequence[Subject], prices: set[str], fill: float) -> bool:
+    """An amount that all pages share, that few have, or that has another label is not their price."""
+    is_varied = len(pages) < FEWEST_TO_COMPARE or len(prices - {""}) > 1 or any(page.offers for page in pages)
+    return is_varied and fill >= 0.3 and fmean(map(_is_called_otherwise, pages)) <= 0.5 * fill
+
+
+def _ways_to_amounts(pages: Sequence[Subject], shown: Sequence[Amount | None]) -> list[Locator]:
+    ways = (
+        ways_to_all((amount.element, None) for amount in shown if amount)
+        if len(pages) >= FEWEST_TO_COMPARE
+        else {}
+    )
+    wanted: list[object] = [amount and amount.value for amount in shown]
+    found, _ = cover(ways, wanted, lambda way, n: _price_at(pages[n].prices, pages[n].nodes(way)))
+    return [Locator("xpath", way) for way in found]
+
+
 def price_field(pages: Sequence[Subject], in_lists: Mapping[str, Values]) -> Field | None:
     """Each page says which amount it takes for its price. Where most pages have that overrules the odd one.
 
     Of several amounts on a page, that which its row in a list shows is the price.
     """
     shown = [page.prices.as_listed(in_lists.get(page.url, {}).get("price", "")) for page in pages]
-    spread = {own.text if own else page.prices.price for own, page in zip(shown, pages, strict=True)} - {""}
-    is_varied = len(pages) < FEWEST_TO_COMPARE or len(spread) > 1 or any(page.offers for page in pages)
-    fill = fmean(bool(page.prices.price) for page in pages)
-    if not is_varied or fill < 0.3 or fmean(map(_is_called_otherwise, pages)) > 0.5 * fill:
+    prices = {amount.text if amount else page.prices.price for amount, page in zip(shown, pages, strict=True)}
+    if not _are_for_sale(pages, prices, fill := fmean(bool(page.prices.price) for page in pages)):
         return None
-    ways = ways_to_all((own.element, None) for own in shown if own) if len(pages) >= FEWEST_TO_COMPARE else {}
-    wanted: list[object] = [own and own.value for own in shown]
-    found, _ = cover(ways, wanted, lambda way, n: _price_at(pages[n].prices, pages[n].nodes(way)))
-    return Field("price", [*(Locator("xpath", way) for way in found), TO_PAY], "price", fill=round(fill, 2))
+    return Field("price", [*_ways_to_amounts(pages, shown), TO_PAY], "price", fill=round(fill, 2))
 
 
 def _is_called_otherwise(page: Subject) -> bool:
@@ -90,19 +102,18 @@ def _nested(name: str, types: dict[str, str], pages: Sequence[Subject]) -> Field
     return Field(name, [Locator("subject", name)], "records", fill=fill, fields=fields) if fields else None
 
 
-def known_fields(pages: Sequence[Subject], has_price: bool) -> Iterator[Field]:
-    is_product = has_price or any(page.offers for page in pages)
-    for name in (*_OF_PRODUCTS * is_product, *_OF_ALL):
-        own = subject_field(name, pages, 0 if name in ("regularPrice", "availability") else 0.1)
-        if own is None and name == "regularPrice" and has_price and len(pages) >= FEWEST_TO_COMPARE:
+def _of_products(pages: Sequence[Subject], has_price: bool) -> Iterator[Field | None]:
+    for name in _OF_PRODUCTS:
+        yield (found := subject_field(name, pages, 0 if name in ("regularPrice", "availability") else 0.1))
+        if not found and name == "regularPrice" and has_price and len(pages) >= FEWEST_TO_COMPARE:
             # The sample may have no sale, and tomorrow may.
-            own = Field(name, [Locator("subject", name)], "price", fill=0)
-        if own:
-            yield own
-        if own and name == "availability":
-            yield Field("inStock", own.locators, "stock", fill=own.fill)
-    nested = (
-        _nested("offers", _OFFER_FIELDS, pages) if is_product else None,
-        _nested("review", _REVIEW_FIELDS, pages),
-    )
-    yield from filter(None, nested)
+            yield Field(name, [Locator("subject", name)], "price", fill=0)
+        if found and name == "availability":
+            yield Field("inStock", found.locators, "stock", fill=found.fill)
+    yield _nested("offers", _OFFER_FIELDS, pages)
+
+
+def known_fields(pages: Sequence[Subject], has_price: bool) -> Iterator[Field]:
+    of_products = _of_products(pages, has_price) if has_price or any(page.offers for page in pages) else ()
+    of_all = (subject_field(name, pages, 0.1) for name in _OF_ALL)
+    return filter(None, (*of_products, *of_all, _nested("review", _REVIEW_FIELDS, pages)))

@@ -1,6 +1,6 @@
 """Telling a second layout of the wanted pages from another kind of page, by the fields that it shows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 from sitecluster.records.accounting import Omission, Standing
@@ -58,6 +58,11 @@ def _is_one_notice(pages: Sequence[Subject]) -> bool:
     )
 
 
+def _nearest(wrappers: Iterable[Wrapper], pages: Sequence[Subject]) -> tuple[float, Wrapper | None]:
+    shares = ((_share_found(wrapper, pages), wrapper) for wrapper in wrappers)
+    return max(shares, key=lambda pair: pair[0], default=(0, None))
+
+
 def as_a_layout(
     pages: Sequence[Subject], standing: Standing, wanted: Sequence[Wrapper], learn: Callable[[], Wrapper]
 ) -> Wrapper | Omission:
@@ -68,10 +73,7 @@ def as_a_layout(
     if _is_one_notice(pages):
         return Omission.OTHER_KIND if standing is Standing.POSSIBLE else Omission.NOTICE
     are_lists = RowFinder(pages[:_TRIED_PAGES], locale_of(pages)).are_lists
-    alike = [wrapper for wrapper in wanted if bool(wrapper.rows) == are_lists]
-    found, best = max(
-        ((_share_found(w, pages), w) for w in alike), key=lambda pair: pair[0], default=(0, None)
-    )
+    found, best = _nearest((wrapper for wrapper in wanted if bool(wrapper.rows) == are_lists), pages)
     if best and found >= _SAME_WRAPPER:
         return best
     if not best or standing is Standing.POSSIBLE or bool((learned := learn()).rows) != are_lists:

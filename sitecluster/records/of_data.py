@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from sitecluster.page.api_pages import records_in
@@ -18,8 +19,10 @@ _DOCUMENT = "json"
 def _as_they_are(objects: Sequence[dict[str, Any]], path: str, is_of_rows: bool) -> list[Field]:
     """An API has named and typed its values, so they stay as they are."""
     fields: dict[str, Field] = {}
-    for key, count in Counter(key for own in objects for key in own).items():
-        is_link = is_of_rows and key == "url" and all(isinstance(own.get(key), str | None) for own in objects)
+    for key, count in Counter(chain(*objects)).items():
+        is_link = (
+            is_of_rows and key == "url" and all(isinstance(thing.get(key), str | None) for thing in objects)
+        )
         name = key if is_link else unused(key, fields)
         locator = Locator("json", path + key.replace(".", "\\."))
         fields[name] = Field(
@@ -28,17 +31,24 @@ def _as_they_are(objects: Sequence[dict[str, Any]], path: str, is_of_rows: bool)
     return list(fields.values())
 
 
+def _fields_of_lists(lists: list[tuple[tuple[str, ...], list[Any]]]) -> tuple[list[Locator], list[Field]]:
+    path, _ = (Counter(path for path, rows in lists if rows).most_common(1) or [((), 0)])[0]
+    rows = [row for place, found in lists if place == path for row in found]
+    return [Locator("json", ".".join((_DOCUMENT, *path)))], _as_they_are(rows, "", is_of_rows=True)
+
+
+def _fields_of_objects(objects: list[dict[str, Any]], prefix: str) -> list[Field]:
+    """An object with one key that holds another is only its envelope."""
+    keys, filled = set(chain(*objects)), list(filter(None, objects))
+    if len(keys) == 1 and all(isinstance(thing[min(keys)], dict) for thing in filled):
+        return _fields_of_objects([thing[min(keys)] for thing in filled], f"{prefix}{min(keys)}.")
+    return _as_they_are(objects, prefix, is_of_rows=False)
+
+
 def api_fields(pages: Sequence[Subject], wants_rows: bool | None) -> tuple[list[Locator], list[Field]]:
-    """Where the rows of JSON pages are, if they are lists, and their fields."""
+    """Return where the rows of JSON pages are, if they are lists, and their fields."""
     documents = [page.json.get(_DOCUMENT) for page in pages]
     lists = [found for found in map(records_in, documents) if found] if wants_rows is not False else []
     if 2 * len(lists) >= len(pages):
-        path = Counter(path for path, rows in lists if rows).most_common(1) or [((), 0)]
-        rows = [row for own, found in lists if own == path[0][0] for row in found]
-        return [Locator("json", ".".join((_DOCUMENT, *path[0][0])))], _as_they_are(rows, "", is_of_rows=True)
-    objects, prefix = [own for own in documents if isinstance(own, dict)], f"{_DOCUMENT}."
-    while len(keys := {key for own in objects for key in own}) == 1 and all(
-        isinstance(own[min(keys)], dict) for own in objects if own
-    ):
-        objects, prefix = [own[min(keys)] for own in objects if own], f"{prefix}{min(keys)}."
-    return [], _as_they_are(objects, prefix, is_of_rows=False)
+        return _fields_of_lists(lists)
+    return [], _fields_of_objects([thing for thing in documents if isinstance(thing, dict)], f"{_DOCUMENT}.")

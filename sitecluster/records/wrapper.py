@@ -160,15 +160,17 @@ def read_fields(fields: Sequence[Field], scope: Scope, known: Values | None = No
     return values
 
 
+def _is_a_heading(block: Values, fields: Sequence[Field]) -> bool:
+    """The heading of a list of links has no link, and little else."""
+    fills = {field.name: field.fill for field in fields}
+    lacks_its_link = "url" not in block and fills.get("url", 0) > 0.5
+    return lacks_its_link and 3 * sum(fills[name] for name in block) < sum(fills.values())
+
+
 def _is_a_row(block: Values, fields: Sequence[Field]) -> bool:
-    """An advert lacks what nearly all rows have. The heading of a list of links has no link, and little else."""
+    """An advert lacks what nearly all rows have."""
     usual = [field.name for field in fields if field.fill > USUAL]
-    lacks_its_link = "url" not in block and any(field.name == "url" and field.fill > 0.5 for field in fields)
-    if lacks_its_link and 3 * sum(field.fill for field in fields if field.name in block) < sum(
-        field.fill for field in fields
-    ):
-        return False
-    return 2 * sum(name in block for name in usual) >= len(usual)
+    return 2 * sum(name in block for name in usual) >= len(usual) and not _is_a_heading(block, fields)
 
 
 def sift_rows(

@@ -86,6 +86,21 @@ class Column:
         ]
         return f"{'every' if self.source.many else 'first'}({', '.join((nodes_code(way, scope), *map(literal, way.cuts), *options))})"
 
+    def _typing(self, page: str, found: str) -> tuple[str, list[str]]:
+        """Return the function that gives the texts their type, if one does, and its arguments."""
+        field = self.source
+        return {
+            "stock": ("in_stock", [found]),
+            "link": ("absolute", [page, found]),
+            "price": ("as_amount", [found, *[literal(field.decimal)] * (field.decimal == ",")]),
+            "number": ("as_number", [found, literal(field.decimal or ".")]),
+            "date": ("as_date", [found, *[literal(field.order)] * bool(field.order)]),
+            "prose": (
+                "prose",
+                [found, *[f"[{', '.join(map(literal, field.without))}]"] * bool(field.without)],
+            ),
+        }.get(field.type, ("distinct" * (field.many and not field.repeats), [found]))
+
     def code(self, page: str, indent: int, scope: str = "") -> str:
         """An expression that reads it off a response, a page object or a row, with a line for each further form."""
         field, line, end = self.source, "\n" + " " * (indent + 4), "\n" + " " * indent
@@ -101,17 +116,7 @@ class Column:
                 if len(field.locators) == 1
                 else f"({line}{found}{end}) and {literal(self.constant)}"
             )
-        call, arguments = {
-            "stock": ("in_stock", [found]),
-            "link": ("absolute", [page, found]),
-            "price": ("as_amount", [found, *[literal(field.decimal)] * (field.decimal == ",")]),
-            "number": ("as_number", [found, literal(field.decimal or ".")]),
-            "date": ("as_date", [found, *[literal(field.order)] * bool(field.order)]),
-            "prose": (
-                "prose",
-                [found, *[f"[{', '.join(map(literal, field.without))}]"] * bool(field.without)],
-            ),
-        }.get(field.type, ("distinct" * (field.many and not field.repeats), [found]))
+        call, arguments = self._typing(page, found)
         if len(field.locators) == 1:
             return f"{call}({', '.join(arguments)})" if call else found
         return f"{call}({line}{f',{line}'.join(arguments)}{',' * bool(call)}{end})"

@@ -27,6 +27,18 @@ def _text_of(statement: ast.stmt, lines: list[str]) -> str:
     return "\n".join(lines[start : statement.end_lineno])
 
 
+def _names_used_by(statement: ast.stmt) -> list[str]:
+    return [node.id for node in ast.walk(statement) if isinstance(node, ast.Name)]
+
+
+def _import_of(name: str, statement: ast.Import | ast.ImportFrom) -> str:
+    return (
+        f"from {statement.module} import {name}"
+        if isinstance(statement, ast.ImportFrom)
+        else f"import {name}"
+    )
+
+
 def _definitions(module: ModuleType, name: str, seen: set[tuple[str, str]]) -> Iterator[str]:
     """Yield the statements that define a name, each after those that it needs."""
     if (module.__name__, name) in seen:
@@ -37,13 +49,9 @@ def _definitions(module: ModuleType, name: str, seen: set[tuple[str, str]]) -> I
         if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith("sitecluster"):
             yield from _definitions(import_module(str(statement.module)), name, seen)
         elif isinstance(statement, ast.ImportFrom | ast.Import):
-            yield (
-                f"from {statement.module} import {name}"
-                if isinstance(statement, ast.ImportFrom)
-                else f"import {name}"
-            )
+            yield _import_of(name, statement)
         else:
-            for used in (node.id for node in ast.walk(statement) if isinstance(node, ast.Name)):
+            for used in _names_used_by(statement):
                 yield from _definitions(module, used, seen)
             yield _text_of(statement, source.split("\n"))
 

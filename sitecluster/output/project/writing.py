@@ -89,20 +89,21 @@ def _choose_required(entity: _Entity, results: Results, urls: set[str]) -> None:
     )
 
 
-def _entity(name: str, rows: list[Row], regexes: list[str], spool: Spool) -> _Entity:
-    wrapper, urls = rows[0].wrapper, list(dict.fromkeys(row.url for row in rows))
-    # The pages that have the rarest fields come first, so that each form of a field is in the sample.
-    spread = Counter(key for row in rows for key in row.values)
-    rarest = sorted(rows, key=lambda row: min(map(spread.__getitem__, row.values)))[: SAMPLE // 3]
-    pages = [
-        Subject.of(spool.get(url))
-        for url in dict.fromkeys((*(row.url for row in rarest), *urls[:: 1 + len(urls) // SAMPLE]))
-    ]
-    columns = (
-        columns_of(wrapper.fields, rows_in(wrapper.rows[0], pages) if wrapper.rows else pages, wrapper.locale)
-        if not wrapper.rows or rows_in(wrapper.rows[0], pages)
-        else []
+def _sample_of(rows: list[Row]) -> list[str]:
+    """Return some of the rows' URLs. Those with the rarest fields come first, so that each form of a field is there."""
+    spread, urls = (
+        Counter(key for row in rows for key in row.values),
+        list(dict.fromkeys(row.url for row in rows)),
     )
+    rarest = sorted(rows, key=lambda row: min(map(spread.__getitem__, row.values)))[: SAMPLE // 3]
+    return list(dict.fromkeys((*(row.url for row in rarest), *urls[:: 1 + len(urls) // SAMPLE])))
+
+
+def _entity(name: str, rows: list[Row], regexes: list[str], spool: Spool) -> _Entity:
+    wrapper = rows[0].wrapper
+    pages = [Subject.of(spool.get(url)) for url in _sample_of(rows)]
+    scopes = rows_in(wrapper.rows[0], pages) if wrapper.rows else pages
+    columns = columns_of(wrapper.fields, scopes, wrapper.locale) if scopes else []
     firsts = list({row.url: row for row in reversed(rows)}.values())
     saved = sorted(firsts, key=lambda row: -len(row.values))[:_SAVED_PAGES]
     return _Entity(
@@ -204,6 +205,13 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
     return list(_notes(results, entities, rules, apis))
 
 
+def _functions_called_by(entities: list[_Entity]) -> set[str]:
+    code = "\n".join(column.code("page", 0) for entity in entities for column in entity.columns)
+    return set(
+        re.findall(r"\b(\w+)[(,]", re.sub(r"""r"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", code))
+    )
+
+
 def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
     environment = Environment(
         loader=PackageLoader("sitecluster.output.project", "templates"),
@@ -213,10 +221,7 @@ def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
         keep_trailing_newline=True,
     )
     environment.filters["literal"] = literal
-    code = "\n".join(column.code("page", 0) for entity in entities for column in entity.columns)
-    called = set(
-        re.findall(r"\b(\w+)[(,]", re.sub(r"""r"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", "", code))
-    )
+    called = _functions_called_by(entities)
     context["readers"] = sorted(
         called & {"every", "first", "distinct", "prose", "section", "omitting", "linked_data"}
     )

@@ -96,27 +96,27 @@ class RowFields:
     def _add_best(
         self, name: str, kind: str, columns: list[Column], merit: Callable[[Column], float], least: float
     ) -> None:
-        """Add the best column, with those of other forms of row that have a title in its place."""
         merits = {column: merit(column) for column in columns}
         if not columns or merits[best := max(columns, key=merits.__getitem__)] <= least:
             return
-        ways, filled = [best.locator], [bool(values) for values in best.values]
-        for other in (
+        others = (
             sorted(columns, key=lambda column: -merits[column] / column.fill)
             if name in ("url", "name")
-            else ()
-        ):
-            adds_rows = any(values and not has for values, has in zip(other.values, filled, strict=True))
-            agrees = all(
-                ours[:1] == theirs[:1]
-                for ours, theirs in zip(best.values, other.values, strict=True)
-                if ours and theirs
-            )
-            if adds_rows and agrees and self._titled_share(other) > 0.5:
-                ways.append(other.locator)
-                filled = [has or bool(values) for values, has in zip(other.values, filled, strict=True)]
+            else []
+        )
+        ways = [best.locator, *self._in_other_forms(best, others)]
         self._add(name, [*self._uncut(best), *ways] if name == "name" else ways, kind)
         self._taken.append(best)
+
+    def _in_other_forms(self, best: Column, others: list[Column]) -> Iterator[Locator]:
+        """Yield the locators of the titles in rows that lack a column."""
+        filled = {number for number, values in enumerate(best.values) if values}
+        for other in others:
+            numbers = {number for number, values in enumerate(other.values) if values}
+            agrees = all(best.values[n][:1] in ((), other.values[n][:1]) for n in numbers)
+            if numbers - filled and agrees and self._titled_share(other) > 0.5:
+                yield other.locator
+                filled |= numbers
 
     def _titled_share(self, column: Column) -> float:
         return fmean(_is_titled(element, row) for row, element, _ in self._cells(column))
@@ -186,16 +186,28 @@ class RowFields:
                 unused(name_for_label(label) or "number", self.fields), [Locator("subject", f"specs.{label}")]
             )
 
+    def _group_headings(self, xpath: str) -> list[str]:
+        """Return what an XPath finds above the rows, if that puts them into several groups on a page."""
+        tops, found = (
+            {row.element for row in self._rows},
+            [(row, node) for row in self._rows for node in row.nodes(xpath)],
+        )
+        texts = {(row.url, line_of(node)) for row, node in found}
+        is_a_group = len(dict(texts)) < len(texts) < len(found) > len(self._rows) / 2
+        return (
+            [text for _, text in texts]
+            if is_a_group and not any(_is_in_a_row(node, tops) for _, node in found)
+            else []
+        )
+
     def add_group(self) -> None:
         """Add the heading that several rows stand under, if a page has several such."""
-        tops = {row.element for row in self._rows}
         for xpath in _ABOVE_A_GROUP:
-            found = [(row, node) for row in self._rows for node in row.nodes(xpath)]
-            texts = {(row.url, line_of(node)) for row, node in found}
-            is_a_group = len({url for url, _ in texts}) < len(texts) < len(found) > len(self._rows) / 2
-            if is_a_group and not any(_is_in_a_row(node, tops) for _, node in found):
-                name = name_for_values([text for _, text in texts], self._locale) or "group"
-                self._add(unused(name, self.fields), [Locator("xpath", xpath)])
+            if texts := self._group_headings(xpath):
+                self._add(
+                    unused(name_for_values(texts, self._locale) or "group", self.fields),
+                    [Locator("xpath", xpath)],
+                )
                 return
 
     def add_author(self) -> None:
@@ -282,15 +294,14 @@ def _is_titled(element: Element, row: ListRow) -> float:
     )
 
 
+def _may_be_a_title(text: str) -> bool:
+    is_a_line = "\n" not in text and len(text) < LONGEST_LINE
+    return is_a_line and any(map(str.isalpha, text)) and not amounts_in(text) and not date_in(text)
+
+
 def _name_merit(row: ListRow, element: Element, text: str, url: str) -> float:
     """Return how much a cell looks like the name of a row that links to `url`."""
-    if (
-        not any(map(str.isalpha, text))
-        or "\n" in text
-        or amounts_in(text)
-        or date_in(text)
-        or len(text) >= LONGEST_LINE
-    ):
+    if not _may_be_a_title(text):
         return 0
     anchor = next(chain((e for e in lineage(element) if e.tag == "a"), element.iter("a")), None)
     is_linked = anchor is not None and row.absolute(anchor.get("href", "").strip()) == url

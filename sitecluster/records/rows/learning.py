@@ -46,6 +46,12 @@ _CALLED_POST = re.compile(r"comment|post|message|repl(?:y|ies)|answer")
 _RELATIVE_TIME = re.compile(r"(?i)\b(?:ago|yesterday|today|vor \d|il y a|hace)\b|\d:\d\d")
 
 
+def _test_for_parts(found: Collection[list[Element]]) -> str:
+    """Every page has paragraphs. Those of a list are known by the parts that they all have."""
+    tags = ({str(part.tag) for part in row.iterchildren("*")} for rows in found for row in rows)
+    return "".join(f"[{tag}]" for tag in sorted(set.intersection(*tags)))
+
+
 def _ways_to_rows(found: Collection[list[Element]]) -> dict[str, float]:
     """Return the XPaths that may give each page's rows, with how brittle each is."""
     ways = ways_to_all((rows[len(rows) // 2], None) for rows in found)
@@ -54,11 +60,7 @@ def _ways_to_rows(found: Collection[list[Element]]) -> dict[str, float]:
     if any(rows[0].tag == "tr" for rows in found):
         ways |= {f"{way}[td]": cost + 0.2 for way, cost in ways.items()}
     if all(rows[0].tag == "p" for rows in found):
-        # Every page has paragraphs. Those of a list are known by their parts.
-        parts = set.intersection(
-            *({str(part.tag) for part in row.iterchildren("*")} for rows in found for row in rows)
-        )
-        ways = {way + "".join(f"[{tag}]" for tag in sorted(parts)): cost for way, cost in ways.items()}
+        ways = {way + _test_for_parts(found): cost for way, cost in ways.items()}
     return ways
 
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 from lxml import etree
 
@@ -71,6 +72,10 @@ class Slot:
     @property
     def first(self) -> Element:
         return next(iter(self.elements.values()))[0]
+
+    @property
+    def all_elements(self) -> Iterator[Element]:
+        return chain.from_iterable(self.elements.values())
 
     @property
     def count(self) -> int:

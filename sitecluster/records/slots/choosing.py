@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from itertools import islice
 from statistics import fmean
 
-from sitecluster.page.html import is_small
+from sitecluster.page.html import Element, is_small
 from sitecluster.page.shown import value_of
 from sitecluster.page.text import text_of
 from sitecluster.records.covering import ways_to
@@ -53,7 +53,7 @@ _AGREEING, _ALIKE = 0.95, 0.5
 def _words(text: str) -> set[str]:
     return {
         word.removesuffix("s")
-        for word in re.findall(r"[^\W\d_]{3,}", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower())
+        for word in re.findall(r"[^\W\d_]{2,}", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower())
     }
 
 
@@ -63,6 +63,23 @@ def _names_of(column: Column, locale: str) -> set[str]:
     return _words(name_of(column, locale) + " name title" * is_the_heading)
 
 
+def _texts_of(element: Element) -> Iterator[tuple[str, str]]:
+    """Yield an element's attributes and its text, each after the end of the XPath that finds it."""
+    yield from ((f"/@{name}", text) for name, text in element.items() if name.replace("-", "").isalnum())
+    if is_small(element, _PARTS_OF_A_VALUE):
+        yield "", value_of(element)
+
+
+def _ways_to_a_value(wanted: str, scope: Markup, locale: str) -> list[str]:
+    """Return the XPaths to whatever has a value in a scope, the soundest first."""
+    ways, top = dict[str, float](), None if scope.is_a_page else scope.top
+    for element in scope.top.iter("*"):
+        for ending, text in _texts_of(element):
+            if text.strip() and (closeness(wanted, text, locale) or scope.absolute(text.strip()) == wanted):
+                ways |= {way + ending: cost for way, cost in ways_to(element, top).items()}
+    return sorted(ways, key=ways.__getitem__)
+
+
 class Choice:
     """The columns that have an example's values, the likeliest first."""
 
@@ -70,27 +87,24 @@ class Choice:
         self, name: str, wanted: Mapping[int, list[str]], is_a_list: bool, sample: Sample, judge: Judge
     ) -> None:
         """`wanted` has the values by the number of their scope."""
-        self._name, self._wanted, self._is_a_list, self._sample, self._judge = (
-            name,
-            wanted,
-            is_a_list,
-            sample,
-            judge,
-        )
+        self._name, self._wanted, self._is_a_list = name, wanted, is_a_list
+        self._sample, self._judge = sample, judge
         self._models = [value for values in wanted.values() for value in values[:2]][:4]
-        columns = {
-            column.values: column for column in reversed([*sample.columns, *self._cut_columns()])
-        }.values()
-        columns = list(filter(self._rightness, columns)) or self._found_in_place()
         merits = {
             column: _OF_BEING_RIGHT * right + self._likelihood(column)
-            for column in columns
+            for column in self._candidates()
             if (right := self._rightness(column))
         }
         finalists = sorted(merits, key=lambda column: -merits[column])[:_FINALISTS]
         support = _support({column: merits[column] for column in finalists})
         self._merits = {column: merits[column] + _OF_VOTES * support[column] for column in finalists}
         self.columns = sorted(finalists, key=lambda column: -self._merits[column])
+
+    def _candidates(self) -> list[Column]:
+        distinct = {
+            column.values: column for column in reversed([*self._sample.columns, *self._cut_columns()])
+        }
+        return list(filter(self._rightness, distinct.values())) or self._found_in_place()
 
     def _closeness(self, number: int, found: Sequence[str], is_an_address: bool) -> float:
         wanted, scope, locale = self._wanted[number], self._sample.scopes[number], self._sample.locale
@@ -124,35 +138,31 @@ class Choice:
 
     def _cut_columns(self) -> Iterator[Column]:
         number, wanted = max(self._wanted.items(), key=lambda pair: len(pair[1]))
-        holders, locale = self._holders(number, wanted[0]), self._sample.locale
-        usual = [cut for holder in holders for cut in all_cuts_of(holder, locale)]
+        holders = self._holders(number, wanted[0])
+        usual = [cut for holder in holders for cut in all_cuts_of(holder, self._sample.locale)]
         yield from (cut for cut in usual if self._is_a_list or cut.view is not View.LIST)
         for holder in (*holders, *(cut for cut in usual if cut.view is View.ENTRY and cut.values[number])):
-            for cut in cuts_to(wanted[: 1 if holder.is_a_list else None], holder.values[number][0]):
-                yield (part := holder.cut(View.TAIL, cut=cut) if cut else holder)
-                if self._is_a_list and part.values[number]:
-                    splits = splits_into(wanted, part.values[number][0], part.firsts, locale)
-                    yield from (part.cut(View.LIST, split=split) for split in splits)
+            yield from self._cut_as_in_the_example(holder, number)
+
+    def _cut_as_in_the_example(self, holder: Column, number: int) -> Iterator[Column]:
+        wanted = self._wanted[number]
+        for cut in cuts_to(wanted[: 1 if holder.is_a_list else None], holder.values[number][0]):
+            yield (part := holder.cut(View.TAIL, cut=cut) if cut else holder)
+            if self._is_a_list and part.values[number]:
+                splits = splits_into(wanted, part.values[number][0], part.firsts, self._sample.locale)
+                yield from (part.cut(View.LIST, split=split) for split in sorted(splits))
 
     def _found_in_place(self) -> list[Column]:
         """Return the columns of an element or an attribute that has a value, where no slot has it apart from others."""
         number, (wanted, *_) = next(iter(self._wanted.items()))
-        scopes, ways = self._sample.scopes, dict[str, float]()
-        for element in scopes[number].top.iter("*"):
-            said = [(f"/@{name}", text) for name, text in element.items() if name.replace("-", "").isalnum()]
-            for ending, text in (*said, *[("", value_of(element))] * is_small(element, _PARTS_OF_A_VALUE)):
-                if text.strip() and (
-                    closeness(wanted, text, self._sample.locale)
-                    or scopes[number].absolute(text.strip()) == wanted
-                ):
-                    top = None if scopes[number].is_a_page else scopes[number].top
-                    ways |= {way + ending: cost for way, cost in ways_to(element, top).items()}
-        locators = [Locator("xpath", way) for way in sorted(ways, key=ways.__getitem__)[:_FINALISTS]]
-        forms = (Form.ADDRESS if way.text.endswith(("href", "src")) else Form.ATTRIBUTE for way in locators)
-        return [
-            Column(way, tuple(tuple(find(scope, way)) for scope in scopes), form)
-            for way, form in zip(locators, forms, strict=True)
-        ]
+        scopes, columns = self._sample.scopes, []
+        for xpath in _ways_to_a_value(wanted, scopes[number], self._sample.locale)[:_FINALISTS]:
+            way, form = (
+                Locator("xpath", xpath),
+                Form.ADDRESS if xpath.endswith(("href", "src")) else Form.ATTRIBUTE,
+            )
+            columns.append(Column(way, tuple(tuple(find(scope, way)) for scope in scopes), form))
+        return columns
 
     def _likeness(self, values: Sequence[str]) -> float:
         return fmean(
@@ -166,7 +176,7 @@ class Choice:
         is_named = not _words(self._name).isdisjoint(_names_of(column, self._sample.locale))
         is_shown = column.form not in (Form.METADATA, Form.DATA, Form.SCRIPT)
         fitness = is_fit(column.sources[-1], features) + is_shown - 2 * aside_share(features)
-        return (
+        return float(
             fmean(map(self._likeness, filter(None, column.values))) * column.fill**0.3
             + _OF_RANK * score_of(features)
             + _OF_NAME * (is_named + (self._is_a_list == column.is_a_list) / 2)
@@ -176,14 +186,12 @@ class Choice:
 
     def _fills_in_for(self, other: Column, best: Column) -> bool:
         """Whether a column has the best one's values, and like ones where a page has another form."""
-        pairs = [(ours, theirs) for ours, theirs in zip(best.values, other.values, strict=True) if theirs]
-        further = [theirs for ours, theirs in pairs if not ours]
-        agreeing = share(
-            list(map(letters_of, ours)) == list(map(letters_of, theirs)) for ours, theirs in pairs if ours
-        )
+        further = [
+            theirs for ours, theirs in zip(best.values, other.values, strict=True) if theirs and not ours
+        ]
         is_own = aside_share(self._judge.features(other)) < 0.5 and len(set(further)) > len(further) / 2
-        is_sound = other.view is not View.ENTRY and len(pairs) - len(further) >= _AGREEING * len(best.firsts)
-        return is_own and is_sound and agreeing >= _AGREEING and fmean(map(self._likeness, further)) > _ALIKE
+        is_sound = is_own and other.view is not View.ENTRY and _agrees_with(other, best)
+        return is_sound and fmean(map(self._likeness, further)) > _ALIKE
 
     def field(self) -> Field | None:
         if not self.columns:
@@ -213,21 +221,34 @@ class Choice:
         return ""
 
 
+def _agrees_with(column: Column, other: Column) -> bool:
+    """Whether a column has nearly all of another's values."""
+    pairs = (pair for pair in zip(column.values, other.values, strict=True) if pair[1])
+    return (
+        share(list(map(letters_of, ours)) == list(map(letters_of, theirs)) for ours, theirs in pairs)
+        >= _AGREEING
+    )
+
+
 def _are_unlike(one: str, other: str) -> bool:
     return letters_of(one) not in letters_of(other) and letters_of(other) not in letters_of(one)
 
 
 def _support(merits: Mapping[Column, float]) -> dict[Column, float]:
     """Return how far the other good columns agree with each one. Where one slips on an odd page, they outvote it."""
-    top, votes, totals = max(merits.values(), default=0), Counter[object](), Counter[int]()
+    top, votes, totals = (
+        max(merits.values(), default=0),
+        defaultdict[object, float](float),
+        defaultdict[int, float](float),
+    )
     said = {
         column: [(n, tuple(map(letters_of, values))) for n, values in enumerate(column.values) if values]
         for column in merits
     }
     for column, merit in merits.items():
         for vote in said[column]:
-            votes[vote] += (weight := 20 ** (merit - top))  # type: ignore[assignment]
-            totals[vote[0]] += weight  # type: ignore[assignment]
+            votes[vote] += (weight := 20 ** (merit - top))
+            totals[vote[0]] += weight
     return {
         column: sum(votes[vote] / totals[vote[0]] for vote in said[column]) / len(column.values)
         for column in merits

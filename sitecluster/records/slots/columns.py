@@ -136,11 +136,11 @@ def _is_a_fixture(child: Slot, parent: Slot) -> bool:
     """Whether a slot is a part of the template, as opposed to markup that an author happened to use."""
     assert child.step
     step, tag = child.step, child.first.tag
-    if step.mark.test and not step.is_ranked and not step.mark.is_by_first_child:
-        least = NEARLY_ALL if tag in _OF_PROSE and step.is_a_list else 0.5
-        return len(child.elements) >= least * len(parent.elements) and not (tag == "p" and step.is_a_list)
-    is_steady = child.count >= NEARLY_ALL * parent.count and not step.is_a_list
-    return is_steady and not (step.is_ranked and (tag in INLINE or tag in _OF_PROSE))
+    if not step.is_by_its_mark:
+        is_an_authors = step.is_ranked and tag in INLINE | _OF_PROSE
+        return child.count >= NEARLY_ALL * parent.count and not step.is_a_list and not is_an_authors
+    least = NEARLY_ALL if tag in _OF_PROSE and step.is_a_list else 0.5
+    return len(child.elements) >= least * len(parent.elements) and not (tag == "p" and step.is_a_list)
 
 
 def fixtures_of(slot: Slot) -> list[Slot]:
@@ -152,18 +152,24 @@ def blocks_of(slot: Slot) -> list[Slot]:
     return [child for child in fixtures_of(slot) if child.first.tag not in _OF_PROSE]
 
 
+def _has_text_beside(parent: Element, taken: set[Element]) -> bool:
+    if any(tidy(text or "") for text in (parent.text, *(child.tail for child in parent))):
+        return True
+    return any(
+        text_of(child)
+        for child in parent.iterchildren("*")
+        if child not in taken and child.tag not in NO_TEXT
+    )
+
+
 def is_all_in(slot: Slot, parts: Iterable[Slot]) -> bool:
     """Whether some of a slot's children have all of its text."""
-    taken = {element for part in parts for found in part.elements.values() for element in found}
-    parents = [parent for found in slot.elements.values() for parent in found]
-    children = [child for parent in parents for child in parent]
-    loose = (*(parent.text for parent in parents), *(child.tail for child in children))
-    others = (
-        child
-        for child in children
-        if child not in taken and isinstance(child.tag, str) and child.tag not in NO_TEXT
-    )
-    return not any(text and tidy(text) for text in loose) and not any(map(text_of, others))
+    taken = {element for part in parts for element in part.all_elements}
+    return not any(_has_text_beside(parent, taken) for parent in slot.all_elements)
+
+
+def _union_of(children: list[Slot]) -> str:
+    return " | ".join(child.step.xpath for child in children if child.step)
 
 
 def _attribute_of(element: Element, name: str) -> str:
@@ -213,19 +219,21 @@ class SlotColumns:
         for omit in self._omissions(slot):
             yield slot.locator._replace(omit=omit), Form.REST, partial(_rest_of, omit=omit)
 
+    def _forms_of_attributes(self, elements: list[Element]) -> dict[str, Form]:
+        """An element without text may be an icon, whose caption or class a visitor sees."""
+        first = elements[0]
+        if first.tag in ("meta", "link") and not first.get("itemprop"):
+            return dict.fromkeys(_ATTRIBUTES, Form.METADATA)
+        if any(map(self._text_of, elements)):
+            return _ATTRIBUTES
+        is_an_icon = first.tag in ("i", "span", "svg") and not len(first)
+        return _ATTRIBUTES | _OF_ICONS | ({"class": Form.ICON} if is_an_icon else {})
+
     def _attributes(self, slot: Slot) -> Iterator[tuple[Locator, Form, Callable[[Element], str]]]:
         elements = [element for found in slot.elements.values() for element in found[:3]]
-        forms = _ATTRIBUTES
-        if not any(map(self._text_of, elements)):
-            is_an_icon = slot.first.tag in ("i", "span", "svg") and not any(map(len, elements[:1]))
-            forms = forms | _OF_ICONS | ({"class": Form.ICON} if is_an_icon else {})
+        forms = self._forms_of_attributes(elements)
         for name in sorted({str(name) for element in elements for name in element.attrib} & forms.keys()):
-            form = (
-                Form.METADATA
-                if slot.first.tag in ("meta", "link") and not slot.first.get("itemprop")
-                else forms[str(name)]
-            )
-            yield slot.below(f"@{name!s}"), form, partial(_attribute_of, name=name)
+            yield slot.below(f"@{name}"), forms[name], partial(_attribute_of, name=name)
 
     def _omissions(self, slot: Slot) -> list[str]:
         """Return what to leave out of an element: the template's texts, its blocks too, or all of its fixtures."""
@@ -236,7 +244,7 @@ class SlotColumns:
             list(dict.fromkeys((*constants, *parts))) for parts in ([], blocks_of(slot), fixtures_of(slot))
         )
         useful = (parts for parts in choices if parts and not is_all_in(slot, parts))
-        return sorted({" | ".join(part.step.xpath for part in parts if part.step) for parts in useful})
+        return sorted(set(map(_union_of, useful)))
 
     def _is_the_templates(self, slot: Slot) -> bool:
         """Whether a slot has one of a few short texts, such as a button or a caption."""

@@ -150,8 +150,7 @@ def _lists(column: Column, texts: Sequence[str], locale: str) -> Iterator[Column
 
 def _entries(column: Column) -> Iterator[Column]:
     """Yield a list's first and last entries. Siblings that have marks of their own go by those, and not by their rank."""
-    step = column.slot.step if column.slot else None
-    are_fields = step is not None and step.is_a_list and not step.is_an_entry and not step.is_entered
+    are_fields = column.step is not None and column.step.is_of_fields and not column.step.is_an_entry
     if column.is_a_list and not column.source and not are_fields:
         sizes = [len(values) for values in column.values if values]
         is_even, size = Counter(sizes).most_common(1)[0][1] >= NEARLY_ALL * len(sizes), int(median(sizes))
@@ -165,15 +164,15 @@ def _is_one_value(text: str, locale: str) -> bool:
     )
 
 
+def _of_addresses(column: Column, texts: Sequence[str]) -> Iterator[Column]:
+    for cut in SCHEMES.values():
+        if any(re.match(cut, text) for text in texts):
+            yield column.cut(View.SHAPE, cut=cut)
+
+
 def _of_texts(column: Column, texts: Sequence[str], locale: str) -> Iterator[Column]:
-    if column.form is Form.ADDRESS:
-        yield from (
-            column.cut(View.SHAPE, cut=cut)
-            for cut in SCHEMES.values()
-            if any(re.match(cut, text) for text in texts)
-        )
     if (
-        column.form in (Form.ADDRESS, Form.PICTURE)
+        column.form is Form.PICTURE
         or len(texts) < 2
         or all(_is_one_value(text, locale) for text in texts[:5])
     ):
@@ -189,7 +188,8 @@ def cuts_of(column: Column, locale: str) -> list[Column]:
     if column.view in (View.LIST, View.SHAPE) or len(column.locator.cuts) >= _MOST_CUTS:
         return []
     texts = list(dict.fromkeys(text for values in column.values for text in values[:3]))
-    views = (*_entries(column), *_of_texts(column, texts, locale))
+    parts = _of_addresses(column, texts) if column.form is Form.ADDRESS else _of_texts(column, texts, locale)
+    views = (*_entries(column), *parts)
     return [view for view in views if view.firsts and view.values != column.values]
 
 

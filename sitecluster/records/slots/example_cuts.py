@@ -59,15 +59,22 @@ def _span_of(values: Sequence[str], text: str) -> tuple[int, int] | None:
     return None
 
 
+def _cuts_between(before: str, value: str, after: str) -> set[str]:
+    cuts = {start + end for start in _starts(before) for end in _ends(value, after)}
+    has_a_form = len(value.split()) < _MOST_PARTS and re.search(r"\d", value)
+    return (
+        cuts | {f"({_form_of(value)})"}
+        if has_a_form and len(before + value + after) <= LONGEST_LINE
+        else cuts
+    )
+
+
 def cuts_to(values: Sequence[str], text: str) -> Iterator[str]:
     """Yield the regexes that cut the stretch with some values out of a text. An empty one stands for all of the text."""
     if not (span := _span_of(values, text)):
         return
     before, value, after = text[: span[0]], text[slice(*span)], text[span[1] :]
-    cuts = {start + end for start in _starts(before) for end in _ends(value, after)}
-    if len(value.split()) < _MOST_PARTS and re.search(r"\d", value) and len(text) <= LONGEST_LINE:
-        cuts.add(f"({_form_of(value)})")
-    for cut in sorted(cuts, key=lambda cut: (len(cut), cut)):
+    for cut in sorted(_cuts_between(before, value, after), key=lambda cut: (len(cut), cut)):
         if (found := re.search(cut, text, re.DOTALL)) and tidy(found[1]) == tidy(value):
             yield "" if cut == "^(.*)" else cut
 

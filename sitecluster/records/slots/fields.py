@@ -73,21 +73,22 @@ def _whole_names(column: Column) -> Iterator[str]:
     yield from (name_for_label(twin.label) for twin in every)
 
 
+def _kind_of(column: Column, locale: str) -> str:
+    return _NAME_OF_FORM.get(column.form) or name_for_values(column.firsts, locale)
+
+
+def _name_of_a_whole(column: Column, locale: str) -> str:
+    name, kind = next(filter(None, _whole_names(column)), ""), _kind_of(column, locale)
+    if name:
+        return name if column.form not in _NAME_OF_FORM or kind in name else f"{name}_{kind}"
+    if column.is_a_list:
+        return kind or "list"
+    return kind or ("description" if column.size > LONGEST_LINE else "text")
+
+
 def _names_for(column: Column, locale: str) -> Iterator[str]:
-    kind = _NAME_OF_FORM.get(column.form) or name_for_values(column.firsts, locale)
     if column.source is None:
-        names = filter(None, _whole_names(column))
-        yield from (
-            name if column.form not in _NAME_OF_FORM or kind in name else f"{name}_{kind}" for name in names
-        )
-        yield kind
-        yield (
-            "description"
-            if column.size > LONGEST_LINE and not column.is_a_list
-            else "list"
-            if column.is_a_list
-            else "text"
-        )
+        yield _name_of_a_whole(column, locale)
     elif column.view in (View.CORE, View.LIST):
         yield _label_of(column) * (column.label != column.source.label)
         yield name_for_label(column.words) * (
@@ -95,7 +96,7 @@ def _names_for(column: Column, locale: str) -> Iterator[str]:
         )
         yield name_of(column.source, locale)
     else:
-        yield _NAME_OF_CUT.get("".join(column.locator.cuts[-1:])) or kind
+        yield _NAME_OF_CUT.get("".join(column.locator.cuts[-1:])) or _kind_of(column, locale)
         # A class says what its element starts with.
         is_the_start = column.view is View.PART and _rank_of(column) == "1" and not column.label
         yield name_of(column.source, locale) + f"_{_rank_of(column)}" * (not is_the_start)
@@ -151,16 +152,16 @@ def locators_of(column: Column) -> list[Locator]:
     return [column.locator, *[twin.locator for twin in spares if _says_what_it_finds(twin)][:1]]
 
 
+def _type_of(column: Column, name: str, locale: str) -> str:
+    if column.form in (Form.ADDRESS, Form.PICTURE) and not column.locator.cuts:
+        return "link"
+    kind = type_of(name, [value for found in column.values for value in found[:3]], locale)
+    is_prose = column.size > LONGEST_LINE and not column.is_a_list and column.slot
+    return "prose" if kind == "text" and is_prose else kind
+
+
 def field_of(column: Column, name: str, locale: str) -> Field:
-    is_an_address = column.form in (Form.ADDRESS, Form.PICTURE) and not column.locator.cuts
-    values = [value for found in column.values for value in found[:3]]
-    kind = "link" if is_an_address else type_of(name, values, locale)
-    kind = (
-        "prose"
-        if kind == "text" and column.size > LONGEST_LINE and not column.is_a_list and column.slot
-        else kind
-    )
-    many = column.is_a_list or bool(column.locator.split)
+    kind, many = _type_of(column, name, locale), column.is_a_list or bool(column.locator.split)
     return Field(
         name, locators_of(column), kind, many, round(column.fill, 2), repeats=many and kind != "link"
     )

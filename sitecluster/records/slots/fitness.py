@@ -6,7 +6,6 @@ from unicodedata import category
 
 from sitecluster.page.html import HEADINGS
 from sitecluster.page.sections import LONGEST_LABEL
-from sitecluster.page.text import INLINE
 from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, fixtures_of
 from sitecluster.records.slots.features import Features, aside_share
 from sitecluster.records.slots.places import share
@@ -36,10 +35,7 @@ def _is_of_entries(column: Column) -> bool:
 
 
 def _is_of_fields(column: Column) -> bool:
-    """Whether a column lists siblings that are each a slot of their own."""
-    return (
-        column.step is not None and column.step.is_a_list and not column.step.is_entered and not column.twins
-    )
+    return column.step is not None and column.step.is_of_fields and not column.twins
 
 
 def _is_a_badge(column: Column, features: Features) -> bool:
@@ -116,7 +112,7 @@ def _is_a_list_within(inner: Column, outer: Column, share_of_outer: float) -> bo
 
 
 def _is_a_part_within(inner: Column, outer: Column, features: Features) -> bool:
-    """Whether a column is a part of each entry of a list, a part of a line, or a marked block of a text."""
+    """Whether a column is a part of each entry of a list, a part of a line, or a marked part of a text."""
     assert inner.slot
     if outer.is_a_list or inner.is_a_list:
         return (
@@ -124,8 +120,8 @@ def _is_a_part_within(inner: Column, outer: Column, features: Features) -> bool:
             and outer.is_a_list
             and inner.slot.count >= _MOST * sum(map(len, outer.values))
         )
-    is_a_block = _is_a_fixture(inner) and features["named"] and inner.slot.first.tag not in INLINE
-    return not features["in an entry"] and (outer.size <= LONGEST_LINE or bool(is_a_block))
+    is_marked = _is_a_fixture(inner) and features["named"]
+    return not features["in an entry"] and (outer.size <= LONGEST_LINE or bool(is_marked))
 
 
 def _is_a_fixture(column: Column) -> bool:

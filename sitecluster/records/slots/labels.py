@@ -71,6 +71,11 @@ def _starts_its_block(label: Label) -> bool:
     )
 
 
+def _mostly_recur(shares: list[float], least: float) -> bool:
+    """Whether the texts that stand in at least some share of the scopes make up most of all that stand there."""
+    return 2 * sum(share for share in shares if share >= least) > sum(shares)
+
+
 class _Texts:
     """The short texts of a sample, with the scopes that have each."""
 
@@ -116,15 +121,9 @@ class _Texts:
             return max(shares) >= 0.5 or median_low(shares) * len(self._scopes) > 1
         if label.holder.tag == "td" and label.holder.getprevious() is not None:
             return False
-        most = max(shares)
-        recur = 2 * sum(share for share in shares if share >= (_OPTIONAL if is_a_caption else 0.5)) > sum(
-            shares
-        )
-        return (
-            (most >= NEARLY_ALL or (recur and most >= _OPTIONAL))
-            if is_a_caption
-            else (recur and most >= NEARLY_ALL)
-        )
+        if is_a_caption:
+            return max(shares) >= NEARLY_ALL or _mostly_recur(shares, _OPTIONAL)
+        return max(shares) >= NEARLY_ALL and _mostly_recur(shares, 0.5)
 
 
 def _is_a_spelling(text: str, other: str) -> bool:

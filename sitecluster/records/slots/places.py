@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from statistics import fmean, median
 
 from sitecluster.page.html import Element, is_small, lineage
 from sitecluster.page.layout import Layout
-from sitecluster.page.text import is_struck, line_of
+from sitecluster.page.text import is_struck, raw_text_of
 from sitecluster.records.slots.aligning import Slot
 from sitecluster.records.slots.sample import Sample
 from sitecluster.urls.parsing import split_url
@@ -30,11 +30,20 @@ def _offset(layout: Layout, element: Element) -> int:
     return layout.place_of(element) - (0 if layout.heading is None else layout.place_of(layout.heading))
 
 
+def _links_that_fill(element: Element) -> list[Element]:
+    """Return a small element's links, if they have most of its text."""
+    if element.find(".//a") is None or not is_small(element):
+        return []
+    links = list(element.iterdescendants("a"))
+    return links if 2 * sum(len(raw_text_of(link)) for link in links) > len(raw_text_of(element)) else []
+
+
 class Places:
     """Gives the features of the places of a sample's slots."""
 
     def __init__(self, sample: Sample) -> None:
         self._sample, self._pages = sample, sample.pages
+        self._leads = cache(self._lead_of)
 
     def _numbers(self, slot: Slot) -> list[int]:
         return list(slot.elements)[:: 1 + len(slot.elements) // _LOOKED_AT_PAGES]
@@ -77,16 +86,18 @@ class Places:
         urls = (page.address for page in self._pages)
         return {Shape.rough(url, with_forms=True) for url in urls if len(url.segments) > 1 or url.params}
 
-    def _like_links(self, slot: Slot, number: int) -> Iterator[bool]:
-        """Yield, for each link of a slot that has the form of its own pages' URLs, whether it surely leads to one."""
+    def _lead_of(self, anchor: Element, number: int) -> list[bool]:
+        """Return nothing for a link unlike its own pages' URLs, and else whether it surely leads to such a page."""
         page = self._pages[number]
-        for anchor in filter(page.layout.leads_away, self._links(slot, number)):
-            url = split_url(link := page.absolute(anchor.get("href", "").strip().partition("#")[0]))
-            is_sure = link in self._sample.like_pages or anchor.get("rel") in ("prev", "next")
-            if is_sure or (
-                url.site == page.address.site and Shape.rough(url, with_forms=True) in self._forms
-            ):
-                yield is_sure
+        if not page.layout.leads_away(anchor):
+            return []
+        url = split_url(link := page.absolute(anchor.get("href", "").strip().partition("#")[0]))
+        is_sure = link in self._sample.like_pages or anchor.get("rel") in ("prev", "next")
+        is_alike = url.site == page.address.site and Shape.rough(url, with_forms=True) in self._forms
+        return [is_sure] * (is_sure or is_alike)
+
+    def _like_links(self, slot: Slot, number: int) -> Iterator[bool]:
+        return (is_sure for anchor in self._links(slot, number) for is_sure in self._leads(anchor, number))
 
     def _share_of_neighbours(self, slot: Slot) -> float:
         """Other kinds of page may have the same form of URL, and the input may lack most of the template's pages."""
@@ -95,15 +106,20 @@ class Places:
         sure = share(is_sure for number in slot.elements for is_sure in self._like_links(slot, number))
         return found if sure >= _SURE_LINKS else found / 3
 
+    def _entries_around(self, slot: Slot, number: int) -> Iterator[Element]:
+        for outer in slot.lineage[: len(slot.steps)]:
+            for entry in outer.elements.get(number, [])[:1] if outer.step and outer.step.is_an_entry else ():
+                if (
+                    entry.tag != "p"
+                    and entry not in self._pages[number].layout.above_heading
+                    and is_small(entry)
+                ):
+                    yield entry
+
     def _links(self, slot: Slot, number: int) -> Iterator[Element]:
         """Yield the links that a slot speaks for: those around it, those of its list's entry, and one that is most of it."""
         element = slot.elements[number][0]
         yield from (above for above in lineage(element, 4) if above.tag == "a")
-        outers = (outer for outer in slot.lineage[: len(slot.steps)] if outer.step and outer.step.is_an_entry)
-        entries = (entry for outer in outers for entry in outer.elements.get(number, [])[:1])
-        for entry in (entry for entry in entries if entry.tag != "p" and is_small(entry)):
-            if entry not in self._pages[number].layout.above_heading:
-                yield from islice(entry.iter("a"), _LOOKED_AT_LINKS)
-        links = list(element.iterdescendants("a")) if is_small(element) else []
-        if 2 * sum(len(line_of(link)) for link in links) > len(line_of(element)):
-            yield from links[:_LOOKED_AT_LINKS]
+        for entry in self._entries_around(slot, number):
+            yield from islice(entry.iter("a"), _LOOKED_AT_LINKS)
+        yield from _links_that_fill(element)[:_LOOKED_AT_LINKS]

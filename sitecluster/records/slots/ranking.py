@@ -67,7 +67,12 @@ class Ranking:
         """Of columns with the same text, a list is better than its joined text, but a text is better than its pieces."""
         tag = column.slot.first.tag if column.slot else ""
         is_of_paragraphs = tag in ENTRIES_OF_A_TEXT and max(map(len, column.firsts)) > LONGEST_LINE / 2
-        is_a_list = column.is_a_list and not is_of_paragraphs and not _is_a_measure(column) and column.form is Form.TEXT
+        is_a_list = (
+            column.is_a_list
+            and not is_of_paragraphs
+            and not _is_a_measure(column)
+            and column.form is Form.TEXT
+        )
         as_a_list = (tag in ("li", "dt", "dd", "tr"), sum(map(len, column.values))) if is_a_list else ()
         return (
             as_a_list,

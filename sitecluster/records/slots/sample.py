@@ -18,6 +18,14 @@ _MARKUP_IN_CODE = re.compile(r"[^<>]</([a-z][a-z0-9]{0,9})>")
 _MOST_PATHS, _MOST_VALUES = 600, 200
 
 
+def _markup_in_scripts(page: Subject) -> Iterator[Locator]:
+    scripts = (script for script in page.root.iter("script") if "json" not in script.get("type", ""))
+    for tag in sorted(set(_MARKUP_IN_CODE.findall("".join(script.text or "" for script in scripts)))):
+        yield Locator(
+            "xpath", f'//script[contains(., "</{tag}>")]', cuts=(f"<{tag}\\b[^>]*>([^<]+)</{tag}>",)
+        )
+
+
 class Sample:
     """Aligns some pages or rows. With `examples`, it also has what only those show, and all the scripts' data."""
 
@@ -51,16 +59,7 @@ class Sample:
         for path in islice(dict.fromkeys(json_paths(data, "")), _MOST_PATHS):
             is_declared = path.partition(".")[0] in page.linked_data
             yield Locator("json", path), Form.METADATA if is_declared else Form.DATA
-        code = "".join(
-            script.text or "" for script in page.root.iter("script") if "json" not in script.get("type", "")
-        )
-        for tag in set(_MARKUP_IN_CODE.findall(code)):
-            yield (
-                Locator(
-                    "xpath", f'//script[contains(., "</{tag}>")]', cuts=(f"<{tag}\\b[^>]*>([^<]+)</{tag}>",)
-                ),
-                Form.SCRIPT,
-            )
+        yield from ((locator, Form.SCRIPT) for locator in _markup_in_scripts(page))
         yield from ((Locator("subject", f"data.{path}"), Form.DATA) for path in page.read("data"))
 
     def _of_data(self) -> Iterator[Column]:

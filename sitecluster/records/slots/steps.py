@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -76,23 +76,34 @@ class Step(NamedTuple):
     is_entered: bool = True
     """Whether its children are aligned in turn. They are not where other steps find the same elements."""
 
+    @property
+    def is_of_fields(self) -> bool:
+        """Whether it lists siblings that are each a slot of their own."""
+        return self.is_a_list and not self.is_entered
+
+    @property
+    def is_by_its_mark(self) -> bool:
+        """Whether it goes by an attribute or a label, and not by rank or build."""
+        return bool(self.mark.test) and not self.is_ranked and not self.mark.is_by_first_child
+
 
 def tag_test(tag: str) -> str:
     return tag if _PLAIN_TAG.fullmatch(tag) else f'*[name()="{tag}"]' if PLAIN_VALUE.fullmatch(tag) else "*"
 
 
-def marks_of(element: Element, label: str) -> frozenset[Mark]:
-    """`label` is the one that the element's text starts with, if any."""
-    marks = [_ANY]
+def _marks_by_attributes(element: Element) -> Iterator[Mark]:
     for name, value in element.items():
         if name not in _NO_MARKS and _PLAIN_TAG.fullmatch(name) and PLAIN_VALUE.fullmatch(value):
             is_a_name = name in _NAMING
-            marks.append(
-                Mark(_BY_NAME if is_a_name else _BY_ATTRIBUTE, f'@{name}="{value}"', value * is_a_name)
-            )
+            yield Mark(_BY_NAME if is_a_name else _BY_ATTRIBUTE, f'@{name}="{value}"', value * is_a_name)
     if PLAIN_VALUE.fullmatch(classes := element.get("class", "")):
-        marks.append(Mark(_BY_ATTRIBUTE, f'@class="{classes}"', classes))
-    marks += [Mark(_BY_CLASS, f'has-class("{n}")', n) for n in classes.split() if PLAIN_VALUE.fullmatch(n)]
+        yield Mark(_BY_ATTRIBUTE, f'@class="{classes}"', classes)
+    yield from (Mark(_BY_CLASS, f'has-class("{n}")', n) for n in classes.split() if PLAIN_VALUE.fullmatch(n))
+
+
+def marks_of(element: Element, label: str) -> frozenset[Mark]:
+    """`label` is the one that the element's text starts with, if any."""
+    marks = [_ANY, *_marks_by_attributes(element)]
     if PLAIN_VALUE.fullmatch(label):
         marks.append(Mark(_BY_LABEL, f'starts-with(normalize-space(), "{label}")'))
     if (first := next(element.iterchildren("*"), None)) is not None:
@@ -133,10 +144,14 @@ class Siblings:
                 self._marked[mark].append(children)
         self._taken: dict[Element, Mark] = {}
 
-    def steps(self) -> Iterator[Step]:
+    def _singles_and_kinds(self) -> tuple[list[Mark], list[Mark]]:
+        """Return the recurring marks that one sibling has, and those that several share."""
         recurring = [mark for mark, groups in self._marked.items() if mark is _ANY or _recurs(groups)]
-        singles = [mark for mark in recurring if self._is_single(mark)]
-        kinds = [mark for mark in recurring if mark not in singles and mark.strength <= _ANY.strength]
+        singles = list(filter(self._is_single, recurring))
+        return singles, [mark for mark in recurring if mark not in singles and mark.strength <= _ANY.strength]
+
+    def steps(self) -> Iterator[Step]:
+        singles, kinds = self._singles_and_kinds()
         by_marks, by_kinds = list(self._by_marks(singles)), list(self._by_kinds(kinds))
         entries = {child.element for step in by_kinds if step.is_an_entry for child in step.children}
         by_marks = [
@@ -201,22 +216,34 @@ class Siblings:
 
     def _of_kind(self, kind: Mark, is_new: bool) -> Iterator[Step]:
         groups = self._marked[kind]
-        children = [child for group in groups for child in group]
-        free = [found for group in groups if (found := [c for c in group if c.element not in self._taken])]
+        children, free = (
+            list(chain(*groups)),
+            _those_of(groups, lambda child: child.element not in self._taken),
+        )
         is_free, are_alike = self._are_mostly_free(children), _are_alike(groups)
         are_entries = are_alike and self._are_entries(groups)
-        is_a_list = are_entries or (are_alike and is_free and not _is_even(groups))
         if are_alike or is_free:
-            is_entered = is_a_list and (is_free or is_new)
-            yield Step(self._tag + kind.predicate, children, kind, False, is_a_list, True, is_entered)
+            is_a_list = are_entries or all((are_alike, is_free, not _is_even(groups)))
+            yield Step(
+                self._tag + kind.predicate,
+                children,
+                kind,
+                False,
+                is_a_list,
+                True,
+                is_a_list and (is_free or is_new),
+            )
         if free and (not are_entries or _is_even(free)):
             yield from self._by_ranks(kind, are_entries and is_free)
 
+    def _taken_marks(self, kind: Mark) -> list[Mark]:
+        """Return the marks by which some children of a kind have a step already."""
+        marks = {self._taken.get(child.element) for child in chain(*self._marked[kind])}
+        return sorted(mark for mark in marks if mark and mark.test)
+
     def _by_ranks(self, kind: Mark, are_entries: bool) -> Iterator[Step]:
-        others = {self._taken.get(child.element) for group in self._marked[kind] for child in group}
-        unlike = sorted(mark for mark in others if mark and mark.test)
-        groups = [[c for c in group if c.marks.isdisjoint(unlike)] for group in self._marked[kind]]
-        if not (groups := list(filter(None, groups))):
+        unlike = self._taken_marks(kind)
+        if not (groups := _those_of(self._marked[kind], lambda child: child.marks.isdisjoint(unlike))):
             return
         xpath = self._tag + kind.predicate + "".join(f"[not({mark.test})]" for mark in unlike)
         for rank in range(min(max(map(len, groups)), _MOST_RANKS)):
@@ -224,6 +251,10 @@ class Siblings:
             yield Step(f"{xpath}[{rank + 1}]", children, kind, True, are_entries)
         if not _is_even(groups):
             yield Step(f"{xpath}[last()]", [group[-1] for group in groups], kind, is_ranked=True)
+
+
+def _those_of(groups: list[list[Child]], test: Callable[[Child], bool]) -> list[list[Child]]:
+    return [found for group in groups if (found := list(filter(test, group)))]
 
 
 def _recurs(groups: list[list[Child]]) -> bool:

@@ -37,19 +37,25 @@ def _is_without_its_label(core: Column, whole: Column) -> bool:
     return (is_a_name and is_led_up_to) or not any(map(str.isalnum, core.words))
 
 
-def _has_levels(column: Column) -> bool:
-    """Whether a list's entries each keep one rank from page to page, as those of a breadcrumb do."""
-    lists, ranks = set(filter(None, column.values)), defaultdict(list)
+def _keep_their_ranks(lists: set[tuple[str, ...]]) -> list[bool]:
+    """Return, for each entry that several lists have, whether it has one rank in all of them."""
+    ranks = defaultdict(list)
     for values in lists:
         for value in set(values):
             ranks[value].append(values.index(value))
-    moves = [len(set(found)) > 1 for found in ranks.values() if len(found) > 1]
-    has_a_root = Counter(values[0] for values in lists).most_common(1)[0][1] >= NEARLY_ALL * len(lists)
+    return [len(set(found)) == 1 for found in ranks.values() if len(found) > 1]
+
+
+def _has_levels(column: Column) -> bool:
+    """Whether a list's entries each keep one rank from page to page, as those of a breadcrumb do."""
+    lists = set(filter(None, column.values))
+    keep, size = _keep_their_ranks(lists), median(map(len, lists))
+    if (keep and share(keep) <= _USUAL) or "\n" in "".join(chain(*lists)):
+        return False
+    if Counter(values[0] for values in lists).most_common(1)[0][1] >= NEARLY_ALL * len(lists):
+        return size <= MOST_LEVELS
     are_unlike = likeness_of(list(chain(*sorted(lists)[:_MOST_PARTS]))) < _USUAL
-    is_even = len(set(map(len, lists))) == 1 and (are_unlike or bool(moves))
-    is_short = median(map(len, lists)) <= (MOST_LEVELS if has_a_root else _MOST_PARTS)
-    is_short = is_short and not any("\n" in value for value in ranks)
-    return is_short and (has_a_root or is_even) and share(moves) < 1 - _USUAL
+    return size <= _MOST_PARTS and len(set(map(len, lists))) == 1 and (are_unlike or bool(keep))
 
 
 def _is_a_name(text: str) -> bool:

@@ -77,22 +77,27 @@ def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
             yield sum(signs) + layout.nearness(element), code.rstrip(".")
 
 
+def _declared_sku(page: Subject) -> str:
+    owners = [page.offer, *page.things] if page.is_of_one_variant else page.things
+    said = page.declared.text(owners, "sku") or page.declared.text(page.offer, "sku", "itemOffered.sku")
+    return _ANY_LABEL.sub("", said, 1) if ": " in said else said
+
+
+def _other_code(page: Subject) -> str:
+    return (
+        page.declared.text(page.things, "productID").rpartition(":")[2]
+        or page.declared.tag("product:retailer_item_id", "product:sku", "og:sku", "sku")
+        or page.in_data("sku")
+    )
+
+
 def sku_of(page: Subject) -> str:
     """Return the code that a visitor reads as the subject's. The declared one decides among several, or stands in."""
-    declared = page.declared
-    owners = [page.offer, *page.things] if page.is_of_one_variant else page.things
-    said = declared.text(owners, "sku") or declared.text(page.offer, "sku", "itemOffered.sku")
-    said = _ANY_LABEL.sub("", said, 1) if ": " in said else said
+    said = _declared_sku(page)
     shown = {code: evidence for evidence, code in sorted(_shown_skus(page))}
     if said in shown or (said and not shown and any(said in text for text, _ in page.layout.texts)):
         return said
-    return (
-        max(shown, key=shown.__getitem__, default="")
-        or said
-        or declared.text(page.things, "productID").rpartition(":")[2]
-        or declared.tag("product:retailer_item_id", "product:sku", "og:sku", "sku")
-        or page.in_data("sku")
-    )
+    return max(shown, key=shown.__getitem__, default="") or said or _other_code(page)
 
 
 def _can_be_bought(page: Subject) -> bool:

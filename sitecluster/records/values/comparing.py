@@ -17,6 +17,8 @@ _RESPELLED, _TYPED, _NEARLY = 0.98, 0.95, 0.92
 
 
 def _is_typed_alike(wanted: str, found: str, locale: str) -> bool:
+    if not (any(map(str.isdigit, wanted)) and any(map(str.isdigit, found))):
+        return False
     if days := spellings_of(wanted):
         shown = {(as_date(found, order, locale) or "")[:10] for order in (DAY_FIRST, MONTH_FIRST)}
         if not days.isdisjoint(shown):
@@ -42,8 +44,10 @@ def closeness(wanted: str, found: str, locale: str) -> float:
     if ours.replace(" ", "") == theirs.replace(" ", ""):
         return _RESPELLED
     if max(len(wanted), len(found)) < _LONGEST_TYPED:
-        have_digits = any(map(str.isdigit, wanted)) and any(map(str.isdigit, found))
-        return _TYPED * (have_digits and _is_typed_alike(wanted, found, locale))
-    is_long = min(len(wanted), len(found)) > _LONGEST_TYPED and " " in wanted
-    share = _shared_words(ours, theirs) if is_long and len(found) > len(wanted) / 2 else 0
+        return _TYPED * _is_typed_alike(wanted, found, locale)
+    share = (
+        _shared_words(ours, theirs)
+        if len(found) > max(_LONGEST_TYPED, len(wanted) / 2) and " " in wanted
+        else 0
+    )
     return _NEARLY * share * (share >= _MOST_WORDS)

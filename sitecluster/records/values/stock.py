@@ -25,7 +25,8 @@ _LATER = re.compile(r"(?i)pre.?(?:order|sale)|back.?order|made.?to.?order|coming
 
 
 def _is_denied(text: str) -> bool:
-    rests = (text[denial.end() :].split(" ") for denial in _DENIAL.finditer(text))
+    # A count after such a word is of what there is, as in "no fewer than 10 available".
+    rests = (re.split(r"\d", text[denial.end() :])[0].split(" ") for denial in _DENIAL.finditer(text))
     return any(
         _IN.match(" ".join(words[skipped:])) or _CAN_BE_HAD.match(" ".join(words[skipped:]))
         for words in rests
