@@ -1,6 +1,7 @@
 """Records, refreshes and generated spiders in real crawls."""
 
 import json
+import re
 from time import sleep
 
 import pytest
@@ -184,3 +185,35 @@ def test_a_generated_selector_never_takes_a_neighbours_price(serve, cli, tmp_pat
     generate_shop(cli, server)
     routes[r"/p/(\d+)"] = lambda number: lamp(number, "Call us")
     assert {item["price"] for item in items_scraped_by(tmp_path / "shop")} <= {None, "Call us"}
+
+
+@pytest.mark.parametrize("further", ["?page={}", "/page/{}"])
+def test_a_generated_spider_gives_one_item_for_a_thread_with_the_posts_of_all_its_pages(
+    serve, cli, tmp_path, further
+):
+    def thread(number, at=1):
+        posts = "".join(
+            f'<div class="post"><a href="/p/{number}?post={at}{n}">#</a> <b class="author">{prose((number, at, n), 1)}</b> '
+            f'<time>2025-03-1{n}</time><p class="text">{prose((number, at, n, "text"), 30)}</p></div>'
+            for n in range(3)
+        )
+        pager = "".join(f'<a href="/p/{number}{further.format(n)}">{n}</a> ' for n in (1, 2, 3)) * (
+            number % 2
+        )
+        return page(
+            f'<main><h1>{prose(number, 3)}</h1>{posts}<div class="pagination">{pager}</div></main>',
+            prose(number, 3),
+        )
+
+    def site(asked):
+        if found := re.match(r"/p/(\d+)(?:.page.(\d)|\?post=(\d))?", asked.target):
+            return thread(int(found[1]), int(found[2] or found[3] or 1))
+        return catalogue(20)(asked)
+
+    server = serve(site)
+    generate_shop(cli, server)
+    server.log.clear()
+    items = {item["name"]: len(item["comment"]) for item in items_scraped_by(tmp_path / "shop")}
+    assert items == {prose(number, 3): 9 if number % 2 else 3 for number in range(20)}
+    assert count(server, "/p/.*") <= 20 + 10 * 2 + 1
+    run_in(tmp_path / "shop", "pytest")

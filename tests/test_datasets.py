@@ -71,7 +71,16 @@ def test_fields_are_found_without_labels_and_leave_out_furniture(cli, tmp_path):
     cli("export", feed(tmp_path, pages), "--out", "data")
     folder = largest(tmp_path / "data")
     fields = {field["name"]: field for field in json.loads((folder / "fields.json").read_text())}
-    assert set(fields) == {"name", "price", "availability", "description", "sku", "color", "size"}
+    assert set(fields) == {
+        "name",
+        "price",
+        "availability",
+        "description",
+        "sku",
+        "color",
+        "size",
+        "sale",
+    }
     for record in lines(folder / "records.jsonl"):
         truth = shop.products[int(record["url"].rpartition("-")[2]) - 1]
         assert (record["name"], record["price"], record["color"]) == (truth.name, truth.price, truth.colour)

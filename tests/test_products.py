@@ -84,6 +84,7 @@ def test_common_labels_are_columns_and_rare_ones_specs_and_an_unlabelled_value_i
         "priceCurrency",
         "weight",
         "rte",
+        "weight_2",
         "description",
         "specs",
     ]
@@ -127,7 +128,7 @@ def test_an_example_never_merges_products_with_equal_values():
 
 def test_markdown_keeps_a_bodys_structure():
     def post(n):
-        body = f'<p>{prose(n, 60)} <a href="/x">see</a></p><h2>Packing</h2><ul><li>{prose(-n, 3)}</li></ul><pre><code>pack({n})</code></pre>'
+        body = f'<p>{prose(n, 60)} <a href="/x">see {n}</a></p><h2>Packing</h2><ul><li>{prose(-n, 3)}</li></ul><pre><code>pack({n})</code></pre>'
         return page(
             f'<article><h1>{name_of(n)}</h1><div class="post-body">{body}<p>{prose((n, 2), 50)}</p></div></article>',
             name_of(n),
@@ -135,7 +136,7 @@ def test_markdown_keeps_a_bodys_structure():
 
     body = records(post, markdown=True)[3]["articleBody"]
     assert all(
-        part in body for part in (f"[see]({SITE}/x)", "## Packing", f" {prose(-3, 3)}", "```\npack(3)")
+        part in body for part in (f"[see 3]({SITE}/x)", "## Packing", f" {prose(-3, 3)}", "```\npack(3)")
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from sitecluster.page.json import listed
+from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.records.covering import cover
 from sitecluster.records.locators import Locator, Markup
 from sitecluster.records.slots.columns import Column, View
@@ -84,7 +85,8 @@ class PlainFields:
                 for column in self._columns
                 if any(letters in letters_of(text) for text in column.values[number])
             ]
-            yield from holders
+            # A block may happen to start with an amount or a day, and a page without one would give another's.
+            yield from (c for c in holders if len(c.values[number][0]) <= 2 * len(value) + LONGEST_LABEL)
             for holder in sorted(holders, key=lambda column: column.size)[:_CUT_HOLDERS]:
                 yield from all_cuts_of(holder, self._locale)
                 yield holder.cut(View.CORE, cut=_SCHEMA_ORG)

@@ -124,7 +124,9 @@ class Group:
 
     @cached_property
     def table(self) -> Table | None:
-        table = next(self.members[0].iterancestors("table"), None) if self.members[0].tag == "tr" else None
+        """That of its members, unless they are rows of headings that each start an entry."""
+        are_rows = self.members[0].tag == "tr" and any(row.find("td") is not None for row in self._sample)
+        table = next(self.members[0].iterancestors("table"), None) if are_rows else None
         return None if table is None else Table(table)
 
     @cached_property
@@ -178,11 +180,11 @@ class Group:
     @cached_property
     def _run(self) -> tuple[int, int]:
         """How many siblings before a member, and after it, belong to its row."""
-        gaps, kinds, before = list(self._gaps()), self.blocks.kinds, 0
+        gaps, before = list(self._gaps()), 0
         if len(gaps) < 2 or fmean(any(map(self.blocks.sizes.get, gap)) for gap in gaps) < 0.7:
             return 0, 0
         for at, element in enumerate(islice(self.members[0].itersiblings("*", preceding=True), 4), 1):
-            if not all(len(gap) >= at and kinds.get(gap[-at]) == kinds.get(element) for gap in gaps):
+            if not all(len(gap) >= at and self.blocks.are_alike(gap[-at], element) for gap in gaps):
                 break
             before = at
         return before, max(map(len, gaps)) - before
@@ -276,6 +278,10 @@ class Blocks(Generic[AnyPage]):
             kind = self.kinds[child] = numbering.setdefault(key, len(numbering) + 1)
             self._of_kind[kind].append(child)
         return children
+
+    def are_alike(self, one: Element, other: Element) -> bool:
+        """Whether two elements are of one kind, and share some of their inner markup."""
+        return self.kinds.get(one) == self.kinds.get(other) and _likeness(shape_of(one), shape_of(other)) > 0
 
     def is_a_part(self, element: Element) -> bool:
         """Whether an element is a part of the page, and no wrapper around its heading or most of its text."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import filterfalse
+from operator import or_
 from statistics import fmean
 
 from sitecluster.page.html import Element
@@ -15,6 +16,7 @@ from sitecluster.records.known import FEWEST_TO_COMPARE, known_fields, price_fie
 from sitecluster.records.locators import Locator
 from sitecluster.records.rows.learning import RowFinder
 from sitecluster.records.slots.columns import LONGEST_LINE, Column
+from sitecluster.records.slots.extents import share_within
 from sitecluster.records.slots.features import Judge, aside_share
 from sitecluster.records.slots.fields import field_of, fields_of, name_of
 from sitecluster.records.slots.ranking import Ranking
@@ -92,10 +94,19 @@ class EntityFields:
         posts = (post for page in self._pages for post in self._finder.posts_on(page) if self._posts)
         return {part for post in posts for part in post.iter()}
 
+    @cached_property
+    def _extent_of_posts(self) -> int:
+        return reduce(or_, map(self._judge.extents.of_element, self._in_posts), 0)
+
     def _is_in_posts(self, column: Column) -> bool:
-        slot = column.slot
-        return slot is not None and 3 * sum(slot.place_in(n) in self._in_posts for n in slot.elements) > len(
+        if not (slot := column.slot) or not self._posts:
+            return False
+        is_within = 3 * sum(slot.place_in(number) in self._in_posts for number in slot.elements) > len(
             slot.elements
+        )
+        return is_within or (
+            bool(slot.heading)
+            and share_within(self._judge.extents.of_slot(slot), self._extent_of_posts) > 0.5
         )
 
     def _holds_posts(self, column: Column) -> bool:
@@ -162,7 +173,8 @@ class EntityFields:
         body, is_dated = self._main_text, self._is_dated
         if not body or body.label or self._judge.extents.labels_in(body) >= _LABELS_OF_A_RECORD:
             return False
-        if sum(map(self._is_a_labelled_value, self._ranking.fit)) >= _LABELS_OF_A_RECORD + is_dated:
+        labels = {column.label for column in self._ranking.fit if self._is_a_labelled_value(column)}
+        if len(labels) >= _LABELS_OF_A_RECORD + is_dated:
             return False
         return sum(map(len, body.firsts)) > (0.3 if is_dated else 0.6) * sum(map(self._size_of, self._pages))
 

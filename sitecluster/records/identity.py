@@ -168,8 +168,9 @@ def _without_carried_parameters(rows: Sequence[Row]) -> list[Values]:
             if _is_link(value):
                 columns[name][at] = split_url(value)
     for name, links in columns.items():
-        carried = set.intersection(*(set(link.params) for link in links.values()))
-        for at, link in links.items() if len(set(links.values())) > 1 else ():
+        vary = len(set(links.values())) > 1
+        carried = set.intersection(*(set(link.params) for link in links.values())) if vary else set()
+        for at, link in links.items():
             plain[at][name] = link._replace(params=tuple(filterfalse(carried.__contains__, link.params))).text
     return plain
 

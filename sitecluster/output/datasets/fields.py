@@ -100,6 +100,8 @@ def labels_of(template: Template, pages: Sequence[Subject]) -> list[Label]:
     fields = (
         field
         for field in wrapper.fields
-        if field.name != "split" and field.fill and field.type not in ("stock", "currency")
+        if field.name not in ("split", "priceCurrency")
+        and field.fill
+        and field.type not in ("stock", "currency")
     )
     return [Label(field, plain.field(field)) for field in fields]

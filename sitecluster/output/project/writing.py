@@ -22,8 +22,10 @@ from sitecluster.output.project import plain
 from sitecluster.output.project.apis import Api, apis_in
 from sitecluster.output.project.columns import Column, columns_of, identifier, literal, rows_in
 from sitecluster.output.project.link_rules import LinkRules, link_rules
+from sitecluster.output.project.sameness import same_entity
 from sitecluster.output.project.saved_pages import only_what_is_read
 from sitecluster.output.project.standalone import standalone_source
+from sitecluster.output.records.of_crawl import CrawlExtraction
 from sitecluster.output.results import Results
 from sitecluster.page.api_pages import records_in
 from sitecluster.page.html import Element
@@ -37,6 +39,7 @@ from sitecluster.records.naming import unused
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.stock import in_stock
 from sitecluster.records.wrapper import Record
+from sitecluster.steering.identity import Identity
 from sitecluster.urls.parsing import split_url
 
 _SAVED_PAGES = 3
@@ -124,9 +127,11 @@ def _stock_words(rows: list[Row]) -> dict[str, bool]:
     }
 
 
-def _entities(results: Results, extraction: Extraction) -> tuple[list[_Entity], LinkRules, list[Api]]:
+def _entities(
+    results: Results, extraction: Extraction, records: list[Row]
+) -> tuple[list[_Entity], LinkRules, list[Api]]:
     rows: dict[int, list[Row]] = defaultdict(list)
-    for row in extraction.rows():
+    for row in records:
         rows[id(row.wrapper)].append(row)
     wanted = {row.url for of_entity in rows.values() for row in of_entity}
     apis = list(apis_in((page for page, _ in results.kept_pages()), wanted))
@@ -166,9 +171,19 @@ def _notes(results: Results, entities: list[_Entity], rules: LinkRules, apis: li
         yield "the spider sends no search, so it misses the pages that the crawl found only that way"
 
 
-def write_project(folder: Path, results: Results, extraction: Extraction, page_objects: bool) -> list[str]:
+def _have_distinct_values(records: list[Row], entities: list[_Entity]) -> bool:
+    names = {column.source.name for entity in entities for column in entity.columns}
+    return len({str([row.values.get(name) for name in names]) for row in records}) == len(records)
+
+
+def write_project(
+    folder: Path, results: Results, extraction: CrawlExtraction, page_objects: bool
+) -> list[str]:
     """Returns notes for the user."""
-    entities, rules, apis = _entities(results, extraction)
+    records = list(extraction.distinct_rows(Identity()))
+    entities, rules, apis = _entities(results, extraction, records)
+    same = same_entity(records, extraction.unrecorded)
+    same.has_copies &= _have_distinct_values(records, entities)
     if not (entities and rules.start_urls) and not apis:
         raise InputError(
             "the crawl kept no page that plain selectors can read; crawl with --records and a --target"
@@ -189,6 +204,7 @@ def write_project(folder: Path, results: Results, extraction: Extraction, page_o
         "apis": apis,
         "entities": entities,
         "rules": rules,
+        "same": same,
         "hosts": sorted({site.rpartition(":")[0] or site for site in sites}),
         "addresses": ADDRESS_ATTRIBUTES,
         "paging": PAGING_RELS,
@@ -241,6 +257,8 @@ def _files(context: dict[str, Any], entities: list[_Entity]) -> dict[str, str]:
         f"{package}/spiders/{context['spider']}.py": "spider.py",
         "tests/test_spider.py": "test_spider.py",
     } | ({f"{package}/pages.py": "pages.py"} if context["page_objects"] else {})
+    if context["same"].has_plain_urls or context["same"].has_copies:
+        names[f"{package}/identity.py"] = "identity.py"
     if not entities:
         names = {
             path: name for path, name in names.items() if name not in ("items.py", "fields.py", "pages.py")
@@ -274,10 +292,12 @@ def _saved_pages(entities: list[_Entity], spool: Spool, is_private: bool) -> dic
     files = {}
     for entity in entities:
         for number, row in enumerate(entity.saved, 1):
-            item = {"page" if entity.rows else "url": row.url} | _item_of(
-                entity.columns, row.wrapper.record(row.values)
-            )
             page = spool.get(row.url)
+            # A thread's record also has what its further pages gave.
+            values = row.wrapper.read(Subject.of(page)) if row.paging else row.values
+            item = {"page" if entity.rows else "url": row.url} | _item_of(
+                entity.columns, row.wrapper.record(values)
+            )
             html = only_what_is_read(page, partial(_selected, entity)) if is_private else page.text()
             files[f"tests/pages/{entity.name}-{number}.html"] = html
             files[f"tests/pages/{entity.name}-{number}.json"] = (

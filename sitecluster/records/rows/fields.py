@@ -210,6 +210,13 @@ class RowFields:
                 )
                 return
 
+    def add_labelled_author(self) -> None:
+        """A label says more surely who wrote a post than its markup does."""
+        for column in self._sample.columns:
+            is_a_value = column.slot and column.slot.is_a_section and column.is_a_line and column.fill > 0.5
+            if is_a_value and name_for_label(column.label) == "author":
+                self._add("author", [column.locator])
+
     def add_author(self) -> None:
         def merit(column: Column) -> float:
             cell = self._cells(column)[0][1]
@@ -337,6 +344,7 @@ def list_fields(rows: Sequence[ListRow], locale: str, wants_all: bool = False) -
 
 def post_fields(rows: Sequence[ListRow], locale: str, text_name: str) -> list[Field]:
     found = RowFields(rows, locale)
+    found.add_labelled_author()
     found.add_author()
     found.add_known("datePublished", *["ratingValue"] * (text_name == "reviewBody"))
     found.add_text(text_name)

@@ -52,13 +52,22 @@ def _test_for_parts(found: Collection[list[Element]]) -> str:
     return "".join(f"[{tag}]" for tag in sorted(set.intersection(*tags)))
 
 
+def _test_for_cells(found: Collection[list[Element]]) -> str:
+    """Where an entry takes several rows of a table, its first is known by its number of cells."""
+    fewest = min(len(row.findall("*")) for rows in found for row in rows)
+    return f"[*[{max(1, fewest)}]]"
+
+
 def _ways_to_rows(found: Collection[list[Element]]) -> dict[str, float]:
     """Return the XPaths that may give each page's rows, with how brittle each is."""
     ways = ways_to_all((rows[len(rows) // 2], None) for rows in found)
     # A way that ends in a rank finds one row.
     ways = {re.sub(r"\[\d+\]$", "", way): cost for way, cost in ways.items()}
     if any(rows[0].tag == "tr" for rows in found):
-        ways |= {f"{way}[td]": cost + 0.2 for way, cost in ways.items()}
+        cells = ("[td]", _test_for_cells(found))
+        ways |= {
+            way + test: cost + 0.2 * rank for way, cost in ways.items() for rank, test in enumerate(cells, 1)
+        }
     if all(rows[0].tag == "p" for rows in found):
         ways = {way + _test_for_parts(found): cost for way, cost in ways.items()}
     return ways
@@ -153,13 +162,13 @@ def _is_plainly_an_entity(page: Subject) -> bool:
 
 
 def _may_have_posts(page: Subject) -> bool:
-    """A quick test that spares most pages the search for them."""
-    if page.is_a_thread:
-        return True
-    blocks = (e for e in page.root.iter("div", "li", "article", "table", "tr", "section") if len(e) > 1)
-    names = Counter(e.get("class", e.get("id", "")).partition(" ")[0].rstrip("0123456789") for e in blocks)
+    """A quick test that spares most pages the search for them: their markup names a repeated block or a table so."""
+    names = Counter[str]()
+    for block in page.root.iter("div", "li", "article", "table", "tr", "section"):
+        said = block.get("class", block.get("id", "")).split() if len(block) else ()
+        names.update({name.rstrip("0123456789"): 1 + (block.tag == "table") for name in said})
     repeated = " ".join(name for name, count in names.items() if count > 1).lower()
-    return bool(_CALLED_POST.search(repeated) or _CALLED_REVIEW.search(repeated))
+    return page.is_a_thread or bool(_CALLED_POST.search(repeated) or _CALLED_REVIEW.search(repeated))
 
 
 def _declares_an_entity(page: Subject, is_paged: bool) -> bool:
@@ -345,7 +354,8 @@ class RowFinder:
         return self._locators(like | {group.blocks.page: group})
 
     def posts_on(self, page: Subject) -> list[Element]:
-        return self._posts[page].members if page in self._posts else []
+        group = self._posts.get(page)
+        return [part for member in group.members for part in group.parts_of(member)] if group else []
 
     def list_rows(self, wants_all: bool = False) -> tuple[list[Locator], list[Field]]:
         locators = self._locators(self._lists) if self._lists else []

@@ -55,10 +55,14 @@ class Slot:
 
     @cached_property
     def steps(self) -> list[Step]:
-        """The steps that lead to it from the nearest place that a scope has only once, from the inside out."""
-        if not self.step or not self.parent or (self.is_anchored and self.count == len(self.elements)):
+        """The steps that matter to it, from the inside out. If its mark alone finds it, they end at its list."""
+        if not self.step or not self.parent:
             return [self.step] if self.step else []
-        return [self.step, *self.parent.steps]
+        if not self.is_anchored:
+            return [self.step, *self.parent.steps]
+        is_repeated = self.count > len(self.elements) and self.lists
+        within = self.lineage[: self.lineage.index(self.lists[0]) + 1] if is_repeated else [self]
+        return [slot.step for slot in within if slot.step]
 
     @cached_property
     def lineage(self) -> list[Slot]:

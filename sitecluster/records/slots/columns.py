@@ -248,6 +248,9 @@ class SlotColumns:
 
     def _is_the_templates(self, slot: Slot) -> bool:
         """Whether a slot has one of a few short texts, such as a button or a caption."""
+        if slot.first.tag in HEADINGS and slot.first.getprevious() is not None:
+            # A heading amid a text is a part of that.
+            return False
         texts = {self._text_of(found[0]) for found in slot.elements.values()}
         is_short = 0 < max(map(len, texts)) <= LONGEST_LABEL and slot.count == len(slot.elements)
         return (

@@ -14,7 +14,7 @@ from sitecluster.page.sections import Label, labels_called
 from sitecluster.page.text import NO_TEXT
 from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.slots.aligning import Alignment, Slot
-from sitecluster.records.slots.columns import Column, Form
+from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form
 from sitecluster.records.slots.steps import NEARLY_ALL
 
 _CONTROLS = ("input", "select", "textarea")
@@ -152,9 +152,13 @@ class Extents:
         return [s for s in touched if share_within(s, extent) > NEARLY_ALL > share_within(extent, s)]
 
     def labels_in(self, column: Column) -> float:
-        """Return how many common labels, or values of them, a column's usual value has. A line may start with its own."""
-        extent = self.of_column(column)
-        own = extent & ~(extent << 1) if column.is_a_line or (column.slot and column.slot.is_a_section) else 0
-        return max(
-            (extent & self._labels & ~own).bit_count() / len(column.firsts), len(self._sections_in(extent))
+        """Return how many labels, or values of them, a column's usual value has. A line may start with its own.
+
+        In prose only the common labels count, since an author may have written the others.
+        """
+        extent, labels = (
+            self.of_column(column),
+            self.all_labels if column.size <= LONGEST_LINE else self._labels,
         )
+        own = extent & ~(extent << 1) if column.is_a_line or (column.slot and column.slot.is_a_section) else 0
+        return max((extent & labels & ~own).bit_count() / len(column.firsts), len(self._sections_in(extent)))

@@ -146,9 +146,11 @@ class Judge:
         """Return the share of a column's addresses that only lead on: to other pages of the site, or to share this one."""
 
         def leads_on(scope: Markup, address: str) -> bool:
-            is_an_address = not address.startswith(("data:", "javascript:", "#"))
-            if not is_an_address or column.form is Form.PICTURE:
-                return not is_an_address
+            if address.startswith(("data:", "javascript:", "#")):
+                return True
+            if column.form is Form.PICTURE or address.startswith(("mailto:", "tel:")):
+                # A mail without an addressee shares the page.
+                return address.startswith("mailto:?")
             here, there = split_url(scope.url), split_url(scope.absolute(address))
             if there.site == here.site:
                 return (guess_type(there.path)[0] or "text/").startswith(("text/", "application/x-httpd"))

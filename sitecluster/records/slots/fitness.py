@@ -79,7 +79,10 @@ def _is_of_other_pages(column: Column, features: Features) -> bool:
 
 
 def _is_only_a_caption(column: Column) -> bool:
-    """Whether a column is the text of a picture or a tooltip, and neither a state nor a day."""
+    """Whether a column only goes with another value, as the text of a picture or a tooltip does."""
+    if column.form is Form.PICTURE and column.slot and column.slot.first.get("alt"):
+        # An icon's caption says what it shows, and its address does not.
+        return 1 < column.variety <= _STATES_OF_AN_ICON < len(column.firsts) / 2
     if column.form is Form.ICON:
         return column.variety > _STATES_OF_AN_ICON and not column.label
     return column.locator.text.endswith("@title") and not date_in(column.firsts[0])

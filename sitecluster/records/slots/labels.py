@@ -20,7 +20,7 @@ _MOST_WORDS = 7
 # A caption on this share of the pages may be that of an optional field.
 _OPTIONAL = 0.25
 # Two labels that never share a page are spellings of one, such as "Author" and "Authors", if they start so alike.
-_SAME_START = 0.75
+_SAME_START, _ENDING = 0.75, 3
 _LOOKED_AT_SCOPES, _COMPARED_ANCESTORS = 9, 2
 
 
@@ -127,8 +127,10 @@ class _Texts:
 
 
 def _is_a_spelling(text: str, other: str) -> bool:
-    start = round(_SAME_START * min(len(text), len(other)))
-    return text[:start].casefold() == other[:start].casefold() and abs(len(text) - len(other)) <= 3
+    """Whether two labels differ only in the ending of their last word."""
+    shorter = min(text, other, key=len).rstrip(":")
+    start = max(round(_SAME_START * len(shorter)), shorter.rfind(" ") + 1 + _ENDING)
+    return text[:start].casefold() == other[:start].casefold() and abs(len(text) - len(other)) <= _ENDING
 
 
 def _joined(heading: Heading, other: Heading) -> Heading | None:

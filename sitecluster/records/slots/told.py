@@ -16,6 +16,7 @@ Texts = Sequence[Sequence[str]]
 """The values of each scope."""
 # A column repeats another if that has its values in this share of its scopes.
 _REPEATS = 0.8
+_FILE_AT_THE_END = re.compile(r"[^\s?]*/([^\s/?]+\.[A-Za-z]\w{1,4})(?:\?\S*)?")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
 
@@ -33,8 +34,10 @@ def _gist_of(values: Sequence[str], locale: str) -> str:
         return f"{as_price(text)} as a number"
     if day := as_date(text, DAY_FIRST, locale):
         return day[:10]
-    if "/" in text and " " not in text and not text[0].isdigit():
-        return "/" + letters_of(text.partition("?")[0].rstrip("/").rpartition("/")[2])
+    if file := _FILE_AT_THE_END.fullmatch(text):
+        return "/" + letters_of(file[1])
+    if text.startswith(("http://", "https://")):
+        return letters_of(text.partition("//")[2])
     return letters_of(text) or text
 
 

@@ -105,7 +105,11 @@ def _steady_parts(column: Column, cuts: list[Column]) -> list[Column]:
     for mark, parts in by_mark.items():
         count, having = Counter(text.count(mark) for text in texts).most_common(1)[0]
         is_steady = having >= (_USUAL if parts[0].view is View.PART else NEARLY_ALL) * len(texts)
-        if 0 < count < _MOST_PARTS and is_steady and _separates(parts[0], count):
+        if (
+            0 < count < _MOST_PARTS
+            and is_steady
+            and all(_separates(part, count) for part in parts[: count + 1])
+        ):
             return parts[: count + 1]
     return []
 

@@ -1,0 +1,241 @@
+"""Any template gives a whole table: each kind of column, with no example and with one."""
+
+import random
+import tomllib
+
+import pytest
+
+import sitecluster
+from sitecluster.errors import InputError
+from sitecluster.records.values.stock import in_stock
+from tests.sites import page, prose
+
+SITE = "https://club.example"
+DAYS = ("Friday", "Saturday", "Sunday")
+COUNT = 14
+
+
+def words(*seed, count=2):
+    return prose(seed, count).title()
+
+
+def entity(body, n):
+    return page(f"<main><h1>{words('name', n)}</h1>{body}</main>", words("name", n))
+
+
+def table(body_of, **options):
+    pages = [(f"{SITE}/e/{n}", entity(body_of(n), n)) for n in range(COUNT)]
+    return sorted(sitecluster.extract(pages, **options), key=lambda r: int(r["url"].rpartition("/")[2]))
+
+
+def columns(records):
+    return {name: [record[name] for record in records] for name in records[0]}
+
+
+def each(value_of):
+    return list(map(value_of, range(COUNT)))
+
+
+def people(n):
+    return [words("person", (n + at) % 6) for at in range(1 + n % 3)]
+
+
+def joined(names):
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def crumbs(n):
+    steps = ("Home", words("state", n % 3), words("town", n % 3, n % 2), words("name", n))
+    return "<nav>" + " ".join(f'<a href="/to/{step}">{step}</a>' for step in steps) + "</nav>"
+
+
+def menu(n):
+    return (
+        "<select>"
+        + "".join(f"<option{' selected' * (at == n % 3)}>{day}</option>" for at, day in enumerate(DAYS))
+        + "</select>"
+    )
+
+
+KINDS = {
+    "a labelled value": (lambda n: f"<p><b>Coach:</b> {words(n)}</p>", words),
+    "a value without a label": (lambda n: f'<div class="where">{words(n)}</div>', words),
+    "a side of a match": (lambda n: f"<p>{words(n)} vs {words(-n - 1)}</p>", lambda n: words(-n - 1)),
+    "a writer in a byline": (lambda n: f"<p>by {words(n)} on 2025-03-{n + 10}</p>", words),
+    "a time after a day": (lambda n: f"<p>{DAYS[n % 3]} {n + 10}:25</p>", lambda n: f"{n + 10}:25"),
+    "a section of several blocks": (
+        lambda n: (
+            f"<h2>Method</h2><p>{prose(n, 30)}</p><p>{prose(-n - 1, 30)}</p><h2>Notes</h2><p>{words(n)}</p>"
+        ),
+        lambda n: f"{prose(n, 30)}\n{prose(-n - 1, 30)}",
+    ),
+    "a list": (lambda n: "<h2>Cast</h2><ul>" + "".join(f"<li>{x}</li>" for x in people(n)) + "</ul>", people),
+    "a list within one text": (lambda n: f"<p><b>Cast:</b> {joined(people(n))}</p>", people),
+    "a level of the breadcrumb": (crumbs, lambda n: words("state", n % 3)),
+    "an e-mail address": (
+        lambda n: f'<a href="mailto:p{n}@club.example">Write</a>',
+        "p{}@club.example".format,
+    ),
+    "a picture": (lambda n: f'<img src="/photos/{n}.jpg">', f"{SITE}/photos/{{}}.jpg".format),
+    "a link among others": (
+        lambda n: (
+            f'<p><a href="https://a.example/{n}">Video</a> <a href="https://b.example/{n}">Slides</a></p>'
+        ),
+        "https://b.example/{}".format,
+    ),
+    "an input's value": (lambda n: f'<label>Town</label><input value="{words(n)}">', words),
+    "the selected option": (lambda n: f"<label>Day</label>{menu(n)}", lambda n: DAYS[n % 3]),
+    "an optional value of a list of definitions": (
+        lambda n: (
+            "<dl>"
+            + "".join(
+                f"<dt>{x}</dt><dd>{words(x, n)}</dd>"
+                for at, x in enumerate(("Stone", "Maker", "Donor"))
+                if n % 3 != at
+            )
+            + "</dl>"
+        ),
+        lambda n: words("Maker", n) if n % 3 != 1 else None,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_default_table_has_each_kind_of_column(kind):
+    body_of, value_of = KINDS[kind]
+    assert each(value_of) in columns(table(body_of)).values()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_example_finds_each_kind_of_column(kind):
+    body_of, value_of = KINDS[kind]
+    found = table(body_of, examples={"url": f"{SITE}/e/2", "title": words("name", 2), "wanted": value_of(2)})
+    assert columns(found)["wanted"] == each(value_of)
+
+
+def test_an_empty_value_is_null_and_never_the_next_label():
+    def body(n):
+        return (
+            f"<dl><dt>Coach</dt><dd>{words(n) * (n % 4 > 0)}</dd><dt>Town</dt><dd>{words(-n - 1)}</dd></dl>"
+        )
+
+    assert columns(table(body))["coach"] == each(lambda n: words(n) if n % 4 else None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_labelled_values_keep_their_columns_in_any_order(seed):
+    def body(n):
+        labels = random.Random(f"{seed} {n}").sample(("Coach", "Town", "Ground"), 3)
+        return "".join(f"<p><b>{label}:</b> {words(label, n)}</p>" for label in labels)
+
+    found = columns(table(body))
+    assert [found["coach"], found["ground"]] == [
+        each(lambda n, x=x: words(x, n)) for x in ("Coach", "Ground")
+    ]
+
+
+def test_a_link_goes_by_its_caption_and_a_cell_by_its_heading():
+    def body(n):
+        cells = f"<table><tr><th>Ground</th><th>Coach</th></tr><tr><td>{words(n)}</td><td>{words(-n - 1)}</td></tr></table>"
+        return f'<p><a href="https://a.example/{n}">Video</a></p>' * (n % 2) + cells
+
+    found = columns(table(body))
+    assert found["video_link"] == each(lambda n: f"https://a.example/{n}" if n % 2 else None)
+    assert found["coach"] == each(lambda n: words(-n - 1))
+
+
+def test_a_date_is_never_cut_into_parts():
+    found = columns(
+        table(lambda n: f"<p><b>Founded:</b> {n + 13}/{n % 9 + 1}/19{n + 50} (at {words(n)})</p>")
+    )
+    assert each(lambda n: n + 13) not in found.values()
+    assert each(lambda n: f"19{n + 50}-0{n % 9 + 1}-{n + 13}") in found.values()
+
+
+def test_pages_with_one_title_are_named_by_their_first_own_line_and_their_tables_are_no_list():
+    def player(n):
+        facts = "".join(
+            f"<tr><td>{x}:</td><td>{words(x, n)}</td><td>{n}</td></tr>" for x in ("Club", "Agent", "Town")
+        )
+        seasons = "".join(
+            f"<tr><td>{2000 + at}</td><td>{words(at, n)}</td><td>{at * n}</td></tr>" for at in range(9)
+        )
+        return page(f'<div class="top">{words(n)}</div><table>{facts}{seasons}</table>', "Player")
+
+    found = sitecluster.extract([(f"{SITE}/e/{n}", player(n)) for n in range(COUNT)])
+    assert sorted(record["name"] for record in found) == sorted(each(words))
+
+
+def test_posts_that_take_two_rows_of_a_table_keep_their_own_writers_and_days():
+    def body(n):
+        posts = (
+            f"<tr><th>No. {n}-{at}</th><th>Author: {words(n, at, count=1)}</th><th>Date: 2026-01-1{at} 09:00</th></tr>"
+            f"<tr><td><pre>{prose((n, at), 20)}</pre></td></tr>"
+            for at in range(3 + n % 2)
+        )
+        return f'<table class="messages"><tr><th>Messages</th></tr>{"".join(posts)}</table>'
+
+    posts = table(body)[3]["comment"]
+    assert [(post["author"], post["datePublished"][:10], post["text"]) for post in posts] == [
+        (words(3, at, count=1), f"2026-01-1{at}", prose((3, at), 20)) for at in range(4)
+    ]
+
+
+def test_the_steps_inside_the_sections_of_a_recipe_are_its_content():
+    def body(n):
+        steps = ",".join(f'{{"@type": "HowToStep", "text": "{prose((n, at))}"}}' for at in range(2))
+        section = f'{{"@type": "HowToSection", "name": "Dough", "itemListElement": [{steps}]}}'
+        data = f'{{"@type": "Recipe", "name": "{words("name", n)}", "recipeInstructions": [{section}]}}'
+        return f'<script type="application/ld+json">{data}</script>'
+
+    assert each(lambda n: [prose((n, at)) for at in range(2)]) in columns(table(body)).values()
+
+
+def test_all_columns_gives_what_the_default_table_has_no_room_for():
+    def body(n):
+        return "".join(f"<p><b>{words('label', at)}:</b> {words(at, n)}</p>" for at in range(40))
+
+    wanted = [each(lambda n, at=at: words(at, n)) for at in range(40)]
+    assert len(table(body)[0].keys() - {"url", "template"}) <= 30
+    everything = columns(table(body, all_columns=True)).values()
+    assert all(column in everything for column in wanted)
+
+
+def test_an_absent_value_is_refused_with_the_nearest_texts():
+    with pytest.raises(InputError, match=f"nearest texts are '{words(2)}'"):
+        table(lambda n: f"<p>{words(n)}</p>", examples={"url": f"{SITE}/e/2", "coach": words(2) + "xyz"})
+
+
+def test_an_example_that_fits_two_columns_asks_for_a_second_page_which_decides(caplog):
+    def body(n):
+        return f'<p class="a">{words(n)}</p><p class="b">{words(n if n == 2 else -n - 1)}</p>'
+
+    examples = [{"url": f"{SITE}/e/2", "coach": words(2)}]
+    table(body, examples=examples)
+    assert "fits several columns" in caplog.text
+    found = table(body, examples=[*examples, {"url": f"{SITE}/e/3", "coach": words(-4)}])
+    assert found[5]["coach"] == words(-6)
+
+
+def test_a_saved_wrapper_gives_the_same_columns(tmp_path):
+    def body(n):
+        return "".join(body_of(n) for body_of, _ in KINDS.values())
+
+    pages = [(f"{SITE}/e/{n}", entity(body(n), n)) for n in range(COUNT)]
+    learned = sitecluster.extract(pages)
+    learned.wrapper.save(path := tmp_path / "wrapper.toml")
+    assert tomllib.loads(path.read_text())["version"] == 3
+    assert list(sitecluster.extract(pages, wrapper=path)) == list(learned)
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("Not in stock", False),
+        ("Nicht mehr auf Lager", False),
+        ("Plus de 10 disponibles", None),
+        ("In stock", True),
+    ],
+)
+def test_a_denial_turns_the_stock_around_and_a_count_does_not(text, meaning):
+    assert in_stock(text) is meaning
