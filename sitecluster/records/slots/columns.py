@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, partial
+from itertools import filterfalse
 from statistics import median
 
 from sitecluster.page.html import HEADINGS, Element
@@ -143,6 +144,13 @@ def _is_a_fixture(child: Slot, parent: Slot) -> bool:
     return len(child.elements) >= least * len(parent.elements) and not (tag == "p" and step.is_a_list)
 
 
+def _is_amid_prose(slot: Slot) -> bool:
+    """Whether a slot is a plain list, heading or the like between two paragraphs, and so a part of their text."""
+    sides = (slot.first.itersiblings("p"), slot.first.itersiblings("p", preceding=True))
+    is_plain = slot.first.tag in _OF_PROSE and not slot.first.get("class")
+    return is_plain and all(next(side, None) is not None for side in sides)
+
+
 def fixtures_of(slot: Slot) -> list[Slot]:
     return [child for child in slot.children if _is_a_fixture(child, slot)]
 
@@ -241,15 +249,15 @@ class SlotColumns:
             return []
         constants = [child for child in slot.children if self._is_the_templates(child)]
         choices = (
-            list(dict.fromkeys((*constants, *parts))) for parts in ([], blocks_of(slot), fixtures_of(slot))
+            list(dict.fromkeys((*constants, *parts)))
+            for parts in ([], blocks_of(slot), filterfalse(_is_amid_prose, fixtures_of(slot)))
         )
         useful = (parts for parts in choices if parts and not is_all_in(slot, parts))
         return sorted(set(map(_union_of, useful)))
 
     def _is_the_templates(self, slot: Slot) -> bool:
         """Whether a slot has one of a few short texts, such as a button or a caption."""
-        if slot.first.tag in HEADINGS and slot.first.getprevious() is not None:
-            # A heading amid a text is a part of that.
+        if _is_amid_prose(slot):
             return False
         texts = {self._text_of(found[0]) for found in slot.elements.values()}
         is_short = 0 < max(map(len, texts)) <= LONGEST_LABEL and slot.count == len(slot.elements)
