@@ -113,7 +113,7 @@ class Choice:
             return 0
         each = [max(closeness(entry, text, locale) for text in found) for entry in wanted]
         return (
-            fmean(each) * min(len(wanted) / len(set(found)), 1) ** 0.5 if 2 * each.count(0) < len(each) else 0
+            fmean(each) * min(len(wanted) / len(set(found)), 1) ** 2 if 2 * each.count(0) < len(each) else 0
         )
 
     def _rightness(self, column: Column) -> float:
@@ -175,14 +175,21 @@ class Choice:
         features = self._judge.features(column)
         is_named = not _words(self._name).isdisjoint(_names_of(column, self._sample.locale))
         is_shown = column.form not in (Form.METADATA, Form.DATA, Form.SCRIPT)
-        fitness = is_fit(column.sources[-1], features) + is_shown - 2 * aside_share(features)
+        fitness = is_fit(column.sources[-1], features) + 2 * is_shown - 2 * aside_share(features)
         return float(
             fmean(map(self._likeness, filter(None, column.values))) * column.fill**0.3
             + _OF_RANK * score_of(features)
             + _OF_NAME * (is_named + (self._is_a_list == column.is_a_list) / 2)
             + _OF_FITNESS * fitness
-            - sum(_COSTS[source.view] for source in column.sources if source.view)
+            - sum(map(self._cost_of_cut, column.sources))
         )
+
+    def _cost_of_cut(self, column: Column) -> float:
+        if not column.source or not column.view:
+            return _COSTS[View.PART] * (column.form is Form.LEAD)
+        # A wanted list that is all of its block on the example's page is all such blocks on the others.
+        is_alone = self._is_a_list and all(len(column.source.values[n]) == 1 for n in self._wanted)
+        return _COSTS[column.view] + _COSTS[View.TAIL] * (column.view is View.ENTRY and is_alone)
 
     def _fills_in_for(self, other: Column, best: Column) -> bool:
         """Whether a column has the best one's values, and like ones where a page has another form."""

@@ -50,4 +50,10 @@ def is_decoration(picture: Element, address: str) -> bool:
     sizes = [int(size) for name in ("width", "height") if (size := picture.get(name, "")).isdecimal()]
     is_tiny = min(sizes, default=_SMALLEST) < _SMALLEST and address == picture.get("src")
     said = address.partition("?")[0][-60:] + " " + re.sub(r"(?i)lazy\S*", "", picture.get("class", ""))
-    return not address or is_tiny or _DECORATION.search(said) is not None
+    # Without scripts, a counter of visits is a picture that a program answers.
+    is_a_counter = (
+        next(picture.iterancestors("noscript"), None) is not None
+        and "?" in address
+        and not picture.get("alt")
+    )
+    return not address or is_tiny or is_a_counter or _DECORATION.search(said) is not None
