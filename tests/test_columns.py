@@ -239,3 +239,17 @@ def test_a_saved_wrapper_gives_the_same_columns(tmp_path):
 )
 def test_a_denial_turns_the_stock_around_and_a_count_does_not(text, meaning):
     assert in_stock(text) is meaning
+
+
+def test_a_cell_keeps_its_heading_where_a_table_lacks_other_columns():
+    def body(n):
+        labels = [label for at, label in enumerate(("Ground", "Coach", "Town")) if n % 4 != at]
+        heads, cells = (
+            "".join(f"<{tag}>{text}</{tag}>" for text in texts)
+            for tag, texts in (("th", labels), ("td", [words(x, n) for x in labels]))
+        )
+        return f"<table><tr>{heads}</tr><tr>{cells}</tr></table>"
+
+    found = columns(table(body))
+    assert found.keys() == {"url", "template", "name", "ground", "coach", "town"}
+    assert found["coach"] == each(lambda n: words("Coach", n) if n % 4 != 1 else None)

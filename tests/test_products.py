@@ -177,3 +177,13 @@ def test_a_class_names_only_the_first_line_of_its_element():
         )
 
     assert {own["publisher"] for own in records(book)} == {prose(n, 2) for n in range(12)}
+
+
+def test_metadata_in_two_scripts_is_one_product_and_a_dinar_has_three_decimals():
+    def make(n):
+        rating = {"@type": "Product", "@id": "#lamp", "aggregateRating": {"ratingValue": f"4.{n % 9 + 1}"}}
+        data = {"@id": "#lamp", "offers": {"price": f"{n + 10}.525", "priceCurrency": "KWD"}}
+        return lamp(n, "", f'<script type="application/ld+json">{json.dumps(rating)}</script>', data)
+
+    record = records(make)[3]
+    assert (record["price"], record["ratingValue"]) == (13.525, 4.4)

@@ -85,3 +85,23 @@ def test_logs_and_values_last(reopen):
     store = reopen()
     assert (store.length("log"), store.read("log", 1, 5), store.length("none")) == (3, [b"b", b"c"], 0)
     assert (store.get_json("name"), store.get("none")) == ({"é": [1]}, None)
+
+
+def test_turns_and_locks_that_only_a_snapshot_holds_are_given_back(shared):
+    client = shared.client
+    one, other = RedisStore(client, "snapshot"), RedisStore(client, "snapshot")
+    for store in (one, other):
+        store.join(timeout=30, flush=False)
+    assert one.take_turn("host", 1, 0, concurrency=1) is None
+    assert one.try_lock("learning")
+    one.commit()
+    snapshot = {key: client.dump(key) for key in client.scan_iter("snapshot:*")}
+    one.end_turn("host", 1, 0)
+    one.unlock("learning")
+    one.commit()
+    for key, value in snapshot.items():
+        client.restore(key, 0, value, replace=True)
+    assert other.take_turn("host", 2, 0, concurrency=1) == 0
+    one.commit()
+    assert other.take_turn("host", 2, 0, concurrency=1) is None
+    assert other.try_lock("learning")

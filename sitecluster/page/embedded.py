@@ -54,11 +54,15 @@ def _with_parts(value: Any) -> Iterator[dict[str, Any]]:
 
 
 def linked_things(root: Element) -> list[dict[str, Any]]:
-    """The JSON-LD nodes that a page declares."""
+    """Return the JSON-LD nodes that a page declares. Those with one `@id` and type are one node."""
     scripts = (script for script in root.iter("script") if "ld+json" in script.get("type", "").lower())
-    return [
-        thing for script in scripts for value in _documents(script.text or "") for thing in _with_parts(value)
-    ]
+    nodes: dict[object, dict[str, Any]] = {}
+    for thing in (
+        t for script in scripts for value in _documents(script.text or "") for t in _with_parts(value)
+    ):
+        key = (str(thing["@id"]), str(thing.get("@type"))) if thing.get("@id") else len(nodes)
+        nodes[key] = thing | nodes[key] if key in nodes else thing
+    return list(nodes.values())
 
 
 def types_of(thing: dict[str, Any]) -> list[str]:

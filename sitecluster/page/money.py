@@ -21,6 +21,7 @@ _CODE_OF_SIGN = {
     "тг": "KZT", "৳": "BDT", "ر.س": "SAR", "د.إ": "AED", "kn": "HRK", "din": "RSD", "RMB": "CNY", "E£": "EGP",
 }  # fmt: skip
 _SHARED_SIGNS = ("$", "¥", "￥", "kr", "Kr", "Rs", "Fr", "р.")
+_IN_MILLS = ("KWD", "BHD", "OMR", "JOD", "TND")
 _SCALES = {
     "k": 10**3, "K": 10**3, "тыс": 10**3, "万": 10**4, "萬": 10**4, "만": 10**4, "lakh": 10**5, "Lakh": 10**5, "Lac": 10**5,
     "m": 10**6, "M": 10**6, "mn": 10**6, "Mio": 10**6, "mln": 10**6, "млн": 10**6, "million": 10**6, "Million": 10**6,
@@ -71,6 +72,11 @@ def digits_of(text: str) -> str:
     return (found[0]["first"] or found[0]["second"]) if found else text
 
 
+def in_mills(number: str, currency: str) -> str:
+    """Return a bare amount with its currency if that has three decimals, so that they are not read as thousands."""
+    return f"{number} {currency}" if currency in _IN_MILLS and as_number(number) is not None else number
+
+
 def as_price(text: str, decimal: str = "") -> float | None:
     """The first amount in a text, or the bare number that it is. Few prices have three decimals, so 1.299 is 1299."""
     if not (amounts := amounts_in(text)):
@@ -78,7 +84,7 @@ def as_price(text: str, decimal: str = "") -> float | None:
         return None if number is None else float(number)
     found = amounts[0]
     scale = _SCALES.get(found["scale"] or found["times"], 1)
-    is_in_mills = sign_of(text) in ("KWD", "BHD", "OMR", "JOD", "TND")
+    is_in_mills = sign_of(text) in _IN_MILLS
     number = as_number(digits_of(text), decimal or "." * (scale > 1 or is_in_mills))
     if number is None:
         return None

@@ -3,6 +3,7 @@
 import json
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
@@ -55,6 +56,8 @@ class RedisStore(Store):
         self._present: set[str] = set()
         self._census_at = 0.0
         self._commits = 0
+        self._turns: dict[str, set[str]] = defaultdict(set)
+        self._locks: set[str] = set()
         self.began_anew = False
         version = int(self.get("version") or VERSION)
         if version > VERSION:
@@ -218,7 +221,18 @@ class RedisStore(Store):
         if (count := self._line.ask(self._command("hincrby", "commits", self._worker))) is not None:
             if count <= self._commits:
                 self.put(WENT_BACK, b"1")
+                self._let_go()
             self._commits = count
+
+    def _let_go(self) -> None:
+        """Give back the turns and locks that this worker held only in the snapshot. All workers would wait for them."""
+        for slot, held in self._turns.items():
+            for turn in map(bytes.decode, self._line.ask(self._command("smembers", f"turns:{slot}"), ())):
+                if turn.startswith(self._worker) and turn not in held:
+                    self._change("end_turn", slot, turn, 0)
+        for name in map(bytes.decode, self._line.ask(self._command("hkeys", "locks"), ())):
+            if name not in self._locks:
+                self.unlock(name)
 
     def check_in(self, busy: bool, leased: Collection[int]) -> bool:
         values = self._worker, self._timeout, int(busy), _GRACE_SECONDS
@@ -233,16 +247,23 @@ class RedisStore(Store):
         return False
 
     def take_turn(self, slot: str, download: int, delay: float, concurrency: int) -> float | None:
-        seconds = self._ask("take_turn", slot, f"{self._worker} {download}", delay, concurrency)
+        if (
+            seconds := self._ask("take_turn", slot, turn := f"{self._worker} {download}", delay, concurrency)
+        ) is None:
+            self._turns[slot].add(turn)
         return None if seconds is None else float(seconds)
 
     def end_turn(self, slot: str, download: int, pause: float) -> None:
-        self._change("end_turn", slot, f"{self._worker} {download}", pause)
+        self._turns[slot].discard(turn := f"{self._worker} {download}")
+        self._change("end_turn", slot, turn, pause)
 
     def try_lock(self, name: str) -> bool:
-        return bool(self._ask("lock", name, self._worker))
+        if is_ours := bool(self._ask("lock", name, self._worker)):
+            self._locks.add(name)
+        return is_ours
 
     def unlock(self, name: str) -> None:
+        self._locks.discard(name)
         self._change("unlock", name, self._worker)
 
     def close(self, finished: bool) -> None:

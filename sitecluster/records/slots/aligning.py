@@ -16,7 +16,7 @@ from sitecluster.page.sections import LONGEST_LABEL, place_after, section_at
 from sitecluster.page.text import NO_TEXT
 from sitecluster.page.xpaths import compiled
 from sitecluster.records.locators import Locator, Markup
-from sitecluster.records.slots.captions import captioned_links, column_heading
+from sitecluster.records.slots.captions import captioned_links, column_headings, headed_cells
 from sitecluster.records.slots.labels import Heading, headings_of
 from sitecluster.records.slots.steps import NEARLY_ALL, Child, Siblings, Step, marks_of
 
@@ -128,6 +128,10 @@ class Alignment:
         self.slots: list[Slot] = []
         self.originals: dict[Element, Element] = {}
         """Those of the elements in sections."""
+        self._cells = headed_cells(scopes)
+        for caption, xpath in self._cells.items():
+            if found := self._elements_at(self._anywhere + xpath):
+                self._enter(Slot(Locator("xpath", self._anywhere + xpath), found, caption=caption))
         for heading in self.headings:
             self._enter(self._section(heading))
         self._enter(Slot(top, {number: [scope.top] for number, scope in enumerate(scopes)}))
@@ -167,13 +171,15 @@ class Alignment:
         return is_in_an_example or (len(self.slots) < _MOST_SLOTS and not _is_constant(slot))
 
     def _enter(self, slot: Slot) -> None:
+        if not self._cells.keys().isdisjoint(column_headings(slot.first)):
+            # Its cells go by their headings. By their rank, they would be mixed up where a column is missing.
+            return
         self.slots.append(slot)
         for step in self._steps_from(slot) if self._is_worth_entering(slot) else ():
             elements = defaultdict(list)
             for child in step.children:
                 elements[child.scope].append(child.element)
             inner = Slot(slot.below(step.xpath), dict(elements), slot, step, slot.heading)
-            inner.caption = column_heading(inner.elements)
             slot.children.append(known := self._anchored(inner, step))
             if known is inner:
                 self._enter(inner)

@@ -1,7 +1,7 @@
 """The template's words that name a value without standing before it: a link's own text, and a column's heading."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 from sitecluster.page.html import Element
 from sitecluster.page.xpaths import label_text, nodes_at
@@ -39,19 +39,21 @@ def _is_one_for_each(addresses: list[set[str]]) -> bool:
     )
 
 
-def _text_above(cell: Element) -> str:
-    """Return the text above a cell, if its table is one row of values under a row of headings."""
-    table = next(cell.iterancestors("table"), None)
-    rows = [] if table is None else nodes_at(table, "tr | */tr")
-    if len(rows) != 2 or cell.getparent() is not rows[1]:
-        return ""
-    heads, cells = (nodes_at(row, "th | td") for row in rows)
-    return label_text(heads[cells.index(cell)]) if len(heads) == len(cells) and heads[0].tag == "th" else ""
+def column_headings(table: Element) -> list[str]:
+    """Return the headings of a table that is one row of values under a row of them."""
+    rows = nodes_at(table, ".//tr") if table.tag == "table" else []
+    heads = nodes_at(rows[0], "th") if len(rows) == 2 else []
+    texts = [label_text(head) for head in heads]
+    is_whole = len(heads) > 1 and len(heads) == len(rows[0].findall("*")) == len(rows[1].findall("td"))
+    return texts if is_whole and all(map(PLAIN_VALUE.fullmatch, texts)) else []
 
 
-def column_heading(elements: Mapping[int, list[Element]]) -> str:
-    """Return the heading that stands above a slot's one cell in every scope, if there is one."""
-    if any(len(found) > 1 or found[0].tag != "td" for found in elements.values()):
-        return ""
-    texts = {_text_above(found[0]) for found in elements.values()} - {""}
-    return texts.pop() if len(texts) == 1 else ""
+def headed_cells(scopes: Sequence[Markup]) -> dict[str, str]:
+    """Return, by their headings, the steps to such tables' cells. They hold whichever columns a table lacks."""
+    tables = (table for scope in scopes for table in scope.top.iter("table"))
+    spread = Counter(heading for table in tables for heading in column_headings(table))
+    heads = {text: f'th[normalize-space()="{text}"]' for text, count in spread.items() if count > 1}
+    return {
+        text: f"table[count(.//tr)=2][.//{head}]//td[count(ancestor::table[1]//{head}/preceding-sibling::th)+1]"
+        for text, head in heads.items()
+    }

@@ -12,7 +12,7 @@ from sitecluster.page.embedded import json_values, plain_text, types_of
 from sitecluster.page.frameworks import of_frameworks
 from sitecluster.page.html import Element, is_small, lineage, parse_html
 from sitecluster.page.json import is_scalar, listed
-from sitecluster.page.money import as_price, currency_of
+from sitecluster.page.money import as_price, currency_of, in_mills
 from sitecluster.page.page import Page
 from sitecluster.page.saved import SavedPage
 from sitecluster.page.sections import Labels, labels_in
@@ -168,7 +168,10 @@ class Subject(Page):
     @cached_property
     def prices(self) -> Prices:
         layout, offers = self.layout, [self._named_offer] if self._named_offer else self.offers
-        said = [declared_price(self.declared, offer) for offer in offers]
+        said = [
+            in_mills(declared_price(self.declared, offer), self.declared.text(offer, "priceCurrency"))
+            for offer in offers
+        ]
         said.append(self.declared.tag("product:sale_price:amount", "product:price:amount", "og:price:amount"))
         amounts = amounts_among(layout.texts, layout.strikes)
         shown = [amount for amount in amounts if layout.is_own(amount.element)]
