@@ -253,3 +253,10 @@ def test_a_cell_keeps_its_heading_where_a_table_lacks_other_columns():
     found = columns(table(body))
     assert found.keys() == {"url", "template", "name", "ground", "coach", "town"}
     assert found["coach"] == each(lambda n: words("Coach", n) if n % 4 != 1 else None)
+
+
+def test_a_sentence_that_only_repeats_the_name_is_no_column():
+    found = table(
+        lambda n: f'<p class="hint">Tell {words("name", n)} what you think, and win.</p><b>{words(n)}</b>'
+    )
+    assert list(found[3].values())[2:] == [words("name", 3), words(3)]

@@ -55,18 +55,12 @@ def _is_a_label_or_a_mark(column: Column, features: Features) -> bool:
     )
 
 
-def _has_an_id(column: Column) -> bool:
-    """Whether a column is a short text in an element that the template gave a name of its own."""
-    is_named = any(twin.step and twin.step.mark.is_an_id for twin in column.every)
-    return is_named and column.form is Form.TEXT and column.size <= LONGEST_LABEL
-
-
 def _is_the_templates(column: Column, features: Features) -> bool:
     """A text that hardly varies is a value only if a label, the title or its absence elsewhere makes it one."""
     has_a_label = features["labelled"] and column.is_a_line and not features["is a label"]
     if column.variety == 1:
         return _is_an_idle_constant(column, features, bool(has_a_label))
-    has_few_wordings = not column.is_a_line or (column.variety <= _WORDINGS and not _has_an_id(column))
+    has_few_wordings = column.variety <= _WORDINGS or not column.is_a_line
     return (
         features["template text"] > _MOST and has_few_wordings and not (has_a_label or features["in title"])
     )

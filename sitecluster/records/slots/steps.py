@@ -44,10 +44,6 @@ class Mark(NamedTuple):
         return self.strength < _ANY.strength
 
     @property
-    def is_an_id(self) -> bool:
-        return self.strength == _BY_NAME
-
-    @property
     def is_by_first_child(self) -> bool:
         return self.strength == _BY_FIRST_CHILD
 

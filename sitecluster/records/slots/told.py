@@ -16,6 +16,8 @@ Texts = Sequence[Sequence[str]]
 """The values of each scope."""
 # A column repeats another if that has its values in this share of its scopes.
 _REPEATS = 0.8
+# The words around a shorter value may be its unit.
+_SHORTEST_FRAMED = 8
 _FILE_AT_THE_END = re.compile(r"[^\s?]*/([^\s/?]+\.[A-Za-z]\w{1,4})(?:\?\S*)?")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
@@ -41,6 +43,23 @@ def _gist_of(values: Sequence[str], locale: str) -> str:
     return letters_of(text) or text
 
 
+def _repeats(gists: dict[int, str], told: list[str]) -> bool:
+    return share(told[number] == gist for number, gist in gists.items()) >= _REPEATS
+
+
+def _only_frames(gists: dict[int, str], told: list[str]) -> bool:
+    """Whether some values are others in fixed words of the template, as in "Share Dune with a friend"."""
+    if not all(
+        len(told[number]) >= _SHORTEST_FRAMED and told[number] in gist for number, gist in gists.items()
+    ):
+        return False
+    return (
+        len({gist.replace(told[number], "") for number, gist in gists.items()})
+        == 1
+        < len(set(gists.values()))
+    )
+
+
 class Told:
     """The values of a table's columns, in each scope."""
 
@@ -55,6 +74,4 @@ class Told:
 
     def has_a_copy_of(self, texts: Texts) -> bool:
         gists = {number: _gist_of(values, self._locale) for number, values in enumerate(texts) if values}
-        return any(
-            share(told[number] == gist for number, gist in gists.items()) >= _REPEATS for told in self._gists
-        )
+        return any(_repeats(gists, told) or _only_frames(gists, told) for told in self._gists)
