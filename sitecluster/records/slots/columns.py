@@ -97,6 +97,13 @@ class Column:
         return any(len(values) > 1 for values in self.values)
 
     @cached_property
+    def has_a_fixed_end(self) -> bool:
+        """Whether nearly all of its lists start or end with one entry, which is then the template's."""
+        lists = set(filter(None, self.values))
+        ends = Counter((end, values[end]) for values in lists for end in (0, -1))
+        return ends.most_common(1)[0][1] >= NEARLY_ALL * len(lists)
+
+    @cached_property
     def variety(self) -> int:
         """The number of different values."""
         return len(set(filter(None, self.values)))

@@ -32,6 +32,11 @@ def _is_a_piece(text: str | None) -> bool:
     return any(map(str.isalnum, text or ""))
 
 
+def starts_of(extent: int) -> int:
+    """Return the first piece of each stretch of an extent."""
+    return extent & ~(extent << 1)
+
+
 def share_within(part: int, whole: int) -> float:
     return (part & whole).bit_count() / max(1, part.bit_count())
 
@@ -154,11 +159,15 @@ class Extents:
     def labels_in(self, column: Column) -> float:
         """Return how many labels, or values of them, a column's usual value has. A line may start with its own.
 
-        In prose only the common labels count, since an author may have written the others.
+        An author may have written the rare labels, so they count only in a short text that nearly always has one.
         """
-        extent, labels = (
-            self.of_column(column),
-            self.all_labels if column.size <= LONGEST_LINE else self._labels,
+        extent = self.of_column(column)
+        own = starts_of(extent) if column.is_a_line or (column.slot and column.slot.is_a_section) else 0
+        common, every = (
+            (extent & labels & ~own).bit_count() / len(column.firsts)
+            for labels in (self._labels, self.all_labels)
         )
-        own = extent & ~(extent << 1) if column.is_a_line or (column.slot and column.slot.is_a_section) else 0
-        return max((extent & labels & ~own).bit_count() / len(column.firsts), len(self._sections_in(extent)))
+        return max(
+            every if column.size <= LONGEST_LINE and every >= NEARLY_ALL else common,
+            len(self._sections_in(extent)),
+        )

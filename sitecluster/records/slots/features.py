@@ -14,7 +14,7 @@ from sitecluster.page.text import INLINE, folded
 from sitecluster.records.locators import Markup
 from sitecluster.records.slots.aligning import Slot
 from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, fixtures_of
-from sitecluster.records.slots.extents import Extents, share_within
+from sitecluster.records.slots.extents import Extents, share_within, starts_of
 from sitecluster.records.slots.places import Places, share
 from sitecluster.records.slots.sample import Sample
 from sitecluster.records.slots.steps import NEARLY_ALL
@@ -135,12 +135,12 @@ class Judge:
         }
 
     def _is_labelled(self, slot: Slot) -> bool:
-        """Whether a slot has a caption, is a section, or is a list that makes up one."""
+        """Whether a slot has a caption, is a section, or is the list that one starts with."""
         if slot.caption or slot.is_a_section:
             return True
         is_a_list = slot.heading is not None and slot.lists[:1] == [slot]
         section = self.extents.of_slot(slot.lineage[-1]) if is_a_list else 0
-        return share_within(section, self.extents.of_slot(slot)) >= NEARLY_ALL
+        return share_within(starts_of(section), self.extents.of_slot(slot)) >= NEARLY_ALL
 
     def _share_within_the_site(self, column: Column) -> float:
         """Return the share of a column's addresses that only lead on: to other pages of the site, or to share this one."""

@@ -35,7 +35,11 @@ def _is_of_entries(column: Column) -> bool:
 
 
 def _is_of_fields(column: Column) -> bool:
-    return column.step is not None and column.step.is_of_fields and not column.twins
+    """Whether a list's entries are slots of their own, or are paragraphs of which the template wrote one."""
+    if not column.slot or not column.step or not column.step.is_a_list:
+        return False
+    is_mixed = column.slot.first.tag == "p" and column.has_a_fixed_end
+    return is_mixed or (column.step.is_of_fields and not column.twins)
 
 
 def _is_a_badge(column: Column, features: Features) -> bool:

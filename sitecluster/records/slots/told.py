@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from urllib.parse import unquote
 
 from sitecluster.page.money import as_price, is_price
 from sitecluster.page.numbers import as_number
@@ -40,7 +41,7 @@ def _gist_of(values: Sequence[str], locale: str) -> str:
         return "/" + letters_of(file[1])
     if text.startswith(("http://", "https://")):
         return letters_of(text.partition("//")[2])
-    return letters_of(text) or text
+    return letters_of(unquote(text)) or text
 
 
 def _repeats(gists: dict[int, str], told: list[str]) -> bool:
@@ -74,4 +75,7 @@ class Told:
 
     def has_a_copy_of(self, texts: Texts) -> bool:
         gists = {number: _gist_of(values, self._locale) for number, values in enumerate(texts) if values}
-        return any(_repeats(gists, told) or _only_frames(gists, told) for told in self._gists)
+        are_sentences = all(" " in values[0] for values in texts if values)
+        return any(
+            _repeats(gists, told) or (are_sentences and _only_frames(gists, told)) for told in self._gists
+        )

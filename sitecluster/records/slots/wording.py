@@ -46,19 +46,13 @@ def _keep_their_ranks(lists: set[tuple[str, ...]]) -> list[bool]:
     return [len(set(found)) == 1 for found in ranks.values() if len(found) > 1]
 
 
-def _has_a_fixed_end(lists: set[tuple[str, ...]]) -> bool:
-    """Whether nearly all lists start or end with one entry, which is then the template's."""
-    ends = Counter((end, values[end]) for values in lists for end in (0, -1))
-    return ends.most_common(1)[0][1] >= NEARLY_ALL * len(lists)
-
-
 def _has_levels(column: Column) -> bool:
     """Whether a list's entries each keep one rank from page to page, as those of a breadcrumb do."""
     lists = set(filter(None, column.values))
     keep, size = _keep_their_ranks(lists), median(map(len, lists))
     if (keep and share(keep) <= _USUAL) or "\n" in "".join(chain(*lists)):
         return False
-    if _has_a_fixed_end(lists):
+    if column.has_a_fixed_end:
         return size <= MOST_LEVELS
     are_unlike = likeness_of(list(chain(*sorted(lists)[:_MOST_PARTS]))) < _USUAL
     return size <= _MOST_PARTS and len(set(map(len, lists))) == 1 and (are_unlike or bool(keep))
