@@ -11,6 +11,9 @@ COMPLETE, PRUNED, INCOMPLETE = "complete", "pruned", "incomplete"
 _NAMED_KINDS, _NAMED_CONTROLS = 2, 4
 SAMPLED, REFRESHED = "sampled pages", "current records"
 
+CLAIMS_MORE = "says that it has"
+"""The words of a doubt that comes from a site's own count."""
+
 
 @dataclass
 class NotFollowed:

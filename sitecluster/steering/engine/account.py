@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from sitecluster.steering.checks.controls import ControlAccount
-from sitecluster.steering.checks.coverage import Coverage, NotFollowed, Recorded
+from sitecluster.steering.checks.coverage import CLAIMS_MORE, Coverage, NotFollowed, Recorded
 from sitecluster.steering.engine.snapshot import Snapshot
 from sitecluster.steering.identity import Identity, join_further_pages
 from sitecluster.steering.policy.buckets import Origin
@@ -325,7 +325,7 @@ class SiteAccount:
             is_the_gap = is_exact and self._counts_everything(largest, lists)
             coverage.bound = largest.count - found if is_the_gap else None
             coverage.doubts.append(
-                f"The list at {largest.url} says that it has {largest.count:,} entries, and {found:,} were "
+                f"The list at {largest.url} {CLAIMS_MORE} {largest.count:,} entries, and {found:,} were "
                 "found. Try --search or --recall 0.99, or --browser if scripts load the list."
             )
 
