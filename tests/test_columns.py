@@ -260,3 +260,16 @@ def test_a_sentence_that_only_repeats_the_name_is_no_column():
         lambda n: f'<p class="hint">Tell {words("name", n)} what you think, and win.</p><b>{words(n)}</b>'
     )
     assert list(found[3].values())[2:] == [words("name", 3), words(3)]
+
+
+def test_the_links_to_the_previous_and_the_next_entity_are_no_column():
+    def body(n):
+        steps = (
+            f'<div><a href="/e/{at % COUNT}">{prose(("name", at % COUNT), 8)}</a></div>'
+            for at in (n - 1, n + 1)
+        )
+        return (
+            f'<b>{words(n)}</b><section><h2>Read on</h2><div class="steps">{"".join(steps)}</div></section>'
+        )
+
+    assert list(table(body)[3].values())[2:] == [words("name", 3), words(3)]

@@ -76,10 +76,20 @@ def _is_an_idle_constant(column: Column, features: Features, has_a_label: bool) 
     return not (has_a_label and column.locator.tag not in HEADINGS) and not _is_a_badge(column, features)
 
 
+def _steps_on(column: Column) -> bool:
+    """Whether a column is another pair of links on each page, or has one that its markup calls the previous or the next."""
+    links = column.slot.first.iter("a") if column.slot else ()
+    is_a_pair = (
+        column.is_a_list and max(map(len, column.values)) == 2 and column.variety > _MOST * len(column.firsts)
+    )
+    return is_a_pair or any(link.get("rel") in ("prev", "next") for link in links)
+
+
 def _is_of_other_pages(column: Column, features: Features) -> bool:
     """A labelled link to a like page says what an entity belongs to, unless it is another page each time, as the next is."""
     is_a_relation = features["labelled"] and (column.size > LONGEST_LABEL or features["variety"] < _MOST)
-    return features["leads on"] > 0.5 or (features.get("of neighbours", 0) > 0.5 and not is_a_relation)
+    is_of_neighbours = features.get("of neighbours", 0) > 0.5 and (not is_a_relation or _steps_on(column))
+    return features["leads on"] > 0.5 or is_of_neighbours
 
 
 def _is_only_a_caption(column: Column) -> bool:
