@@ -193,7 +193,9 @@ def account_for(pages: Mapping[str, Standing], results: Results, unrecorded: Unr
     for visit in results.snapshot.log if left else ():
         if visit.url in left and visit.is_page and not page_of_data_file(visit.url):
             lost = Omission.LOGIN if visit.meets_login else Omission.UNKEPT
-            unrecorded.leave_out(visit.url, lost if pages[visit.url].is_sure else Omission.OTHER_KIND)
+            # Only its content could show that a page of another template is wanted.
+            is_wanted = pages[visit.url].is_sure if visit.meets_login else pages[visit.url] is Standing.TARGET
+            unrecorded.leave_out(visit.url, lost if is_wanted else Omission.OTHER_KIND)
 
 
 def masked(record: Record, mask: Callable[[str], str]) -> Record:
