@@ -8,8 +8,10 @@ import pytest
 
 import sitecluster
 from sitecluster.demo.server import Answer
+from sitecluster.output.records.of_crawl import account_for
+from sitecluster.records.accounting import Standing, Unrecorded
 from tests.conftest import read_tsv
-from tests.simulator.run import daily_run
+from tests.simulator.run import Simulation, daily_run
 from tests.sites import links, note, page, prose, routed
 
 HOME = "http://shop.example"
@@ -285,3 +287,22 @@ def test_a_second_layout_is_recorded_whole_or_the_crawl_is_incomplete(tmp_path):
     outcome = run(routed(routes | lists), tmp_path, "/2019/item/1/")
     assert len(outcome.records) > 30
     assert len(outcome.records) == 150 or "another layout" in outcome.coverage["doubts"][0]
+
+
+@pytest.mark.parametrize(
+    ("path", "standing", "is_lost"),
+    [
+        ("/item/2", Standing.TARGET, True),
+        ("/item/2", Standing.ENTRY, True),
+        ("/item/2", Standing.POSSIBLE, False),
+        ("/log-in", Standing.ENTRY, False),
+        ("/log-in", Standing.TARGET, True),
+    ],
+)
+def test_an_unkept_page_is_a_loss_unless_it_is_the_sites_own_login_page(path, standing, is_lost):
+    form = "<form method='post'><input name='user'><input type='password' name='password'></form>"
+    site = routed({"/": page(links(["/item/2", "/log-in"])), "/log-in": page(form), r"/item/(\d+)": item})
+    unrecorded = Unrecorded()
+    account_for({HOME + path: standing}, Simulation(site, HOME + "/", {"mode": "guard"}).run(), unrecorded)
+    assert unrecorded.urls == {HOME + path}
+    assert bool(unrecorded.lost_urls) == is_lost

@@ -32,8 +32,10 @@ from sitecluster.records.wrapper import Record, Values
 from sitecluster.refresh.yesterday import REFRESHES, Yesterday
 from sitecluster.steering.config import Config
 from sitecluster.steering.identity import Identity
+from sitecluster.steering.policy.visits import Visit
 from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import refetched_pages
+from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import split_url
 
 RECORDS_FILE, WRAPPER_FILE = "records.jsonl", "wrapper.toml"
@@ -192,10 +194,17 @@ def account_for(pages: Mapping[str, Standing], results: Results, unrecorded: Unr
     left = pages.keys() - unrecorded.urls
     for visit in results.snapshot.log if left else ():
         if visit.url in left and visit.is_page and not page_of_data_file(visit.url):
-            lost = Omission.LOGIN if visit.meets_login else Omission.UNKEPT
-            # Only its content could show that a page of another template is wanted.
-            is_wanted = pages[visit.url].is_sure if visit.meets_login else pages[visit.url] is Standing.TARGET
-            unrecorded.leave_out(visit.url, lost if is_wanted else Omission.OTHER_KIND)
+            unrecorded.leave_out(visit.url, _why_unread(visit, pages[visit.url]))
+
+
+def _why_unread(visit: Visit, standing: Standing) -> Omission:
+    if not standing.is_sure:
+        return Omission.OTHER_KIND
+    if visit.meets_login:
+        return Omission.LOGIN
+    # The site's own login page is never kept, and may stand at a URL like the targets'.
+    is_the_login_page = standing is not Standing.TARGET and looks_like_login(split_url(visit.url))
+    return Omission.OTHER_KIND if is_the_login_page else Omission.UNKEPT
 
 
 def masked(record: Record, mask: Callable[[str], str]) -> Record:
