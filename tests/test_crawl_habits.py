@@ -68,12 +68,14 @@ def test_the_users_data_exempts_requests_until_the_setting_that_the_log_names(se
 
 def test_sitemap_requests_are_steered_on_request(serve, crawl):
     def site(asked):
-        paths = [*(f"/p/{n}" for n in range(60)), *(f"/note/{n}" for n in range(300))]
+        paths = [*(f"/p/{n}" for n in range(60)), *(f"/note/{n}" for n in range(1000))]
         listed = Answer(sitemap(server.url + path for path in paths), headers={"Content-Type": "text/xml"})
         return catalogue(60, routes={"/sitemap.xml": listed})(asked)
 
     server = serve(site)
-    assert is_steered(server, crawl(server, "Sitemap", steer=["sitemaps"], targets=["/p/*"]))
+    assert len(crawl(server, "Sitemap", steer=["sitemaps"], targets=["/p/*"]).items) == 60
+    # How many notes are tried varies between runs, so the site has far more than that.
+    assert count(server, ".*note.*") < 400
 
 
 def test_a_gateway_is_steered_and_learned_by_the_urls_that_the_spider_asked_for(serve, crawl):
