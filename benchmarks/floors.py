@@ -42,7 +42,7 @@ def refreshes(corpus: Path, kind: str) -> Figures:
 
 # All sixteen recordings would take CI ten minutes more, so a few stand for them, in the simulator.
 CRAWLED = ["gitea", "oscar", "wordpress", "cdar", "topallenatori"]
-REFRESHED = ["oscar", "wordpress"]
+REFRESHED = ["mediawiki", "oscar", "wordpress"]
 # Each floor is at most 0.01 below what was measured.
 FLOORS = {
     (refreshes, "sites"): {"changes found": 0.92, "true reports": 0.99, "requests saved": 0.75},

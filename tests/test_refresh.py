@@ -8,7 +8,7 @@ from sitecluster.demo.server import Answer
 from sitecluster.records.wrapper import Field, Wrapper
 from sitecluster.refresh.today import Check, Errand, State, Today
 from sitecluster.refresh.yesterday import Known, Yesterday
-from sitecluster.steering.checks.coverage import CLAIMS_MORE
+from sitecluster.steering.checks.coverage import CLAIMS_MORE, IN_ANOTHER_LAYOUT
 from tests.shops import HOME, ChangingShop
 from tests.simulator.run import daily_run
 from tests.sites import page
@@ -125,8 +125,12 @@ def test_a_refresh_that_is_cut_short_keeps_yesterday_and_reports_each_change_onc
 
 @pytest.mark.parametrize(
     ("doubt", "whole_runs"),
-    [("12 requests failed.", [1, 2, 4, 7]), (f"The list {CLAIMS_MORE} 900 entries.", [7])],
+    [
+        ("12 requests failed.", [1, 2, 4, 7]),
+        (f"The list {CLAIMS_MORE} 900 entries.", [7]),
+        (f"Pages such as /old/1 {IN_ANOTHER_LAYOUT}.", [7]),
+    ],
 )
-def test_a_count_that_is_never_met_does_not_cost_a_whole_crawl_each_day(doubt, whole_runs):
+def test_a_lasting_doubt_does_not_cost_a_whole_crawl_each_day(doubt, whole_runs):
     days = {run: Yesterday(run=run - 1, doubts=[("shop", doubt)], doubted_since=0) for run in range(1, 9)}
     assert [run for run, yesterday in days.items() if yesterday.needs_a_whole_crawl] == whole_runs

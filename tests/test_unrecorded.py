@@ -306,3 +306,19 @@ def test_an_unkept_page_is_a_loss_unless_it_is_the_sites_own_login_page(path, st
     account_for({HOME + path: standing}, Simulation(site, HOME + "/", {"mode": "guard"}).run(), unrecorded)
     assert unrecorded.urls == {HOME + path}
     assert bool(unrecorded.lost_urls) == is_lost
+
+
+def test_pages_that_the_targets_link_to_need_their_fields_to_be_a_layout(tmp_path):
+    def linked(number):
+        related = [f"/{n}" for n in range(3 * number + 1, 3 * number + 4) if n < 60]
+        return item(number, links([*related, f"/{100 + number % 8}"], "related"))
+
+    def maker(number):
+        facts = f"<dl><dt>Founded</dt><dd>{1800 + number}</dd><dt>Town</dt><dd>{prose(number, 1)}</dd></dl>"
+        return page(f"<aside><h2>{name(number)}</h2>{facts}<q>{prose(number, 20)}</q></aside>", name(number))
+
+    first = "/0"
+    site = routed({"/": page(links([first])), r"/(\d+)": lambda n: linked(n) if n < 100 else maker(n)})
+    outcome = run(site, tmp_path, first)
+    assert outcome.paths == {f"/{number}" for number in range(60)}
+    assert {line["reason"].partition(":")[0] for line in outcome.unrecorded.values()} == {"another kind"}

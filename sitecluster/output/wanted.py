@@ -40,6 +40,7 @@ class WantedPages:
         self._patterns = {(site_of(url), match.pattern) for url in targets if (match := model.classify(url))}
         self._listed: Counter[object] = Counter()
         self._parents: Counter[str | None] = Counter()
+        self._templates: set[str | None] = set()
         self._others: dict[str | None, list[_Page]] = defaultdict(list)
         self._folders = _common_folders(targets)
         self._is_redesigned = is_redesigned
@@ -68,6 +69,7 @@ class WantedPages:
         if visit.url in self._targets:
             self._listed.update((place, (place, parent)) if place else ())
             self._parents[parent] += is_in_a_list
+            self._templates.add(visit.template)
         # A pattern says all that there is to say of the URLs that are wanted.
         elif not policy.wanted.targets.patterns or policy.wanted.examples:
             self._others[visit.template].append(_Page(visit.url, place, parent, policy.wanted.is_kin(visit)))
@@ -83,14 +85,24 @@ class WantedPages:
         url = split_url(address)
         return (len(url.segments) > 1 or bool(url.params)) and _form_of(address) not in self._forms_of_lists
 
+    def _is_found_like_them(self, page: _Page) -> bool:
+        """Whether a page's link stood where the targets' links do, or its markup is like theirs."""
+        # A place that has linked to no target may be the list of something else.
+        is_listed_apart = page.place is not None and not self._listed[page.place] and self._has_a_list
+        return self._listed[page.place] >= _ENTRIES_OF_A_LIST or (page.is_kin and not is_listed_apart)
+
+    def _is_in_their_list(self, page: _Page) -> bool:
+        """The targets' own pages are no lists of them: they link to all kinds of page from the same places."""
+        is_listed = self._listed[page.place, page.parent] >= _ENTRIES_OF_A_LIST
+        return is_listed and page.parent not in self._templates
+
     def _standing_by_url(self, page: _Page) -> Standing | None:
         if not self._is_at_a_targets_url(page.url):
             return None
-        # A place that has linked to no target may be the list of something else.
-        is_listed_apart = page.place is not None and not self._listed[page.place] and self._has_a_list
-        signs = self._is_telling(page.url) + (page.is_kin and not is_listed_apart)
+        has_their_form = _form_of(page.url) in self._shapes
+        signs = (has_their_form and self._is_telling(page.url)) + self._is_found_like_them(page)
         # After a redesign, the earlier pages and their lists have other markup than the targets.
-        if self._listed[page.place] >= _ENTRIES_OF_A_LIST or self._is_redesigned:
+        if (has_their_form and self._is_in_their_list(page)) or self._is_redesigned:
             signs = 2
         if not self._folders <= _folders_of(page.url):
             signs = min(signs - 1, self._listed[page.place] >= _ENTRIES_OF_A_LIST)

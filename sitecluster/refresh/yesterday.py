@@ -18,7 +18,7 @@ from sitecluster.records.entities import Row
 from sitecluster.records.file import decode_wrappers, encode_wrappers
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.refresh.differences import digests_of
-from sitecluster.steering.checks.coverage import CLAIMS_MORE
+from sitecluster.steering.checks.coverage import LASTING_DOUBTS
 from sitecluster.steering.identity import Identity
 from sitecluster.store.base import LASTING, Store
 from sitecluster.store.parts import read_part, write_part
@@ -224,8 +224,7 @@ class Yesterday:
     def needs_a_whole_crawl(self) -> bool:
         """Whether the next run follows every link again, to read lists of rows or to settle doubts."""
         age = self.run + 1 - self.doubted_since
-        # A count that a crawl without trouble did not meet is seldom met on the next day.
-        may_pass = any(CLAIMS_MORE not in doubt for _, doubt in self.doubts)
+        may_pass = not all(any(words in doubt for words in LASTING_DOUBTS) for _, doubt in self.doubts)
         is_due = (may_pass and age in (1, 2, 4)) or age % _RUNS_BETWEEN_WHOLE_CRAWLS == 0
         return self.has_lists or (bool(self.doubts) and is_due)
 

@@ -11,8 +11,9 @@ COMPLETE, PRUNED, INCOMPLETE = "complete", "pruned", "incomplete"
 _NAMED_KINDS, _NAMED_CONTROLS = 2, 4
 SAMPLED, REFRESHED = "sampled pages", "current records"
 
-CLAIMS_MORE = "says that it has"
-"""The words of a doubt that comes from a site's own count."""
+CLAIMS_MORE, IN_ANOTHER_LAYOUT = "says that it has", "are the wanted ones in another layout"
+LASTING_DOUBTS = (CLAIMS_MORE, IN_ANOTHER_LAYOUT)
+"""The words of the doubts that come from how a site is built, and that the same crawl would raise again."""
 
 
 @dataclass

@@ -8,7 +8,13 @@ from functools import cached_property
 from itertools import islice
 
 from sitecluster.steering.checks.controls import ControlAccount
-from sitecluster.steering.checks.coverage import CLAIMS_MORE, Coverage, NotFollowed, Recorded
+from sitecluster.steering.checks.coverage import (
+    CLAIMS_MORE,
+    IN_ANOTHER_LAYOUT,
+    Coverage,
+    NotFollowed,
+    Recorded,
+)
 from sitecluster.steering.engine.snapshot import Snapshot
 from sitecluster.steering.identity import Identity, join_further_pages
 from sitecluster.steering.policy.buckets import Origin
@@ -121,7 +127,7 @@ class SiteAccount:
         coverage.doubts += [doubt for site, doubt in recorded.doubts if self._is_ours(site)]
         examples = {self._pattern(url): url for url in recorded.layouts if self._is_ours(site_of(url))}
         coverage.doubts += [
-            f"Pages such as {examples[kind.pattern]} are the wanted ones in another layout, and {kind.count:,} links like "
+            f"Pages such as {examples[kind.pattern]} {IN_ANOTHER_LAYOUT}, and {kind.count:,} links like "
             "them were not followed. Give that page as a further target."
             for kind in coverage.not_followed
             if kind.pattern in examples
