@@ -45,7 +45,7 @@ CRAWLED = ["gitea", "oscar", "wordpress", "cdar", "topallenatori"]
 REFRESHED = ["mediawiki", "oscar", "wordpress"]
 # Each floor is at most 0.01 below what was measured.
 FLOORS = {
-    (refreshes, "sites"): {"changes found": 0.92, "true reports": 0.99, "requests saved": 0.75},
+    (refreshes, "sites"): {"changes found": 0.95, "true reports": 0.99, "requests saved": 0.815},
     (crawls, "sites"): {"harvest": 0.73, "recall": 0.99, "requests saved": 0.59},
     (crawls, "mirrors"): {"harvest": 0.78, "recall": 0.998, "requests saved": 0.54},
     (singles, "products"): {"price": 0.90, "sku": 0.93},
