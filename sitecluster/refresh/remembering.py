@@ -51,17 +51,14 @@ def remember_pages(
     pages |= {key: page for key, page in yesterday.pages.items() if not page.template and key not in pages}
     # While entities fail, a list that fails is no more gone than they are.
     is_a_bad_day = any(page.failures for page in pages.values())
-    prices, new = [], set(map(tomorrow.key_of, lost))
+    new = set(map(tomorrow.key_of, lost))
     for check in logged_checks(store):
-        prices += check.prices
         if check.state == State.NEW:
             new.add(tomorrow.key_of(check.url))
         _remember_check(check, tomorrow, is_a_bad_day)
     _remember_paths(snapshot, tomorrow)
-    for key, price, rest in prices:
-        if entity := tomorrow.entity_at(key):
-            pages[entity].listed = rest * (pages[entity].digests.get("price") == digest_of(as_price(price)))
-    for key, page in list(pages.items()):
+    _remember_listed_prices(store, tomorrow)
+    for key, page in pages.items():
         pages[key] = replace(page, teasers=_teasers_of_entities(page.teasers, key, tomorrow))
     # A new link that looks like an entity's and gave none may have met a block page, so it is asked for again.
     _remember_other_urls(snapshot, yesterday, tomorrow, in_doubt=new - tomorrow.aliases.keys())
@@ -73,6 +70,14 @@ def _remember_aliases(store: Store, tomorrow: Yesterday, aliases: dict[int, int]
     aliases |= {key_of(check.url): key_of(check.moved_to) for check in logged_checks(store) if check.moved_to}
     ends = {key: to if to in pages else aliases.get(to, to) for key, to in aliases.items()}
     tomorrow.aliases = {key: end for key, end in ends.items() if key not in pages and end in pages}
+
+
+def _remember_listed_prices(store: Store, tomorrow: Yesterday) -> None:
+    for check in logged_checks(store):
+        for key, price, rest in check.prices:
+            if entity := tomorrow.entity_at(key):
+                page = tomorrow.pages[entity]
+                page.listed = rest * (page.digests.get("price") == digest_of(as_price(price)))
 
 
 def _teasers_of_entities(packed: str, page_key: int, tomorrow: Yesterday) -> str:
@@ -125,12 +130,8 @@ def _remember_other_urls(
         for visit in snapshot.log
         if (visit.is_answered and visit.obstacle is not Obstacle.LIMIT) or visit.finding is Finding.COPY
     )
-    met = (
-        set(map(tomorrow.key_of, chain(waiting, answered)))
-        - tomorrow.pages.keys()
-        - yesterday.entity_keys
-        - in_doubt
-    )
+    met = set(map(tomorrow.key_of, chain(waiting, answered)))
+    met.difference_update(tomorrow.pages, yesterday.entity_keys, in_doubt)
     recent = {key: run for key, run in yesterday.met.items() if run > tomorrow.run - _FORGOTTEN_AFTER}
     tomorrow.met = recent | dict.fromkeys(met, tomorrow.run)
 
