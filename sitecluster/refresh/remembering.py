@@ -56,8 +56,8 @@ def remember_pages(
         if check.state == State.NEW:
             new.add(tomorrow.key_of(check.url))
         _remember_check(check, tomorrow, is_a_bad_day)
+        _remember_listed_prices(check, tomorrow)
     _remember_paths(snapshot, tomorrow)
-    _remember_listed_prices(store, tomorrow)
     for key, page in pages.items():
         pages[key] = replace(page, teasers=_teasers_of_entities(page.teasers, key, tomorrow))
     # A new link that looks like an entity's and gave none may have met a block page, so it is asked for again.
@@ -72,12 +72,11 @@ def _remember_aliases(store: Store, tomorrow: Yesterday, aliases: dict[int, int]
     tomorrow.aliases = {key: end for key, end in ends.items() if key not in pages and end in pages}
 
 
-def _remember_listed_prices(store: Store, tomorrow: Yesterday) -> None:
-    for check in logged_checks(store):
-        for key, price, rest in check.prices:
-            if entity := tomorrow.entity_at(key):
-                page = tomorrow.pages[entity]
-                page.listed = rest * (page.digests.get("price") == digest_of(as_price(price)))
+def _remember_listed_prices(check: Check, tomorrow: Yesterday) -> None:
+    for key, price, rest in check.prices:
+        if entity := tomorrow.entity_at(key):
+            page = tomorrow.pages[entity]
+            page.listed = rest * (page.digests.get("price") == digest_of(as_price(price)))
 
 
 def _teasers_of_entities(packed: str, page_key: int, tomorrow: Yesterday) -> str:
