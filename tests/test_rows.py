@@ -240,6 +240,9 @@ def test_nested_records_are_exploded_stay_nested_in_parquet_and_text_in_a_workbo
         ("2020-05-04", "2020-05-04"),
         ("2020-05-04 17:20 UTC", "2020-05-04T17:20:00+00:00"),
         ("May 4, 2020, 5:20 pm", "2020-05-04T17:20:00"),
+        ("May 4, 2020, 5:20 p.m.", "2020-05-04T17:20:00"),
+        ("May 4, 2020, 12:05 A.M.", "2020-05-04T00:05:00"),
+        ("May 4, 2020, 5:20 p. m.", "2020-05-04"),
     ],
 )
 def test_a_date_in_a_byline_keeps_its_time_of_day(shown, published):

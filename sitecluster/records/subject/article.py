@@ -25,7 +25,7 @@ DATE_IN_TEXT = re.compile(
     r"(?:\d\d?(?:st|nd|rd|th|\.)? (?:de )?[^\W\d]{3,12}\.?,? (?:de )?|[^\W\d]{3,12}\.? \d\d?(?:st|nd|rd|th)?,? )\d{4}"
     r"|\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}"
 )
-_TIME_AFTER = re.compile(r",? \d\d?:\d\d(?::\d\d)?(?i: ?[ap]m)?(?: [A-Z]{3,4}\b)?")
+_TIME_AFTER = re.compile(r",? \d\d?:\d\d(?::\d\d)?(?i: ?[ap](?:m|\. ?m\.?))?(?: [A-Z]{3,4}\b)?")
 _UPDATED = re.compile(r"(?i)updated|modifi|edited|revised|aktualisiert|mis à jour|actualizad")
 _LONGEST_BYLINE = 80
 # A byline or a date is the article's only if it stands at least this near to the heading.
