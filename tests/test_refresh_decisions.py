@@ -38,7 +38,11 @@ def teasers(numbers=range(COUNT), reworded=(), place=1):
 
 
 def two_days(checks, *more_pages):
-    pages = [*(entity_of(row_of(n)) for n in range(COUNT)), Known(LIST, "", teasers=teasers()), *more_pages]
+    pages = [
+        *(entity_of(row_of(n), key_of) for n in range(COUNT)),
+        Known(LIST, "", teasers=teasers()),
+        *more_pages,
+    ]
     yesterday = Yesterday(1, {key_of(page.url): page for page in pages}, wrappers=[WRAPPER])
     store = SqliteStore(IN_MEMORY)
     for check in checks:

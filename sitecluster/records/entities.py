@@ -17,7 +17,9 @@ class Paging(NamedTuple):
     subject: int
     """A digest of its name, price and code."""
     pages: list[str]
-    """The URLs that its pager leads to."""
+    """The URLs that its pager leads to. Once a thread's pages are joined, those of them all."""
+    parts: Sequence[tuple[str, Values]] = ()
+    """The URL and the values of each page, once several are joined."""
 
 
 class Profile(NamedTuple):

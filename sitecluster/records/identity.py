@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, filterfalse, groupby
+from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 from sitecluster.hashing import stable_number
@@ -207,6 +207,14 @@ def reads_posts(wrapper: Wrapper) -> bool:
     return has_posts and not wrapper.rows
 
 
+def joined_fields(wrapper: Wrapper) -> set[str]:
+    """Return the names of the fields that run on from one page of a thread to the next."""
+    running = (
+        field for field in wrapper.fields if field.type == "records" or (field.is_prose and field.many)
+    )
+    return {field.name for field in running} if reads_posts(wrapper) else set()
+
+
 def paging_of(page: Subject, wrapper: Wrapper) -> Paging | None:
     """Return what joins a page to the other pages of its thread, or None if its wrapper reads no posts."""
     if not reads_posts(wrapper):
@@ -249,11 +257,22 @@ def _threads(pages: dict[str, Paging]) -> Iterable[list[str]]:
 def _joined(pages: Sequence[Row]) -> Row:
     """Return the first page's row, with the posts and the text of all the pages."""
     first, values = pages[0], dict(pages[0].values)
-    for field in first.wrapper.fields if pages[1:] else ():
-        if not (parts := [page.values[field.name] for page in pages if field.name in page.values]):
-            continue
-        if field.type == "records":
-            values[field.name] = list({str(entry): entry for entry in chain(*parts)}.values())
-        elif field.is_prose and field.many:
-            values[field.name] = "\n\n".join(dict.fromkeys(parts))
-    return first._replace(values=values)
+    if not (pages[1:] and first.paging):
+        return first
+    for name in sorted(joined_fields(first.wrapper)):
+        if parts := [page.values[name] for page in pages if name in page.values]:
+            values[name] = "\n\n".join(dict.fromkeys(parts)) if isinstance(parts[0], str) else _entries(parts)
+    links = dict.fromkeys(link for page in pages if page.paging for link in page.paging.pages)
+    paging = Paging(first.paging.subject, list(links), [(page.url, page.values) for page in pages])
+    return first._replace(values=values, paging=paging)
+
+
+def _entries(pages: Iterable[list[Values]]) -> list[Values]:
+    """Return each post once, though pages overlap. Equal posts on one page are several."""
+    entries = {}
+    for page in pages:
+        times = Counter[str]()
+        for entry in page:
+            times[text := str(entry)] += 1
+            entries[text, times[text]] = entry
+    return list(entries.values())

@@ -12,9 +12,16 @@ from typing import Any
 
 from sitecluster.records.accounting import Omission, Unrecorded
 from sitecluster.records.entities import Row, Waiting, WaitingByKey, is_of_a_list
-from sitecluster.records.identity import identity_of, one_for_each_entity, one_for_each_row
-from sitecluster.records.wrapper import Field, Values, Wrapper
-from sitecluster.refresh.differences import ITEMS, differences, digest_of, digests_of, nested_changes
+from sitecluster.records.identity import identity_of, joined_fields, one_for_each_entity, one_for_each_row
+from sitecluster.records.wrapper import Field, Wrapper
+from sitecluster.refresh.differences import (
+    ITEMS,
+    differences,
+    digest_of,
+    digest_of_posts,
+    digests_of,
+    nested_changes,
+)
 from sitecluster.refresh.history import Change
 from sitecluster.refresh.rewording import Rewording
 from sitecluster.refresh.today import SIGNALS, Check, Errand, State, Today
@@ -56,6 +63,8 @@ class Comparison:
         self.lost_fields: set[str] = set()
         self._reworded: set[str] = set()
         self.unrecorded = unrecorded
+        self._lost = set(map(self._key_of, unrecorded.lost_urls))
+        self._in_pieces: set[int] = set()
         self._rewording = Rewording({page.digests.get("name", 0) for page in yesterday.pages.values()})
 
     def _tell(self, kind: str, row: Row, fields: dict[str, list[Any]] | None = None) -> None:
@@ -87,8 +96,12 @@ class Comparison:
         yesterday, today = self._yesterday, self._today
         fresh, unknown = WaitingByKey(waiting), WaitingByKey(waiting)
         for row in rows:
-            key = self._key_of(row.url)
+            keys = self._pages_of(row)
+            key = next(filter(yesterday.entity_keys.__contains__, keys), keys[0])
             entity = yesterday.entity_at(key)
+            if thread := self._thread_in_pieces(row, entity):
+                self._in_pieces.add(thread)
+                continue
             check = today.checks.get(entity or key)
             row = _with_items(row, check)._replace(fetched=self._time)
             if entity is None:
@@ -101,6 +114,23 @@ class Comparison:
                 fresh[old] = unknown.pop(new)
                 self.aliases[old] = new
         return fresh, unknown
+
+    def _pages_of(self, row: Row) -> list[int]:
+        return [self._key_of(url) for url in (row.url, *dict(row.paging.parts if row.paging else ()))]
+
+    def _thread_in_pieces(self, row: Row, entity: int | None) -> int | None:
+        """Return the key of the known thread of which a row has only some pages."""
+        if row.paging is None:
+            return None
+        threads, checks = self._yesterday.threads, self._today.checks
+        links = {self._key_of(link) for link in (row.url, *row.paging.pages)}
+        if entity is None:
+            return next(filter(None, map(threads.get, links)), None)
+        unread = links.difference(self._pages_of(row))
+        states = {key: checks[key].state for key in unread & checks.keys()}
+        lacking = {key for key in unread if threads.get(key) == entity} | (unread & self._lost)
+        lacking = {key for key in lacking if states.get(key) not in (State.GONE, State.MOVED)}
+        return entity if lacking or State.FAILED in states.values() else None
 
     def _moves(self, unknown: Mapping[int, Row]) -> dict[int, int]:
         """Return the new keys of the entities that have moved, by their old ones."""
@@ -162,7 +192,9 @@ class Comparison:
         ignored = self.volatile | self.lost_fields | self._reworded
         if check and check.state == State.READ and ITEMS not in check.differing:
             # What yesterday's wrapper reads as it was has not changed, whatever a mended one finds.
-            ignored |= {field.name for field in old.wrapper.fields} - set(check.differing)
+            unchanged = {field.name for field in old.wrapper.fields} - set(check.differing)
+            # A check sees one page, and a thread may have gained or lost another.
+            ignored |= unchanged - joined_fields(old.wrapper) if self._has_parts(old, new) else unchanged
         for field in _texts(new.wrapper):
             if field.name in fields and not self._rewording.is_a_change(field, *fields[field.name]):
                 ignored.add(field.name)
@@ -171,6 +203,9 @@ class Comparison:
             has_moved = self._key_of(old.url) != self._key_of(new.url) and not new.wrapper.rows
             self._tell("changed", new, {"url": [old.url, new.url]} | fields if has_moved else fields)
         return bool(fields)
+
+    def _has_parts(self, old: Row, new: Row) -> bool:
+        return bool(self._yesterday.pages[self._key_of(old.url)].parts or (new.paging and new.paging.parts))
 
     def _learn_counters(self, old_rows: Iterable[Row], fresh: Mapping[int, Row]) -> None:
         for old in old_rows:
@@ -261,6 +296,7 @@ class Comparison:
                 yield self._keep(new, known, is_read=False)
             elif (
                 check
+                and key not in self._in_pieces
                 and self._trusts_removals(site_of(old.url))
                 and self._is_removed(key, check, contradicted)
             ):
@@ -277,7 +313,8 @@ class Comparison:
 
     def _carried_over(self, key: int, old: Row, check: Check | None) -> Row:
         """Keep an entity that gave no record today. One that was asked for in vain is due again."""
-        known, is_unsettled = self._yesterday.pages[key], check is not None and not check.is_of_entity
+        known = self._yesterday.pages[key]
+        is_unsettled = key in self._in_pieces or (check is not None and not check.is_of_entity)
         self.counts[site_of(old.url)]["unsettled"] += is_unsettled
         is_due = is_unsettled or (check is None and (known.is_due or key in self._today.flagged[Errand.TEXT]))
         self.entities[key] = replace(known, is_due=is_due, failures=(known.failures + 1) * is_unsettled)
@@ -317,7 +354,7 @@ class Comparison:
         self.wrappers.setdefault(row.template, row.wrapper)
         self.wrappers |= {row.template: row.wrapper} if is_read else {}
         self.entities[self._key_of(row.url)] = (
-            entity_of(row, known)
+            entity_of(row, self._key_of, known)
             if is_read or not known
             else replace(known, digests=digests_of(row.wrapper, row.values))
         )
@@ -384,8 +421,8 @@ def _is_an_entitys(row: Row) -> bool:
     return is_full or (len(row.values) > 1 and row.wrapper.matches(split_url(row.url)))
 
 
-def entity_of(row: Row, known: Known | None = None) -> Known:
-    values: Values = row.values
+def entity_of(row: Row, key_of: Callable[[str], int], known: Known | None = None) -> Known:
+    values, parts = row.values, row.paging.parts if row.paging else ()
     return replace(
         known or Known("", ""),
         url=row.url,
@@ -393,6 +430,7 @@ def entity_of(row: Row, known: Known | None = None) -> Known:
         digests=digests_of(row.wrapper, values),
         identity=identity_of(row),
         items=[digest_of(item) for item in values.get(ITEMS, ())],
+        parts=[(key_of(url), digest_of_posts(row.wrapper, of_page)) for url, of_page in parts],
         is_due=False,
         failures=0,
     )

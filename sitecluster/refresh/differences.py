@@ -8,6 +8,7 @@ from typing import Any
 
 from sitecluster.hashing import text_number
 from sitecluster.page.json import listed
+from sitecluster.records.identity import joined_fields
 from sitecluster.records.values.stock import in_stock
 from sitecluster.records.wrapper import Field, Values, Wrapper
 from sitecluster.urls.secrets import without_session
@@ -74,6 +75,11 @@ def digests_of(wrapper: Wrapper, values: Values) -> dict[str, int]:
             if is_short and (form := WHOLE_NUMBERS.sub("#", value)) != value:
                 digests[field.name + FORM] = digest_of(form)
     return digests
+
+
+def digest_of_posts(wrapper: Wrapper, values: Values) -> int:
+    """Return a digest of what one page adds to its thread."""
+    return digest_of([values.get(name) for name in joined_fields(wrapper)])
 
 
 def _keyed(entries: Sequence[Any]) -> dict[str, Any] | None:

@@ -14,10 +14,11 @@ from sitecluster.inputs.sitemaps import sitemap_dates
 from sitecluster.page.money import as_price
 from sitecluster.page.page import Page
 from sitecluster.page.teasers import SITEMAP, Teaser, teasers_of
+from sitecluster.records.identity import joined_fields, reads_posts
 from sitecluster.records.subject.prices import prices_in
 from sitecluster.records.subject.subject import Subject
-from sitecluster.refresh.differences import FORM, ITEMS, digest_of, digests_of
-from sitecluster.refresh.plan import Errands, SitePlan
+from sitecluster.refresh.differences import FORM, ITEMS, digest_of, digest_of_posts, digests_of
+from sitecluster.refresh.plan import SitePlan
 from sitecluster.refresh.rewording import wording_of
 from sitecluster.refresh.today import Check, Errand, State, Today, log_check
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers
@@ -118,7 +119,9 @@ class Refresher(Hooks):
         """An audit is never conditional, since it is there to see whether they hold."""
         page = self._yesterday.pages.get(self._key_of(lease.entry.url))
         is_trusted = self._may_ask_conditionally and lease.site not in self._distrusted
-        return list(page.validators) if page and is_trusted and lease.link.errand == Errand.UNSEEN else []
+        # A thread's first page cannot speak for the others.
+        is_unseen = page is not None and not page.parts and lease.link.errand == Errand.UNSEEN
+        return list(page.validators) if page and is_trusted and is_unseen else []
 
     def _check_of(self, lease: Lease) -> Check:
         request = b64encode(lease.entry.request or b"").decode() if lease.link.repeatable else ""
@@ -139,7 +142,7 @@ class Refresher(Hooks):
             return label
         self._read_page(check, reply, flight.page, entity)
         check.wording = wording_of(flight.page) if entity or flight.may_be_a_target else 0
-        is_ours = bool(lease.link.errand or lease.link.example)
+        is_ours = bool(lease.link.errand or lease.link.example) and not check.pager
         return label._replace(
             is_needless=is_ours and self._is_unchanged(check) and not self._links_to_new(flight.page)
         )
@@ -157,13 +160,28 @@ class Refresher(Hooks):
     def _read_page(self, check: Check, reply: Reply, page: Page, entity: int | None) -> None:
         teasers = teasers_of(page, self._key_of)
         check.teasers = pack_teasers(teaser for teaser, _ in teasers)
+        yesterday = self._yesterday
         if entity:
-            self._compare(check, self._yesterday.pages[entity], Subject.of(reply.saved))
+            self._compare(check, yesterday.pages[entity], Subject.of(reply.saved))
         else:
-            check.prices, check.state = (
-                prices_in(teasers),
-                State.NEW if self._may_be_new(reply.url) else State.OTHER,
-            )
+            check.prices = prices_in(teasers)
+            check.state = State.NEW if self._may_be_new(reply.url) else State.OTHER
+        if thread := yesterday.threads.get(self._key_of(reply.url)):
+            self._compare_posts(check, yesterday.pages[thread], Subject.of(reply.saved))
+        if self._may_be_of_a_thread(check, entity or thread):
+            check.pager = list(map(self._key_of, page.pager.pages))
+
+    def _may_be_of_a_thread(self, check: Check, entity: int | None) -> bool:
+        yesterday = self._yesterday
+        if entity:
+            return reads_posts(yesterday.wrapper_of(yesterday.pages[entity].template))
+        is_wanted = check.state == State.NEW or check.errand == Errand.PART
+        return is_wanted and any(map(reads_posts, yesterday.wrappers))
+
+    def _compare_posts(self, check: Check, thread: Known, page: Subject) -> None:
+        wrapper = self._yesterday.wrapper_of(thread.template)
+        if not thread.had_posts(digest_of_posts(wrapper, wrapper.read(page))):
+            check.differing = sorted(joined_fields(wrapper))
 
     def _is_unchanged(self, check: Check) -> bool:
         is_read_alike = check.state == State.READ and not self._is_taught_anew
@@ -179,6 +197,8 @@ class Refresher(Hooks):
         wrapper = self._yesterday.wrapper_of(known.template)
         values = wrapper.read(page)
         before, after = known.digests, digests_of(wrapper, values)
+        if known.parts and known.had_posts(digest_of_posts(wrapper, values)):
+            after |= {name: before[name] for name in joined_fields(wrapper) & before.keys()}
         if _reads_as_before(before, after):
             check.state, check.price = State.READ, as_price(str(values.get("price")))
             check.differing = sorted(
@@ -229,8 +249,10 @@ class Refresher(Hooks):
         for record in self._store.records(_SENT, self._sent_position):
             self._sent.update(json.loads(record))
             self._sent_position += 1
-        errands: Errands = {}
-        for site, pages in pages_by_site(self._yesterday).items():
+        errands = dict.fromkeys(
+            self._today.pages_of_threads() - self._today.checks.keys() - self._sent, Errand.PART
+        )
+        for site, pages in () if errands else pages_by_site(self._yesterday).items():
             plan = SitePlan(pages, self._yesterday, self._today, self._sent)
             errands |= plan.next_errands()
             self._distrusted.update([site] * (not plan.trusts_validators))

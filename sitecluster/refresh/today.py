@@ -40,6 +40,7 @@ class Errand(IntEnum):
     BLOCK = 6
     DATE = 7
     PART = 8
+    """It holds the rest of an entity that is read today."""
     LIKELY = 9
     """No signal speaks of a change, but the entity has often changed without one."""
     MOVED = 10
@@ -90,6 +91,8 @@ class Check:
     """Of a list: each linked page's key, its price there, and a digest of the rest of its row."""
     price: float | None = None
     wording: int = 0
+    pager: list[int] = field(default_factory=list)
+    """Of a thread's page: the keys of the pages that its pager leads to."""
 
     @property
     def is_of_entity(self) -> bool:
@@ -150,6 +153,7 @@ class Today:
         self.listed: set[int] = set()
         self.prices: dict[int, tuple[str, int]] = {}
         self._are_prices_proven: bool | None = None
+        self._changed_threads: dict[int, list[str]] = {}
         self.new_by_turns = 0
         self._has_turns = False
 
@@ -164,6 +168,7 @@ class Today:
             }
             check.request, check.teasers, check.prices, self._are_prices_proven = "", "", [], None
             self._enter(check)
+            self._note_further_page(check)
             self._has_turns |= check.errand == Errand.TURN
             self.new_by_turns += self._has_turns and check.state == State.NEW
 
@@ -178,6 +183,28 @@ class Today:
         if check.differing:
             self.flagged[Errand.TEXT].add(entity)
         self.checks[key if earlier or check.differing else entity] = replace(check, differing=[])
+
+    def _note_further_page(self, check: Check) -> None:
+        """A change on a thread's further page is one of the thread, whichever of the two is read first."""
+        key = self._yesterday.key_of(check.url)
+        thread = self._yesterday.threads.get(key, key)
+        if thread != key and check.differing:
+            self._changed_threads[thread] = check.differing
+        if thread in self._changed_threads and (first := self.checks.get(thread)):
+            first.differing = sorted({*first.differing, *self._changed_threads[thread]})
+
+    def pages_of_threads(self) -> set[int]:
+        """Return all pages of the threads that are read today, as far as their pagers are known."""
+        yesterday = self._yesterday
+        waiting = [
+            key for key, check in self.checks.items() if check.pager and check.state != State.OTHER
+        ] + list(self._changed_threads)
+        pages = set(waiting)
+        for key in waiting:
+            linked = set(self.checks[key].pager if key in self.checks else ()) - yesterday.entity_keys
+            waiting += (new := {*linked, yesterday.threads.get(key, key)} - pages)
+            pages |= new
+        return pages
 
     def _note_teaser(self, entity: int, place: int, text: int, block: int) -> None:
         self.listed.add(entity)

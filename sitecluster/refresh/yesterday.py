@@ -118,12 +118,17 @@ class Known:
     """A digest of its row in a list without the price, if that row showed its own price."""
     wording: int = 0
     """A digest of all that its page says of it, be that in a field or not."""
+    parts: Sequence[Sequence[int]] = ()
+    """Of a thread with several pages: the key of each, and a digest of its posts."""
 
     def __post_init__(self) -> None:
         """Take little memory, since a run holds one for each entity."""
         self.digests = self.digests if isinstance(self.digests, Digests) else Digests(self.digests)
         self.slot, self.template = sys.intern(self.slot), sys.intern(self.template)
-        self.validators, self.items = tuple(self.validators), tuple(self.items)
+        self.validators, self.items, self.parts = tuple(self.validators), tuple(self.items), tuple(self.parts)
+
+    def had_posts(self, digest: int) -> bool:
+        return any(digest == posts for _, posts in self.parts)
 
     def as_json(self) -> list[Any]:
         return [dict(self.digests) if name == "digests" else getattr(self, name) for name in self.__slots__]
@@ -214,6 +219,11 @@ class Yesterday:
     @cached_property
     def entity_keys(self) -> set[int]:
         return {key for key, page in self.pages.items() if page.template}
+
+    @cached_property
+    def threads(self) -> dict[int, int]:
+        """The key of each thread, by those of its further pages."""
+        return {part: key for key, page in self.pages.items() for part, _ in page.parts if part != key}
 
     @property
     def has_lists(self) -> bool:

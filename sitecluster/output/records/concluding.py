@@ -178,7 +178,7 @@ class Concluding:
                 wrappers[row.template] = row.wrapper
                 row = row._replace(values=row.values | items.get(key_of(row.url), {}), fetched=self._time)
                 if not is_of_a_list(row):
-                    tomorrow.pages[tomorrow.key_of(row.url)] = entity_of(row)
+                    tomorrow.pages[tomorrow.key_of(row.url)] = entity_of(row, tomorrow.key_of)
                 yield row
 
         self._write_records(row._replace(fetched=self._time) for row in rows)

@@ -34,7 +34,7 @@ def todays_extraction(
         unchanged = (
             (row.url, row.values)
             for row in yesterday.rows(store)
-            if is_of_a_list(row) or _should_be_as_it_was(today, yesterday.key_of(row.url))
+            if is_of_a_list(row) or _should_be_as_it_was(yesterday, today, row.url)
         )
         teaching = given or Teaching({}, yesterday.wrappers, False, dict(islice(unchanged, SAMPLE)))
         teaching.wishes = wishes_of(results.snapshot.config)
@@ -61,14 +61,15 @@ class _Homes:
             for key in yesterday.entity_keys
             if today.end_of(key) != key
         }
+        self._of_threads = today.pages_of_threads()
         self._is_redesigned = any(check.state == State.REDESIGNED for check in today.checks.values())
 
     def of(self, url: str, template: str | None) -> str | None:
         yesterday, key = self._yesterday, self._yesterday.key_of(url)
-        if entity := yesterday.entity_at(key):
+        if entity := yesterday.entity_at(key) or yesterday.threads.get(key):
             check = self._today.checks.get(entity)
             return yesterday.pages[entity].template if check and check.is_of_entity else None
-        if key in yesterday.pages and not yesterday.needs_a_whole_crawl:
+        if key in yesterday.pages and key not in self._of_threads and not yesterday.needs_a_whole_crawl:
             return None
         return self._of_new_page(url, template)
 
@@ -102,6 +103,8 @@ class _Homes:
         return list((self._templates | old).values())
 
 
-def _should_be_as_it_was(today: Today, key: int) -> bool:
-    check = today.checks.get(key)
-    return check is not None and check.is_of_entity and check.errand not in SIGNALS
+def _should_be_as_it_was(yesterday: Yesterday, today: Today, url: str) -> bool:
+    """Whether a page should show its record's values today. The first page of a long thread shows only some."""
+    check = today.checks.get(key := yesterday.key_of(url))
+    is_read = check is not None and check.is_of_entity and check.errand not in SIGNALS
+    return is_read and not yesterday.pages[key].parts
