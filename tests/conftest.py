@@ -258,6 +258,7 @@ _SLOW_FILES = {
     "test_traps",
     "test_steering",
     "test_refresh",
+    "test_refresh_threads",
     "test_bad_days",
 }
 

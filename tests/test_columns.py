@@ -273,3 +273,47 @@ def test_the_links_to_the_previous_and_the_next_entity_are_no_column():
         )
 
     assert list(table(body)[3].values())[2:] == [words("name", 3), words(3)]
+
+
+def test_a_number_is_named_by_the_word_under_it():
+    tile = '<div class="tile"><h2>{}</h2><p>{}</p></div>'.format
+    found = columns(table(lambda n: f"<div>{tile(n + 40, 'Posts')}{tile(3 * n + 11, 'Topics')}</div>"))
+    assert (found["posts"], found["topics"]) == (each(lambda n: n + 40), each(lambda n: 3 * n + 11))
+
+
+def test_a_byline_gives_the_writer_without_the_day():
+    def post(n, at):
+        byline = (
+            f'By: <a href="/m/{at}">{words("writer", n, at, count=1)}</a> on April {at + 1}, 2026, 9 a.m.'
+        )
+        return f'<div class="post"><p><small>{byline}</small></p><div class="body">{prose((n, at), 30)}</div></div>'
+
+    records = table(lambda n: "".join(post(n, at) for at in range(3)))
+    assert [post["author"] for post in records[5]["comment"]] == [
+        words("writer", 5, at, count=1) for at in range(3)
+    ]
+
+
+def test_the_posts_that_a_member_wrote_elsewhere_are_not_the_pages_text():
+    def post(n, at):
+        title = f'<div class="post-title"><a href="/t/{n}{at}#p1">{words("topic", n, at, count=4)}</a></div>'
+        return f'<div class="post">{title}<p>On April {at + 1}, 2026</p><div class="body">{prose((n, at), 30)}</div></div>'
+
+    found = columns(table(lambda n: "".join(post(n, at) for at in range(4))))
+    assert len(found["url"]) == COUNT and "articleBody" not in found
+
+
+def test_a_forms_help_text_and_a_custom_elements_source_are_no_columns():
+    form = "<label>Public?</label><div>If this is public, the sender gets a mail with your comment.</div>"
+    found = table(
+        lambda n: f'<p><b>Coach:</b> {words(n)}</p><div>{form}</div><lazy-part src="/svc/{n}"></lazy-part>'
+    )
+    assert set(found[0]) == {"url", "template", "name", "coach"}
+
+
+def test_a_value_ends_at_the_next_heading_cell_in_its_row():
+    row = '<table><tr><th class="required">Priority</th><td>{}</td><th>Status</th><td>{}</td></tr></table>'.format
+    found = columns(table(lambda n: row(words(n), DAYS[n % 3])))
+    assert found.keys() == {"url", "template", "name", "priority", "status"} and found["priority"] == each(
+        words
+    )

@@ -322,3 +322,21 @@ def test_an_apis_answers_are_read_from_a_har_file(cli, tmp_path):
 )
 def test_only_a_lists_own_button_hints_at_more_entries(html, is_growing):
     assert loads_its_list(parse_html(page(f"<p>{prose(1, 90)}</p>{html}"))) is is_growing
+
+
+@pytest.mark.parametrize("is_a_view", [True, False])
+def test_an_api_that_shows_its_answers_to_a_browser_is_read_as_json(serve, cli, tmp_path, is_a_view):
+    def site(asked):
+        at = int(asked.params.get("page", 1))
+        value = {"next": f"/things?page={at + 1}" if at < 5 else None, "results": things(10 * at - 10)}
+        if "text/html" in asked.headers["accept"]:
+            return page(f"<h1>Things</h1><pre><b>HTTP 200 OK</b>\n\n{json.dumps(value, indent=1)}</pre>")
+        return as_json(value if is_a_view else {"topic": "A page that only quotes some JSON"})
+
+    server = serve(site)
+    cli("crawl", server.url + "/things", "--out", "run", "--records", "--no-sitemaps", *QUICK)
+    records = sitecluster.Run.open(tmp_path / "run").records()
+    assert [record.get("id") for record in records] == (
+        list(range(45)) if is_a_view else [None] * len(records)
+    )
+    assert "topic" not in str(records)

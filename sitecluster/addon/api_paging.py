@@ -13,6 +13,8 @@ from sitecluster.page.html import MAX_PAGE_BYTES
 from sitecluster.page.json import parsed
 from sitecluster.page.page import Page
 
+# Some servers choose by the type alone and ignore its weight, so no other type is named.
+ACCEPT_JSON = "application/json, */*;q=0.8"
 _REFUSALS = [400, 403, 404, 405, 410, 416, 422]
 _MOST_GUESSES = 4
 
@@ -40,7 +42,7 @@ def _page_of(response: Response) -> ApiPage:
 def ask_for(ask: Ask, callback: Any, state: State) -> Request:
     # A browser would wrap the JSON in a page.
     meta = {JSON_KEY: True, "handle_httpstatus_list": _REFUSALS, "playwright": False}
-    headers = {"Accept": "application/json, text/html;q=0.9, */*;q=0.8"}
+    headers = {"Accept": ACCEPT_JSON}
     headers |= {"Content-Type": "application/json"} if ask.body else {}
     arguments = {"state": state | {"is_guess": ask.is_guess}}
     is_repeated = state.get("repeats", False)

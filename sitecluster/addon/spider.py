@@ -16,7 +16,8 @@ from twisted.python.failure import Failure
 from w3lib.url import safe_url_string
 
 from sitecluster.addon.addon import Addon
-from sitecluster.addon.api_paging import ApiStep, State, ask_for, readable_text
+from sitecluster.addon.api_paging import ACCEPT_JSON, ApiStep, State, ask_for, readable_text
+from sitecluster.addon.api_views import ApiViewMiddleware
 from sitecluster.addon.closing import results_written
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.extension import CrawlExtension, page_of
@@ -140,6 +141,9 @@ class SiteSpider(Spider):
         settings.setdict(POLITE_SETTINGS | required, "command")
         if not settings["SITECLUSTER_TARGETS"]:
             settings.set("SITECLUSTER_MODE", "guard", "command")
+        # Beside Scrapy's retries, and so before the crawl sees an answer.
+        middlewares = {ApiViewMiddleware: 548} | settings.getdict("DOWNLOADER_MIDDLEWARES")
+        settings.set("DOWNLOADER_MIDDLEWARES", middlewares, "cmdline")
         addons = settings.getdict("ADDONS")
         if Addon not in map(load_object, addons):
             settings.set("ADDONS", addons | {"sitecluster.Addon": 500}, "cmdline")
@@ -269,7 +273,7 @@ class SiteSpider(Spider):
         yield from self._follow(step.links, {STEERABLE_KEY: True})
         for doubt in step.doubts(response.url):
             self._doubt(doubt)
-        if step.next and (state or not response.meta.get(JSON_KEY)):
+        if step.next and (state or not (response.meta.get(JSON_KEY) and step.next.is_guess)):
             yield from self._ask_api(step.next, step.state)
         yield from self._follow(self._other_links_of(response, step), {STEERABLE_KEY: True, JSON_KEY: True})
 
@@ -285,11 +289,12 @@ class SiteSpider(Spider):
         self, urls: Iterable[str], meta: dict[str, Any], page: Actions | None = None
     ) -> Iterator[Request]:
         extension, gate = CrawlExtension.find(self.crawler), self._access.gate
+        headers = {"Accept": ACCEPT_JSON} if JSON_KEY in meta else None
         for url in urls:
             if url in self._followed:
                 # Most links are repeats, and a request for each would double the crawl's CPU.
                 if extension and extension.crawl.placer.is_badly_placed(url):
-                    yield Request(url, self.parse, meta=meta)
+                    yield Request(url, self.parse, headers=headers, meta=meta)
                 continue
             if page and gate.is_on_site(url):
                 gate.read_link(page, url)
@@ -297,7 +302,7 @@ class SiteSpider(Spider):
                 self._list(url, reason)
             else:
                 self._followed[url] = True
-                yield Request(url, self.parse, meta=meta)
+                yield Request(url, self.parse, headers=headers, meta=meta)
 
     def _look_for_sitemaps(self, url: str) -> Iterator[Request]:
         robots = urljoin(url, "/robots.txt")

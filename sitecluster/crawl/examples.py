@@ -8,6 +8,7 @@ from w3lib.url import safe_url_string
 
 from sitecluster.crawl.extension import CrawlExtension, page_of, start_ended
 from sitecluster.crawl.gate import download
+from sitecluster.crawl.requests import is_json_answer
 from sitecluster.page.links import resolve
 from sitecluster.page.login import LoginPages
 from sitecluster.page.page import Page
@@ -73,7 +74,12 @@ class Examples:
         if response.status != 200:
             return f"it answered with status {response.status}"
         if (page := page_of(response)) is None:
-            return "it is not an HTML page"
+            # The built-in spider asks for its examples itself, and reads JSON.
+            return (
+                ""
+                if extension.access.is_own_spider and is_json_answer(response)
+                else "it is not an HTML page"
+            )
         is_moved = bool(response.request and response.request.meta.get("redirect_urls"))
         if _is_a_login_page(page, is_diverted=is_moved and is_elsewhere(split_url(url), page.address)):
             return f"it {'redirects to' if is_moved else 'is'} a login page"

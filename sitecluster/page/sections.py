@@ -140,8 +140,8 @@ def _starts_another(label: Label, head: Element | None, sibling: Element) -> boo
     own = [] if head is None else _first_piece(head)[1]
     if not text or _level(own) != "text" or sibling.tag in HEADINGS:
         return bool(text) and _level(holders) <= _level(own)
-    if head is not None and head.tag == "td":
-        return any(_first_piece(cell)[0] for cell in _between(head, sibling))
+    if head is not None and head.tag in ("td", "th") and head.tag in ("td", sibling.tag):
+        return head.tag == "th" or any(_first_piece(cell)[0] for cell in _between(head, sibling))
     if label.text.endswith(":"):
         following = _label_at(text, holders[-1], None)
         is_inline = head is None or head.tag in INLINE

@@ -79,11 +79,12 @@ class EntityFields:
     def __init__(self, sample: Sample, finder: RowFinder, in_lists: Mapping[str, Values]) -> None:
         """`in_lists` has the prices that lists show for some of the pages."""
         self._sample, self._pages, self._locale, self._finder = sample, sample.pages, sample.locale, finder
-        is_product = fmean(page.is_product for page in self._pages) > 0.3
+        self._is_comparable = len(self._pages) >= FEWEST_TO_COMPARE
+        # Among a few pages, one may name an amount by chance.
+        is_product = fmean(page.is_product for page in self._pages) > (0.3 if self._is_comparable else 0.4)
         self._price = price_field(self._pages, in_lists) if is_product else None
         self._posts = finder.posts()
         self._taken: list[Column] = []
-        self._is_comparable = len(self._pages) >= FEWEST_TO_COMPARE
 
     @cached_property
     def _judge(self) -> Judge:

@@ -256,23 +256,25 @@ def _threads(pages: dict[str, Paging]) -> Iterable[list[str]]:
 
 def _joined(pages: Sequence[Row]) -> Row:
     """Return the first page's row, with the posts and the text of all the pages."""
-    first, values = pages[0], dict(pages[0].values)
+    first, parts = pages[0], [(page.url, page.values) for page in pages]
     if not (pages[1:] and first.paging):
         return first
-    for name in sorted(joined_fields(first.wrapper)):
-        if parts := [page.values[name] for page in pages if name in page.values]:
-            values[name] = "\n\n".join(dict.fromkeys(parts)) if isinstance(parts[0], str) else _entries(parts)
+    names = sorted(joined_fields(first.wrapper))
+    values = {name: value for name in names if (value := _joined_value(pages, name))}
     links = dict.fromkeys(link for page in pages if page.paging for link in page.paging.pages)
-    paging = Paging(first.paging.subject, list(links), [(page.url, page.values) for page in pages])
-    return first._replace(values=values, paging=paging)
+    return first._replace(
+        values=first.values | values, paging=Paging(first.paging.subject, list(links), parts)
+    )
 
 
-def _entries(pages: Iterable[list[Values]]) -> list[Values]:
+def _joined_value(pages: Sequence[Row], name: str) -> str | list[Values]:
     """Return each post once, though pages overlap. Equal posts on one page are several."""
-    entries = {}
-    for page in pages:
+    parts, posts = [page.values[name] for page in pages if name in page.values], {}
+    if parts and isinstance(parts[0], str):
+        return "\n\n".join(dict.fromkeys(parts))
+    for part in parts:
         times = Counter[str]()
-        for entry in page:
-            times[text := str(entry)] += 1
-            entries[text, times[text]] = entry
-    return list(entries.values())
+        for post in part:
+            times[text := str(post)] += 1
+            posts[text, times[text]] = post
+    return list(posts.values())

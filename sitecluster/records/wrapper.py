@@ -48,6 +48,8 @@ TO_PAY = Locator("subject", "price")
 """A field with this among its locators is the price to pay: what its XPaths find is checked against the page."""
 USUAL = 0.9
 """Nearly all rows have a field with a higher fill."""
+# The share of a row's values that a block needs if it lacks one of these. A sparse row of a table may have no link.
+_LEAST_OF_A_ROW = {"url": 1 / 3, "name": 1 / 2}
 _pattern = lru_cache(maxsize=4096)(parse_pattern)
 
 
@@ -160,17 +162,20 @@ def read_fields(fields: Sequence[Field], scope: Scope, known: Values | None = No
     return values
 
 
-def _is_a_heading(block: Values, fields: Sequence[Field]) -> bool:
-    """The heading of a list of links has no link, and little else."""
+def _is_a_fragment(block: Values, fields: Sequence[Field]) -> bool:
+    """A heading among rows has no link, and a button no name. Both have little else."""
     fills = {field.name: field.fill for field in fields}
-    lacks_its_link = "url" not in block and fills.get("url", 0) > 0.5
-    return lacks_its_link and 3 * sum(fills[name] for name in block) < sum(fills.values())
+    filled = sum(fills[name] for name in block)
+    return any(
+        name not in block and fills.get(name, 0) > 0.5 and filled < share * sum(fills.values())
+        for name, share in _LEAST_OF_A_ROW.items()
+    )
 
 
 def _is_a_row(block: Values, fields: Sequence[Field]) -> bool:
     """An advert lacks what nearly all rows have."""
     usual = [field.name for field in fields if field.fill > USUAL]
-    return 2 * sum(name in block for name in usual) >= len(usual) and not _is_a_heading(block, fields)
+    return 2 * sum(name in block for name in usual) >= len(usual) and not _is_a_fragment(block, fields)
 
 
 def sift_rows(

@@ -109,11 +109,14 @@ class Comparison:
             elif check and self._key_of(check.url) == key:
                 has_moved = today.end_of(entity) == key != entity
                 fresh[entity] = row if has_moved else row._replace(url=yesterday.pages[entity].url)
+        self._follow_moves(fresh, unknown)
+        return fresh, unknown
+
+    def _follow_moves(self, fresh: WaitingByKey, unknown: WaitingByKey) -> None:
         for old, new in self._moves(unknown).items():
             if old not in fresh and new in unknown:
                 fresh[old] = unknown.pop(new)
                 self.aliases[old] = new
-        return fresh, unknown
 
     def _pages_of(self, row: Row) -> list[int]:
         return [self._key_of(url) for url in (row.url, *dict(row.paging.parts if row.paging else ()))]
@@ -122,15 +125,17 @@ class Comparison:
         """Return the key of the known thread of which a row has only some pages."""
         if row.paging is None:
             return None
-        threads, checks = self._yesterday.threads, self._today.checks
         links = {self._key_of(link) for link in (row.url, *row.paging.pages)}
         if entity is None:
-            return next(filter(None, map(threads.get, links)), None)
+            return next(filter(None, map(self._yesterday.threads.get, links)), None)
         unread = links.difference(self._pages_of(row))
-        states = {key: checks[key].state for key in unread & checks.keys()}
-        lacking = {key for key in unread if threads.get(key) == entity} | (unread & self._lost)
-        lacking = {key for key in lacking if states.get(key) not in (State.GONE, State.MOVED)}
-        return entity if lacking or State.FAILED in states.values() else None
+        return entity if any(self._is_missed(key, entity) for key in unread) else None
+
+    def _is_missed(self, key: int, thread: int) -> bool:
+        """Whether a page that a thread's pager names should have given posts today."""
+        state = self._today.checks[key].state if key in self._today.checks else None
+        is_expected = self._yesterday.threads.get(key) == thread or key in self._lost
+        return state == State.FAILED or (is_expected and state not in (State.GONE, State.MOVED))
 
     def _moves(self, unknown: Mapping[int, Row]) -> dict[int, int]:
         """Return the new keys of the entities that have moved, by their old ones."""

@@ -17,6 +17,7 @@ from sitecluster.page.teasers import SITEMAP, Teaser, teasers_of
 from sitecluster.records.identity import joined_fields, reads_posts
 from sitecluster.records.subject.prices import prices_in
 from sitecluster.records.subject.subject import Subject
+from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.refresh.differences import FORM, ITEMS, digest_of, digest_of_posts, digests_of
 from sitecluster.refresh.plan import SitePlan
 from sitecluster.refresh.rewording import wording_of
@@ -69,6 +70,14 @@ def _reads_as_before(before: Mapping[str, int], after: Mapping[str, int]) -> boo
 def _shows_old_values(before: Mapping[str, int], shown: set[int]) -> bool:
     kept = [name for name in _names(before) if before[name] in shown]
     return "name" in kept or 2 * len(kept) > len(_names(before))
+
+
+def _digests_of_entity(known: Known, wrapper: Wrapper, values: Values) -> dict[str, int]:
+    """Return those of a page's values. If it has the posts that it had, its thread's stand for them."""
+    digests = digests_of(wrapper, values)
+    if known.parts and known.had_posts(digest_of_posts(wrapper, values)):
+        digests |= {name: known.digests[name] for name in joined_fields(wrapper) & known.digests.keys()}
+    return digests
 
 
 class Refresher(Hooks):
@@ -142,10 +151,12 @@ class Refresher(Hooks):
             return label
         self._read_page(check, reply, flight.page, entity)
         check.wording = wording_of(flight.page) if entity or flight.may_be_a_target else 0
-        is_ours = bool(lease.link.errand or lease.link.example) and not check.pager
-        return label._replace(
-            is_needless=is_ours and self._is_unchanged(check) and not self._links_to_new(flight.page)
-        )
+        is_ours = bool(lease.link.errand or lease.link.example)
+        return label._replace(is_needless=is_ours and self._has_no_news(check, flight.page))
+
+    def _has_no_news(self, check: Check, page: Page) -> bool:
+        """A thread's further pages may have some, and are joined to this one."""
+        return self._is_unchanged(check) and not check.pager and not self._links_to_new(page)
 
     def _read_other_answer(self, check: Check, reply: Reply, flight: Flight) -> None:
         if reply.status in (404, 410):
@@ -196,9 +207,7 @@ class Refresher(Hooks):
     def _compare(self, check: Check, known: Known, page: Subject) -> None:
         wrapper = self._yesterday.wrapper_of(known.template)
         values = wrapper.read(page)
-        before, after = known.digests, digests_of(wrapper, values)
-        if known.parts and known.had_posts(digest_of_posts(wrapper, values)):
-            after |= {name: before[name] for name in joined_fields(wrapper) & before.keys()}
+        before, after = known.digests, _digests_of_entity(known, wrapper, values)
         if _reads_as_before(before, after):
             check.state, check.price = State.READ, as_price(str(values.get("price")))
             check.differing = sorted(

@@ -15,10 +15,12 @@ from sitecluster.records.locators import Locator, find
 from sitecluster.records.naming import name_for_label, name_for_values, unused
 from sitecluster.records.rows.scopes import ListRow
 from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form
+from sitecluster.records.slots.cuts import cuts_of
 from sitecluster.records.slots.features import Judge
 from sitecluster.records.slots.fields import fields_of
 from sitecluster.records.slots.ranking import Ranking
 from sitecluster.records.slots.sample import Sample
+from sitecluster.records.slots.steps import NEARLY_ALL
 from sitecluster.records.slots.told import Told
 from sitecluster.records.subject.article import date_in
 from sitecluster.records.values.columns import type_of
@@ -212,9 +214,16 @@ class RowFields:
 
     def add_labelled_author(self) -> None:
         """A label says more surely who wrote a post than its markup does."""
-        for column in self._sample.columns:
-            is_a_value = column.slot and column.slot.is_a_section and column.is_a_line and column.fill > 0.5
-            if is_a_value and name_for_label(column.label) == "author":
+        labelled = (
+            twin
+            for column in self._sample.columns
+            for twin in column.every
+            if twin.form is Form.TEXT and twin.is_a_line and name_for_label(twin.label) == "author"
+        )
+        # A byline may go on with the day.
+        wholes = sorted(labelled, key=lambda column: len(column.locator.within))
+        for column in chain(wholes, *(cuts_of(whole, self._locale) for whole in wholes)):
+            if column.fill > 0.5 and fmean(map(_may_be_a_name, column.firsts)) > NEARLY_ALL:
                 self._add("author", [column.locator])
 
     def add_author(self) -> None:

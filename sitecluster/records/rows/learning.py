@@ -14,12 +14,12 @@ from sitecluster.page.blocks import BlockKind, Blocks, Group
 from sitecluster.page.embedded import types_of
 from sitecluster.page.html import HEADINGS, Element, lineage
 from sitecluster.page.links import resolve
-from sitecluster.page.text import raw_text_of, words_about
+from sitecluster.page.text import raw_text_of, share_of, words_about
 from sitecluster.records.covering import ways_to_all
 from sitecluster.records.locators import Locator
 from sitecluster.records.rows.fields import list_fields, post_fields
 from sitecluster.records.rows.scopes import ListRow, rows_at, rows_of
-from sitecluster.records.subject.article import DATE_IN_TEXT
+from sitecluster.records.subject.article import DATE_IN_TEXT, date_in
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Field
 from sitecluster.urls.parsing import split_url
@@ -120,6 +120,17 @@ def _linked_titles(row: ListRow) -> int:
         link for link in links if len(raw_text_of(link).split()) > 2 and "#" not in link.get("href", "")
     )
     return sum(map(row.page.layout.leads_away, titles))
+
+
+def _is_a_teaser(post: Element, page: Subject) -> bool:
+    """Whether a post's title leads to another thread, as in a member's list of recent posts."""
+    titles = (e for e in post.iter("*") if e.tag in HEADINGS or "title" in e.get("class", ""))
+    links = filter(page.layout.leads_away, (link for title in islice(titles, 1) for link in title.iter("a")))
+    name = str(page.read("name"))
+    return any(
+        len(text.split()) > 2 and share_of(text, name) < 0.5 and not date_in(text)
+        for text in map(raw_text_of, links)
+    )
 
 
 def _is_called_posts(rows: list[ListRow]) -> bool:
@@ -380,11 +391,16 @@ class RowFinder:
             return bool(groups)
         share = fmean(group.size / max(1, group.blocks.own_size) for group in groups)
         at_the_top = fmean(group.blocks.layout.nearness(group.members[0]) > 0.5 for group in groups)
+        return share > 0.4 and at_the_top >= 0.5 and not self._are_about_something_else()
+
+    def _are_about_something_else(self) -> bool:
+        """Whether the pages are articles, or their posts are teasers of other threads."""
         is_an_article = any(
             page.types & {"NewsArticle", "BlogPosting"} or "article:published_time" in page.declared.meta
             for page in self._posts
         )
-        return share > 0.4 and at_the_top >= 0.5 and not is_an_article
+        teasers = (_is_a_teaser(group.members[0], page) for page, group in self._posts.items())
+        return is_an_article or fmean(teasers) > 0.5
 
     def posts(self) -> Field | None:
         """Return `review` or `comment`, as nested records."""

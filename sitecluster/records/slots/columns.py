@@ -239,6 +239,9 @@ class SlotColumns:
         first = elements[0]
         if first.tag in ("meta", "link") and not first.get("itemprop"):
             return dict.fromkeys(_ATTRIBUTES, Form.METADATA)
+        if "-" in str(first.tag) and "img" not in str(first.tag):
+            # A custom element's `src` names what a script will load into it.
+            return {name: form for name, form in _ATTRIBUTES.items() if name != "src"}
         if any(map(self._text_of, elements)):
             return _ATTRIBUTES
         is_an_icon = first.tag in ("i", "span", "svg") and not len(first)

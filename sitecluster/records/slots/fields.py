@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, takewhile
 
+from sitecluster.page.numbers import as_number
+from sitecluster.page.text import line_of
 from sitecluster.records.locators import Locator
 from sitecluster.records.naming import name_for_label, name_for_markup, name_for_path, name_for_values, unused
 from sitecluster.records.slots.aligning import Slot
@@ -58,11 +60,23 @@ def _label_of(column: Column) -> str:
     return name_for_label(column.label) * bool(is_direct)
 
 
+def _caption_under(column: Column) -> str:
+    """Return the words that always follow a number in its block, and so say what it counts."""
+    if not column.slot or column.is_a_list or any(as_number(text) is None for text in column.firsts):
+        return ""
+    blocks = (next(element.iterancestors(), element) for element in column.slot.all_elements)
+    rests = {line_of(block).removeprefix(text) for block, text in zip(blocks, column.firsts, strict=False)}
+    return (
+        name_for_label(rests.pop()) if len(rests) == 1 and len(min(rests).split()) <= _WORDS_OF_A_NAME else ""
+    )
+
+
 def _whole_names(column: Column) -> Iterator[str]:
     """Yield what an uncut column may be called: by its label, its metadata and its markup, in that order."""
     every = [*column.every, *column.namesakes]
     yield from map(_label_of, every)
     yield from map(_metadata_name, every)
+    yield from map(_caption_under, every)
     slots = [twin.slot for twin in every if twin.slot]
     yield from (
         name_for_label(slot.heading.text)
@@ -74,7 +88,9 @@ def _whole_names(column: Column) -> Iterator[str]:
 
 
 def _kind_of(column: Column, locale: str) -> str:
-    return _NAME_OF_FORM.get(column.form) or name_for_values(column.firsts, locale)
+    return _NAME_OF_FORM.get(column.form) or name_for_values(
+        list(chain(*(found[:3] for found in column.values))), locale
+    )
 
 
 def _name_of_a_whole(column: Column, locale: str) -> str:
@@ -96,6 +112,7 @@ def _names_for(column: Column, locale: str) -> Iterator[str]:
         )
         yield name_of(column.source, locale)
     else:
+        yield name_for_label(column.label) * (column.label != column.source.label)
         yield _NAME_OF_CUT.get("".join(column.locator.cuts[-1:])) or _kind_of(column, locale)
         # A class says what its element starts with.
         is_the_start = column.view is View.PART and _rank_of(column) == "1" and not column.label

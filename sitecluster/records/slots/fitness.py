@@ -19,6 +19,7 @@ _MOST = 0.8
 _BLOCKS_OF_A_TEXT = 0.1
 # A button or a caption comes in so few wordings, and an icon in so few states.
 _WORDINGS, _STATES_OF_AN_ICON = 3, 6
+_WORDS_OF_A_VALUE = 5
 
 
 def _is_a_block(column: Column, features: Features) -> bool:
@@ -70,8 +71,16 @@ def _is_the_templates(column: Column, features: Features) -> bool:
     )
 
 
+def _is_a_help_text(constant: Column) -> bool:
+    """Whether a text that never varies is a sentence under a control's label."""
+    slot = constant.slot
+    if not slot or not slot.heading or next(iter(slot.heading.labels.values())).holder.tag != "label":
+        return False
+    return len(constant.firsts[0].split()) > _WORDS_OF_A_VALUE
+
+
 def _is_an_idle_constant(column: Column, features: Features, has_a_label: bool) -> bool:
-    if aside_share(features) > 0.5 or not column.is_a_line:
+    if aside_share(features) > 0.5 or not column.is_a_line or _is_a_help_text(column):
         return True
     return not (has_a_label and column.locator.tag not in HEADINGS) and not _is_a_badge(column, features)
 

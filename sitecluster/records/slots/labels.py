@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from statistics import median_low
 from typing import NamedTuple
+from unicodedata import category
 
 from sitecluster.page.html import HEADINGS, first_class, lineage
 from sitecluster.page.sections import SPELLINGS, Label, places_after, section_at
@@ -16,7 +17,7 @@ from sitecluster.records.slots.steps import NEARLY_ALL
 
 _CAPTIONS = frozenset((*HEADINGS[1:], "dt", "th", "label", "legend", "caption", "summary"))
 _STRESSES = frozenset(("b", "strong"))
-_MOST_WORDS = 7
+_MOST_WORDS, _OPENING_BRACKET = 7, "Ps"
 # A caption on this share of the pages may be that of an optional field.
 _OPTIONAL = 0.25
 # Two labels that never share a page are spellings of one, such as "Author" and "Authors", if they start so alike.
@@ -49,7 +50,8 @@ def _markup_of(label: Label) -> object:
 
 def _may_be_a_label(label: Label) -> bool:
     is_short = len(label.text.split()) <= _MOST_WORDS and SPELLINGS not in label.text
-    return is_short and any(map(str.isalpha, label.text)) and "button" not in _tags_around(label)
+    is_whole = any(map(str.isalpha, label.text)) and category(label.text[-1]) != _OPENING_BRACKET
+    return is_short and is_whole and "button" not in _tags_around(label)
 
 
 def _blocks_left(labels: dict[int, Label], scopes: Sequence[Markup]) -> int | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from statistics import median
 
@@ -110,8 +111,17 @@ def _steady_parts(column: Column, cuts: list[Column]) -> list[Column]:
             and is_steady
             and all(_separates(part, count) for part in parts[: count + 1])
         ):
-            return parts[: count + 1]
+            return _with_their_captions(parts[: count + 1])
     return []
+
+
+def _with_their_captions(parts: list[Column]) -> list[Column]:
+    """Where numbers and fixed words take turns, as in "59 / Posts / 11 / Topics", each word says what its number counts."""
+    numbers, words = parts[::2], parts[1::2]
+    are_numbers = all(as_number(text) is not None for part in numbers for text in part.firsts)
+    if are_numbers and len(numbers) == len(words) and all(part.variety == 1 for part in words):
+        parts[::2] = (replace(part, label=word.firsts[0]) for part, word in zip(numbers, words, strict=True))
+    return parts
 
 
 def _is_a_value_within(cut: Column, line: Column) -> bool:
@@ -123,8 +133,8 @@ def _is_a_value_within(cut: Column, line: Column) -> bool:
 
 
 def _is_replaced_by(parts: list[Column], line: Column) -> bool:
-    """Whether some parts are all of a line that has no label, and symbols separate them."""
-    if not parts or parts[0].view is View.PHRASE or line.label:
+    """Whether some parts are all of a line, symbols separate them, and no label of the line is lost."""
+    if not parts or parts[0].view is View.PHRASE or parts[0].label == line.label != "":
         return False
     return all(text.count(parts[0].words) == len(parts) - 1 for text in line.firsts)
 
