@@ -93,7 +93,12 @@ async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     snapshot = extension.crawl.snapshot()
     extension.crawl.release()
     lanes = snapshot.frontier.waiting()
-    if closed := extension.crawl.closed_sites:
+    closed = extension.crawl.closed_sites
+    # One site's failure stops no other.
+    has_others = any(
+        policy.growth.pages for policy in snapshot.sites if policy.site not in snapshot.sites.down
+    )
+    if closed and not (has_others and extension.config.sites_file):
         await run_in_thread(_stop_at_closed_sites, extension, snapshot, closed)
         return False
     if _is_empty(extension, is_over):
@@ -109,7 +114,8 @@ async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     is_walled = _waits_for_login(extension, snapshot, is_over)
     extension.store.commit()
     # A long queue takes seconds to list, and other crawls may share the event loop.
-    is_over = is_over and not is_walled and not any(lane.placement.reason == OUTAGE for lane in lanes)
+    is_held_up = is_walled or any(lane.placement.reason == OUTAGE for lane in lanes)
+    is_over = is_over and (not is_held_up or bool(has_others and extension.config.sites_file))
     results = await run_in_thread(_write_results, extension, snapshot, is_over)
     extension.crawler.signals.send_catch_log(results_written, results=results)
     # Without its records a crawl is not finished: the same command writes them once the cause is mended.

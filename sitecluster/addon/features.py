@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.errors import InputError
 from sitecluster.files import printable
 from sitecluster.inputs.keywords import read_keywords
+from sitecluster.inputs.sites import read_sites
 from sitecluster.output.results import IS_RUNNING, mark_unfinished
 from sitecluster.records.overview import Overview
 from sitecluster.steering.config import Config, naming_setting
@@ -34,6 +35,12 @@ def check_files(config: Config) -> None:
             with naming_setting(name):
                 if path:
                     read(path)
+    if config.fields or config.llm or config.llm_model:
+        from sitecluster.output.records.of_crawl import wishes_of
+
+        wishes_of(config)
+    with naming_setting("SITES"):
+        read_sites(config.sites_file)
     with naming_setting("SEARCH_KEYWORDS"):
         read_keywords(config.keywords_file)
 
@@ -56,25 +63,31 @@ def features_for(config: Config, store: Store, has_own_items: bool = False) -> l
 def begin_results(
     config: Config, store: Store, folder: Path, show: Callable[[Overview], None]
 ) -> list[Hooks]:
-    """Mark a folder's results as unfinished, and return the feature that makes records, if one is needed.
-
-    A refresh reads its pages by yesterday's wrappers, and needs none.
-    """
+    """Mark a folder's results as unfinished, and return the features that make records."""
     mark_unfinished(config, folder, _RUNNING)
-    if not config.records or (config.refresh and store.get_json(LASTING)):
+    if not config.records:
         return []
     from sitecluster.output.records.of_crawl import teaching_from, wishes_of
+    from sitecluster.records.asking.scouting import Scout
+    from sitecluster.records.choosing import Teaching
     from sitecluster.records.recording import Recorder
     from sitecluster.records.table import keep_table_in_force
 
-    # If the folder's wrapper cannot be read, the end of the crawl says so.
-    with suppress(InputError):
-        teaching = teaching_from(config.examples_file, config.wrapper_file, folder)
-        teaching.wishes = wishes_of(config)
+    # A model is asked once, at the end.
+    wishes = replace(wishes_of(config), model=None)
+    try:
+        teaching = teaching_from(config.examples_file, config.wrapper_file, folder, wishes)
+    except InputError:
+        # The end of the crawl says so.
+        teaching = Teaching(wishes=wishes)
+    features: list[Hooks] = [Scout(store, teaching)] if config.targets.fields else []
+    # A refresh reads its pages by yesterday's wrappers.
+    if not (config.refresh and store.get_json(LASTING)):
         store.put_json(IS_RUNNING, True)
         keep_table_in_force(store, False)
-        return [Recorder(store, teaching, config.targets.examples, show)]
-    return []
+        early = replace(teaching, wishes=replace(wishes, fields=(), key=())) if config.llm else teaching
+        features.append(Recorder(store, early, config.targets.examples, show))
+    return features
 
 
 def attach(extension: CrawlExtension) -> list[Hooks]:

@@ -35,6 +35,7 @@ from sitecluster.crawl.requests import (
 from sitecluster.errors import InputError
 from sitecluster.inputs.fetching import USER_AGENT
 from sitecluster.inputs.sitemaps import MAX_NESTING, parse_sitemap_bytes
+from sitecluster.inputs.sites import full_url, read_sites
 from sitecluster.output.results import Results
 from sitecluster.page.acting import Actions
 from sitecluster.page.api_pages import Ask
@@ -45,7 +46,6 @@ from sitecluster.page.scripted import endpoints_in, loads_its_list
 from sitecluster.recent import Recent
 from sitecluster.steering.config import read_config
 from sitecluster.urls.parsing import site_of, split_url
-from sitecluster.urls.secrets import Secrets
 
 POLITE_SETTINGS = {
     "USER_AGENT": USER_AGENT,
@@ -69,6 +69,8 @@ _USUAL_SITEMAPS = (
     "/sitemap.xml.gz",
     "/sitemap.txt",
 )
+# Each site still gets only as many as POLITE_SETTINGS allow.
+_REQUESTS_TO_MANY_SITES = 32
 # Breaking off a download costs the connection, which is dearer than a file this small.
 _SMALL_FILE = 64 << 10
 _MAY_NAME_AN_API = re.compile(
@@ -77,16 +79,6 @@ _MAY_NAME_AN_API = re.compile(
 _HAS_FRAMEWORK_DATA = re.compile(
     rb"__(?:NEXT_DATA|next_f|NUXT|[A-Z_]{3,20}STATE|[A-Z_]{3,20}DATA|remix|sveltekit|_gatsby)"
 )
-
-
-def full_url(text: str) -> str:
-    """A start URL as a person types it."""
-    text = text.strip()
-    scheme = "http://" if text.rpartition("@")[2].startswith(("localhost", "127.")) else "https://"
-    url = text if "://" in text else scheme + text
-    if not url.lower().startswith(("http://", "https://")) or not site_of(url) or " " in site_of(url):
-        raise InputError(f"{Secrets().mask(url) if '@' in text else text!r} is not an http or https URL")
-    return url
 
 
 def start_with(access: Access, urls: Sequence[str]) -> list[str]:
@@ -123,8 +115,6 @@ class SiteSpider(Spider):
     ) -> None:
         super().__init__(**kwargs)
         self.start_urls = [full_url(text) for text in (url.split() if isinstance(url, str) else url)]
-        if not self.start_urls:
-            raise InputError("the spider needs a start URL: -a url=https://example.com/")
         self.results: Results | None = None
         self.failed_starts: dict[str, str] = {}
         self.sitecluster_max_pages = int(str(max_pages)) if max_pages else None
@@ -139,8 +129,10 @@ class SiteSpider(Spider):
             "SITECLUSTER_SEARCH_CALLBACK": "parse",
         }
         settings.setdict(POLITE_SETTINGS | required, "command")
-        if not settings["SITECLUSTER_TARGETS"]:
+        if not settings["SITECLUSTER_TARGETS"] and not settings["SITECLUSTER_FIELDS"]:
             settings.set("SITECLUSTER_MODE", "guard", "command")
+        if settings["SITECLUSTER_SITES"]:
+            settings.set("CONCURRENT_REQUESTS", _REQUESTS_TO_MANY_SITES, "command")
         # Beside Scrapy's retries, and so before the crawl sees an answer.
         middlewares = {ApiViewMiddleware: 548} | settings.getdict("DOWNLOADER_MIDDLEWARES")
         settings.set("DOWNLOADER_MIDDLEWARES", middlewares, "cmdline")
@@ -153,8 +145,11 @@ class SiteSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         access = spider._access = Access.of(crawler)
-        spider.start_urls = start_with(access, spider.start_urls)
         config = read_config(crawler.settings)
+        listed = read_sites(config.sites_file, spider.logger.warning)
+        if not (urls := list(dict.fromkeys((*spider.start_urls, *listed)))):
+            raise InputError("the spider needs a start URL: -a url=https://example.com/")
+        spider.start_urls = start_with(access, urls)
         spider._only_pages_apis = config.records and (
             not config.mode.seeks_targets or set(config.targets.examples) <= set(spider.start_urls)
         )
@@ -199,8 +194,9 @@ class SiteSpider(Spider):
 
     async def start(self) -> AsyncIterator[Request]:
         examples = [url for url in self._examples if self._access.gate.is_on_site(url)]
+        starts = set(self.start_urls)
         for url in dict.fromkeys((*examples, *self.start_urls)):
-            is_home = self._with_sitemaps and url in self.start_urls
+            is_home = self._with_sitemaps and url in starts
             yield Request(url, self._parse_start if is_home else self.parse, errback=self._start_failed)
 
     def _parse_start(self, response: Response) -> Iterator[Request]:

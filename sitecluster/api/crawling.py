@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sitecluster.errors import InputError
+from sitecluster.urls.parsing import site_of
 
 if TYPE_CHECKING:
     from sitecluster.output.summary import Summary
@@ -31,13 +33,25 @@ class Crawled:
     """Not 0 if an error was logged that the user must act on."""
 
 
+def _implied_by_examples(path: Path, has_other_sites: bool) -> dict[str, Any]:
+    """Their pages are the targets, and their names are the fields to look for on other sites."""
+    from sitecluster.records.examples import read_examples
+
+    examples = read_examples(path)
+    by_site = groupby(sorted(examples, key=site_of), site_of)
+    names = dict.fromkeys(name for rows in examples.values() for name in rows[0] if name != "page")
+    targets = tuple(url for _, urls in by_site for url in islice(urls, _EXAMPLES_AS_TARGETS))
+    return {"targets": targets, "fields": tuple(names) if has_other_sites else None}
+
+
 def _as_settings(options: dict[str, Any]) -> dict[str, Any]:
     """Some options imply others."""
     mode, per_template = options.get("mode"), options.get("per_template") or 0
-    if options.get("examples") and not options.get("targets") and mode in (None, "focus"):
-        from sitecluster.records.examples import read_examples
-
-        options["targets"] = tuple(read_examples(Path(options["examples"])))[:_EXAMPLES_AS_TARGETS]
+    if options.get("examples") and mode in (None, "focus"):
+        for name, value in _implied_by_examples(
+            Path(options["examples"]), bool(options.get("sites"))
+        ).items():
+            options[name] = options.get(name) or value
     if per_template and not mode and not options.get("targets"):
         options["mode"] = "sample"
     if 2 * per_template > _USUALLY_KEPT:

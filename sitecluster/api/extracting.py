@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,24 +18,29 @@ from sitecluster.api.records import Records
 from sitecluster.errors import InputError, StateError
 from sitecluster.learn.cluster import as_pages
 from sitecluster.model.templates import Template
-from sitecluster.output.words import unkept_warnings
+from sitecluster.output.words import SHOWN_NOTES, unkept_warnings
 from sitecluster.page.saved import SavedPage
 from sitecluster.records.applying import Applier
+from sitecluster.records.asking.checks import TableCheck
 from sitecluster.records.entities import Row
 from sitecluster.records.file import load_wrappers, save_wrappers
 from sitecluster.records.wrapper import Record
 from sitecluster.records.wrapper import Wrapper as TemplateWrapper
+from sitecluster.steering.config import PREFIX, read_config
 from sitecluster.steering.identity import Identity
+from sitecluster.urls.secrets import Secrets
 
 if TYPE_CHECKING:
     from sitecluster.learn.all_sites import Clustering
     from sitecluster.page.saved import Spool
     from sitecluster.records.choosing import Teaching
     from sitecluster.records.extracting import Extraction
+    from sitecluster.records.learning import Wishes
     from sitecluster.steering.engine.snapshot import Snapshot
 
 logger = logging.getLogger("sitecluster")
 Examples = str | PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+Fields = str | PathLike[str] | Sequence[str] | Mapping[str, Any]
 
 
 class Wrapper:
@@ -81,19 +87,49 @@ class Table:
     mask: Callable[[str], str] = str
     kept: Counter[str] = field(default_factory=Counter)
     """How many pages of each template a crawl has kept."""
+    extraction: Extraction | None = None
+    """None for a table that was stored."""
+    _check: TableCheck = field(default_factory=TableCheck)
 
     def records(self, is_raw: bool = False) -> Iterator[Record]:
         from sitecluster.output.records.of_crawl import masked
 
-        return (masked(row.record(is_raw), self.mask) for row in self.rows)
+        for row in self.rows:
+            self._check.add(row)
+            yield masked(row.record(is_raw), self.mask)
 
-    def lacking(self, given: Collection[str]) -> Iterator[str]:
-        return unkept_warnings([template for template in self.templates if template.id in given], self.kept)
+    def warnings(self, given: Collection[str]) -> Iterator[str]:
+        """Once the records have been read. `given` are the templates that gave some."""
+        yield from unkept_warnings(
+            [template for template in self.templates if template.id in given], self.kept
+        )
+        yield from (self.mask(doubt) for _, doubt in self._check.doubts())
+        yield from map(self.mask, islice(self._check.warnings(), SHOWN_NOTES))
+
+    def columns(self) -> list[dict[str, Any]]:
+        """Return every column of each template, the best first."""
+        assert self.extraction
+        catalogues = ((w.template, self.extraction.asking.catalogue(w)) for w in self.wrappers)
+        found = [
+            {"template": name} | column.as_json(self.mask)
+            for name, columns in catalogues
+            for column in columns
+        ]
+        return [column for column in found if column["name"] != "url"]
 
 
 def _with_losses_noted(rows: Iterable[Row], extraction: Extraction) -> Iterator[Row]:
     yield from rows
     extraction.notes += extraction.unrecorded.notes()
+
+
+def _refused_after_a_refresh(folder: Path) -> Iterator[Row]:
+    """Its pages still show the columns, and so only reading the rows fails."""
+    yield from ()
+    raise InputError(
+        f"the last run in {folder} was a refresh, which keeps only the pages that it fetched; to change the "
+        "fields, give these options to sitecluster crawl"
+    )
 
 
 @contextmanager
@@ -113,11 +149,8 @@ def table_of_crawl(
     if not is_changed and (stored := stored_table(snapshot.store, folder)):
         yield Table(iter(stored.rows), list(stored.wrappers), known, stored.notes, snapshot.mask)
         return
-    if results.summary.change_counts:
-        raise InputError(
-            f"the last run in {folder} was a refresh, which keeps only the pages that it fetched; to change the "
-            "fields, give these options to sitecluster crawl"
-        )
+    if model := teaching.wishes.model:
+        model.mask = snapshot.mask
     with crawl_extraction(results, teaching, names) as extraction:
         if not extraction.wrappers:
             raise InputError(
@@ -125,7 +158,8 @@ def table_of_crawl(
             )
         kept = Counter(template or "" for _, template in results.kept_pages())
         rows = _with_losses_noted(extraction.distinct_rows(Identity()), extraction)
-        yield Table(rows, extraction.wrappers, known, extraction.notes, snapshot.mask, kept)
+        rows = _refused_after_a_refresh(folder) if results.summary.change_counts else rows
+        yield Table(rows, extraction.wrappers, known, extraction.notes, snapshot.mask, kept, extraction)
 
 
 def table_of_pages(
@@ -136,18 +170,27 @@ def table_of_pages(
 
     known = clustering.model.templates
     chosen = named_templates(known, names) if names else known
+    teaching.chooses_templates = not (names or teaching.is_closed)
     extraction = Extraction(chosen, spool, clustering.assignments.templates().get, teaching)
     if not extraction.wrappers:
         raise InputError("the input has no page to extract from")
-    return Table(
-        _with_losses_noted(extraction.rows(), extraction), extraction.wrappers, known, extraction.notes
+    rows = _with_losses_noted(extraction.rows(), extraction)
+    return Table(rows, extraction.wrappers, known, extraction.notes, extraction=extraction)
+
+
+def wishes_from(**options: Any) -> Wishes:
+    """Check the options of `extract` as the settings of the same names are checked."""
+    from sitecluster.output.records.of_crawl import wishes_of
+
+    return wishes_of(
+        read_config({PREFIX + name.upper(): value for name, value in options.items()}), Secrets().mask
     )
 
 
 def _read(table: Table, is_raw: bool = False) -> Extracted:
     records = Extracted(table.records(is_raw))
     records.wrapper = Wrapper(table.wrappers)
-    for note in (*table.notes, *table.lacking({record["template"] for record in records})):
+    for note in (*table.notes, *table.warnings({record["template"] for record in records})):
         logger.log(logging.INFO if "other templates" in note else logging.WARNING, "%s", note)
     return records
 
@@ -162,16 +205,22 @@ def has_written_records(folder: Path) -> bool:
     return True
 
 
-def records_of_crawl(folder: Path) -> Records:
+@contextmanager
+def table_in(folder: Path, is_changed: bool = False) -> Iterator[Table]:
     from sitecluster.output.records.of_crawl import teaching_from
     from sitecluster.steering.engine.opening import look_at
 
     snapshot = look_at(folder)
     try:
-        with table_of_crawl(snapshot, folder, teaching_from(None, None, folder)) as table:
-            return _read(table)
+        with table_of_crawl(snapshot, folder, teaching_from(None, None, folder), (), is_changed) as table:
+            yield table
     finally:
         snapshot.store.close(finished=False)
+
+
+def records_of_crawl(folder: Path) -> Records:
+    with table_in(folder) as table:
+        return _read(table)
 
 
 @contextmanager
@@ -201,9 +250,14 @@ def extract(
     markdown: bool = False,
     all_columns: bool = False,
     raw: bool = False,
+    fields: Fields | None = None,
+    key: str | Sequence[str] | None = None,
+    llm: str | None = None,
+    llm_model: str | None = None,
 ) -> Extracted:
     """A record for each page, or for each row of a list. `pages` are as for `cluster`, with their HTML.
 
+    `fields` are the names of the columns that you want, a JSON Schema, or its file.
     `examples` are dicts with a page's `url` and the values that you want of it, or a file of those.
     """
     from sitecluster.learn.all_sites import cluster_corpus
@@ -211,11 +265,11 @@ def extract(
     from sitecluster.learn.options import Options
     from sitecluster.output.records.of_crawl import teaching_from
     from sitecluster.page.saved import Spool
-    from sitecluster.records.learning import Wishes
 
+    asked = {"fields": fields, "key": key, "llm": llm, "llm_model": llm_model}
+    wishes = wishes_from(rows=rows, markdown=markdown, all_columns=all_columns, **asked)
     with as_files(examples, wrapper) as files:
-        teaching = teaching_from(*files)
-    teaching.wishes = Wishes(rows, markdown, all_columns)
+        teaching = teaching_from(*files, wishes=wishes)
     with closing(Spool()) as spool:
         corpus = read_corpus(
             spooled(as_pages(pages), spool), Options(), lambda large: None, lambda count: None

@@ -68,6 +68,13 @@ class Run:
             else records_of_crawl(self.folder)
         )
 
+    def columns(self) -> Records:
+        """Every column of the wanted pages, the best first: its id, name, label, type, fill and a few values."""
+        from sitecluster.api.extracting import table_in
+
+        with table_in(self.folder, is_changed=True) as table:
+            return Records(table.columns())
+
     def changes(self) -> Records:
         """What the last refresh found added, changed or removed."""
         path = self.folder / "changes.jsonl"

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from sitecluster.api.child import EVENT
-from sitecluster.api.extracting import Examples, Wrapper, as_files
+from sitecluster.api.extracting import Examples, Fields, Wrapper, as_files
 from sitecluster.api.progress import crawl_progress
 from sitecluster.api.run import Run
 from sitecluster.errors import InputError, StateError
@@ -37,6 +37,11 @@ class Options(TypedDict, total=False):
     search: bool
     recall: float
     records: bool
+    sites: _Path
+    fields: Fields
+    key: str | Sequence[str]
+    llm: str
+    llm_model: str
     examples: Examples
     wrapper: _Path | Wrapper
     rows: bool
@@ -52,7 +57,7 @@ class Options(TypedDict, total=False):
 
 
 def scrape(
-    url: str | Sequence[str],
+    url: str | Sequence[str] = (),
     target: str | Sequence[str] | None = None,
     out: _Path | None = None,
     settings: Mapping[str, Any] | None = None,

@@ -9,6 +9,7 @@ import click
 from sitecluster.cli import (
     classify,
     cluster,
+    columns,
     crawl,
     demo,
     diff,
@@ -30,7 +31,8 @@ Examples:
   sitecluster crawl https://example.com/ --out run --max-pages 300
   sitecluster explain run https://example.com/shop?page=7
   sitecluster report run -o report.html
-  sitecluster extract run --out records.csv
+  sitecluster columns run
+  sitecluster extract run --out records.csv --fields name,price
   sitecluster history run --field price
   sitecluster genspider run --out project
   sitecluster export run --out dataset
@@ -51,6 +53,7 @@ def commands() -> None:
 for module in (
     classify,
     cluster,
+    columns,
     crawl,
     demo,
     diff,

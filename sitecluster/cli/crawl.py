@@ -10,13 +10,14 @@ import click
 from sitecluster.cli.extract import (
     all_columns_option,
     examples_option,
+    field_options,
     markdown_option,
     rows_option,
     wrapper_option,
 )
 from sitecluster.cli.running import browser_option, login_options, setting_option, settings_in
 from sitecluster.output.console import say, show_templates
-from sitecluster.output.words import SHOWN_DOUBTS, counted
+from sitecluster.output.words import SHOWN_DOUBTS, counted, site_lines
 
 if TYPE_CHECKING:
     from sitecluster.api.crawling import Crawled
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     "crawl",
     epilog="Example: sitecluster crawl https://example.com/ --out run --target https://example.com/p/1",
 )
-@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@click.argument("urls", metavar="URL...", nargs=-1)
+@click.option("--sites", metavar="FILE", help="Further start URLs, in any list or table.")
 @click.option(
     "-o",
     "--out",
@@ -78,6 +80,7 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Write a record for each wanted page, or each row of a list, to DIR/records.jsonl.",
 )
+@field_options
 @examples_option
 @wrapper_option
 @rows_option
@@ -101,9 +104,11 @@ def command(urls: tuple[str, ...], overrides: tuple[str, ...], **options: Any) -
     from sitecluster.api.crawling import crawl_here
     from sitecluster.api.progress import crawl_progress
 
+    if not urls and not options["sites"]:
+        raise click.UsageError("Missing argument 'URL...', or --sites.")
     with crawl_progress() as show:
         crawled = crawl_here(urls, options, settings_in(overrides), show, _show_columns)
-    if crawled.summary:
+    if crawled.summary and not options["sites"]:
         show_templates(crawled.summary.model)
     for line in _what_happened(crawled) if crawled.summary or not crawled.exit_status else ():
         say(line)
@@ -119,7 +124,7 @@ def _show_columns(lines: list[str]) -> None:
 
 
 def _what_happened(crawled: Crawled) -> Iterator[str]:
-    yield from (f"warning: {warning}" for warning in crawled.warnings)
+    yield from (f"warning: {warning}" for warning in crawled.warnings[:SHOWN_DOUBTS])
     if (summary := crawled.summary) is None:
         return
     yield from summary.table.lines() if summary.table else ()
@@ -134,5 +139,6 @@ def _what_happened(crawled: Crawled) -> Iterator[str]:
     if summary.change_counts:
         yield f"{', '.join(f'{count:,} {kind}' for kind, count in summary.change_counts.items())} (see changes.jsonl)"
     if summary.coverage:
+        yield from site_lines(summary.coverage)
         yield summary.coverage.sentence
         yield from (f"warning: {doubt}" for doubt in summary.coverage.doubts[:SHOWN_DOUBTS])

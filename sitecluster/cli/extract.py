@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from sitecluster.cli.reading import input_options, jobs_option, spool_and_cluster
+from sitecluster.cli.reading import Command, input_options, jobs_option, spool_and_cluster
 from sitecluster.files import check_writable
 from sitecluster.output.console import say
-from sitecluster.output.words import counted
+from sitecluster.output.words import SHOWN_NOTES, counted
 
-_SHOWN_NOTES = 20
+if TYPE_CHECKING:
+    from sitecluster.api.extracting import Table
+    from sitecluster.records.choosing import Teaching
 
 examples_option = click.option(
     "--examples", metavar="FEED", type=Path, help="A page's URL and the values that you want of it, by name."
@@ -30,6 +33,41 @@ markdown_option = click.option(
 all_columns_option = click.option(
     "--all-columns", is_flag=True, help="Every column that the pages have, and not only the best 30."
 )
+template_option = click.option(
+    "--template", "names", metavar="ID", multiple=True, help="Only this template, by its id or name."
+)
+
+
+def field_options(command: Command) -> Command:
+    for option in (
+        click.option("--llm-model", metavar="NAME", help="The model to ask there."),
+        click.option(
+            "--llm", metavar="URL", help="An OpenAI-compatible endpoint that chooses the fields' columns."
+        ),
+        click.option("--key", metavar="NAME,...", help="The fields that tell entities apart."),
+        click.option(
+            "--fields",
+            metavar="SPEC",
+            help="The columns that you want: names such as title,company,room=c12345, or a JSON Schema file.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@contextmanager
+def open_table(
+    sources: Sequence[str], teaching: Teaching, names: Sequence[str], is_changed: bool, **reading: Any
+) -> Iterator[Table]:
+    """Give the table of a crawl's folder, or of any inputs."""
+    from sitecluster.api.extracting import table_of_crawl, table_of_pages
+    from sitecluster.cli.sources import crawl_in
+
+    with ExitStack() as stack:
+        if snapshot := stack.enter_context(crawl_in(sources[0], others=sources[1:])):
+            yield stack.enter_context(table_of_crawl(snapshot, Path(sources[0]), teaching, names, is_changed))
+        else:
+            yield table_of_pages(*stack.enter_context(spool_and_cluster(sources, **reading)), teaching, names)
 
 
 @click.command(
@@ -45,12 +83,11 @@ all_columns_option = click.option(
     type=Path,
     help="A .jsonl, .csv, .xlsx or .parquet file.",
 )
+@field_options
 @examples_option
 @wrapper_option
 @click.option("--save-wrapper", metavar="FILE", type=Path, help="Write the wrapper, to edit and keep.")
-@click.option(
-    "--template", "names", metavar="ID", multiple=True, help="Only this template, by its id or name."
-)
+@template_option
 @click.option("--raw", is_flag=True, help="Keep prices, numbers and dates as the page words them.")
 @rows_option
 @markdown_option
@@ -66,15 +103,11 @@ def command(
     save_wrapper: Path | None,
     names: tuple[str, ...],
     raw: bool,
-    rows: bool | None,
-    markdown: bool,
-    all_columns: bool,
     explode: str | None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Write a record for every page or row, from a crawl's folder or any input that has HTML."""
-    from sitecluster.api.extracting import table_of_crawl, table_of_pages
-    from sitecluster.cli.sources import crawl_in
+    from sitecluster.api.extracting import wishes_from
     from sitecluster.output.records.of_crawl import teaching_from
     from sitecluster.records.file import save_wrappers
     from sitecluster.records.learning import Wishes
@@ -84,26 +117,21 @@ def command(
     check_suffix(output)
     for path in filter(None, (output, save_wrapper)):
         check_writable(path, [*sources, str(examples)])
-    with ExitStack() as stack:
-        snapshot, folder = stack.enter_context(crawl_in(sources[0], others=sources[1:])), Path(sources[0])
-        teaching = teaching_from(examples, wrapper, folder if snapshot and not all_columns else None)
-        teaching.wishes = Wishes(rows, markdown, all_columns)
-        if snapshot:
-            is_changed = bool(examples or wrapper or names or markdown or all_columns or rows is not None)
-            table = stack.enter_context(table_of_crawl(snapshot, folder, teaching, names, is_changed))
-        else:
-            table = table_of_pages(
-                *stack.enter_context(spool_and_cluster(sources, **reading)), teaching, names
-            )
+    reading = {name: options.pop(name) for name in ("url_column", "base_url", "jobs")}
+    wishes = wishes_from(**options)
+    teaching = teaching_from(examples, wrapper, None if wishes.all_columns else Path(sources[0]), wishes)
+    is_changed = bool(examples or wrapper or names) or wishes != Wishes()
+    with open_table(sources, teaching, names, is_changed, **reading) as table:
         overview = Overview(names={template.id: template.name for template in table.templates})
         records = overview.watch(table.records(raw))
         write_records(output, exploded(records, explode) if explode else records)
     if save_wrapper:
         save_wrappers(table.wrappers, save_wrapper, table.mask)
-    for line in overview.lines():
+    notes = (f"note: {note}" for note in table.notes[:SHOWN_NOTES])
+    for line in (
+        *overview.lines(),
+        *notes,
+        *(f"warning: {text}" for text in table.warnings(overview.templates)),
+    ):
         say(line)
-    for note in table.notes[:_SHOWN_NOTES]:
-        say(f"note: {note}")
-    for warning in table.lacking(overview.templates):
-        say(f"warning: {warning}")
     say(f"wrote {counted(overview.total, 'record')} to {output}")

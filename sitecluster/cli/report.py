@@ -1,11 +1,36 @@
 """sitecluster report"""
 
+from __future__ import annotations
+
+from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from sitecluster.errors import InputError
 from sitecluster.files import check_writable
 from sitecluster.output.console import say
+
+if TYPE_CHECKING:
+    from sitecluster.steering.engine.snapshot import Snapshot
+
+
+def _all_columns(snapshot: Snapshot, folder: Path) -> dict[str, list[dict[str, Any]]]:
+    """A crawl does not work these out for its own report, since that takes a few seconds."""
+    from sitecluster.api.extracting import table_of_crawl
+    from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.records.overview import SHOWN_COLUMNS
+
+    with (
+        suppress(InputError),
+        table_of_crawl(snapshot, folder, teaching_from(None, None, folder), (), True) as table,
+    ):
+        by_template = groupby(table.columns(), itemgetter("template"))
+        return {name: list(columns)[:SHOWN_COLUMNS] for name, columns in by_template}
+    return {}
 
 
 @click.command("report", epilog="Example: sitecluster report run -o report.html")
@@ -26,5 +51,8 @@ def command(source: str, output: Path) -> None:
         if snapshot is None:
             write_report(Summary(load_model(source)), output)
         else:
-            write_crawl_report(Results(snapshot), output, Path(source))
+            results = Results(snapshot)
+            if table := results.summary.table:
+                table.columns = table.columns or _all_columns(snapshot, Path(source))
+            write_crawl_report(results, output, Path(source))
     say(f"wrote {output}")

@@ -16,6 +16,7 @@ from sitecluster.crawl.extension import CrawlExtension, start_ended
 from sitecluster.crawl.manners import PostponedError, RobotsUnreadError
 from sitecluster.crawl.requests import OWN_REQUEST
 from sitecluster.crawl.transport import transport_of
+from sitecluster.inputs.sites import read_sites
 from sitecluster.steering.queue.lanes import ROBOTS_UNREAD
 
 
@@ -100,11 +101,14 @@ class LinkMiddleware(BaseSpiderMiddleware):
         self._extension = CrawlExtension.of(crawler)
 
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        access = self._extension.access
         try:
             async for made in start:
-                if isinstance(made, Request) and not self._extension.access.is_own_spider:
-                    self._extension.access.add_start(made.url)
+                if isinstance(made, Request) and not access.is_own_spider:
+                    access.add_start(made.url)
                 yield made
+            for url in () if access.is_own_spider else read_sites(self._extension.config.sites_file):
+                yield Request(access.add_start(url), meta={"is_start_request": True})
         finally:
             self.crawler.signals.send_catch_log(start_ended)
 

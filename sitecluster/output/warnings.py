@@ -29,7 +29,7 @@ def unmatched_warnings(results: Results) -> Iterator[str]:
             and results.target_pages[policy.site] <= len(policy.wanted.examples)
         ):
             yield f"The crawl found no other page like the example {url}"
-    if not results.target_pages.total():
+    if not results.target_pages.total() and config.stored["SITECLUSTER_TARGETS"]:
         yield f"No page matched the targets {', '.join(config.stored['SITECLUSTER_TARGETS'])}"
 
 

@@ -1,14 +1,32 @@
 """Wording that the terminal, the log and the report share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
-from sitecluster.model.templates import Template
+if TYPE_CHECKING:
+    from sitecluster.model.templates import Template
+    from sitecluster.steering.checks.coverage import Coverage
 
-SHOWN_DOUBTS = 20
+SHOWN_DOUBTS = SHOWN_NOTES = _SHOWN_SITES = 20
 
 
 def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def site_lines(coverage: Coverage) -> Iterator[str]:
+    """Yield a line for each site of a crawl of several, the worst first."""
+    sites = sorted(
+        coverage.sites.items(), key=lambda pair: (not pair[1].doubts, -len(pair[1].missing_fields))
+    )
+    for name, site in sites[:_SHOWN_SITES] if len(sites) > 1 else ():
+        yield f"{name}: {site.headline}" + f" Not found: {', '.join(site.missing_fields)}." * bool(
+            site.missing_fields
+        )
+    if len(sites) > _SHOWN_SITES:
+        yield f"and {len(sites) - _SHOWN_SITES:,} more sites, which report.html and coverage.json have"
 
 
 def unkept_warnings(templates: Iterable[Template], kept: Mapping[str, int]) -> Iterator[str]:

@@ -1,12 +1,15 @@
 """Making the rows of some pages: each template's wrapper is applied, and each page without a row gets its reason."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 
+from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
 from sitecluster.page.saved import Spool
 from sitecluster.records.accounting import Omission, Standing
+from sitecluster.records.asking.catalogue import id_of
+from sitecluster.records.asking.templates import Asking
 from sitecluster.records.choosing import Teaching, WrapperChoice
 from sitecluster.records.entities import Row, Waiting
 from sitecluster.records.formats import Formats
@@ -21,6 +24,16 @@ from sitecluster.records.template_pages import TemplatePages
 from sitecluster.records.wrapper import Wrapper
 
 
+def _give_keys(wrappers: list[Wrapper], key: Sequence[str]) -> None:
+    names = {name for wrapper in wrappers for name in wrapper.record({})}
+    if wrappers and (unknown := [name for name in key if name not in names]):
+        raise InputError(
+            f"--key {unknown[0]}: no record has such a field; they have {', '.join(sorted(names)):.300}"
+        )
+    for wrapper in wrappers if key else ():
+        wrapper.key_fields = list(key)
+
+
 class Extraction:
     """The wrapper of each template of some pages, their rows, and the notes on how they fared."""
 
@@ -33,13 +46,26 @@ class Extraction:
     ) -> None:
         self.spool, self._teaching = spool, teaching
         self._pages = TemplatePages(templates, spool, template_of, [*teaching.targets, *teaching.examples])
+        chooses = teaching.chooses_templates and bool(teaching.wishes.fields)
+        if chooses and not (teaching.examples or teaching.wrappers):
+            self._pages.keep_the_largest()
         self._choice = WrapperChoice(self._pages, teaching)
-        self.wrappers, self.notes = self._choice.wrappers, self._choice.notes
+        self.asking = Asking(self._pages, teaching, self._choice.wrapper_of)
+        for name in self._pages.urls.keys() - self.asking.keep_the_best() if chooses else ():
+            self._pages.leave_out(name)
+        if teaching.wishes.fields:
+            self._choice.wrapper_of = self.asking.wrapper_of()
+        self.wrappers, self.notes = self._choice.wrappers, self.asking.notes + self._choice.notes
+        _give_keys(self.wrappers, teaching.wishes.key)
         self.unrecorded = self._pages.unrecorded
         """It is whole once the rows have been read."""
         self.layouts: list[str] = []
         """A page of each second layout that gave records."""
         self._rereadings: dict[tuple[int, int], Rereading] = {}
+
+    def column_ids(self) -> dict[str, dict[str, str]]:
+        """Return, by template, the id of each of the table's columns."""
+        return {name: {f.name: id_of(f) for f in w.shown} for name, w in self._choice.wrapper_of.items()}
 
     def _early_reading(self, url: str, wrapper: Wrapper) -> PageValues | None:
         """Return what a page gave while the crawl ran, as far as that still holds."""

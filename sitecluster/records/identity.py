@@ -49,8 +49,22 @@ def _control_values(block: Element) -> list[str]:
     return [str(value) for value in block.xpath(f"{shown} | {chosen}") if value.strip()]
 
 
+def _as_keyed(row: Row) -> str:
+    """Records with one key are one only if they agree in all that they show, so that a wrong key loses nothing."""
+    return str((site_of(row.url), [row.values.get(field.name) for field in row.wrapper.shown]))
+
+
+def reason_of(row: Row) -> Sameness:
+    """Return why other pages have a row's identity."""
+    if row.wrapper.key_in(row.values):
+        return Sameness.KEY
+    return Sameness.CANONICAL if row.canonical else Sameness.CONTENT
+
+
 def identity_of(row: Row) -> int:
     """Return a number that is equal for one entity under several URLs, whichever fields were chosen."""
+    if row.wrapper.key_in(row.values):
+        return stable_number(_as_keyed(row))
     return stable_number((key_of(row.canonical) if row.canonical else 0, row.content))
 
 
@@ -144,7 +158,7 @@ def one_for_each_entity(
                     unrecorded.leave_out(url, Omission.NOTICE)
                 continue
             for url in others:
-                merge(url, row.url, Sameness.CANONICAL if row.canonical else Sameness.CONTENT)
+                merge(url, row.url, reason_of(row))
             original = entities.original_of(row)
             if original and identity.entity_of(original[0]).key != identity.entity_of(row.url).key:
                 merge(row.url, *original)
@@ -177,6 +191,8 @@ def _without_carried_parameters(rows: Sequence[Row]) -> list[Values]:
 
 def _marks_of(row: Row, plain: Values) -> list[object]:
     """Return the signs by which a row is known on another page. Any one of them is enough."""
+    if row.wrapper.key_in(row.values):
+        return [_as_keyed(row)]
     site, key = site_of(row.url), row.values.get(row.wrapper.key)
     if _is_link(key):
         return [(site, plain), key]

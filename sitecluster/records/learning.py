@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
@@ -21,6 +22,10 @@ from sitecluster.records.subject.subject import SPECS, Subject
 from sitecluster.records.values.comparing import KNOWN_LENGTH, closeness
 from sitecluster.records.wrapper import Field, Value, Values, Wrapper
 
+if TYPE_CHECKING:
+    from sitecluster.records.asking.language_model import LanguageModel
+    from sitecluster.records.asking.schema import Wish
+
 # Pages to learn from. Twice as many found the same fields.
 SAMPLE = 30
 # Pages whose values a wrapper keeps, to mend itself by.
@@ -36,6 +41,10 @@ class Wishes:
     """Whether a page gives a record for each of its rows. By default, a list does."""
     markdown: bool = False
     all_columns: bool = False
+    fields: tuple[Wish, ...] = ()
+    key: tuple[str, ...] = ()
+    """The fields that tell entities apart."""
+    model: LanguageModel | None = None
 
 
 def locale_of(pages: Sequence[Subject]) -> str:

@@ -36,6 +36,8 @@ class Locator(NamedTuple):
     entry: int = 0
     cuts: tuple[str, ...] = ()
     split: str = ""
+    css: str = ""
+    """The selector that a person wrote, of which `text` is the XPath."""
 
     @property
     def is_whole(self) -> bool:

@@ -189,7 +189,7 @@ def _mended_rows(
 
 def fallen_fields(wrapper: Wrapper, filled: Mapping[str, int], pages: int) -> Iterator[str]:
     """A sentence for each field that is filled far less often than chance allows."""
-    for field in wrapper.fields:
+    for field in wrapper.shown:
         expected, count = field.fill * pages, filled.get(field.name, 0)
         if (
             count < FALLEN * expected

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-_SHOWN_TEMPLATES, _SHOWN_RECORDS, _LONGEST_SAMPLE = 5, 3, 60
+SHOWN_TEMPLATES, SHOWN_COLUMNS = 5, 150
+_SHOWN_RECORDS, _LONGEST_SAMPLE = 3, 60
 
 
 def sample_of(value: object, longest: int = _LONGEST_SAMPLE) -> str:
@@ -48,6 +49,10 @@ class Overview:
     """The templates', by id."""
     file: str = "records.jsonl"
     """The one in the crawl's folder that has the records."""
+    ids: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By template, those of the table's columns."""
+    columns: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """By template, all of its columns as `sitecluster columns` gives them, if they were worked out."""
 
     @property
     def total(self) -> int:
@@ -55,7 +60,12 @@ class Overview:
 
     @property
     def largest(self) -> list[tuple[str, ColumnCounts]]:
-        return sorted(self.templates.items(), key=lambda pair: -pair[1].count)[:_SHOWN_TEMPLATES]
+        return sorted(self.templates.items(), key=lambda pair: -pair[1].count)[:SHOWN_TEMPLATES]
+
+    def other_columns(self, template: str) -> list[dict[str, Any]]:
+        """Return those of a template's columns that the table lacks."""
+        taken = set(self.ids.get(template, {}).values())
+        return [c for c in self.columns.get(template, ()) if c["id"] not in taken and c["name"] != "url"]
 
     def watch(self, records: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
         for record in records:
@@ -71,7 +81,7 @@ class Overview:
             width = max(map(len, columns.filled), default=0)
             for name, filled in columns.filled.items():
                 yield f"  {name:{width}}  {percent_of(filled, columns.count):>4}  {columns.samples.get(name, [''])[0]}".rstrip()
-        if (others := len(self.templates) - _SHOWN_TEMPLATES) > 0:
+        if (others := len(self.templates) - SHOWN_TEMPLATES) > 0:
             yield f"and the records of {others:,} smaller templates"
 
 

@@ -1,7 +1,7 @@
 """The pages that records are made of, by template, and samples of them."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from functools import cached_property
 from itertools import filterfalse, islice
@@ -22,6 +22,7 @@ from sitecluster.urls.parsing import split_url
 _PARSED_PAGES = 2 * SAMPLE
 # A site with more languages than this gives a smaller sample.
 _MOST_LANGUAGES = 6
+_LARGEST_TEMPLATES = 8
 
 
 def _language_of(page: Subject) -> str:
@@ -57,6 +58,18 @@ class TemplatePages:
         self._data_files = {page: url for url in spool if (page := page_of_data_file(url))}
         self._sampled: Recent[str, Subject] = Recent(_PARSED_PAGES)
         self._walls = LoginPages()
+
+    def keep_the_largest(self) -> None:
+        """Go on with a few templates of each site, among which the wanted one is."""
+        ranks = Counter[str]()
+        for name in sorted(self.urls, key=lambda name: -max(self.templates[name].urls, len(self.urls[name]))):
+            ranks[site := self.templates[name].site] += 1
+            if ranks[site] > _LARGEST_TEMPLATES:
+                self.leave_out(name)
+
+    def leave_out(self, template: str) -> None:
+        for url in self.urls.pop(template):
+            self.unrecorded.leave_out(url, Omission.OTHER_KIND)
 
     def data_file_of(self, url: str) -> str | None:
         return self._data_files.get(url.rstrip("/"))

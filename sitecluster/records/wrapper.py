@@ -43,6 +43,8 @@ TYPES = (
     "specs",
     "records",
     "json",
+    "boolean",
+    "flag",
 )
 TO_PAY = Locator("subject", "price")
 """A field with this among its locators is the price to pay: what its XPaths find is checked against the page."""
@@ -50,6 +52,7 @@ USUAL = 0.9
 """Nearly all rows have a field with a higher fill."""
 # The share of a row's values that a block needs if it lacks one of these. A sparse row of a table may have no link.
 _LEAST_OF_A_ROW = {"url": 1 / 3, "name": 1 / 2}
+_TRUE, _FALSE = ("true", "yes", "1", "✓", "✔"), ("false", "no", "0", "✗", "✘")
 _pattern = lru_cache(maxsize=4096)(parse_pattern)
 
 
@@ -71,12 +74,29 @@ class Field:
     """Those of its nested records."""
     repeats: bool = False
     """Whether a list keeps equal entries."""
+    pick: str = ""
+    """Of nested records, the one field that the table shows, as a list."""
+    null: list[str] = dataclasses.field(default_factory=list)
+    true: list[str] = dataclasses.field(default_factory=list)
+    false: list[str] = dataclasses.field(default_factory=list)
+    """The texts that mean no value, and those of a boolean."""
+    is_hidden: bool = False
+    """It is read only to tell rows and entities apart."""
+    label: str = dataclasses.field(default="", compare=False)
+    clues: dict[str, float] = dataclasses.field(default_factory=dict, compare=False)
+    """What the page calls it, each with how surely. These two are not saved."""
 
     def find(self, scope: Scope) -> list[Any]:
         for locator in self.locators:
             if found := self._found_by(locator, scope):
-                return found
+                nulls = set(map(folded, self.null))
+                return [value for value in found if folded(str(value)) not in nulls] if nulls else found
         return []
+
+    def picked(self, value: Value | None) -> Value | None:
+        if not self.pick or value is None:
+            return value
+        return [entry[self.pick] for entry in value if entry.get(self.pick) is not None]
 
     @property
     def is_prose(self) -> bool:
@@ -87,6 +107,8 @@ class Field:
             return sift_rows([locator], self.fields, scope)[0] if isinstance(scope, Subject) else []
         if self.type == "json":
             return [as_native(inner) for inner in json_at(scope.json, locator.text) if inner is not None]
+        if self.type == "flag" and locator.is_whole and nodes_of(scope, locator):
+            return ["true"]
         return self._texts_at(locator, scope)
 
     def _texts_at(self, locator: Locator, scope: Scope) -> list[Any]:
@@ -122,10 +144,22 @@ class Field:
             return [self.typed(entry, locale, is_raw) for entry in value]
         if not isinstance(value, str):
             return value
+        if self.type in ("boolean", "flag"):
+            return self.type == "flag" or self._as_boolean(value)
         if self.type in ("stock", "currency"):
             return in_stock(value) if self.type == "stock" else sign_of(value)
         typed = None if is_raw else self._converted(value, locale)
         return value if typed is None else typed
+
+    def _as_boolean(self, text: str) -> bool | str:
+        meanings = ((True, self.true or _TRUE), (False, self.false or _FALSE))
+        return next((meaning for meaning, texts in meanings if folded(text) in map(folded, texts)), text)
+
+    def shown_in(self, values: Mapping[str, Value], locale: str, is_raw: bool) -> Any:
+        """Return its value in a record."""
+        if self.type == "flag":
+            return self.name in values
+        return self.picked(self.typed(values.get(self.name), locale, is_raw))
 
     def _converted(self, text: str, locale: str) -> Any:
         if self.type == "number":
@@ -190,7 +224,7 @@ def sift_rows(
 
 
 def record_of(fields: Sequence[Field], values: Mapping[str, Value], locale: str, is_raw: bool) -> Record:
-    return {field.name: field.typed(values.get(field.name), locale, is_raw) for field in fields}
+    return {field.name: field.shown_in(values, locale, is_raw) for field in fields if not field.is_hidden}
 
 
 @dataclass
@@ -218,6 +252,23 @@ class Wrapper:
     """The field that tells a list's rows apart."""
     doubts: list[str] = dataclasses.field(default_factory=list)
     """What its examples left open. They are not saved."""
+    columns: list[str] = dataclasses.field(default_factory=list)
+    """The names that were asked for. One that no field has is null."""
+    required: list[str] = dataclasses.field(default_factory=list)
+    key_fields: list[str] = dataclasses.field(default_factory=list)
+    """Those that the user named as telling entities apart."""
+    asked: str = ""
+    chosen_by: str = ""
+    """A digest of what was asked for, and the language model that chose the fields."""
+
+    @property
+    def shown(self) -> list[Field]:
+        return [field for field in self.fields if not field.is_hidden]
+
+    def key_in(self, values: Values) -> list[Value]:
+        """Return the values of the user's key, or none if a record lacks them all."""
+        key = [values.get(name) for name in self.key_fields]
+        return key if any(value is not None for value in key) else []
 
     @property
     def reads_an_api(self) -> bool:
@@ -239,7 +290,8 @@ class Wrapper:
 
     def record(self, values: Mapping[str, Value], is_raw: bool = False) -> Record:
         """Every field, typed."""
-        return record_of(self.fields, values, self.locale, is_raw)
+        record = record_of(self.fields, values, self.locale, is_raw)
+        return dict.fromkeys(self.columns) | record if self.columns else record
 
     def all_fields(self) -> Iterator[Field]:
         return (inner for field in self.fields for inner in (field, *field.fields))

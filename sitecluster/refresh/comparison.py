@@ -12,10 +12,17 @@ from typing import Any
 
 from sitecluster.records.accounting import Omission, Unrecorded
 from sitecluster.records.entities import Row, Waiting, WaitingByKey, is_of_a_list
-from sitecluster.records.identity import identity_of, joined_fields, one_for_each_entity, one_for_each_row
+from sitecluster.records.identity import (
+    identity_of,
+    joined_fields,
+    one_for_each_entity,
+    one_for_each_row,
+    reason_of,
+)
 from sitecluster.records.wrapper import Field, Wrapper
 from sitecluster.refresh.differences import (
     ITEMS,
+    KEY,
     differences,
     digest_of,
     digest_of_posts,
@@ -26,7 +33,7 @@ from sitecluster.refresh.history import Change
 from sitecluster.refresh.rewording import Rewording
 from sitecluster.refresh.today import SIGNALS, Check, Errand, State, Today
 from sitecluster.refresh.yesterday import Known, Yesterday
-from sitecluster.steering.identity import Identity, Sameness
+from sitecluster.steering.identity import Identity
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.secrets import without_session
 
@@ -149,12 +156,13 @@ class Comparison:
         """A new page may have a missing entity's code, or name its URL as canonical."""
         pages = self._yesterday.pages
         codes = {
-            pages[key].digests.get("sku"): key
+            pages[key].digests.get(KEY, pages[key].digests.get("sku")): key
             for key, check in missing.items()
             if check.state != State.FAILED
         }
         for new, row in unknown.items():
-            if "sku" in row.values and (old := codes.get(digest_of(row.values["sku"]))):
+            code = row.wrapper.key_in(row.values) or row.values.get("sku")
+            if code and (old := codes.get(digest_of(code))):
                 yield old, new
             elif row.canonical and (canonical := self._key_of(row.canonical)) in missing:
                 yield canonical, new
@@ -243,9 +251,7 @@ class Comparison:
             if self._key_of(row.url) in self.entities:
                 continue
             if same_as := urls.get(identity_of(row)) or self._by_canonical_url(row):
-                self.unrecorded.merge(
-                    row.url, same_as, Sameness.CANONICAL if row.canonical else Sameness.CONTENT
-                )
+                self.unrecorded.merge(row.url, same_as, reason_of(row))
             elif self._may_be_a_block_page(row):
                 self.unrecorded.leave_out(row.url, Omission.NOTICE)
             elif not _is_an_entitys(row):
@@ -385,7 +391,7 @@ def _lacking(wrapper: Wrapper, before: Mapping[str, int], after: dict[str, int])
     """A field that few pages have, such as a sale's, may truly end on all of them at once."""
     return [
         field.name
-        for field in wrapper.fields
+        for field in wrapper.shown
         if field.name in before.keys() - after.keys() and field.fill > 0.5
     ]
 
@@ -415,7 +421,7 @@ def _lasting_keys(*days: list[Row]) -> list[list[object]]:
 
 
 def _exact_and_timeless_key(row: Row) -> tuple[object, object]:
-    site, key = site_of(row.url), row.values.get(row.wrapper.key)
+    site, key = site_of(row.url), row.wrapper.key_in(row.values) or row.values.get(row.wrapper.key)
     timeless = site, digest_of(key or row.values)
     return (site, without_session(key)) if isinstance(key, str) else timeless, timeless
 

@@ -15,6 +15,8 @@ from sitecluster.urls.secrets import without_session
 
 ITEMS = "@items"
 """Among an entity's values: the items that the user's own spider made of its page."""
+KEY = "@key"
+"""Among digests: that of the user's key."""
 FORM = "#"
 """After a field's name, among digests: that of a value with whole numbers, without them."""
 _UNIT = r"(?:sec|min|h(?:ou)?r|day|week|month|year|sek|stund|tag|woch|monat|jahr|heure|jour|semaine|mois|an|hora|d[ií]a|semana|mes|año|[smhdwy]\b)\w*"
@@ -65,7 +67,7 @@ def _meaning(field: Field, value: Any, locale: str) -> Any:
 
 
 def digests_of(wrapper: Wrapper, values: Values) -> dict[str, int]:
-    digests = {}
+    digests = {KEY: digest_of(key)} if (key := wrapper.key_in(values)) else {}
     for field in wrapper.fields:
         if (value := values.get(field.name)) is not None:
             digests[field.name] = digest_of(_meaning(field, value, wrapper.locale))

@@ -14,6 +14,7 @@ from sitecluster.inputs.sitemaps import sitemap_dates
 from sitecluster.page.money import as_price
 from sitecluster.page.page import Page
 from sitecluster.page.teasers import SITEMAP, Teaser, teasers_of
+from sitecluster.records.asking.schema import read_wishes
 from sitecluster.records.identity import joined_fields, reads_posts
 from sitecluster.records.subject.prices import prices_in
 from sitecluster.records.subject.subject import Subject
@@ -38,9 +39,10 @@ _MOST_ITEMS = 200
 
 
 def teaching_number(config: Config) -> int:
-    """It differs once the user gives other examples or another wrapper."""
+    """It differs once the user gives other examples, fields or another wrapper."""
     paths = [path for path in (config.examples_file, config.wrapper_file) if path and Path(path).is_file()]
-    return stable_number([path.read_bytes() for path in paths])
+    asked = [read_wishes(config.fields)] if config.fields else []
+    return stable_number([*(path.read_bytes() for path in paths), *asked, *config.key])
 
 
 def pages_by_site(yesterday: Yesterday) -> dict[str, dict[int, Known]]:

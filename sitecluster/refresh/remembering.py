@@ -25,7 +25,7 @@ from sitecluster.refresh.today import (
 )
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
 from sitecluster.steering.checks.audits import most_missed
-from sitecluster.steering.checks.coverage import REFRESHED, Coverage, NotFollowed
+from sitecluster.steering.checks.coverage import LACKS_A_FIELD, REFRESHED, Coverage, NotFollowed
 from sitecluster.steering.engine.snapshot import Snapshot
 from sitecluster.steering.policy.visits import Finding, Obstacle
 from sitecluster.steering.queue.lanes import Cause
@@ -198,6 +198,7 @@ def refresh_coverage(
     )
     lasting = list(dict.fromkeys((site, doubt) for site, doubt in lasting))
     tomorrow.carry_doubts(yesterday, lasting)
+    lasting = [(site, doubt) for site, doubt in lasting if LACKS_A_FIELD not in doubt]
     tomorrow.lost_fields = sorted(comparison.lost_fields)
     for site in {**pages_of, **comparison.counts, **dict(lasting)}:
         plan, counts = SitePlan(pages_of.get(site, {}), yesterday, today, ()), comparison.counts[site]
@@ -207,7 +208,9 @@ def refresh_coverage(
             *_doubts(plan, counts["unsettled"], comparison),
             *(doubt for of_site, doubt in lasting if of_site == site),
         ]
-        coverage.controls = account.sites[site].controls if site in account.sites else []
+        if of_crawl := account.sites.get(site):
+            coverage.controls, coverage.missing_fields = of_crawl.controls, of_crawl.missing_fields
+            coverage.doubts += [d for d in of_crawl.doubts if LACKS_A_FIELD in d and d not in coverage.doubts]
         if not coverage.doubts:
             coverage.bound = most_missed(
                 coverage.skipped, coverage.audited, min(len(plan.finds), coverage.audited)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,8 +76,19 @@ def _share(value: Any) -> float | None:
     return share
 
 
+def _names(value: Any) -> tuple[str, ...]:
+    return tuple(name.strip() for entry in _list(value) for name in entry.split(",") if name.strip())
+
+
+def _fields(value: Any) -> str | None:
+    """Return names, a JSON Schema or its path, as one text."""
+    if isinstance(value, Mapping):
+        return json.dumps(value, default=str)
+    return ",".join(_list(value)) if isinstance(value, list | tuple) else _text(value)
+
+
 def _steerable(value: Any) -> tuple[str, ...]:
-    names = tuple(name.strip().lower() for entry in _list(value) for name in entry.split(","))
+    names = tuple(map(str.lower, _names(value)))
     for name in names:
         if name not in _STEERABLE:
             raise InputError(f"{name!r} is none of {', '.join(_STEERABLE)}")
@@ -143,6 +154,11 @@ class Config:
     rows: bool | None = _setting("ROWS", lambda value: None if value in (None, "") else _flag(value))
     markdown: bool = _setting("MARKDOWN", _flag)
     all_columns: bool = _setting("ALL_COLUMNS", _flag)
+    fields: str | None = _setting("FIELDS", _fields)
+    key: tuple[str, ...] = _setting("KEY", _names)
+    llm: str | None = _setting("LLM", _text)
+    llm_model: str | None = _setting("LLM_MODEL", _text)
+    sites_file: Path | None = _setting("SITES", _path)
     refresh: bool = _setting("REFRESH", _flag)
     search: bool = _setting("SEARCH", _flag)
     search_url: str | None = _setting("SEARCH_URL", _search_url)
@@ -165,13 +181,24 @@ class Config:
     """The settings that decide verdicts, kept with the state so that they can be explained later."""
 
     def __post_init__(self) -> None:
+        has_only_examples = self.targets == Targets(self.targets.examples)
+        if self.fields and has_only_examples and (self.mode_name or "focus").strip().lower() == "focus":
+            self.targets = replace(self.targets, fields=True)
         with naming_setting("MODE"):
             self.mode = make_mode(self.mode_name, self.targets != Targets(), self.per_template)
         self.rules = Rules(self.skip, self.prioritize, self.keep)
         self.browser |= self.browser_always
         self.search |= any((self.search_url, self.search_form))
         self.records |= any(
-            (self.examples_file, self.wrapper_file, self.rows, self.markdown, self.all_columns)
+            (
+                self.examples_file,
+                self.wrapper_file,
+                self.rows,
+                self.markdown,
+                self.all_columns,
+                self.fields,
+                self.key,
+            )
         )
         if self.records or self.refresh:
             # Which pages are entities, and what their fields are, is known only at the end.
@@ -180,7 +207,7 @@ class Config:
     @property
     def goal(self) -> str:
         """A saved model's lessons hold only for a crawl with the same mode and targets."""
-        return json.dumps([self.mode.name, sorted(self.stored["SITECLUSTER_TARGETS"])])
+        return json.dumps([self.mode.name, sorted(self.stored["SITECLUSTER_TARGETS"]) or self.fields or []])
 
 
 SETTINGS = {setting.metadata["name"]: setting for setting in fields(Config) if setting.metadata}
@@ -213,6 +240,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
     }
     config.stored = {PREFIX + name: value for name, value in stored.items()} | {
         f"{PREFIX}TARGETS": _targets(settings.get(f"{PREFIX}TARGETS")),
+        f"{PREFIX}FIELDS": config.fields,
         f"{PREFIX}MODE": config.mode.name,
         f"{PREFIX}PER_TEMPLATE": config.per_template,
         f"{PREFIX}DRY_RUN": config.dry_run,

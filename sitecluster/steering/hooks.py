@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from sitecluster.page.saved import SavedPage
 from sitecluster.steering.flight import Flight
+from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.policy.visits import Visit
 from sitecluster.steering.queue.lanes import Cause, Placement
 from sitecluster.steering.queue.links import Label, Lease, Link, Offer, Reply
 from sitecluster.urls.parsing import Url
@@ -20,6 +22,10 @@ class Queue(Protocol):
     ) -> Collection[int]: ...
 
     def release_held(self, cause: Cause, most: int | None = None) -> int: ...
+
+    def sites_without_target(self) -> list[SitePolicy]: ...
+
+    def take_as_example(self, visit: Visit) -> None: ...
 
 
 class Hooks:

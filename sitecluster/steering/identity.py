@@ -20,6 +20,7 @@ class Sameness(StrEnum):
     CANONICAL = "it names the same canonical URL"
     CONTENT = "the pages are equal as a whole"
     VALUES = "it showed nothing new, and all its values are those of that page"
+    KEY = "it has the same key and the same values"
     PAGER = "it is a further page of that one"
     TRANSLATION = "it is that page in another language than the examples'"
 

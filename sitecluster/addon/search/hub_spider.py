@@ -8,12 +8,13 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from sitecluster.addon.search.web import BUDGET_PRIORITY, BudgetMiddleware, ScrapyWeb, wishes_of
-from sitecluster.addon.spider import POLITE_SETTINGS, full_url, start_with
+from sitecluster.addon.spider import POLITE_SETTINGS, start_with
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.browser import configure_browser
 from sitecluster.crawl.gate import install_gate
 from sitecluster.errors import InputError
 from sitecluster.inputs.keywords import read_keywords
+from sitecluster.inputs.sites import full_url
 from sitecluster.search.harvest.searcher import Searcher
 from sitecluster.search.web import SearchStopped
 from sitecluster.steering.config import read_config

@@ -148,6 +148,8 @@ def columns_of(fields: Sequence[Field], scopes: Sequence[Subject | ListRow], loc
     for field in fields:
         taken = {*_TAKEN, *(column.name for column in columns)}
         name = "url" if field.name == "url" else unused(identifier(field.name, "field"), taken)
+        if field.pick or field.is_hidden or field.null or field.type in ("boolean", "flag"):
+            continue
         if field.type == "records":
             rows = rows_in(field.locators[0], [page for page in scopes if isinstance(page, Subject)])
             inner = columns_of(field.fields, rows, locale) if rows else []

@@ -106,7 +106,7 @@ def _entity(name: str, rows: list[Row], regexes: list[str], spool: Spool) -> _En
     wrapper = rows[0].wrapper
     pages = [Subject.of(spool.get(url)) for url in _sample_of(rows)]
     scopes = rows_in(wrapper.rows[0], pages) if wrapper.rows else pages
-    columns = columns_of(wrapper.fields, scopes, wrapper.locale) if scopes else []
+    columns = columns_of(wrapper.shown, scopes, wrapper.locale) if scopes else []
     firsts = list({row.url: row for row in reversed(rows)}.values())
     saved = sorted(firsts, key=lambda row: -len(row.values))[:_SAVED_PAGES]
     return _Entity(
@@ -157,7 +157,7 @@ def _notes(results: Results, entities: list[_Entity], rules: LinkRules, apis: li
     for entity in entities:
         given = {column.source.name for column in entity.columns}
         if lacking := [
-            field.name for field in entity.saved[0].wrapper.fields if field.name not in given and field.fill
+            field.name for field in entity.saved[0].wrapper.shown if field.name not in given and field.fill
         ]:
             yield (
                 f"no plain selector gives {', '.join(lacking)} of {entity.name}, so the spider leaves that out; "

@@ -8,9 +8,10 @@ from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import starmap
+from itertools import islice, starmap
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any
 
 from sitecluster.files import printable, replacing, write_tsv
 from sitecluster.output.records.of_crawl import (
@@ -24,12 +25,14 @@ from sitecluster.output.records.of_crawl import (
 )
 from sitecluster.output.records.of_refresh import todays_extraction
 from sitecluster.output.results import CHANGES_FILE, IS_RUNNING, RECORDED, REFRESH_RESULT, TABLE, Results
+from sitecluster.output.words import SHOWN_NOTES
 from sitecluster.records.accounting import Unrecorded
+from sitecluster.records.asking.checks import TableCheck
 from sitecluster.records.entities import Row, Waiting, is_of_a_list
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import save_wrappers
 from sitecluster.records.identity import name_of
-from sitecluster.records.overview import Overview
+from sitecluster.records.overview import SHOWN_COLUMNS, SHOWN_TEMPLATES, Overview
 from sitecluster.records.table import StoredTable, keep_table_in_force, save_table
 from sitecluster.records.wrapper import Wrapper
 from sitecluster.records.writing import json_line
@@ -46,7 +49,7 @@ from sitecluster.urls.parsing import key_of, site_of
 
 logger = logging.getLogger("sitecluster")
 UNRECORDED_FILE, PARTIAL_FILE = "unrecorded.tsv", "records.partial.jsonl"
-_SHOWN_CHANGES, _SHOWN_NOTES = 60, 20
+_SHOWN_CHANGES = 60
 # An incomplete run with fewer records than this may have met only a block page, and teaches the next run nothing.
 _FEWEST_TO_TEACH = 3
 
@@ -61,6 +64,8 @@ class Concluding:
         self._folder = folder
         self._files = ExitStack()
         self._time = datetime.now(UTC).isoformat(timespec="seconds")
+        self._ids: dict[str, dict[str, str]] = {}
+        self._others: dict[str, list[dict[str, Any]]] = {}
         self.counts: Counter[str] = Counter()
         """By the names of the stats."""
         self.has_kept_earlier_results = False
@@ -78,17 +83,34 @@ class Concluding:
     def _gather(self, rows: Iterable[Row], extraction: Extraction) -> tuple[Waiting, Recorded]:
         """Set a table's rows aside and count them, since what is written depends on the whole."""
         waiting, counts, of_lists = self._files.enter_context(closing(Waiting())), Counter[str](), 0
+        check = TableCheck()
         for row in rows:
             waiting.add(row)
+            check.add(row)
             counts[site_of(row.url)] += 1
             of_lists += is_of_a_list(row)
         unrecorded = extraction.unrecorded
         lines = (map(self._snapshot.mask, line) for line in unrecorded)
         write_tsv(self._folder / UNRECORDED_FILE, ("url", "reason", "same_as"), lines)
         self.counts["unrecorded"] = len(unrecorded.lost_urls)
-        return waiting, Recorded(
-            dict(counts), list(unrecorded.doubts()), 0 < of_lists == counts.total(), extraction.layouts
+        extraction.notes += check.warnings()
+        self._note_columns(extraction)
+        doubts, missing = (
+            [*unrecorded.doubts(), *check.doubts()],
+            {s: sorted(n) for s, n in check.missing.items()},
         )
+        return waiting, Recorded(
+            dict(counts), doubts, 0 < of_lists == counts.total(), extraction.layouts, missing
+        )
+
+    def _note_columns(self, extraction: Extraction) -> None:
+        """Keep the ids of the table's columns, and any further columns that were worked out, for the report."""
+        self._ids = extraction.column_ids()
+        catalogues = islice(extraction.asking.catalogues.items(), SHOWN_TEMPLATES)
+        self._others = {
+            name: [c.as_json(self._snapshot.mask) for c in columns[:SHOWN_COLUMNS]]
+            for name, columns in catalogues
+        }
 
     def _write_records(self, rows: Iterable[Row], name: str = RECORDS_FILE) -> None:
         if not self._config.records:
@@ -100,10 +122,10 @@ class Concluding:
         if name == RECORDS_FILE:
             (self._folder / PARTIAL_FILE).unlink(missing_ok=True)
         self.counts["records"] = overview.total
-        self._store.put_json(TABLE, asdict(replace(overview, file=name)))
+        self._store.put_json(TABLE, asdict(replace(overview, file=name, ids=self._ids, columns=self._others)))
 
     def _log_notes(self, extraction: Extraction) -> None:
-        for note in extraction.notes[:_SHOWN_NOTES]:
+        for note in extraction.notes[:SHOWN_NOTES]:
             logger.warning("Records: %s", printable(note))
 
     def _save_wrappers(self, wrappers: Iterable[Wrapper]) -> None:
@@ -128,8 +150,8 @@ class Concluding:
 
     def _write_first(self, is_over: bool) -> None:
         config, identity = self._config, Identity()
-        teaching = teaching_from(config.examples_file, config.wrapper_file, self._folder)
-        teaching.wishes = wishes_of(config)
+        wishes = wishes_of(config, self._snapshot.mask)
+        teaching = teaching_from(config.examples_file, config.wrapper_file, self._folder, wishes)
         with crawl_extraction(self._results, teaching) as extraction:
             waiting, recorded = self._gather(extraction.distinct_rows(identity), extraction)
         self._log_notes(extraction)
@@ -199,7 +221,8 @@ class Concluding:
         today.catch_up()
         tomorrow = Yesterday(yesterday.run + 1, teaching=teaching_number(config), identity=yesterday.identity)
         is_taught_anew = tomorrow.teaching != yesterday.teaching
-        given = teaching_from(config.examples_file, config.wrapper_file) if is_taught_anew else None
+        files = config.examples_file, config.wrapper_file
+        given = teaching_from(*files, wishes=wishes_of(config)) if is_taught_anew else None
         extraction = self._files.enter_context(todays_extraction(results, yesterday, today, given))
         lines = self._files.enter_context(TemporaryFile())  # noqa: SIM115
         shown: list[Change] = []

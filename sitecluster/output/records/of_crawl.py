@@ -17,6 +17,8 @@ from sitecluster.page.page import Page
 from sitecluster.page.saved import SavedPage, Spool
 from sitecluster.page.teasers import teasers_of
 from sitecluster.records.accounting import Omission, Standing, Unrecorded
+from sitecluster.records.asking.language_model import LanguageModel, check_endpoint
+from sitecluster.records.asking.schema import read_wishes
 from sitecluster.records.choosing import Teaching
 from sitecluster.records.entities import Row, Waiting, is_of_a_list
 from sitecluster.records.examples import read_examples
@@ -42,20 +44,34 @@ RECORDS_FILE, WRAPPER_FILE = "records.jsonl", "wrapper.toml"
 # Fewer pages than this are no template of entities, unless the user says so.
 _FEW_PAGES = 3
 _LISTS_THAT_CHECK = 20
+_NO_WISHES = Wishes()
 
 
-def teaching_from(examples: Path | None, wrapper: Path | None, folder: Path | None = None) -> Teaching:
-    """What the user gave, or else the wrapper of a crawl's last run, so that the names stay."""
+def teaching_from(
+    examples: Path | None, wrapper: Path | None, folder: Path | None = None, wishes: Wishes = _NO_WISHES
+) -> Teaching:
+    """What the user gave, or else the wrapper of a crawl's last run, so that the names stay.
+
+    Fields are also looked for in the templates that no example speaks of.
+    """
     if examples or wrapper:
-        return Teaching(
-            read_examples(examples) if examples else {}, load_wrappers(wrapper) if wrapper else (), True
-        )
+        given = read_examples(examples) if examples else {}, load_wrappers(wrapper) if wrapper else ()
+        return Teaching(*given, bool(wrapper) or not wishes.fields, wishes=wishes)
     earlier = load_wrappers(folder / WRAPPER_FILE) if folder and (folder / WRAPPER_FILE).is_file() else []
-    return Teaching({}, earlier, any(wrapper.is_by_example for wrapper in earlier))
+    is_by_example = any(wrapper.is_by_example for wrapper in earlier)
+    return Teaching({}, earlier, is_by_example and not wishes.fields, wishes=wishes)
 
 
-def wishes_of(config: Config) -> Wishes:
-    return Wishes(config.rows, config.markdown, config.all_columns)
+def wishes_of(config: Config, mask: Callable[[str], str] = str) -> Wishes:
+    """Raises InputError if the settings do not go together. `mask` hides the secrets in what a model is sent."""
+    check_endpoint(config.llm, config.llm_model)
+    if config.fields and config.all_columns:
+        raise InputError("--fields chooses among all columns, so leave out --all-columns")
+    if config.llm and not config.fields:
+        raise InputError("--llm chooses the columns of --fields, so name those too")
+    model = LanguageModel(config.llm, config.llm_model or "", mask) if config.llm else None
+    fields = read_wishes(config.fields) if config.fields else ()
+    return Wishes(config.rows, config.markdown, config.all_columns, fields, config.key, model)
 
 
 def named_templates(templates: list[Template], names: Collection[str]) -> list[Template]:
@@ -161,6 +177,9 @@ def _standings(
     chosen = {url for url, template in templates.items() if template in wanted}
     if are_named:
         return dict.fromkeys(chosen, Standing.TARGET)
+    if teaching.wishes.fields and not teaching.is_closed:
+        teaching.chooses_templates = True
+        return dict.fromkeys(templates, Standing.TARGET)
     if teaching.is_closed:
         # Without a target, the examples or the wrapper say which templates are wanted.
         return dict.fromkeys(templates, Standing.POSSIBLE)

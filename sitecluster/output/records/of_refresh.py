@@ -37,7 +37,7 @@ def todays_extraction(
             if is_of_a_list(row) or _should_be_as_it_was(yesterday, today, row.url)
         )
         teaching = given or Teaching({}, yesterday.wrappers, False, dict(islice(unchanged, SAMPLE)))
-        teaching.wishes = wishes_of(results.snapshot.config)
+        teaching.wishes = wishes_of(results.snapshot.config, results.snapshot.mask)
         teaching.refetched = [page for page in refetched_pages(store) if page.url in template_of]
         standing = standing_of_templates(template_of, homes.standings)
         known = {wrapper.template for wrapper in yesterday.wrappers}

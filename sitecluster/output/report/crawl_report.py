@@ -32,12 +32,9 @@ def _preview(results: Results, folder: Path | None) -> Overview | None:
                 spool.add(page)
         template_of = {url: template for template, template_urls in urls.items() for url in template_urls}
         teaching = Teaching(wrappers=teaching_from(None, None, folder).wrappers)
-        deque(
-            overview.watch(
-                row.record() for row in Extraction(templates, spool, template_of.get, teaching).rows()
-            ),
-            0,
-        )
+        extraction = Extraction(templates, spool, template_of.get, teaching)
+        deque(overview.watch(row.record() for row in extraction.rows()), 0)
+        overview.ids = extraction.column_ids()
     return overview if overview.total else None
 
 

@@ -1,11 +1,15 @@
-"""The HTML report: one file that needs no network and runs no script."""
+"""The HTML report: one file that needs no network, and runs no script but its own."""
 
 import json
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable
+from hashlib import sha256
+from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from sitecluster.files import printable, replacing
 from sitecluster.model.model import site_models
@@ -127,8 +131,11 @@ def write_report(summary: Summary, path: Path, mask: Callable[[str], str] = str)
     environment.filters["n"] = "{:,}".format
     environment.tests["web"] = lambda url: url.lower().startswith(("http://", "https://"))
     sites = sorted(site_models(summary.model).values(), key=lambda site: -sum(t.urls for t in site.templates))
+    script = files(__package__).joinpath("templates", "picker.js").read_text(encoding="utf-8")
     page = environment.get_template("report.html").render(
         summary=summary,
+        script=Markup(script),
+        script_hash=f"sha256-{b64encode(sha256(script.encode()).digest()).decode()}",
         sites=sites,
         templates=summary.model.templates,
         chart=progress_chart(summary.curve),

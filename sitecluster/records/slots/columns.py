@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property, partial
 from itertools import filterfalse
+from mimetypes import guess_type
 from statistics import median
 
 from sitecluster.page.html import HEADINGS, Element
@@ -83,6 +84,8 @@ class Column:
     """Other ways to the same values."""
     namesakes: list[Column] = field(default_factory=list)
     """Columns with the same letters in another form, such as a list's joined text. They may lend it a name."""
+    clues: dict[str, float] = field(default_factory=dict, init=False)
+    """What the page calls it, once that has been worked out."""
 
     @cached_property
     def firsts(self) -> list[str]:
@@ -239,8 +242,9 @@ class SlotColumns:
         first = elements[0]
         if first.tag in ("meta", "link") and not first.get("itemprop"):
             return dict.fromkeys(_ATTRIBUTES, Form.METADATA)
-        if "-" in str(first.tag) and "img" not in str(first.tag):
-            # A custom element's `src` names what a script will load into it.
+        is_a_picture = "img" in str(first.tag) or "image" in str(guess_type(first.get("src", ""))[0])
+        if "-" in str(first.tag) and not is_a_picture:
+            # Any other custom element's `src` names what a script will load into it.
             return {name: form for name, form in _ATTRIBUTES.items() if name != "src"}
         if any(map(self._text_of, elements)):
             return _ATTRIBUTES

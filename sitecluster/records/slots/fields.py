@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, takewhile
+from operator import itemgetter
 
 from sitecluster.page.numbers import as_number
 from sitecluster.page.text import line_of
 from sitecluster.records.locators import Locator
 from sitecluster.records.naming import name_for_label, name_for_markup, name_for_path, name_for_values, unused
 from sitecluster.records.slots.aligning import Slot
+from sitecluster.records.slots.clues import AS_A_PART, BY_MARKUP, BY_METADATA, Clue, clues_in_markup
 from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, View
 from sitecluster.records.slots.cuts import SCHEMES, SHAPES
 from sitecluster.records.values.columns import type_of
@@ -26,7 +28,7 @@ _TYPES_OF_NAMES = dict.fromkeys(("price", "regularPrice"), "price") | dict.fromk
 _TYPES_OF_NAMES |= dict.fromkeys(("review", "comment", "offers"), "records")
 _OF_LINES = ("author", "brand", "category", "sku")
 _OF_PLAIN_VALUES = (*_OF_LINES, "image", "price", "description")
-_NAMING_LEVELS, _WORDS_OF_A_NAME = 3, 2
+_NAMING_LEVELS, _WORDS_OF_A_NAME, _LOOKED_AT_TWINS = 3, 2, 12
 
 
 def _metadata_name(column: Column) -> str:
@@ -85,6 +87,31 @@ def _whole_names(column: Column) -> Iterator[str]:
     )
     yield from chain.from_iterable(map(_markup_names, slots))
     yield from (name_for_label(twin.label) for twin in every)
+
+
+def _words_for(whole: Column) -> Iterator[Clue]:
+    for twin in (*whole.every, *whole.namesakes)[:_LOOKED_AT_TWINS]:
+        yield from ((name, 1) for name in (_label_of(twin), _caption_under(twin)))
+        yield _metadata_name(twin), BY_METADATA
+        yield from clues_in_markup(twin.slot) if twin.slot and twin.form is not Form.METADATA else ()
+        is_all_of_it = twin.slot and twin.slot.lists[-1:] == [twin.slot]
+        yield name_for_label(twin.label), BY_METADATA if is_all_of_it else AS_A_PART
+
+
+def _clues_of(column: Column) -> dict[str, float]:
+    """Return what the page calls a column, each with how surely."""
+    if column.clues:
+        return column.clues
+    if source := column.source:
+        kept = 1 if column.view in (View.CORE, View.LIST) else AS_A_PART
+        words = [(name, trust * kept) for name, trust in _clues_of(source).items()]
+        words += [(name_for_label(column.label), 1)] * (column.label != source.label)
+        words += [(name_for_label(column.words), BY_MARKUP)] * (column.view is View.CORE)
+        words += [(_NAME_OF_CUT.get(column.locator.cuts[-1], ""), AS_A_PART)] if column.locator.cuts else []
+    else:
+        words = [*_words_for(column), (_NAME_OF_FORM.get(column.form, ""), AS_A_PART)]
+    column.clues = {name: trust for name, trust in sorted(words, key=itemgetter(1)) if name}
+    return column.clues
 
 
 def _kind_of(column: Column, locale: str) -> str:
@@ -179,9 +206,10 @@ def _type_of(column: Column, name: str, locale: str) -> str:
 
 def field_of(column: Column, name: str, locale: str) -> Field:
     kind, many = _type_of(column, name, locale), column.is_a_list or bool(column.locator.split)
-    return Field(
+    field = Field(
         name, locators_of(column), kind, many, round(column.fill, 2), repeats=many and kind != "link"
     )
+    return replace(field, label=column.label.rstrip(":"), clues=_clues_of(column) or {"": 0})
 
 
 def _list_around(column: Column) -> Slot | None:

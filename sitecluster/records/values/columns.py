@@ -26,7 +26,7 @@ def _is_a_code(number: str) -> bool:
     return number[0] == "+" or (number[0] == "0" and number[1:2].isdigit())
 
 
-def _type_of_one(text: str, locale: str) -> str:
+def kind_of_value(text: str, locale: str) -> str:
     if is_price(text):
         return "price"
     if text.isdigit() and len(text) > _LONGEST_NUMBER:
@@ -39,7 +39,7 @@ def _type_of_one(text: str, locale: str) -> str:
 
 
 def type_of(name: str, values: Sequence[str], locale: str) -> str:
-    kinds = Counter(_type_of_one(value, locale) for value in values)
+    kinds = Counter(kind_of_value(value, locale) for value in values)
     if "price" in name.lower() and kinds["price"] + kinds["number"] >= _MOST * len(values) > 0:
         return "price"
     kind, count = kinds.most_common(1)[0] if kinds else ("text", 0)

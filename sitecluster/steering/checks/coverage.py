@@ -12,6 +12,7 @@ _NAMED_KINDS, _NAMED_CONTROLS = 2, 4
 SAMPLED, REFRESHED = "sampled pages", "current records"
 
 CLAIMS_MORE, IN_ANOTHER_LAYOUT = "says that it has", "are the wanted ones in another layout"
+LACKS_A_FIELD = "lack the required field"
 LASTING_DOUBTS = (CLAIMS_MORE, IN_ANOTHER_LAYOUT)
 """The words of the doubts that come from how a site is built, and that the same crawl would raise again."""
 
@@ -51,6 +52,8 @@ class Recorded:
     are_rows: bool = False
     layouts: list[str] = field(default_factory=list)
     """A page of each template that is no target and gave records all the same."""
+    missing_fields: dict[str, list[str]] = field(default_factory=dict)
+    """By site."""
 
 
 @dataclass
@@ -77,6 +80,8 @@ class Coverage:
     reported: int = 0
     """The results that the site's searches say they have, of which `reached` were shown."""
     controls: list[LeftControl] = field(default_factory=list)
+    missing_fields: list[str] = field(default_factory=list)
+    """Those that were asked for, and that no record of a site has."""
     sites: dict[str, "Coverage"] = field(default_factory=dict)
 
     @property
@@ -108,6 +113,7 @@ class Coverage:
     def _add(self, site: "Coverage", prefix: str) -> None:
         for name in (attribute.name for attribute in fields(self) if attribute.type is int):
             setattr(self, name, getattr(self, name) + getattr(site, name))
+        self.missing_fields = sorted({*self.missing_fields, *site.missing_fields})
         self.doubts += [f"{prefix}: {doubt}" if prefix else doubt for doubt in site.doubts]
         self.not_followed += [replace(kind, pattern=prefix + kind.pattern) for kind in site.not_followed]
         self.controls += [replace(kind, keep=prefix + kind.keep) for kind in site.controls]

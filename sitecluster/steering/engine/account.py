@@ -33,6 +33,8 @@ _FEW_DEAD_LINKS, _SHARE_OF_DEAD_LINKS = 3, 0.1
 # Block pages differ in so many words at most, such as a time and a reference number.
 _WORDS_OF_A_REFERENCE = 5
 _SITEMAP_ENDINGS = (".xml", ".xml.gz")
+_NO_TARGET = "No page matched the targets, any example aside. Check --target (SITECLUSTER_TARGETS)."
+_NO_FIELDS = "No template with several pages was found to look for the fields in. Name a page with --target."
 _LOGIN = "Give a login with --cookie, --cookies or --header, or log in from your spider's start requests"
 
 
@@ -125,6 +127,8 @@ class SiteAccount:
             "rows" if recorded.are_rows else "targets" if self._policy.mode.seeks_targets else "records"
         )
         coverage.doubts += [doubt for site, doubt in recorded.doubts if self._is_ours(site)]
+        missing = recorded.missing_fields.items()
+        coverage.missing_fields = next((names for site, names in missing if self._is_ours(site)), [])
         examples = {self._pattern(url): url for url in recorded.layouts if self._is_ours(site_of(url))}
         coverage.doubts += [
             f"Pages such as {examples[kind.pattern]} {IN_ANOTHER_LAYOUT}, and {kind.count:,} links like "
@@ -288,7 +292,8 @@ class SiteAccount:
         elif not has_rows and self._met_only_one_page():
             yield "Every address gave the same page. The site may have blocked the crawl, or may need --browser."
         elif not has_rows and self._found_no_target():
-            yield "No page matched the targets, any example aside. Check --target (SITECLUSTER_TARGETS)."
+            targets = self._policy.wanted.targets
+            yield _NO_FIELDS if targets.fields and not targets.examples else _NO_TARGET
 
     def _other_doubts(self) -> Iterator[str]:
         snapshot = self._snapshot

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -23,6 +24,7 @@ from sitecluster.steering.link_guard import LinkGuard
 from sitecluster.steering.logins import LoginWatch
 from sitecluster.steering.policy.rules import Rules, UrlRule, first_match
 from sitecluster.steering.policy.site import SitePolicy
+from sitecluster.steering.policy.visits import Purpose, Visit
 from sitecluster.steering.queue.lanes import LOGIN_LOST, OUTAGE, Cause, Kind, Placement, Reason, rank_of
 from sitecluster.steering.queue.links import Label, Lease, Offer, Reply
 from sitecluster.steering.sites import Sites
@@ -158,6 +160,16 @@ class Crawl(Component):
         """Queue the requests that a feature has held back, or the first few. Return how many that were."""
         held = list(islice(self._frontier.requests(lambda lane: lane.cause is cause), most))
         return sum(self._frontier.release(entry, lane, trial=True) for entry, lane in held)
+
+    def sites_without_target(self) -> list[SitePolicy]:
+        return [policy for policy in self._sites if policy.wanted.is_unknown]
+
+    def take_as_example(self, visit: Visit) -> None:
+        """Make the pages like one that was fetched the targets of its site."""
+        self._log.append(chosen := replace(visit, purpose=Purpose.CHOICE))
+        policy = self._sites.open(visit.site)
+        self._news.of_visit(policy, chosen, policy.replay(chosen))
+        self._news.of_model(set(policy.buckets))
 
     def offer_again(self, offer: Offer) -> None:
         """Take another link to a request that `placer.is_badly_placed`."""

@@ -9,7 +9,7 @@ from sitecluster.model.templates import SiteModel, Template
 from sitecluster.steering.policy.entities import entity_templates
 from sitecluster.steering.policy.judge import ALIKE
 from sitecluster.steering.policy.rules import UrlRule, first_match, parse_rule
-from sitecluster.steering.policy.visits import Visit
+from sitecluster.steering.policy.visits import Purpose, Visit
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.forms import form_of, shortened
 from sitecluster.urls.parsing import Url, split_url
@@ -27,6 +27,8 @@ class Targets:
     ids: tuple[str, ...] = ()
     items: bool = False
     auto: bool = False
+    fields: bool = False
+    """On a site with no example, the templates that have the user's fields are wanted."""
 
     @classmethod
     def parse(cls, entries: Sequence[str]) -> "Targets":
@@ -93,6 +95,11 @@ class Wanted:
         self.has_items = self.has_failed = False
         """`has_failed` says that no target but the examples was found before the queue ran dry, and none since."""
 
+    @property
+    def is_unknown(self) -> bool:
+        """Whether the site is still sampled, to see which templates have the user's fields."""
+        return self.targets.fields and not self.examples
+
     def current_id(self, template: str | None) -> str | None:
         found = self._model.by_id.get(template or "") if self._model else None
         return found.id if found else None
@@ -136,6 +143,8 @@ class Wanted:
         ):
             self.examples[visit.url] = visit.template
             self.templates.update(filter(None, [visit.template]))
+            if self._model and visit.purpose is Purpose.CHOICE:
+                self._kin = kin_templates(self._model, self.templates)
         self.has_failed = self.has_failed and not self.is_target(visit)
         return before != (len(self.templates), len(self._with_items), self.has_failed)
 

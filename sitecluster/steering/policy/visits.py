@@ -53,6 +53,8 @@ class Purpose(StrEnum):
     RECHECK = "recheck"
     REDESIGN = "recheck example"
     """A recheck that found a target in a new template."""
+    CHOICE = "recheck example chosen"
+    """No request: a page that was fetched before has become an example."""
 
 
 class Obstacle(StrEnum):
@@ -148,11 +150,11 @@ class Visit:
 
     @property
     def is_example(self) -> bool:
-        return self.purpose in (Purpose.EXAMPLE, Purpose.REDESIGN)
+        return self.purpose in (Purpose.EXAMPLE, Purpose.REDESIGN, Purpose.CHOICE)
 
     @property
     def is_recheck(self) -> bool:
-        return self.purpose in (Purpose.RECHECK, Purpose.REDESIGN)
+        return self.purpose in (Purpose.RECHECK, Purpose.REDESIGN, Purpose.CHOICE)
 
     @property
     def meets_login(self) -> bool:

@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from sitecluster.steering.policy.buckets import Bucket, Origin
-from sitecluster.steering.policy.modes.base import Load, Pace, Verdict
+from sitecluster.steering.policy.modes.base import Grounds, Load, Pace, Verdict
 from sitecluster.steering.policy.modes.guard import Guard
+from sitecluster.steering.policy.modes.sample import Sample
 from sitecluster.steering.policy.visits import Visit
 from sitecluster.steering.policy.yields import BucketState, Reward, Tally
 from sitecluster.urls.parsing import split_url
@@ -16,6 +17,8 @@ _KIN_VALUE = 0.002
 _OTHER_FORM_VALUE = 0.3
 # So many pages of each large family are seen before `auto` chooses.
 _SEEN_BEFORE_CHOOSING = 5
+# So many pages of a template show which of the user's fields it has.
+_PAGES_TO_CHOOSE_BY = 12
 # A place that has given so many targets is a list of them, as long as it has given few other kinds of page.
 _TARGETS_OF_A_LIST, _OTHER_KINDS = 5, 1
 # A filtered list mostly repeats the plain one, so its first filter and each further one put it this far back.
@@ -45,8 +48,17 @@ class Focus(Guard):
         self._targets_at: Counter[int] = Counter()
         self._others_at: dict[int, set[str | None]] = defaultdict(set)
         self._elsewhere: set[str | None] = set()
+        self._sample = Sample(min(per_template, _PAGES_TO_CHOOSE_BY))
+
+    @property
+    def _is_sampling(self) -> bool:
+        return self._wanted.is_unknown and not self._wanted.has_failed
+
+    def grounds(self, state: BucketState) -> Grounds | None:
+        return self._sample.grounds(state) if self._is_sampling else super().grounds(state)
 
     def start_over(self, settled: Iterable[tuple[BucketState, Tally]]) -> None:
+        self._sample.start_over(settled := list(settled))
         for counts in (self._targets_at, self._others_at, self._elsewhere):
             counts.clear()
         for state, tally in settled:
@@ -54,8 +66,9 @@ class Focus(Guard):
 
     def reward(self, visit: Visit, state: BucketState) -> Reward:
         wanted = self._wanted
-        if wanted.has_failed:
-            return super().reward(visit, state)._replace(found=False)
+        if wanted.has_failed or wanted.is_unknown:
+            reward = super().reward if wanted.has_failed else self._sample.reward
+            return reward(visit, state)._replace(found=False)
         shows_something = any((visit.is_useful, visit.novelty, visit.is_example, visit.is_near_duplicate))
         if shows_something and wanted.is_target(visit):
             return self._reward_of_target(visit, state.bucket)
@@ -112,8 +125,8 @@ class Focus(Guard):
         return super()._patience(state) / (2 if was_in_vain else 1)
 
     def verdict(self, state: BucketState, load: Load) -> Verdict:
-        if self._wanted.has_failed:
-            return super().verdict(state, load)
+        if self._wanted.has_failed or self._wanted.is_unknown:
+            return self._sample.verdict(state, load) if self._is_sampling else super().verdict(state, load)
         queued, flying, _ = load
         if self._wanted.targets.auto and min(queued, _SEEN_BEFORE_CHOOSING) > state.family.fetched + flying:
             return self._verdict_with(state, 2.0)

@@ -1,0 +1,165 @@
+"""Applying what a user asked for to all templates: which of them have the fields, and where."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from sitecluster.errors import InputError
+from sitecluster.page.json import listed
+from sitecluster.records.asking.answering import Answer, digest_of
+from sitecluster.records.asking.catalogue import BY_THE_USER, Candidate, catalogue_of, id_of
+from sitecluster.records.asking.matching import CLEAR, Match
+from sitecluster.records.asking.schema import Wish
+from sitecluster.records.choosing import Teaching
+from sitecluster.records.learning import Wishes, learn_wrapper, locale_of, remember
+from sitecluster.records.rows.learning import RowFinder
+from sitecluster.records.subject.subject import Subject
+from sitecluster.records.template_pages import TemplatePages
+from sitecluster.records.wrapper import Field, Wrapper
+
+# Fewer pages than this are one-off pages, unless they are lists.
+_FEW_PAGES = 3
+# A list shows a part of what its entities' pages do, so it must have so many more fields to be chosen.
+_FOR_OWN_PAGES = 1.5
+# With so many of the fields, a second template is another layout of the wanted pages.
+_TELLING_FIELDS = 3
+_EXAMPLES_OF_A_FIELD = 8
+
+
+def _as_saved(field: Field, learned: Field | None) -> Field:
+    """A name that learning would not give a field is the user's."""
+    is_learned = learned and learned.name.rstrip("_0123456789") == field.name.rstrip("_0123456789")
+    clues = (
+        field.clues | (learned.clues if learned else {}) | ({} if is_learned else {field.name: BY_THE_USER})
+    )
+    return replace(field, label=(learned or field).label, clues=clues)
+
+
+class Asking:
+    """Turns the wrappers of some templates into ones with the fields that were asked for."""
+
+    def __init__(self, pages: TemplatePages, teaching: Teaching, wrapper_of: Mapping[str, Wrapper]) -> None:
+        self._pages, self._teaching, self._wishes = pages, teaching, teaching.wishes
+        self._saved = {wrapper.template for wrapper in teaching.wrappers}
+        self._templates: dict[int, list[str]] = defaultdict(list)
+        self._wrappers = {id(wrapper): wrapper for wrapper in wrapper_of.values()}
+        for name, wrapper in wrapper_of.items():
+            self._templates[id(wrapper)].append(name)
+        self.notes: list[str] = []
+        self.catalogues: dict[str, list[Candidate]] = {}
+        """By template, those that were made."""
+
+    def _sample(self, wrapper: Wrapper) -> list[Subject]:
+        return self._pages.sample(self._templates[id(wrapper)])
+
+    def _is_the_users(self, wrapper: Wrapper) -> bool:
+        return wrapper.is_by_example or wrapper.template in self._saved
+
+    def _learned(self, wrapper: Wrapper, pages: list[Subject], wants_all: bool) -> Wrapper:
+        wishes = Wishes(bool(wrapper.rows), self._wishes.markdown, wants_all)
+        template = self._pages.templates[self._templates[id(wrapper)][0]]
+        urls = {url for name in self._templates[id(wrapper)] for url in self._pages.urls[name]}
+        finder = RowFinder(pages, locale_of(pages), urls)
+        return learn_wrapper(template, pages, None, wishes, self._teaching.in_lists, finder)
+
+    def catalogue(self, wrapper: Wrapper) -> list[Candidate]:
+        """Return every column of a wrapper's pages, its own first."""
+        pages, own = self._sample(wrapper), wrapper.shown
+        if pages and self._is_the_users(wrapper):
+            # A saved field has lost what the page calls it.
+            fresh = {id_of(f): f for f in self._learned(wrapper, pages, wants_all=False).fields}
+            own = [_as_saved(field, fresh.pop(id_of(field), None)) for field in own]
+            own += fresh.values()
+        others = self._learned(wrapper, pages, wants_all=True).fields if pages else []
+        found = catalogue_of(replace(wrapper, fields=own), others, pages)
+        self.catalogues[self._templates[id(wrapper)][0]] = found
+        return found
+
+    def _found_in(self, wrapper: Wrapper) -> set[str]:
+        columns = catalogue_of(wrapper, [], self._sample(wrapper))
+        ids = {name for column in columns for name in column.names}
+        return {w.name for w in self._with_examples() if w.column in ids or Match(w, columns).score >= CLEAR}
+
+    def _size_of(self, wrapper: Wrapper) -> int:
+        names = self._templates[id(wrapper)]
+        return sum(max(self._pages.templates[name].urls, len(self._pages.urls[name])) for name in names)
+
+    def _best_of(self, wrappers: list[Wrapper]) -> list[Wrapper]:
+        """Return the wrappers of one site that have most of the fields."""
+        if given := list(filter(self._is_the_users, wrappers)):
+            return given
+        wrappers = [w for w in wrappers if w.rows or self._size_of(w) >= _FEW_PAGES] or wrappers
+        found = {id(wrapper): self._found_in(wrapper) for wrapper in wrappers}
+        best = max(
+            wrappers, key=lambda w: (len(found[id(w)]) + _FOR_OWN_PAGES * (not w.rows), self._size_of(w))
+        )
+        if len(found[id(best)]) < _TELLING_FIELDS:
+            return [best]
+        return [w for w in wrappers if found[id(w)] >= found[id(best)] and bool(w.rows) == bool(best.rows)]
+
+    def keep_the_best(self) -> set[str]:
+        """Go on with the templates of each site that have most of the fields, and return them."""
+        by_site = defaultdict(list)
+        for number, wrapper in self._wrappers.items():
+            by_site[self._pages.templates[self._templates[number][0]].site].append(wrapper)
+        self._wrappers = {id(best): best for wrappers in by_site.values() for best in self._best_of(wrappers)}
+        return {name for number in self._wrappers for name in self._templates[number]}
+
+    def _with_examples(self) -> Iterator[Wish]:
+        """Yield the fields, each with the values that the examples of any site have."""
+        taught = (wrapper.known.values() for wrapper in self._wrappers.values() if wrapper.is_by_example)
+        known = list(chain(*self._teaching.examples.values(), *taught))
+        for wish in self._wishes.fields:
+            texts = (
+                text
+                for values in known
+                for text in listed(values.get(wish.name))[:1]
+                if isinstance(text, str)
+            )
+            yield wish._replace(
+                examples=(*wish.examples, *texts)[: len(wish.examples) + _EXAMPLES_OF_A_FIELD]
+            )
+
+    def _aliases(self) -> dict[str, list[str]]:
+        """Return, for each field, the labels that it has on the sites with an example."""
+        aliases = defaultdict[str, list[str]](list)
+        for field in (
+            f for wrapper in self._wrappers.values() if wrapper.is_by_example for f in wrapper.fields
+        ):
+            aliases[field.name] += [clue for clue, trust in field.clues.items() if trust >= CLEAR]
+        return aliases
+
+    def _settled(self, wrapper: Wrapper) -> set[str]:
+        """Return the names of the fields that a user or a model has placed already."""
+        is_given = wrapper.is_by_example or wrapper.chosen_by or self._teaching.is_closed
+        return {field.name for field in wrapper.shown if is_given}
+
+    def _answered(self, wrapper: Wrapper, wishes: Sequence[Wish]) -> Wrapper:
+        digest, model = digest_of(self._wishes.fields), self._wishes.model
+        if wrapper.asked == digest and (wrapper.chosen_by or not model):
+            return wrapper
+        settled = self._settled(wrapper)
+        answer = Answer(wishes, self.catalogue(wrapper), self._aliases(), settled)
+        if model:
+            answer.ask(model, wrapper.name or wrapper.template)
+        remember(answered := answer.wrapper(wrapper, digest), self._sample(wrapper))
+        self.notes += answer.notes
+        return answered
+
+    def _check_chosen_columns(self, wrappers: list[Wrapper]) -> None:
+        found = {field.name for wrapper in wrappers for field in wrapper.shown}
+        for wish in self._wishes.fields if wrappers else ():
+            if wish.column and wish.name not in found and wish.name != "url":
+                raise InputError(
+                    f"{wish.name}={wish.column}: no template has such a column; see sitecluster columns"
+                )
+
+    def wrapper_of(self) -> dict[str, Wrapper]:
+        """Raises InputError if the user chose a column that no template has."""
+        wishes = list(self._with_examples())
+        answered = {number: self._answered(wrapper, wishes) for number, wrapper in self._wrappers.items()}
+        self._check_chosen_columns(list(answered.values()))
+        return {name: wrapper for number, wrapper in answered.items() for name in self._templates[number]}
