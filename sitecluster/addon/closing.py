@@ -1,6 +1,7 @@
 """The end of a crawl: results, stats, warnings and the table of templates."""
 
 import logging
+from operator import attrgetter
 from pathlib import Path
 
 from scrapy.utils.asyncio import run_in_thread
@@ -88,34 +89,38 @@ def _note_scripts(extension: CrawlExtension) -> None:
         crawl.state.log.doubt(site_of(hint.url), f"{hint}.")
 
 
+def _goes_on_without_some_sites(snapshot: Snapshot) -> bool:
+    """Among a list of sites, one's failure stops no other, and does not keep the next run from beginning anew."""
+    answering = (policy for policy in snapshot.sites if policy.site not in snapshot.sites.down)
+    return bool(snapshot.config.sites_file) and any(policy.growth.pages for policy in answering)
+
+
+def _say_why_nothing(extension: CrawlExtension) -> None:
+    # The command names a start URL that failed itself.
+    level = logging.INFO if getattr(extension.spider, "failed_starts", None) else logging.WARNING
+    logger.log(level, "Nothing was fetched: %s", why := why_nothing(extension.crawler.stats.get_stats()))
+    _write_failure(extension, f"Nothing was fetched: {why}.")
+
+
 async def _conclude_state(extension: CrawlExtension, is_over: bool) -> bool:
     _note_scripts(extension)
     snapshot = extension.crawl.snapshot()
     extension.crawl.release()
     lanes = snapshot.frontier.waiting()
-    closed = extension.crawl.closed_sites
-    # One site's failure stops no other.
-    has_others = any(
-        policy.growth.pages for policy in snapshot.sites if policy.site not in snapshot.sites.down
-    )
-    if closed and not (has_others and extension.config.sites_file):
+    closed, goes_on = extension.crawl.closed_sites, _goes_on_without_some_sites(snapshot)
+    if closed and not goes_on:
         await run_in_thread(_stop_at_closed_sites, extension, snapshot, closed)
         return False
     if _is_empty(extension, is_over):
         if not lanes:
-            # The command names a start URL that failed itself.
-            level = logging.INFO if getattr(extension.spider, "failed_starts", None) else logging.WARNING
-            logger.log(
-                level, "Nothing was fetched: %s", why := why_nothing(extension.crawler.stats.get_stats())
-            )
-            _write_failure(extension, f"Nothing was fetched: {why}.")
+            _say_why_nothing(extension)
             return is_over
         logger.warning("Nothing was fetched: a rule skips the start requests (see skipped.tsv)")
     is_walled = _waits_for_login(extension, snapshot, is_over)
     extension.store.commit()
     # A long queue takes seconds to list, and other crawls may share the event loop.
-    is_held_up = is_walled or any(lane.placement.reason == OUTAGE for lane in lanes)
-    is_over = is_over and (not is_held_up or bool(has_others and extension.config.sites_file))
+    is_held_up = is_walled or OUTAGE in map(attrgetter("placement.reason"), lanes)
+    is_over = is_over and (goes_on or not is_held_up)
     results = await run_in_thread(_write_results, extension, snapshot, is_over)
     extension.crawler.signals.send_catch_log(results_written, results=results)
     # Without its records a crawl is not finished: the same command writes them once the cause is mended.

@@ -149,6 +149,9 @@ class Results:
                 visit.template = self.template_of(visit.url, visit.template) if visit.is_page else None
                 yield policy, visit
 
+    def templates_of_pages(self) -> dict[str, str | None]:
+        return {visit.url: visit.template for _, visit in self.visits() if visit.is_page}
+
     def kept_pages(self) -> Iterator[tuple[SavedPage, str | None]]:
         return ((page, self.template_of(page.url, template)) for page, template in self.snapshot.kept_pages())
 

@@ -8,7 +8,7 @@ from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
 from sitecluster.page.saved import Spool
 from sitecluster.records.accounting import Omission, Standing
-from sitecluster.records.asking.catalogue import id_of
+from sitecluster.records.asking.candidates import id_of
 from sitecluster.records.asking.templates import Asking
 from sitecluster.records.choosing import Teaching, WrapperChoice
 from sitecluster.records.entities import Row, Waiting

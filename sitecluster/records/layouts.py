@@ -23,16 +23,26 @@ _STANDS_IN_FOR = 3
 _LINKS_OF_A_BLOCK_PAGE = 2
 
 
+def _of_any_page(wrapper: Wrapper) -> set[str]:
+    """Return the names of the fields that any page may have, also where the user has named them otherwise."""
+    renamed = (
+        field.name
+        for field in (wrapper.fields if wrapper.asked else ())
+        if field.is_prose or any(way.kind == "subject" and way.text in _OF_ANY_PAGE for way in field.locators)
+    )
+    return {*_OF_ANY_PAGE, *renamed}
+
+
 def _telling_fields(wrapper: Wrapper) -> set[str]:
     """Return the fields that most of a wrapper's pages have, and that not just any page has."""
-    return {field.name for field in wrapper.fields if field.fill > 0.5} - _OF_ANY_PAGE
+    return {field.name for field in wrapper.fields if field.fill > 0.5} - _of_any_page(wrapper)
 
 
 def _share_found(wrapper: Wrapper, pages: Sequence[Subject]) -> float:
     """Return the share of its usual fields that a wrapper finds on some pages. A heading and a text prove nothing."""
     usual = {field.name for field in wrapper.fields if field.fill > 0.5}
     found = [usual & wrapper.read(page).keys() for page in pages[:_TRIED_PAGES]]
-    is_telling = (names - _OF_ANY_PAGE and ("name" in names) == ("name" in usual) for names in found)
+    is_telling = (names - _of_any_page(wrapper) and ("name" in names) == ("name" in usual) for names in found)
     return fmean(
         len(names) / len(usual) if tells else 0 for names, tells in zip(found, is_telling, strict=True)
     )

@@ -144,10 +144,8 @@ class Field:
             return [self.typed(entry, locale, is_raw) for entry in value]
         if not isinstance(value, str):
             return value
-        if self.type in ("boolean", "flag"):
-            return self.type == "flag" or self._as_boolean(value)
-        if self.type in ("stock", "currency"):
-            return in_stock(value) if self.type == "stock" else sign_of(value)
+        if meaning_of := {"stock": in_stock, "currency": sign_of, "boolean": self._as_boolean}.get(self.type):
+            return meaning_of(value)
         typed = None if is_raw else self._converted(value, locale)
         return value if typed is None else typed
 

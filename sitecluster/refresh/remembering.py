@@ -183,6 +183,11 @@ def _of_unread_pages(plan: SitePlan, yesterday: Yesterday, today: Today) -> Cove
     return coverage
 
 
+def _add_from_the_crawl(coverage: Coverage, of_crawl: Coverage) -> None:
+    coverage.controls, coverage.missing_fields = of_crawl.controls, of_crawl.missing_fields
+    coverage.doubts += [doubt for doubt in of_crawl.doubts if LACKS_A_FIELD in doubt]
+
+
 def refresh_coverage(
     yesterday: Yesterday, today: Today, tomorrow: Yesterday, comparison: Comparison, account: Coverage
 ) -> Coverage:
@@ -196,21 +201,17 @@ def refresh_coverage(
         if yesterday.needs_a_whole_crawl
         else [*yesterday.doubts, *comparison.unrecorded.doubts()]
     )
-    lasting = list(dict.fromkeys((site, doubt) for site, doubt in lasting))
-    tomorrow.carry_doubts(yesterday, lasting)
-    lasting = [(site, doubt) for site, doubt in lasting if LACKS_A_FIELD not in doubt]
+    tomorrow.carry_doubts(yesterday, list(dict.fromkeys((site, doubt) for site, doubt in lasting)))
     tomorrow.lost_fields = sorted(comparison.lost_fields)
-    for site in {**pages_of, **comparison.counts, **dict(lasting)}:
+    for site in {**pages_of, **comparison.counts, **dict(tomorrow.doubts)}:
         plan, counts = SitePlan(pages_of.get(site, {}), yesterday, today, ()), comparison.counts[site]
         coverage = sites[site] = _of_unread_pages(plan, yesterday, today)
         coverage.found, coverage.changes = counts["records"], sum(counts[kind] for kind in KINDS)
         coverage.doubts = [
             *_doubts(plan, counts["unsettled"], comparison),
-            *(doubt for of_site, doubt in lasting if of_site == site),
+            *(doubt for of_site, doubt in tomorrow.doubts if of_site == site),
         ]
-        if of_crawl := account.sites.get(site):
-            coverage.controls, coverage.missing_fields = of_crawl.controls, of_crawl.missing_fields
-            coverage.doubts += [d for d in of_crawl.doubts if LACKS_A_FIELD in d and d not in coverage.doubts]
+        _add_from_the_crawl(coverage, account.sites.get(site, Coverage(REFRESHED)))
         if not coverage.doubts:
             coverage.bound = most_missed(
                 coverage.skipped, coverage.audited, min(len(plan.finds), coverage.audited)

@@ -142,14 +142,16 @@ def _currency(
     return [Column(name, replace(field, locators=price.locators), constant=min(codes)) for price in prices]
 
 
+def _may_be_plain(field: Field) -> bool:
+    return not (field.pick or field.is_hidden or field.null or field.type in ("boolean", "flag"))
+
+
 def columns_of(fields: Sequence[Field], scopes: Sequence[Subject | ListRow], locale: str) -> list[Column]:
     """A field that no plain locator gives has none."""
     columns, plain = list[Column](), PlainFields(scopes, locale, with_linked_data=True)
-    for field in fields:
+    for field in filter(_may_be_plain, fields):
         taken = {*_TAKEN, *(column.name for column in columns)}
         name = "url" if field.name == "url" else unused(identifier(field.name, "field"), taken)
-        if field.pick or field.is_hidden or field.null or field.type in ("boolean", "flag"):
-            continue
         if field.type == "records":
             rows = rows_in(field.locators[0], [page for page in scopes if isinstance(page, Subject)])
             inner = columns_of(field.fields, rows, locale) if rows else []

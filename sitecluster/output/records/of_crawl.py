@@ -173,16 +173,14 @@ def _standings(
     """Return the pages that should give records: those of the named templates, the targets, or the `wanted` ones."""
     if not are_named and (standings := results.standings()):
         return standings
-    templates = {visit.url: visit.template for _, visit in results.visits() if visit.is_page}
+    templates = results.templates_of_pages()
     chosen = {url for url, template in templates.items() if template in wanted}
     if are_named:
         return dict.fromkeys(chosen, Standing.TARGET)
-    if teaching.wishes.fields and not teaching.is_closed:
-        teaching.chooses_templates = True
-        return dict.fromkeys(templates, Standing.TARGET)
-    if teaching.is_closed:
-        # Without a target, the examples or the wrapper say which templates are wanted.
-        return dict.fromkeys(templates, Standing.POSSIBLE)
+    if teaching.is_closed or teaching.wishes.fields:
+        # Without a target, the examples, the wrapper or the fields say which templates are wanted.
+        teaching.chooses_templates = not teaching.is_closed
+        return dict.fromkeys(templates, Standing.POSSIBLE if teaching.is_closed else Standing.TARGET)
     return results.standings(chosen) | dict.fromkeys(_api_pages(results), Standing.TARGET)
 
 

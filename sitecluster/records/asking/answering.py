@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from itertools import chain
 
 from sitecluster.hashing import stable_number
-from sitecluster.records.asking.catalogue import Candidate
+from sitecluster.records.asking.candidates import Candidate
 from sitecluster.records.asking.language_model import LanguageModel, ModelError
-from sitecluster.records.asking.matching import Match, evidence, suits
+from sitecluster.records.asking.matching import Match, suits
 from sitecluster.records.asking.schema import Wish
 from sitecluster.records.naming import unused
 from sitecluster.records.values.columns import type_of
@@ -36,19 +37,29 @@ def _type_for(wish: Wish, column: Candidate, locale: str) -> str:
     return kind if kind == "price" else type_of(wish.name, column.texts, locale)
 
 
+def _clear_ones(matches: Mapping[str, Match], taken: Iterable[Candidate] = ()) -> dict[str, Candidate]:
+    """Return the column of each field that has a clear one. The surest goes first, and no two get the same."""
+    chosen, taken = dict[str, Candidate](), set(taken)
+    for name, match in sorted(matches.items(), key=lambda pair: -pair[1].score):
+        if (column := match.clear) and column not in taken:
+            taken.add(chosen.setdefault(name, column))
+    return chosen
+
+
+def _inner_columns(column: Candidate) -> Iterator[Candidate]:
+    entries = list(chain(*filter(None, column.values)))
+    for field in column.field.fields:
+        known = replace(field, clues={field.name: 1.0} | field.clues)
+        yield Candidate(known, [entry.get(field.name) for entry in entries], is_default=True)
+
+
 def _nested(wish: Wish, column: Candidate) -> list[Field]:
-    """Return a list's own fields under the names that were asked for, and the others hidden."""
-    entries = [entry for value in column.values for entry in value or ()]
-    inner = [
-        Candidate(
-            replace(field, clues=field.clues or {field.name: 1}), [e.get(field.name) for e in entries], True
-        )
-        for field in column.field.fields
-    ]
-    chosen = {w.name: found.field for w in wish.fields if (found := Match(w, inner).clear)}
-    named = [replace(field, name=name) for name, field in chosen.items()]
-    others = (field.field for field in inner if field.field not in chosen.values())
-    return named + [replace(field, name=unused(field.name, chosen), is_hidden=True) for field in others]
+    """Return a list's own fields under the names that were asked for. The others tell its entries apart."""
+    inner = list(_inner_columns(column))
+    chosen = _clear_ones({of_entry.name: Match(of_entry, inner) for of_entry in wish.fields})
+    others = (other.field for other in inner if other not in chosen.values())
+    hidden = [replace(field, name=unused(field.name, chosen), is_hidden=True) for field in others]
+    return [replace(found.field, name=name) for name, found in chosen.items()] + hidden
 
 
 def _field_for(wish: Wish, column: Candidate, locale: str) -> Field:
@@ -60,16 +71,30 @@ def _field_for(wish: Wish, column: Candidate, locale: str) -> Field:
     return replace(field, type=kind, many=many)
 
 
-def _hidden(wrapper: Wrapper, names: Sequence[str]) -> Iterator[Field]:
-    """Yield the fields that tell rows from other blocks, entities from each other, and threads from pages."""
+def _is_needed(field: Field, wrapper: Wrapper) -> bool:
+    """Whether a field tells rows from other blocks, entities from each other, or a thread's pages from each other."""
+    is_posts = field.type == "records" and field.name in ("comment", "review")
+    return (
+        field.is_hidden if wrapper.asked else bool(wrapper.rows) or is_posts or field.name in _OF_AN_IDENTITY
+    )
+
+
+def _not_asked_for(wrapper: Wrapper, names: Sequence[str]) -> Iterator[Field]:
     for field in wrapper.fields:
-        is_posts = field.type == "records" and field.name in ("comment", "review")
         if wrapper.rows and field.name == "url":
             yield field
-        elif field.is_hidden or (
-            not wrapper.asked and (wrapper.rows or is_posts or field.name in _OF_AN_IDENTITY)
-        ):
+        elif _is_needed(field, wrapper):
             yield replace(field, name=f"_{field.name}" if field.name in names else field.name, is_hidden=True)
+
+
+def _by_ids_and_names(columns: Sequence[Candidate]) -> dict[str, Candidate]:
+    return {name: c for c in reversed(columns) for name in c.names} | {c.id: c for c in columns}
+
+
+def _worth_suggesting(column: Candidate) -> tuple[bool, float]:
+    """With no evidence, a text of the table that varies and that the page has no word for is the best guess."""
+    variety = len(set(column.texts)) / max(len(column.values), 1)
+    return column.is_default and column.type != "link", variety + (not column.field.label)
 
 
 class Answer:
@@ -83,18 +108,18 @@ class Answer:
         settled: Set[str],
     ) -> None:
         """`aliases` has, for each field, what the sites with an example call it. `settled` names are their columns'."""
-        self._columns, self._aliases = columns, aliases
-        self._by_id = {name: c for c in reversed(columns) for name in c.names} | {c.id: c for c in columns}
+        self._columns = columns
+        self._by_id = _by_ids_and_names(columns)
         self._wishes = [self._placed(wish, settled) for wish in wishes if wish.name != "url"]
-        self._matches = {
-            w.name: Match(w, columns, aliases.get(w.name, ())) for w in self._wishes if not w.column
-        }
+        self._matches = {w.name: Match(w, columns, aliases.get(w.name, ())) for w in self._open_wishes}
         self.chosen = {w.name: self._by_id[w.column] for w in self._wishes if w.column in self._by_id}
+        self.chosen |= _clear_ones(self._matches, self.chosen.values())
         self.notes: list[str] = []
         self._chosen_by = ""
-        for name, match in sorted(self._matches.items(), key=lambda pair: -pair[1].score):
-            if (column := match.clear) and column not in self.chosen.values():
-                self.chosen[name] = column
+
+    @property
+    def _open_wishes(self) -> list[Wish]:
+        return [wish for wish in self._wishes if not wish.column]
 
     def _placed(self, wish: Wish, settled: Set[str]) -> Wish:
         is_placed = wish.name in settled & self._by_id.keys() and suits(wish, self._by_id[wish.name])
@@ -108,7 +133,7 @@ class Answer:
 
     def ask(self, model: LanguageModel, template: str) -> None:
         """Let a model choose the fields that the user has not placed. If it fails, the evidence stands."""
-        if not (wishes := [w for w in self._wishes if not w.column]):
+        if not (wishes := self._open_wishes):
             return
         try:
             answer = model.choose(wishes, self._for_a_model(wishes))
@@ -136,30 +161,33 @@ class Answer:
     def _advice(self, wish: Wish) -> str:
         if wish.column:
             return f"it has no column {wish.column}; sitecluster columns lists those that it has"
+        ranked = (
+            *self._matches[wish.name].ranked,
+            *sorted(self._columns, key=_worth_suggesting, reverse=True),
+        )
         free = [
-            column for column in self._columns if column not in self.chosen.values() and suits(wish, column)
+            c for c in dict.fromkeys(ranked) if c.texts and c not in self.chosen.values() and suits(wish, c)
         ]
-        ranked = sorted(free, key=lambda column: -evidence(wish, column, self._aliases.get(wish.name, ())))
-        named = [
-            f'{wish.name}={c.id} ({c.field.name}, "{c.samples(longest=30)[0]}")' for c in ranked[:_SUGGESTED]
-        ]
-        return f"try {' or '.join(named)}" if named else "it has no other column"
+        named = [f'{c.id} ({c.field.name:.30}: "{c.samples(longest=30)[0]}")' for c in free[:_SUGGESTED]]
+        return f"try {wish.name}={' or '.join(named)}" if named else "it has no other column"
+
+    def _fields(self, default: Wrapper) -> Iterator[Field]:
+        for wish in self._wishes:
+            if column := self.chosen.get(wish.name):
+                field = _field_for(wish, column, default.locale)
+                # The hidden fields alone decide what a row is.
+                yield replace(field, fill=min(field.fill, 0.5)) if default.rows else field
+            else:
+                template = default.name or default.template
+                self.notes.append(f"the field {wish.name!r} of {template} is null: {self._advice(wish)}")
 
     def wrapper(self, default: Wrapper, digest: str) -> Wrapper:
-        names, template = [wish.name for wish in self._wishes], default.name or default.template
-        fields = [
-            _field_for(w, self.chosen[w.name], default.locale) for w in self._wishes if w.name in self.chosen
-        ]
-        self.notes += [
-            f"the field {wish.name!r} of {template} is null: {self._advice(wish)}"
-            for wish in self._wishes
-            if wish.name not in self.chosen
-        ]
-        if default.rows:
-            # The hidden fields decide what a row is.
-            fields = [replace(field, fill=min(field.fill, 0.5)) for field in fields]
-        required = [wish.name for wish in self._wishes if wish.is_required]
-        fields += _hidden(default, names)
+        names = [wish.name for wish in self._wishes]
         return replace(
-            default, fields=fields, columns=names, required=required, asked=digest, chosen_by=self._chosen_by
+            default,
+            fields=[*self._fields(default), *_not_asked_for(default, names)],
+            columns=names,
+            required=[wish.name for wish in self._wishes if wish.is_required],
+            asked=digest,
+            chosen_by=self._chosen_by,
         )

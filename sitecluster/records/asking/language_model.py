@@ -11,7 +11,7 @@ from typing import Any
 
 from sitecluster.errors import InputError
 from sitecluster.page.json import parsed
-from sitecluster.records.asking.catalogue import Candidate
+from sitecluster.records.asking.candidates import Candidate
 from sitecluster.records.asking.schema import Wish
 
 # About 3,000 tokens.
@@ -32,7 +32,7 @@ class ModelError(Exception):
 
 
 def _line_of(column: Candidate, mask: Callable[[str], str]) -> str:
-    size = round(sum(len(str(value)) for value in column.values if value) / len(column.texts))
+    size = round(sum(len(str(value)) for value in column.values if value) / max(len(column.texts), 1))
     values = " ¦ ".join(column.samples(mask, _LONGEST_VALUE)[:_SHOWN_VALUES])
     field, kind = column.field, column.type + " list" * column.is_a_list
     return f"{column.id}|{field.name}|{field.label:.30}|{kind}|{column.fill:.0%}|{size}|{values}".replace(

@@ -9,7 +9,7 @@ from functools import lru_cache
 from statistics import fmean
 
 from sitecluster.page.json import listed
-from sitecluster.records.asking.catalogue import Candidate
+from sitecluster.records.asking.candidates import Candidate
 from sitecluster.records.asking.schema import Wish
 from sitecluster.records.naming import FORMS, name_for_label
 from sitecluster.records.slots.told import letters_of
@@ -88,7 +88,7 @@ def _contradicts_its_name(wish: Wish, column: Candidate) -> bool:
     shape, is_a_link = _shape_asked(wish), column.type == "link"
     if shape == "image" or wish.format in ("uri", "url") or words_of(wish.name)[-1:] in (("url",), ("link",)):
         return not is_a_link and not any("/" in text for text in column.texts)
-    has_digits = 2 * sum(any(map(str.isdigit, text)) for text in column.texts) > len(column.texts)
+    has_digits = 2 * sum(any(map(str.isdigit, text)) for text in column.texts) >= len(column.texts)
     return shape in ("date", "time", "year", "price", "telephone") and (is_a_link or not has_digits)
 
 
@@ -106,7 +106,7 @@ def _by_shape(wish: Wish, column: Candidate) -> float:
 
 
 def _by_values(wish: Wish, column: Candidate) -> float:
-    if not wish.examples:
+    if not (wish.examples and column.texts):
         return 0
     known, entries = set(map(letters_of, wish.examples)), [str(e) for v in column.values for e in listed(v)]
     if 2 * sum(letters_of(entry) in known for entry in entries) > len(entries):
@@ -126,7 +126,7 @@ def _by_words(wish: Wish, column: Candidate, aliases: Iterable[str]) -> float:
 def _drawbacks(wish: Wish, column: Candidate) -> float:
     """The default table leaves out what a visitor does not see and what is about other things."""
     wants_many = wish.many or (not wish.type and wish.name.lower().endswith("s"))
-    several = sum(len(listed(value)) > 1 for value in column.values) / len(column.texts)
+    several = sum(len(listed(value)) > 1 for value in column.values) / max(len(column.texts), 1)
     has_many = several if wants_many else several > 0.5 or bool(column.field.pick)
     return (
         (_WITH_A_LABEL if column.field.label or column.is_a_part else _OUTSIDE_THE_TABLE)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections import Counter, defaultdict
-from contextlib import closing, suppress
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 
-from sitecluster.errors import InputError
+from sitecluster.model.templates import Template
 from sitecluster.page.saved import Spool
 from sitecluster.records.asking.templates import Asking
 from sitecluster.records.choosing import Teaching, WrapperChoice
@@ -17,20 +19,32 @@ from sitecluster.steering.policy.site import SitePolicy
 from sitecluster.steering.policy.visits import Visit
 from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import kept_pages
+from sitecluster.urls.parsing import split_url
+from sitecluster.urls.shape import Shape
 
 _PAGES_OF_A_TEMPLATE = 12
 # The event loop must run now and then, or other workers would take this one for dead.
 _SECONDS_AT_A_TIME = 10
 
 
-def _sampled(policy: SitePolicy) -> dict[str, Visit]:
-    """Return a few pages of each of a site's templates, by their URLs."""
-    counts, visits = Counter[str | None](), dict[str, Visit]()
+Sample = dict[str, dict[str, Visit]]
+"""A few pages of each kind, by their URLs."""
+
+
+def _sampled(policy: SitePolicy) -> Sample:
+    """An early model may still have two kinds of page in one template, so their URLs must be alike too."""
+    kinds: Sample = defaultdict(dict)
     for visit in policy.yields.latest:
-        if visit.is_page and visit.template and not visit.is_copy and visit.url not in visits:
-            counts[visit.template] += 1
-            visits |= {visit.url: visit} if counts[visit.template] <= _PAGES_OF_A_TEMPLATE else {}
-    return visits
+        if visit.is_page and not visit.is_copy:
+            pages = kinds[f"{visit.template} {Shape.rough(split_url(visit.url))}"]
+            pages |= {visit.url: visit} if len(pages) < _PAGES_OF_A_TEMPLATE else {}
+    return kinds
+
+
+def _size_of(visits: Iterable[Visit], policy: SitePolicy) -> int:
+    """Return how many links like those to some pages the crawl has met."""
+    states = map(policy.state, {visit.bucket for visit in visits})
+    return sum(state.queued + state.tally.fetched for state in states)
 
 
 class Scout(Hooks):
@@ -44,37 +58,34 @@ class Scout(Hooks):
 
     def find_work(self, queue: Queue) -> bool:
         sites = [p for p in queue.sites_without_target() if p.growth.pages > self._judged.get(p.site, 0)]
-        samples, deadline = (
-            {policy: _sampled(policy) for policy in sites},
-            time.monotonic() + _SECONDS_AT_A_TIME,
-        )
-        wanted = {url for visits in samples.values() for url in visits}
-        with closing(Spool()) as spool:
-            for page, _ in kept_pages(self._store) if wanted else ():
-                if page.url in wanted:
-                    spool.add(page)
-            for policy, visits in samples.items():
-                if time.monotonic() > deadline:
-                    return True
-                self._judged[policy.site] = policy.growth.pages
-                self._chosen += self._examples_among(visits, policy, spool)
+        if sites and not self._judge({policy: _sampled(policy) for policy in sites}):
+            return True
         # All sites go on together, since this is asked again only when none has work.
         chosen, self._chosen = self._chosen, []
         for visit in chosen:
             queue.take_as_example(visit)
         return bool(chosen)
 
-    def _examples_among(self, visits: dict[str, Visit], policy: SitePolicy, spool: Spool) -> list[Visit]:
-        templates = {url: visit.template for url, visit in visits.items()}
-        pages = TemplatePages(policy.model.templates if policy.model else (), spool, templates.get)
+    def _judge(self, samples: dict[SitePolicy, Sample]) -> bool:
+        """Return whether there was time for all sites."""
+        wanted = {url for sample in samples.values() for url in chain(*sample.values())}
+        deadline = time.monotonic() + _SECONDS_AT_A_TIME
+        with closing(Spool()) as spool:
+            for page, _ in kept_pages(self._store):
+                if page.url in wanted:
+                    spool.add(page)
+            for policy, sample in samples.items():
+                self._judged[policy.site] = policy.growth.pages
+                self._chosen += self._examples_among(sample, policy, spool)
+                if time.monotonic() > deadline:
+                    return False
+        return True
+
+    def _examples_among(self, sample: Sample, policy: SitePolicy, spool: Spool) -> list[Visit]:
+        kinds = (Template(kind, policy.site, urls=_size_of(sample[kind].values(), policy)) for kind in sample)
+        pages = TemplatePages(kinds, spool, {url: kind for kind in sample for url in sample[kind]}.get)
         pages.keep_the_largest()
         # The examples' own sites are not judged, and their values only help to know the fields.
-        teaching, by_template = (
-            replace(self._teaching, examples={}, is_closed=False),
-            defaultdict[str, list[Visit]](list),
-        )
-        with suppress(InputError):
-            wrapper_of = WrapperChoice(pages, teaching).wrapper_of
-            for name in Asking(pages, self._teaching, wrapper_of).keep_the_best():
-                by_template[name] += (visits[url] for url in pages.urls[name])
-        return [min(found, key=lambda visit: ("?" in visit.url, visit.url)) for found in by_template.values()]
+        choice = WrapperChoice(pages, replace(self._teaching, examples={}, is_closed=False))
+        chosen = Asking(pages, self._teaching, choice.wrapper_of).keep_the_best()
+        return [sample[kind][min(pages.urls[kind], key=len)] for kind in sorted(chosen)]

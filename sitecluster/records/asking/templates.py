@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from math import log10
 
 from sitecluster.errors import InputError
 from sitecluster.page.json import listed
 from sitecluster.records.asking.answering import Answer, digest_of
-from sitecluster.records.asking.catalogue import BY_THE_USER, Candidate, catalogue_of, id_of
+from sitecluster.records.asking.candidates import Candidate, id_of
+from sitecluster.records.asking.catalogue import catalogue_of
 from sitecluster.records.asking.matching import CLEAR, Match
 from sitecluster.records.asking.schema import Wish
 from sitecluster.records.choosing import Teaching
@@ -27,13 +29,17 @@ _FOR_OWN_PAGES = 1.5
 # With so many of the fields, a second template is another layout of the wanted pages.
 _TELLING_FIELDS = 3
 _EXAMPLES_OF_A_FIELD = 8
+# A name that the user gave says more surely what a column is than the page's own label, which has 1.
+_BY_THE_USER = 1.1
+# Ten times as many pages count for this much of a field.
+_FOR_SIZE = 0.3
 
 
 def _as_saved(field: Field, learned: Field | None) -> Field:
     """A name that learning would not give a field is the user's."""
     is_learned = learned and learned.name.rstrip("_0123456789") == field.name.rstrip("_0123456789")
     clues = (
-        field.clues | (learned.clues if learned else {}) | ({} if is_learned else {field.name: BY_THE_USER})
+        field.clues | (learned.clues if learned else {}) | ({} if is_learned else {field.name: _BY_THE_USER})
     )
     return replace(field, label=(learned or field).label, clues=clues)
 
@@ -78,10 +84,13 @@ class Asking:
         self.catalogues[self._templates[id(wrapper)][0]] = found
         return found
 
-    def _found_in(self, wrapper: Wrapper) -> set[str]:
+    def _evidence_in(self, wrapper: Wrapper) -> dict[str, float]:
+        """Return how surely a wrapper's default table has each field."""
         columns = catalogue_of(wrapper, [], self._sample(wrapper))
         ids = {name for column in columns for name in column.names}
-        return {w.name for w in self._with_examples() if w.column in ids or Match(w, columns).score >= CLEAR}
+        return {
+            w.name: 1 if w.column in ids else min(Match(w, columns).score, 1) for w in self._with_examples()
+        }
 
     def _size_of(self, wrapper: Wrapper) -> int:
         names = self._templates[id(wrapper)]
@@ -89,23 +98,27 @@ class Asking:
 
     def _best_of(self, wrappers: list[Wrapper]) -> list[Wrapper]:
         """Return the wrappers of one site that have most of the fields."""
-        if given := list(filter(self._is_the_users, wrappers)):
-            return given
-        wrappers = [w for w in wrappers if w.rows or self._size_of(w) >= _FEW_PAGES] or wrappers
-        found = {id(wrapper): self._found_in(wrapper) for wrapper in wrappers}
-        best = max(
-            wrappers, key=lambda w: (len(found[id(w)]) + _FOR_OWN_PAGES * (not w.rows), self._size_of(w))
-        )
-        if len(found[id(best)]) < _TELLING_FIELDS:
-            return [best]
-        return [w for w in wrappers if found[id(w)] >= found[id(best)] and bool(w.rows) == bool(best.rows)]
+        evidence = {id(wrapper): self._evidence_in(wrapper) for wrapper in wrappers}
+
+        def merit(wrapper: Wrapper) -> tuple[bool, float]:
+            size, found = self._size_of(wrapper), sum(evidence[id(wrapper)].values())
+            is_a_kind = bool(wrapper.rows) or size >= _FEW_PAGES
+            return is_a_kind, found + _FOR_OWN_PAGES * (not wrapper.rows) + _FOR_SIZE * log10(size)
+
+        best = max(wrappers, key=merit)
+        clear = [name for name, score in evidence[id(best)].items() if score >= CLEAR]
+        like = (w for w in wrappers if bool(w.rows) == bool(best.rows) and len(clear) >= _TELLING_FIELDS)
+        return [best, *(w for w in like if all(evidence[id(w)][name] >= CLEAR for name in clear))]
 
     def keep_the_best(self) -> set[str]:
         """Go on with the templates of each site that have most of the fields, and return them."""
         by_site = defaultdict(list)
         for number, wrapper in self._wrappers.items():
             by_site[self._pages.templates[self._templates[number][0]].site].append(wrapper)
-        self._wrappers = {id(best): best for wrappers in by_site.values() for best in self._best_of(wrappers)}
+        chosen = (
+            list(filter(self._is_the_users, found)) or self._best_of(found) for found in by_site.values()
+        )
+        self._wrappers = {id(wrapper): wrapper for wrapper in chain(*chosen)}
         return {name for number in self._wrappers for name in self._templates[number]}
 
     def _with_examples(self) -> Iterator[Wish]:
@@ -126,9 +139,7 @@ class Asking:
     def _aliases(self) -> dict[str, list[str]]:
         """Return, for each field, the labels that it has on the sites with an example."""
         aliases = defaultdict[str, list[str]](list)
-        for field in (
-            f for wrapper in self._wrappers.values() if wrapper.is_by_example for f in wrapper.fields
-        ):
+        for field in chain(*(wrapper.fields for wrapper in self._wrappers.values() if wrapper.is_by_example)):
             aliases[field.name] += [clue for clue, trust in field.clues.items() if trust >= CLEAR]
         return aliases
 

@@ -194,6 +194,12 @@ def _attribute_of(element: Element, name: str) -> str:
     return text_of(element.get(name, ""))
 
 
+def _is_loaded_by_a_script(element: Element) -> bool:
+    """Whether an element is a custom one whose `src` names no picture."""
+    tag = str(element.tag)
+    return "-" in tag and "img" not in tag and "image" not in str(guess_type(element.get("src", ""))[0])
+
+
 def _rest_of(element: Element, omit: str) -> str:
     return value_of(trimmed(element, omit))
 
@@ -242,9 +248,7 @@ class SlotColumns:
         first = elements[0]
         if first.tag in ("meta", "link") and not first.get("itemprop"):
             return dict.fromkeys(_ATTRIBUTES, Form.METADATA)
-        is_a_picture = "img" in str(first.tag) or "image" in str(guess_type(first.get("src", ""))[0])
-        if "-" in str(first.tag) and not is_a_picture:
-            # Any other custom element's `src` names what a script will load into it.
+        if _is_loaded_by_a_script(first):
             return {name: form for name, form in _ATTRIBUTES.items() if name != "src"}
         if any(map(self._text_of, elements)):
             return _ATTRIBUTES

@@ -292,8 +292,12 @@ class SiteAccount:
         elif not has_rows and self._met_only_one_page():
             yield "Every address gave the same page. The site may have blocked the crawl, or may need --browser."
         elif not has_rows and self._found_no_target():
-            targets = self._policy.wanted.targets
-            yield _NO_FIELDS if targets.fields and not targets.examples else _NO_TARGET
+            yield self._advice_on_targets
+
+    @property
+    def _advice_on_targets(self) -> str:
+        targets = self._policy.wanted.targets
+        return _NO_FIELDS if targets.fields and not targets.examples else _NO_TARGET
 
     def _other_doubts(self) -> Iterator[str]:
         snapshot = self._snapshot

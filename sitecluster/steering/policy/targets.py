@@ -100,6 +100,10 @@ class Wanted:
         """Whether the site is still sampled, to see which templates have the user's fields."""
         return self.targets.fields and not self.examples
 
+    @property
+    def is_to_be_chosen(self) -> bool:
+        return (self.targets.auto or self.is_unknown) and not self.has_failed
+
     def current_id(self, template: str | None) -> str | None:
         found = self._model.by_id.get(template or "") if self._model else None
         return found.id if found else None
@@ -141,12 +145,15 @@ class Wanted:
             and visit.is_page
             and not (visit.meets_login and looks_like_login(split_url(visit.url)))
         ):
-            self.examples[visit.url] = visit.template
-            self.templates.update(filter(None, [visit.template]))
-            if self._model and visit.purpose is Purpose.CHOICE:
-                self._kin = kin_templates(self._model, self.templates)
+            self._add_example(visit)
         self.has_failed = self.has_failed and not self.is_target(visit)
         return before != (len(self.templates), len(self._with_items), self.has_failed)
+
+    def _add_example(self, visit: Visit) -> None:
+        self.examples[visit.url] = visit.template
+        self.templates.update(filter(None, [visit.template]))
+        if self._model and visit.purpose is Purpose.CHOICE:
+            self._kin = kin_templates(self._model, self.templates)
 
     def adopt(self, model: SiteModel, labels: Mapping[str, str], visits: Sequence[Visit]) -> None:
         """Take a new model, and give the visits their templates in it."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import cast
 
 from sitecluster.steering.policy.buckets import Bucket, Origin
 from sitecluster.steering.policy.modes.base import Grounds, Load, Pace, Verdict
@@ -15,7 +16,7 @@ from sitecluster.urls.parsing import split_url
 _KIN_VALUE = 0.002
 # A target at a URL with more parameters than the examples' may be a later page or a view, and counts for this much.
 _OTHER_FORM_VALUE = 0.3
-# So many pages of each large family are seen before `auto` chooses.
+# So many pages of each large family are seen before the crawl chooses its targets itself.
 _SEEN_BEFORE_CHOOSING = 5
 # So many pages of a template show which of the user's fields it has.
 _PAGES_TO_CHOOSE_BY = 12
@@ -51,11 +52,14 @@ class Focus(Guard):
         self._sample = Sample(min(per_template, _PAGES_TO_CHOOSE_BY))
 
     @property
-    def _is_sampling(self) -> bool:
-        return self._wanted.is_unknown and not self._wanted.has_failed
+    def _stand_in(self) -> Guard | Sample | None:
+        """The mode that steers while there is no target to focus on."""
+        if self._wanted.has_failed:
+            return cast("Guard", super())
+        return self._sample if self._wanted.is_unknown else None
 
     def grounds(self, state: BucketState) -> Grounds | None:
-        return self._sample.grounds(state) if self._is_sampling else super().grounds(state)
+        return mode.grounds(state) if (mode := self._stand_in) else super().grounds(state)
 
     def start_over(self, settled: Iterable[tuple[BucketState, Tally]]) -> None:
         self._sample.start_over(settled := list(settled))
@@ -66,9 +70,8 @@ class Focus(Guard):
 
     def reward(self, visit: Visit, state: BucketState) -> Reward:
         wanted = self._wanted
-        if wanted.has_failed or wanted.is_unknown:
-            reward = super().reward if wanted.has_failed else self._sample.reward
-            return reward(visit, state)._replace(found=False)
+        if mode := self._stand_in:
+            return mode.reward(visit, state)._replace(found=False)
         shows_something = any((visit.is_useful, visit.novelty, visit.is_example, visit.is_near_duplicate))
         if shows_something and wanted.is_target(visit):
             return self._reward_of_target(visit, state.bucket)
@@ -125,11 +128,14 @@ class Focus(Guard):
         return super()._patience(state) / (2 if was_in_vain else 1)
 
     def verdict(self, state: BucketState, load: Load) -> Verdict:
-        if self._wanted.has_failed or self._wanted.is_unknown:
-            return self._sample.verdict(state, load) if self._is_sampling else super().verdict(state, load)
         queued, flying, _ = load
-        if self._wanted.targets.auto and min(queued, _SEEN_BEFORE_CHOOSING) > state.family.fetched + flying:
+        if (
+            self._wanted.is_to_be_chosen
+            and min(queued, _SEEN_BEFORE_CHOOSING) > state.family.fetched + flying
+        ):
             return self._verdict_with(state, 2.0)
+        if mode := self._stand_in:
+            return mode.verdict(state, load)
         verdict = self._verdict_with(state, self._expected_gain(state, flying))
         # What is in flight may link to more targets, which would make a guess needless.
         guesses = sum(other.flying for other in load.flying_buckets if not _is_promising(other))
