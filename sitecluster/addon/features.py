@@ -68,6 +68,7 @@ def begin_results(
     if not config.records:
         return []
     from sitecluster.output.records.of_crawl import teaching_from, wishes_of
+    from sitecluster.records.aliases import RedirectLog
     from sitecluster.records.asking.scouting import Scout
     from sitecluster.records.choosing import Teaching
     from sitecluster.records.recording import Recorder
@@ -80,7 +81,7 @@ def begin_results(
     except InputError:
         # The end of the crawl says so.
         teaching = Teaching(wishes=wishes)
-    features: list[Hooks] = [Scout(store, teaching)] if config.targets.fields else []
+    features: list[Hooks] = [RedirectLog(store), *[Scout(store, teaching)] * config.targets.fields]
     # A refresh reads its pages by yesterday's wrappers.
     if not (config.refresh and store.get_json(LASTING)):
         store.put_json(IS_RUNNING, True)
@@ -98,6 +99,10 @@ def attach(extension: CrawlExtension) -> list[Hooks]:
 
     features = features_for(extension.config, extension.store, not extension.access.is_own_spider)
     features += begin_results(extension.config, extension.store, extension.folder.path, show)
+    if extension.config.records:
+        from sitecluster.addon.downloads import Downloads
+
+        features.append(Downloads(extension))
     if extension.config.search:
         from sitecluster.addon.search.in_crawl import CrawlSearch
 

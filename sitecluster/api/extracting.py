@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -32,6 +33,8 @@ from sitecluster.urls.secrets import Secrets
 
 if TYPE_CHECKING:
     from sitecluster.learn.all_sites import Clustering
+    from sitecluster.output.database.splitting import Tables
+    from sitecluster.output.results import Results
     from sitecluster.page.saved import Spool
     from sitecluster.records.choosing import Teaching
     from sitecluster.records.extracting import Extraction
@@ -89,22 +92,63 @@ class Table:
     """How many pages of each template a crawl has kept."""
     extraction: Extraction | None = None
     """None for a table that was stored."""
+    results: Results | None = None
+    """Those of the crawl that it is of."""
+    with_paths: Callable[[Record], Record] = dict
     _check: TableCheck = field(default_factory=TableCheck)
 
-    def records(self, is_raw: bool = False) -> Iterator[Record]:
+    def _record_of(self, row: Row, is_raw: bool) -> Record:
         from sitecluster.output.records.of_crawl import masked
 
+        return masked(self.with_paths(row.record(is_raw)), self.mask)
+
+    def _checked_rows(self) -> Iterator[Row]:
         for row in self.rows:
             self._check.add(row)
-            yield masked(row.record(is_raw), self.mask)
+            yield row
 
-    def warnings(self, given: Collection[str]) -> Iterator[str]:
-        """Once the records have been read. `given` are the templates that gave some."""
+    def records(self, is_raw: bool = False) -> Iterator[Record]:
+        return (self._record_of(row, is_raw) for row in self._checked_rows())
+
+    @property
+    def _are_fields_named(self) -> bool:
+        """The user then wants those fields, and none from lists."""
+        return any(wrapper.columns or wrapper.is_by_example for wrapper in self.wrappers)
+
+    @contextmanager
+    def related(self, is_raw: bool = False) -> Iterator[Tables]:
+        """Give the records as a table for each kind, joined by keys."""
+        from sitecluster.output.database.building import Builder
+        from sitecluster.output.database.lists import rows_of_lists
+        from sitecluster.output.database.splitting import Tables
+        from sitecluster.output.database.staging import Staging
+        from sitecluster.records.aliases import aliases_in
+
+        results, record_of = self.results, partial(self._record_of, is_raw=is_raw)
+        with closing(Staging(results.without_idle_parameters if results else str)) as staging:
+            builder = Builder(tables := Tables(staging, self.mask))
+            builder.add(
+                self._checked_rows(), record_of, {template.id: template.name for template in self.templates}
+            )
+            if results:
+                staging.add_aliases(
+                    aliases_in(results.snapshot.store, self.extraction.unrecorded if self.extraction else ())
+                )
+            if results and not self._are_fields_named:
+                wanted = {wrapper.template for wrapper in self.wrappers}
+                for row in rows_of_lists(results, staging.target_of, wanted):
+                    builder.offer(row.template, [record_of(row)])
+            builder.finish()
+            yield tables
+
+    def warnings(self) -> Iterator[str]:
+        """Once the records have been read."""
         yield from unkept_warnings(
-            [template for template in self.templates if template.id in given], self.kept
+            [template for template in self.templates if template.id in self._check.templates], self.kept
         )
         yield from (self.mask(doubt) for _, doubt in self._check.doubts())
-        yield from map(self.mask, islice(self._check.warnings(), SHOWN_NOTES))
+        warnings = map(self.mask, islice(self._check.warnings(), SHOWN_NOTES))
+        yield from (warning for warning in warnings if warning not in self.notes)
 
     def columns(self) -> list[dict[str, Any]]:
         """Return every column of each template, the best first."""
@@ -141,13 +185,20 @@ def table_of_crawl(
     is_changed: bool = False,
 ) -> Iterator[Table]:
     """`is_changed` says that other fields are asked for than the crawl had."""
+    from sitecluster.output.records.attachments import Attachments
     from sitecluster.output.records.of_crawl import crawl_extraction, stored_table
     from sitecluster.output.results import Results
 
     results = Results(snapshot)
     known = results.summary.model.templates
+    table = partial(
+        Table,
+        mask=snapshot.mask,
+        results=results,
+        with_paths=Attachments(folder, snapshot.config.files).with_paths,
+    )
     if not is_changed and (stored := stored_table(snapshot.store, folder)):
-        yield Table(iter(stored.rows), list(stored.wrappers), known, stored.notes, snapshot.mask)
+        yield table(iter(stored.rows), list(stored.wrappers), known, stored.notes)
         return
     if model := teaching.wishes.model:
         model.mask = snapshot.mask
@@ -159,7 +210,7 @@ def table_of_crawl(
         kept = Counter(template or "" for _, template in results.kept_pages())
         rows = _with_losses_noted(extraction.distinct_rows(Identity()), extraction)
         rows = _refused_after_a_refresh(folder) if results.summary.change_counts else rows
-        yield Table(rows, extraction.wrappers, known, extraction.notes, snapshot.mask, kept, extraction)
+        yield table(rows, extraction.wrappers, known, extraction.notes, kept=kept, extraction=extraction)
 
 
 def table_of_pages(
@@ -190,7 +241,7 @@ def wishes_from(**options: Any) -> Wishes:
 def _read(table: Table, is_raw: bool = False) -> Extracted:
     records = Extracted(table.records(is_raw))
     records.wrapper = Wrapper(table.wrappers)
-    for note in (*table.notes, *table.warnings({record["template"] for record in records})):
+    for note in (*table.notes, *table.warnings()):
         logger.log(logging.INFO if "other templates" in note else logging.WARNING, "%s", note)
     return records
 

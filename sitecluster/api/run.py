@@ -86,6 +86,14 @@ class Run:
         """The records as a typed table."""
         return self.records().to_arrow()
 
+    def tables(self) -> dict[str, pyarrow.Table]:
+        """The site as related tables, by name: one for each kind of entity, for its nested records and for its links."""
+        from sitecluster.api.extracting import table_in
+        from sitecluster.records.writing import arrow_table
+
+        with table_in(self.folder) as table, table.related() as tables:
+            return {name: arrow_table(tables.rows(found)) for name, found in tables.items()}
+
     def _repr_html_(self) -> str:
         said = "".join(f"<p>{escape(text)}</p>" for text in (self.coverage.sentence, *self.coverage.doubts))
         return said + (self.records()._repr_html_() if (self.folder / "records.jsonl").is_file() else "")

@@ -40,6 +40,7 @@ class Options(TypedDict, total=False):
     sites: _Path
     fields: Fields
     key: str | Sequence[str]
+    files: str | Sequence[str]
     llm: str
     llm_model: str
     examples: Examples

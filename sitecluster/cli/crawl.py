@@ -81,6 +81,9 @@ if TYPE_CHECKING:
     help="Write a record for each wanted page, or each row of a list, to DIR/records.jsonl.",
 )
 @field_options
+@click.option(
+    "--files", metavar="FIELD", multiple=True, help="Save the documents or pictures that a field links to."
+)
 @examples_option
 @wrapper_option
 @rows_option

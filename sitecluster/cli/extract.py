@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from sitecluster.cli.reading import Command, input_options, jobs_option, spool_a
 from sitecluster.files import check_writable
 from sitecluster.output.console import say
 from sitecluster.output.words import SHOWN_NOTES, counted
+from sitecluster.records.overview import Overview
 
 if TYPE_CHECKING:
     from sitecluster.api.extracting import Table
@@ -70,6 +72,26 @@ def open_table(
             yield table_of_pages(*stack.enter_context(spool_and_cluster(sources, **reading)), teaching, names)
 
 
+def _write_one_table(table: Table, output: Path, is_raw: bool, explode: str | None) -> Overview:
+    from sitecluster.records.writing import exploded, write_records
+
+    overview = Overview(names={template.id: template.name for template in table.templates})
+    records = overview.watch(table.records(is_raw))
+    write_records(output, exploded(records, explode) if explode else records)
+    return overview
+
+
+def _write_tables(table: Table, output: Path, is_raw: bool) -> Overview:
+    from sitecluster.output.database.writing import write_tables
+
+    overview = Overview()
+    with table.related(is_raw) as tables:
+        write_tables(output, tables)
+        for name, found in tables.items():
+            deque(overview.watch(row | {"template": name} for row in tables.rows(found)), 0)
+    return overview
+
+
 @click.command(
     "extract", epilog="Example: sitecluster extract run --out products.csv --examples one-product.json"
 )
@@ -81,7 +103,7 @@ def open_table(
     metavar="RECORDS",
     required=True,
     type=Path,
-    help="A .jsonl, .csv, .xlsx or .parquet file.",
+    help="A .jsonl, .csv or .parquet file; or .sqlite or .xlsx, with a table for each kind.",
 )
 @field_options
 @examples_option
@@ -111,10 +133,9 @@ def command(
     from sitecluster.output.records.of_crawl import teaching_from
     from sitecluster.records.file import save_wrappers
     from sitecluster.records.learning import Wishes
-    from sitecluster.records.overview import Overview
-    from sitecluster.records.writing import check_suffix, exploded, write_records
+    from sitecluster.records.writing import DATABASE_SUFFIXES, check_suffix
 
-    check_suffix(output)
+    check_suffix(output, () if explode else DATABASE_SUFFIXES)
     for path in filter(None, (output, save_wrapper)):
         check_writable(path, [*sources, str(examples)])
     reading = {name: options.pop(name) for name in ("url_column", "base_url", "jobs")}
@@ -122,16 +143,17 @@ def command(
     teaching = teaching_from(examples, wrapper, None if wishes.all_columns else Path(sources[0]), wishes)
     is_changed = bool(examples or wrapper or names) or wishes != Wishes()
     with open_table(sources, teaching, names, is_changed, **reading) as table:
-        overview = Overview(names={template.id: template.name for template in table.templates})
-        records = overview.watch(table.records(raw))
-        write_records(output, exploded(records, explode) if explode else records)
+        is_related = output.suffix.lower() in (*DATABASE_SUFFIXES, ".xlsx") and not explode
+        overview = (
+            _write_tables(table, output, raw) if is_related else _write_one_table(table, output, raw, explode)
+        )
     if save_wrapper:
         save_wrappers(table.wrappers, save_wrapper, table.mask)
     notes = (f"note: {note}" for note in table.notes[:SHOWN_NOTES])
     for line in (
         *overview.lines(),
         *notes,
-        *(f"warning: {text}" for text in table.warnings(overview.templates)),
+        *(f"warning: {text}" for text in table.warnings()),
     ):
         say(line)
     say(f"wrote {counted(overview.total, 'record')} to {output}")

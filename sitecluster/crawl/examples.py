@@ -74,12 +74,7 @@ class Examples:
         if response.status != 200:
             return f"it answered with status {response.status}"
         if (page := page_of(response)) is None:
-            # The built-in spider asks for its examples itself, and reads JSON.
-            return (
-                ""
-                if extension.access.is_own_spider and is_json_answer(response)
-                else "it is not an HTML page"
-            )
+            return self._take_file(request, response)
         is_moved = bool(response.request and response.request.meta.get("redirect_urls"))
         if _is_a_login_page(page, is_diverted=is_moved and is_elsewhere(split_url(url), page.address)):
             return f"it {'redirects to' if is_moved else 'is'} a login page"
@@ -90,6 +85,14 @@ class Examples:
         self._keep(request, response, may_lack_something=label.has_password or self._tries > 1)
         if label.is_page:
             await self._add_original(page)
+        return ""
+
+    def _take_file(self, request: Request, response: Response) -> str:
+        """A document stands for the files like it. The built-in spider asks for its examples itself, and reads JSON."""
+        if not self._extension.access.is_own_spider:
+            if is_json_answer(response):
+                return "it is not an HTML page"
+            self._extension.read_unqueued(request, response, asked_for=request.url)
         return ""
 
     def _keep(self, request: Request, response: Response, may_lack_something: bool) -> None:

@@ -141,6 +141,16 @@ class Results:
         template = policy.wanted.current_id(self._labels[policy.site].get(url) or when_fetched)
         return match.template if template is None and (match := policy.model.match(parts)) else template
 
+    def without_idle_parameters(self, url: str) -> str:
+        """Return a URL without the parameters that were shown to change no page of its site."""
+        parts = split_url(url)
+        idle = (
+            policy.keys.ignored_everywhere
+            if parts.params and (policy := self._sites.find(parts.site))
+            else ()
+        )
+        return parts._replace(params=tuple(pair for pair in parts.params if pair[0] not in idle)).text
+
     def visits(self) -> Iterator[tuple[SitePolicy, Visit]]:
         """Every visit, with its template as the last model has it."""
         for visit in self.snapshot.log:
@@ -165,6 +175,14 @@ class Results:
     def target_urls(self) -> set[str]:
         """Return the pages that are of a focused crawl's wanted kind, as far as can be told without their fields."""
         return {url for url, standing in self.standings().items() if standing.is_sure}
+
+    def documents(self) -> list[str]:
+        """Return the files that are like an example which is one."""
+        visits = self.visits() if any(policy.wanted.documents for policy in self._sites) else ()
+        files = (
+            v.url for policy, v in visits if v.finding is Finding.FILE and policy.wanted.is_a_document(v.url)
+        )
+        return list(dict.fromkeys(files))
 
     def examples(self) -> set[str]:
         """Return the pages that stand for all that is wanted. There are none if a pattern or the items say that too."""

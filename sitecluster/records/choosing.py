@@ -63,6 +63,8 @@ class Teaching:
     """The URLs of the pages that stand for all that a crawl wants."""
     early_wrappers: Mapping[int, Wrapper] = field(default_factory=dict)
     """By their numbers, those that read pages while the crawl ran."""
+    aliases: Mapping[int, str] = field(default_factory=dict)
+    """By the key of a URL, the page that it redirects to."""
     chooses_templates: bool = False
     """Nothing names the wanted templates, so they are those that have the fields."""
 

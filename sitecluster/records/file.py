@@ -36,7 +36,7 @@ _HEADER = """\
 
 
 _OF_A_FIELD = ("many", "repeats", "decimal", "order", "without", "pick", "null", "true", "false")
-_OF_THE_ASKING = ("columns", "required", "key_fields", "asked", "chosen_by")
+_OF_A_TABLE = ("kind", "columns", "required", "key_fields", "asked", "chosen_by")
 _SUBJECTS = {*READERS, "telephone", "email", "reviewBody"}
 
 
@@ -79,6 +79,7 @@ class _SavedTemplate(msgspec.Struct):
     columns: list[str] = []
     required: list[str] = []
     key_fields: list[str] = []
+    kind: str = ""
     asked: str = ""
     chosen_by: str = ""
 
@@ -116,7 +117,7 @@ def encode_wrappers(wrappers: Sequence[Wrapper]) -> dict[str, Any]:
             "locale": wrapper.locale,
             "by_example": wrapper.is_by_example,
             **({"rows": encode_locators(wrapper.rows), "key": wrapper.key} if wrapper.rows else {}),
-            **{key: value for key in _OF_THE_ASKING if (value := getattr(wrapper, key))},
+            **{key: value for key in _OF_A_TABLE if (value := getattr(wrapper, key))},
             "fields": _encode_fields(wrapper.fields),
             "known": wrapper.known,
         }
@@ -227,7 +228,7 @@ def _decode_template(saved: _SavedTemplate, version: int) -> Wrapper:
     patterns = [parse_pattern(text).text for text in saved.patterns]
     known = {url: _as_texts(values) for url, values in saved.known.items()}
     about = saved.name, saved.site, saved.by_example, list(map(_decode_locator, saved.rows)), saved.key
-    asking = {key: getattr(saved, key) for key in _OF_THE_ASKING}
+    asking = {key: getattr(saved, key) for key in _OF_A_TABLE}
     return Wrapper(saved.id, fields, patterns, saved.locale, known, *about, **asking)
 
 

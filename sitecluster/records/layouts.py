@@ -1,6 +1,7 @@
 """Telling a second layout of the wanted pages from another kind of page, by the fields that it shows."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from sitecluster.records.accounting import Omission, Standing
@@ -99,4 +100,5 @@ def _better_of(wanted: Wrapper, found: float, learned: Wrapper, standing: Standi
     is_bare = all(field.name in _OF_ANY_PAGE for field in learned.fields)
     if is_bare and len(_telling_fields(wanted)) > 1 and found < Standing.LIKELY.value:
         return Omission.NOTICE if standing is Standing.ENTRY else Omission.OTHER_KIND
-    return wanted if found > named and found >= Standing.LIKELY.value else learned
+    is_read = found > named and found >= Standing.LIKELY.value
+    return wanted if is_read else replace(learned, kind=wanted.kind or wanted.template)

@@ -255,6 +255,8 @@ class Wrapper:
     required: list[str] = dataclasses.field(default_factory=list)
     key_fields: list[str] = dataclasses.field(default_factory=list)
     """Those that the user named as telling entities apart."""
+    kind: str = ""
+    """The wrappers of one kind of entity share it, and their records a table."""
     asked: str = ""
     chosen_by: str = ""
     """A digest of what was asked for, and the language model that chose the fields."""

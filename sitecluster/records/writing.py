@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import date
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
     import pyarrow
 
 _SUFFIXES = (".jsonl", ".jl", ".ndjson", ".csv", ".xlsx", ".parquet")
+DATABASE_SUFFIXES = (".sqlite", ".sqlite3", ".db")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_DAY = r"^\d{4}-\d\d-\d\d$"
 _ROW_GROUP = 2000
 # A workbook holds no more than this.
 _MOST_ROWS, _LONGEST_CELL = 1_048_575, 32_767
@@ -36,9 +37,10 @@ _MAPPING = "specs"
 _FIRST_KEYS = ("url", "template", "page")
 
 
-def check_suffix(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES and not path.is_char_device() and not path.is_fifo():
-        raise InputError(f"cannot tell the format of {path}: end its name in .jsonl, .csv, .xlsx or .parquet")
+def check_suffix(path: Path, further: tuple[str, ...] = ()) -> None:
+    if path.suffix.lower() not in (*_SUFFIXES, *further) and not path.is_char_device() and not path.is_fifo():
+        endings = ", ".join((".jsonl", ".csv", *further[:1], ".xlsx or .parquet"))
+        raise InputError(f"cannot tell the format of {path}: end its name in {endings}")
 
 
 def _with_entry(record: Record, name: str, entry: Any) -> Record:
@@ -75,6 +77,12 @@ def _as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def _is_a_text_but_no_day(value: Any) -> bool:
+    with suppress(ValueError):
+        return isinstance(value, str) and date.fromisoformat(value).isoformat() != value
+    return True
+
+
 class ColumnTypes:
     """The names and the types of a table's columns, which are known only once all its values are."""
 
@@ -82,15 +90,24 @@ class ColumnTypes:
         self.kinds: set[type] = set()
         self.inner: dict[str, ColumnTypes] = defaultdict(ColumnTypes)
         self.entries: ColumnTypes | None = None
-        self._largest_integer = 0
+        self._largest_integer, self._has_other_texts = 0, False
 
-    def add(self, value: Any) -> None:
-        if value is not None:
-            self.kinds.add(type(value))
+    @property
+    def are_days(self) -> bool:
+        return self.kinds == {str} and not self._has_other_texts
+
+    def _keep_exact(self, value: Any) -> None:
+        """A column is text once its type would round one of its integers."""
         if type(value) is int:
             self._largest_integer = max(self._largest_integer, abs(value))
         if self._largest_integer > (_LARGEST_EXACT_FLOAT if float in self.kinds else _LARGEST_INTEGER):
             self.kinds.add(str)
+
+    def add(self, value: Any) -> None:
+        if value is not None:
+            self.kinds.add(type(value))
+        self._has_other_texts = self._has_other_texts or _is_a_text_but_no_day(value)
+        self._keep_exact(value)
         if isinstance(value, dict):
             for name, inner in value.items():
                 self.inner[name].add(inner)
@@ -176,13 +193,8 @@ def _write_csv(file: BinaryIO, columns: ColumnTypes, records: Iterable[Record]) 
     text.detach()
 
 
-def _write_workbook(file: BinaryIO, columns: ColumnTypes, records: Iterable[Record]) -> None:
-    from openpyxl import Workbook
+def _add_sheet(sheet: Any, names: list[str], records: Iterable[Record]) -> None:
     from openpyxl.cell.cell import WriteOnlyCell
-
-    book, names = Workbook(write_only=True), columns.names
-    sheet = book.create_sheet("records")
-    sheet.freeze_panes = "A2"
 
     def cell(value: Any) -> Any:
         text = str(value) if type(value) is int and abs(value) >= 10**15 else _flat(value)
@@ -193,12 +205,25 @@ def _write_workbook(file: BinaryIO, columns: ColumnTypes, records: Iterable[Reco
         text_cell.data_type = "s"
         return text_cell
 
+    sheet.freeze_panes = "A2"
     sheet.append(list(map(cell, names)))
     for count, record in enumerate(records, 1):
         if count > _MOST_ROWS:
-            raise InputError(f"a workbook holds {_MOST_ROWS:,} rows at most; write .csv or .parquet")
+            raise InputError(f"a workbook's sheet holds {_MOST_ROWS:,} rows at most; write .csv or .parquet")
         sheet.append([cell(record.get(name)) for name in names])
+
+
+def write_workbook(file: BinaryIO, sheets: Iterable[tuple[str, ColumnTypes, Iterable[Record]]]) -> None:
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    for name, columns, records in sheets:
+        _add_sheet(book.create_sheet(name), columns.names, records)
     book.save(file)
+
+
+def _write_workbook(file: BinaryIO, columns: ColumnTypes, records: Iterable[Record]) -> None:
+    write_workbook(file, [("records", columns, records)])
 
 
 def _arrow_batches(
@@ -223,13 +248,11 @@ def _write_parquet(file: BinaryIO, columns: ColumnTypes, records: Iterable[Recor
 def arrow_table(records: Iterable[Record]) -> pyarrow.Table:
     """A column of days becomes one of dates."""
     import pyarrow as pa
-    import pyarrow.compute as pc
 
     with _with_columns(records) as (columns, again):
         schema, batches = _arrow_batches(columns, again)
         table = pa.Table.from_batches(batches, schema)
-    for at, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
-        if column.type == pa.string() and pc.all(pc.match_substring_regex(column, _DAY)).as_py():
-            with suppress(pa.ArrowInvalid):
-                table = table.set_column(at, name, column.cast(pa.date32()))
+    for at, name in enumerate(table.column_names):
+        if columns.inner[name].are_days:
+            table = table.set_column(at, name, table[name].cast(pa.date32()))
     return table

@@ -25,7 +25,7 @@ from sitecluster.refresh.today import (
 )
 from sitecluster.refresh.yesterday import Known, Yesterday, pack_teasers, unpack_teasers
 from sitecluster.steering.checks.audits import most_missed
-from sitecluster.steering.checks.coverage import LACKS_A_FIELD, REFRESHED, Coverage, NotFollowed
+from sitecluster.steering.checks.coverage import REFRESHED, Coverage, NotFollowed, is_of_the_table
 from sitecluster.steering.engine.snapshot import Snapshot
 from sitecluster.steering.policy.visits import Finding, Obstacle
 from sitecluster.steering.queue.lanes import Cause
@@ -185,7 +185,7 @@ def _of_unread_pages(plan: SitePlan, yesterday: Yesterday, today: Today) -> Cove
 
 def _add_from_the_crawl(coverage: Coverage, of_crawl: Coverage) -> None:
     coverage.controls, coverage.missing_fields = of_crawl.controls, of_crawl.missing_fields
-    coverage.doubts += [doubt for doubt in of_crawl.doubts if LACKS_A_FIELD in doubt]
+    coverage.doubts += filter(is_of_the_table, of_crawl.doubts)
 
 
 def refresh_coverage(

@@ -18,7 +18,7 @@ from sitecluster.records.entities import Row
 from sitecluster.records.file import decode_wrappers, encode_wrappers
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.refresh.differences import digests_of
-from sitecluster.steering.checks.coverage import LACKS_A_FIELD, LASTING_DOUBTS
+from sitecluster.steering.checks.coverage import LASTING_DOUBTS, is_of_the_table
 from sitecluster.steering.identity import Identity
 from sitecluster.store.base import LASTING, Store
 from sitecluster.store.parts import read_part, write_part
@@ -239,8 +239,7 @@ class Yesterday:
         return self.has_lists or (bool(self.doubts) and is_due)
 
     def carry_doubts(self, yesterday: Yesterday, doubts: list[tuple[str, str]]) -> None:
-        # Each run checks the required fields in its whole table.
-        self.doubts = [(site, doubt) for site, doubt in doubts if LACKS_A_FIELD not in doubt]
+        self.doubts = [(site, doubt) for site, doubt in doubts if not is_of_the_table(doubt)]
         self.doubted_since = yesterday.doubted_since if yesterday.doubts else self.run
 
     def wrapper_of(self, template: str) -> Wrapper:

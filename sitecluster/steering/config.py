@@ -159,6 +159,7 @@ class Config:
     llm: str | None = _setting("LLM", _text)
     llm_model: str | None = _setting("LLM_MODEL", _text)
     sites_file: Path | None = _setting("SITES", _path)
+    files: tuple[str, ...] = _setting("FILES", _names)
     refresh: bool = _setting("REFRESH", _flag)
     search: bool = _setting("SEARCH", _flag)
     search_url: str | None = _setting("SEARCH_URL", _search_url)
@@ -198,6 +199,7 @@ class Config:
                 self.all_columns,
                 self.fields,
                 self.key,
+                self.files,
             )
         )
         if self.records or self.refresh:
@@ -241,6 +243,7 @@ def read_config(settings: Mapping[Any, Any]) -> Config:
     config.stored = {PREFIX + name: value for name, value in stored.items()} | {
         f"{PREFIX}TARGETS": _targets(settings.get(f"{PREFIX}TARGETS")),
         f"{PREFIX}FIELDS": config.fields,
+        f"{PREFIX}FILES": config.files,
         f"{PREFIX}MODE": config.mode.name,
         f"{PREFIX}PER_TEMPLATE": config.per_template,
         f"{PREFIX}DRY_RUN": config.dry_run,

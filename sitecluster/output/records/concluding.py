@@ -2,21 +2,25 @@
 
 import json
 import logging
+import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice, starmap
+from itertools import chain, filterfalse, islice, starmap
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
 from sitecluster.files import printable, replacing, write_tsv
+from sitecluster.output.records.attachments import Attachments
 from sitecluster.output.records.of_crawl import (
     RECORDS_FILE,
     WRAPPER_FILE,
+    CrawlExtraction,
     crawl_extraction,
     digest_of_wrapper_file,
     masked,
@@ -27,14 +31,16 @@ from sitecluster.output.records.of_refresh import todays_extraction
 from sitecluster.output.results import CHANGES_FILE, IS_RUNNING, RECORDED, REFRESH_RESULT, TABLE, Results
 from sitecluster.output.words import SHOWN_NOTES
 from sitecluster.records.accounting import Unrecorded
+from sitecluster.records.aliases import save_aliases
 from sitecluster.records.asking.checks import TableCheck
+from sitecluster.records.documents import document_rows
 from sitecluster.records.entities import Row, Waiting, is_of_a_list
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import save_wrappers
 from sitecluster.records.identity import name_of
 from sitecluster.records.overview import SHOWN_COLUMNS, SHOWN_TEMPLATES, Overview
 from sitecluster.records.table import StoredTable, keep_table_in_force, save_table
-from sitecluster.records.wrapper import Wrapper
+from sitecluster.records.wrapper import Record, Wrapper
 from sitecluster.records.writing import json_line
 from sitecluster.refresh.comparison import Comparison, entity_of
 from sitecluster.refresh.differences import ITEMS
@@ -43,12 +49,14 @@ from sitecluster.refresh.refresher import teaching_number
 from sitecluster.refresh.remembering import judge_signals, refresh_coverage, remember_pages
 from sitecluster.refresh.today import Today, logged_checks
 from sitecluster.refresh.yesterday import Yesterday
-from sitecluster.steering.checks.coverage import INCOMPLETE, Coverage, Recorded
+from sitecluster.steering.checks.coverage import FILES_LACKING, INCOMPLETE, Coverage, Recorded
+from sitecluster.steering.engine.gate import OFF_SITE
 from sitecluster.steering.identity import Identity
 from sitecluster.urls.parsing import key_of, site_of
 
 logger = logging.getLogger("sitecluster")
 UNRECORDED_FILE, PARTIAL_FILE = "unrecorded.tsv", "records.partial.jsonl"
+FILE_FAILURES, _ANSWERS = "file failures", "answers of the model"
 _SHOWN_CHANGES = 60
 # An incomplete run with fewer records than this may have met only a block page, and teaches the next run nothing.
 _FEWEST_TO_TEACH = 3
@@ -62,7 +70,7 @@ class Concluding:
         self._snapshot = results.snapshot
         self._store, self._config = results.snapshot.store, results.snapshot.config
         self._folder = folder
-        self._files = ExitStack()
+        self._files, self._attachments = ExitStack(), Attachments(folder, self._config.files)
         self._time = datetime.now(UTC).isoformat(timespec="seconds")
         self._ids: dict[str, dict[str, str]] = {}
         self._others: dict[str, list[dict[str, Any]]] = {}
@@ -95,10 +103,11 @@ class Concluding:
         self.counts["unrecorded"] = len(unrecorded.lost_urls)
         extraction.notes += check.warnings()
         self._note_columns(extraction)
-        doubts, missing = (
-            [*unrecorded.doubts(), *check.doubts()],
-            {s: sorted(n) for s, n in check.missing.items()},
-        )
+        save_aliases(self._store, unrecorded)
+        has_files = self._config.files or self._results.documents()
+        of_files = self._doubts_of_files(waiting, check.names) if has_files and self._config.records else ()
+        doubts = [*unrecorded.doubts(), *check.doubts(), *of_files]
+        missing = {site: sorted(names) for site, names in check.missing.items()}
         return waiting, Recorded(
             dict(counts), doubts, 0 < of_lists == counts.total(), extraction.layouts, missing
         )
@@ -116,7 +125,9 @@ class Concluding:
         if not self._config.records:
             return
         overview = Overview(names={t.id: t.name for t in self._results.summary.model.templates})
-        records = overview.watch(masked(row.record(), self._snapshot.mask) for row in rows)
+        records = overview.watch(
+            masked(self._attachments.with_paths(row.record()), self._snapshot.mask) for row in rows
+        )
         with replacing(self._folder / name) as file:
             file.writelines(map(json_line, records))
         if name == RECORDS_FILE:
@@ -148,11 +159,58 @@ class Concluding:
             return False
         return (2 if is_over else 1) * account.found < self._earlier_records()
 
+    @contextmanager
+    def _first_extraction(self) -> Iterator[CrawlExtraction]:
+        config, wishes = self._config, wishes_of(self._config, self._snapshot.mask)
+        teaching = teaching_from(config.examples_file, config.wrapper_file, self._folder, wishes)
+        answers = self._store.get_json(_ANSWERS) or {}
+        if wishes.model:
+            wishes.model.answers = answers
+        with crawl_extraction(self._results, teaching) as extraction:
+            self._store.put_json(_ANSWERS, answers)
+            yield extraction
+
+    def _todays_extraction(self, yesterday: Yesterday, today: Today) -> AbstractContextManager[Extraction]:
+        config = self._config
+        is_taught_anew = teaching_number(config) != yesterday.teaching
+        files = config.examples_file, config.wrapper_file
+        given = teaching_from(*files, wishes=wishes_of(config)) if is_taught_anew else None
+        return todays_extraction(self._results, yesterday, today, given)
+
+    def records_so_far(self) -> Iterator[Record]:
+        """Yield today's records, and yesterday's if this is a refresh. Nothing is written."""
+        if not (yesterday := Yesterday.load(self._store) if self._config.refresh else None):
+            with self._first_extraction() as first:
+                yield from (row.record() for row in first.distinct_rows(Identity()))
+            return
+        (today := Today(self._store, yesterday)).catch_up()
+        with self._todays_extraction(yesterday, today) as extraction:
+            rows = chain(
+                extraction.rows(), document_rows(self._results.documents()), yesterday.rows(self._store)
+            )
+            yield from (row.record() for row in rows)
+
+    def _doubts_of_files(self, rows: Iterable[Row], names: set[str]) -> Iterator[tuple[str, str]]:
+        """`names` are those of the table's columns."""
+        site, failures = next(iter(self._snapshot.sites)).site, self._store.get_json(FILE_FAILURES) or {}
+        if unknown := set(self._config.files) - names:
+            yield (
+                site,
+                f"--files {min(unknown)}: no record has such a field. They have {', '.join(sorted(names)):.300}.",
+            )
+        urls = self._attachments.addresses_in(row.record() for row in rows)
+        if lacking := list(dict.fromkeys(filterfalse(self._attachments.path_of, urls))):
+            example = next(filter(failures.__contains__, lacking), lacking[0])
+            cause = failures.get(example, "the crawl ended first")
+            rule = shlex.quote(f"re:^https?://([^/]+\\.)?{re.escape(site_of(example))}/")
+            remedy = (
+                f"To fetch from there, add --keep {rule}" if cause == OFF_SITE else "The next run asks again"
+            )
+            yield site, f"{len(lacking):,} of the {FILES_LACKING}, such as {example}: {cause}. {remedy}."
+
     def _write_first(self, is_over: bool) -> None:
         config, identity = self._config, Identity()
-        wishes = wishes_of(config, self._snapshot.mask)
-        teaching = teaching_from(config.examples_file, config.wrapper_file, self._folder, wishes)
-        with crawl_extraction(self._results, teaching) as extraction:
+        with self._first_extraction() as extraction:
             waiting, recorded = self._gather(extraction.distinct_rows(identity), extraction)
         self._log_notes(extraction)
         account = self._account_with(recorded)
@@ -220,10 +278,7 @@ class Concluding:
         today = Today(store, yesterday)
         today.catch_up()
         tomorrow = Yesterday(yesterday.run + 1, teaching=teaching_number(config), identity=yesterday.identity)
-        is_taught_anew = tomorrow.teaching != yesterday.teaching
-        files = config.examples_file, config.wrapper_file
-        given = teaching_from(*files, wishes=wishes_of(config)) if is_taught_anew else None
-        extraction = self._files.enter_context(todays_extraction(results, yesterday, today, given))
+        extraction = self._files.enter_context(self._todays_extraction(yesterday, today))
         lines = self._files.enter_context(TemporaryFile())  # noqa: SIM115
         shown: list[Change] = []
 
@@ -232,7 +287,7 @@ class Concluding:
             shown.extend([json.loads(line)] if len(shown) < _SHOWN_CHANGES else ())
 
         rows = self._files.enter_context(closing(Waiting()))
-        for row in extraction.rows():
+        for row in chain(extraction.rows(), document_rows(results.documents())):
             rows.add(row)
         if yesterday.learn_keys((row.url, name_of(row)) for row in rows if not row.wrapper.rows):
             today = Today(store, yesterday)

@@ -17,9 +17,11 @@ from sitecluster.page.page import Page
 from sitecluster.page.saved import SavedPage, Spool
 from sitecluster.page.teasers import teasers_of
 from sitecluster.records.accounting import Omission, Standing, Unrecorded
+from sitecluster.records.aliases import aliases_in
 from sitecluster.records.asking.language_model import LanguageModel, check_endpoint
 from sitecluster.records.asking.schema import read_wishes
 from sitecluster.records.choosing import Teaching
+from sitecluster.records.documents import document_rows
 from sitecluster.records.entities import Row, Waiting, is_of_a_list
 from sitecluster.records.examples import read_examples
 from sitecluster.records.extracting import Extraction
@@ -138,7 +140,10 @@ class CrawlExtraction(Extraction):
         teaching.lists = [url for url, about in results.row_lists().items() if not about.get("may_be_frame")]
         teaching.lists += results.examples() if teaching.wishes.rows else ()
         teaching.targets, teaching.early_wrappers = results.examples(), early_wrappers(store)
+        teaching.aliases = dict(aliases_in(store))
         super().__init__(everything, spool, templates.get, teaching)
+        self._documents = list(document_rows(results.documents()))
+        self.wrappers += [row.wrapper for row in self._documents[:1]]
 
     def distinct_rows(self, identity: Identity) -> Iterator[Row]:
         """Yield one record for each entity, and one for each row though lists overlap."""
@@ -151,6 +156,7 @@ class CrawlExtraction(Extraction):
             ):
                 unaccounted.pop(row.url, None)
                 yield row
+        yield from self._documents
         account_for(unaccounted, self._results, self.unrecorded)
 
     def _distinct_entities(self, rows: Iterable[Row], identity: Identity) -> Iterator[Row]:
@@ -171,7 +177,7 @@ def _standings(
     results: Results, wanted: set[str], teaching: Teaching, are_named: bool
 ) -> dict[str, Standing]:
     """Return the pages that should give records: those of the named templates, the targets, or the `wanted` ones."""
-    if not are_named and (standings := results.standings()):
+    if not are_named and ((standings := results.standings()) or results.documents()):
         return standings
     templates = results.templates_of_pages()
     chosen = {url for url, template in templates.items() if template in wanted}

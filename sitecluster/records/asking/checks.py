@@ -75,11 +75,17 @@ class TableCheck:
         self._keys: set[int] = set()
         self._lacking: dict[tuple[str, str], list[str]] = {}
         self._counts = Counter[tuple[str, str]]()
+        self.templates: set[str] = set()
         self.missing: dict[str, set[str]] = {}
         """By site, the fields that were asked for and that no record has."""
 
+    @property
+    def names(self) -> set[str]:
+        return {name for wrapper, _ in self._wrappers.values() for name in wrapper.record({})}
+
     def add(self, row: Row) -> None:
         wrapper, site = row.wrapper, site_of(row.url)
+        self.templates.add(row.template)
         if id(wrapper) not in self._wrappers:
             self._wrappers[id(wrapper)] = wrapper, [f for f in wrapper.shown if f.type in _PLAIN_TYPES]
         for plain in self._wrappers[id(wrapper)][1]:

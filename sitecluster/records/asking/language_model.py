@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
 from sitecluster.errors import InputError
+from sitecluster.hashing import stable_number
 from sitecluster.page.json import parsed
 from sitecluster.records.asking.candidates import Candidate
 from sitecluster.records.asking.schema import Wish
@@ -77,6 +78,8 @@ class LanguageModel:
     url: str
     name: str
     mask: Callable[[str], str] = str
+    answers: dict[str, str] = field(default_factory=dict)
+    """What it has said, by a digest of the prompt."""
     _is_unreachable: bool = False
 
     def choose(self, wishes: Sequence[Wish], columns: Sequence[Candidate]) -> Mapping[str, object]:
@@ -85,10 +88,14 @@ class LanguageModel:
         choice = {"enum": [*ids, None], "type": ["string", "null"]}
         names = [wish.name for wish in wishes]
         schema = {"type": "object", "properties": dict.fromkeys(names, choice), "required": names}
-        text = self._complete(self.mask(prompt), schema | {"additionalProperties": False})
+        digest = f"{stable_number((self.name, prompt)):x}"
+        text = self.answers.get(digest) or self._complete(
+            self.mask(prompt), schema | {"additionalProperties": False}
+        )
         answer = parsed(text[text.find("{") : text.rfind("}") + 1])
         if not isinstance(answer, dict) or answer.keys().isdisjoint(names):
             raise ModelError(f"its answer has none of the fields: {json.dumps(text[:_LONGEST_ERROR])}")
+        self.answers[digest] = text
         return answer
 
     def _complete(self, prompt: str, schema: dict[str, Any]) -> str:

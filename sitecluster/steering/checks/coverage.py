@@ -12,9 +12,15 @@ _NAMED_KINDS, _NAMED_CONTROLS = 2, 4
 SAMPLED, REFRESHED = "sampled pages", "current records"
 
 CLAIMS_MORE, IN_ANOTHER_LAYOUT = "says that it has", "are the wanted ones in another layout"
-LACKS_A_FIELD = "lack the required field"
+LACKS_A_FIELD, FILES_LACKING = "lack the required field", "files that records link to were not saved"
+_OF_THE_TABLE = (LACKS_A_FIELD, FILES_LACKING, "--files ")
 LASTING_DOUBTS = (CLAIMS_MORE, IN_ANOTHER_LAYOUT)
 """The words of the doubts that come from how a site is built, and that the same crawl would raise again."""
+
+
+def is_of_the_table(doubt: str) -> bool:
+    """Whether each run raises a doubt anew from its whole table, so that a refresh need not remember it."""
+    return any(words in doubt for words in _OF_THE_TABLE)
 
 
 @dataclass

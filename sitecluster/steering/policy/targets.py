@@ -1,18 +1,22 @@
 """What a focused crawl is after, and which templates that is on a site."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from mimetypes import guess_type
 
 from sitecluster.model.ids import is_template_name
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.steering.policy.entities import entity_templates
 from sitecluster.steering.policy.judge import ALIKE
 from sitecluster.steering.policy.rules import UrlRule, first_match, parse_rule
-from sitecluster.steering.policy.visits import Purpose, Visit
+from sitecluster.steering.policy.visits import Finding, Purpose, Visit
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.forms import form_of, shortened
 from sitecluster.urls.parsing import Url, split_url
+from sitecluster.urls.patterns import Pattern
+from sitecluster.urls.shape import Shape
 
 # Until this many visits, what a saved model or the hubs say of the entities counts too.
 _VISITS_TO_TELL = 100
@@ -81,6 +85,14 @@ def _entities_in(model: SiteModel, visits: Sequence[Visit]) -> set[str]:
     return entities
 
 
+def _like_the_document(url: str) -> UrlRule:
+    """Return a rule for the files with a document's ending, or else for the URLs of its form."""
+    parts = split_url(url)
+    if guess_type(parts.path)[0]:
+        return parse_rule(rf"re:(?i)\.{re.escape(parts.path.rpartition('.')[2])}(?:$|\?)")
+    return UrlRule(url, Pattern(Shape.rough(parts).steps))
+
+
 class Wanted:
     """Says which of one site's templates are wanted, under the present model."""
 
@@ -88,6 +100,8 @@ class Wanted:
         self.targets = targets
         self._model: SiteModel | None = None
         self.examples: dict[str, str | None] = {}
+        self.documents: list[UrlRule] = []
+        """The forms of the examples that are files."""
         self.templates: set[str] = set()
         self._kin: set[str] = set()
         self.entities: set[str] = set()
@@ -98,7 +112,7 @@ class Wanted:
     @property
     def is_unknown(self) -> bool:
         """Whether the site is still sampled, to see which templates have the user's fields."""
-        return self.targets.fields and not self.examples
+        return self.targets.fields and not self.examples and not self.documents
 
     @property
     def is_to_be_chosen(self) -> bool:
@@ -111,12 +125,17 @@ class Wanted:
     def matches(self, spelled: str, url: Url) -> bool:
         return bool(self.targets.patterns) and first_match(self.targets.patterns, spelled, url) is not None
 
+    def is_a_document(self, url: str) -> bool:
+        return first_match(self.documents, url, split_url(url)) is not None
+
     def is_likely(self, url: Url) -> bool:
         """Whether the model takes a URL for a target's."""
         match = self._model.match(url) if self._model else None
         return match is not None and match.confidence >= TELLING and match.template in self.templates
 
     def is_target(self, visit: Visit) -> bool:
+        if visit.finding is Finding.FILE and self.is_a_document(visit.url):
+            return True
         if (self.targets.items and visit.items) or (
             visit.is_page and (visit.is_example or visit.template in self.templates)
         ):
@@ -137,7 +156,8 @@ class Wanted:
     def note(self, visit: Visit) -> bool:
         """Take in a visit. Returns whether that changes what the earlier ones were worth."""
         self.has_items |= visit.items > 0
-        before = len(self.templates), len(self._with_items), self.has_failed
+        before = self._state
+        self._note_document(visit)
         if visit.items and visit.template and self.targets.items:
             self._with_items.add(visit.template)
         if (
@@ -147,7 +167,15 @@ class Wanted:
         ):
             self._add_example(visit)
         self.has_failed = self.has_failed and not self.is_target(visit)
-        return before != (len(self.templates), len(self._with_items), self.has_failed)
+        return before != self._state
+
+    def _note_document(self, visit: Visit) -> None:
+        if visit.is_example and visit.finding is Finding.FILE and not self.is_a_document(visit.url):
+            self.documents.append(_like_the_document(visit.url))
+
+    @property
+    def _state(self) -> object:
+        return len(self.templates), len(self._with_items), len(self.documents), self.has_failed
 
     def _add_example(self, visit: Visit) -> None:
         self.examples[visit.url] = visit.template
