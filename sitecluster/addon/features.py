@@ -24,6 +24,10 @@ _RUNNING = "The crawl is running, or was stopped before it could write its resul
 
 def check_files(config: Config) -> None:
     """Read the files that the features will need, so that a fault shows before the crawl and not after it."""
+    if config.records and config.folder and not (config.examples_file or config.wrapper_file):
+        from sitecluster.output.records.of_crawl import teaching_from
+
+        teaching_from(None, None, config.folder)
     if config.examples_file or config.wrapper_file:
         from sitecluster.records.examples import read_examples
         from sitecluster.records.file import load_wrappers

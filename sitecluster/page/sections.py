@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from copy import deepcopy
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -54,7 +55,9 @@ def _label_at(piece: str, holder: Element, previous: Element | None) -> Label | 
 def labels_in(top: Element) -> Labels:
     """Return every short text in an element, by its key."""
     found: Labels = {}
-    for element in top.iter():
+    # A listing's highlighted words are no labels.
+    in_code = {part for block in top.iter("pre") for part in block.iterfind("code//*")}
+    for element in filterfalse(in_code.__contains__, top.iter()):
         tail = (element.tail, element.getparent(), element) if element is not top else (None, None, None)
         for piece, holder, previous in ((element.text, element, None), tail):
             is_shown = piece and not piece.isspace() and holder is not None and _shows_text(holder)

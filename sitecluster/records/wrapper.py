@@ -262,6 +262,11 @@ class Wrapper:
     """A digest of what was asked for, and the language model that chose the fields."""
 
     @property
+    def title(self) -> str:
+        """What a message calls it."""
+        return f"{self.name or self.template} on {self.site}".removesuffix(" on ")
+
+    @property
     def shown(self) -> list[Field]:
         return [field for field in self.fields if not field.is_hidden]
 

@@ -9,7 +9,7 @@ from itertools import chain
 from sitecluster.hashing import stable_number
 from sitecluster.records.asking.candidates import Candidate
 from sitecluster.records.asking.language_model import LanguageModel, ModelError
-from sitecluster.records.asking.matching import Match, suits
+from sitecluster.records.asking.matching import Match, may_mean, suits
 from sitecluster.records.asking.schema import Wish
 from sitecluster.records.naming import unused
 from sitecluster.records.values.columns import type_of
@@ -81,7 +81,8 @@ def _is_needed(field: Field, wrapper: Wrapper) -> bool:
 
 def _not_asked_for(wrapper: Wrapper, names: Sequence[str]) -> Iterator[Field]:
     for field in wrapper.fields:
-        if wrapper.rows and field.name == "url":
+        is_the_users = wrapper.asked and not field.is_hidden and field.name not in (*wrapper.columns, *names)
+        if is_the_users or (wrapper.rows and field.name == "url"):
             yield field
         elif _is_needed(field, wrapper):
             yield replace(field, name=f"_{field.name}" if field.name in names else field.name, is_hidden=True)
@@ -104,15 +105,17 @@ class Answer:
         self,
         wishes: Sequence[Wish],
         columns: Sequence[Candidate],
-        aliases: Mapping[str, Sequence[str]],
+        taught: Mapping[str, Wish],
         settled: Set[str],
     ) -> None:
-        """`aliases` has, for each field, what the sites with an example call it. `settled` names are their columns'."""
-        self._columns = columns
+        """`taught` has the fields with what the examples of any site add. `settled` names are their columns'."""
+        self._columns, self._settled = columns, settled
         self._by_id = _by_ids_and_names(columns)
-        self._wishes = [self._placed(wish, settled) for wish in wishes if wish.name != "url"]
-        self._matches = {w.name: Match(w, columns, aliases.get(w.name, ())) for w in self._open_wishes}
-        self.chosen = {w.name: self._by_id[w.column] for w in self._wishes if w.column in self._by_id}
+        self.placed = {w.name for w in wishes if any(map(self._by_id.__contains__, w.column.split("|")))}
+        """The fields for which the template has a column that the user chose."""
+        self._wishes = [self._placed(wish) for wish in wishes if wish.name != "url"]
+        self._matches = {w.name: self._match(w, taught.get(w.name, w)) for w in self._open_wishes}
+        self.chosen = {w.name: self._by_id[w.column] for w in self._wishes if w.column}
         self.chosen |= _clear_ones(self._matches, self.chosen.values())
         self.notes: list[str] = []
         self._chosen_by = ""
@@ -121,9 +124,16 @@ class Answer:
     def _open_wishes(self) -> list[Wish]:
         return [wish for wish in self._wishes if not wish.column]
 
-    def _placed(self, wish: Wish, settled: Set[str]) -> Wish:
-        is_placed = wish.name in settled & self._by_id.keys() and suits(wish, self._by_id[wish.name])
-        return wish._replace(column=wish.column or wish.name * is_placed)
+    def _placed(self, wish: Wish) -> Wish:
+        """A column that only other templates have leaves the field open on this one."""
+        is_settled = wish.name in self._settled & self._by_id.keys() and suits(wish, self._by_id[wish.name])
+        chosen = filter(self._by_id.__contains__, wish.column.split("|"))
+        return wish._replace(column=next(chosen, wish.name * is_settled))
+
+    def _match(self, wish: Wish, taught: Wish) -> Match:
+        """Another site's example speaks only where this site's own words do not."""
+        own = Match(wish, self._columns)
+        return own if own.clear or taught == wish else Match(taught, self._columns)
 
     def _for_a_model(self, wishes: Sequence[Wish]) -> list[Candidate]:
         """Return the table's columns, then those that some words speak for, and then the rest."""
@@ -159,14 +169,14 @@ class Answer:
             )
 
     def _advice(self, wish: Wish) -> str:
-        if wish.column:
-            return f"it has no column {wish.column}; sitecluster columns lists those that it has"
         ranked = (
             *self._matches[wish.name].ranked,
             *sorted(self._columns, key=_worth_suggesting, reverse=True),
         )
         free = [
-            c for c in dict.fromkeys(ranked) if c.texts and c not in self.chosen.values() and suits(wish, c)
+            c
+            for c in dict.fromkeys(ranked)
+            if c.texts and c not in self.chosen.values() and may_mean(wish, c)
         ]
         named = [f'{c.id} ({c.field.name:.30}: "{c.samples(longest=30)[0]}")' for c in free[:_SUGGESTED]]
         return f"try {wish.name}={' or '.join(named)}" if named else "it has no other column"
@@ -174,12 +184,12 @@ class Answer:
     def _fields(self, default: Wrapper) -> Iterator[Field]:
         for wish in self._wishes:
             if column := self.chosen.get(wish.name):
-                field = _field_for(wish, column, default.locale)
+                is_saved = default.asked and wish.column == wish.name and not wish.type and not wish.many
+                field = column.field if is_saved else _field_for(wish, column, default.locale)
                 # The hidden fields alone decide what a row is.
                 yield replace(field, fill=min(field.fill, 0.5)) if default.rows else field
             else:
-                template = default.name or default.template
-                self.notes.append(f"the field {wish.name!r} of {template} is null: {self._advice(wish)}")
+                self.notes.append(f"the field {wish.name!r} of {default.title} is null: {self._advice(wish)}")
 
     def wrapper(self, default: Wrapper, digest: str) -> Wrapper:
         names = [wish.name for wish in self._wishes]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain, product
 
 from sitecluster.records.asking.candidates import ID_DIGITS, Candidate, id_of
-from sitecluster.records.asking.relations import note_spans, note_title
+from sitecluster.records.asking.relations import note_excerpts, note_media, note_spans, note_title
 from sitecluster.records.locators import Locator
 from sitecluster.records.naming import name_for_label, unused
 from sitecluster.records.rows.learning import sample_of_rows
@@ -94,4 +94,6 @@ def catalogue_of(wrapper: Wrapper, others: Sequence[Field], pages: Sequence[Subj
     columns = list(by_id.values())
     note_title(columns, [] if wrapper.rows else pages)
     note_spans(columns)
+    note_excerpts(columns)
+    note_media(columns)
     return columns

@@ -75,6 +75,7 @@ class TableCheck:
         self._keys: set[int] = set()
         self._lacking: dict[tuple[str, str], list[str]] = {}
         self._counts = Counter[tuple[str, str]]()
+        self._keyless = Counter[str]()
         self.templates: set[str] = set()
         self.missing: dict[str, set[str]] = {}
         """By site, the fields that were asked for and that no record has."""
@@ -89,7 +90,7 @@ class TableCheck:
         if id(wrapper) not in self._wrappers:
             self._wrappers[id(wrapper)] = wrapper, [f for f in wrapper.shown if f.type in _PLAIN_TYPES]
         for plain in self._wrappers[id(wrapper)][1]:
-            if value := row.values.get(plain.name):
+            if (value := row.values.get(plain.name)) not in (None, "", []):
                 self._values[id(wrapper), plain.name].add(value, wrapper.locale)
         if wrapper.columns:
             self._note_gaps(row, site)
@@ -101,6 +102,8 @@ class TableCheck:
                     row.url,
                 )
             self._keys.add(number)
+        elif wrapper.key_fields:
+            self._keyless[site] += 1
 
     def _note_gaps(self, row: Row, site: str) -> None:
         record = row.wrapper.record(row.values, is_raw=True)
@@ -129,5 +132,10 @@ class TableCheck:
             wrapper = self._wrappers[number][0]
             faults = values.faults(bool(wrapper.columns or wrapper.is_by_example))
             for fault in faults if values.count >= FEWEST_TO_COMPARE else ():
-                yield f"the column {name!r} of {wrapper.name or wrapper.template} {fault}"
+                yield f"the column {name!r} of {wrapper.title} {fault}"
+        for number, (wrapper, plain) in self._wrappers.items():
+            for name in (f.name for f in plain if (wrapper.columns and (number, f.name) not in self._values)):
+                yield f"the column {name!r} of {wrapper.title} is empty: its entry in the wrapper finds nothing"
+        for site, count in self._keyless.items():
+            yield f"{count:,} of the records of {site} have no value for the key, and are told apart by their URLs"
         yield from (f"{sentence}; all are kept" for _, sentence in self._sentences("repeat"))

@@ -29,7 +29,9 @@ _FOR_DATA, _FOR_A_CONSTANT, _FOR_GAPS, _FOR_A_LIST = 0.05, 0.1, 0.3, 0.15
 _SHORTEST_STEM, _LONGEST_ENDING = 5, 2
 _OF_THE_BODY = frozenset((word,) for word in ("description", "body", "text", "content"))
 # These say in what form a value is wanted, and not which.
-_OF_A_FORM = frozenset(("name", "url", "link", "text", "list", "value", "of", "the"))
+_OF_A_FORM = frozenset(("name", "url", "link", "text", "list", "value", "number", "of", "the"))
+_A_PATH = re.compile(r"\S*/\S*")
+_OF_A_NUMBER = ("number", "count")
 _SHAPES = {"date", "price", "image", *FORMS}
 _SHAPE_OF_FORMAT = {"date": "date", "date-time": "date", "time": "time", "email": "email"}
 _TYPES = {"number": ("number", "price"), "integer": ("number", "price"), "object": ("records",)}
@@ -86,10 +88,12 @@ def suits(wish: Wish, column: Candidate) -> bool:
 
 def _contradicts_its_name(wish: Wish, column: Candidate) -> bool:
     shape, is_a_link = _shape_asked(wish), column.type == "link"
-    if shape == "image" or wish.format in ("uri", "url") or words_of(wish.name)[-1:] in (("url",), ("link",)):
-        return not is_a_link and not any("/" in text for text in column.texts)
+    last = "".join(words_of(wish.name)[-1:])
+    if shape == "image" or wish.format in ("uri", "url") or last in ("url", "link"):
+        return not is_a_link and not any(_A_PATH.fullmatch(text) for text in column.texts)
     has_digits = 2 * sum(any(map(str.isdigit, text)) for text in column.texts) >= len(column.texts)
-    return shape in ("date", "time", "year", "price", "telephone") and (is_a_link or not has_digits)
+    needs_digits = shape in ("date", "time", "year", "price", "telephone") or last in _OF_A_NUMBER
+    return needs_digits and (is_a_link or not has_digits)
 
 
 def _by_role(wish: Wish, column: Candidate) -> float:
@@ -115,8 +119,8 @@ def _by_values(wish: Wish, column: Candidate) -> float:
     return _BY_LIKE_VALUES * fmean(likest) ** 4
 
 
-def _by_words(wish: Wish, column: Candidate, aliases: Iterable[str]) -> float:
-    names = [(wish.name, 1.0), *((alias, _BY_A_STEM) for alias in aliases)]
+def _by_words(wish: Wish, column: Candidate) -> float:
+    names = [(wish.name, 1.0), *((alias, _BY_A_STEM) for alias in wish.aliases)]
     clues, said = column.field.clues.items(), words_of(wish.description)
     by_name = (likeness(name, clue) * trust * worth for name, worth in names for clue, trust in clues)
     by_description = (_share_among(words_of(clue), said) * trust * _BY_DESCRIPTION for clue, trust in clues)
@@ -138,14 +142,14 @@ def _drawbacks(wish: Wish, column: Candidate) -> float:
     )
 
 
-def evidence(wish: Wish, column: Candidate, aliases: Iterable[str] = ()) -> float:
-    """`aliases` are what other sites call the field."""
-    if not suits(wish, column) or _contradicts_its_name(wish, column):
+def may_mean(wish: Wish, column: Candidate) -> bool:
+    return suits(wish, column) and not _contradicts_its_name(wish, column)
+
+
+def evidence(wish: Wish, column: Candidate) -> float:
+    if not may_mean(wish, column):
         return 0
-    kinds = (
-        _by_words(wish, column, aliases),
-        *(by(wish, column) for by in (_by_role, _by_shape, _by_values)),
-    )
+    kinds = (by(wish, column) for by in (_by_words, _by_role, _by_shape, _by_values))
     best, *further = sorted(kinds, reverse=True)
     return best + _OF_FURTHER_EVIDENCE * sum(further) - _drawbacks(wish, column)
 
@@ -153,8 +157,8 @@ def evidence(wish: Wish, column: Candidate, aliases: Iterable[str] = ()) -> floa
 class Match:
     """The columns that a field may mean, the likeliest first."""
 
-    def __init__(self, wish: Wish, columns: Iterable[Candidate], aliases: Iterable[str] = ()) -> None:
-        self.scores = {column: evidence(wish, column, aliases) for column in columns}
+    def __init__(self, wish: Wish, columns: Iterable[Candidate]) -> None:
+        self.scores = {column: evidence(wish, column) for column in columns}
         likely = (column for column, score in self.scores.items() if score >= WORTH_A_LOOK)
         self.ranked = sorted(likely, key=lambda column: -self.scores[column])
 

@@ -1,6 +1,7 @@
-"""The names that a column has by its place among the others: the title, a start and an end."""
+"""The names that a column has by its values and its place among the others, such as the title, a start and an end."""
 
 from collections.abc import Sequence
+from mimetypes import guess_type
 
 from sitecluster.records.asking.candidates import Candidate
 from sitecluster.records.slots.clues import BY_MARKUP, BY_METADATA
@@ -8,6 +9,10 @@ from sitecluster.records.slots.told import letters_of
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.values.dates import DAY_FIRST, as_date
 from sitecluster.records.wrapper import USUAL
+from sitecluster.urls.parsing import split_url
+
+# Only the long texts of such a column are cut.
+_SHARE_OF_CUT = 0.25
 
 
 def note_title(columns: Sequence[Candidate], pages: Sequence[Subject]) -> None:
@@ -22,6 +27,31 @@ def note_title(columns: Sequence[Candidate], pages: Sequence[Subject]) -> None:
     if name := next((column for column in columns if column.field.name == "name"), None):
         others = (column for column in columns if column.is_default and not column.overlaps(name))
         max((name, *others), key=size).add_clues({"title": BY_METADATA})
+
+
+def note_excerpts(columns: Sequence[Candidate]) -> None:
+    """A column of texts that are cut short, as those for search engines are, leaves its names to the column of the whole texts."""
+    for excerpt in columns:
+        cut = [n for n, value in enumerate(excerpt.values) if str(value).endswith(("…", "..."))]
+        if len(cut) > _SHARE_OF_CUT * len(excerpt.values):
+            wholes = (c for c in columns if c is not excerpt and _goes_on(excerpt, c, cut))
+            if whole := min(wholes, key=lambda c: sum(map(len, c.letters)), default=None):
+                whole.add_clues(excerpt.field.clues)
+                whole.is_default, excerpt.is_default = whole.is_default or excerpt.is_default, False
+
+
+def _goes_on(excerpt: Candidate, other: Candidate, numbers: list[int]) -> bool:
+    pairs = ((excerpt.letters[n], other.letters[n]) for n in numbers)
+    return sum(whole != start and whole.startswith(start) for start, whole in pairs) > USUAL * len(numbers)
+
+
+def note_media(columns: Sequence[Candidate]) -> None:
+    """A column of links to files is known by their type, such as `audio` and `mp3`."""
+    for column in (column for column in columns if column.type == "link"):
+        paths = [split_url(text).path for text in column.texts]
+        kinds = {(kind, path.rpartition(".")[2]) for path in paths if (kind := guess_type(path)[0])}
+        if len(kinds) == 1 and not (found := kinds.pop())[0].startswith("text/"):
+            column.add_clues(dict.fromkeys((found[0].partition("/")[0], found[1]), BY_MARKUP))
 
 
 def _moments_of(column: Candidate) -> list[str]:

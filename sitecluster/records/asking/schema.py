@@ -23,7 +23,7 @@ class Wish(NamedTuple):
 
     name: str
     column: str = ""
-    """The id or the name of the column that the user chose."""
+    """The id or the name of the column that the user chose, or those for several templates with bars between them."""
     description: str = ""
     type: str = ""
     """JSON Schema's, or empty. Of an array, that of its entries."""
@@ -34,6 +34,8 @@ class Wish(NamedTuple):
     """Values that it may have."""
     fields: tuple[Wish, ...] = ()
     """Those of its nested records."""
+    aliases: tuple[str, ...] = ()
+    """What other sites call it."""
 
 
 def _from_names(text: str) -> Iterator[Wish]:

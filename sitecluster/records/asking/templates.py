@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
-from math import log10
+from math import log10, sqrt
 
 from sitecluster.errors import InputError
 from sitecluster.page.json import listed
 from sitecluster.records.asking.answering import Answer, digest_of
 from sitecluster.records.asking.candidates import Candidate, id_of
 from sitecluster.records.asking.catalogue import catalogue_of
-from sitecluster.records.asking.matching import CLEAR, Match
+from sitecluster.records.asking.matching import CLEAR, Match, likeness
 from sitecluster.records.asking.schema import Wish
 from sitecluster.records.choosing import Teaching
 from sitecluster.records.learning import Wishes, learn_wrapper, locale_of, remember
@@ -21,6 +21,7 @@ from sitecluster.records.rows.learning import RowFinder
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.template_pages import TemplatePages
 from sitecluster.records.wrapper import Field, Wrapper
+from sitecluster.urls.parsing import split_url
 
 # Fewer pages than this are one-off pages, unless they are lists.
 _FEW_PAGES = 3
@@ -54,6 +55,7 @@ class Asking:
         self._wrappers = {id(wrapper): wrapper for wrapper in wrapper_of.values()}
         for name, wrapper in wrapper_of.items():
             self._templates[id(wrapper)].append(name)
+        self._placed: set[str] = set()
         self.notes: list[str] = []
         self.catalogues: dict[str, list[Candidate]] = {}
         """By template, those that were made."""
@@ -89,19 +91,31 @@ class Asking:
         columns = catalogue_of(wrapper, [], self._sample(wrapper))
         ids = {name for column in columns for name in column.names}
         return {
-            w.name: 1 if w.column in ids else min(Match(w, columns).score, 1) for w in self._with_examples()
+            w.name: min(Match(w, columns).score, 1) if ids.isdisjoint(w.column.split("|")) else 1
+            for w in self._with_examples()
         }
 
     def _size_of(self, wrapper: Wrapper) -> int:
         names = self._templates[id(wrapper)]
         return sum(max(self._pages.templates[name].urls, len(self._pages.urls[name])) for name in names)
 
+    def _is_a_fields_page(self, wrapper: Wrapper) -> bool:
+        """Whether its folder has a field's name. Records with `speakers` link to /speakers/ada, and are not made of it.
+
+        The first field may name the entity itself.
+        """
+        folders = split_url(self._pages.urls[self._templates[id(wrapper)][0]][0]).segments[:-1]
+        return any(likeness(wish.name, folder) == 1 for wish in self._wishes.fields[1:] for folder in folders)
+
     def _best_of(self, wrappers: list[Wrapper]) -> list[Wrapper]:
         """Return the wrappers of one site that have most of the fields."""
         evidence = {id(wrapper): self._evidence_in(wrapper) for wrapper in wrappers}
+        # A field that many of a site's templates have, such as a title, says little of any.
+        spread = Counter(name for found in evidence.values() for name in found if found[name] >= CLEAR)
 
         def merit(wrapper: Wrapper) -> tuple[bool, float]:
-            size, found = self._size_of(wrapper), sum(evidence[id(wrapper)].values())
+            found = sum(score / sqrt(spread[name] or 1) for name, score in evidence[id(wrapper)].items())
+            size, found = self._size_of(wrapper), found - self._is_a_fields_page(wrapper)
             is_a_kind = bool(wrapper.rows) or size >= _FEW_PAGES
             return is_a_kind, found + _FOR_OWN_PAGES * (not wrapper.rows) + _FOR_SIZE * log10(size)
 
@@ -122,9 +136,10 @@ class Asking:
         return {name for number in self._wrappers for name in self._templates[number]}
 
     def _with_examples(self) -> Iterator[Wish]:
-        """Yield the fields, each with the values that the examples of any site have."""
+        """Yield the fields, each with the values and the labels that it has on the sites with an example."""
         taught = (wrapper.known.values() for wrapper in self._wrappers.values() if wrapper.is_by_example)
         known = list(chain(*self._teaching.examples.values(), *taught))
+        aliases = self._aliases()
         for wish in self._wishes.fields:
             texts = (
                 text
@@ -133,7 +148,8 @@ class Asking:
                 if isinstance(text, str)
             )
             yield wish._replace(
-                examples=(*wish.examples, *texts)[: len(wish.examples) + _EXAMPLES_OF_A_FIELD]
+                examples=(*wish.examples, *texts)[: len(wish.examples) + _EXAMPLES_OF_A_FIELD],
+                aliases=tuple(aliases[wish.name]),
             )
 
     def _aliases(self) -> dict[str, list[str]]:
@@ -145,32 +161,34 @@ class Asking:
 
     def _settled(self, wrapper: Wrapper) -> set[str]:
         """Return the names of the fields that a user or a model has placed already."""
-        is_given = wrapper.is_by_example or wrapper.chosen_by or self._teaching.is_closed
+        # A person may have mended a saved field, so only a model is asked about it again.
+        is_saved = wrapper.asked and not self._wishes.model
+        is_given = wrapper.is_by_example or wrapper.chosen_by or self._teaching.is_closed or is_saved
         return {field.name for field in wrapper.shown if is_given}
 
-    def _answered(self, wrapper: Wrapper, wishes: Sequence[Wish]) -> Wrapper:
+    def _answered(self, wrapper: Wrapper, taught: Mapping[str, Wish]) -> Wrapper:
         digest, model = digest_of(self._wishes.fields), self._wishes.model
         if wrapper.asked == digest and (wrapper.chosen_by or not model):
+            self._placed.update(wrapper.columns)
             return wrapper
-        settled = self._settled(wrapper)
-        answer = Answer(wishes, self.catalogue(wrapper), self._aliases(), settled)
+        answer = Answer(self._wishes.fields, self.catalogue(wrapper), taught, self._settled(wrapper))
+        self._placed |= answer.placed
         if model:
-            answer.ask(model, wrapper.name or wrapper.template)
+            answer.ask(model, wrapper.title)
         remember(answered := answer.wrapper(wrapper, digest), self._sample(wrapper))
         self.notes += answer.notes
         return answered
 
-    def _check_chosen_columns(self, wrappers: list[Wrapper]) -> None:
-        found = {field.name for wrapper in wrappers for field in wrapper.shown}
-        for wish in self._wishes.fields if wrappers else ():
-            if wish.column and wish.name not in found and wish.name != "url":
+    def _check_chosen_columns(self) -> None:
+        for wish in self._wishes.fields if self._wrappers else ():
+            if wish.column and wish.name not in self._placed and wish.name != "url":
                 raise InputError(
                     f"{wish.name}={wish.column}: no template has such a column; see sitecluster columns"
                 )
 
     def wrapper_of(self) -> dict[str, Wrapper]:
         """Raises InputError if the user chose a column that no template has."""
-        wishes = list(self._with_examples())
-        answered = {number: self._answered(wrapper, wishes) for number, wrapper in self._wrappers.items()}
-        self._check_chosen_columns(list(answered.values()))
+        taught = {wish.name: wish for wish in self._with_examples()}
+        answered = {number: self._answered(wrapper, taught) for number, wrapper in self._wrappers.items()}
+        self._check_chosen_columns()
         return {name: wrapper for number, wrapper in answered.items() for name in self._templates[number]}

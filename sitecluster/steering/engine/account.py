@@ -262,7 +262,11 @@ class SiteAccount:
 
     def _what_is_lacking(self, forbidden: Set[str]) -> Iterator[str]:
         if failed := [visit for visit in filter(self._is_a_loss, self._failed) if visit.status != 401]:
-            yield f"{_pages(failed)} failed for good. Raise RETRY_TIMES or DOWNLOAD_DELAY, and crawl again."
+            is_down = not self._targets and not any(visit.status for visit in failed)
+            remedy = (
+                "Check that the site can be reached" if is_down else "Raise RETRY_TIMES or DOWNLOAD_DELAY"
+            )
+            yield f"{_pages(failed)} failed for good. {remedy}, and crawl again."
         if len(gone := self._gone) > max(
             _FEW_DEAD_LINKS, _SHARE_OF_DEAD_LINKS * (len(gone) + len(self._targets))
         ):
