@@ -24,14 +24,15 @@ def comments_on(n):
     return [(prose(("writer", n, k), 1).title(), prose(("comment", n, k), 20)) for k in range(2 + n % 3)]
 
 
-def talk(n, slides="/files/{}.pdf"):
+def talk(n, slides, has_handout):
     by = links([(f"/s/{who}", name(who)) for who in speakers_of(n)], "speakers")
     comments = "".join(
         f'<div class="comment"><b class="author">{author}</b><time datetime="2026-03-0{k + 1}">{k + 1} March 2026</time>'
         f"<p>{text}</p></div>"
         for k, (author, text) in enumerate(comments_on(n))
     )
-    facts = f"<dl><dt>Minutes</dt><dd>{20 + n}</dd><dt>Day</dt><dd>2026-04-{1 + n % 9:02}</dd></dl>"
+    handout = f'<p>Handout: <a href="/files/{n}.pdf">{prose(("file", n), 2)}</a></p>' * has_handout
+    facts = handout + f"<dl><dt>Minutes</dt><dd>{20 + n}</dd><dt>Day</dt><dd>2026-04-{1 + n % 9:02}</dd></dl>"
     file = f'<p><a class="slides" href="{slides.format(n)}">Slides</a></p>'
     body = f'<h1>{title(n)}</h1>{by}{facts}<p class="abstract">{prose(n, 60)}</p>{file}'
     return page(
@@ -52,7 +53,7 @@ def video(n):
     )
 
 
-def conference(talks=range(24), slides="/files/{}.pdf", routes=()):
+def conference(talks=range(24), slides="/files/{}.pdf", routes=(), has_handout=False):
     def link(n):
         return f'<a href="/talk/{n}">{title(n)}</a>'
 
@@ -70,7 +71,7 @@ def conference(talks=range(24), slides="/files/{}.pdf", routes=()):
             "/": page(links([("/schedule", "Schedule"), ("/timetable", "Timetable")])),
             "/schedule": page(f"<table><thead><tr><th>Talk</th><th>Room</th></tr></thead>{schedule}</table>"),
             "/timetable": page(f"<section>{timetable}</section>"),
-            r"/talk/(\d+)": lambda n: talk(n, slides) if n in talks else None,
+            r"/talk/(\d+)": lambda n: talk(n, slides, has_handout) if n in talks else None,
             r"/talk/(\d+)/video": video,
             r"/s/(\d+)": lambda n: redirect(f"/speaker/{n}"),
             r"/speaker/(\d+)": speaker,

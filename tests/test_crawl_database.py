@@ -13,7 +13,7 @@ from sitecluster.demo.server import Answer
 from sitecluster.output.records.attachments import name_for
 from tests.conferences import LOST_SPEAKER, ROOMS, comments_on, conference, name, speakers_of, title
 from tests.conftest import QUICK, wait_for
-from tests.sites import count, prose, redirect
+from tests.sites import count, page, prose, redirect
 
 TALKS = range(24)
 PAIRS = """SELECT talk.name, speaker.name FROM talk JOIN talk_speaker ON talk_url = talk.url
@@ -111,6 +111,25 @@ def test_files_on_another_host_need_a_keep_rule(serve, cli, tmp_path):
     assert not other.log
     crawl_conference(cli, server, "--files", "slides_link", "--keep", rule)
     assert None not in files_in(tmp_path / "run")
+
+
+def test_a_column_of_link_texts_gives_its_files_and_one_without_links_is_said(serve, cli, tmp_path):
+    server = serve(conference(slides="/talk/{}/video", has_handout=True))
+    assert "--files minutes: it holds no links" in crawl_conference(cli, server, "--files", "minutes").stderr
+    crawl_conference(cli, server, "--files", "handout")
+    assert sorted(files_in(tmp_path / "run", "handout")) == sorted(f"%PDF-{n}" for n in TALKS)
+
+
+def test_a_target_that_lists_another_targets_kind_holds_none_of_them_back(serve, cli, ask):
+    def listing_speaker(n):
+        rows = "".join(
+            f'<li><h3><a href="/talk/{at}">{title(at)}</a></h3><p>{prose(at, 25)}</p></li>'
+            for at in TALKS[n:][:9]
+        )
+        return page(f"<h1>{name(n)}</h1><ol>{rows}</ol>")
+
+    crawl_conference(cli, serve(conference(routes={r"/speaker/([0-9]+)": listing_speaker})))
+    assert ask("SELECT name FROM talk") == [sorted((title(n),) for n in TALKS)]
 
 
 def test_a_document_may_be_the_example(serve, cli, tmp_path):

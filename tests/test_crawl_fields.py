@@ -7,7 +7,7 @@ import sitecluster
 from sitecluster.demo.server import Answer
 from tests.boards import PLACES, Model, board, job, labelled, marked
 from tests.conftest import QUICK, free_port, wait_for
-from tests.sites import count
+from tests.sites import count, page, prose
 
 FIELDS = "title,company,location"
 JOBS = sorted(tuple(job(n).values()) for n in range(60))
@@ -43,6 +43,17 @@ def test_many_sites_give_one_table_though_some_fail(serve, cli, tmp_path):
     assert (
         "Not found: location." in said and "<td>location</td>" in (tmp_path / "run/report.html").read_text()
     )
+
+
+def test_the_pages_that_a_field_links_to_are_not_taken_for_the_records(serve, cli, tmp_path):
+    def firm(n):
+        facts = f"<table><tr><th>Company</th><td>{prose(n, 2)}</td></tr><tr><th>Location</th><td>{prose(-n, 1)}</td></tr>"
+        return page(f"<aside><h1>{prose(n, 3)}</h1>{facts}</table><em>{prose(n, 40)}</em></aside>")
+
+    site = board(lambda n: marked(n).replace("</h1>", f'</h1><a href="/company/{n}">About</a>'), posts=0)
+    server = serve(lambda asked: firm(int(asked.path[9:])) if "company" in asked.path else site(asked))
+    cli("crawl", server.url + "/", "--fields", FIELDS, "-o", "run", *QUICK)
+    assert jobs_in(tmp_path / "run", server) == [(title, company, None) for title, company, _ in JOBS]
 
 
 def test_a_users_spider_finds_the_fields_through_a_kill(serve, start, crawl, tmp_path):

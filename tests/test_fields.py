@@ -45,6 +45,48 @@ def test_a_name_without_evidence_is_null_and_its_suggested_id_fills_it(caplog):
     assert values(table(marked, fields=f"title,company,location={column}"), *JOBS[0]) == JOBS
 
 
+def test_each_site_takes_its_own_column_or_else_goes_by_the_name(caplog):
+    table(marked, fields="title,company,location")
+    column = re.search(rf'(c\d+) \(\w+: "(?:{ANY_PLACE})"', caplog.text)[1]
+    pages = pages_of(marked) + pages_of(labelled, site="https://other.example")
+    records = sitecluster.extract(pages, fields=f"title,location=c00000|{column}")
+    assert sorted(r["location"] for r in records) == sorted(2 * [j["location"] for j in JOBS])
+
+
+def test_a_cut_description_gives_way_to_the_whole_and_a_file_is_known_by_its_type():
+    def episode(n):
+        head = f'<meta name="description" content="{prose(n, 40)[:100]}…">'
+        body = f'<h1>{prose(-n, 3)}</h1><p class="lead">{prose(n, 40)}</p><a href="/get/{n}.mp3">Listen</a>'
+        return page(f"<main>{body}<p>{prose((n, 'notes'), 90)}</p></main>").replace(
+            "<title>", head + "<title>"
+        )
+
+    assert values(table(episode, fields="description,audio_url"), "description", "audio_url") == [
+        {"description": prose(n, 40), "audio_url": f"https://jobs.example/get/{n}.mp3"} for n in range(20)
+    ]
+
+
+def test_the_highlighted_words_of_a_listing_are_no_labels():
+    def paper(n):
+        line = f'<span><span class="na">doi</span> <span class="p">=</span> <span class="s">{{10.1/{n}}}</span></span>'
+        return page(
+            f"<main><h1>{prose(n, 4)}</h1><p>{prose(-n, 40)}</p><pre><code>{line}</code></pre></main>"
+        )
+
+    assert not any("=" in str(record["doi"]) for record in table(paper, fields="title,doi"))
+
+
+def test_a_further_field_leaves_a_persons_edits_alone(tmp_path):
+    sitecluster.extract(pages_of(labelled), fields="title,salary").wrapper.save(
+        path := tmp_path / "wrapper.toml"
+    )
+    own = '[templates.fields.firm]\ntype = "text"\nfind = [{ css = "dd" }]\n\n[templates.fields.title]'
+    text = re.sub('(fields.salary]\ntype = )".*"', r'\1"text"', path.read_text())
+    path.write_text(text.replace("[templates.fields.title]", own))
+    record = table(labelled, fields="title,salary,location", wrapper=path)[1]
+    assert (record["salary"], record["firm"], record["location"]) == ("30500", *list(job(1).values())[1:])
+
+
 def test_a_page_keeps_its_record_where_no_field_is_found():
     assert (
         values(table(labelled, fields="isbn,weight"), "isbn", "weight")

@@ -11,7 +11,6 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.pipelines.files import FilesPipeline
 from scrapy.utils.asyncio import run_in_thread
-from scrapy.utils.datatypes import SequenceExclude
 
 from sitecluster.addon.spider import cause_of
 from sitecluster.crawl.extension import CrawlExtension
@@ -107,7 +106,7 @@ class Downloads(Hooks):
         )
         pipeline.folder, pipeline.failures = folder, {}
         # Redirects are followed, each through the gate.
-        pipeline.handle_httpstatus_list = SequenceExclude(range(300, 400))
+        pipeline.handle_httpstatus_list = [*range(200, 300), *range(400, 1000)]
         pipeline.open_spider()
         while not self._is_closed and (batch := list(islice(requests, _AT_ONCE))):
             await pipeline.process_item(batch)

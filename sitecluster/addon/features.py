@@ -60,7 +60,7 @@ def features_for(config: Config, store: Store, has_own_items: bool = False) -> l
     if may_want_rows and not config.dry_run and not has_own_items:
         from sitecluster.records.rows.crawling import RowCrawl
 
-        features.append(RowCrawl(store, is_forced=bool(config.rows)))
+        features.append(RowCrawl(store, bool(config.rows), config.targets.examples))
     return features
 
 

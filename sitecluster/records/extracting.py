@@ -17,7 +17,7 @@ from sitecluster.records.identity import with_pages_joined
 from sitecluster.records.layouts import is_a_block_page
 from sitecluster.records.mending import fallen_fields
 from sitecluster.records.reading import PageValues, Rereading, read_page
-from sitecluster.records.related import Relations, name_kinds
+from sitecluster.records.related import Relations, add_addresses, name_kinds
 from sitecluster.records.rows.checking import RowCheck
 from sitecluster.records.rows.learning import RowFinder
 from sitecluster.records.subject.subject import Subject
@@ -58,6 +58,8 @@ class Extraction:
             self._choice.wrapper_of = self.asking.wrapper_of()
         self.wrappers, self.notes = self._choice.wrappers, self.asking.notes + self._choice.notes
         _give_keys(self.wrappers, teaching.wishes.key)
+        for wrapper in self.wrappers:
+            add_addresses(wrapper, teaching.wishes.files)
         name_kinds(self._choice.wrapper_of, self._pages)
         if teaching.targets or not teaching.wishes.rows:
             Relations(self._choice.wrapper_of, self._pages, teaching.aliases).add()

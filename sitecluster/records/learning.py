@@ -45,6 +45,8 @@ class Wishes:
     key: tuple[str, ...] = ()
     """The fields that tell entities apart."""
     model: LanguageModel | None = None
+    files: tuple[str, ...] = ()
+    """The fields whose files are saved."""
 
 
 def locale_of(pages: Sequence[Subject]) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
 from sitecluster.page.html import Element
-from sitecluster.records.locators import Markup, nodes_of
+from sitecluster.records.locators import Locator, Markup, nodes_of
 from sitecluster.records.naming import unused
 from sitecluster.records.rows.learning import sample_of_rows
 from sitecluster.records.slots.columns import Column, Form
@@ -23,6 +23,7 @@ from sitecluster.urls.shape import Shape
 # A column is a relation of its own if this share of its links is in no column before it.
 _NEW_LINKS = 0.3
 _MOST_RELATIONS = 4
+_LINKS = "descendant-or-self::a/@href"
 
 
 def _are_alike(one: Wrapper, other: Wrapper, urls: Mapping[int, str]) -> bool:
@@ -40,6 +41,31 @@ def name_kinds(wrapper_of: Mapping[str, Wrapper], pages: TemplatePages) -> None:
     for rank, wrapper in enumerate(wrappers):
         alike = (other.kind for other in wrappers[:rank] if _are_alike(wrapper, other, urls))
         wrapper.kind = wrapper.kind or next(alike, wrapper.template)
+
+
+def _links_within(way: Locator) -> Locator:
+    """Return the way to the addresses of all links in what an XPath or a section's locator finds."""
+    if way.kind == "xpath":
+        return Locator("xpath", f"({way.text})/{_LINKS}")
+    return Locator(way.kind, way.text, tag=way.tag, up=way.up, within=f"{way.within}/{_LINKS}".lstrip("/"))
+
+
+def add_addresses(wrapper: Wrapper, names: Container[str]) -> None:
+    """Give each of the named fields that holds a link's text a field `NAME_link` with its address."""
+    taken = {field.name for field in wrapper.fields}
+    for field in (f for f in wrapper.shown if f.name in names and f.type in ("text", "prose")):
+        ways = [_links_within(way) for way in field.locators if way.kind in ("xpath", "section")]
+        if ways and f"{field.name}_link" not in taken:
+            wrapper.fields.append(Field(f"{field.name}_link", ways, "link", many=True, fill=0))
+
+
+def _one_for_a_label(fields: Iterable[Field]) -> Iterator[Field]:
+    """The links under one label are one relation, though their markup differs, as in a striped list."""
+    groups = defaultdict[Locator, list[Field]](list)
+    for field in fields:
+        groups[field.locators[0]._replace(within="")].append(field)
+    for section, (first, *others) in groups.items():
+        yield replace(first, locators=[_links_within(section)], many=True) if others else first
 
 
 def _is_a_relation(field: Field) -> bool:
@@ -97,7 +123,7 @@ class Relations:
 
         shown = {field.locators[0] for field in fields}
         found = (
-            list(self._fields(scopes, wrapper, is_free))
+            list(_one_for_a_label(self._fields(scopes, wrapper, is_free)))
             if scopes and not any(map(_is_a_relation, fields))
             else []
         )

@@ -83,11 +83,13 @@ class Splitter:
                 for entry in _entries_of(value):
                     self._nested.setdefault(name, Splitter(self._tables, self._hidden)).survey(entry, True)
             elif is_nested or name not in RESERVED:
-                self._survey_links(name, list(filter(is_an_address, listed(value))))
+                own = None if is_nested or "page" in record else record["url"]
+                self._survey_links(name, list(filter(is_an_address, listed(value))), own)
 
-    def _survey_links(self, name: str, links: list[str]) -> None:
+    def _survey_links(self, name: str, links: list[str], own: str | None) -> None:
+        """A link to the record's `own` page, such as a button's, is no sign of a relation."""
         targets = [self._tables.staging.target_of(link) for link in links]
-        self._leads[name].update(target.kind if target else "" for target in targets)
+        self._leads[name].update(target.kind if target and target.url != own else "" for target in targets)
         if len({target or link for target, link in zip(targets, links, strict=True)}) > 1:
             self._several.add(name)
 

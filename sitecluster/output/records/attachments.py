@@ -35,6 +35,10 @@ def name_for(url: str, content_type: str) -> str:
     return (f"_{stem}" if _DEVICE.match(stem) else stem or "file") + ending
 
 
+def _links(record: Record, name: str) -> object:
+    return record.get(f"{name}_link", record[name])
+
+
 class Attachments:
     """Says which addresses in some fields have a file."""
 
@@ -51,7 +55,10 @@ class Attachments:
 
     def addresses_in(self, records: Iterable[Record]) -> Iterator[str]:
         values = (
-            value for record in records for name in self._names_in(record) for value in listed(record[name])
+            value
+            for record in records
+            for name in self._names_in(record)
+            for value in listed(_links(record, name))
         )
         return (
             value for value in values if isinstance(value, str) and value.startswith(("http://", "https://"))
@@ -60,8 +67,7 @@ class Attachments:
     def with_paths(self, record: Record) -> Record:
         """Return a record with `FIELD_path` for each of the fields: a path, a list of them, or null."""
         for name in self._names_in(record):
-            paths = [self.path_of(str(value)) for value in listed(record[name])]
-            record = record | {
-                f"{name}_path": paths if isinstance(record[name], list) else next(iter(paths), None)
-            }
+            links = _links(record, name)
+            paths = [self.path_of(str(value)) for value in listed(links)]
+            record = record | {f"{name}_path": paths if isinstance(links, list) else next(iter(paths), None)}
         return record

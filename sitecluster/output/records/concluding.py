@@ -198,8 +198,13 @@ class Concluding:
                 site,
                 f"--files {min(unknown)}: no record has such a field. They have {', '.join(sorted(names)):.300}.",
             )
-        urls = self._attachments.addresses_in(row.record() for row in rows)
-        if lacking := list(dict.fromkeys(filterfalse(self._attachments.path_of, urls))):
+        urls = dict.fromkeys(self._attachments.addresses_in(row.record() for row in rows))
+        if not urls and not unknown:
+            yield (
+                site,
+                f"--files {','.join(self._config.files)}: it holds no links. sitecluster columns shows those that do.",
+            )
+        if lacking := list(filterfalse(self._attachments.path_of, urls)):
             example = next(filter(failures.__contains__, lacking), lacking[0])
             cause = failures.get(example, "the crawl ended first")
             rule = shlex.quote(f"re:^https?://([^/]+\\.)?{re.escape(site_of(example))}/")

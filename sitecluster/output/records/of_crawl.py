@@ -73,7 +73,7 @@ def wishes_of(config: Config, mask: Callable[[str], str] = str) -> Wishes:
         raise InputError("--llm chooses the columns of --fields, so name those too")
     model = LanguageModel(config.llm, config.llm_model or "", mask) if config.llm else None
     fields = read_wishes(config.fields) if config.fields else ()
-    return Wishes(config.rows, config.markdown, config.all_columns, fields, config.key, model)
+    return Wishes(config.rows, config.markdown, config.all_columns, fields, config.key, model, config.files)
 
 
 def named_templates(templates: list[Template], names: Collection[str]) -> list[Template]:

@@ -99,13 +99,15 @@ class Asking:
         names = self._templates[id(wrapper)]
         return sum(max(self._pages.templates[name].urls, len(self._pages.urls[name])) for name in names)
 
-    def _is_a_fields_page(self, wrapper: Wrapper) -> bool:
-        """Whether its folder has a field's name. Records with `speakers` link to /speakers/ada, and are not made of it.
-
-        The first field may name the entity itself.
-        """
-        folders = split_url(self._pages.urls[self._templates[id(wrapper)][0]][0]).segments[:-1]
-        return any(likeness(wish.name, folder) == 1 for wish in self._wishes.fields[1:] for folder in folders)
+    def _is_a_fields_page(self, wrapper: Wrapper, evidence: Mapping[int, Mapping[str, float]]) -> bool:
+        """Whether its folder has the name of another template's field. Talks with `speakers` link to /speakers/ada."""
+        folder = "".join(split_url(self._pages.urls[self._templates[id(wrapper)][0]][0]).segments[-2:-1])
+        others = (found for n, found in evidence.items() if n != id(wrapper) and not self._wrappers[n].rows)
+        return any(
+            score >= CLEAR and likeness(name, folder) == 1
+            for found in others
+            for name, score in found.items()
+        )
 
     def _best_of(self, wrappers: list[Wrapper]) -> list[Wrapper]:
         """Return the wrappers of one site that have most of the fields."""
@@ -115,8 +117,10 @@ class Asking:
 
         def merit(wrapper: Wrapper) -> tuple[bool, float]:
             found = sum(score / sqrt(spread[name] or 1) for name, score in evidence[id(wrapper)].items())
-            size, found = self._size_of(wrapper), found - self._is_a_fields_page(wrapper)
-            is_a_kind = bool(wrapper.rows) or size >= _FEW_PAGES
+            size = self._size_of(wrapper)
+            is_a_kind = (bool(wrapper.rows) or size >= _FEW_PAGES) and not self._is_a_fields_page(
+                wrapper, evidence
+            )
             return is_a_kind, found + _FOR_OWN_PAGES * (not wrapper.rows) + _FOR_SIZE * log10(size)
 
         best = max(wrappers, key=merit)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from sitecluster.hashing import stable_number
@@ -33,8 +34,9 @@ def _form(url: Url) -> str:
 class RowCrawl(Hooks):
     """Learns from each example whether it is a list. All workers share that."""
 
-    def __init__(self, store: Store, is_forced: bool) -> None:
+    def __init__(self, store: Store, is_forced: bool, examples: Iterable[str]) -> None:
         self._store = store
+        self._wanted_forms = {_form(split_url(url)) for url in examples}
         self._is_forced = is_forced
         self._probes = 0
         self._lists: dict[str, dict[str, Any]] = {}
@@ -118,6 +120,9 @@ class RowCrawl(Hooks):
             return
         form = _form(page.address)
         forms = {_form(split_url(row["url"])) for row in wrapper.read_all(page) if "url" in row}
+        # A speaker's page lists talks. If a talk is a target too, both are wanted as pages.
+        if (forms - {form}) & self._wanted_forms and not self._is_forced:
+            return
         # An entity that was taken for a list would link to its like.
         if form not in forms or self._is_forced or page.pager.pages:
             rows = enumerate(rows_at(page, wrapper.rows[0]))
