@@ -31,6 +31,7 @@ class _Pipeline(FilesPipeline):
 
     folder: Path
     failures: dict[str, str]
+    handle_httpstatus_list: Any
 
     def get_media_requests(self, item: Any, info: Any) -> list[Request]:
         return list(item)

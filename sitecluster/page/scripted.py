@@ -14,7 +14,9 @@ from sitecluster.page.pagers import MORE_WORDS
 from sitecluster.page.text import line_of, spaced_text_of
 from sitecluster.urls.paging import PAGE_NAMES
 
-_BUTTONS = etree.XPath("//button[not(ancestor::form or ancestor::a[@href!='#'])] | //a[not(@href) or @href='#']")
+_BUTTONS = etree.XPath(
+    "//button[not(ancestor::form or ancestor::a[@href!='#'])] | //a[not(@href) or @href='#']"
+)
 _ASKS = re.compile(r"fetch\(|XMLHttpRequest|\.ajax\(")
 _AWAITS_SCROLLING = re.compile(r"""["']scroll["'.]|\.scroll\(|onscroll|IntersectionObserver""")
 _HAS_NEXT_LINK = etree.XPath(

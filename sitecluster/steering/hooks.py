@@ -1,6 +1,6 @@
 """The points at which a feature attaches to a crawl. The engine knows features only through these."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from typing import Any, Protocol
 
 from sitecluster.page.saved import SavedPage
@@ -22,6 +22,10 @@ class Queue(Protocol):
     ) -> Collection[int]: ...
 
     def release_held(self, cause: Cause, most: int | None = None) -> int: ...
+
+    def parked_urls(self) -> Iterator[str]: ...
+
+    def release_parked(self, urls: Container[str]) -> int: ...
 
     def sites_without_target(self) -> list[SitePolicy]: ...
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
@@ -22,13 +22,17 @@ from sitecluster.store.kept_pages import kept_pages
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
 
-_PAGES_OF_A_TEMPLATE = 12
+_PAGES_OF_A_TEMPLATE, _MOST_FORMS = 12, 10
 # The event loop must run now and then, or other workers would take this one for dead.
 _SECONDS_AT_A_TIME = 10
 
 
 Sample = dict[str, dict[str, Visit]]
 """A few pages of each kind, by their URLs."""
+
+
+def _form_of(url: str) -> tuple[str, Shape]:
+    return (parts := split_url(url)).site, Shape.rough(parts)
 
 
 def _sampled(policy: SitePolicy) -> Sample:
@@ -54,10 +58,13 @@ class Scout(Hooks):
         self._store, self._teaching = store, teaching
         self._judged: dict[str, int] = {}
         """By site, the pages that there were when it was last judged."""
+        self._tried = Counter[str]()
         self._chosen: list[Visit] = []
 
     def find_work(self, queue: Queue) -> bool:
         sites = [p for p in queue.sites_without_target() if p.growth.pages > self._judged.get(p.site, 0)]
+        if sites and queue.release_parked(set(self._unseen(sites, queue.parked_urls()))):
+            return True
         if sites and not self._judge({policy: _sampled(policy) for policy in sites}):
             return True
         # All sites go on together, since this is asked again only when none has work.
@@ -65,6 +72,18 @@ class Scout(Hooks):
         for visit in chosen:
             queue.take_as_example(visit)
         return bool(chosen)
+
+    def _unseen(self, sites: list[SitePolicy], parked: Iterable[str]) -> Iterator[str]:
+        """Yield some links of each large form that no fetched page has. They may share a verdict with another kind's."""
+        seen = {_form_of(visit.url) for policy in sites for visit in policy.yields.latest}
+        links, counts = defaultdict[tuple[str, Shape], list[str]](list), Counter[tuple[str, Shape]]()
+        for url in parked:
+            counts[form := _form_of(url)] += 1
+            links[form] += [url] * (counts[form] <= _PAGES_OF_A_TEMPLATE)
+        for form, count in counts.most_common():
+            if count >= _PAGES_OF_A_TEMPLATE and form not in seen and self._tried[form[0]] < _MOST_FORMS:
+                self._tried[form[0]] += 1
+                yield from links[form]
 
     def _judge(self, samples: dict[SitePolicy, Sample]) -> bool:
         """Return whether there was time for all sites."""

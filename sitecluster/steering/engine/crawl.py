@@ -1,7 +1,7 @@
 """A crawl without Scrapy: offer it links, take its next request, and tell it what came back."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -160,6 +160,13 @@ class Crawl(Component):
         """Queue the requests that a feature has held back, or the first few. Return how many that were."""
         held = list(islice(self._frontier.requests(lambda lane: lane.cause is cause), most))
         return sum(self._frontier.release(entry, lane, trial=True) for entry, lane in held)
+
+    def parked_urls(self) -> Iterator[str]:
+        return (entry.url for entry, _ in self._frontier.requests(self._frontier.is_parked))
+
+    def release_parked(self, urls: Container[str]) -> int:
+        chosen = [pair for pair in self._frontier.requests(self._frontier.is_parked) if pair[0].url in urls]
+        return sum(self._frontier.release(entry, lane, trial=True) for entry, lane in chosen)
 
     def sites_without_target(self) -> list[SitePolicy]:
         return [policy for policy in self._sites if policy.wanted.is_unknown]
