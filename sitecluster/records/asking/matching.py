@@ -105,8 +105,10 @@ def _by_shape(wish: Wish, column: Candidate) -> float:
     """A name that says more than the shape, as "start date" does, may mean another value of that shape."""
     if not (shape := _shape_asked(wish)) or shape != column.shape:
         return 0
-    is_plain = len(words_of(wish.name)) == 1 and f"end_{shape}" not in column.field.clues
-    return _BY_SHAPE if is_plain else _BY_THE_LAST_WORD
+    if len(words_of(wish.name)) > 1:
+        return _BY_THE_LAST_WORD
+    # A plain "time" is a span's start.
+    return _BY_SHAPE * (f"end_{shape}" not in column.field.clues)
 
 
 def _by_values(wish: Wish, column: Candidate) -> float:
