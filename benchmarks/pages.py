@@ -97,16 +97,19 @@ def pagers(folder: Path) -> Figures:
 
 
 def apis(folder: Path) -> Figures:
-    """A real crawl. A set that starts with a POST needs a spider that sends it."""
+    """A real crawl. A set is whole if it gave all its recorded records. One whose recording stops early ends `incomplete`."""
+    body, status = lines(folder / "responses.jsonl.xz")[0]["request_body"], "failed"
     with TemporaryDirectory() as scratch:
         log = Path(scratch, "log")
-        command = [sys.executable, folder.parents[1] / "bin" / "replay-api", folder, "--log", log]
+        script = next(filter(Path.exists, (above / "bin" / "replay-api" for above in folder.parents)))
+        command = [sys.executable, script, folder, "--log", log]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 start = server.stdout.readline().strip()
-                records = sitecluster.scrape(
-                    start, out=Path(scratch, "run"), settings={"AUTOTHROTTLE_ENABLED": False}
-                ).records()
+                run = sitecluster.scrape(
+                    start, out=Path(scratch, "run"), data=body, settings={"AUTOTHROTTLE_ENABLED": False}
+                )
+                records, status = run.records(), run.coverage.status
             except ValueError:
                 records = []
             finally:
@@ -117,6 +120,7 @@ def apis(folder: Path) -> Figures:
         "records": len(records),
         "of": json.loads((folder / "site.json").read_text())["rows"],
         "refused requests": refused,
+        "incomplete": status == "incomplete",
     }
 
 

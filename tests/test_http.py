@@ -13,6 +13,7 @@ from sitecluster.crawl.manners import MannersMiddleware, _retry_after
 from sitecluster.inputs.cookies import Cookie, SavedLogin
 from sitecluster.inputs.sitemaps import parse_sitemap_bytes
 from sitecluster.page.api_pages import ApiPage
+from sitecluster.page.api_progress import Progress
 from sitecluster.steering.credentials import Credentials
 from sitecluster.urls.secrets import Secrets
 
@@ -82,8 +83,8 @@ def test_a_date_in_retry_after_is_in_utc_in_any_zone(form, monkeypatch):
     ],
 )
 def test_a_link_headers_relations_are_whole_words_in_any_case(header, following):
-    asks = ApiPage(f"{HOME}/1", [{"id": 1}, {"id": 2}], {"Link": header}, None).asks(2)
-    assert [ask.url for ask in asks if not ask.is_guess] == [HOME + path for path in following]
+    (progress := Progress()).take(ApiPage(f"{HOME}/1", [{"id": 1}, {"id": 2}], {"Link": header}))
+    assert [ask.url for way, ask in progress.tries if way.is_told] == [HOME + path for path in following]
 
 
 def test_cookies_of_one_name_are_all_sent_and_the_longer_path_first():

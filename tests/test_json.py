@@ -7,9 +7,11 @@ import pytest
 import sitecluster
 from sitecluster.demo.server import Answer
 from sitecluster.page.api_pages import ApiPage, Ask
+from sitecluster.page.api_progress import Progress
 from sitecluster.page.embedded import script_data
-from sitecluster.page.frameworks import decoded
+from sitecluster.page.frameworks import decoded, of_frameworks
 from sitecluster.page.html import parse_html
+from sitecluster.page.json import objects_in
 from sitecluster.page.list_calls import Call, api_behind
 from sitecluster.page.scripted import loads_its_list
 from sitecluster.steering.policy.rendering import TRIALS, Rendering
@@ -23,6 +25,11 @@ ROWS = [{"id": 1}, {"id": 2}]
 
 def as_json(value, status=200, **headers):
     return Answer(json.dumps(value), status, {"Content-Type": "application/json", **headers})
+
+
+def asks_after(answer):
+    (progress := Progress()).take(answer)
+    return [ask for _, ask in progress.tries]
 
 
 def thing(number):
@@ -44,19 +51,19 @@ def thing(number):
     ],
 )
 def test_an_answer_says_how_to_ask_for_the_next(query, value, headers, following):
-    asks = ApiPage(API + query, value, headers).asks(2)
+    asks = asks_after(ApiPage(API + query, value, headers))
     assert [own.url for own in asks[:1]] == ([API + following] if following else [])
 
 
 def test_a_post_is_repeated_only_as_the_page_sent_it():
     answer = {"data": {"things": {"edges": [{"node": own} for own in ROWS], "pageInfo": {"endCursor": "b"}}}}
-    (ask,) = ApiPage(API, answer, {}, '{"query": "q", "variables": {"after": "a"}}').asks(2)
+    ask = asks_after(ApiPage(API, answer, {}, '{"query": "q", "variables": {"after": "a"}}'))[0]
     assert json.loads(ask.body) == {"query": "q", "variables": {"after": "b"}}
     linked = {
         "features": ROWS,
         "links": [{"rel": "next", "href": API, "method": "POST", "body": {"token": "b"}}],
     }
-    assert [own.body for own in ApiPage(API, linked, {}).asks(2)] == [None]
+    assert [own.body for own in asks_after(ApiPage(API, linked, {}))] == [None]
 
 
 @pytest.mark.parametrize(("second", "is_found"), [("?page=2", True), ("?signed=f00", False)])
@@ -91,6 +98,41 @@ def test_nuxts_payload_is_read_with_its_references():
 def test_data_that_is_written_as_a_function_call_is_read_and_not_run(code, data):
     found = script_data(parse_html(page(f"<script>{code}</script>")))
     assert {name: found.get(name) or {} for name in data} == data
+
+
+FLIGHT = '1a:T4,long5:["$","$L7",null,{"maker":{"name":"Acme"},"p":{"a":"$$5","b":"$D2024-03-10","c":"$1a","d":"$5:props:maker","e":"$undefined"}}]\n'
+STREAM = '[{"_1":2},"p",{"_3":4,"_5":6},"a",["D",0],"b",["S",1,3]]\n'
+
+
+@pytest.mark.parametrize(
+    ("html", "thing"),
+    [
+        (
+            f"<script>self.__next_f.push([1,{json.dumps(FLIGHT)}])</script>",
+            {"a": "$5", "b": "2024-03-10", "c": "long", "d": {"name": "Acme"}, "e": None},
+        ),
+        (
+            f"<script>window.__reactRouterContext.streamController.enqueue({json.dumps(STREAM)});</script>",
+            {"a": "1970-01-01T00:00:00+00:00", "b": ["p", "a"]},
+        ),
+        (
+            """<astro-island props='{"p":[0,{"a":[1,[[0,7]]],"b":[0]}]}'></astro-island>""",
+            {"a": [7], "b": None},
+        ),
+        (
+            '<script type="application/json" id="__NUXT_DATA__">[{"data":1},{"a":2,"b":4},["Set",3,3],"x",["null","k",3]]</script>',
+            {"a": ["x", "x"], "b": {"k": "x"}},
+        ),
+        (
+            '<script>kit.start(app, {data: [{a:null,b:false,c:new Date(0),d:new Map([["s",1]]),e:12n}]})</script>',
+            {"a": None, "b": False, "c": "1970-01-01T00:00:00+00:00", "d": {"s": 1}, "e": 12},
+        ),
+        ('<script id="ng-state" type="application/json">{"123":{"b":{"a":1},"s":200}}</script>', {"a": 1}),
+    ],
+    ids=["flight", "router", "astro", "nuxt", "sveltekit", "angular"],
+)
+def test_a_frameworks_data_has_plain_values(html, thing):
+    assert thing in list(objects_in(of_frameworks(script_data(parse_html(page(html))))))
 
 
 def things(start, size=45):

@@ -1,18 +1,49 @@
-"""Asking an API for JSON when it has answered with a page that shows the JSON to a browser."""
+"""Getting plain JSON from an API that sends it in another form, or shows it to a browser in a page."""
 
+import json
 import re
 from typing import Any
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.http import Response, TextResponse
+from w3lib.encoding import html_to_unicode
 
 from sitecluster.addon.api_paging import ACCEPT_JSON, readable_text
 from sitecluster.crawl.extension import page_of
-from sitecluster.crawl.requests import JSON_KEY, OWN_REQUEST
+from sitecluster.crawl.requests import JSON_KEY, OWN_REQUEST, is_json_answer
+from sitecluster.page.html import MAX_PAGE_BYTES
 from sitecluster.page.json import objects_in, parsed
 
+MAY_BE_JSON = re.compile(rb"(?i)json|script|text/plain")
+_LINES = re.compile(rb"\}\s*\n\{")
+_CALL = re.compile(r"(?s)(?:/\*\*/)?\s*[\w$.]+\s*\((.*)\);?")
 _SHOWN_KEYS = "_sitecluster_shown_keys"
 _FROM_A_LINE_OF_JSON = re.compile(r"(?ms)^\s*[\[{].*")
+
+
+def _as_json(text: str) -> Any:
+    """Return the value of JSON, JSONP or JSON Lines."""
+    call = _CALL.fullmatch(text := text.strip())
+    if not call and not text.startswith(("{", "[")):
+        return None
+    value = parsed(call[1] if call else text)
+    lines = filter(str.strip, text.split("\n"))
+    return parsed(f"[{','.join(lines)}]") if value is None and text.startswith("{") else value
+
+
+def _in_plain_form(response: Response) -> Response:
+    kind, body = response.headers.get("Content-Type") or b"", response.body
+    is_plain = is_json_answer(response) and not _LINES.search(body)
+    if is_plain or response.status >= 300 or not MAY_BE_JSON.search(kind) or len(body) > MAX_PAGE_BYTES:
+        return response
+    value = _as_json(html_to_unicode(kind.decode("latin-1"), body)[1])
+    if not isinstance(value, dict | list):
+        return response
+    headers = response.headers.copy()
+    headers["Content-Type"] = "application/json"
+    return response.replace(
+        cls=TextResponse, body=json.dumps(value).encode(), headers=headers, encoding="utf-8"
+    )
 
 
 def _keys_of(value: Any) -> str:
@@ -32,6 +63,7 @@ class ApiViewMiddleware:
     def process_response(self, request: Request, response: Response) -> Request | Response:
         shown = request.meta.get(_SHOWN_KEYS)
         is_named = request.meta.keys() & {"is_start_request", JSON_KEY, OWN_REQUEST}
+        response = _in_plain_form(response) if is_named else response
         if shown is None and is_named and request.method == "GET" and (keys := _keys_shown_in(response)):
             return self._again(request, keys, ACCEPT_JSON)
         answer = parsed(readable_text(response)) if shown else None

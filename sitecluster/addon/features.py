@@ -22,23 +22,21 @@ columns_learned = object()
 _RUNNING = "The crawl is running, or was stopped before it could write its results. Run it again with the same folder to resume it."
 
 
+def _check_teaching(config: Config) -> None:
+    from sitecluster.output.records.of_crawl import teaching_from
+
+    with naming_setting("EXAMPLES"):
+        teaching_from(config.examples_file, None)
+    with naming_setting("WRAPPER"):
+        teaching_from(None, config.wrapper_file)
+    if not (config.examples_file or config.wrapper_file):
+        teaching_from(None, None, config.folder)
+
+
 def check_files(config: Config) -> None:
     """Read the files that the features will need, so that a fault shows before the crawl and not after it."""
-    if config.records and config.folder and not (config.examples_file or config.wrapper_file):
-        from sitecluster.output.records.of_crawl import teaching_from
-
-        teaching_from(None, None, config.folder)
-    if config.examples_file or config.wrapper_file:
-        from sitecluster.records.examples import read_examples
-        from sitecluster.records.file import load_wrappers
-
-        for name, path, read in (
-            ("EXAMPLES", config.examples_file, read_examples),
-            ("WRAPPER", config.wrapper_file, load_wrappers),
-        ):
-            with naming_setting(name):
-                if path:
-                    read(path)
+    if config.records:
+        _check_teaching(config)
     if config.fields or config.llm or config.llm_model:
         from sitecluster.output.records.of_crawl import wishes_of
 

@@ -16,8 +16,8 @@ from twisted.python.failure import Failure
 from w3lib.url import safe_url_string
 
 from sitecluster.addon.addon import Addon
-from sitecluster.addon.api_paging import ACCEPT_JSON, ApiStep, State, ask_for, readable_text
-from sitecluster.addon.api_views import ApiViewMiddleware
+from sitecluster.addon.api_paging import ACCEPT_JSON, ApiStep, State, ask_for, headers_for, readable_text
+from sitecluster.addon.api_views import MAY_BE_JSON, ApiViewMiddleware
 from sitecluster.addon.closing import results_written
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.extension import CrawlExtension, page_of
@@ -97,24 +97,31 @@ def cause_of(failure: Failure) -> str:
 
 
 def _note_api_step(extension: CrawlExtension, response: Response, step: ApiStep, state: State) -> None:
-    if response.status >= 400 and (lease := extension.in_flight.lease_behind(response)):
-        # A wrong guess is no failure of the site's.
+    is_wrong = response.status >= 400 or (step.was_a_try and not step.has_news)
+    if is_wrong and (lease := extension.in_flight.lease_behind(response)):
+        # A wrong guess is no failure of the site's, and its rows are none of the list's.
         extension.crawl.refuse(lease, None)
     if step.has_news and "page" in state:
         extension.script_hint.explain(state["page"])
 
 
 class SiteSpider(Spider):
-    """`scrapy crawl site -a url=URL [-a sitemaps=1|0] [-a max_pages=N]`"""
+    """`scrapy crawl site -a url=URL [-a sitemaps=1|0] [-a max_pages=N] [-a data=BODY]`"""
 
     name = "site"
     sitecluster_is_own = True
 
     def __init__(
-        self, url: str | Sequence[str] = (), sitemaps: object = None, max_pages: object = None, **kwargs: Any
+        self,
+        url: str | Sequence[str] = (),
+        sitemaps: object = None,
+        max_pages: object = None,
+        data: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.start_urls = [full_url(text) for text in (url.split() if isinstance(url, str) else url)]
+        self._body = data
         self.results: Results | None = None
         self.failed_starts: dict[str, str] = {}
         self.sitecluster_max_pages = int(str(max_pages)) if max_pages else None
@@ -183,7 +190,7 @@ class SiteSpider(Spider):
         """Only the response's type tells a file from a page, and a file's body is of no use here."""
         kind = (headers.get("Content-Type") or b"html").lower()
         is_page = b"html" in kind or (
-            b"json" in kind and bool(request.meta.keys() & {JSON_KEY, "is_start_request"})
+            MAY_BE_JSON.search(kind) and request.meta.keys() & {JSON_KEY, "is_start_request"}
         )
         is_small = isinstance(body_length, int) and 0 <= body_length < _SMALL_FILE
         if request.callback == self.parse and not is_page and not is_small:
@@ -197,7 +204,13 @@ class SiteSpider(Spider):
         starts = set(self.start_urls)
         for url in dict.fromkeys((*examples, *self.start_urls)):
             is_home = self._with_sitemaps and url in starts
-            yield Request(url, self._parse_start if is_home else self.parse, errback=self._start_failed)
+            request = Request(url, self._parse_start if is_home else self.parse, errback=self._start_failed)
+            is_posted = self._body and url in starts
+            yield (
+                request.replace(method="POST", body=self._body, headers=headers_for(self._body))
+                if is_posted
+                else request
+            )
 
     def _parse_start(self, response: Response) -> Iterator[Request]:
         """The sitemaps are looked for only now, when it is known where the site has moved to."""
@@ -257,7 +270,13 @@ class SiteSpider(Spider):
         if reason := self._access.gate.why_not(ask.url):
             self._list(ask.url, reason)
         else:
-            yield ask_for(ask, self._parse_api, state)
+            yield ask_for(ask, self._parse_api, state).replace(errback=self._api_failed)
+
+    def _api_failed(self, failure: Failure) -> Iterator[Request]:
+        """A try may break the server, and the next one work."""
+        request = failure.request  # type: ignore[attr-defined]
+        no_answer = Response(request.url, status=503, request=request)
+        return self._parse_api(getattr(failure.value, "response", no_answer), **request.cb_kwargs)
 
     def _parse_api(self, response: Response, state: State | None = None) -> Iterator[Request]:
         step = ApiStep(response, state := state or {})
@@ -275,8 +294,8 @@ class SiteSpider(Spider):
 
     def _other_links_of(self, response: Response, step: ApiStep) -> list[str]:
         """Return the links in an API's answer but for its next page. A crawl for its rows needs none."""
-        is_for_rows = self._only_pages_apis and step.state["is_whole"] and step.count
-        if is_for_rows or page_of_data_file(response.url):
+        is_for_rows = self._only_pages_apis and step.state["is_whole"] and step.progress.count
+        if is_for_rows or (step.was_a_try and not step.has_news) or page_of_data_file(response.url):
             return []
         links = Page.parse(response.url, readable_text(response)).links
         return [link for link in links if not step.next or link != step.next.url]

@@ -68,14 +68,14 @@ def crawl_here(
     show: Callable[[int, int], None],
     show_columns: Callable[[list[str]], None] = lambda lines: None,
 ) -> Crawled:
-    """`options` are our settings without their prefix, `sitemaps` and `max_pages`. `show` gets the pages and URLs so far."""
+    """`options` are our settings without their prefix, `sitemaps`, `max_pages` and `data`. `show` gets the pages and URLs so far."""
     from sitecluster.addon.closing import RECORDS_FAILED, STOPPED
     from sitecluster.addon.running import run_spider
     from sitecluster.addon.spider import SiteSpider
     from sitecluster.crawl.extension import CrawlExtension
 
     options = dict(options)
-    arguments = {name: options.pop(name, None) for name in ("sitemaps", "max_pages")}
+    arguments = {name: options.pop(name, None) for name in ("sitemaps", "max_pages", "data")}
     crawler = run_spider(
         SiteSpider,
         _as_settings(options) | dict(settings),

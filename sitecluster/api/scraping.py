@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     fields: Fields
     key: str | Sequence[str]
     files: str | Sequence[str]
+    data: str
     llm: str
     llm_model: str
     examples: Examples

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 )
 @click.argument("urls", metavar="URL...", nargs=-1)
 @click.option("--sites", metavar="FILE", help="Further start URLs, in any list or table.")
+@click.option("--data", metavar="BODY", help="Send the start URLs as a POST with this JSON or form body.")
 @click.option(
     "-o",
     "--out",

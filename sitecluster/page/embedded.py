@@ -9,10 +9,11 @@ from typing import Any
 
 from lxml import etree
 
-from sitecluster.page.frameworks import OF_A_FRAMEWORK, decoded, flight_rows
+from sitecluster.page.frameworks import OF_A_FRAMEWORK, decoded
 from sitecluster.page.html import Element
 from sitecluster.page.json import json_at, listed
 from sitecluster.page.literals import read_call
+from sitecluster.page.payloads import astro_value, flight_rows, unflattened
 from sitecluster.page.text import text_of
 
 _ASSIGNMENT = re.compile(
@@ -22,6 +23,7 @@ _ASSIGNMENT = re.compile(
 _LONGEST_CODE = 2_000_000
 _CONTENT_KEYS = ("itemListElement", "text", "name", "value", "@value", "item", "contentUrl", "url")
 _ENTRIES_WITH_PATHS, _DEEPEST_PATH = 5, 7
+_ROUTER_STREAM = re.compile(r'streamController\.enqueue\((?="\[)')
 _START = re.compile(r"""\{\s*"|\[\s*\{""")
 _LAST_COMMA = re.compile(r",(\s*[}\]])")
 
@@ -73,9 +75,8 @@ def _literal(code: str, at: int) -> Any:
     try:
         return DECODER.raw_decode(code, at)[0]
     except ValueError:
-        if code.find("(function(", at) >= 0:
-            with suppress(ValueError):
-                return read_call(code, at, DECODER)
+        with suppress(ValueError):
+            return read_call(code, at, DECODER)
         import chompjs
 
         return chompjs.parse_js_object(
@@ -84,6 +85,10 @@ def _literal(code: str, at: int) -> Any:
 
 
 def _in_code(code: str) -> Iterator[tuple[str, Any]]:
+    if found := "enqueue" in code and _ROUTER_STREAM.search(code):
+        with suppress(ValueError, RecursionError):
+            values = DECODER.raw_decode(DECODER.raw_decode(code, found.end())[0])[0]
+            yield "router", unflattened(listed(values), has_numbered_keys=True)
     for found in _ASSIGNMENT.finditer(code):
         with suppress(ValueError, RecursionError):
             if found[2]:
@@ -114,6 +119,9 @@ def script_data(root: Element) -> dict[str, Any]:
                 )
     with suppress(ValueError, RecursionError):
         data |= {"flight": flight_rows("".join(flight), DECODER)} if flight else {}
+    for island in root.iter("astro-island"):
+        with suppress(ValueError, RecursionError):
+            data.setdefault("astro", []).append(astro_value(DECODER.decode(island.get("props", ""))))
     return data
 
 

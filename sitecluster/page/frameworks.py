@@ -1,69 +1,24 @@
 """The data that web frameworks embed in a page or keep in a file beside it. No script is ever run."""
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from sitecluster.page.html import Element
 from sitecluster.page.json import ADDRESS_KEYS, containers_in, is_address, json_at
 from sitecluster.page.links import resolve
+from sitecluster.page.payloads import unflattened
 
 FILE = "dataFile"
 """The key of a page's data file among its data."""
 OF_A_FRAMEWORK = re.compile(
-    rf"^__\w*(?:DATA|STATE|NUXT|APOLLO|CONTEXT)|(?i:initial_?(?:state|data|props)|remixContext)|^(?:flight|sveltekit|{FILE})$"
+    rf"^__\w*(?:DATA|STATE|NUXT|APOLLO|CONTEXT)|(?i:initial_?(?:state|data|props)|remixContext)|^(?:flight|sveltekit|router|astro|ng-state|{FILE})$"
 )
-_FLIGHT_CHUNK = re.compile(r'__next_f\.push\(\[1,\s*(?=")')
-_FLIGHT_ROW = re.compile(rb"[0-9a-f]*:(?:T([0-9a-f]+),)?")
 _DATA_FILE = re.compile(
     r"/(?:__data|_payload)\.json(?:\?.*)?$|/page-data(/.*)/page-data\.json$|/_next/data/[^/]+(/.*)\.json(?:\?.*)?$"
 )
-_DEEPEST, _MOST_OBJECTS = 40, 40_000
-
-
-def flight_rows(code: str, decoder: json.JSONDecoder) -> list[Any]:
-    """The JSON rows of React's server components, which Next.js pushes in chunks."""
-    stream = "".join(
-        decoder.raw_decode(code, found.end())[0] for found in _FLIGHT_CHUNK.finditer(code)
-    ).encode(errors="replace")
-    rows, at = [], 0
-    while found := _FLIGHT_ROW.match(stream, at):
-        # A row of text has its length in bytes, and no line end.
-        end = found.end() + int(found[1], 16) if found[1] else (stream.find(b"\n", at) + 1 or len(stream))
-        if not found[1] and stream.startswith((b"[", b"{"), found.end()):
-            with suppress(ValueError):
-                rows.append(decoder.decode(stream[found.end() : end].decode()))
-        at = end
-    return rows
-
-
-def unflattened(values: list[Any]) -> Any:
-    """Nuxt and SvelteKit write their data in devalue's form: one array, whose objects refer to its entries by number."""
-    built: dict[int, Any] = {}
-
-    def value_at(index: Any, depth: int) -> Any:
-        if type(index) is not int or not 0 <= index < len(values) or depth > _DEEPEST:
-            return None
-        if index not in built:
-            # A value that holds itself is null there.
-            built[index], value = None, values[index]
-            if isinstance(value, dict):
-                value = {key: value_at(inner, depth + 1) for key, inner in value.items()}
-            elif isinstance(value, list) and value and isinstance(value[0], str):
-                value = (
-                    value[1]
-                    if value[0] in ("Date", "BigInt")
-                    else value_at(value[1:2] and value[1], depth + 1)
-                )
-            elif isinstance(value, list):
-                value = [value_at(inner, depth + 1) for inner in value]
-            built[index] = value
-        return built[index]
-
-    return value_at(0, 0)
+_MOST_OBJECTS = 40_000
 
 
 def _is_nuxts(value: Any) -> bool:
@@ -73,11 +28,17 @@ def _is_nuxts(value: Any) -> bool:
     return isinstance(first, list) and first[1:] == [1]
 
 
+def _angulars_answers(value: Any) -> list[Any]:
+    """Angular keeps each answer of an API under a hash of its URL."""
+    answers = value.values() if isinstance(value, dict) else ()
+    return [one["b"] for one in answers if isinstance(one, dict) and one.keys() >= {"b", "s"}]
+
+
 def decoded(value: Any) -> Any:
     """Return a script's or a file's JSON as plain data."""
     if isinstance(value, dict) and value.get("type") == "data" and isinstance(value.get("nodes"), list):
         return [unflattened(data) for data in json_at(value, "nodes.data") if isinstance(data, list)]
-    return unflattened(value) if _is_nuxts(value) else value
+    return unflattened(value) if _is_nuxts(value) else _angulars_answers(value) or value
 
 
 def page_of_data_file(url: str) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 from w3lib.url import canonicalize_url
 
 from sitecluster.page.api_pages import ApiPage, Ask
+from sitecluster.page.api_progress import Progress
 from sitecluster.page.json import is_scalar
 
 _FEWEST_ROWS = 2
@@ -53,7 +54,8 @@ def api_behind(calls: Sequence[Call], links: Collection[str]) -> FoundApi | None
     for at, later in reversed(list(enumerate(calls))):
         for earlier in calls[:at]:
             page = ApiPage(earlier.ask.url, earlier.value, earlier.headers, earlier.ask.body)
-            is_foreseen = _spelled(later.ask) in map(_spelled, page.asks(len(page.rows))[:1])
+            (progress := Progress()).take(page)
+            is_foreseen = any(_spelled(later.ask) == _spelled(ask) for _, ask in progress.tries)
             if is_foreseen and (form := link_form(page.rows[:30], links)):
                 return FoundApi(
                     url=later.ask.url, body=later.ask.body, key=form[0], before=form[1], after=form[2]

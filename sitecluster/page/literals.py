@@ -1,6 +1,6 @@
-"""Reading the function calls that the devalue library writes, as Nuxt 2 and SvelteKit do for data with shared parts.
+"""Reading the JavaScript that the devalue library writes, as Nuxt 2 and SvelteKit do.
 
-The form is `(function(a,b){a.x=1;return {y:a,z:b}}({},"text"))`. It is parsed and never run.
+Data with shared parts has the form `(function(a,b){a.x=1;return {y:a,z:b}}({},"text"))`. It is parsed and never run.
 """
 
 import json
@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
+
+from sitecluster.page.payloads import moment_of
 
 _TOKEN = re.compile(r'\s*("(?:[^"\\]++|\\.)*+"|-?\.?\d[\w.+-]*|[\w$]+|\S)', re.DOTALL)
 # JavaScript has more escapes than JSON.
@@ -111,7 +113,11 @@ class _Reader:
         if token[0] == '"':
             return self._text(token)
         if token[0] in "-.0123456789":
-            return self._decoder.decode(re.sub(r"^(-?)\.", r"\g<1>0.", token))
+            return (
+                int(token[:-1])
+                if token[-1] == "n"
+                else self._decoder.decode(re.sub(r"^(-?)\.", r"\g<1>0.", token))
+            )
         return self._name_or_call(token)
 
     def _name_or_call(self, token: str) -> Any:
@@ -122,9 +128,15 @@ class _Reader:
         if self._next != "(":
             return None if token == "0" else _WORDS.get(token, _Parameter(token))
         self._take()
-        # `Array(3)` and `Object.create(null)` are filled later. A date or a set stands for what it is made from.
-        made_from = [*self._list(")"), None][0]
-        return [] if token == "Array" else {} if token == "Object.create" else made_from
+        return _made_by(token, [*self._list(")"), None][0])
+
+
+def _made_by(function: str, argument: Any) -> Any:
+    """`Array(3)` and `Object.create(null)` are filled later. A set stands for what it is made from."""
+    if function == "Map" and isinstance(argument, list):
+        return {str(pair[0]): pair[-1] for pair in argument if isinstance(pair, list) and pair}
+    empty: dict[str, Any] = {"Array": [], "Object.create": {}}
+    return empty.get(function, moment_of(argument) if function == "Date" else argument)
 
 
 def read_call(code: str, at: int, decoder: json.JSONDecoder) -> Any:

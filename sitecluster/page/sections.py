@@ -52,12 +52,16 @@ def _label_at(piece: str, holder: Element, previous: Element | None) -> Label | 
     return Label(text, holder, previous, "") if len(text) <= LONGEST_LABEL else None
 
 
+def _outside_listings(top: Element) -> Iterator[Element]:
+    """A listing's highlighted words are no labels."""
+    in_code = {part for block in top.iter("pre") for part in block.iterfind("code//*")}
+    return filterfalse(in_code.__contains__, top.iter())
+
+
 def labels_in(top: Element) -> Labels:
     """Return every short text in an element, by its key."""
     found: Labels = {}
-    # A listing's highlighted words are no labels.
-    in_code = {part for block in top.iter("pre") for part in block.iterfind("code//*")}
-    for element in filterfalse(in_code.__contains__, top.iter()):
+    for element in _outside_listings(top):
         tail = (element.tail, element.getparent(), element) if element is not top else (None, None, None)
         for piece, holder, previous in ((element.text, element, None), tail):
             is_shown = piece and not piece.isspace() and holder is not None and _shows_text(holder)

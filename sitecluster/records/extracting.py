@@ -58,8 +58,7 @@ class Extraction:
             self._choice.wrapper_of = self.asking.wrapper_of()
         self.wrappers, self.notes = self._choice.wrappers, self.asking.notes + self._choice.notes
         _give_keys(self.wrappers, teaching.wishes.key)
-        for wrapper in self.wrappers:
-            add_addresses(wrapper, teaching.wishes.files)
+        add_addresses(self.wrappers, teaching.wishes.files)
         name_kinds(self._choice.wrapper_of, self._pages)
         if teaching.targets or not teaching.wishes.rows:
             Relations(self._choice.wrapper_of, self._pages, teaching.aliases).add()

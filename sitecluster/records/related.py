@@ -50,13 +50,14 @@ def _links_within(way: Locator) -> Locator:
     return Locator(way.kind, way.text, tag=way.tag, up=way.up, within=f"{way.within}/{_LINKS}".lstrip("/"))
 
 
-def add_addresses(wrapper: Wrapper, names: Container[str]) -> None:
+def add_addresses(wrappers: Iterable[Wrapper], names: Container[str]) -> None:
     """Give each of the named fields that holds a link's text a field `NAME_link` with its address."""
-    taken = {field.name for field in wrapper.fields}
-    for field in (f for f in wrapper.shown if f.name in names and f.type in ("text", "prose")):
-        ways = [_links_within(way) for way in field.locators if way.kind in ("xpath", "section")]
-        if ways and f"{field.name}_link" not in taken:
-            wrapper.fields.append(Field(f"{field.name}_link", ways, "link", many=True, fill=0))
+    for wrapper in wrappers:
+        taken = {field.name for field in wrapper.fields}
+        for field in wrapper.shown:
+            if field.name in names and field.type in ("text", "prose") and f"{field.name}_link" not in taken:
+                ways = [_links_within(way) for way in field.locators if way.kind in ("xpath", "section")]
+                wrapper.fields += [Field(f"{field.name}_link", ways, "link", many=True, fill=0)] * bool(ways)
 
 
 def _one_for_a_label(fields: Iterable[Field]) -> Iterator[Field]:

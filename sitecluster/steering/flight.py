@@ -229,6 +229,9 @@ class Flight:
             self.visit.shows_known_entity = self.visit.is_view or key_of(to) == self._lease.link.parent_key
 
     def refuse(self) -> None:
+        if self.page:
+            self.page = self.kept_page = self.visit.template = None
+            self.visit.is_page, self.visit.finding = False, Finding.STALE
         self.visit.obstacle, self._answer = Obstacle.REFUSAL, "refused"
 
     def add_item(self, item: Mapping[str, Any]) -> None:

@@ -127,15 +127,18 @@ class TableCheck:
         advice = "sitecluster columns shows the columns that the pages have"
         return ((site, f"{sentence}. {advice}.") for site, sentence in self._sentences(LACKS_A_FIELD))
 
+    def _gaps(self) -> Iterator[str]:
+        for number, (wrapper, plain) in self._wrappers.items():
+            for name in (f.name for f in plain if wrapper.columns and (number, f.name) not in self._values):
+                yield f"the column {name!r} of {wrapper.title} is empty: its entry in the wrapper finds nothing"
+        for site, count in self._keyless.items():
+            yield f"{count:,} of the records of {site} have no value for the key, and are told apart by their URLs"
+
     def warnings(self) -> Iterator[str]:
         for (number, name), values in self._values.items():
             wrapper = self._wrappers[number][0]
             faults = values.faults(bool(wrapper.columns or wrapper.is_by_example))
             for fault in faults if values.count >= FEWEST_TO_COMPARE else ():
                 yield f"the column {name!r} of {wrapper.title} {fault}"
-        for number, (wrapper, plain) in self._wrappers.items():
-            for name in (f.name for f in plain if (wrapper.columns and (number, f.name) not in self._values)):
-                yield f"the column {name!r} of {wrapper.title} is empty: its entry in the wrapper finds nothing"
-        for site, count in self._keyless.items():
-            yield f"{count:,} of the records of {site} have no value for the key, and are told apart by their URLs"
+        yield from self._gaps()
         yield from (f"{sentence}; all are kept" for _, sentence in self._sentences("repeat"))

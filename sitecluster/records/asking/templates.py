@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from math import log10, sqrt
@@ -43,6 +43,11 @@ def _as_saved(field: Field, learned: Field | None) -> Field:
         field.clues | (learned.clues if learned else {}) | ({} if is_learned else {field.name: _BY_THE_USER})
     )
     return replace(field, label=(learned or field).label, clues=clues)
+
+
+def _spread_of(evidence: Iterable[Mapping[str, float]]) -> Counter[str]:
+    """Count the templates that have each field. One that many have, such as a title, says little of any."""
+    return Counter(name for found in evidence for name, score in found.items() if score >= CLEAR)
 
 
 class Asking:
@@ -112,8 +117,7 @@ class Asking:
     def _best_of(self, wrappers: list[Wrapper]) -> list[Wrapper]:
         """Return the wrappers of one site that have most of the fields."""
         evidence = {id(wrapper): self._evidence_in(wrapper) for wrapper in wrappers}
-        # A field that many of a site's templates have, such as a title, says little of any.
-        spread = Counter(name for found in evidence.values() for name in found if found[name] >= CLEAR)
+        spread = _spread_of(evidence.values())
 
         def merit(wrapper: Wrapper) -> tuple[bool, float]:
             found = sum(score / sqrt(spread[name] or 1) for name, score in evidence[id(wrapper)].items())

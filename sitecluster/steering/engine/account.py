@@ -260,13 +260,13 @@ class SiteAccount:
         too_large = "could not be read within the limits on a page's size and depth, and gave no record."
         return too_large if visit.obstacle is Obstacle.LIMIT else None
 
+    def _remedy_for(self, failed: list[Visit]) -> str:
+        is_down = not self._targets and not any(visit.status for visit in failed)
+        return "Check that the site can be reached" if is_down else "Raise RETRY_TIMES or DOWNLOAD_DELAY"
+
     def _what_is_lacking(self, forbidden: Set[str]) -> Iterator[str]:
         if failed := [visit for visit in filter(self._is_a_loss, self._failed) if visit.status != 401]:
-            is_down = not self._targets and not any(visit.status for visit in failed)
-            remedy = (
-                "Check that the site can be reached" if is_down else "Raise RETRY_TIMES or DOWNLOAD_DELAY"
-            )
-            yield f"{_pages(failed)} failed for good. {remedy}, and crawl again."
+            yield f"{_pages(failed)} failed for good. {self._remedy_for(failed)}, and crawl again."
         if len(gone := self._gone) > max(
             _FEW_DEAD_LINKS, _SHARE_OF_DEAD_LINKS * (len(gone) + len(self._targets))
         ):

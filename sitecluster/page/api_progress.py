@@ -1,0 +1,116 @@
+"""Reading an API's list to its end: which try is kept, and whether the end was seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from sitecluster.hashing import text_number
+from sitecluster.page.api_pages import IN_A_LINK, ApiPage, Ask
+from sitecluster.page.api_ways import NEXT, Way, ask_by, ways_on
+
+# A list that shows no sign of going on gets few tries.
+_FEW_TRIES, _MOST_TRIES = 12, 30
+_COMPARED_ROWS = 20
+# A first page of such a length is more likely full than whole.
+_USUAL_SIZES = frozenset((10, 20, 25, 30, 50, 100, 200, 250, 500, 1000, 2000, 5000, 10_000))
+
+
+def _says_it_ends(page: ApiPage) -> bool:
+    has_a_pager = f"{IN_A_LINK}next" not in page.said and {f"{IN_A_LINK}{r}" for r in ("prev", "last")} & set(
+        page.said
+    )
+    nexts = [value for key, value in page.said.items() if NEXT.search(key)]
+    return not page.has_more and bool(page.has_more is False or has_a_pager or (nexts and not any(nexts)))
+
+
+def _looks_full(page: ApiPage) -> bool:
+    sizes = (*page.asked.values(), *(v for key, v in page.said.items() if not key.lower().endswith("count")))
+    return len(page.rows) in _USUAL_SIZES or (len(page.rows) > 1 and str(len(page.rows)) in map(str, sizes))
+
+
+@dataclass
+class Progress:
+    """How far a list has been read. It travels with the request, so it survives a kill."""
+
+    count: int = 0
+    total: int | None = None
+    page_size: int = 0
+    path: tuple[str, ...] = ()
+    """Where the rows stand. Past the end, another array of the answer may be the longest."""
+    recent: list[int] = field(default_factory=list)
+    """Digests of the list's first row, and of those at both ends of the last page."""
+    way: Way | None = None
+    """The one that has brought rows."""
+    tries: list[tuple[Way, Ask]] = field(default_factory=list)
+    """The first is the request that is out."""
+    goes_on: str = ""
+    """Why the list seems not to have ended."""
+    is_sure: bool = False
+    """Whether the API itself says that."""
+
+    @property
+    def next(self) -> Ask | None:
+        return self.tries[0][1]._replace(is_guess=not self.tries[0][0].is_told) if self.tries else None
+
+    def _is_another_list(self, page: ApiPage) -> bool:
+        """A changed filter shows in a page that is longer than the first, or in another total."""
+        has_another_total = page.total and abs(page.total - (self.total or 0)) > (self.total or 0) // 10
+        return len(page.rows) > self.page_size or bool(has_another_total)
+
+    def _follows(self, way: Way, page: ApiPage, new: int) -> bool:
+        """Whether a try gave the next page of the same list. One that moves it by a row has found an offset."""
+        if self.way or way.is_told or way.kind == "without":
+            return way.kind != "without"
+        is_shifted = new < len(page.rows) and (way.kind == "page" or 2 * new < len(page.rows))
+        return not is_shifted and (way.has_a_usual_name or not self._is_another_list(page))
+
+    def _drop_try(self, page: ApiPage, new: int) -> None:
+        (way, _), *self.tries = self.tries
+        if way.kind == "without" and new:
+            self.tries = [pair for pair in self.tries if pair[0].name != way.name]
+        if page.is_empty and (self.way or way.is_told or way.kind in ("page", "offset")):
+            self.is_sure &= not way.is_told
+            self.goes_on = self.goes_on if self.is_sure else ""
+
+    def _note_signs(self, page: ApiPage, ways: list[Way]) -> None:
+        is_told = page.has_more or any(way.is_told for way in ways)
+        is_full = len(page.rows) >= self.page_size if self.way else _looks_full(page) and not self.total
+        self.is_sure = bool(is_told)
+        self.goes_on = "says that it has more" if is_told else "gave a full page" * bool(ways and is_full)
+
+    def _ways_after(self, page: ApiPage) -> list[Way]:
+        has_all = self.total and self.count >= self.total and not page.has_more
+        ways = ([self.way] if ask_by(self.way, page) else []) if self.way else ways_on(page)
+        if ways and ways[0].kind == "link" and ways[0].is_told:
+            return ways[:1]
+        return [] if has_all or _says_it_ends(page) else ways
+
+    def _go_on_from(self, page: ApiPage, digests: list[int], new: int) -> None:
+        self.way = self.tries[0][0] if self.tries else None
+        self.count, self.total = self.count + new, page.total or self.total
+        self.path, self.page_size = page.path, max(self.page_size, len(page.rows))
+        self.recent = [*(self.recent or digests)[:1], *digests[:_COMPARED_ROWS], *digests[-_COMPARED_ROWS:]]
+        self._note_signs(page, ways := self._ways_after(page) if page.rows else [])
+        most = _MOST_TRIES if self.goes_on or self.total else _FEW_TRIES
+        self.tries = [(way, ask) for way in ways[:most] if (ask := ask_by(way, page))]
+
+    def take(self, page: ApiPage) -> bool:
+        """Take in the answer to the last request. Return whether its rows are the list's next ones."""
+        if self.tries and page.rows and page.path != self.path:
+            page.rows, page.is_empty = [], True
+        digests = list(map(text_number, map(str, page.rows)))
+        is_repeated = not set(digests[:1]).isdisjoint(self.recent[:2])
+        new = 0 if is_repeated else sum(digest not in self.recent for digest in digests)
+        if self.tries and not (new and self._follows(self.tries[0][0], page, new)):
+            self._drop_try(page, new)
+            return False
+        self._go_on_from(page, digests, new)
+        return bool(new)
+
+    @property
+    def lack(self) -> str:
+        """Once there is nothing to try, the words for why the list was not seen to end."""
+        if self.tries:
+            return ""
+        is_short = self.total and self.count < self.total
+        return f"says that it has {self.total:,} records" if is_short else self.goes_on

@@ -1,0 +1,162 @@
+"""Invented APIs, with random names for their paging and random caps, against the rule for a list's end."""
+
+import json
+import random
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+import sitecluster
+from sitecluster.demo.server import Answer
+from sitecluster.page.api_pages import ApiPage, Ask
+from sitecluster.page.api_progress import Progress
+from tests.conftest import QUICK
+from tests.sites import prose
+
+API = "https://api.example/things"
+STYLES = (
+    "page",
+    "page from 0",
+    "offset",
+    "offset from 1",
+    "echoed page",
+    "cursor",
+    "empty cursor",
+    "link",
+    "header",
+)
+
+
+class Invented:
+    """It has a key and a filter beside its paging. A cap ends some before their last row."""
+
+    def __init__(self, seed):
+        chance = self._chance = random.Random(seed)
+        self.style, self.size = chance.choice(STYLES), chance.choice((7, 10, 12, 20, 25, 33, 100))
+        self.rows = [{"id": n, "name": f"thing {n}"} for n in range(chance.randint(1, 9 * self.size))]
+        self._name, self._key, self._filter, self._rows = (prose((seed, n), 1) for n in range(4))
+        self._has_a_total = chance.random() < 0.4
+        # A cap of one page of an odd size cannot be told from a whole list.
+        self.cap = self.size * chance.randint(2, 5) if chance.random() < 0.15 else len(self.rows)
+        # An empty page with no total is an end, for all that anyone can tell.
+        self._past_the_cap = chance.choice(("refuse", "repeat", "empty")[: 2 + self._has_a_total])
+        first = {"page": "1", "page from 0": "0", "offset": "0", "offset from 1": "1", "empty cursor": ""}
+        pairs = [f"{self._name}={first[self.style]}"] if self.style in first else []
+        pairs += ["api_token=secret", f"{self._filter}={chance.choice('17')}"]
+        self.start = f"{API}?{'&'.join(chance.sample(pairs, len(pairs)))}"
+
+    def _place(self, text):
+        if not text:
+            return 0
+        if text.startswith("c"):
+            return int(text[1:], 16)
+        if not text.isdecimal():
+            return 0
+        at = max(int(text) - (self.style in ("page", "offset from 1", "echoed page")), 0)
+        return at * self.size if "page" in self.style else at
+
+    def answer(self, ask):
+        asked, start = (dict(parse_qsl(urlsplit(url).query)) for url in (ask.url, self.start))
+        assert asked["api_token"] == "secret"
+        if asked.get(self._filter) != start[self._filter]:
+            return {
+                self._rows: [{"id": -n, "name": str(asked.get(self._filter))} for n in range(self.size)]
+            }, {}
+        at = self._place(ask.header[1] if self.style == "header" and ask.header else asked.get(self._name))
+        is_past = at >= self.cap < len(self.rows)
+        if is_past and self._past_the_cap == "refuse":
+            return None, {}
+        at = self.cap - self.size if is_past and self._past_the_cap == "repeat" else at
+        rows = [] if is_past and self._past_the_cap == "empty" else self.rows[at : at + self.size]
+        token = f"c{at + self.size:04x}" if at + self.size < len(self.rows) else None
+        said = {
+            "echoed page": {self._name: at // self.size + 1},
+            "cursor": {self._name: token},
+            "empty cursor": {self._key: token},
+            "link": {self._key: token and f"{self.start}&{self._name}={token}"},
+        }.get(self.style, {})
+        said |= {"total": len(self.rows)} if self._has_a_total else {}
+        headers = {f"X-{self._name}-After": token} if token and self.style == "header" else {}
+        return {"status": "ok", "took": self._chance.randint(2, 900), "meta": said, self._rows: rows}, headers
+
+
+def read(api):
+    progress, ask, rows = Progress(), Ask(api.start), []
+    while ask:
+        page = ApiPage(ask.url, *api.answer(ask))
+        rows += page.rows if progress.take(page) else []
+        ask = progress.next
+    return rows, bool(progress.lack)
+
+
+def test_no_invented_api_ends_complete_with_a_row_missing():
+    apis = list(map(Invented, range(600)))
+    outcomes = [(api, *read(api)) for api in apis]
+    assert [(api.start, api.style) for api, rows, _ in outcomes if rows != api.rows[: len(rows)]] == []
+    assert [
+        (api.start, api.style, api.size) for api, rows, lacks in outcomes if rows != api.rows and not lacks
+    ] == []
+    assert sum(rows == api.rows for api, rows, _ in outcomes) >= 0.9 * len(apis)
+    assert sum(rows == api.rows and lacks for api, rows, lacks in outcomes) <= 0.02 * len(apis)
+
+
+ROWS = [{"id": n, "name": prose(n, 2) + " é"} for n in range(23)]
+LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "body"),
+    [
+        ("application/json", "\ufeff" + json.dumps(ROWS)),
+        ("text/plain", json.dumps(ROWS, ensure_ascii=False)),
+        ("text/javascript", f"/**/ show({json.dumps(ROWS)});"),
+        ("application/x-ndjson", LINES),
+    ],
+    ids=["mark", "text", "call", "lines"],
+)
+def test_json_is_read_as_servers_send_it(serve, cli, tmp_path, kind, body):
+    server = serve(
+        lambda asked: Answer(body.encode(), headers={"Content-Type": kind}) if asked.path == "/a" else None
+    )
+    cli("crawl", server.url + "/a", "--records", "-o", "run", *QUICK)
+    run = sitecluster.Run.open(tmp_path / "run")
+    assert ([record["name"] for record in run.records()], run.coverage.status) == (
+        [r["name"] for r in ROWS],
+        "complete",
+    )
+
+
+def as_answer(value):
+    return Answer(json.dumps(value), headers={"Content-Type": "application/json"})
+
+
+def test_a_start_url_may_be_a_graphql_query(serve, cli, tmp_path):
+    def site(asked):
+        if asked.method != "POST":
+            return None
+        at = int(json.loads(asked.body).get("variables", {}).get("from", "c0")[1:])
+        info = {"endCursor": f"c{at + 10}", "hasNextPage": at < 20}
+        return as_answer(
+            {"data": {"all": {"edges": [{"node": row} for row in ROWS[at : at + 10]], "pageInfo": info}}}
+        )
+
+    body = json.dumps({"query": "query($from: String) { all(after: $from) { edges { node { id name } } } }"})
+    cli("crawl", serve(site).url + "/graphql", "--data", body, "--records", "-o", "run", *QUICK)
+    run = sitecluster.Run.open(tmp_path / "run")
+    assert (sorted(record["id"] for record in run.records()), run.coverage.status) == (
+        list(range(23)),
+        "complete",
+    )
+
+
+def test_the_rows_of_a_wrong_try_are_no_records_and_a_full_page_is_a_doubt(serve, cli, tmp_path):
+    def site(asked):
+        return (
+            as_answer(ROWS[:10] if asked.params.get("shelf") == "1" else ROWS[10:])
+            if asked.path == "/a"
+            else None
+        )
+
+    said = cli("crawl", serve(site).url + "/a?shelf=1", "--records", "-o", "run", *QUICK).stderr
+    assert [record["id"] for record in sitecluster.Run.open(tmp_path / "run").records()] == list(range(10))
+    assert "Incomplete" in said and "gave a full page" in said
