@@ -11,7 +11,7 @@ from sitecluster.demo.server import Answer
 from sitecluster.page.api_pages import ApiPage, Ask
 from sitecluster.page.api_progress import Progress
 from tests.conftest import QUICK
-from tests.sites import prose
+from tests.sites import page, prose
 
 API = "https://api.example/things"
 STYLES = (
@@ -83,8 +83,8 @@ class Invented:
 def read(api):
     progress, ask, rows = Progress(), Ask(api.start), []
     while ask:
-        page = ApiPage(ask.url, *api.answer(ask))
-        rows += page.rows if progress.take(page) else []
+        answer = ApiPage(ask.url, *api.answer(ask))
+        rows += answer.rows if progress.take(answer) else []
         ask = progress.next
     return rows, bool(progress.lack)
 
@@ -160,3 +160,28 @@ def test_the_rows_of_a_wrong_try_are_no_records_and_a_full_page_is_a_doubt(serve
     said = cli("crawl", serve(site).url + "/a?shelf=1", "--records", "-o", "run", *QUICK).stderr
     assert [record["id"] for record in sitecluster.Run.open(tmp_path / "run").records()] == list(range(10))
     assert "Incomplete" in said and "gave a full page" in said
+
+
+@pytest.mark.parametrize(("target", "last", "rows"), [("grid", 4, 40), ("grid", 2, 20), ("wizard", 4, 10)])
+def test_a_postback_pager_is_followed_or_said_to_be_stuck(serve, cli, tmp_path, target, last, rows):
+    def site(asked):
+        sent = dict(parse_qsl(asked.body.decode()))
+        at = min(int(sent.get("__VIEWSTATE", 0)) + 1, last)
+        cells = "".join(
+            f"<tr><td>L-{n}</td><td>{prose(n, 2)}</td><td>{prose(-n, 2)}</td></tr>"
+            for n in range(10 * at - 10, 10 * at)
+        )
+        call = f"__doPostBack('{target}','{'Page$Next' * (target == 'grid')}')"
+        state = f'<input type="hidden" name="__VIEWSTATE" value="{at}">'
+        table = f"<table><tr><th>Licence</th><th>Firm</th><th>Holder</th></tr>{cells}</table>"
+        onward = f'<a href="javascript:{call}">Next</a>' * (at < 4)
+        return (
+            page(f'<form method="post" action="list.aspx">{state}{table}{onward}</form>')
+            if "list" in asked.path
+            else None
+        )
+
+    url = serve(site).url + "/list.aspx"
+    said = cli("crawl", url, "--target", url, "--rows", "--records", "-o", "run", *QUICK).stderr
+    assert len(sitecluster.Run.open(tmp_path / "run").records()) == rows
+    assert ("gave page 2 again" in said) == (last == 2)

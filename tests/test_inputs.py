@@ -50,6 +50,24 @@ def test_tables_are_read_back_whole(tmp_path_factory, urls, delimiter, encoding,
     ] == urls
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Address,Status Code,Status\nhttps://x.com/a,200,OK\nhttps://x.com/b,404,Not Found\n",
+        json.dumps(
+            {
+                "data": [
+                    {"url": None, "metadata": {"url": f"https://x.com/{p}", "statusCode": s}}
+                    for p, s in (("a", 200), ("b", 404))
+                ]
+            }
+        ),
+    ],
+)
+def test_another_tools_export_gives_its_addresses_and_statuses(tmp_path, text):
+    assert [page.url for page in read(save(tmp_path, text))[0] if page.is_good] == ["https://x.com/a"]
+
+
 def test_rows_that_are_not_urls_are_counted_with_their_lines(tmp_path):
     pages, (note,) = read(save(tmp_path, "x.com/a\nnot one\n/b\nmailto:a@x.com\n"))
     assert [page.url for page in pages] == ["x.com/a", "/b"]

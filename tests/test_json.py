@@ -296,6 +296,30 @@ def test_the_browser_renders_only_what_needs_it_and_the_model_remembers(serve, c
     assert count(server, "/rendered/.*") == 1
 
 
+def test_an_open_shadow_root_is_a_part_of_the_page(serve, cli, tmp_path, chromium):
+    def course(n):
+        fill = f"facts.attachShadow({{mode: 'open'}}).innerHTML = '<dl><dt>Room</dt><dd>{prose(n, 2)}</dd><dt>Tutor</dt><dd><slot></slot></dd></dl>'"
+        return page(
+            f'<h1>{prose(-n, 3)}</h1><p>{prose(n, 50)}</p><div id="facts">{prose((n, 1), 2)}</div><script>{fill}</script>'
+        )
+
+    server = serve(routed({"/": page(links(f"/c/{n}" for n in range(6))), r"/c/(\d+)": course}))
+    cli(
+        "crawl",
+        server.url,
+        "--target",
+        server.url + "/c/1",
+        "--browser",
+        "--fields",
+        "room,tutor",
+        "-o",
+        "run",
+        *QUICK,
+    )
+    found = sorted((own["room"], own["tutor"]) for own in sitecluster.Run.open(tmp_path / "run").records())
+    assert found == sorted((prose(n, 2), prose((n, 1), 2)) for n in range(6))
+
+
 def test_browser_always_renders_plain_pages_too(serve, crawl, chromium):
     server = serve(
         routed({"/": page(links(f"/note/{n}" for n in range(5))), r"/note/(\d+)": lambda n: note(n, BEACON)})

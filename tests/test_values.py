@@ -129,3 +129,8 @@ def test_values_survive_a_round_trip_through_a_locale(locale):
         assert [as_date(text, order_of_column(texts, locale), locale) for text in texts] == list(
             map(str, days)
         )
+
+
+@pytest.mark.parametrize(("locale", "offset"), [("en-IN", "+05:30"), ("en-IE", "+01:00")])
+def test_a_zones_abbreviation_is_that_of_the_pages_country(locale, offset):
+    assert as_date("13 March 2026 17:00 IST", "", locale) == "2026-03-13T17:00:00" + offset

@@ -19,6 +19,7 @@ from sitecluster.addon.addon import Addon
 from sitecluster.addon.api_paging import ACCEPT_JSON, ApiStep, State, ask_for, headers_for, readable_text
 from sitecluster.addon.api_views import MAY_BE_JSON, ApiViewMiddleware
 from sitecluster.addon.closing import results_written
+from sitecluster.addon.postbacks import postback_for
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.extension import CrawlExtension, page_of
 from sitecluster.crawl.gate import ANYWHERE
@@ -33,6 +34,7 @@ from sitecluster.crawl.requests import (
     is_json_answer,
 )
 from sitecluster.errors import InputError
+from sitecluster.hashing import text_number
 from sitecluster.inputs.fetching import USER_AGENT
 from sitecluster.inputs.sitemaps import MAX_NESTING, parse_sitemap_bytes
 from sitecluster.inputs.sites import full_url, read_sites
@@ -43,6 +45,7 @@ from sitecluster.page.frameworks import addresses_in, data_file_of, page_of_data
 from sitecluster.page.links import resolve
 from sitecluster.page.page import Page
 from sitecluster.page.scripted import endpoints_in, loads_its_list
+from sitecluster.page.text import spaced_text_of
 from sitecluster.recent import Recent
 from sitecluster.steering.config import read_config
 from sitecluster.urls.parsing import site_of, split_url
@@ -235,6 +238,28 @@ class SiteSpider(Spider):
             if _HAS_FRAMEWORK_DATA.search(response.body):
                 yield from self._follow_data(response, page)
             yield from self._follow_api(response, page)
+            if b"__VIEWSTATE" in response.body:
+                yield from self._follow_postback(page, **kwargs)
+
+    def _follow_postback(self, page: Page, number: int = 1, before: int = 0) -> Iterator[Request]:
+        """`before` is a digest of the last page's text."""
+        shown = text_number(spaced_text_of(page.root))
+        arguments = {"number": number + 1, "before": shown}
+        request = postback_for(
+            page, number + 1, callback=self.parse, errback=self._postback_failed, cb_kwargs=arguments
+        )
+        if shown == before:
+            self._doubt(
+                f"The pager of {page.url} gave page {number - 1} again, so the list was not read to its end."
+            )
+        elif request:
+            yield request
+
+    def _postback_failed(self, failure: Failure) -> None:
+        request = failure.request  # type: ignore[attr-defined]
+        self._doubt(
+            f"Page {request.cb_kwargs['number']} of the list at {request.url} was not read: {cause_of(failure)}."
+        )
 
     def _follow_data(self, response: Response, page: Page) -> Iterator[Request]:
         """Follow the links in a framework's data, and ask for a target's data file."""

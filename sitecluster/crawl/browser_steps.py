@@ -96,6 +96,22 @@ _ASK_FOR_MORE = """words => {
     more?.click();
     return acted || !!more;
 }""".replace("MARKED", _MARKED)
+# A page's HTML leaves shadow roots out, so each host gets what it shows as its own children.
+_OPEN_SHADOWS = """() => {
+    const inert = document.implementation.createHTMLDocument();
+    const shown = node => {
+        if (node.localName === 'slot' && node.assignedNodes().length) return node.assignedNodes().flatMap(shown);
+        const copy = inert.importNode(node, false);
+        for (const child of (node.shadowRoot || node).childNodes) copy.append(...shown(child));
+        return [copy];
+    };
+    const hosts = [...document.querySelectorAll('*')].filter(element => element.shadowRoot);
+    for (const host of hosts.filter(host => !hosts.some(outer => outer !== host && outer.contains(host)))) {
+        const parts = [...host.shadowRoot.childNodes].flatMap(shown);
+        for (const part of parts) part.querySelectorAll?.('script').forEach(script => script.remove());
+        host.replaceChildren(...parts.filter(part => part.localName !== 'script'));
+    }
+}"""
 # A JSON answer is a list's data if it holds the text or the address of so many of the page's links.
 _SHARED_LINKS = 3
 _READ_ANSWERS = 20
@@ -179,7 +195,9 @@ async def settle(page: Any, rounds: int = 0, hands_over: bool = False) -> Seen |
             with suppress(Error):
                 await page.wait_for_load_state("networkidle", timeout=5000)
             await page.evaluate(_SETTLED, [200, 3000])
-            return await _grow(page, rounds, hands_over=hands_over) if page in _answers else None
+            seen = await _grow(page, rounds, hands_over=hands_over) if page in _answers else None
+            await page.evaluate(_OPEN_SHADOWS)
+            return seen
     return None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -55,6 +56,7 @@ def plain_name(name: object) -> str:
     return "".join(re.sub(r"[_\-\"'\ufeff]", " ", str(name)).lower().split())
 
 
+@lru_cache(maxsize=1 << 10)
 def is_url_name(name: object) -> bool:
     return plain_name(name) in _CERTAIN_NAMES | _LIKELY_NAMES
 
@@ -114,15 +116,25 @@ def _body(record: Mapping[str, Any], by_name: Mapping[str, str]) -> str | bytes 
     return None
 
 
+def _with_metadata(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A record with no URL of its own may keep that, and its status, in an object."""
+    if any(value for name, value in record.items() if is_url_name(name)):
+        return record
+    inner = next((v for v in record.values() if isinstance(v, dict) and any(map(is_url_name, v))), {})
+    return (
+        {**inner, **{name: value for name, value in record.items() if value is not None}} if inner else record
+    )
+
+
 def pages_from_records(
     records: Iterable[Record], context: Context, unit: str = "line"
 ) -> Iterator[SavedPage]:
-    records = iter(records)
+    records = ((number, _with_metadata(record)) for number, record in records)
     first = list(islice(records, LOOKED_AT))
     if not first:
         return
     url_field = _url_field([record for _, record in first], context)
-    has_statuses = _has_statuses([record for _, record in first])
+    status_field = _status_field([record for _, record in first])
     known: set[str] = set()
     by_name: dict[str, str] = {}
     for number, record in chain(first, records):
@@ -132,21 +144,20 @@ def pages_from_records(
         value = _scalar(record.get(url_field))
         if url := context.url(value, number, unit):
             page = SavedPage(url, _body(record, by_name))
-            if has_statuses or by_name.keys() & {"html", "body", "location"}:
-                _describe(page, record, by_name)
+            if status_field or by_name.keys() & {"html", "body", "location"}:
+                _describe(page, record, by_name, status_field)
             yield page
 
 
-def _has_statuses(records: Sequence[Mapping[str, Any]]) -> bool:
+def _status_field(records: Sequence[Mapping[str, Any]]) -> str:
     """Without a body to go with it, a status may be the item's own. HTTP's are told by their values."""
-    names = {name for record in records for name in record if plain_name(name) in _STATUS_NAMES}
-    values = [
-        str(_scalar(record[name]))
-        for record in records
-        for name in names
-        if record.get(name) not in (None, "", "-", "0", 0)
-    ]
-    return any(value.startswith("200") for value in values) and all(map(_STATUS.fullmatch, values))
+    for name in dict.fromkeys(
+        name for record in records for name in record if plain_name(name) in _STATUS_NAMES
+    ):
+        values = [str(_scalar(one[name])) for one in records if one.get(name) not in (None, "", "-", "0", 0)]
+        if any(value.startswith("200") for value in values) and all(map(_STATUS.fullmatch, values)):
+            return name
+    return ""
 
 
 def describe(page: SavedPage, status: object, media_type: object) -> SavedPage:
@@ -158,8 +169,10 @@ def describe(page: SavedPage, status: object, media_type: object) -> SavedPage:
     return page
 
 
-def _describe(page: SavedPage, record: Mapping[str, Any], by_name: Mapping[str, str]) -> None:
+def _describe(
+    page: SavedPage, record: Mapping[str, Any], by_name: Mapping[str, str], status_field: str
+) -> None:
     def first_of(names: Sequence[str]) -> object:
         return next((_scalar(record.get(by_name[name])) for name in names if name in by_name), None)
 
-    describe(page, first_of(_STATUS_NAMES), first_of(_TYPE_NAMES))
+    describe(page, _scalar(record.get(status_field)) or first_of(_STATUS_NAMES), first_of(_TYPE_NAMES))

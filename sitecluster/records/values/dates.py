@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
 
 from sitecluster.page.numbers import locale_named
 
@@ -14,6 +15,7 @@ _CLOCK = r"(?:(?:,|\s+(?:at|um|à|-))?\s+(?P<clock>\d\d?:\d\d.{0,16}))?"
 _NUMERIC = re.compile(rf"(\d\d?)(?P<mark>[./-]) ?(\d\d?)(?P=mark) ?(\d{{4}}|\d\d){_CLOCK}")
 _YEAR_FIRST = re.compile(rf"(\d{{4}})\s?[./年년-]\s?(\d\d?)\s?[./月월-]\s?(\d\d?)\s?[.日일]?{_CLOCK}")
 _HAS_DAY_AND_YEAR = re.compile(r"(?=.*(?<![\d:])\d\d?(?![\d:])).*(?<!\d)[12]\d{3}(?!\d)|\d\d?-\w{3}-\d\d$")
+_ZONE = re.compile(r"(?<= )[A-Z]{2,3}T$")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 # Besides the page's own, the months of these languages are known.
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "sv", "cs")
@@ -29,6 +31,23 @@ def _months(language: str) -> frozenset[str]:
         for width in ("wide", "abbreviated")
         for name in names[context][width].values()
     ) | {"sept"}
+
+
+@lru_cache
+def _offsets_in(locale: str) -> dict[str, str]:
+    """Return the offsets of a country's zones by their abbreviations. India, Ireland and Israel each have an IST."""
+    from babel.core import get_global
+
+    names = (
+        get_global("territory_zones").get(locale.replace("_", "-").rpartition("-")[2].upper(), ())
+        if len(locale) > 2
+        else ()
+    )
+    known = available_timezones() if names else set()
+    moments = (
+        datetime(2026, month, 1, tzinfo=ZoneInfo(name)) for name in names if name in known for month in (1, 7)
+    )
+    return {moment.tzname() or "": moment.strftime("%z") for moment in moments}
 
 
 @lru_cache
@@ -81,6 +100,7 @@ def as_date(text: str, order: str = "", locale: str = "en") -> str | None:
     """The date in ISO 8601, with the time and zone that the text has. None if it is no date, or could be two."""
     if len(text) > _LONGEST:
         return None
+    text = _ZONE.sub(lambda found: _offsets_in(locale).get(found[0], found[0]), text)
     with suppress(ValueError):
         if text[4:5] == text[7:8] == "-":
             moment = datetime.fromisoformat(text)

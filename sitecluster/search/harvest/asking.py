@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from sitecluster.page.html import Element
-from sitecluster.page.pagers import NEXT_WORDS
-from sitecluster.page.text import spaced_text_of
-from sitecluster.search.forms.as_a_browser import POSTBACK
 from sitecluster.search.forms.controls import Controls, Value, Values
-from sitecluster.search.forms.purpose import buttons_of, type_of
+from sitecluster.search.forms.paging import hidden_values, paging_buttons, paging_postbacks
 from sitecluster.search.forms.searches import Search, find_searches
 from sitecluster.search.harvest.answers import Answers
 from sitecluster.search.harvest.listings import Listing, ListReader
@@ -41,14 +37,6 @@ class Part:
 
 Taker = Callable[[Hub, list[str], Fetched, bool], bool]
 """It is given each page, its results and whether it is a first page, and says whether any result was new."""
-
-
-def _hidden(form: Element | None) -> Values:
-    fields: dict[str, tuple[str, ...]] = {}
-    for field in () if form is None else form.iter("input"):
-        if type_of(field) == "hidden" and (name := field.get("name")):
-            fields[name] = (*fields.get(name, ()), field.get("value", ""))
-    return dict(fields)
 
 
 def _is_a_new_token(first: Value, now: Value) -> bool:
@@ -145,7 +133,7 @@ class Asker:
         searches = find_searches(page.text, page.url, page.encoding, self._selector)
         shown = next((search for search in searches if search.signature == self.search.signature), None)
         if shown:
-            first, now = _hidden(self.search.form), _hidden(shown.form)
+            first, now = hidden_values(self.search.form), hidden_values(shown.form)
             self._tokens = {
                 name: value for name, value in now.items() if _is_a_new_token(first.get(name), value)
             }
@@ -160,7 +148,7 @@ class Asker:
             return self._typed.pop(0) if self._typed else None
         if self._needs_fresh_form:
             await self._fetch_form()
-        page, sent = await self._submit(part), _hidden(search.form) | self._tokens
+        page, sent = await self._submit(part), hidden_values(search.form) | self._tokens
         may_retry = sent and not self._needs_fresh_form and self._futile_retries < _REPEATING_PAGES
         return await self._retry(part, page, sent) if self._may_be_refused(page, part) and may_retry else page
 
@@ -176,7 +164,7 @@ class Asker:
     async def _retry(self, part: Part, page: Fetched | None, sent: Values) -> Fetched | None:
         """Send a query again, if the form's page has other tokens now."""
         await self._fetch_form()
-        if _hidden(self.search.form) | self._tokens == sent:
+        if hidden_values(self.search.form) | self._tokens == sent:
             self._futile_retries += 1
         elif (page := await self._submit(part)) and page.status == 200 and self._has_results(page, part):
             self._needs_fresh_form = self._search_in(page) is None
@@ -205,31 +193,8 @@ class Asker:
             return Query(link, headers={"Referer": hub.url})
         if shown is None or shown.form is None:
             return None
-        if postbacks := list(_paging_postbacks(hub, number)):
+        if postbacks := list(paging_postbacks(hub.page.root, number)):
             _, target, argument = max(postbacks)
             return shown.submission({"__EVENTTARGET": target, "__EVENTARGUMENT": argument}, None)
-        onward = (button for button in _paging_buttons(shown.form, number) if button is not shown.button)
+        onward = (button for button in paging_buttons(shown.form, number) if button is not shown.button)
         return next((shown.submission({}, button) for button in onward), None)
-
-
-def _text(control: Element) -> str:
-    return spaced_text_of(control) or control.get("value") or control.get("alt") or control.get("title", "")
-
-
-def _paging_buttons(form: Element, number: int) -> Iterator[Element]:
-    for button in buttons_of(form):
-        if button.get("name") and (NEXT_WORDS.match(_text(button)) or _text(button) == str(number)):
-            yield button
-
-
-def _paging_postbacks(hub: Hub, number: int) -> Iterator[tuple[bool, str, str]]:
-    """ASP.NET's links to a page: whether one names the number, its target and its argument."""
-    for control in hub.page.root.iter("a", "input", "button"):
-        found = POSTBACK.search(f"{control.get('href', '')} {control.get('onclick', '')}")
-        if found and control.get("disabled") is None:
-            # A row's own link may be a number too, and does who knows what.
-            is_numbered = found[2] == f"Page${number}" or (
-                _text(control) == str(number) and "pag" in found[1].lower() and not found[2]
-            )
-            if is_numbered or found[2] == "Page$Next" or NEXT_WORDS.match(_text(control)):
-                yield is_numbered, found[1], found[2]
