@@ -50,7 +50,7 @@ FLOORS = {
     (crawls, "mirrors"): {"harvest": 0.78, "recall": 0.998, "requests saved": 0.54},
     (singles, "products"): {"price": 0.90, "sku": 0.93},
     (singles, "articles"): {"articleBody": 0.965},
-    (singles, "wcxb-forum"): {"articleBody": 0.69},
+    (singles, "wcxb-forum"): {"articleBody": 0.75},
 }
 
 

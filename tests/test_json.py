@@ -212,6 +212,15 @@ def test_a_button_that_names_its_api_is_followed_without_a_browser(serve, cli, t
     ]
 
 
+@pytest.mark.parametrize("form", ["/shop/{}", "{}"])
+def test_a_list_in_a_pages_state_is_followed_whatever_its_keys(serve, cli, tmp_path, form):
+    state = {"shelf": {"tiles": [{"goes": form.format(f"thing-{n}"), "tint": "dark-red"} for n in range(30)]}}
+    home = page(f"<p>{prose(1, 90)}</p><script>window.__INITIAL_STATE__ = {json.dumps(state)}</script>")
+    server = serve(routed({"/": home, r"/shop/thing-(\d+)": product}))
+    cli("crawl", server.url, "--target", server.url + "/shop/thing-1", "--records", "-o", "run", *QUICK)
+    assert (len(sitecluster.Run.open(tmp_path / "run").records()), count(server, ".*dark-red")) == (30, 0)
+
+
 def test_a_site_that_nextjs_built_gives_whole_records_without_a_browser(serve, cli, tmp_path):
     def exported(asked):
         path = ROOT / "tests" / "nextjs" / "export" / asked.path.strip("/") / "index.html"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, Self
 from urllib.parse import urljoin
 
@@ -41,7 +42,7 @@ from sitecluster.inputs.sites import full_url, read_sites
 from sitecluster.output.results import Results
 from sitecluster.page.acting import Actions
 from sitecluster.page.api_pages import Ask
-from sitecluster.page.frameworks import addresses_in, data_file_of, page_of_data_file
+from sitecluster.page.frameworks import addresses_in, addresses_like, data_file_of, page_of_data_file
 from sitecluster.page.links import resolve
 from sitecluster.page.page import Page
 from sitecluster.page.scripted import endpoints_in, loads_its_list
@@ -80,7 +81,7 @@ _MAY_NAME_AN_API = re.compile(
     rb"fetch\(|hx-get|\.ajax\(|axios|\.getJSON|data-[\w-]*(?:url|href|endpoint|api|next)"
 )
 _HAS_FRAMEWORK_DATA = re.compile(
-    rb"__(?:NEXT_DATA|next_f|NUXT|[A-Z_]{3,20}STATE|[A-Z_]{3,20}DATA|remix|sveltekit|_gatsby)"
+    rb"__(?:NEXT_DATA|next_f|NUXT|[A-Z_]{3,20}STATE|[A-Z_]{3,20}DATA|remix|reactRouter|sveltekit|_gatsby)|<astro-island|ng-state"
 )
 
 
@@ -266,7 +267,10 @@ class SiteSpider(Spider):
         # Where a page links to entities itself, the slugs in its data are no guide.
         folders = ((url, url.rpartition("/")[0].split("/", 3)[-1] + "/") for url in self._examples)
         beside = next((url for url, folder in folders if folder.encode() not in response.body), "")
-        links = (resolve(page.url, address.partition("#")[0]) for address in addresses_in(page.data, beside))
+        found = chain(
+            addresses_in(page.data, beside), *(addresses_like(page.data, url) for url in self._examples)
+        )
+        links = (resolve(page.url, address.partition("#")[0]) for address in found)
         yield from self._follow(filter(self._access.gate.is_on_site, filter(None, links)), {})
         if (
             self._wants_data_files

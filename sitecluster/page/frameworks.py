@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
+from urllib.parse import urlsplit
 
 from sitecluster.page.html import Element
-from sitecluster.page.json import ADDRESS_KEYS, containers_in, is_address, json_at
+from sitecluster.page.json import ADDRESS_KEYS, containers_in, is_address, json_at, objects_in
 from sitecluster.page.links import resolve
 from sitecluster.page.payloads import unflattened
 
@@ -76,6 +77,23 @@ def addresses_in(data: dict[str, Any], beside: str = "") -> Iterator[str]:
         yield from named
         if beside and not named and (slug := _slug_of(thing, "".join(path[-1:]))):
             yield f"{beside.rstrip('/').rpartition('/')[0]}/{slug}{'/' * beside.endswith('/')}"
+
+
+def addresses_like(data: dict[str, Any], example: str) -> Iterator[str]:
+    """Yield the links in a page's data that have an example's form, whatever their keys.
+
+    They are the paths in its folder, and the values of a key that also has the last step of the example's path.
+    """
+    folder, _, last = urlsplit(example).path.rstrip("/").rpartition("/")
+    things = islice(objects_in(data), _MOST_OBJECTS)
+    texts = [(key, value) for thing in things for key, value in thing.items() if isinstance(value, str)]
+    slug_keys = {key for key, value in texts if last and value == last and not value.isdecimal()}
+    in_folder = re.compile(rf"(?:https?://[^/]+)?{re.escape(folder)}/[^/?]+/?")
+    for key, value in texts:
+        if folder and in_folder.fullmatch(value) and is_address("url", value):
+            yield value
+        elif key in slug_keys and re.fullmatch(r"[\w.-]+", value):
+            yield value.join(example.rpartition(last)[::2])
 
 
 def _slug_of(thing: dict[str, Any], key: str) -> str:
