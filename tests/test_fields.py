@@ -311,3 +311,8 @@ def test_a_fault_in_a_wrapper_names_the_field_and_the_line(field, tmp_path):
     with pytest.raises(InputError, match=r"line (9|10)\b") as fault:
         sitecluster.Wrapper.load(write_wrapper(tmp_path, field))
     assert "'fact'" in str(fault.value)
+
+
+def test_a_dash_among_numbers_is_null():
+    records = table(lambda n: labelled(n).replace("<dd>30500</dd>", "<dd>–</dd>"), fields="salary")
+    assert [record["salary"] for record in records[1:3]] == [None, 31_000]

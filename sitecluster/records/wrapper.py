@@ -137,7 +137,7 @@ class Field:
         return (found if self.many or self.type == "records" else found[0]) if found else None
 
     def typed(self, value: Value, locale: str, is_raw: bool = False) -> Any:
-        """A value that is not of its type stays as the page words it."""
+        """A value that is not of its type stays as the page words it. A dash in place of one is null."""
         if isinstance(value, dict) and self.type == "records":
             return record_of(self.fields, value, locale, is_raw)
         if isinstance(value, list):
@@ -146,6 +146,8 @@ class Field:
             return value
         if meaning_of := {"stock": in_stock, "currency": sign_of, "boolean": self._as_boolean}.get(self.type):
             return meaning_of(value)
+        if not is_raw and self.type in ("number", "price", "date") and not value.strip("-–— "):
+            return None
         typed = None if is_raw else self._converted(value, locale)
         return value if typed is None else typed
 

@@ -72,6 +72,7 @@ class Comparison:
         self.unrecorded = unrecorded
         self._lost = set(map(self._key_of, unrecorded.lost_urls))
         self._in_pieces: set[int] = set()
+        self._closed: set[int] = set()
         self._rewording = Rewording({page.digests.get("name", 0) for page in yesterday.pages.values()})
 
     def _tell(self, kind: str, row: Row, fields: dict[str, list[Any]] | None = None) -> None:
@@ -117,6 +118,7 @@ class Comparison:
                 has_moved = today.end_of(entity) == key != entity
                 fresh[entity] = row if has_moved else row._replace(url=yesterday.pages[entity].url)
         self._follow_moves(fresh, unknown)
+        self._find_closed(fresh, unknown)
         return fresh, unknown
 
     def _follow_moves(self, fresh: WaitingByKey, unknown: WaitingByKey) -> None:
@@ -124,6 +126,15 @@ class Comparison:
             if old not in fresh and new in unknown:
                 fresh[old] = unknown.pop(new)
                 self.aliases[old] = new
+
+    def _find_closed(self, fresh: WaitingByKey, unknown: WaitingByKey) -> None:
+        """An entity that is listed at a new URL, just as it was, has moved, whatever its old page says now."""
+        self._closed = self._today.closed() & set(fresh)
+        twins = {identity_of(row): key for key, row in unknown.items()} if self._closed else {}
+        for old in list(self._closed):
+            if new := twins.pop(self._yesterday.pages[old].identity, None):
+                fresh[old], self.aliases[old] = unknown.pop(new), new
+                self._closed.remove(old)
 
     def _pages_of(self, row: Row) -> list[int]:
         return [self._key_of(url) for url in (row.url, *dict(row.paging.parts if row.paging else ()))]
@@ -291,11 +302,10 @@ class Comparison:
         contradicted = Counter(
             today.checks[key].state for key in today.listed & today.checks.keys() - set(fresh)
         )
-        closed = today.closed() & set(fresh)
         for old in old_rows:
             key = self._key_of(old.url)
             known, check = self._yesterday.pages[key], today.checks.get(key)
-            if key in closed and not differences(
+            if key in self._closed and not differences(
                 old.wrapper, old.values, fresh[key].wrapper, fresh[key].values
             ):
                 self._tell("removed", old)

@@ -19,7 +19,6 @@ from sitecluster.records.wrapper import Wrapper
 
 # Any page may link to fewer entities than this, in a box of popular ones.
 _FEWEST_ENTRIES = 6
-_SHARE_OF_CROWDED = 0.5
 _TargetOf = Callable[[str], Target | None]
 
 
@@ -36,9 +35,10 @@ def _of_one_entity(rows: Iterable[Row], spool: Spool, target_of: _TargetOf) -> I
     for url, group in groupby(rows, key=lambda row: row.url):
         of_page, page = list(group), Subject.of(spool.get(url))
         shared = set(_sharing_a_row(page, of_page[0].wrapper, target_of))
-        # The rows beside them have the same columns, which stand for places in the table and not for facts.
-        if len(shared) <= _SHARE_OF_CROWDED * len(of_page):
-            yield from (row for row in of_page if target_of(str(row.values.get("url"))) not in shared)
+        alone = [row for row in of_page if target_of(str(row.values.get("url"))) not in shared]
+        # Where most rows are shared, the columns stand for places in the table and not for facts.
+        if 2 * len(alone) > len(of_page):
+            yield from alone
 
 
 def rows_of_lists(results: Results, target_of: _TargetOf, wanted: set[str]) -> Iterator[Row]:
