@@ -134,3 +134,7 @@ def test_values_survive_a_round_trip_through_a_locale(locale):
 @pytest.mark.parametrize(("locale", "offset"), [("en-IN", "+05:30"), ("en-IE", "+01:00")])
 def test_a_zones_abbreviation_is_that_of_the_pages_country(locale, offset):
     assert as_date("13 March 2026 17:00 IST", "", locale) == "2026-03-13T17:00:00" + offset
+
+
+def test_a_locale_may_put_the_year_first():
+    assert as_date("26/03/04", order_of_column(["26/03/04"], "ja"), "ja") == "2026-03-04"

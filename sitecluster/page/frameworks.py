@@ -79,15 +79,20 @@ def addresses_in(data: dict[str, Any], beside: str = "") -> Iterator[str]:
             yield f"{beside.rstrip('/').rpartition('/')[0]}/{slug}{'/' * beside.endswith('/')}"
 
 
+def _texts_in(data: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for thing in islice(objects_in(data), _MOST_OBJECTS):
+        yield from ((key, value) for key, value in thing.items() if isinstance(value, str))
+
+
 def addresses_like(data: dict[str, Any], example: str) -> Iterator[str]:
     """Yield the links in a page's data that have an example's form, whatever their keys.
 
     They are the paths in its folder, and the values of a key that also has the last step of the example's path.
     """
     folder, _, last = urlsplit(example).path.rstrip("/").rpartition("/")
-    things = islice(objects_in(data), _MOST_OBJECTS)
-    texts = [(key, value) for thing in things for key, value in thing.items() if isinstance(value, str)]
-    slug_keys = {key for key, value in texts if last and value == last and not value.isdecimal()}
+    texts = list(_texts_in(data))
+    # Any key may hold a small number by chance.
+    slug_keys = {key for key, value in texts if value == last and value.strip("0123456789")}
     in_folder = re.compile(rf"(?:https?://[^/]+)?{re.escape(folder)}/[^/?]+/?")
     for key, value in texts:
         if folder and in_folder.fullmatch(value) and is_address("url", value):

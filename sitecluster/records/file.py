@@ -187,7 +187,7 @@ def _decode_field(name: str, entry: Any, reserved: Container[str] = ()) -> Field
             saved.order.upper(),
             list(map(_decode_locator, saved.find)),
         )
-        for key, value, choices in (("type", kind, TYPES), ("order", order, ("", "DMY", "MDY"))):
+        for key, value, choices in (("type", kind, TYPES), ("order", order, ("", "DMY", "MDY", "YMD"))):
             if value not in choices:
                 raise InputError(f"its {key} {value!r} is none of {' '.join(choices).strip()}")
         if name in reserved or not locators:

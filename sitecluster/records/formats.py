@@ -68,7 +68,9 @@ class Formats:
             if field.type != "date":
                 field.decimal = field.decimal or mark_of_column(telling)
                 continue
-            field.order = field.order or order_of_column(telling, self._wrapper.locale)
+            field.order = field.order or order_of_column(
+                [*telling, self._open_dates.get(id(field), "")], self._wrapper.locale
+            )
             if not field.order and id(field) in self._open_dates:
                 yield (
                     f"nothing shows whether the day or the month comes first in {field.name!r}, so dates such as "

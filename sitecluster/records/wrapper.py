@@ -146,10 +146,12 @@ class Field:
             return value
         if meaning_of := {"stock": in_stock, "currency": sign_of, "boolean": self._as_boolean}.get(self.type):
             return meaning_of(value)
-        if not is_raw and self.type in ("number", "price", "date") and not value.strip("-–— "):
+        return value if is_raw else self._converted_or_kept(value, locale)
+
+    def _converted_or_kept(self, text: str, locale: str) -> Any:
+        if self.type in ("number", "price", "date") and not text.strip("-–— "):
             return None
-        typed = None if is_raw else self._converted(value, locale)
-        return value if typed is None else typed
+        return text if (typed := self._converted(text, locale)) is None else typed
 
     def _as_boolean(self, text: str) -> bool | str:
         meanings = ((True, self.true or _TRUE), (False, self.false or _FALSE))
@@ -162,12 +164,14 @@ class Field:
         return self.picked(self.typed(values.get(self.name), locale, is_raw))
 
     def _converted(self, text: str, locale: str) -> Any:
+        # JSON and attributes write bare numbers the English way, whatever the page's language.
+        is_for_machines = self.locators[0].kind == "json" or self.locators[0].text.endswith("@content")
         if self.type == "number":
-            # JSON and attributes write numbers the English way, whatever the page's language.
-            is_for_machines = self.locators[0].kind == "json" or self.locators[0].text.endswith("@content")
             return as_number(text, self.decimal or ("." if is_for_machines else decimal_mark_of(locale)))
         if self.type == "price":
-            return as_price(text, self.decimal)
+            return as_price(
+                text, self.decimal or "." * (is_for_machines and text.replace(".", "", 1).isdecimal())
+            )
         return as_date(text, self.order, locale) if self.type == "date" else None
 
 

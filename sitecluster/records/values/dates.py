@@ -10,10 +10,11 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from sitecluster.page.numbers import locale_named
 
-DAY_FIRST, MONTH_FIRST = "DMY", "MDY"
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "DMY", "MDY", "YMD"
 _CLOCK = r"(?:(?:,|\s+(?:at|um|à|-))?\s+(?P<clock>\d\d?:\d\d.{0,16}))?"
 _NUMERIC = re.compile(rf"(\d\d?)(?P<mark>[./-]) ?(\d\d?)(?P=mark) ?(\d{{4}}|\d\d){_CLOCK}")
 _YEAR_FIRST = re.compile(rf"(\d{{4}})\s?[./年년-]\s?(\d\d?)\s?[./月월-]\s?(\d\d?)\s?[.日일]?{_CLOCK}")
+_SHORT_YEAR_FIRST = re.compile(r"^\d\d(?=[./-]\d\d?[./-]\d\d?(?!\d))")
 _HAS_DAY_AND_YEAR = re.compile(r"(?=.*(?<![\d:])\d\d?(?![\d:])).*(?<!\d)[12]\d{3}(?!\d)|\d\d?-\w{3}-\d\d$")
 _ZONE = re.compile(r"(?<= )[A-Z]{2,3}T$")
 _WORD = re.compile(r"[^\W\d_]{3,}")
@@ -75,10 +76,14 @@ def evident_order(text: str) -> str | None:
 
 def order_of_column(texts: Iterable[str], locale: str) -> str:
     """The order that a column's dates show, or else that of the locale. English alone says nothing."""
+    texts, pattern = list(texts), locale_named(locale).date_formats["short"].pattern
+    forms = {(found["mark"], len(found[4])) for found in map(_NUMERIC.fullmatch, texts) if found}
+    if (own := re.match(r"y+(\W)", pattern)) and forms == {(own[1], 2)}:
+        return YEAR_FIRST
     orders = set(filter(None, map(evident_order, texts)))
     if orders or locale.lower() in ("", "en"):
         return orders.pop() if len(orders) == 1 else ""
-    return MONTH_FIRST if locale_named(locale).date_formats["short"].pattern.startswith("M") else DAY_FIRST
+    return MONTH_FIRST if pattern.startswith("M") else DAY_FIRST
 
 
 def _numeric(text: str, order: str) -> tuple[int, int, int, str | None] | None:
@@ -105,7 +110,10 @@ def as_date(text: str, order: str = "", locale: str = "en") -> str | None:
         if text[4:5] == text[7:8] == "-":
             moment = datetime.fromisoformat(text)
             return (moment if len(text) > len("2000-01-31") else moment.date()).isoformat()
-    if parts := _numeric(text, order):
+    if parts := _numeric(
+        _SHORT_YEAR_FIRST.sub(r"20\g<0>", text) if order == YEAR_FIRST else text,
+        order.replace(YEAR_FIRST, ""),
+    ):
         with suppress(ValueError):
             day = date(*parts[:3]).isoformat()
             return _parsed(f"{day} {parts[3]}", "en") if parts[3] else day
