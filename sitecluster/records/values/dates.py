@@ -110,10 +110,12 @@ def as_date(text: str, order: str = "", locale: str = "en") -> str | None:
         if text[4:5] == text[7:8] == "-":
             moment = datetime.fromisoformat(text)
             return (moment if len(text) > len("2000-01-31") else moment.date()).isoformat()
-    if parts := _numeric(
-        _SHORT_YEAR_FIRST.sub(r"20\g<0>", text) if order == YEAR_FIRST else text,
-        order.replace(YEAR_FIRST, ""),
-    ):
+    if order == YEAR_FIRST:
+        text, order = (
+            _SHORT_YEAR_FIRST.sub(lambda found: str(datetime.strptime(found[0], "%y").year), text),
+            "",
+        )
+    if parts := _numeric(text, order):
         with suppress(ValueError):
             day = date(*parts[:3]).isoformat()
             return _parsed(f"{day} {parts[3]}", "en") if parts[3] else day
