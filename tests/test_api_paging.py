@@ -100,6 +100,29 @@ def test_no_invented_api_ends_complete_with_a_row_missing():
     assert sum(rows == api.rows and lacks for api, rows, lacks in outcomes) <= 0.02 * len(apis)
 
 
+class Shelves:
+    """Its filter is 1, and its list begins with the same row as the unfiltered one."""
+
+    def __init__(self, query, needs_filter):
+        self.start, self._needs_filter = f"{API}?shelf=1&{query}", needs_filter
+        self.rows = [{"id": n} for n in range(0, 180, 3)]
+
+    def answer(self, ask):
+        asked = {name: int(value) for name, value in parse_qsl(urlsplit(ask.url).query)}
+        if self._needs_filter and "shelf" not in asked:
+            return None, {}
+        rows = [{"id": n} for n in range(180) if asked.get("shelf", n % 3 + 1) == n % 3 + 1]
+        start = asked.get("_start", asked.get("$skip", 0))
+        return rows[start : asked.get("_end", start + 12)], {}
+
+
+@pytest.mark.parametrize("needs_filter", [False, True])
+@pytest.mark.parametrize("query", ["", "_start=0&_end=15"])
+def test_a_filter_of_1_is_no_page_number_and_a_window_moves_at_both_ends(query, needs_filter):
+    api = Shelves(query, needs_filter)
+    assert read(api) == (api.rows, False)
+
+
 ROWS = [{"id": n, "name": prose(n, 2) + " é"} for n in range(23)]
 LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
 
@@ -111,8 +134,12 @@ LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
         ("text/plain", json.dumps(ROWS, ensure_ascii=False)),
         ("text/javascript", f"/**/ show({json.dumps(ROWS)});"),
         ("application/x-ndjson", LINES),
+        (
+            "application/json",
+            json.dumps({"rows": [list(row.values()) for row in ROWS], "columns": list(ROWS[0])}),
+        ),
     ],
-    ids=["mark", "text", "call", "lines"],
+    ids=["mark", "text", "call", "lines", "cells"],
 )
 def test_json_is_read_as_servers_send_it(serve, cli, tmp_path, kind, body):
     server = serve(
@@ -159,7 +186,7 @@ def test_the_rows_of_a_wrong_try_are_no_records_and_a_full_page_is_a_doubt(serve
 
     said = cli("crawl", serve(site).url + "/a?shelf=1", "--records", "-o", "run", *QUICK).stderr
     assert [record["id"] for record in sitecluster.Run.open(tmp_path / "run").records()] == list(range(10))
-    assert "Incomplete" in said and "gave a full page" in said
+    assert "Incomplete" in said and "ends on a full page" in said
 
 
 @pytest.mark.parametrize(("target", "last", "rows"), [("grid", 4, 40), ("grid", 2, 20), ("wizard", 4, 10)])

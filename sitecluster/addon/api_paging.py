@@ -91,5 +91,8 @@ class ApiStep:
             advice = self._refusal if progress.way or progress.is_sure else ""
             yield (
                 f"The API {progress.lack}, and gave {progress.count:,} up to {self.state['url']}."
-                + (advice or " If it has a parameter for its pages, put that into the start URL.")
+                + (
+                    advice
+                    or " If it has a parameter for its pages, put that into the start URL or the query."
+                )
             )

@@ -12,10 +12,10 @@ from sitecluster.addon.api_paging import ACCEPT_JSON, readable_text
 from sitecluster.crawl.extension import page_of
 from sitecluster.crawl.requests import JSON_KEY, OWN_REQUEST, is_json_answer
 from sitecluster.page.html import MAX_PAGE_BYTES
-from sitecluster.page.json import objects_in, parsed
+from sitecluster.page.json import containers_in, objects_in, parsed
 
 MAY_BE_JSON = re.compile(rb"(?i)json|script|text/plain")
-_LINES = re.compile(rb"\}\s*\n\{")
+_LINES_OR_CELLS = re.compile(rb"\}\s*\n\{|:\s*\[\s*\[")
 _CALL = re.compile(r"(?s)(?:/\*\*/)?\s*[\w$.]+\s*\((.*)\);?")
 _SHOWN_KEYS = "_sitecluster_shown_keys"
 _FROM_A_LINE_OF_JSON = re.compile(r"(?ms)^\s*[\[{].*")
@@ -31,14 +31,29 @@ def _as_json(text: str) -> Any:
     return parsed(f"[{','.join(lines)}]") if value is None and text.startswith("{") else value
 
 
+def _is_a_list_of(kind: type, value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(entry, kind) for entry in value)
+
+
+def _name_cells(holder: dict[str, Any]) -> None:
+    """Rows that are arrays become objects, if one array of names with their length stands beside them."""
+    headings = [names for names in holder.values() if _is_a_list_of(str, names)]
+    for key, rows in holder.items():
+        lengths = set(map(len, rows)) if _is_a_list_of(list, rows) else ()
+        if len(fitting := {tuple(names) for names in headings if {len(names)} == lengths}) == 1:
+            holder[key] = [dict(zip(min(fitting), row, strict=True)) for row in rows]
+
+
 def _in_plain_form(response: Response) -> Response:
     kind, body = response.headers.get("Content-Type") or b"", response.body
-    is_plain = is_json_answer(response) and not _LINES.search(body)
+    is_plain = is_json_answer(response) and not _LINES_OR_CELLS.search(body)
     if is_plain or response.status >= 300 or not MAY_BE_JSON.search(kind) or len(body) > MAX_PAGE_BYTES:
         return response
     value = _as_json(html_to_unicode(kind.decode("latin-1"), body)[1])
     if not isinstance(value, dict | list):
         return response
+    for holder in [inner for _, inner in containers_in(value, entries=0) if isinstance(inner, dict)]:
+        _name_cells(holder)
     headers = response.headers.copy()
     headers["Content-Type"] = "application/json"
     return response.replace(

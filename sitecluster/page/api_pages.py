@@ -135,6 +135,10 @@ class ApiPage:
             None,
         )
 
+    def takes(self, name: str) -> bool:
+        """A GraphQL query takes only the variables that it declares."""
+        return name in self.asked or not _is_graphql(self.json_body or {})
+
     def _body_with(self, name: str, value: object) -> str:
         sent = {key: one for key, one in (self._in_body | {name: value}).items() if one is not None}
         if self.json_body is None:

@@ -15,6 +15,10 @@ _COMPARED_ROWS = 20
 _USUAL_SIZES = frozenset((10, 20, 25, 30, 50, 100, 200, 250, 500, 1000, 2000, 5000, 10_000))
 
 
+def _ends_of(digests: list[int]) -> list[int]:
+    return [*digests[:_COMPARED_ROWS], *digests[-_COMPARED_ROWS:]]
+
+
 def _says_it_ends(page: ApiPage) -> bool:
     has_a_pager = f"{IN_A_LINK}next" not in page.said and {f"{IN_A_LINK}{r}" for r in ("prev", "last")} & set(
         page.said
@@ -64,9 +68,9 @@ class Progress:
         is_shifted = new < len(page.rows) and (way.kind == "page" or 2 * new < len(page.rows))
         return not is_shifted and (way.has_a_usual_name or not self._is_another_list(page))
 
-    def _drop_try(self, page: ApiPage, new: int) -> None:
+    def _drop_try(self, page: ApiPage, digests: list[int]) -> None:
         (way, _), *self.tries = self.tries
-        if way.kind == "without" and new:
+        if way.kind == "without" and _ends_of(digests) != self.recent[1:]:
             self.tries = [pair for pair in self.tries if pair[0].name != way.name]
         if page.is_empty and (self.way or way.is_told or way.kind in ("page", "offset")):
             self.is_sure &= not way.is_told
@@ -76,7 +80,7 @@ class Progress:
         is_told = page.has_more or any(way.is_told for way in ways)
         is_full = len(page.rows) >= self.page_size if self.way else _looks_full(page) and not self.total
         self.is_sure = bool(is_told)
-        self.goes_on = "says that it has more" if is_told else "gave a full page" * bool(ways and is_full)
+        self.goes_on = "says that it has more" if is_told else "ends on a full page" * bool(ways and is_full)
 
     def _ways_after(self, page: ApiPage) -> list[Way]:
         has_all = self.total and self.count >= self.total and not page.has_more
@@ -89,7 +93,7 @@ class Progress:
         self.way = self.tries[0][0] if self.tries else None
         self.count, self.total = self.count + new, page.total or self.total
         self.path, self.page_size = page.path, max(self.page_size, len(page.rows))
-        self.recent = [*(self.recent or digests)[:1], *digests[:_COMPARED_ROWS], *digests[-_COMPARED_ROWS:]]
+        self.recent = [*(self.recent or digests)[:1], *_ends_of(digests)]
         self._note_signs(page, ways := self._ways_after(page) if page.rows else [])
         most = _MOST_TRIES if self.goes_on or self.total else _FEW_TRIES
         self.tries = [(way, ask) for way in ways[:most] if (ask := ask_by(way, page))]
@@ -102,7 +106,7 @@ class Progress:
         is_repeated = not set(digests[:1]).isdisjoint(self.recent[:2])
         new = 0 if is_repeated else sum(digest not in self.recent for digest in digests)
         if self.tries and not (new and self._follows(self.tries[0][0], page, new)):
-            self._drop_try(page, new)
+            self._drop_try(page, digests)
             return False
         self._go_on_from(page, digests, new)
         return bool(new)

@@ -11,8 +11,9 @@ from sitecluster.page.links import resolve
 from sitecluster.urls.paging import numbers_in
 from sitecluster.urls.parsing import split_url
 
-_PAGE = re.compile(r"(?i)(?:current_?)?p(?:age|g)?(?:_?(?:no|num|number|index)|\[number\])?")
-_OFFSET = re.compile(r"(?i).*(?:offset|skip)\]?|start(?:_?(?:index|at))?")
+_PAGE = re.compile(r"(?i)[_$]?(?:current_?)?p(?:age|g)?(?:_?(?:no|num|number|index)|\[number\])?")
+_OFFSET = re.compile(r"(?i).*(?:offset|skip)\]?|[_$]?start(?:_?(?:index|at))?")
+_END = re.compile(r"(?i)[_$]?(?:end|stop)(?:_?index)?")
 NEXT = re.compile(r"(?i)next|endcursor|after|cursor$|continu|scroll_?id|bookmark")
 _BACK = re.compile(r"(?i)prev|before|first|last|self|start")
 _USUAL_CURSORS = ("cursor", "after", "start_cursor", "starting_after")
@@ -55,15 +56,22 @@ def _link_at(page: ApiPage, key: str) -> Ask | None:
     return Ask(resolve(page.url, address), sent)
 
 
+def _counted_on(way: Way, page: ApiPage) -> Ask:
+    """Where a request names the end of its rows too, both move."""
+    at, step = str(page.asked.get(way.name)), 1 if way.kind == "page" else len(page.rows)
+    ask = page.with_value(way.name, int(at if at.isdecimal() else way.source) + step)
+    for name in filter(_END.fullmatch, page.asked if way.kind == "offset" and at.isdecimal() else ()):
+        if str(page.asked[name]).isdecimal():
+            ask = ApiPage(ask.url, None, {}, ask.body).with_value(name, int(page.asked[name]) + step)
+    return ask
+
+
 def ask_by(way: Way, page: ApiPage) -> Ask | None:
     """Return the request that a way makes of an answer, or None if the answer lacks what it needs."""
     if way.kind == "link":
         return _link_at(page, way.source)
     if way.kind in ("page", "offset"):
-        at = str(page.asked.get(way.name))
-        return page.with_value(
-            way.name, int(at if at.isdecimal() else way.source) + (way.kind == "page" or len(page.rows))
-        )
+        return _counted_on(way, page)
     if way.kind == "without":
         return page.with_value(way.name, None)
     if (
@@ -115,7 +123,10 @@ def _cursors(page: ApiPage) -> Iterator[Way]:
 def _counters_of(name: str, value: Any, is_sent: bool) -> Iterator[Way]:
     """A number with no usual name is a place in the list only if it is its start. One more shows whether it counts rows."""
     text = str(value)
-    if text.isdecimal() and (_PAGE.fullmatch(name) or _OFFSET.fullmatch(name)):
+    if (name, text) == ("from", "0"):
+        # With any other number, this word is a filter as often.
+        yield Way("offset", name, text)
+    elif text.isdecimal() and (_PAGE.fullmatch(name) or _OFFSET.fullmatch(name)):
         # What a first answer says may be the place of the next one.
         start = text if is_sent or int(text) <= 1 else str(int(bool(_PAGE.fullmatch(name))))
         yield Way("page" if _PAGE.fullmatch(name) else "offset", name, start)
@@ -138,6 +149,7 @@ def _usual_ways(page: ApiPage) -> Iterator[Way]:
         yield Way("offset", _SIZE.sub(word, name), "0")
     # Pages may count from 0. Where they count from 1, page 1 brings nothing new.
     yield from (Way("page", "page", "0"), Way("page", "page", "1"), Way("offset", "offset", "0"))
+    yield Way("offset", "$skip", "0")
     yield from (Way("row", name, "id") for name in _USUAL_CURSORS if name in page.asked or page.has_more)
 
 
@@ -146,8 +158,9 @@ def _rank(way: Way, page: ApiPage) -> int:
     signs = (
         way.is_told and is_used,
         way.has_a_usual_name and is_used,
-        way.is_told or is_used,
+        way.is_told,
         way.has_a_usual_name,
+        is_used,
         True,
     )
     return signs.index(True)
@@ -159,5 +172,6 @@ def ways_on(page: ApiPage) -> list[Way]:
     usual = (way for way in _usual_ways(page) if way.name not in page.asked or way.kind == "row")
     by_ask: dict[Ask | None, Way] = {}
     for way in (*own, *usual):
-        by_ask.setdefault(ask_by(way, page), way)
+        if way.kind == "link" or page.takes(way.name):
+            by_ask.setdefault(ask_by(way, page), way)
     return [way for ask, way in by_ask.items() if ask]
