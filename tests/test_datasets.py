@@ -194,7 +194,8 @@ def test_the_report_keeps_a_sites_markup_as_text_and_fits_a_phone(serve, cli, tm
             tab.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
             assert tab.evaluate("document.documentElement.scrollWidth") <= 360
         assert len(requests) == 2
-        assert tab.locator("script, img").count() == 0
+        # The one script is the column picker's.
+        assert ["alert" in code for code in tab.locator("script, img").all_text_contents()] == [False]
         assert "<script>alert(1)" in tab.inner_text("body")
         assert "<img src=x onerror" in tab.inner_text("body")
         assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 23, 28)"

@@ -165,7 +165,9 @@ class Field:
 
     def _converted(self, text: str, locale: str) -> Any:
         # JSON and attributes write bare numbers the English way, whatever the page's language.
-        is_for_machines = self.locators[0].kind == "json" or self.locators[0].text.endswith("@content")
+        is_for_machines = any(
+            way.kind == "json" or way.text.endswith("@content") for way in self.locators[:1]
+        )
         if self.type == "number":
             return as_number(text, self.decimal or ("." if is_for_machines else decimal_mark_of(locale)))
         if self.type == "price":
