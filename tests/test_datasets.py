@@ -202,7 +202,7 @@ def test_the_report_keeps_a_sites_markup_as_text_and_fits_a_phone(serve, cli, tm
         pasted = {}
         exec(
             "from scrapy.spiders import Rule\nfrom scrapy.linkextractors import LinkExtractor\n"
-            + "\n".join(tab.locator("pre").all_inner_texts()),
+            + "\n".join(tab.locator("pre:not(.picker pre)").all_inner_texts()),
             pasted,
         )
         browser.close()
