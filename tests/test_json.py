@@ -329,6 +329,21 @@ def test_an_open_shadow_root_is_a_part_of_the_page(serve, cli, tmp_path, chromiu
     assert found == sorted((prose(n, 2), prose((n, 1), 2)) for n in range(6))
 
 
+def test_the_browser_keeps_a_login_when_the_site_sets_another_cookie(serve, cli, chromium):
+    site, cookies = partly_scripted(), []
+
+    def setting(asked):
+        if asked.path.startswith("/p/"):
+            cookies.append(asked.headers.get("cookie", ""))
+        answer = site(asked)
+        is_a_page = isinstance(answer, str)
+        return Answer(answer, headers={"Set-Cookie": "theme=dark; Path=/"}) if is_a_page else answer
+
+    url = serve(setting).url
+    cli("crawl", url, "--target", url + "/p/1", "--browser", "--cookie", "sid=k3y", "-o", "run", *QUICK)
+    assert len(cookies) > 6 and all("sid=k3y" in sent for sent in cookies)
+
+
 def test_browser_always_renders_plain_pages_too(serve, crawl, chromium):
     server = serve(
         routed({"/": page(links(f"/note/{n}" for n in range(5))), r"/note/(\d+)": lambda n: note(n, BEACON)})

@@ -65,11 +65,15 @@ def _is_rerouted(request: Request) -> bool:
     return bool(passed.startswith(redirects) and passed != redirects + request.url)
 
 
-def _add_cookies(request: Request, cookies: list[tuple[str, str]]) -> None:
+def _add_cookies(request: Request, cookies: list[tuple[str, str]], is_rendered: bool = False) -> None:
     sent = (request.headers.get("Cookie") or b"").decode("latin-1")
     # A cookie that the site has set since is newer than the one that was given.
     names = {pair.partition("=")[0].strip() for pair in sent.split(";")}
-    if given := [f"{name}={value}" for name, value in cookies if name not in names]:
+    given = [f"{name}={value}" for name, value in cookies if name not in names]
+    if given and is_rendered:
+        # The browser has the given cookies, and a header would take their place.
+        request.headers.pop("Cookie", None)
+    elif given:
         request.headers["Cookie"] = "; ".join([*given, *filter(None, [sent])])
 
 
@@ -136,6 +140,7 @@ class CredentialsMiddleware(_Middleware):
         if is_ours and not credentials.may_get_credentials(request.url, given_for):
             self._strip(request)
         if is_rendered_by_us:
+            _add_cookies(request, cookies, is_rendered=True)
             PageGuard.attach(request, self._access, is_ours)
             return
         request.headers.update(headers)
