@@ -17,7 +17,7 @@ from sitecluster.records.subject.subject import Subject
 from sitecluster.records.wrapper import Values, Wrapper
 from sitecluster.steering.identity import Identity, Sameness
 from sitecluster.urls.paging import numbers_in, without_page_number
-from sitecluster.urls.parsing import Url, key_of, site_of, split_url
+from sitecluster.urls.parsing import Url, is_an_address, key_of, site_of, split_url
 from sitecluster.urls.secrets import session_names, without_session
 
 # A notice has a heading and a text.
@@ -170,16 +170,12 @@ def _digest_of(row: Row) -> int:
     return stable_number(sorted((name, str(value)) for name, value in row.values.items()))
 
 
-def _is_link(value: object) -> bool:
-    return isinstance(value, str) and value.startswith(("http://", "https://"))
-
-
 def _without_carried_parameters(rows: Sequence[Row]) -> list[Values]:
     """Return the values of one page's rows. A parameter that all links of a column share names no row."""
     plain, columns = [dict(row.values) for row in rows], defaultdict[str, dict[int, Url]](dict)
     for at, values in enumerate(plain):
         for name, value in values.items():
-            if _is_link(value):
+            if is_an_address(value):
                 columns[name][at] = split_url(value)
     for name, links in columns.items():
         vary = len(set(links.values())) > 1
@@ -194,7 +190,7 @@ def _marks_of(row: Row, plain: Values) -> list[object]:
     if row.wrapper.key_in(row.values):
         return [_as_keyed(row)]
     site, key = site_of(row.url), row.values.get(row.wrapper.key)
-    if _is_link(key):
+    if is_an_address(key):
         return [(site, plain), key]
     # Two lists may number their rows alike, so a key counts only together with the row's longest other value.
     others = (str(value) for name, value in plain.items() if name != row.wrapper.key)
@@ -215,7 +211,7 @@ def one_for_each_row(rows: Iterable[Row], unrecorded: Unrecorded) -> Iterator[Ro
             else:
                 yield row
             link = str(row.values.get("url"))
-            record_of |= dict.fromkeys(marks, earlier or (link if _is_link(link) else row.url))
+            record_of |= dict.fromkeys(marks, earlier or (link if is_an_address(link) else row.url))
 
 
 def reads_posts(wrapper: Wrapper) -> bool:

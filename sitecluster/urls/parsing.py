@@ -145,3 +145,8 @@ def check_limits(url: str) -> None:
         raise LimitError(f"a URL has more than {MAX_SEGMENTS} segments")
     if query.count("&") + url.count(";") >= MAX_PARAMETERS:
         raise LimitError(f"a URL has more than {MAX_PARAMETERS:,} parameters")
+
+
+def is_an_address(value: object) -> bool:
+    """Whether a record's value is a whole web address."""
+    return isinstance(value, str) and value.startswith(("http://", "https://"))

@@ -8,10 +8,11 @@ from itertools import islice
 from sitecluster.output.database.joining import Joiner
 from sitecluster.output.database.kinds import Kind, parents_of
 from sitecluster.output.database.splitting import Splitter, Table, Tables
-from sitecluster.output.database.staging import Target, is_an_address
+from sitecluster.output.database.staging import Target
 from sitecluster.records.entities import Row
 from sitecluster.records.naming import unused
 from sitecluster.records.wrapper import Record
+from sitecluster.urls.parsing import is_an_address
 
 _LOOKED_AT = 500
 _OWN_LINKS = _PARENT, _LINK = "_parent", "_link"

@@ -7,11 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from sitecluster.output.database.staging import Staging, is_an_address
+from sitecluster.output.database.staging import Staging
 from sitecluster.page.json import listed
 from sitecluster.records.naming import RESERVED, unused
 from sitecluster.records.wrapper import Record
 from sitecluster.records.writing import ColumnTypes
+from sitecluster.urls.parsing import is_an_address
 
 _POSITION, _ADDRESS = "position", "address"
 # A column with fewer links to records holds other addresses, such as web sites.

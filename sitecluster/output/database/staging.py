@@ -23,10 +23,6 @@ CREATE INDEX by_owner ON record (owner) WHERE owner IS NOT NULL;
 """
 
 
-def is_an_address(value: object) -> bool:
-    return isinstance(value, str) and value.startswith(("http://", "https://"))
-
-
 class Target(NamedTuple):
     kind: str
     url: str

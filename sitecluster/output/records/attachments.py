@@ -11,7 +11,7 @@ from sitecluster.page.json import listed
 from sitecluster.records.documents import DOCUMENTS
 from sitecluster.records.wrapper import Record
 from sitecluster.refresh.differences import timeless
-from sitecluster.urls.parsing import split_url
+from sitecluster.urls.parsing import is_an_address, split_url
 
 FILES_FOLDER = "files"
 _LONGEST_NAME, _DIGITS = 60, 16
@@ -60,9 +60,7 @@ class Attachments:
             for name in self._names_in(record)
             for value in listed(_links(record, name))
         )
-        return (
-            value for value in values if isinstance(value, str) and value.startswith(("http://", "https://"))
-        )
+        return filter(is_an_address, values)
 
     def with_paths(self, record: Record) -> Record:
         """Return a record with `FIELD_path` for each of the fields: a path, a list of them, or null."""
