@@ -8,8 +8,8 @@ import pytest
 
 import sitecluster
 from sitecluster.demo.server import Answer
-from sitecluster.page.api_pages import ApiPage, Ask
-from sitecluster.page.api_progress import Progress
+from sitecluster.page.paging.answers import Ask, ListPage
+from sitecluster.page.paging.progress import Progress
 from tests.conftest import QUICK
 from tests.sites import page, prose
 
@@ -83,7 +83,7 @@ class Invented:
 def read(api):
     progress, ask, rows = Progress(), Ask(api.start), []
     while ask:
-        answer = ApiPage(ask.url, *api.answer(ask))
+        answer = ListPage(ask.url, *api.answer(ask))
         rows += answer.rows if progress.take(answer) else []
         ask = progress.next
     return rows, bool(progress.lack)

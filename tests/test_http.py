@@ -12,8 +12,8 @@ from sitecluster.crawl.compat import pause_download_slot
 from sitecluster.crawl.manners import MannersMiddleware, _retry_after
 from sitecluster.inputs.cookies import Cookie, SavedLogin
 from sitecluster.inputs.sitemaps import parse_sitemap_bytes
-from sitecluster.page.api_pages import ApiPage
-from sitecluster.page.api_progress import Progress
+from sitecluster.page.paging.answers import ListPage
+from sitecluster.page.paging.progress import Progress
 from sitecluster.steering.credentials import Credentials
 from sitecluster.urls.secrets import Secrets
 
@@ -83,7 +83,7 @@ def test_a_date_in_retry_after_is_in_utc_in_any_zone(form, monkeypatch):
     ],
 )
 def test_a_link_headers_relations_are_whole_words_in_any_case(header, following):
-    (progress := Progress()).take(ApiPage(f"{HOME}/1", [{"id": 1}, {"id": 2}], {"Link": header}))
+    (progress := Progress()).take(ListPage(f"{HOME}/1", [{"id": 1}, {"id": 2}], {"Link": header}))
     assert [ask.url for way, ask in progress.tries if way.is_told] == [HOME + path for path in following]
 
 

@@ -6,13 +6,13 @@ import pytest
 
 import sitecluster
 from sitecluster.demo.server import Answer
-from sitecluster.page.api_pages import ApiPage, Ask
-from sitecluster.page.api_progress import Progress
 from sitecluster.page.embedded import script_data
 from sitecluster.page.frameworks import decoded, of_frameworks
 from sitecluster.page.html import parse_html
 from sitecluster.page.json import objects_in
-from sitecluster.page.list_calls import Call, api_behind
+from sitecluster.page.paging.answers import Ask, ListPage
+from sitecluster.page.paging.calls import Call, api_behind
+from sitecluster.page.paging.progress import Progress
 from sitecluster.page.scripted import loads_its_list
 from sitecluster.steering.policy.rendering import TRIALS, Rendering
 from tests.conftest import QUICK, ROOT
@@ -51,19 +51,19 @@ def thing(number):
     ],
 )
 def test_an_answer_says_how_to_ask_for_the_next(query, value, headers, following):
-    asks = asks_after(ApiPage(API + query, value, headers))
+    asks = asks_after(ListPage(API + query, value, headers))
     assert [own.url for own in asks[:1]] == ([API + following] if following else [])
 
 
 def test_a_post_is_repeated_only_as_the_page_sent_it():
     answer = {"data": {"things": {"edges": [{"node": own} for own in ROWS], "pageInfo": {"endCursor": "b"}}}}
-    ask = asks_after(ApiPage(API, answer, {}, '{"query": "q", "variables": {"after": "a"}}'))[0]
+    ask = asks_after(ListPage(API, answer, {}, '{"query": "q", "variables": {"after": "a"}}'))[0]
     assert json.loads(ask.body) == {"query": "q", "variables": {"after": "b"}}
     linked = {
         "features": ROWS,
         "links": [{"rel": "next", "href": API, "method": "POST", "body": {"token": "b"}}],
     }
-    assert [own.body for own in asks_after(ApiPage(API, linked, {}))] == [None]
+    assert [own.body for own in asks_after(ListPage(API, linked, {}))] == [None]
 
 
 @pytest.mark.parametrize(("second", "is_found"), [("?page=2", True), ("?signed=f00", False)])

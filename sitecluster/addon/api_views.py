@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.http import Response, TextResponse
 from w3lib.encoding import html_to_unicode
 
-from sitecluster.addon.api_paging import ACCEPT_JSON, readable_text
+from sitecluster.addon.list_steps import ACCEPT_JSON, readable_text
 from sitecluster.crawl.extension import page_of
 from sitecluster.crawl.requests import JSON_KEY, OWN_REQUEST, is_json_answer
 from sitecluster.page.html import MAX_PAGE_BYTES

@@ -12,7 +12,7 @@ from scrapy.http import Response
 from scrapy.pipelines.files import FilesPipeline
 from scrapy.utils.asyncio import run_in_thread
 
-from sitecluster.addon.spider import cause_of
+from sitecluster.addon.following import cause_of
 from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.crawl.gate import as_ours
 from sitecluster.crawl.requests import OWN_REQUEST

@@ -139,6 +139,13 @@ def _says_next(link: Element) -> bool:
     return bool(is_marked) or any(map(_ONWARD_WORDS.match, words)) or "next" in link.get("rel", "").split()
 
 
+def turns_the_page(control: Element) -> bool:
+    """Whether a button is a pager's for the next page. A carousel's has the same words, but stands in no pager."""
+    is_off = any("disabled" in part for e in lineage(control, 1) for part in (*e.attrib, e.get("class", "")))
+    is_onward = any(NEXT_WORDS.match(words) or words == "2" for words in _words_of(control))
+    return is_onward and not is_off and bool(_CALLED_PAGER.search(_markup_of(control, 3)))
+
+
 def _signs_of_paging(link: Element, address: str, url: str, forms: Container[object]) -> int:
     """Count the signs that a link leads on in its list. The next article has such a link too, but shows none."""
     here, there, stem = split_url(url), split_url(address), url.partition("?")[0]

@@ -10,12 +10,13 @@ from lxml import etree
 from sitecluster.page.html import Element, is_in_frame
 from sitecluster.page.links import resolve
 from sitecluster.page.page import Page
-from sitecluster.page.pagers import MORE_WORDS
+from sitecluster.page.pagers import MORE_WORDS, turns_the_page
 from sitecluster.page.text import line_of, spaced_text_of
 from sitecluster.urls.paging import PAGE_NAMES
 
 _BUTTONS = etree.XPath(
-    "//button[not(ancestor::form or ancestor::a[@href!='#'])] | //a[not(@href) or @href='#']"
+    "//button[not(ancestor::form or ancestor::a[@href!='#'])]"
+    " | //a[not(@href) or @href='#' or (starts-with(@href, 'javascript:') and not(contains(@href, '__doPostBack')))]"
 )
 _ASKS = re.compile(r"fetch\(|XMLHttpRequest|\.ajax\(")
 _AWAITS_SCROLLING = re.compile(r"""["']scroll["'.]|\.scroll\(|onscroll|IntersectionObserver""")
@@ -41,7 +42,7 @@ _HAS_SENTINEL = etree.XPath(
 )
 _RUNS_SCRIPTS = etree.XPath("boolean(//script[not(contains(@type, 'json'))] | //@onload | //@onclick)")
 _MAY_LOAD = etree.XPath(
-    "boolean(//button | //a[not(@href) or @href='#'] | //*[@hx-get]"
+    "boolean(//button | //a[not(@href) or @href='#' or starts-with(@href, 'javascript:')] | //*[@hx-get]"
     " | //script[contains(., 'fetch(') or contains(., '.ajax(') or contains(., '.get')])"
 )
 _ATTRIBUTE = re.compile(r"(?i)^(?:data-[\w-]*(?:url|href|endpoint|api|next|source|src|feed)[\w-]*|hx-get)$")
@@ -54,11 +55,16 @@ _OF_A_LIST = re.compile(rf"(?i)/api/|\.json|/ajax|[?&](?:{'|'.join(sorted(PAGE_N
 _MOST_ENDPOINTS = 3
 
 
-def _is_growing(root: Element) -> bool:
+def _asks_for_more(button: Element) -> bool:
+    return bool(re.match(MORE_WORDS, spaced_text_of(button), re.I) and not is_in_frame(button))
+
+
+def is_growing(root: Element) -> bool:
+    """Whether a list goes on where only scripts lead: by scrolling, by a button for more, or by a pager without links."""
     scripts = (element.text or "" for element in root.iter("script"))
     loads_on_scroll = any(_ASKS.search(code) and _AWAITS_SCROLLING.search(code) for code in scripts)
-    more = (button for button in _BUTTONS(root) if re.match(MORE_WORDS, spaced_text_of(button), re.I))
-    return (loads_on_scroll or not all(map(is_in_frame, more))) and not _HAS_NEXT_LINK(root)
+    has_a_button = any(_asks_for_more(button) or turns_the_page(button) for button in _BUTTONS(root))
+    return (loads_on_scroll or has_a_button) and not _HAS_NEXT_LINK(root)
 
 
 def is_shell(root: Element) -> bool:
@@ -87,7 +93,7 @@ def runs_scripts(root: Element) -> bool:
 
 def loads_its_list(root: Element) -> bool:
     """Whether scripts seem to bring a page's list, or more of it."""
-    return bool(_MAY_LOAD(root)) and (_is_growing(root) or is_shell(root) or bool(_HAS_SENTINEL(root)))
+    return bool(_MAY_LOAD(root)) and (is_growing(root) or is_shell(root) or bool(_HAS_SENTINEL(root)))
 
 
 def _first_page(found: re.Match[str]) -> str:
@@ -135,7 +141,7 @@ class ScriptHint:
         if not is_due or root.find(".//script") is None:
             return
         self._looked_at += 1
-        if self._pages <= _FIRST_PAGES and _is_growing(root):
+        if self._pages <= _FIRST_PAGES and is_growing(root):
             self.growing[url] = None
         elif is_shell(root) and not _HAS_DATA(root):
             self._shells[url] = line_of(next(root.iter("body"), root))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from sitecluster.page.api_pages import records_in
+from sitecluster.page.paging.answers import records_in
 from sitecluster.records.locators import Locator
 from sitecluster.records.naming import unused
 from sitecluster.records.subject.subject import Subject

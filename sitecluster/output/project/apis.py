@@ -11,10 +11,10 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from sitecluster.output.project.columns import literal
-from sitecluster.page.api_pages import records_in
 from sitecluster.page.json import containers_in, is_scalar
 from sitecluster.page.links import resolve
-from sitecluster.page.list_calls import link_form
+from sitecluster.page.paging.answers import records_in
+from sitecluster.page.paging.calls import link_form
 from sitecluster.page.saved import SavedPage
 
 _COMPARED_ROWS = 30

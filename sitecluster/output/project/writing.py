@@ -27,9 +27,9 @@ from sitecluster.output.project.saved_pages import only_what_is_read
 from sitecluster.output.project.standalone import standalone_source
 from sitecluster.output.records.of_crawl import CrawlExtraction
 from sitecluster.output.results import Results
-from sitecluster.page.api_pages import records_in
 from sitecluster.page.html import Element
 from sitecluster.page.links import ADDRESS_ATTRIBUTES, PAGING_RELS
+from sitecluster.page.paging.answers import records_in
 from sitecluster.page.saved import SavedPage, Spool
 from sitecluster.records.entities import Row
 from sitecluster.records.extracting import Extraction

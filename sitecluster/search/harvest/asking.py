@@ -6,6 +6,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from sitecluster.page.page import Page
+from sitecluster.page.paging.answers import ListPage
+from sitecluster.page.paging.progress import Progress
 from sitecluster.search.forms.controls import Controls, Value, Values
 from sitecluster.search.forms.paging import hidden_values, paging_buttons, paging_postbacks
 from sitecluster.search.forms.searches import Search, find_searches
@@ -58,6 +61,7 @@ class Asker:
         self._tokens: Values = {}
         self._needs_fresh_form = False
         self._futile_retries = 0
+        self._tries_may_work = True
         self._last: tuple[Hub, Search | None] | None = None
         self._typed: list[Fetched] = []
         self._answers = Answers(search)
@@ -96,10 +100,33 @@ class Asker:
             shown.controls if shown else Controls(),
             self.reader.facets(hub, rows),
         )
-        listing.is_paged = not results or not (self.search.box_xpath or self._next_query(2))
+        has_no_way_on = not (self.search.box_xpath or self._next_query(2) or self._may_try(listing))
+        listing.is_paged = not results or has_no_way_on
         return listing
 
+    def _may_try(self, listing: Listing) -> bool:
+        """Whether a list counts more than it shows, and its URL may take a parameter that no link shows."""
+        is_short = (listing.exact_count or 0) > len(listing.rows)
+        return is_short and self._tries_may_work and not (self.search.box_xpath or self.search.is_post)
+
+    def _as_a_list(self, hub: Hub, total: int | None) -> ListPage:
+        rows = [{"url": hub.without_word(link)} for link in self.reader.rows(hub, self.reader.results(hub))]
+        return ListPage(hub.url, {"rows": rows, "total": total}, {})
+
+    async def _try_on(self, hub: Hub, listing: Listing) -> None:
+        """Read on as in an API. If no way works for one query, none is tried for the next."""
+        (progress := Progress()).take(self._as_a_list(hub, listing.exact_count))
+        while ask := progress.next:
+            page = await self._web.fetch(Query(ask.url, headers={"Referer": hub.url}))
+            later = Hub(page.page if page and page.status == 200 else Page.parse(ask.url, ""), hub.word)
+            if progress.take(shown := self._as_a_list(later, listing.exact_count)) and page:
+                listing.rows.update(row["url"] for row in shown.rows)
+                self._take(later, self.reader.results(later), page, False)
+        self._tries_may_work = progress.way is not None
+
     async def page_on(self, listing: Listing, only_for_new: bool = False) -> None:
+        if self._last and not listing.is_paged and not self._next_query(2) and self._may_try(listing):
+            await self._try_on(self._last[0], listing)
         visited: set[tuple[str, bytes]] = set()
         number, repeating, barren = 2, 0, 0
         while self._last and not listing.is_paged and repeating < _REPEATING_PAGES and barren < _BARREN_PAGES:

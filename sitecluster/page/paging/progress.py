@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from sitecluster.hashing import text_number
-from sitecluster.page.api_pages import IN_A_LINK, ApiPage, Ask
-from sitecluster.page.api_ways import NEXT, Way, ask_by, ways_on
+from sitecluster.page.paging.answers import IN_A_LINK, Ask, ListPage
+from sitecluster.page.paging.ways import NEXT, Way, ask_by, ways_on
 
 # A list that shows no sign of going on gets few tries.
 _FEW_TRIES, _MOST_TRIES = 12, 30
@@ -19,7 +19,7 @@ def _ends_of(digests: list[int]) -> list[int]:
     return [*digests[:_COMPARED_ROWS], *digests[-_COMPARED_ROWS:]]
 
 
-def _says_it_ends(page: ApiPage) -> bool:
+def _says_it_ends(page: ListPage) -> bool:
     has_a_pager = f"{IN_A_LINK}next" not in page.said and {f"{IN_A_LINK}{r}" for r in ("prev", "last")} & set(
         page.said
     )
@@ -27,7 +27,7 @@ def _says_it_ends(page: ApiPage) -> bool:
     return not page.has_more and bool(page.has_more is False or has_a_pager or (nexts and not any(nexts)))
 
 
-def _looks_full(page: ApiPage) -> bool:
+def _looks_full(page: ListPage) -> bool:
     sizes = (*page.asked.values(), *(v for key, v in page.said.items() if not key.lower().endswith("count")))
     return len(page.rows) in _USUAL_SIZES or (len(page.rows) > 1 and str(len(page.rows)) in map(str, sizes))
 
@@ -56,19 +56,19 @@ class Progress:
     def next(self) -> Ask | None:
         return self.tries[0][1]._replace(is_guess=not self.tries[0][0].is_told) if self.tries else None
 
-    def _is_another_list(self, page: ApiPage) -> bool:
+    def _is_another_list(self, page: ListPage) -> bool:
         """A changed filter shows in a page that is longer than the first, or in another total."""
         has_another_total = page.total and abs(page.total - (self.total or 0)) > (self.total or 0) // 10
         return len(page.rows) > self.page_size or bool(has_another_total)
 
-    def _follows(self, way: Way, page: ApiPage, new: int) -> bool:
+    def _follows(self, way: Way, page: ListPage, new: int) -> bool:
         """Whether a try gave the next page of the same list. One that moves it by a row has found an offset."""
         if self.way or way.is_told or way.kind == "without":
             return way.kind != "without"
         is_shifted = new < len(page.rows) and (way.kind == "page" or 2 * new < len(page.rows))
         return not is_shifted and (way.has_a_usual_name or not self._is_another_list(page))
 
-    def _drop_try(self, page: ApiPage, digests: list[int]) -> None:
+    def _drop_try(self, page: ListPage, digests: list[int]) -> None:
         (way, _), *self.tries = self.tries
         if way.kind == "without" and _ends_of(digests) != self.recent[1:]:
             self.tries = [pair for pair in self.tries if pair[0].name != way.name]
@@ -76,20 +76,20 @@ class Progress:
             self.is_sure &= not way.is_told
             self.goes_on = self.goes_on if self.is_sure else ""
 
-    def _note_signs(self, page: ApiPage, ways: list[Way]) -> None:
+    def _note_signs(self, page: ListPage, ways: list[Way]) -> None:
         is_told = page.has_more or any(way.is_told for way in ways)
         is_full = len(page.rows) >= self.page_size if self.way else _looks_full(page) and not self.total
         self.is_sure = bool(is_told)
         self.goes_on = "says that it has more" if is_told else "ends on a full page" * bool(ways and is_full)
 
-    def _ways_after(self, page: ApiPage) -> list[Way]:
+    def _ways_after(self, page: ListPage) -> list[Way]:
         has_all = self.total and self.count >= self.total and not page.has_more
         ways = ([self.way] if ask_by(self.way, page) else []) if self.way else ways_on(page)
         if ways and ways[0].kind == "link" and ways[0].is_told:
             return ways[:1]
         return [] if has_all or _says_it_ends(page) else ways
 
-    def _go_on_from(self, page: ApiPage, digests: list[int], new: int) -> None:
+    def _go_on_from(self, page: ListPage, digests: list[int], new: int) -> None:
         self.way = self.tries[0][0] if self.tries else None
         self.count, self.total = self.count + new, page.total or self.total
         self.path, self.page_size = page.path, max(self.page_size, len(page.rows))
@@ -98,7 +98,7 @@ class Progress:
         most = _MOST_TRIES if self.goes_on or self.total else _FEW_TRIES
         self.tries = [(way, ask) for way in ways[:most] if (ask := ask_by(way, page))]
 
-    def take(self, page: ApiPage) -> bool:
+    def take(self, page: ListPage) -> bool:
         """Take in the answer to the last request. Return whether its rows are the list's next ones."""
         if self.tries and page.rows and page.path != self.path:
             page.rows, page.is_empty = [], True

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
-from sitecluster.page.api_pages import IN_A_HEADER, IN_A_LINK, ApiPage, Ask
 from sitecluster.page.json import is_scalar
 from sitecluster.page.links import resolve
+from sitecluster.page.paging.answers import IN_A_HEADER, IN_A_LINK, Ask, ListPage
 from sitecluster.urls.paging import numbers_in
 from sitecluster.urls.parsing import split_url
 
@@ -42,7 +42,7 @@ class Way(NamedTuple):
         return bool(_PAGE.fullmatch(self.name) or _OFFSET.fullmatch(self.name))
 
 
-def _link_at(page: ApiPage, key: str) -> Ask | None:
+def _link_at(page: ListPage, key: str) -> Ask | None:
     link = value if isinstance(value := page.said.get(key), dict) else {"href": value}
     address: Any = link.get("href", link.get("url"))
     body: Any = link.get("body")
@@ -56,17 +56,17 @@ def _link_at(page: ApiPage, key: str) -> Ask | None:
     return Ask(resolve(page.url, address), sent)
 
 
-def _counted_on(way: Way, page: ApiPage) -> Ask:
+def _counted_on(way: Way, page: ListPage) -> Ask:
     """Where a request names the end of its rows too, both move."""
     at, step = str(page.asked.get(way.name)), 1 if way.kind == "page" else len(page.rows)
     ask = page.with_value(way.name, int(at if at.isdecimal() else way.source) + step)
     for name in filter(_END.fullmatch, page.asked if way.kind == "offset" and at.isdecimal() else ()):
         if str(page.asked[name]).isdecimal():
-            ask = ApiPage(ask.url, None, {}, ask.body).with_value(name, int(page.asked[name]) + step)
+            ask = ListPage(ask.url, None, {}, ask.body).with_value(name, int(page.asked[name]) + step)
     return ask
 
 
-def ask_by(way: Way, page: ApiPage) -> Ask | None:
+def ask_by(way: Way, page: ListPage) -> Ask | None:
     """Return the request that a way makes of an answer, or None if the answer lacks what it needs."""
     if way.kind == "link":
         return _link_at(page, way.source)
@@ -84,7 +84,7 @@ def ask_by(way: Way, page: ApiPage) -> Ask | None:
     return Ask(page.url, page.body, header=header) if is_a_header else page.with_value(way.name, value)
 
 
-def _links(page: ApiPage) -> Iterator[Way]:
+def _links(page: ListPage) -> Iterator[Way]:
     """Of the addresses that are not called the next page, those of the same list with higher numbers may be."""
     here = split_url(page.url)
     asks = {key: ask for key in page.said if not _BACK.search(key) and (ask := _link_at(page, key))}
@@ -95,7 +95,7 @@ def _links(page: ApiPage) -> Iterator[Way]:
             yield Way("link", source=key)
 
 
-def _names_for(key: str, page: ApiPage) -> Iterator[str]:
+def _names_for(key: str, page: ListPage) -> Iterator[str]:
     """Yield the parameters that may take a value. One that the user gave a value is only used if it is named alike."""
     own = key.rpartition(".")[2]
     bare = re.sub(r"(?i)^(?:x-)?(?:next|end)[-_]?", "", own)
@@ -112,7 +112,7 @@ def _may_be_a_cursor(key: str, value: Any) -> bool:
     return bool(is_a_token or (NEXT.search(key) and is_scalar(value)))
 
 
-def _cursors(page: ApiPage) -> Iterator[Way]:
+def _cursors(page: ListPage) -> Iterator[Way]:
     for key, value in page.said.items():
         if _may_be_a_cursor(key, value) and not _link_at(page, key):
             ways = (Way("said", name, key) for name in _names_for(key, page))
@@ -134,7 +134,7 @@ def _counters_of(name: str, value: Any, is_sent: bool) -> Iterator[Way]:
         yield from (Way("without", name), Way("page", name, text), Way("offset", name, text))[not is_sent :]
 
 
-def _counters(page: ApiPage) -> Iterator[Way]:
+def _counters(page: ListPage) -> Iterator[Way]:
     for name, value in page.asked.items():
         yield from _counters_of(name, value, is_sent=True)
     for key, value in page.said.items():
@@ -142,7 +142,7 @@ def _counters(page: ApiPage) -> Iterator[Way]:
             yield from _counters_of(name, value, is_sent=False)
 
 
-def _usual_ways(page: ApiPage) -> Iterator[Way]:
+def _usual_ways(page: ListPage) -> Iterator[Way]:
     """An offset is named in the style of the page's size, as `$offset` is beside `$limit`."""
     for name in filter(_SIZE.search, page.asked):
         word = "Offset" if re.search("[a-z][A-Z]", name) else "skip" if "top" in name else "offset"
@@ -153,7 +153,7 @@ def _usual_ways(page: ApiPage) -> Iterator[Way]:
     yield from (Way("row", name, "id") for name in _USUAL_CURSORS if name in page.asked or page.has_more)
 
 
-def _rank(way: Way, page: ApiPage) -> int:
+def _rank(way: Way, page: ListPage) -> int:
     is_used = way.name in page.asked or way.kind == "link"
     signs = (
         way.is_told and is_used,
@@ -166,7 +166,7 @@ def _rank(way: Way, page: ApiPage) -> int:
     return signs.index(True)
 
 
-def ways_on(page: ApiPage) -> list[Way]:
+def ways_on(page: ListPage) -> list[Way]:
     """Return the ways to try after a list's first page, the likeliest first."""
     own = sorted((*_links(page), *_counters(page), *_cursors(page)), key=lambda way: _rank(way, page))
     usual = (way for way in _usual_ways(page) if way.name not in page.asked or way.kind == "row")

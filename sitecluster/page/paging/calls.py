@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypedDict
 
 from w3lib.url import canonicalize_url
 
-from sitecluster.page.api_pages import ApiPage, Ask
-from sitecluster.page.api_progress import Progress
 from sitecluster.page.json import is_scalar
+from sitecluster.page.paging.answers import Ask, ListPage
+from sitecluster.page.paging.progress import Progress
 
 _FEWEST_ROWS = 2
 
@@ -53,7 +53,7 @@ def api_behind(calls: Sequence[Call], links: Collection[str]) -> FoundApi | None
     """Only where we would have made the page's next call ourselves, and could have made its links of the answer."""
     for at, later in reversed(list(enumerate(calls))):
         for earlier in calls[:at]:
-            page = ApiPage(earlier.ask.url, earlier.value, earlier.headers, earlier.ask.body)
+            page = ListPage(earlier.ask.url, earlier.value, earlier.headers, earlier.ask.body)
             (progress := Progress()).take(page)
             is_foreseen = any(_spelled(later.ask) == _spelled(ask) for _, ask in progress.tries)
             if is_foreseen and (form := link_form(page.rows[:30], links)):

@@ -98,7 +98,7 @@ def _parameters_in(text: str, body: dict[str, Any] | None) -> dict[str, Any]:
     return dict.fromkeys(re.findall(r"\$(\w+)\s*:", str(body.get("query")))) | given
 
 
-class ApiPage:
+class ListPage:
     """One answer, with the request that it answers."""
 
     def __init__(self, url: str, value: Any, headers: Mapping[str, str], body: str | None = None) -> None:
