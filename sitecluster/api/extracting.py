@@ -207,7 +207,7 @@ def table_of_crawl(
             raise InputError(
                 f"{folder} has no kept page to extract from; crawl with --records to keep them all"
             )
-        kept = Counter(template or "" for _, template in results.kept_pages())
+        kept = Counter(template or "" for _, template in results.unmasked_pages())
         rows = _with_losses_noted(extraction.distinct_rows(Identity()), extraction)
         rows = _refused_after_a_refresh(folder) if results.summary.change_counts else rows
         yield table(rows, extraction.wrappers, known, extraction.notes, kept=kept, extraction=extraction)

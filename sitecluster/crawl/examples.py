@@ -16,6 +16,7 @@ from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.forms import is_elsewhere
 from sitecluster.urls.paging import is_view_of
 from sitecluster.urls.parsing import split_url
+from sitecluster.urls.shape import Shape
 
 logger = logging.getLogger("sitecluster")
 
@@ -102,9 +103,13 @@ class Examples:
             self._extension.store.share(f"example/{request.url}", response.text)
 
     async def _add_original(self, copy: Page) -> None:
-        """A page to print or embed has a template of its own, and the user is after the page that it repeats."""
+        """A page to print or a short link may get a template of its own, and the user is after the page that it repeats."""
         extension, url = self._extension, resolve(copy.url, copy.canonical)
-        if not is_view_of(copy.address, split_url(url)):
+        here, there = copy.address, split_url(url)
+        has_another_form = (
+            there.site == here.site and there.segments and Shape.rough(there) != Shape.rough(here)
+        )
+        if not (has_another_form or is_view_of(here, there)):
             return
         request = extension.transports.as_spiders(Request(url, meta={"allow_offsite": True}))
         try:

@@ -31,6 +31,7 @@ from sitecluster.steering.policy.site import SitePolicy
 from sitecluster.steering.policy.visits import Finding, Obstacle, Purpose, Visit
 from sitecluster.steering.queue.lanes import Lane
 from sitecluster.store.base import ROW_LISTS
+from sitecluster.store.kept_pages import kept_pages
 from sitecluster.store.scripted import RENDERING
 from sitecluster.urls.parsing import split_url
 
@@ -162,8 +163,13 @@ class Results:
     def templates_of_pages(self) -> dict[str, str | None]:
         return {visit.url: visit.template for _, visit in self.visits() if visit.is_page}
 
+    def unmasked_pages(self) -> Iterator[tuple[SavedPage, str | None]]:
+        """Yield each kept page with its template. Its body must pass `snapshot.without_secrets` before it is used."""
+        pages = kept_pages(self.snapshot.store)
+        return ((page, self.template_of(page.url, template)) for page, template in pages)
+
     def kept_pages(self) -> Iterator[tuple[SavedPage, str | None]]:
-        return ((page, self.template_of(page.url, template)) for page, template in self.snapshot.kept_pages())
+        return ((self.snapshot.without_secrets(page), template) for page, template in self.unmasked_pages())
 
     def standings(self, targets: Set[str] | None = None) -> dict[str, Standing]:
         """Return the pages that a focused crawl was after, or else `targets`, with those that may be of their kind."""

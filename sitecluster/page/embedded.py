@@ -16,9 +16,9 @@ from sitecluster.page.literals import read_call
 from sitecluster.page.payloads import astro_value, flight_rows, unflattened
 from sitecluster.page.text import text_of
 
-_ASSIGNMENT = re.compile(
-    r"""(?<![\w$])([\w$]{3,})["'\]]*\s*=\s*(?:(JSON\.parse\()(?=")|(?=\{\s*(?:"|\w+\s*:)|\(function\())"""
-)
+_ASSIGNED = re.compile(r"""=\s*(?:(JSON\.parse\()(?=")|(?=\{\s*(?:"|\w+\s*:)|\(function\())""")
+_VARIABLE_BACKWARDS = re.compile(r"""\s*["'\]]*([\w$]{3,})""")
+_LONGEST_VARIABLE = 200
 # A longer script is a program, and no data.
 _LONGEST_CODE = 2_000_000
 _CONTENT_KEYS = ("itemListElement", "text", "name", "value", "@value", "item", "contentUrl", "url")
@@ -84,19 +84,27 @@ def _literal(code: str, at: int) -> Any:
         )
 
 
+def _assignments(code: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Yield the variables that are given an object. To search for the equals sign first is many times faster."""
+    for found in _ASSIGNED.finditer(code):
+        before = code[max(0, found.start() - _LONGEST_VARIABLE) : found.start()]
+        if name := _VARIABLE_BACKWARDS.match(before[::-1]):
+            yield name[1][::-1], found
+
+
 def _in_code(code: str) -> Iterator[tuple[str, Any]]:
     if found := "enqueue" in code and _ROUTER_STREAM.search(code):
         with suppress(ValueError, RecursionError):
             values = DECODER.raw_decode(DECODER.raw_decode(code, found.end())[0])[0]
             yield "router", unflattened(listed(values), has_numbered_keys=True)
-    for found in _ASSIGNMENT.finditer(code):
+    for name, found in _assignments(code):
         with suppress(ValueError, RecursionError):
-            if found[2]:
-                yield found[1], DECODER.decode(DECODER.raw_decode(code, found.end())[0])
-            elif OF_A_FRAMEWORK.search(found[1]):
-                yield found[1], _literal(code, found.end())
+            if found[1]:
+                yield name, DECODER.decode(DECODER.raw_decode(code, found.end())[0])
+            elif OF_A_FRAMEWORK.search(name):
+                yield name, _literal(code, found.end())
             else:
-                yield found[1], DECODER.raw_decode(code, found.end())[0]
+                yield name, DECODER.raw_decode(code, found.end())[0]
     if "kit.start(" in code and (found_data := re.search(r"\bdata(?::| =) (?=\[)", code)):
         with suppress(ValueError, RecursionError):
             yield "sveltekit", _literal(code, found_data.end())

@@ -36,7 +36,8 @@ def _any_of(words: list[str]) -> str:
 
     def bounded(word: str) -> str:
         before, after = (end.isalpha() and end.lower() != end.upper() for end in (word[0], word[-1]))
-        return r"(?<![^\W\d])" * before + re.escape(word) + r"(?![^\W\d])" * after
+        # The look back comes after the first letter, by which the regex passes over most words at once.
+        return re.escape(word[0]) + r"(?<![^\W\d].)" * before + re.escape(word[1:]) + r"(?![^\W\d])" * after
 
     return "(?:" + "|".join(map(bounded, sorted(words, key=len, reverse=True))) + ")"
 
@@ -50,6 +51,7 @@ MONEY = re.compile(
     rf"|(?<![\w.,/])(?P<second>{NUMBER})(?:[.,:][-–]+)?\s?(?:(?P<times>{_SCALE})\.?\s?)?(?P<after>{_CURRENCY})"
     r"(?:(?P<cents>(?<=€)\d\d)(?![\d.,])|(?!\d)))"
 )
+_DIGIT = re.compile(r"\d")
 _SYMBOLS = "".join({sign for word in _SIGNS for sign in word if not sign.isascii() or sign == "$"})
 MAY_HOLD_A_SIGN = re.compile(rf"[{_SYMBOLS}]|[A-Z]{{2}}|\b(?:[kK]r|kn|din|KSh|R[ps]?|F[rt]|[lL]ei|[eE]uro)")
 """A quick test that spares most texts the search for money."""
@@ -57,7 +59,7 @@ MAY_HOLD_A_SIGN = re.compile(rf"[{_SYMBOLS}]|[A-Z]{{2}}|\b(?:[kK]r|kn|din|KSh|R[
 
 @lru_cache(maxsize=1 << 14)
 def amounts_in(text: str) -> tuple[re.Match[str], ...]:
-    return tuple(MONEY.finditer(text)) if MAY_HOLD_A_SIGN.search(text) else ()
+    return tuple(MONEY.finditer(text)) if _DIGIT.search(text) and MAY_HOLD_A_SIGN.search(text) else ()
 
 
 def is_price(text: str) -> bool:

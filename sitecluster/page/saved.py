@@ -2,11 +2,12 @@
 
 import os
 import pickle
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from tempfile import TemporaryFile
 from typing import Any
+
+from isal import isal_zlib as zlib
 
 from sitecluster.page.html import decode_html
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from sitecluster.page.html import Element
 from sitecluster.page.text import text_of
 
 PART = "part"
@@ -43,12 +44,12 @@ def _entered_in(control: Any) -> str:
     return "" if is_unread else text_of(control.get("value", ""))
 
 
-def value_of(node: Any) -> str:
+def value_of(node: Any, known: dict[Element, str] | None = None) -> str:
     """Return the text of an element or an attribute. A form's control gives what is entered, chosen or ticked in it."""
     tag = getattr(node, "tag", None)
     if tag in ("select", "input"):
         return _chosen_in(node) if tag == "select" else _entered_in(node)
-    return tidy(text_of(node)) if tag == PART else text_of(node)
+    return tidy(text_of(node, known)) if tag == PART else text_of(node, known)
 
 
 def cut_up(found: Iterable[Any], entry: int = 0, cuts: Sequence[str] = (), split: str = "") -> Iterator[Any]:

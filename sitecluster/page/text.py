@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from html import unescape
 from typing import Any
@@ -17,6 +17,8 @@ INLINE = frozenset((
     "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
 ))  # fmt: skip
 NO_TEXT = frozenset(("script", "style", "template", "noscript", "svg", "select", "textarea", "iframe", "rt"))
+_STRUCK = frozenset(("del", "s", "strike"))
+_NEVER_READ = NO_TEXT | _STRUCK
 _HIDING_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
 _HIDING_CLASS = re.compile(
     r"(?i)(?:^|\s)(?:(?:is-|u-|js-)?hidden|hide|d-none|(?:element-)?invisible|sr-only|visually-?hidden|screen-?reader(?:-text|-only)?"
@@ -27,6 +29,7 @@ _STRIKING_CLASS = re.compile(r"(?i)line-?through|strike|struck|crossed|barr[eé]
 _CENTS_CLASS = re.compile(r"(?i)cent(?!er|re)|decimal|fraction|penn")
 _CENTS = re.compile(r"\s*[.,]?\d\d\s*")
 _SPLIT_AMOUNT = re.compile(r"(\d[\d.,'’]*?)[\s\0]*[.,]?[\s\0]*\x01[\s\0]*[.,]?(\d\d)(?!\d)")
+_PIECES = etree.XPath("descendant::text()[normalize-space()]")
 _ALL_TEXTS = etree.XPath("//text()", smart_strings=False)
 # A hidden text that is longer is a tab or a folded section, which a visitor can open.
 _LONGEST_HIDDEN = 120
@@ -36,40 +39,38 @@ _SPELLINGS = str.maketrans("’‘–—″“”", '\'\'--"""', _SOFT_HYPHEN)
 
 
 @lru_cache(maxsize=1 << 14)
-def _hides(classes: str) -> bool:
-    return _HIDING_CLASS.search(classes) is not None and not _SHOWN_WHEN_WIDE.search(classes)
+def _hides(attribute: tuple[str, str]) -> bool:
+    name, value = attribute
+    if name == "class":
+        return _HIDING_CLASS.search(value) is not None and not _SHOWN_WHEN_WIDE.search(value)
+    return name == "hidden" or (name == "style" and _HIDING_STYLE.search(value) is not None)
 
 
 def is_hidden(element: Element) -> bool:
     """Whether an element's own attributes hide it."""
-    if not (attributes := element.attrib):
-        return False
-    style = attributes.get("style")
-    return (
-        "hidden" in attributes
-        or _hides(attributes.get("class", ""))
-        or (style is not None and _HIDING_STYLE.search(style) is not None)
-    )
+    return any(map(_hides, element.items()))
 
 
 @lru_cache(maxsize=1 << 14)
-def _strikes(said: str | None) -> bool:
-    return said is not None and _STRIKING_CLASS.search(said) is not None
+def _strikes(attribute: tuple[str, str]) -> bool:
+    return attribute[0] in ("class", "style") and _STRIKING_CLASS.search(attribute[1]) is not None
 
 
 def is_struck(element: Element) -> bool:
     """Whether an element's own tag or attributes strike it through."""
-    return (
-        element.tag in ("del", "s", "strike")
-        or _strikes(element.get("class"))
-        or _strikes(element.get("style"))
-    )
+    return element.tag in _STRUCK or any(map(_strikes, element.items()))
 
 
 def _is_unseen(element: Element) -> bool:
-    if element.tag in NO_TEXT or is_struck(element):
+    if element.tag in _NEVER_READ:
         return True
-    return is_hidden(element) and len(raw_text_of(element)) <= _LONGEST_HIDDEN
+    if not (attributes := element.items()):
+        return False
+    return (
+        any(map(_strikes, attributes))
+        or any(map(_hides, attributes))
+        and len(raw_text_of(element)) <= _LONGEST_HIDDEN
+    )
 
 
 def _holds_cents(element: Element) -> bool:
@@ -96,19 +97,37 @@ def _stands_in_a_line(element: Element) -> bool:
     return bool(f"{before or ''}{element.tail or ''}".strip())
 
 
-def _pieces(element: Element) -> Iterator[str | None]:
-    """Yield an element's texts, with \\0 between blocks, and \\1 before cents."""
-    for event, node in (walk := etree.iterwalk(element, ("start", "end", "comment", "pi"))):
-        if event in ("start", "end") and node.tag not in INLINE:
-            yield " " if _stands_in_a_line(node) else "\0"
-        if node is element:
-            yield node.text if event == "start" else None
-        elif event != "start":
-            yield node.tail
-        elif _is_unseen(node):
-            walk.skip_subtree()
+def _gap_around(element: Element) -> str:
+    return "" if element.tag in INLINE else " " if _stands_in_a_line(element) else "\0"
+
+
+def _marked_text(element: Element, known: dict[Element, str], without: Container[Element]) -> str:
+    """Return an element's text, with \\0 between blocks, and \\1 before cents. `known` gains that of its parts."""
+    parts, children = [element.text or ""], iter(element)
+    above: list[tuple[Element, list[str], Iterator[Element]]] = []
+    while True:
+        for child in children:
+            if child in without:
+                parts.append("\0")
+            elif isinstance(child.tag, str):
+                if _is_unseen(child):
+                    text = ""
+                elif not len(child):
+                    text = "\1" * _holds_cents(child) + text if (text := child.text or "") else ""
+                elif child in known:
+                    text = known[child]
+                else:
+                    above.append((child, parts, children))
+                    parts, children = [child.text or ""], iter(child)
+                    break
+                parts.append(text.join((gap := _gap_around(child), gap)))
+            parts.append(child.tail or "")
         else:
-            yield f"\1{node.text}" if _holds_cents(node) else node.text
+            if not above:
+                return "".join(parts)
+            text, (child, parts, children) = "".join(parts), above.pop()
+            known[child] = text
+            parts += (gap := _gap_around(child)), text, gap, child.tail or ""
 
 
 def _with_cents(found: re.Match[str]) -> str:
@@ -117,16 +136,26 @@ def _with_cents(found: re.Match[str]) -> str:
     return f"{whole}{(',' if '.' in whole else '.') if is_whole else ' '}{cents}"
 
 
-def text_of(node: Any) -> str:
-    """What a visitor reads in an element or a string, with a line for each block. Struck and hidden parts are left out."""
+def text_of(node: Any, known: dict[Element, str] | None = None, without: Container[Element] = ()) -> str:
+    """What a visitor reads in an element or a string, with a line for each block. Struck and hidden parts are left out.
+
+    Calls that share `known` read each part of a tree once. The children in `without` are left out too.
+    """
     if isinstance(node, str) or not len(node):
         return " ".join(
             (node if isinstance(node, str) else node.text or "").replace(_SOFT_HYPHEN, "").split()
         )
-    text = "".join(filter(None, _pieces(node))).replace(_SOFT_HYPHEN, "")
+    known = {} if known is None else known
+    text = (not without and known.get(node)) or _marked_text(node, known, without)
+    text = text.replace(_SOFT_HYPHEN, "")
     if "\1" in text:
         text = _SPLIT_AMOUNT.sub(_with_cents, text).replace("\1", "")
-    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\0"))))
+    return "\n".join(filter(None, map(str.strip, " ".join(text.split()).split("\0"))))
+
+
+def share_text(alike: Sequence[Element], known: dict[Element, str]) -> None:
+    """Read the first of some elements with the same markup for all of them."""
+    known.update(dict.fromkeys(alike, _marked_text(alike[0], known, ())))
 
 
 def line_of(element: Element) -> str:
@@ -208,17 +237,13 @@ def share_of(text: str, within: str) -> float:
 
 def texts_in(block: Element, with_hidden: bool = False) -> list[tuple[str, Element]]:
     """Return each piece of text in an element, with the element that holds it."""
-    found: list[tuple[Any, Any]] = []
-    for event, node in (walk := etree.iterwalk(block, ("start", "end", "comment"))):
-        if node is block:
-            found.append((node.text if event == "start" else "", node))
-        elif event != "start":
-            found.append((node.tail, node.getparent()))
-        elif node.tag in NO_TEXT or (not with_hidden and is_hidden(node)):
-            walk.skip_subtree()
-        else:
-            found.append((node.text, node))
-    return [(" ".join(text.split()), holder) for text, holder in found if text and not text.isspace()]
+    hidden = () if with_hidden else filter(is_hidden, block.iterdescendants("*"))
+    unread = {part for top in (*block.iterdescendants(*NO_TEXT), *hidden) for part in top.iter()}
+    pieces: Any = _PIECES(block)
+    held = ((text, text.getparent().getparent() if text.is_tail else text.getparent()) for text in pieces)
+    return [
+        (line, holder) for text, holder in held if holder not in unread and (line := " ".join(text.split()))
+    ]
 
 
 def raw_text_of(element: Element) -> str:

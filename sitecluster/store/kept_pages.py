@@ -1,10 +1,11 @@
 """The page bodies that a crawl keeps for export. No header but the content type is stored."""
 
 import json
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+
+from isal import isal_zlib as zlib
 
 from sitecluster.hashing import text_number
 from sitecluster.page.saved import SavedPage

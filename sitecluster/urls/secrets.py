@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
 from urllib.parse import quote
 
 from sitecluster.urls.parsing import Url, site_of
@@ -33,8 +35,10 @@ _RANDOM = re.compile(r"\d.*[A-Za-z]|[A-Za-z].*\d|[a-z][A-Z].*[a-z][A-Z]|\d{12}")
 # Words and short numbers, as in `new-york`, `eu-west-1` and `204501`, are too easily guessed to be a token.
 _WORDS_AND_NUMBERS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,14}+|[A-Z]{1,4}+|[0-9]{1,9}+)(?:[-_.+/ ]|%20|$)){1,8}")
 
-_USERINFO = re.compile(r"(?<=://)[^\s/?#@\"'<>:]{0,256}:[^\s/?#\"'<>]{0,256}@")
-_PARAMETER = re.compile(rf"(?<=[?&;])({_SECRET_NAMES}|{_DOUBTFUL_NAMES})=({_VALUE})", re.IGNORECASE)
+_USERINFO = re.compile(r"://[^\s/?#@\"'<>:]{0,256}:[^\s/?#\"'<>]{0,256}@")
+_PARAMETER = re.compile(rf"({_SECRET_NAMES}|{_DOUBTFUL_NAMES})=({_VALUE})", re.IGNORECASE)
+# A regex that starts with one fixed byte passes a page many times faster. So it reads a copy with & for ? and ;.
+_ONE_SEPARATOR, _ANY_NAME = bytes.maketrans(b"?;", b"&&"), re.compile(rb"&([^&=\s]{1,80}+)=")
 # A short name such as `sid` passes for a session's only with a long value.
 _MAY_BE_A_SESSION = re.compile(rf"{_SESSION_NAMES}|\w*sess(?:ion)?|\w{{0,3}}sid|s|zenid", re.IGNORECASE)
 _SESSION_ID = re.compile(rf"(?i)(?<=[?&;])({_MAY_BE_A_SESSION.pattern})=([\w.!,-]{{16,}})(?:&|$|(?=[?#]))")
@@ -46,10 +50,14 @@ _HOST_BEFORE = re.compile(r"//([^\s/\"'<>]+)[^\s\"'<>]*$")
 _TAG = re.compile(r"<(?:input|meta)\b[^<>]{0,8192}>", re.IGNORECASE)
 _TAG_NAME = re.compile(r"""\b(?:name|id)\s*=\s*["']?([\w.-]+)""", re.IGNORECASE)
 _TAG_VALUE = re.compile(rf"""\b(?:value|content)\s*=\s*["']?({_VALUE})""", re.IGNORECASE)
-_ASSIGNED = re.compile(
-    rf"""(?:csrf|xsrf|nonce|token|sess|key|secret|jwt)[\w-]{{0,24}}["']?\s*[:=]\s*["']({_VALUE})["']""",
-    re.IGNORECASE,
-)
+_ASSIGNED = [
+    re.compile(
+        rf"""({word}[\w-]{{0,24}}+)["']?\s*[:=]\s*["']({_VALUE})["']""".replace(
+            r"\w", r"\w\x80-\xff"
+        ).encode()
+    )
+    for word in ("csrf", "xsrf", "nonce", "token", "sess", "key", "secret", "jwt")
+]
 _NAME_BEFORE = re.compile(r"[\w-]*$")
 # So many URLs that differ in nothing but one parameter show that it names pages.
 _SIBLINGS = 3
@@ -106,18 +114,32 @@ def without_session(url: str, keep: Container[str] = ()) -> str:
     return shorter.rstrip("?&;").replace(";?", "?")
 
 
+def _byte_for_byte(text: str) -> bytes:
+    """Return a copy to search in, with each character at its place."""
+    return text.encode("latin-1", "replace")
+
+
+@lru_cache(maxsize=4096)
+def _names_a_secret(name: str) -> bool:
+    return _SECRET.fullmatch(name) is not None or name.lower().endswith("token")
+
+
+@lru_cache(maxsize=4096)
+def _may_name_a_secret(name: bytes) -> bool:
+    return _PARAMETER.fullmatch(f"{name.decode('latin-1')}={MASK}") is not None
+
+
 def tokens_in_page(html: str) -> set[str]:
     """The secrets that a page keeps in its hidden fields, its metadata and its scripts."""
     found = set()
     for tag in _TAG.findall(html):
-        name, value = _TAG_NAME.search(tag), _TAG_VALUE.search(tag)
-        if name and value and (_SECRET.fullmatch(name[1]) or name[1].lower().endswith("token")):
+        if (name := _TAG_NAME.search(tag)) and _names_a_secret(name[1]) and (value := _TAG_VALUE.search(tag)):
             found.add(value[1])
-    for assigned in _ASSIGNED.finditer(html):
+    lowered = _byte_for_byte(html).lower()
+    for assigned in chain.from_iterable(pattern.finditer(lowered) for pattern in _ASSIGNED):
         before = _NAME_BEFORE.findall(html, max(0, assigned.start() - 24), assigned.start())[0]
-        name = before + re.split(r"""["'\s:=]""", assigned[0])[0]
-        if _SECRET.fullmatch(name) or name.lower().endswith("token"):
-            found.add(assigned[1])
+        if _names_a_secret(before + html[slice(*assigned.span(1))]):
+            found.add(html[slice(*assigned.span(2))])
     return set(filter(is_random, found))
 
 
@@ -160,8 +182,17 @@ class Secrets:
     def mask(self, text: str) -> str:
         text = self.mask_values(text)
         if "@" in text:
-            text = _USERINFO.sub("", text)
-        return _PARAMETER.sub(self._mask_parameter, text) if "=" in text else text
+            text = _USERINFO.sub("://", text)
+        return "".join(self._with_parameters_masked(text)) if "=" in text else text
+
+    def _with_parameters_masked(self, text: str) -> Iterator[str]:
+        done = 0
+        for name in _ANY_NAME.finditer(_byte_for_byte(text).translate(_ONE_SEPARATOR)):
+            is_in_doubt = _may_name_a_secret(name[1]) and text[name.start()] in "?&;"
+            if found := is_in_doubt and _PARAMETER.match(text, name.start(1)):
+                yield text[done : found.start()] + self._mask_parameter(found)
+                done = found.end()
+        yield text[done:]
 
     def mask_page(self, html: str) -> str:
         return self.mask(self.mask_values(html, tokens_in_page(html)))

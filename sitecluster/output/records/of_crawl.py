@@ -103,7 +103,7 @@ def entity_templates(results: Results) -> list[Template]:
 def _api_pages(results: Results) -> set[str]:
     """Those of a crawl that began at an API."""
     starts = {visit.url for visit in results.snapshot.log if not visit.trail}
-    pages = {page.url for page, _ in results.snapshot.kept_pages() if "json" in page.content_type}
+    pages = {page.url for page, _ in results.unmasked_pages() if "json" in page.content_type}
     return pages if pages & starts else set()
 
 
@@ -129,10 +129,10 @@ class CrawlExtraction(Extraction):
         templates, lists = dict[str, str | None](), list[SavedPage]()
         for page, template in _with_api_pages_together(results, self._standings):
             if page.url in self._standings or page.url in teaching.examples or page_of_data_file(page.url):
-                spool.add(page)
+                spool.add(results.snapshot.without_secrets(page))
                 templates[page.url] = template
             elif template in of_lists and len(lists) < _LISTS_THAT_CHECK:
-                lists.append(page)
+                lists.append(results.snapshot.without_secrets(page))
         store = results.snapshot.store
         teaching.in_lists = _prices_in_lists(lists, templates)
         teaching.refetched = [page for page in refetched_pages(store) if page.url in templates]
@@ -206,7 +206,7 @@ def _with_api_pages_together(
 ) -> Iterator[tuple[SavedPage, str | None]]:
     """Yield each kept page with its template. The last page of an API's list may look unlike the others."""
     of_endpoint: dict[object, str | None] = {}
-    for page, template in results.kept_pages():
+    for page, template in results.unmasked_pages():
         if "json" in page.content_type and page.url in wanted:
             template = of_endpoint.setdefault(split_url(page.url).segments, template)
         yield page, template

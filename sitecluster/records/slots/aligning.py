@@ -126,6 +126,8 @@ class Alignment:
         self._leading_label = re.compile("|".join(map(re.escape, texts)))
         top = Locator("xpath", "/*" if scopes[0].is_a_page else ".")
         self.slots: list[Slot] = []
+        self.constants: list[Slot] = []
+        """Those with the same markup in every scope, such as the site's frame."""
         self.originals: dict[Element, Element] = {}
         """Those of the elements in sections."""
         self._cells = headed_cells(scopes)
@@ -168,7 +170,10 @@ class Alignment:
         ):
             return False
         is_in_an_example = any(number in self._examples for number in slot.elements)
-        return is_in_an_example or (len(self.slots) < _MOST_SLOTS and not _is_constant(slot))
+        if is_in_an_example or len(self.slots) >= _MOST_SLOTS:
+            return is_in_an_example
+        self.constants += [slot] * (is_constant := _is_constant(slot))
+        return not is_constant
 
     def _enter(self, slot: Slot) -> None:
         if not self._cells.keys().isdisjoint(column_headings(slot.first)):

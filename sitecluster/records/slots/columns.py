@@ -13,9 +13,10 @@ from mimetypes import guess_type
 from statistics import median
 
 from sitecluster.page.html import HEADINGS, Element
-from sitecluster.page.sections import LONGEST_LABEL, SPELLINGS, trimmed
+from sitecluster.page.sections import LONGEST_LABEL, SPELLINGS
+from sitecluster.page.xpaths import nodes_at
 from sitecluster.page.shown import cut_up, escaped, tidy, value_of
-from sitecluster.page.text import INLINE, NO_TEXT, text_of
+from sitecluster.page.text import INLINE, NO_TEXT, share_text, text_of
 from sitecluster.records.locators import Locator
 from sitecluster.records.slots.aligning import Alignment, Slot
 from sitecluster.records.slots.steps import NEARLY_ALL, Step
@@ -200,16 +201,16 @@ def _is_loaded_by_a_script(element: Element) -> bool:
     return "-" in tag and "img" not in tag and "image" not in str(guess_type(element.get("src", ""))[0])
 
 
-def _rest_of(element: Element, omit: str) -> str:
-    return value_of(trimmed(element, omit))
-
-
 class SlotColumns:
     """Reads the columns of an alignment."""
 
     def __init__(self, alignment: Alignment) -> None:
         self._alignment = alignment
         self._texts: dict[Element, str] = {}
+        self._parts: dict[Element, str] = {}
+        for slot in alignment.constants:
+            for alike in zip(*slot.elements.values(), strict=False):
+                share_text(alike, self._parts)
         labels = (label for heading in alignment.headings for label in heading.locator.text.split(SPELLINGS))
         starts = (
             re.escape(label[:-1]) + " ?[:：]" if label.endswith(":") else re.escape(label) + "$"
@@ -230,8 +231,11 @@ class SlotColumns:
 
     def _text_of(self, element: Element) -> str:
         if element not in self._texts:
-            self._texts[element] = value_of(element)
+            self._texts[element] = value_of(element, self._parts)
         return self._texts[element]
+
+    def _rest_of(self, element: Element, omit: str) -> str:
+        return tidy(text_of(element, self._parts, set(nodes_at(element, omit))))
 
     def _readings(self, slot: Slot) -> Iterator[tuple[Locator, Form, Callable[[Element], str]]]:
         if slot.caption and slot.first.tag == "a":
@@ -241,7 +245,7 @@ class SlotColumns:
             yield slot.locator, Form.TEXT, self._text_of
         yield from self._attributes(slot)
         for omit in self._omissions(slot):
-            yield slot.locator._replace(omit=omit), Form.REST, partial(_rest_of, omit=omit)
+            yield slot.locator._replace(omit=omit), Form.REST, partial(self._rest_of, omit=omit)
 
     def _forms_of_attributes(self, elements: list[Element]) -> dict[str, Form]:
         """An element without text may be an icon, whose caption or class a visitor sees."""

@@ -170,7 +170,7 @@ def amounts_among(texts: Iterable[tuple[str, Element]], strikes: Callable[[Eleme
     """The amounts that some pieces of text show, each once."""
     found: dict[tuple[Element, str], Amount] = {}
     for text, element in texts:
-        if not MAY_HOLD_A_SIGN.search(text) or not (len(text) < 6 or amounts_in(text)):
+        if not (MAY_HOLD_A_SIGN.search(text) if len(text) < 6 else amounts_in(text)):
             continue
         holder = _holder_of(element, strikes)
         whole = amounts_in(text if holder is None else line_of(holder))

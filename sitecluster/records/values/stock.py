@@ -1,6 +1,7 @@
 """Whether words about availability mean that a thing can be bought."""
 
 import re
+from functools import lru_cache
 
 _OUT = re.compile(
     r"(?i)out.?of.?stock|sold.?out|\bunavailable|discontinued"
@@ -41,5 +42,6 @@ def in_stock(text: str) -> bool | None:
     return True if _IN.search(text) and not _LATER.search(text) else None
 
 
+@lru_cache(maxsize=1 << 13)
 def speaks_of_stock(text: str) -> bool:
     return in_stock(text) is not None or _LATER.match(text) is not None

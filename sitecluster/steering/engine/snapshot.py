@@ -1,13 +1,11 @@
 """A crawl as it stands, for those who only read it."""
 
-from collections.abc import Iterator
-
 from sitecluster.page.saved import SavedPage
 from sitecluster.steering.checks.ending import Conclusion
 from sitecluster.steering.engine.apply_rules import RuleKeeper
 from sitecluster.steering.queue.lanes import Cause, Lane, Reason
 from sitecluster.steering.state import CrawlState
-from sitecluster.store.kept_pages import kept_pages, with_text
+from sitecluster.store.kept_pages import with_text
 
 
 class Snapshot:
@@ -33,6 +31,5 @@ class Snapshot:
         labels: dict[str, str] = (self.store.get_json(f"model/{site}") or {}).get("labels", {})
         return labels
 
-    def kept_pages(self) -> Iterator[tuple[SavedPage, str | None]]:
-        secrets = self.secret_log.secrets
-        return ((with_text(page, secrets.mask_page), template) for page, template in kept_pages(self.store))
+    def without_secrets(self, page: SavedPage) -> SavedPage:
+        return with_text(page, self.secret_log.secrets.mask_page)
