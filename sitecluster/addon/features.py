@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from sitecluster.crawl.extension import CrawlExtension
-from sitecluster.errors import InputError
 from sitecluster.files import printable
 from sitecluster.inputs.keywords import read_keywords
 from sitecluster.inputs.sites import read_sites
@@ -15,6 +14,7 @@ from sitecluster.records.overview import Overview
 from sitecluster.steering.config import Config, naming_setting
 from sitecluster.steering.hooks import Hooks
 from sitecluster.store.base import LASTING, Store
+from sitecluster.urls.secrets import Secrets
 
 logger = logging.getLogger("sitecluster")
 columns_learned = object()
@@ -63,7 +63,7 @@ def features_for(config: Config, store: Store, has_own_items: bool = False) -> l
 
 
 def begin_results(
-    config: Config, store: Store, folder: Path, show: Callable[[Overview], None]
+    config: Config, store: Store, folder: Path, show: Callable[[Overview], None], secrets: Secrets
 ) -> list[Hooks]:
     """Mark a folder's results as unfinished, and return the features that make records."""
     mark_unfinished(config, folder, _RUNNING)
@@ -72,24 +72,19 @@ def begin_results(
     from sitecluster.output.records.of_crawl import teaching_from, wishes_of
     from sitecluster.records.aliases import RedirectLog
     from sitecluster.records.asking.scouting import Scout
-    from sitecluster.records.choosing import Teaching
     from sitecluster.records.recording import Recorder
     from sitecluster.records.table import keep_table_in_force
 
     # A model is asked once, at the end.
     wishes = replace(wishes_of(config), model=None)
-    try:
-        teaching = teaching_from(config.examples_file, config.wrapper_file, folder, wishes)
-    except InputError:
-        # The end of the crawl says so.
-        teaching = Teaching(wishes=wishes)
+    teaching = teaching_from(config.examples_file, config.wrapper_file, folder, wishes)
     features: list[Hooks] = [RedirectLog(store), *[Scout(store, teaching)] * config.targets.fields]
     # A refresh reads its pages by yesterday's wrappers.
     if not (config.refresh and store.get_json(LASTING)):
         store.put_json(IS_RUNNING, True)
         keep_table_in_force(store, False)
         early = replace(teaching, wishes=replace(wishes, fields=(), key=())) if config.llm else teaching
-        features.append(Recorder(store, early, config.targets.examples, show))
+        features.append(Recorder(store, early, config.targets.examples, show, secrets))
     return features
 
 
@@ -100,7 +95,9 @@ def attach(extension: CrawlExtension) -> list[Hooks]:
         extension.crawler.signals.send_catch_log(columns_learned, lines=lines)
 
     features = features_for(extension.config, extension.store, not extension.access.is_own_spider)
-    features += begin_results(extension.config, extension.store, extension.folder.path, show)
+    features += begin_results(
+        extension.config, extension.store, extension.folder.path, show, extension.access.secrets
+    )
     if extension.config.records:
         from sitecluster.addon.downloads import Downloads
 

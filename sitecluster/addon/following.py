@@ -15,6 +15,7 @@ from sitecluster.crawl.requests import (
 )
 from sitecluster.page.acting import Actions
 from sitecluster.recent import Recent
+from sitecluster.steering.flight import Flight
 from sitecluster.urls.parsing import site_of
 
 
@@ -45,11 +46,10 @@ class LinkFollower(Spider):
         if extension := self._extension:
             extension.crawl.state.log.doubt(site_of(self.start_urls[0]), sentence)
 
-    def _is_a_target(self, response: Response) -> bool:
+    def _flight_of(self, response: Response) -> Flight | None:
         extension = self._extension
         lease = extension and extension.in_flight.lease_behind(response)
-        flight = extension and lease and extension.crawl.flights.get(lease)
-        return bool(flight and flight.may_be_a_target)
+        return extension.crawl.flights.get(lease) if extension and lease else None
 
     def _follow(
         self, urls: Iterable[str], meta: dict[str, Any], page: Actions | None = None

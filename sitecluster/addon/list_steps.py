@@ -74,8 +74,9 @@ class ListStep:
 
     def __init__(self, response: Response, before: State) -> None:
         page, self.progress = _page_of(response, "is_html" in before), _progress_in(before)
-        self.was_a_try = bool(self.progress.tries)
+        was_a_try = bool(self.progress.tries)
         self.has_news, self.next = self.progress.take(page), self.progress.next
+        self.was_wrong = was_a_try and not self.has_news
         self._is_unread = is_json_answer(response) and response.status < 300 and not page.is_read
         self._refusal = f" It refused the next with status {response.status}." * (response.status >= 400)
         self.state: State = {key: before[key] for key in ("link", "is_html") if key in before} | {

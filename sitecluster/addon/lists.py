@@ -23,22 +23,19 @@ from sitecluster.page.frameworks import addresses_like, page_of_data_file
 from sitecluster.page.page import Page
 from sitecluster.page.paging.answers import Ask
 from sitecluster.page.paging.in_pages import list_of
-from sitecluster.page.scripted import endpoints_in, is_growing, loads_its_list
+from sitecluster.page.scripted import endpoints_in, is_shell, loads_its_list
 from sitecluster.page.text import spaced_text_of
 from sitecluster.store.base import ROW_LISTS
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
 
-_MAY_NAME_AN_API = re.compile(
-    rb"fetch\(|hx-get|\.ajax\(|axios|\.getJSON|data-[\w-]*(?:url|href|endpoint|api|next)"
-)
 HAS_FRAMEWORK_DATA = re.compile(
     rb"__(?:NEXT_DATA|next_f|NUXT|[A-Z_]{3,20}STATE|[A-Z_]{3,20}DATA|remix|reactRouter|sveltekit|_gatsby)|<astro-island|ng-state"
 )
 
 
 def _note_api_step(extension: CrawlExtension, response: Response, step: ListStep, state: State) -> None:
-    is_wrong = response.status >= 400 or (step.was_a_try and not step.has_news)
+    is_wrong = response.status >= 400 or step.was_wrong
     if is_wrong and (lease := extension.in_flight.lease_behind(response)):
         # A wrong guess is no failure of the site's, and its rows are none of the list's.
         extension.crawl.refuse(lease, None)
@@ -80,17 +77,24 @@ class ListFollower(LinkFollower):
             link = [found["key"], found["before"], found["after"]]
             state = {"is_whole": False, "link": link, "rendered": response.url}
             yield from self._ask_api(Ask(found["url"], found["body"], is_guess=True), state)
-        elif "playwright" in response.flags:
-            return
-        elif (
-            urls := _MAY_NAME_AN_API.search(response.body)
-            and loads_its_list(page.root)
-            and endpoints_in(page)
-        ):
+        elif "playwright" not in response.flags and not self._is_an_entity(response, page):
+            yield from self._follow_scripts(response, page)
+
+    def _follow_scripts(self, response: Response, page: Page) -> Iterator[Request]:
+        is_loaded = loads_its_list(page.root)
+        if urls := is_loaded and endpoints_in(page):
             for url in urls:
                 yield from self._ask_api(Ask(url, is_guess=True), {"is_whole": False, "page": response.url})
-        elif self._is_an_open_list(response, page):
+        elif (is_loaded or HAS_FRAMEWORK_DATA.search(response.body)) and self._is_an_open_list(
+            response, page
+        ):
             yield from self._parse_api(response, {"is_html": True})
+
+    def _is_an_entity(self, response: Response, page: Page) -> bool:
+        """What a target's own page would load hides no other target, unless the page is empty without it."""
+        flight = self._flight_of(response)
+        is_a_target = self._examples and flight and (flight.is_wanted or page.url in self._examples)
+        return bool(is_a_target) and not self._is_a_wanted_list(response, page) and not is_shell(page.root)
 
     def _is_a_wanted_list(self, response: Response, page: Page) -> bool:
         if not self._examples or not self._extension:
@@ -101,17 +105,15 @@ class ListFollower(LinkFollower):
     def _is_an_open_list(self, response: Response, page: Page) -> bool:
         """Whether a page lists what is wanted, says that there is more, and has no link to that."""
         is_wanted = self._is_a_wanted_list(response, page)
-        is_an_entity = self._is_a_target(response) and not response.meta.get("is_start_request")
-        if not is_wanted and (not self._examples or is_an_entity or page.url in self._examples):
-            return False
-        if not (HAS_FRAMEWORK_DATA.search(response.body) or is_growing(page.root)) or page.pager.pages:
+        if not (is_wanted or self._may_list_targets(page)) or page.pager.pages:
             return False
         listed = list_of(page)
-        if not listed.has_more and (listed.total or 0) <= len(listed.rows):
-            return False
-        return is_wanted or any(
-            next(addresses_like({"rows": listed.rows}, url), "") for url in self._examples
-        )
+        leads_on = (next(addresses_like({"rows": listed.rows}, url), "") for url in self._examples)
+        return listed.is_cut_short and (is_wanted or any(leads_on))
+
+    def _may_list_targets(self, page: Page) -> bool:
+        forms = {Shape.rough(split_url(url)) for url in self._examples}
+        return bool(forms) and Shape.rough(page.address) not in forms
 
     def _ask_api(self, ask: Ask, state: State) -> Iterator[Request]:
         if reason := self._access.gate.why_not(ask.url):
@@ -141,11 +143,11 @@ class ListFollower(LinkFollower):
 
     def _follow_answer(self, response: Response, step: ListStep) -> Iterator[Request]:
         """Follow the links in an answer but for its next page. A crawl for an API's rows needs none."""
-        if (step.was_a_try and not step.has_news) or page_of_data_file(response.url):
+        if step.was_wrong or page_of_data_file(response.url):
             return
-        if step.state.get("is_html") and (page := page_of(response)):
+        if page := step.state.get("is_html") and page_of(response):
             yield from self._follow_page(response, page)
         elif not (self._only_pages_apis and step.state["is_whole"] and step.progress.count):
-            links = Page.parse(response.url, readable_text(response)).links
-            others = (link for link in links if not step.next or link != step.next.url)
+            others = dict(Page.parse(response.url, readable_text(response)).links)
+            others.pop(step.next.url if step.next else "", None)
             yield from self._follow(others, {STEERABLE_KEY: True, JSON_KEY: True})

@@ -200,7 +200,8 @@ class SiteSpider(ListFollower, SitemapFollower):
         yield from self._follow(filter(self._access.gate.is_on_site, filter(None, links)), {})
         if (
             self._wants_data_files
-            and self._is_a_target(response)
+            and (flight := self._flight_of(response))
+            and flight.may_be_a_target
             and (file := data_file_of(page.root, page.url))
         ):
             yield from self._follow([file], {JSON_KEY: True, KEEP_KEY: True})

@@ -24,7 +24,7 @@ from sitecluster.crawl.user_components import newest_first, uses_redis
 from sitecluster.errors import InputError
 from sitecluster.hashing import text_number
 from sitecluster.model.model import Model
-from sitecluster.page.html import MAX_PAGE_BYTES, Element
+from sitecluster.page.html import MAX_PAGE_BYTES, Element, parse_markup
 from sitecluster.page.json import tree_of
 from sitecluster.page.page import Page
 from sitecluster.page.scripted import ScriptHint
@@ -65,13 +65,15 @@ def _pass_over(response: Response, **arguments: Any) -> None:
 _pages: WeakKeyDictionary[Response, Page | None] = WeakKeyDictionary()
 
 
-def page_of(response: Response) -> Page | None:
-    """Return an HTML response as a page. It has the tree that the spider gets, so it is parsed only once."""
+def page_of(response: Response, shares_tree: bool = True) -> Page | None:
+    """Return an HTML response as a page, parsed only once. The tree that a spider's selectors have is slower to walk."""
+    if not isinstance(response, HtmlResponse) or not response.body:
+        return None
     if response not in _pages:
-        root = response.selector.root if isinstance(response, HtmlResponse) and response.body else None
-        encoding = getattr(response, "encoding", "")
+        root = response.selector.root if shares_tree else parse_markup(response.text)
+        is_a_tree = isinstance(root, Element)
         _pages[response] = (
-            Page(response.url, root, encoding, len(response.body)) if isinstance(root, Element) else None
+            Page(response.url, root, response.encoding, len(response.body)) if is_a_tree else None
         )
     return _pages[response]
 
@@ -174,17 +176,16 @@ class CrawlExtension(PerCrawler):
         reads_json = not self.access.is_own_spider or any(
             (request.meta.get(JSON_KEY), lease.link.start, lease.link.example)
         )
+        page = page_of(response, not self.access.is_own_spider) if response.status < 300 else None
         label = self.crawl.read(lease, reply_of(response, _url_of(lease, request, response), reads_json))
         self.crawl.state.secret_log.note_login(self.access.gate.is_logged_in)
         request.meta[META_KEY] = {"template": label.template, "pattern": label.pattern}
         # Only its callback can tell whether the items of the user's spider have changed.
         if label.is_needless and (self.access.is_own_spider or response.status == NOT_MODIFIED):
             request.callback = _pass_over
-        if label.is_page and isinstance(response, HtmlResponse):
+        if label.is_page and page and isinstance(response, HtmlResponse):
             if not {"playwright", IS_WHOLE}.intersection(response.flags):
-                self.script_hint.look_at(
-                    response.url, response.selector.root, self.crawl.flights[lease].may_be_a_target
-                )
+                self.script_hint.look_at(response.url, page.root, self.crawl.flights[lease].may_be_a_target)
             for listener in self.page_listeners:
                 listener(lease, response)
         return label

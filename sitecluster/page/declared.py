@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from lxml import etree
+
 from sitecluster.page.embedded import linked_things, plain_text, types_of
 from sitecluster.page.html import Element
 from sitecluster.page.json import is_scalar, listed
@@ -11,6 +13,9 @@ from sitecluster.page.text import text_of
 
 Thing = dict[str, Any]
 _VALUE_ATTRIBUTES = {"link": "href", "img": "src", "time": "datetime", "data": "value", "meta": "content"}
+_SCOPES = etree.XPath(
+    "/descendant::*/@itemscope/parent::*[not(@itemprop) or starts-with(@itemprop, 'mainEntity')]"
+)
 _OF_THE_SITE = frozenset((
     "BreadcrumbList", "ItemList", "WebSite", "WebPage", "CollectionPage", "SearchResultsPage", "ItemPage", "ImageObject",
     "SiteNavigationElement", "Organization", "Corporation", "OnlineStore", "Brand", "FAQPage", "Question", "WPHeader",
@@ -48,9 +53,7 @@ class Declared:
 
     @cached_property
     def things(self) -> list[Thing]:
-        scopes: Any = self._root.xpath(
-            "//*[@itemscope][not(@itemprop) or starts-with(@itemprop, 'mainEntity')]"
-        )
+        scopes: Any = _SCOPES(self._root)
         return [*self.linked, *map(_microdata_thing, scopes[:200])]
 
     @cached_property

@@ -44,6 +44,10 @@ def parse_html(html: str | bytes) -> Element:
         and (of_json := tree_of(text.lstrip("\ufeff"))) is not None
     ):
         return of_json
+    return parse_markup(text)
+
+
+def parse_markup(text: str) -> Element:
     root = etree.fromstring(text.encode(errors="replace").replace(b"\0", b""), _PARSER)
     return etree.Element("html") if root is None else root
 

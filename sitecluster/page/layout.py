@@ -46,7 +46,7 @@ class Layout:
         self.root = root
         self._declared = declared
         self.title = next(map(line_of, root.iter("title")), "")
-        self._known: dict[object, dict[Element, bool]] = {}
+        self._known: dict[str, dict[Element, bool]] = {}
 
     @cached_property
     def _names(self) -> list[str]:
@@ -121,7 +121,7 @@ class Layout:
 
     def _within(self, element: Element, test: Callable[[Element], bool]) -> bool:
         """Whether an element passes a test, or an ancestor that does not hold the heading."""
-        known, passed, result = self._known.setdefault(test, {}), [], False
+        known, passed, result = self._known.setdefault(test.__name__, {}), [], False
         for other in lineage(element):
             if other in known or other in self.above_heading:
                 result = known.get(other, False)

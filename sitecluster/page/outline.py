@@ -34,6 +34,8 @@ _LITERAL = re.compile(
 VERY_LARGE = 500_000
 # Of a long run of siblings in a very large page, the first few are read, and about this many of the rest.
 _FIRST, _SIBLINGS = 40, 300
+# A block of the site's frame has at least so many bytes. It shows within a few pages whether one repeats.
+_SMALLEST_BLOCK, _DEEPEST_BLOCK, _TRIES, _PAGES_BETWEEN_TRIES = 1500, 15, 3, 100
 
 
 class Outline(NamedTuple):
@@ -85,38 +87,103 @@ def _some_children(element: Element) -> Iterator[Element]:
     return iter(element if step == 1 else [*element[:_FIRST], *element[_FIRST:-1:step], element[-1]])
 
 
+class _Block(NamedTuple):
+    """What the walk found inside an element."""
+
+    shown: list[Fact]
+    carried: list[Fact]
+    places: set[Place]
+    elements: int
+
+
+class _Walk:
+    """Reads a tree. A large block that an earlier page had too, such as a menu, is not entered again."""
+
+    def __init__(self, with_facts: bool, is_thinned: bool) -> None:
+        self.reader, self.places = StructureReader.shared(), Places()
+        self.shown: list[Fact] = []
+        self.carried: list[Fact] = []
+        self.met: list[Place] = []
+        self.elements = 0
+        self._with_facts, self._is_thinned = with_facts, is_thinned
+        self.reader.pages += 1
+
+    def _may_repeat(self, place: Place) -> bool:
+        """To compare a block costs a tenth of a walk. So it is done where that has lately paid, and now and then anywhere."""
+        page = self.reader.pages
+        place.repeated_on = place.repeated_on or page
+        return page - place.repeated_on < _TRIES or page % _PAGES_BETWEEN_TRIES < _TRIES
+
+    def _take_known(self, key: object, place: Place) -> bool:
+        if (block := self.reader.blocks.get(key)) is None:
+            return False
+        place.repeated_on = self.reader.pages
+        self.shown += block.shown
+        self.carried += block.carried
+        self.met += block.places
+        self.elements += block.elements - len(block.places)
+        return True
+
+    def _inside(self, element: Element, place: Place) -> Iterator[Element]:
+        """Yield an element's children, unless they are known. The caller reads each with all below it."""
+        markup = etree.tostring(element, with_tail=False)
+        if len(markup) < _SMALLEST_BLOCK:
+            place.is_large = False
+            yield from element
+        elif not self._take_known(key := (place, hash(markup), self._with_facts), place):
+            shown, carried, met, count = len(self.shown), len(self.carried), len(self.met), self.count
+            yield from element
+            self.reader.blocks[key] = _Block(
+                self.shown[shown:], self.carried[carried:], set(self.met[met:]), self.count - count
+            )
+
+    @property
+    def count(self) -> int:
+        return len(self.met) + self.elements
+
+    def _children_of(self, element: Element, place: Place) -> Iterator[Element]:
+        if self._is_thinned:
+            return _some_children(element)
+        return (
+            self._inside(element, place)
+            if place.is_large and place.depth < _DEEPEST_BLOCK and self._may_repeat(place)
+            else iter(element)
+        )
+
+    def read(self, root: Element) -> None:
+        reader, places, met, with_facts = self.reader, self.places, self.met, self._with_facts
+        name_of, shown = NAMING_ATTRIBUTES.get, self.shown
+        parent, siblings = reader.top(), iter([root])
+        above: list[tuple[Place, Iterator[Element]]] = []
+        while True:
+            for element in siblings:
+                tag = element.tag
+                key = (tag, element.get(b"class"), element.get(name_of(tag, b"id")))  # type: ignore[arg-type]
+                place = places[element] = parent.children.get(key) or reader.place_in(parent, key, len(met))
+                met.append(place)
+                if with_facts:
+                    if place.shows and (text := element.text) and (text := text.strip()):
+                        shown.append((place.path_id, place.id, text))
+                    if (text := element.tail) and (text := text.strip()):
+                        shown.append((place.path_id, place.id, text))
+                    if place.carries:
+                        self.carried += _carried_by(element, place)
+                if len(element):
+                    above.append((parent, siblings))
+                    parent, siblings = place, self._children_of(element, place)
+                    break
+            else:
+                if not above:
+                    return
+                parent, siblings = above.pop()
+
+
 def walk(root: Element, with_facts: bool = True, is_thinned: bool = False) -> Outline:
     """With `is_thinned`, only some of each long run of siblings are read. The tree is not changed."""
-    reader = StructureReader.shared()
-    places = Places()
-    shown: list[Fact] = []
-    carried: list[Fact] = []
-    name_of, children_of = NAMING_ATTRIBUTES.get, _some_children if is_thinned else iter
-    parent, siblings = reader.top(), iter([root])
-    above: list[tuple[Place, Iterator[Element]]] = []
-    while True:
-        for element in siblings:
-            tag = element.tag
-            key = (tag, element.get(b"class"), element.get(name_of(tag, b"id")))  # type: ignore[arg-type]
-            place = places[element] = parent.children.get(key) or reader.place_in(parent, key, len(places))
-            if with_facts:
-                if place.shows and (text := element.text) and (text := text.strip()):
-                    shown.append((place.path_id, place.id, text))
-                if (text := element.tail) and (text := text.strip()):
-                    shown.append((place.path_id, place.id, text))
-                if place.carries:
-                    carried += _carried_by(element, place)
-            if len(element):
-                above.append((parent, siblings))
-                parent, siblings = place, children_of(element)
-                break
-        else:
-            if not above:
-                break
-            parent, siblings = above.pop()
-    if len(places) > MAX_ELEMENTS:
+    (found := _Walk(with_facts, is_thinned)).read(root)
+    if found.count > MAX_ELEMENTS:
         raise LimitError(f"a page has more than {MAX_ELEMENTS:,} elements")
-    if with_facts:
-        carried += _in_data_attributes(root)
-    shown = _spread(shown)
-    return Outline(reader.terms(root, places.values()), shown, shown + _spread(carried), places)
+    shown, carried = _spread(found.shown), found.carried + (_in_data_attributes(root) if with_facts else [])
+    return Outline(
+        found.reader.terms(root, set(found.met), found.count), shown, shown + _spread(carried), found.places
+    )

@@ -141,9 +141,10 @@ def _says_next(link: Element) -> bool:
 
 def turns_the_page(control: Element) -> bool:
     """Whether a button is a pager's for the next page. A carousel's has the same words, but stands in no pager."""
+    if not _CALLED_PAGER.search(_markup_of(control, 3)):
+        return False
     is_off = any("disabled" in part for e in lineage(control, 1) for part in (*e.attrib, e.get("class", "")))
-    is_onward = any(NEXT_WORDS.match(words) or words == "2" for words in _words_of(control))
-    return is_onward and not is_off and bool(_CALLED_PAGER.search(_markup_of(control, 3)))
+    return not is_off and any(NEXT_WORDS.match(words) or words == "2" for words in _words_of(control))
 
 
 def _signs_of_paging(link: Element, address: str, url: str, forms: Container[object]) -> int:

@@ -22,7 +22,11 @@ class SavedPage:
     content_type: str = "text/html"
     items: list[dict[str, Any]] = field(default_factory=list)
     reading: list[Any] | None = None
-    """The values that a crawl read from it as it came, as JSON."""
+    """What a crawl read from it as it came, as JSON: the wrapper's number, the `digest` of what was read, and the values."""
+
+    @property
+    def digest(self) -> int:
+        return zlib.crc32(self.body if isinstance(self.body, bytes) else self.text().encode(errors="replace"))
 
     @property
     def is_good(self) -> bool:
@@ -52,6 +56,7 @@ class Spool:
     def __init__(self) -> None:
         self._file = TemporaryFile()  # noqa: SIM115
         self._places: dict[str, int] = {}
+        self.with_readings: set[str] = set()
 
     def add(self, page: SavedPage) -> None:
         if not page.body or not page.is_good or self._would_lose_items(page):
@@ -62,6 +67,8 @@ class Spool:
             body = page.body.encode("utf-8-sig" if claims_another else "utf-8", errors="replace")
             page = replace(page, body=body, content_type="text/html; charset=utf-8")
         assert isinstance(page.body, bytes)
+        if page.reading:
+            self.with_readings.add(page.url)
         self._places[page.url] = self._file.seek(0, os.SEEK_END)
         pickle.dump(replace(page, body=zlib.compress(page.body, 1)), self._file)
 

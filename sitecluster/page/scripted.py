@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 from lxml import etree
@@ -55,14 +56,18 @@ _OF_A_LIST = re.compile(rf"(?i)/api/|\.json|/ajax|[?&](?:{'|'.join(sorted(PAGE_N
 _MOST_ENDPOINTS = 3
 
 
+@lru_cache(maxsize=64)
+def _loads_on_scroll(code: str) -> bool:
+    return bool(_ASKS.search(code) and _AWAITS_SCROLLING.search(code))
+
+
 def _asks_for_more(button: Element) -> bool:
     return bool(re.match(MORE_WORDS, spaced_text_of(button), re.I) and not is_in_frame(button))
 
 
 def is_growing(root: Element) -> bool:
     """Whether a list goes on where only scripts lead: by scrolling, by a button for more, or by a pager without links."""
-    scripts = (element.text or "" for element in root.iter("script"))
-    loads_on_scroll = any(_ASKS.search(code) and _AWAITS_SCROLLING.search(code) for code in scripts)
+    loads_on_scroll = any(_loads_on_scroll(element.text or "") for element in root.iter("script"))
     has_a_button = any(_asks_for_more(button) or turns_the_page(button) for button in _BUTTONS(root))
     return (loads_on_scroll or has_a_button) and not _HAS_NEXT_LINK(root)
 

@@ -13,12 +13,14 @@ from sitecluster.errors import LimitError
 from sitecluster.hashing import text_number
 from sitecluster.page.html import Element
 from sitecluster.page.json import containers_in, parsed
+from sitecluster.recent import Recent
 
 MAX_ELEMENTS = 500_000
 MAX_DEPTH = 1000
 MAX_TERMS = 50_000
 _MAX_REMEMBERED_PLACES = 100_000
 _MAX_REMEMBERED_NAMES = 300_000
+_REMEMBERED_BLOCKS = 300
 _MAX_CLASSES = 24
 # A path keeps only its last tags, so that one more wrapper near the top does not change every term.
 _PATH_TAGS = 8
@@ -52,8 +54,10 @@ class Place:
         "classes",
         "depth",
         "id",
+        "is_large",
         "path",
         "path_id",
+        "repeated_on",
         "shows",
         "tag",
         "terms",
@@ -68,6 +72,8 @@ class Place:
         self.classes = classes
         self.terms: tuple[int, ...] = ()
         self.children: dict[tuple[object, str | None, str | None], Place] = {}
+        self.is_large, self.repeated_on = True, 0
+        """Whether its elements have had much markup, and the number of the last page on which that was known."""
         self.shows = tag not in ("", "script", "style")
         self.carries = tag == "script" or tag in CARRYING
 
@@ -77,6 +83,9 @@ class StructureReader:
 
     def __init__(self) -> None:
         self.names: dict[int, str] = {}
+        self.pages = 0
+        self.blocks: Recent[object, Any] = Recent(_REMEMBERED_BLOCKS)
+        """What the walk found in the blocks of the last pages."""
         self._forget()
 
     @staticmethod
@@ -111,9 +120,9 @@ class StructureReader:
         key = (tag, element.get("class"), element.get(_NAMED_BY.get(str(tag), "id")))
         return parent.children.get(key) or self.place_in(parent, key, 0)
 
-    def terms(self, root: Element, places: Collection[Place]) -> Terms:
-        found: set[int] = set().union(*[place.terms for place in set(places)])
-        if len(places) < _FEW_ELEMENTS and (paths := _data_paths(root)):
+    def terms(self, root: Element, places: Collection[Place], elements: int) -> Terms:
+        found: set[int] = set().union(*[place.terms for place in places])
+        if elements < _FEW_ELEMENTS and (paths := _data_paths(root)):
             named = {text_number(path): path for path in paths}
             self.names.update(named)
             found.update(named)

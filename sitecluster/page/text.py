@@ -66,10 +66,8 @@ def _is_unseen(element: Element) -> bool:
         return True
     if not (attributes := element.items()):
         return False
-    return (
-        any(map(_strikes, attributes))
-        or any(map(_hides, attributes))
-        and len(raw_text_of(element)) <= _LONGEST_HIDDEN
+    return any(map(_strikes, attributes)) or (
+        any(map(_hides, attributes)) and len(raw_text_of(element)) <= _LONGEST_HIDDEN
     )
 
 

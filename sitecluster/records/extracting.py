@@ -74,8 +74,10 @@ class Extraction:
 
     def _early_reading(self, url: str, wrapper: Wrapper) -> PageValues | None:
         """Return what a page gave while the crawl ran, as far as that still holds."""
-        number, *stored = self.spool.get(url).reading or [0]
-        if (earlier := self._teaching.early_wrappers.get(number)) is None or self._pages.data_file_of(url):
+        if url not in self.spool.with_readings or self._pages.data_file_of(url):
+            return None
+        number, digest, *stored = (page := self.spool.get(url)).reading or [0, 0]
+        if (earlier := self._teaching.early_wrappers.get(number)) is None or digest != page.digest:
             return None
         if (number, id(wrapper)) not in self._rereadings:
             self._rereadings[number, id(wrapper)] = Rereading(earlier, wrapper)

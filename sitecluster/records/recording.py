@@ -1,9 +1,10 @@
 """Making records while a crawl runs, so that its columns can be seen early and its end has little left to do."""
 
 import json
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
+from statistics import mode
 
 from sitecluster.errors import InputError
 from sitecluster.hashing import text_number
@@ -20,12 +21,18 @@ from sitecluster.records.wrapper import Wrapper
 from sitecluster.steering.flight import Flight
 from sitecluster.steering.hooks import Hooks
 from sitecluster.store.base import Store
+from sitecluster.store.kept_pages import with_text
 from sitecluster.urls.parsing import split_url
+from sitecluster.urls.secrets import Secrets
 from sitecluster.urls.shape import Shape
 
 _WRAPPERS = "early wrappers"
 # A larger page would stall the crawl while it is read, and so is left to the end.
 _LARGEST_PAGE = 1 << 20
+PREVIEWED = 10
+"""So many pages show most of a template's columns."""
+# To learn a wrapper twice costs as much as to read 300 pages, so a smaller crawl reads them all at its end.
+_READ_EARLY_FROM = 1000
 
 
 def early_wrappers(store: Store) -> dict[int, Wrapper]:
@@ -39,48 +46,75 @@ def _form_of(url: str) -> Shape:
 
 
 class Recorder(Hooks):
-    """Learns a wrapper from a wanted template's first pages, and reads each later page as it is stored.
+    """Shows the columns of a wanted template's first pages. In a long crawl, it reads the later pages as they are stored.
 
-    The first pages may be unlike the rest. So the wrapper is learned again at the end, from a sample of all pages, and
-    the fields that differ are then read again.
+    The wrapper is learned again at the end, from a sample of all pages, and the fields that differ are then read again.
     """
 
     def __init__(
-        self, store: Store, teaching: Teaching, examples: Iterable[str], show: Callable[[Overview], None]
+        self,
+        store: Store,
+        teaching: Teaching,
+        examples: Iterable[str],
+        show: Callable[[Overview], None],
+        secrets: Secrets,
     ) -> None:
-        """`show` gets the columns as soon as they are learned."""
-        self._store, self._teaching, self._show = store, teaching, show
+        self._store, self._teaching, self._show, self._secrets = store, teaching, show, secrets
         self._forms = set(map(_form_of, examples))
-        self._first_pages: dict[str, list[SavedPage]] = defaultdict(list)
-        self._wrappers: dict[str, tuple[int, Wrapper] | None] = {}
+        self._counts = Counter[str]()
+        self._samples: dict[str, list[SavedPage]] = defaultdict(list)
+        self._wrappers: dict[str, tuple[int, Wrapper]] = {}
+        self._shown: set[tuple[str, Shape]] = set()
 
     def keep(self, page: SavedPage, flight: Flight) -> None:
-        template = flight.visit.template
-        if not template or not flight.is_wanted or len(page.body or "") > _LARGEST_PAGE:
+        name = flight.visit.template
+        if not name or not flight.is_wanted or len(page.body or "") > _LARGEST_PAGE:
             return
-        if template not in self._wrappers:
-            self._first_pages[template].append(page)
-            if len(self._first_pages[template]) == SAMPLE:
-                # A fault while learning must not be met again on every page.
-                self._wrappers[template] = None
-                self._learn(Template(template, flight.visit.site), self._first_pages.pop(template))
-        elif numbered := self._wrappers[template]:
-            page.reading = [numbered[0], *read_page(Subject.of(page), numbered[1])]
+        self._counts[name] += 1
+        count, template = self._counts[name], Template(name, flight.visit.site)
+        if count <= PREVIEWED or (count <= _READ_EARLY_FROM and not count % (_READ_EARLY_FROM // SAMPLE)):
+            self._samples[name].append(self._masked(page))
+        if count == PREVIEWED:
+            self._preview(template, self._samples.pop(name))
+        elif count == _READ_EARLY_FROM:
+            self._learn(template, self._samples.pop(name))
+        elif name in self._wrappers:
+            (number, wrapper), masked = self._wrappers[name], self._masked(page)
+            page.reading = [number, masked.digest, *read_page(Subject.of(masked), wrapper)]
 
-    def _learn(self, template: Template, pages: list[SavedPage]) -> None:
+    def _masked(self, page: SavedPage) -> SavedPage:
+        return with_text(page, self._secrets.mask_page)
+
+    def _with_extraction(
+        self, template: Template, pages: list[SavedPage], use: Callable[[Extraction], None]
+    ) -> None:
         # The examples' pages may still be to come. If they never fit, the end of the crawl says so.
         with closing(Spool()) as spool, suppress(InputError):
             for page in pages:
                 spool.add(page)
-            extraction = Extraction([template], spool, lambda url: template.id, self._teaching)
-            overview = Overview()
-            rows = sorted(extraction.rows(), key=lambda row: _form_of(row.url) not in self._forms)
-            deque(overview.watch(row.record() for row in rows), 0)
+            use(Extraction([template], spool, lambda url: template.id, self._teaching))
+
+    def _preview(self, template: Template, pages: list[SavedPage]) -> None:
+        """An early model may take other pages for targets, whose columns would mislead, or rename a template."""
+        form = mode(_form_of(page.url) for page in pages)
+        is_wanted = not self._forms or 2 * sum(_form_of(page.url) in self._forms for page in pages) > len(
+            pages
+        )
+        if is_wanted and (template.site, form) not in self._shown:
+            self._shown.add((template.site, form))
+            self._with_extraction(template, pages, self._show_columns)
+
+    def _show_columns(self, extraction: Extraction) -> None:
+        overview = Overview()
+        rows = sorted(extraction.rows(), key=lambda row: _form_of(row.url) not in self._forms)
+        deque(overview.watch(row.record() for row in rows), 0)
+        if overview.total:
+            self._show(overview)
+
+    def _learn(self, template: Template, pages: list[SavedPage]) -> None:
+        def keep_wrapper(extraction: Extraction) -> None:
             for wrapper in extraction.wrappers:
                 self._store.append(_WRAPPERS, (text := json.dumps(encode_wrappers([wrapper]))).encode())
                 self._wrappers[template.id] = text_number(text), wrapper
-                # An early model may take other pages for targets. Their columns would mislead.
-                if not self._forms or 2 * sum(_form_of(page.url) in self._forms for page in pages) > len(
-                    pages
-                ):
-                    self._show(overview)
+
+        self._with_extraction(template, pages, keep_wrapper)

@@ -22,7 +22,7 @@ def with_text(page: SavedPage, change: Callable[[str], str]) -> SavedPage:
     """A page after a change to its ASCII, which leaves every other byte as it is."""
     body = page.body or ""
     changed = change(body.decode("latin-1")).encode("latin-1") if isinstance(body, bytes) else change(body)
-    return page if changed == body else replace(page, body=changed, reading=None)
+    return page if changed == body else replace(page, body=changed)
 
 
 class Keeper:

@@ -30,6 +30,7 @@ from sitecluster.store.base import Store
 from sitecluster.store.folder import Folder
 from sitecluster.store.sqlite import IN_MEMORY, SqliteStore
 from sitecluster.urls.parsing import site_of, split_url
+from sitecluster.urls.secrets import Secrets
 
 # Scrapy's defaults.
 _RETRIES = 2
@@ -71,7 +72,7 @@ class Simulation:
         config = read_config({PREFIX + name.upper(): value for name, value in self.settings.items()})
         features = features_for(config, self.store)
         if self.folder:
-            features += begin_results(config, self.store, self.folder, self.shown_columns.append)
+            features += begin_results(config, self.store, self.folder, self.shown_columns.append, Secrets())
         crawl = self._crawl = Crawl(
             config,
             self.store,

@@ -135,6 +135,11 @@ class ListPage:
             None,
         )
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether it says that the list has more rows than these."""
+        return bool(self.has_more) or (self.total or 0) > len(self.rows)
+
     def takes(self, name: str) -> bool:
         """A GraphQL query takes only the variables that it declares."""
         return name in self.asked or not _is_graphql(self.json_body or {})

@@ -14,9 +14,9 @@ from statistics import median
 
 from sitecluster.page.html import HEADINGS, Element
 from sitecluster.page.sections import LONGEST_LABEL, SPELLINGS
-from sitecluster.page.xpaths import nodes_at
 from sitecluster.page.shown import cut_up, escaped, tidy, value_of
 from sitecluster.page.text import INLINE, NO_TEXT, share_text, text_of
+from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.locators import Locator
 from sitecluster.records.slots.aligning import Alignment, Slot
 from sitecluster.records.slots.steps import NEARLY_ALL, Step
