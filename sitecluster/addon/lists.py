@@ -1,6 +1,5 @@
 """How the built-in spider reads a list to its end where no link leads on: through an API, by trying, or by postbacks."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Iterator
 
@@ -19,7 +18,7 @@ from sitecluster.crawl.requests import (
     STEERABLE_KEY,
 )
 from sitecluster.hashing import text_number
-from sitecluster.page.frameworks import addresses_like, page_of_data_file
+from sitecluster.page.frameworks import addresses_like, may_hold_data, page_of_data_file
 from sitecluster.page.page import Page
 from sitecluster.page.paging.answers import Ask
 from sitecluster.page.paging.in_pages import list_of
@@ -28,10 +27,6 @@ from sitecluster.page.text import spaced_text_of
 from sitecluster.store.base import ROW_LISTS
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
-
-HAS_FRAMEWORK_DATA = re.compile(
-    rb"__(?:NEXT_DATA|next_f|NUXT|[A-Z_]{3,20}STATE|[A-Z_]{3,20}DATA|remix|reactRouter|sveltekit|_gatsby)|<astro-island|ng-state"
-)
 
 
 def _note_api_step(extension: CrawlExtension, response: Response, step: ListStep, state: State) -> None:
@@ -85,9 +80,7 @@ class ListFollower(LinkFollower):
         if urls := is_loaded and endpoints_in(page):
             for url in urls:
                 yield from self._ask_api(Ask(url, is_guess=True), {"is_whole": False, "page": response.url})
-        elif (is_loaded or HAS_FRAMEWORK_DATA.search(response.body)) and self._is_an_open_list(
-            response, page
-        ):
+        elif (is_loaded or may_hold_data(response.body)) and self._is_an_open_list(response, page):
             yield from self._parse_api(response, {"is_html": True})
 
     def _is_an_entity(self, response: Response, page: Page) -> bool:

@@ -18,7 +18,7 @@ from sitecluster.addon.api_views import MAY_BE_JSON, ApiViewMiddleware
 from sitecluster.addon.closing import results_written
 from sitecluster.addon.following import cause_of
 from sitecluster.addon.list_steps import headers_for
-from sitecluster.addon.lists import HAS_FRAMEWORK_DATA, ListFollower
+from sitecluster.addon.lists import ListFollower
 from sitecluster.addon.sitemaps import SitemapFollower
 from sitecluster.crawl.access import Access
 from sitecluster.crawl.extension import page_of
@@ -33,7 +33,7 @@ from sitecluster.errors import InputError
 from sitecluster.inputs.fetching import USER_AGENT
 from sitecluster.inputs.sites import full_url, read_sites
 from sitecluster.output.results import Results
-from sitecluster.page.frameworks import addresses_in, addresses_like, data_file_of
+from sitecluster.page.frameworks import addresses_in, addresses_like, data_file_of, may_hold_data
 from sitecluster.page.links import resolve
 from sitecluster.page.page import Page
 from sitecluster.steering.config import read_config
@@ -185,7 +185,7 @@ class SiteSpider(ListFollower, SitemapFollower):
 
     def _follow_page(self, response: Response, page: Page) -> Iterator[Request]:
         yield from self._follow(page.links, {}, page.actions)
-        if HAS_FRAMEWORK_DATA.search(response.body):
+        if may_hold_data(response.body):
             yield from self._follow_data(response, page)
 
     def _follow_data(self, response: Response, page: Page) -> Iterator[Request]:

@@ -19,7 +19,15 @@ OF_A_FRAMEWORK = re.compile(
 _DATA_FILE = re.compile(
     r"/(?:__data|_payload)\.json(?:\?.*)?$|/page-data(/.*)/page-data\.json$|/_next/data/[^/]+(/.*)\.json(?:\?.*)?$"
 )
+_NAME_OF_DATA = re.compile(
+    rb"__(?:NEXT_DATA|next_f|NUXT|[A-Z_]{3,20}STATE|[A-Z_]{3,20}DATA|remix|reactRouter|sveltekit|_gatsby)"
+)
 _MOST_OBJECTS = 40_000
+
+
+def may_hold_data(body: bytes) -> bool:
+    """A quick test that spares most pages the reading of their scripts."""
+    return b"<astro-island" in body or b"ng-state" in body or _NAME_OF_DATA.search(body) is not None
 
 
 def _is_nuxts(value: Any) -> bool:

@@ -48,7 +48,7 @@ class Outline(NamedTuple):
     """While they are held, lxml need not make the elements' Python objects again, for us or for the spider."""
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=128)
 def _embedded(code: str) -> list[Fact]:
     """The values in a script or attribute, each in the place of the key before it."""
     facts, place = [], 0

@@ -19,6 +19,7 @@ INLINE = frozenset((
 NO_TEXT = frozenset(("script", "style", "template", "noscript", "svg", "select", "textarea", "iframe", "rt"))
 _STRUCK = frozenset(("del", "s", "strike"))
 _NEVER_READ = NO_TEXT | _STRUCK
+_STYLING = frozenset(("class", "style", "hidden"))
 _HIDING_STYLE = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
 _HIDING_CLASS = re.compile(
     r"(?i)(?:^|\s)(?:(?:is-|u-|js-)?hidden|hide|d-none|(?:element-)?invisible|sr-only|visually-?hidden|screen-?reader(?:-text|-only)?"
@@ -38,36 +39,35 @@ _SOFT_HYPHEN = "\xad"
 _SPELLINGS = str.maketrans("’‘–—″“”", '\'\'--"""', _SOFT_HYPHEN)
 
 
-@lru_cache(maxsize=1 << 14)
-def _hides(attribute: tuple[str, str]) -> bool:
-    name, value = attribute
-    if name == "class":
-        return _HIDING_CLASS.search(value) is not None and not _SHOWN_WHEN_WIDE.search(value)
-    return name == "hidden" or (name == "style" and _HIDING_STYLE.search(value) is not None)
+@lru_cache(maxsize=1 << 12)
+def _hides(classes: str | None, style: str | None) -> bool:
+    by_class = classes and _HIDING_CLASS.search(classes) and not _SHOWN_WHEN_WIDE.search(classes)
+    return bool(by_class or (style and _HIDING_STYLE.search(style)))
 
 
 def is_hidden(element: Element) -> bool:
     """Whether an element's own attributes hide it."""
-    return any(map(_hides, element.items()))
+    return _hides(element.get("class"), element.get("style")) or element.get("hidden") is not None
 
 
-@lru_cache(maxsize=1 << 14)
-def _strikes(attribute: tuple[str, str]) -> bool:
-    return attribute[0] in ("class", "style") and _STRIKING_CLASS.search(attribute[1]) is not None
+@lru_cache(maxsize=1 << 12)
+def _strikes(classes: str | None, style: str | None) -> bool:
+    return _STRIKING_CLASS.search(f"{classes} {style}") is not None
 
 
 def is_struck(element: Element) -> bool:
     """Whether an element's own tag or attributes strike it through."""
-    return element.tag in _STRUCK or any(map(_strikes, element.items()))
+    return element.tag in _STRUCK or _strikes(element.get("class"), element.get("style"))
 
 
 def _is_unseen(element: Element) -> bool:
     if element.tag in _NEVER_READ:
         return True
-    if not (attributes := element.items()):
+    if _STYLING.isdisjoint(names := element.keys()):
         return False
-    return any(map(_strikes, attributes)) or (
-        any(map(_hides, attributes)) and len(raw_text_of(element)) <= _LONGEST_HIDDEN
+    looks = element.get("class"), element.get("style") if "style" in names else None
+    return _strikes(*looks) or (
+        (_hides(*looks) or "hidden" in names) and len(raw_text_of(element)) <= _LONGEST_HIDDEN
     )
 
 

@@ -12,14 +12,11 @@ from sitecluster.model.templates import Template
 from sitecluster.page.frameworks import FILE, page_of_data_file
 from sitecluster.page.login import LoginPages
 from sitecluster.page.saved import Spool
-from sitecluster.recent import Recent
 from sitecluster.records.accounting import Omission, Unrecorded
 from sitecluster.records.learning import SAMPLE
 from sitecluster.records.subject.subject import Subject
 from sitecluster.urls.parsing import split_url
 
-# What was worked out of a sample's pages is needed again for their records, so the last two samples stay parsed.
-_PARSED_PAGES = 2 * SAMPLE
 # A site with more languages than this gives a smaller sample.
 _MOST_LANGUAGES = 6
 _LARGEST_TEMPLATES = 8
@@ -56,7 +53,8 @@ class TemplatePages:
         self.urls = _urls_by_template(filterfalse(page_of_data_file, spool), template_of, self.templates)
         self.unrecorded = Unrecorded()
         self._data_files = {page: url for url in spool if (page := page_of_data_file(url))}
-        self._sampled: Recent[str, Subject] = Recent(_PARSED_PAGES)
+        self._sampled: dict[str, Subject] = {}
+        """What was worked out of the last large sample's pages is needed again for their records."""
         self._walls = LoginPages()
 
     def keep_the_largest(self) -> None:
@@ -115,5 +113,6 @@ class TemplatePages:
             self.parsed(chosen[: max(0, size - len(first))])
         )
         pages = [*self.parsed(first), *pages]
-        self._sampled.update({page.url: page for page in pages})
+        if 2 * len(pages) >= len(self._sampled):
+            self._sampled = {page.url: page for page in pages}
         return pages

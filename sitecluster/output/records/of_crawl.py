@@ -23,7 +23,6 @@ from sitecluster.records.asking.schema import read_wishes
 from sitecluster.records.choosing import Teaching
 from sitecluster.records.documents import document_rows
 from sitecluster.records.entities import Row, Waiting, is_of_a_list
-from sitecluster.records.examples import read_examples
 from sitecluster.records.extracting import Extraction
 from sitecluster.records.file import load_wrappers
 from sitecluster.records.identity import one_for_each_entity, one_for_each_row
@@ -49,6 +48,13 @@ _LISTS_THAT_CHECK = 20
 _NO_WISHES = Wishes()
 
 
+def _read_examples(path: Path) -> dict[str, list[Values]]:
+    # The readers of tables import Arrow, which takes 30 MB.
+    from sitecluster.records.examples import read_examples
+
+    return read_examples(path)
+
+
 def teaching_from(
     examples: Path | None, wrapper: Path | None, folder: Path | None = None, wishes: Wishes = _NO_WISHES
 ) -> Teaching:
@@ -57,7 +63,7 @@ def teaching_from(
     Fields are also looked for in the templates that no example speaks of.
     """
     if examples or wrapper:
-        given = read_examples(examples) if examples else {}, load_wrappers(wrapper) if wrapper else ()
+        given = _read_examples(examples) if examples else {}, load_wrappers(wrapper) if wrapper else ()
         return Teaching(*given, bool(wrapper) or not wishes.fields, wishes=wishes)
     earlier = load_wrappers(folder / WRAPPER_FILE) if folder and (folder / WRAPPER_FILE).is_file() else []
     is_by_example = any(wrapper.is_by_example for wrapper in earlier)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice, pairwise
 from statistics import fmean
 from typing import NamedTuple
@@ -91,24 +92,30 @@ def tag_test(tag: str) -> str:
     return tag if _PLAIN_TAG.fullmatch(tag) else f'*[name()="{tag}"]' if PLAIN_VALUE.fullmatch(tag) else "*"
 
 
-def _marks_by_attributes(element: Element) -> Iterator[Mark]:
-    for name, value in element.items():
+def _marks_by_attributes(attributes: dict[str, str]) -> Iterator[Mark]:
+    for name, value in attributes.items():
         if name not in _NO_MARKS and _PLAIN_TAG.fullmatch(name) and PLAIN_VALUE.fullmatch(value):
             is_a_name = name in _NAMING
             yield Mark(_BY_NAME if is_a_name else _BY_ATTRIBUTE, f'@{name}="{value}"', value * is_a_name)
-    if PLAIN_VALUE.fullmatch(classes := element.get("class", "")):
+    if PLAIN_VALUE.fullmatch(classes := attributes.get("class", "")):
         yield Mark(_BY_ATTRIBUTE, f'@class="{classes}"', classes)
     yield from (Mark(_BY_CLASS, f'has-class("{n}")', n) for n in classes.split() if PLAIN_VALUE.fullmatch(n))
 
 
-def marks_of(element: Element, label: str) -> frozenset[Mark]:
-    """`label` is the one that the element's text starts with, if any."""
-    marks = [_ANY, *_marks_by_attributes(element)]
+@lru_cache(maxsize=1 << 12)
+def _marks(attributes: tuple[tuple[str, str], ...], label: str, first_tag: str) -> frozenset[Mark]:
+    marks = [_ANY, *_marks_by_attributes(dict(attributes))]
     if PLAIN_VALUE.fullmatch(label):
         marks.append(Mark(_BY_LABEL, f'starts-with(normalize-space(), "{label}")'))
-    if (first := next(element.iterchildren("*"), None)) is not None:
-        marks.append(Mark(_BY_FIRST_CHILD, f"*[1][self::{tag_test(str(first.tag))}]"))
+    if first_tag:
+        marks.append(Mark(_BY_FIRST_CHILD, f"*[1][self::{tag_test(first_tag)}]"))
     return frozenset(marks)
+
+
+def marks_of(element: Element, label: str) -> frozenset[Mark]:
+    """`label` is the one that the element's text starts with, if any."""
+    attributes = tuple(pair for pair in element.items() if pair[0] == "class" or pair[0] not in _NO_MARKS)
+    return _marks(attributes, label, next((str(child.tag) for child in element.iterchildren("*")), ""))
 
 
 def _build_of(element: Element) -> set[object]:

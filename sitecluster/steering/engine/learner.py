@@ -13,7 +13,7 @@ from sitecluster.model.codec import decode_site
 from sitecluster.model.templates import SiteModel
 
 # A site of so many pages is learned in the calling thread, in less time than a process takes to start.
-_SMALL_SITE, _URLS_PER_PAGE = 600, 10
+_SMALL_SITE, _URLS_PER_PAGE = 1300, 10
 
 
 class Learned(NamedTuple):
