@@ -37,13 +37,11 @@ FLOORS = {
 
 
 def run(corpus: Corpus, options: Options | None = None) -> Clustering:
-    return cluster_corpus(corpus, options or Options(), (), lambda large: None)
+    return cluster_corpus(corpus, options or Options())
 
 
 def read(pages: list[tuple[str, str]], options: Options | None = None) -> Corpus:
-    return read_corpus(
-        (SavedPage(*page) for page in pages), options or Options(), lambda large: None, lambda n: None
-    )
+    return read_corpus((SavedPage(*page) for page in pages), options or Options())
 
 
 def read_disguised(pages: list[tuple[str, str]], disguise: str) -> Corpus:

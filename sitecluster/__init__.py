@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from sitecluster.api.extracting import Wrapper, extract
     from sitecluster.api.run import Run
     from sitecluster.api.scraping import scrape
+    from sitecluster.crawl.link_extractor import LinkExtractor
     from sitecluster.learn.cluster import cluster
     from sitecluster.model.model import Model
     from sitecluster.model.templates import Match, Template
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Addon",
+    "LinkExtractor",
     "Match",
     "Model",
     "Run",
@@ -29,6 +31,7 @@ __all__ = [
 # Imported on first use, so that `sitecluster --help` loads neither Scrapy nor numpy.
 _HOMES = {
     "Addon": "addon.addon",
+    "LinkExtractor": "crawl.link_extractor",
     "Match": "model.templates",
     "Model": "model.model",
     "Run": "api.run",

@@ -322,10 +322,7 @@ def extract(
     with as_files(examples, wrapper) as files:
         teaching = teaching_from(*files, wishes=wishes)
     with closing(Spool()) as spool:
-        corpus = read_corpus(
-            spooled(as_pages(pages), spool), Options(), lambda large: None, lambda count: None
-        )
-        clustering = cluster_corpus(corpus, Options(), (), lambda large: None)
+        clustering = cluster_corpus(read_corpus(spooled(as_pages(pages), spool), Options()), Options())
         return _read(table_of_pages(spool, clustering, teaching), raw)
 
 

@@ -4,11 +4,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sitecluster.output.console import progress
+from sitecluster.output.console import showing_progress
+from sitecluster.work import report
 
 
 def _in_words(pages: int, urls: int) -> str:
     return f"{pages:,} pages fetched, {urls:,} URLs found"
+
+
+def report_pages(pages: int, urls: int) -> None:
+    report(_in_words(pages, urls))
 
 
 @contextmanager
@@ -31,5 +36,5 @@ def crawl_progress(is_shown: bool = True) -> Iterator[Callable[[int, int], None]
         finally:
             bar.update({"text/plain": ""}, raw=True)
     else:
-        with progress() as line:
-            yield lambda pages, urls: line(_in_words(pages, urls))
+        with showing_progress():
+            yield report_pages

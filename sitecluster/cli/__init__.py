@@ -22,7 +22,8 @@ from sitecluster.cli import (
     report,
 )
 from sitecluster.errors import InputError, StateError
-from sitecluster.output.console import say
+from sitecluster.output.console import say, showing_progress
+from sitecluster.work import on_all_cores
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _EXAMPLES = """\b
@@ -70,7 +71,11 @@ for module in (
 
 def _run() -> int:
     try:
-        with commands.make_context("sitecluster", sys.argv[1:]) as context:
+        with (
+            commands.make_context("sitecluster", sys.argv[1:]) as context,
+            showing_progress(),
+            on_all_cores(),
+        ):
             commands.invoke(context)
         sys.stdout.flush()
     except click.exceptions.Exit as done:

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from sitecluster.cli.reading import gather, input_options, read
+from sitecluster.cli.reading import input_options, read
 from sitecluster.output.console import say
 
 
@@ -15,6 +15,7 @@ from sitecluster.output.console import say
 def command(model_path: str, inputs: tuple[str, ...], url_column: str | None, base_url: str | None) -> None:
     """Tell each URL's template by the URL alone, as TSV on standard output."""
     from sitecluster.cli.sources import load_model
+    from sitecluster.learn.corpus import read_corpus
     from sitecluster.learn.options import Options
     from sitecluster.model.assignments import Assignments
     from sitecluster.page.saved import SavedPage
@@ -23,9 +24,7 @@ def command(model_path: str, inputs: tuple[str, ...], url_column: str | None, ba
     records = (
         SavedPage(r.url) if isinstance(r, SavedPage) else r for r in read(inputs, url_column, base_url)
     )
-    assignments = Assignments.by_url(
-        model, gather(records, Options(features="url"), lambda is_large: None).urls
-    )
+    assignments = Assignments.by_url(model, read_corpus(records, Options(features="url")).urls)
     assignments.write(sys.stdout.buffer)
     sys.stdout.buffer.flush()
     if assignments.unknown == len(assignments.urls):

@@ -45,7 +45,6 @@ def command(
     join_sites: tuple[str, ...],
     url_column: str | None,
     base_url: str | None,
-    jobs: int | None,
     **method: Any,
 ) -> None:
     """Learn templates and patterns from URLs or pages.
@@ -63,7 +62,7 @@ def command(
     options, joins = Options(**method), check_joins(join_sites)
     for path in filter(None, (output, assignments)):
         check_writable(path, inputs)
-    clustering = cluster_records(read(inputs, url_column, base_url), options, joins, jobs)
+    clustering = cluster_records(read(inputs, url_column, base_url), options, joins)
     with ExitStack() as stack:
         if assignments:
             clustering.assignments.write(stack.enter_context(replacing(assignments)))

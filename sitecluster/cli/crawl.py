@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +17,12 @@ from sitecluster.cli.extract import (
     wrapper_option,
 )
 from sitecluster.cli.running import browser_option, login_options, setting_option, settings_in
-from sitecluster.output.console import say, show_templates
+from sitecluster.output.console import say
 from sitecluster.output.words import SHOWN_DOUBTS, counted, site_lines
 
 if TYPE_CHECKING:
     from sitecluster.api.crawling import Crawled
+    from sitecluster.output.summary import Summary
 
 
 @click.command(
@@ -106,14 +108,11 @@ def command(urls: tuple[str, ...], overrides: tuple[str, ...], **options: Any) -
     It stays on the site, obeys robots.txt and throttles itself. Ctrl-C writes the results so far.
     """
     from sitecluster.api.crawling import crawl_here
-    from sitecluster.api.progress import crawl_progress
+    from sitecluster.api.progress import report_pages
 
     if not urls and not options["sites"]:
         raise click.UsageError("Missing argument 'URL...', or --sites.")
-    with crawl_progress() as show:
-        crawled = crawl_here(urls, options, settings_in(overrides), show, _show_columns)
-    if crawled.summary and not options["sites"]:
-        show_templates(crawled.summary.model)
+    crawled = crawl_here(urls, options, settings_in(overrides), report_pages, _show_columns)
     for line in _what_happened(crawled) if crawled.summary or not crawled.exit_status else ():
         say(line)
     raise click.exceptions.Exit(crawled.exit_status)
@@ -144,5 +143,17 @@ def _what_happened(crawled: Crawled) -> Iterator[str]:
         yield f"{', '.join(f'{count:,} {kind}' for kind, count in summary.change_counts.items())} (see changes.jsonl)"
     if summary.coverage:
         yield from site_lines(summary.coverage)
-        yield summary.coverage.sentence
+        yield summary.coverage.brief
         yield from (f"warning: {doubt}" for doubt in summary.coverage.doubts[:SHOWN_DOUBTS])
+    yield from _what_comes_next(summary, shlex.quote(str(folder)))
+
+
+def _what_comes_next(summary: Summary, folder: str) -> Iterator[str]:
+    templates = sorted(summary.model.templates, key=lambda t: (t.role != "target", not t.entity, -t.pages))
+    if summary.table and summary.table.total:
+        yield f"Next: sitecluster extract {folder} --out table.xlsx, or sitecluster columns {folder} for the other columns"
+    elif example := next(
+        (url for template in templates if template.pages for url in template.examples), None
+    ):
+        yield f"Found {counted(len(templates), 'template')}, which report.html shows."
+        yield f"Next: for a table of pages like this one, crawl with --records --target {shlex.quote(example)}"

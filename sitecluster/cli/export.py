@@ -66,7 +66,6 @@ def command(
     output: Path,
     url_column: str | None,
     base_url: str | None,
-    jobs: int | None,
     **options: Any,
 ) -> None:
     """Write one clean dataset per template, from a crawl's folder or any input that has HTML."""
@@ -82,7 +81,7 @@ def command(
     with ExitStack() as stack:
         snapshot = stack.enter_context(crawl_in(sources[0], others=sources[1:]))
         if snapshot is None:
-            spool, clustering = stack.enter_context(spool_and_cluster(sources, url_column, base_url, jobs))
+            spool, clustering = stack.enter_context(spool_and_cluster(sources, url_column, base_url))
             model, templates = clustering.model, dict[str, str | None](clustering.assignments.templates())
         else:
             spool, results, templates = stack.enter_context(closing(Spool())), Results(snapshot), {}

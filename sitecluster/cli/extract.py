@@ -138,7 +138,7 @@ def command(
     check_suffix(output, () if explode else DATABASE_SUFFIXES)
     for path in filter(None, (output, save_wrapper)):
         check_writable(path, [*sources, str(examples)])
-    reading = {name: options.pop(name) for name in ("url_column", "base_url", "jobs")}
+    reading = {name: options.pop(name) for name in ("url_column", "base_url")}
     wishes = wishes_from(**options)
     teaching = teaching_from(examples, wrapper, None if wishes.all_columns else Path(sources[0]), wishes)
     is_changed = bool(examples or wrapper or names) or wishes != Wishes()

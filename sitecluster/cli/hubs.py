@@ -5,7 +5,8 @@ import click
 from sitecluster.cli.running import browser_option, login_options, setting_option, settings_in
 from sitecluster.errors import InputError
 from sitecluster.files import check_writable, replacing
-from sitecluster.output.console import progress, say, show_templates
+from sitecluster.output.console import say, show_templates
+from sitecluster.work import report
 
 
 @click.command(
@@ -59,14 +60,13 @@ def command(
     }
     settings = {f"SITECLUSTER_{name}": value for name, value in settings.items()}
 
-    with progress() as show:
-        crawler = run_spider(
-            HubSpider,
-            {**settings, "SITECLUSTER_BROWSER": browser, **settings_in(overrides)},
-            lambda crawler: show(f"{crawler.stats.get_value('response_received_count', 0):,} requests made"),
-            url=url,
-            method=method,
-        )
+    crawler = run_spider(
+        HubSpider,
+        {**settings, "SITECLUSTER_BROWSER": browser, **settings_in(overrides)},
+        lambda crawler: report(f"{crawler.stats.get_value('response_received_count', 0):,} requests made"),
+        url=url,
+        method=method,
+    )
     spider = crawler.spider
     assert isinstance(spider, HubSpider)
     searcher = spider.searcher

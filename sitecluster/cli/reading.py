@@ -1,20 +1,17 @@
 """What the commands that read inputs share."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from sitecluster.errors import InputError
-from sitecluster.output.console import progress, say
+from sitecluster.output.console import say
+from sitecluster.work import on_all_cores
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
     from sitecluster.learn.all_sites import Clustering
-    from sitecluster.learn.corpus import Corpus, Pool
     from sitecluster.learn.options import Options
     from sitecluster.page.saved import Spool
 
@@ -33,6 +30,8 @@ jobs_option = click.option(
     "--jobs",
     type=click.IntRange(min=1),
     metavar="N",
+    expose_value=False,
+    callback=lambda context, option, jobs: context.with_resource(on_all_cores(jobs)),
     help="Processes to use. Default: every core, for large inputs.",
 )
 
@@ -46,76 +45,23 @@ def read(sources: Sequence[str], url_column: str | None, base_url: str | None) -
     return read_inputs(sources, Context(url_column, base_url, lambda message: say(f"note: {message}")))
 
 
-def _watch_parent(parent: int) -> None:
-    import signal
-    import threading
-    import time
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def process_pool(jobs: int | None) -> Iterator["Pool"]:
-    """Processes start only once the work has proved large."""
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    count = jobs or (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    started: list[Executor] = []
-    with ExitStack() as stack:
-
-        def pool(is_large: bool) -> "Executor | None":
-            if is_large and count > 1 and not started:
-                started.append(
-                    ProcessPoolExecutor(count, get_context("spawn"), _watch_parent, (os.getpid(),))
-                )
-                stack.callback(started[0].shutdown, cancel_futures=True)
-            return started[0] if started else None
-
-        yield pool
-
-
-def gather(records: Iterator[Any], options: "Options", pool: "Pool") -> "Corpus":
+def cluster_records(records: Iterator[Any], options: "Options", joins: Sequence[str] = ()) -> "Clustering":
+    from sitecluster.learn.all_sites import cluster_corpus
     from sitecluster.learn.corpus import read_corpus
 
-    total = 0
-    with progress() as show:
-
-        def advance(count: int) -> None:
-            nonlocal total
-            total += count
-            show(f"read {total:,} URLs")
-
-        return read_corpus(records, options, pool, advance)
-
-
-def cluster_records(
-    records: Iterator[Any], options: "Options", joins: Sequence[str], jobs: int | None
-) -> "Clustering":
-    from sitecluster.learn.all_sites import cluster_corpus
-
-    with process_pool(jobs) as pool:
-        corpus = gather(records, options, pool)
-        content = f", {len(corpus.pages):,} with HTML" * bool(corpus.pages)
-        rejected = f"; {len(corpus.rejected):,} error pages, redirects and files get no template" * bool(
-            corpus.rejected
-        )
-        if len(corpus.urls) and (corpus.pages or options.features in (None, "url")):
-            say(f"clustering {len(corpus.urls):,} URLs{content}{rejected}")
-        return cluster_corpus(corpus, options, joins, pool)
+    corpus = read_corpus(records, options)
+    content = f", {len(corpus.pages):,} with HTML" * bool(corpus.pages)
+    rejected = f"; {len(corpus.rejected):,} error pages, redirects and files get no template" * bool(
+        corpus.rejected
+    )
+    if len(corpus.urls) and (corpus.pages or options.features in (None, "url")):
+        say(f"clustering {len(corpus.urls):,} URLs{content}{rejected}")
+    return cluster_corpus(corpus, options, joins)
 
 
 @contextmanager
 def spool_and_cluster(
-    sources: Sequence[str], url_column: str | None, base_url: str | None, jobs: int | None
+    sources: Sequence[str], url_column: str | None, base_url: str | None
 ) -> Iterator[tuple["Spool", "Clustering"]]:
     """An input's pages, and their templates."""
     from sitecluster.api.extracting import spooled
@@ -123,4 +69,4 @@ def spool_and_cluster(
     from sitecluster.page.saved import Spool
 
     with closing(Spool()) as spool:
-        yield spool, cluster_records(spooled(read(sources, url_column, base_url), spool), Options(), (), jobs)
+        yield spool, cluster_records(spooled(read(sources, url_column, base_url), spool), Options())

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sitecluster.errors import InputError
-from sitecluster.learn.corpus import Corpus, Pool
+from sitecluster.learn.corpus import Corpus
 from sitecluster.learn.matrix import Ints
 from sitecluster.learn.one_site import SiteJob, SiteResult, learn_site
 from sitecluster.learn.options import Options
@@ -16,6 +16,7 @@ from sitecluster.model.assignments import Assignments
 from sitecluster.model.model import Model
 from sitecluster.urls.columns import rows_by_site, strings
 from sitecluster.urls.parsing import split_url
+from sitecluster.work import in_order
 
 _SORTED_UP_TO = 100_000
 _URLS_WORTH_EXECUTOR = 20_000
@@ -27,7 +28,7 @@ class Clustering:
     assignments: Assignments
 
 
-def cluster_corpus(corpus: Corpus, options: Options, joins: Sequence[str], executor: Pool) -> Clustering:
+def cluster_corpus(corpus: Corpus, options: Options, joins: Sequence[str] = ()) -> Clustering:
     if options.features in ("content", "both") and not corpus.pages:
         raise InputError(f"features is {options.features!r}, but the input has no HTML; use 'url'")
     if not len(corpus.urls):
@@ -35,11 +36,8 @@ def cluster_corpus(corpus: Corpus, options: Options, joins: Sequence[str], execu
         raise InputError(f"the input has no URLs{only_rejected}")
     jobs, job_rows = zip(*_jobs(corpus, options, joins), strict=True)
     large = len(corpus.urls) + 10 * len(corpus.pages) >= _URLS_WORTH_EXECUTOR
-    pool = executor(large) if len(jobs) > 1 else None
     results = (
-        [f.result() for f in [pool.submit(learn_site, job) for job in jobs]]
-        if pool
-        else map(learn_site, jobs)
+        in_order(learn_site, jobs, 0 if large else len(jobs)) if len(jobs) > 1 else map(learn_site, jobs)
     )
     rejected = strings(list(corpus.rejected))
     rejected = rejected.filter(pc.invert(pc.is_in(rejected, corpus.urls))) if len(rejected) else rejected

@@ -12,6 +12,7 @@ from sitecluster.learn.options import Options
 from sitecluster.model.model import Model
 from sitecluster.page.saved import SavedPage
 from sitecluster.urls.parsing import check_joins, check_limits
+from sitecluster.work import using
 
 
 def cluster(
@@ -32,8 +33,10 @@ def cluster(
     `url` and `body`. With an `executor`, pages are read and sites are clustered on it.
     """
     options = Options(method, features, alpha, cost, k_max, script_constraint)
-    corpus = read_corpus(as_pages(urls_or_pages), options, lambda large: executor, lambda count: None)
-    return cluster_corpus(corpus, options, check_joins(join_sites), lambda large: executor).model
+    with using(lambda is_large: executor):
+        return cluster_corpus(
+            read_corpus(as_pages(urls_or_pages), options), options, check_joins(join_sites)
+        ).model
 
 
 def as_pages(entries: Iterable[Any]) -> Iterator[SavedPage]:

@@ -1,9 +1,8 @@
 """Reading a stream of URLs and pages into the little that clustering needs of each."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from sitecluster.errors import LimitError
 from sitecluster.learn.options import Options
@@ -12,14 +11,13 @@ from sitecluster.page.outline import walk
 from sitecluster.page.saved import SavedPage
 from sitecluster.page.terms import StructureReader, Terms, paper_content_terms, term_ids
 from sitecluster.urls.columns import Strings, distinct, strings
+from sitecluster.work import in_order, report
 
 _BATCH_BYTES = 2 << 20
-_LARGE_INPUT_BYTES = 16 << 20
-_BATCHES_AHEAD = 8
+# Less is read in about the time that processes take to start.
+_LARGE_INPUT_BYTES = 100 << 20
 _MAX_NAMES = 2_000_000
 
-Pool = Callable[[bool], Executor | None]
-"""Given whether the work is large, the executor to do it on, or None to do it here."""
 Batch = list[tuple[str, str | bytes, str]]
 Reading = tuple[list[tuple[str, Terms]], dict[int, str]]
 
@@ -51,34 +49,18 @@ def read_terms(batch: Batch, method: str) -> Reading:
     return rows, reader.names_of([terms for _, terms in rows])
 
 
-def read_corpus(
-    records: Iterable[SavedPage | Strings],
-    options: Options,
-    executor: Pool,
-    advance: Callable[[int], None],
-) -> Corpus:
+def read_corpus(records: Iterable[SavedPage | Strings], options: Options) -> Corpus:
     """Only terms are kept, so the input may be far larger than memory."""
     corpus = Corpus()
     url_arrays: list[Strings] = []
-    pending: deque[Future[Reading]] = deque()
-
-    def keep(reading: Reading) -> None:
-        for url, terms in reading[0]:
+    batches = _batches(records, options.features != "url", corpus, url_arrays)
+    for pages, names in in_order(
+        partial(read_terms, method=options.method), batches, _LARGE_INPUT_BYTES // _BATCH_BYTES
+    ):
+        for url, terms in pages:
             corpus.pages.setdefault(url, terms)
         if len(corpus.names) < _MAX_NAMES:
-            corpus.names.update(reading[1])
-
-    batches = _batches(records, options.features != "url", corpus, url_arrays, advance)
-    for number, batch in enumerate(batches):
-        pool = executor(number * _BATCH_BYTES >= _LARGE_INPUT_BYTES)
-        if pool is None:
-            keep(read_terms(batch, options.method))
-            continue
-        pending.append(pool.submit(read_terms, batch, options.method))
-        if len(pending) > _BATCHES_AHEAD:
-            keep(pending.popleft().result())
-    for future in pending:
-        keep(future.result())
+            corpus.names.update(names)
     corpus.urls = distinct(url_arrays)
     return corpus
 
@@ -88,18 +70,17 @@ def _batches(
     with_content: bool,
     corpus: Corpus,
     url_arrays: list[Strings],
-    advance: Callable[[int], None],
 ) -> Iterator[Batch]:
     batch: Batch = []
-    size = 0
+    size = count = 0
     urls: list[str] = []
     for record in records:
+        count += 1 if isinstance(record, SavedPage) else len(record)
+        report(f"read {count:,} URLs")
         if not isinstance(record, SavedPage):
             url_arrays += [strings(urls), record]
             urls = []
-            advance(len(record))
             continue
-        advance(1)
         if not record.is_good:
             corpus.rejected[record.url] = None
             continue

@@ -2,12 +2,13 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from sitecluster.files import printable
 from sitecluster.urls.secrets import Secrets
+from sitecluster.work import listeners
 
 if TYPE_CHECKING:
     from sitecluster.model.model import Model
@@ -25,8 +26,8 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """Gives a function that shows the state of long work: in place on a terminal, now and then in a log."""
+def showing_progress() -> Iterator[None]:
+    """Show the state of long work: in place on a terminal, now and then in a log."""
     in_place = sys.stderr.isatty()
     interval = _SECONDS_ON_A_TERMINAL if in_place else _SECONDS_IN_A_LOG
     last = time.monotonic()
@@ -35,11 +36,18 @@ def progress() -> Iterator[Callable[[str], None]]:
         nonlocal last
         if time.monotonic() - last >= interval:
             last = time.monotonic()
-            print(_CLEAR_LINE * in_place + state, end="" if in_place else "\n", file=sys.stderr, flush=True)
+            print(
+                _CLEAR_LINE * in_place + printable(state),
+                end="" if in_place else "\n",
+                file=sys.stderr,
+                flush=True,
+            )
 
+    listeners.append(show)
     try:
-        yield show
+        yield
     finally:
+        listeners.remove(show)
         print(_CLEAR_LINE * in_place, end="", file=sys.stderr)
 
 
@@ -48,6 +56,7 @@ def show_templates(model: "Model") -> None:
 
     from sitecluster.output.table import print_templates, table_text
 
+    print(_CLEAR_LINE * sys.stderr.isatty(), end="", file=sys.stderr, flush=True)
     text = table_text(model)
     if sys.stdout.isatty() and secrets.mask(text) == text:
         print_templates(model, Console())

@@ -15,6 +15,8 @@ ADDRESS_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "sr
 PAGING_RELS = frozenset(("next", "prev", "previous"))
 # A relative address with a path of its own and no scheme, which needs only its page's folder.
 _PATH = re.compile(r"[\w.][^:]*$")
+# An address with a host or a whole path, which needs only its page's scheme and host.
+_ROOTED = re.compile(r"/(?:[^/\s]|$)|(?:https?:)?//[^/?#\s]")
 _SETS_LOCATION = re.compile(
     r"""\blocation(?:\.href\s*=|\s*=|\.(?:replace|assign)\()\s*["']([^"'\s]{1,2000})["']\s*[;)\n]"""
 )
@@ -28,17 +30,35 @@ def resolve(base: str, address: str, encoding: str = "utf-8") -> str:
     return ""
 
 
+@lru_cache(maxsize=16)
+def _home_and_folder(base: str) -> tuple[str, str]:
+    try:
+        return urljoin(base, "/"), urljoin(base, ".")
+    except ValueError:
+        return base, base
+
+
+def deciding_part(base: str, address: str) -> str:
+    """Return as much of a base URL as an address depends on. Pages that share it can share a cached result."""
+    if not base.startswith(("http://", "https://")):
+        return base
+    return (
+        _home_and_folder(base)[0]
+        if _ROOTED.match(address)
+        else _home_and_folder(base)[1]
+        if _PATH.match(address)
+        else base
+    )
+
+
 def anchors_in(root: Element, base: str, encoding: str = "utf-8") -> Iterator[tuple[Element, str]]:
     """Yield each element that leads to an http or https URL, with that URL less its fragment."""
-    home = "/".join(base.split("/", 3)[:3])
-    folder = resolve(base, ".", encoding)
     for element, address in _addresses_in(root):
-        if address := address.partition("#")[0]:
-            # Absolute links resolve alike on every page and paths alike in a folder, which the cache can use.
-            is_absolute = address.startswith(("/", "http://", "https://"))
-            against = home if is_absolute else folder if _PATH.match(address) else base
-            if (link := resolve(against, address, encoding)).startswith(("http://", "https://")):
-                yield element, link
+        link = (address := address.partition("#")[0]) and resolve(
+            deciding_part(base, address), address, encoding
+        )
+        if link.startswith(("http://", "https://")):
+            yield element, link
 
 
 def _addresses_in(root: Element) -> Iterator[tuple[Element, str]]:

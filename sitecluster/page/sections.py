@@ -1,16 +1,18 @@
 """The parts of a page that no one element holds: what follows a label, and an element without some of its children."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from itertools import filterfalse
+from functools import cached_property
+from itertools import compress, islice, repeat
+from operator import contains
 from typing import Any, NamedTuple
 
 from lxml import etree
 
 from sitecluster.page.html import HEADINGS, Element
 from sitecluster.page.shown import PART
-from sitecluster.page.text import INLINE, NO_TEXT
+from sitecluster.page.text import INLINE, NO_TEXT, pieces_in
 
 LONGEST_LABEL = 60
 SPELLINGS = " | "
@@ -35,9 +37,6 @@ class Label(NamedTuple):
     """What follows it in the same piece."""
 
 
-Labels = dict[tuple[str, str], list[Label]]
-
-
 def _key_of(text: str, tag: str) -> tuple[str, str]:
     """A label with a colon is known by its words alone. Any other also needs its tag, since a menu may have the same words."""
     return text.casefold(), "" if text.endswith(":") else tag
@@ -52,22 +51,35 @@ def _label_at(piece: str, holder: Element, previous: Element | None) -> Label | 
     return Label(text, holder, previous, "") if len(text) <= LONGEST_LABEL else None
 
 
-def _outside_listings(top: Element) -> Iterator[Element]:
-    """A listing's highlighted words are no labels."""
-    in_code = {part for block in top.iter("pre") for part in block.iterfind("code//*")}
-    return filterfalse(in_code.__contains__, top.iter())
+class Labels:
+    """The short texts in an element, which are looked at only as far as they are asked for."""
 
+    def __init__(self, top: Element) -> None:
+        self._pieces = pieces_in(top)
+        self._folded = [piece.casefold() for piece in self._pieces]
+        # A listing's highlighted words are no labels.
+        self._in_code = {part for block in top.iter("pre") for part in block.iterfind("code//*")}
 
-def labels_in(top: Element) -> Labels:
-    """Return every short text in an element, by its key."""
-    found: Labels = {}
-    for element in _outside_listings(top):
-        tail = (element.tail, element.getparent(), element) if element is not top else (None, None, None)
-        for piece, holder, previous in ((element.text, element, None), tail):
-            is_shown = piece and not piece.isspace() and holder is not None and _shows_text(holder)
-            if is_shown and (label := _label_at(piece, holder, previous)):  # type: ignore[arg-type]
-                found.setdefault(_key_of(label.text, str(label.holder.tag)), []).append(label)
-    return found
+    def _among(self, pieces: Iterable[Any]) -> Iterator[tuple[tuple[str, str], Label]]:
+        for piece in pieces:
+            element = piece.getparent()
+            holder, previous = (element.getparent(), element) if piece.is_tail else (element, None)
+            is_shown = element not in self._in_code and _shows_text(holder)
+            if is_shown and (label := _label_at(piece, holder, previous)):
+                yield _key_of(label.text, holder.tag), label
+
+    @cached_property
+    def by_key(self) -> dict[tuple[str, str], list[Label]]:
+        found: dict[tuple[str, str], list[Label]] = {}
+        for key, label in self._among(self._pieces):
+            found.setdefault(key, []).append(label)
+        return found
+
+    def called(self, text: str, tag: str) -> Iterator[Label]:
+        for wanted in (_key_of(spelling, tag) for spelling in text.split(SPELLINGS)):
+            word = wanted[0].rstrip(":").partition(" ")[0]
+            pieces = compress(self._pieces, map(contains, self._folded, repeat(word)))
+            yield from (label for key, label in self._among(pieces) if key == wanted)
 
 
 def _shows_text(element: Element) -> bool:
@@ -196,13 +208,9 @@ def place_after(label: Label, top: Element, up: int) -> Place:
     return [place for place in places_after(label, top) if place.blocks_left <= up][-1]
 
 
-def labels_called(labels: Labels, text: str, tag: str) -> list[Label]:
-    return [label for spelling in text.split(SPELLINGS) for label in labels.get(_key_of(spelling, tag), ())]
-
-
 def sections_under(labels: Labels, top: Element, text: str, tag: str, up: int) -> list[Element]:
     """Return the section under the first of an element's labels with some text, if there is one."""
-    return [section_at(label, place_after(label, top, up)) for label in labels_called(labels, text, tag)[:1]]
+    return [section_at(label, place_after(label, top, up)) for label in islice(labels.called(text, tag), 1)]
 
 
 def trimmed(element: Element, omit: str) -> Element:

@@ -233,15 +233,21 @@ def share_of(text: str, within: str) -> float:
     return len(ours & theirs) / max(1, len(ours))
 
 
+def pieces_in(block: Element) -> list[Any]:
+    """Return the text nodes in an element that are not blank. Each knows its element."""
+    pieces: Any = _PIECES(block)
+    return [piece for piece in pieces if not piece.isspace()]
+
+
 def texts_in(block: Element, with_hidden: bool = False) -> list[tuple[str, Element]]:
     """Return each piece of text in an element, with the element that holds it."""
     hidden = () if with_hidden else filter(is_hidden, block.iterdescendants("*"))
     unread = {part for top in (*block.iterdescendants(*NO_TEXT), *hidden) for part in top.iter()}
-    pieces: Any = _PIECES(block)
-    held = ((text, text.getparent().getparent() if text.is_tail else text.getparent()) for text in pieces)
-    return [
-        (line, holder) for text, holder in held if holder not in unread and (line := " ".join(text.split()))
-    ]
+    held = (
+        (text, text.getparent().getparent() if text.is_tail else text.getparent())
+        for text in pieces_in(block)
+    )
+    return [(" ".join(text.split()), holder) for text, holder in held if holder not in unread]
 
 
 def raw_text_of(element: Element) -> str:

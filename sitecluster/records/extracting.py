@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import chain, repeat
 
 from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
-from sitecluster.page.saved import Spool
+from sitecluster.page.saved import SavedPage, Spool
 from sitecluster.records.accounting import Omission, Standing
 from sitecluster.records.asking.candidates import id_of
 from sitecluster.records.asking.templates import Asking
@@ -16,13 +17,17 @@ from sitecluster.records.formats import Formats
 from sitecluster.records.identity import with_pages_joined
 from sitecluster.records.layouts import is_a_block_page
 from sitecluster.records.mending import fallen_fields
-from sitecluster.records.reading import PageValues, Rereading, read_page
+from sitecluster.records.reading import PageValues, Rereading, read_page, read_pages
 from sitecluster.records.related import Relations, add_addresses, name_kinds
 from sitecluster.records.rows.checking import RowCheck
 from sitecluster.records.rows.learning import RowFinder
 from sitecluster.records.subject.subject import Subject
 from sitecluster.records.template_pages import TemplatePages
 from sitecluster.records.wrapper import Wrapper
+from sitecluster.work import has_other_cores, in_order, report
+
+# Fewer pages are read in little more time than processes take to start.
+_WORTH_PROCESSES, _BATCH = 1000, 25
 
 
 def _give_keys(wrappers: list[Wrapper], key: Sequence[str]) -> None:
@@ -85,8 +90,27 @@ class Extraction:
             PageValues.from_json(stored), lambda: self._pages.parse(url)
         )
 
-    def _rows_at(self, url: str, template: str, wrapper: Wrapper) -> list[Row]:
-        reading = self._early_reading(url, wrapper)
+    def _read_elsewhere(self, urls: list[str], wrapper: Wrapper) -> Iterator[PageValues | None]:
+        """Yield for each URL what another core has read of its page, if there are pages enough for that."""
+
+        def saved(url: str) -> SavedPage | None:
+            return (
+                None
+                if url in self.spool.with_readings or self._pages.data_file_of(url)
+                else self.spool.get(url)
+            )
+
+        if len(urls) - len(self.spool.with_readings) < _WORTH_PROCESSES or not has_other_cores():
+            return repeat(None, len(urls))
+        jobs = ((wrapper, list(map(saved, urls[at : at + _BATCH]))) for at in range(0, len(urls), _BATCH))
+        return chain.from_iterable(in_order(read_pages, jobs))
+
+    def _rows_of(self, urls: list[str], template: str, wrapper: Wrapper) -> Iterator[Row]:
+        for number, (url, reading) in enumerate(zip(urls, self._read_elsewhere(urls, wrapper), strict=True)):
+            report(f"read {number:,} of {len(urls):,} pages of {wrapper.name or template}")
+            yield from self._rows_at(url, template, wrapper, reading or self._early_reading(url, wrapper))
+
+    def _rows_at(self, url: str, template: str, wrapper: Wrapper, reading: PageValues | None) -> list[Row]:
         for page in self._pages.parsed([url]) if reading is None or not reading.values else ():
             if not (reading := read_page(page, wrapper)).values:
                 self.unrecorded.leave_out(url, self._why_empty(page, wrapper, self._pages.urls[template]))
@@ -111,7 +135,7 @@ class Extraction:
             if self._choice.is_mostly_other_pages(template):
                 urls = self._lists_among(urls)
             filled, records = Counter[str](), 0
-            for row in (row for url in urls for row in self._rows_at(url, template, wrapper)):
+            for row in self._rows_of(urls, template, wrapper):
                 filled.update(row.values.keys())
                 records += 1
                 yield row

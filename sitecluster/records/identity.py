@@ -11,6 +11,7 @@ from typing import NamedTuple
 from sitecluster.hashing import stable_number
 from sitecluster.page.html import Element
 from sitecluster.page.text import line_of
+from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.accounting import Omission, Unrecorded
 from sitecluster.records.entities import Paging, Row, Waiting
 from sitecluster.records.subject.subject import Subject
@@ -25,6 +26,10 @@ _FIELDS_OF_A_NOTICE = 2
 _OF_A_VARIANT = ("name", "price", "sku")
 # A page with less text may have all that is its own in its scripts.
 _LITTLE_TEXT = 100
+_SHOWN_IN_A_CONTROL = (
+    "self::input[not(@type='hidden' or @type='submit')]/@value | self::textarea/text()"
+    " | self::option[@selected]/text() | self::input[@checked]/@name"
+)
 
 
 def content_of(page: Subject, has_canonical: bool) -> int:
@@ -44,9 +49,12 @@ def content_of(page: Subject, has_canonical: bool) -> int:
 
 def _control_values(block: Element) -> list[str]:
     """Return what a block's form controls show. Hidden fields hold tokens, which differ between two answers."""
-    shown = ".//input[not(@type='hidden' or @type='submit')]/@value | .//textarea/text()"
-    chosen = ".//option[@selected]/text() | .//input[@checked]/@name"
-    return [str(value) for value in block.xpath(f"{shown} | {chosen}") if value.strip()]
+    controls = (
+        e for e in block.iter("input", "textarea", "option") if e.tag != "option" or "selected" in e.attrib
+    )
+    return [
+        value for control in controls for value in nodes_at(control, _SHOWN_IN_A_CONTROL) if value.strip()
+    ]
 
 
 def _as_keyed(row: Row) -> str:

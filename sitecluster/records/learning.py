@@ -21,6 +21,7 @@ from sitecluster.records.slots.sample import Sample
 from sitecluster.records.subject.subject import SPECS, Subject
 from sitecluster.records.values.comparing import KNOWN_LENGTH, closeness
 from sitecluster.records.wrapper import Field, Value, Values, Wrapper
+from sitecluster.work import report
 
 if TYPE_CHECKING:
     from sitecluster.records.asking.language_model import LanguageModel
@@ -65,6 +66,7 @@ def learn_wrapper(
 
     `in_lists` has the name and the price that lists show for some of the pages.
     """
+    report(f"learning the columns of {template.name or template.id}")
     locale, patterns = locale_of(pages), [match.pattern for match in template.patterns]
     wrapper = Wrapper(template.id, [], patterns, locale, {}, template.name, template.site, bool(examples))
     finder = finder or RowFinder(pages, locale)

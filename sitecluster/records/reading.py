@@ -1,9 +1,12 @@
 """Reading one page with a wrapper, without reading again what an earlier wrapper found while the crawl ran."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from sitecluster.errors import LimitError
+from sitecluster.page.saved import SavedPage
 from sitecluster.page.scripted import awaits_its_content
 from sitecluster.records.entities import Paging, Profile, Row
 from sitecluster.records.identity import content_of, paging_of, reads_posts
@@ -61,6 +64,17 @@ def read_page(page: Subject, wrapper: Wrapper) -> PageValues:
     return PageValues(
         [values] if has_values else [], canonical, content, paging_of(page, wrapper), profile_of(page)
     )
+
+
+def read_pages(job: tuple[Wrapper, list[SavedPage | None]]) -> list[PageValues | None]:
+    """Any process can do this. A page that needs a closer look, such as one with a login box, gets None."""
+
+    def read(saved: SavedPage) -> PageValues | None:
+        with suppress(LimitError):
+            return None if (page := Subject.of(saved)).password_boxes else read_page(page, job[0])
+        return None
+
+    return [read(saved) if saved else None for saved in job[1]]
 
 
 def _way_of(field: Field) -> Field:

@@ -24,7 +24,6 @@ from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import with_text
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.secrets import Secrets
-from sitecluster.urls.shape import Shape
 
 _WRAPPERS = "early wrappers"
 # A larger page would stall the crawl while it is read, and so is left to the end.
@@ -41,8 +40,10 @@ def early_wrappers(store: Store) -> dict[int, Wrapper]:
     return {text_number(text): decode_wrappers(json.loads(text))[0] for text in texts}
 
 
-def _form_of(url: str) -> Shape:
-    return Shape.rough(split_url(url))
+def _form_of(url: str) -> tuple[int, tuple[str, ...]]:
+    """The folders of the wanted pages may differ, as a shop's sections do."""
+    parts = split_url(url)
+    return len(parts.segments), parts.names
 
 
 class Recorder(Hooks):
@@ -64,7 +65,7 @@ class Recorder(Hooks):
         self._counts = Counter[str]()
         self._samples: dict[str, list[SavedPage]] = defaultdict(list)
         self._wrappers: dict[str, tuple[int, Wrapper]] = {}
-        self._shown: set[tuple[str, Shape]] = set()
+        self._shown: set[object] = set()
 
     def keep(self, page: SavedPage, flight: Flight) -> None:
         name = flight.visit.template
@@ -100,7 +101,7 @@ class Recorder(Hooks):
         is_wanted = not self._forms or 2 * sum(_form_of(page.url) in self._forms for page in pages) > len(
             pages
         )
-        if is_wanted and (template.site, form) not in self._shown:
+        if is_wanted and not self._teaching.wrappers and (template.site, form) not in self._shown:
             self._shown.add((template.site, form))
             self._with_extraction(template, pages, self._show_columns)
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sitecluster.model.templates import Template
 from sitecluster.output.plain_fields import PlainFields, css_of
 from sitecluster.page.json import listed
-from sitecluster.page.sections import SPELLINGS, labels_called, place_after, section_at
+from sitecluster.page.sections import SPELLINGS, place_after, section_at
 from sitecluster.records.file import encode_locators
 from sitecluster.records.learning import SAMPLE, Wishes, learn_wrapper
 from sitecluster.records.locators import Locator, find
@@ -40,7 +41,7 @@ def _places_at(page: Subject, way: Locator) -> Iterator[str]:
             if not isinstance(node, str)
         )
         return
-    for label in labels_called(page.labels, way.text, way.tag)[:1]:
+    for label in islice(page.labels.called(way.text, way.tag), 1):
         section = section_at(label, place := place_after(label, page.root, way.up))
         if (section.text or "").strip() or not len(section):
             yield tree.getpath(label.holder if place.head is None else next(place.head.iterancestors()))

@@ -7,10 +7,10 @@ from typing import Any
 from parsel import Selector, SelectorList
 
 from sitecluster.page.embedded import json_values, linked_things, types_of
-from sitecluster.page.sections import labels_in, sections_under, trimmed
+from sitecluster.page.sections import Labels, sections_under, trimmed
 from sitecluster.page.shown import cut_up, value_of
 
-_labels_of = lru_cache(maxsize=2)(labels_in)
+_labels_of = lru_cache(maxsize=2)(Labels)
 
 
 def every(found: Iterable[Any], *cuts: str, entry: int = 0, split: str = "") -> list[str] | None:

@@ -3,6 +3,7 @@
 import ast
 import inspect
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
@@ -39,13 +40,19 @@ def _import_of(name: str, statement: ast.Import | ast.ImportFrom) -> str:
     )
 
 
+@cache
+def _source_of(module: ModuleType) -> tuple[list[str], list[tuple[ast.stmt, list[str]]]]:
+    source = inspect.getsource(module)
+    return source.split("\n"), [(statement, _names_of(statement)) for statement in ast.parse(source).body]
+
+
 def _definitions(module: ModuleType, name: str, seen: set[tuple[str, str]]) -> Iterator[str]:
     """Yield the statements that define a name, each after those that it needs."""
     if (module.__name__, name) in seen:
         return
     seen.add((module.__name__, name))
-    source = inspect.getsource(module)
-    for statement in (s for s in ast.parse(source).body if name in _names_of(s)):
+    lines, statements = _source_of(module)
+    for statement in (statement for statement, names in statements if name in names):
         if isinstance(statement, ast.ImportFrom) and str(statement.module).startswith("sitecluster"):
             yield from _definitions(import_module(str(statement.module)), name, seen)
         elif isinstance(statement, ast.ImportFrom | ast.Import):
@@ -53,7 +60,7 @@ def _definitions(module: ModuleType, name: str, seen: set[tuple[str, str]]) -> I
         else:
             for used in _names_used_by(statement):
                 yield from _definitions(module, used, seen)
-            yield _text_of(statement, source.split("\n"))
+            yield _text_of(statement, lines)
 
 
 def standalone_source(module: ModuleType, names: list[str]) -> str:

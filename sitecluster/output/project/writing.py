@@ -41,6 +41,7 @@ from sitecluster.records.values.stock import in_stock
 from sitecluster.records.wrapper import Record
 from sitecluster.steering.identity import Identity
 from sitecluster.urls.parsing import split_url
+from sitecluster.work import report
 
 _SAVED_PAGES = 3
 # Other pages only rank the fields that tell an entity. Every entity's page is read, since one without them would be lost.
@@ -75,10 +76,13 @@ def _choose_required(entity: _Entity, results: Results, urls: set[str]) -> None:
         re.compile("|".join(entity.regexes)),
         [column for column in entity.columns if not column.inner][:8],
     )
-    pages = (page for page, _ in results.kept_pages() if page.url not in urls and pattern.search(page.url))
+    pages = (
+        page for page, _ in results.unmasked_pages() if page.url not in urls and pattern.search(page.url)
+    )
     others = [_filled(columns, page) for page in islice(pages, _OTHER_PAGES_TO_TELL)]
     always = {column.name for column in columns}
-    for page, _ in results.kept_pages():
+    for page, _ in results.unmasked_pages():
+        report(f"choosing the fields that tell {entity.name} from other pages")
         always &= (
             _filled([column for column in columns if column.name in always], page)
             if page.url in urls
@@ -134,7 +138,8 @@ def _entities(
     for row in records:
         rows[id(row.wrapper)].append(row)
     wanted = {row.url for of_entity in rows.values() for row in of_entity}
-    apis = list(apis_in((page for page, _ in results.kept_pages()), wanted))
+    answers = (page for page, _ in results.unmasked_pages() if "json" in page.content_type)
+    apis = list(apis_in(map(results.snapshot.without_secrets, answers), wanted))
     rules = link_rules(results, wanted, {api.first.url.partition("?")[0] for api in apis})
     entities: list[_Entity] = []
     for of_entity in rows.values():

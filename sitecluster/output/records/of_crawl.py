@@ -40,6 +40,7 @@ from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import refetched_pages
 from sitecluster.urls.acting import looks_like_login
 from sitecluster.urls.parsing import split_url
+from sitecluster.work import report
 
 RECORDS_FILE, WRAPPER_FILE = "records.jsonl", "wrapper.toml"
 # Fewer pages than this are no template of entities, unless the user says so.
@@ -134,6 +135,7 @@ class CrawlExtraction(Extraction):
         of_lists = {template.id for template in everything if not wanted.isdisjoint(template.links)}
         templates, lists = dict[str, str | None](), list[SavedPage]()
         for page, template in _with_api_pages_together(results, self._standings):
+            report(f"gathered {len(templates):,} wanted pages")
             if page.url in self._standings or page.url in teaching.examples or page_of_data_file(page.url):
                 spool.add(results.snapshot.without_secrets(page))
                 templates[page.url] = template

@@ -26,10 +26,10 @@ def _preview(results: Results, folder: Path | None) -> Overview | None:
     urls: dict[str | None, list[str]] = {template.id: [] for template in templates}
     overview = Overview(names={template.id: template.name for template in templates})
     with closing(Spool()) as spool, suppress(InputError):
-        for page, template in results.kept_pages():
+        for page, template in results.unmasked_pages():
             if template in urls and len(urls[template]) < _LEARNED_FROM:
                 urls[template].append(page.url)
-                spool.add(page)
+                spool.add(results.snapshot.without_secrets(page))
         template_of = {url: template for template, template_urls in urls.items() for url in template_urls}
         teaching = Teaching(wrappers=teaching_from(None, None, folder).wrappers)
         extraction = Extraction(templates, spool, template_of.get, teaching)

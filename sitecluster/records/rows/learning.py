@@ -282,7 +282,7 @@ class RowFinder:
 
     def _holds_a_record(self, group: Group) -> bool:
         """Whether a group has several of the template's labels just once. A list's rows would repeat them."""
-        labels = (found[0] for found in group.blocks.page.labels.values() if len(found) == 1)
+        labels = (found[0] for found in group.blocks.page.labels.by_key.values() if len(found) == 1)
         fixed = (label for label in labels if label.text.endswith(":") and label.text in self._constant)
         return sum(group.holds(label.holder) for label in fixed) >= _PAIRS_OF_AN_ENTITY
 

@@ -15,7 +15,7 @@ from sitecluster.page.embedded import json_values
 from sitecluster.page.html import Element
 from sitecluster.page.json import json_at, listed
 from sitecluster.page.money import currency_of
-from sitecluster.page.sections import Labels, labels_in
+from sitecluster.page.sections import Labels
 from sitecluster.page.shown import value_of
 from sitecluster.page.tables import Table
 from sitecluster.page.text import after_label, line_of, text_of, texts_in, words_about
@@ -31,6 +31,8 @@ from sitecluster.records.values.stock import speaks_of_stock
 
 _RATING = re.compile(r"(?i)(?<![\d.,])(\d(?:[.,]\d+)?)(?: ?(?:/|out of|von|sur|de) ?(?:5|10)\b| stars?\b|$)")
 _LONGEST_STOCK_LINE = 40
+
+_NO_LABELS = Labels(etree.Element("div"))
 
 
 class ListRow:
@@ -52,7 +54,7 @@ class ListRow:
 
     @cached_property
     def labels(self) -> Labels:
-        return labels_in(self.element)
+        return Labels(self.element)
 
     def nodes(self, xpath: str) -> list[Any]:
         return nodes_at(self.element, xpath)
@@ -145,7 +147,7 @@ class Entry:
         self.page = page
         self.json = value
         self.top = etree.Element("div")
-        self.labels: Labels = {}
+        self.labels = _NO_LABELS
 
     @property
     def prices(self) -> Prices:

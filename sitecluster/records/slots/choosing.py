@@ -265,7 +265,7 @@ def _support(merits: Mapping[Column, float]) -> dict[Column, float]:
 def nearest_texts(value: object, scope: Markup) -> str:
     """Return the end of a sentence that names the texts most like a value that a scope lacks."""
     lines = {line[:KNOWN_LENGTH] for line in text_of(scope.top).split("\n")}
-    lines |= {label.text for label, *_ in scope.labels.values()}
+    lines |= {label.text for label, *_ in scope.labels.by_key.values()}
     nearest = get_close_matches(str(value)[:KNOWN_LENGTH], sorted(lines), _NEAREST, cutoff=0)
     return (
         f"the nearest texts are {', '.join(f'{text!r:.80}' for text in nearest)}"

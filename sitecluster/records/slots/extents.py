@@ -10,7 +10,7 @@ from operator import or_
 from lxml import etree
 
 from sitecluster.page.html import Element
-from sitecluster.page.sections import Label, labels_called
+from sitecluster.page.sections import Label
 from sitecluster.page.text import NO_TEXT
 from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.slots.aligning import Alignment, Slot
@@ -73,7 +73,7 @@ class Extents:
             label
             for slot in sections
             for scope in self._alignment.scopes
-            for label in labels_called(scope.labels, slot.locator.text, slot.locator.tag)
+            for label in scope.labels.called(slot.locator.text, slot.locator.tag)
         )
         return reduce(or_, (1 << self._piece_of(label) for label in labels), 0)
 

@@ -86,7 +86,7 @@ class _Texts:
         self.places: dict[tuple[str, str], dict[int, Label]] = defaultdict(dict)
         self.repeats = Counter[tuple[str, str]]()
         for number, scope in enumerate(scopes):
-            for key, labels in scope.labels.items():
+            for key, labels in scope.labels.by_key.items():
                 self.places[key][number] = labels[0]
                 self.repeats[key] += len(labels) > 1
         self._by_markup: dict[object, list[dict[int, Label]]] = defaultdict(list)

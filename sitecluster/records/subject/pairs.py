@@ -140,7 +140,9 @@ def pairs_in(scope: Element) -> list[Pair]:
     """Return the labelled values in an element, in their order."""
     pairs, lines_of = list[Pair](), cache(_lines_of)
     for element in scope.iter():
-        pairs += _of_markup(element)
-        for label, holder in _labels_at(element, scope):
+        if len(element) == 2 or element.tag in ("table", "dt"):
+            pairs += _of_markup(element)
+        has_a_colon = ":" in (text := f"{element.text}{element.tail}") or "：" in text
+        for label, holder in _labels_at(element, scope) if has_a_colon else ():
             pairs += _after_colon(holder, label, scope, lines_of)
     return [pair for pair in _cut_at_next_label(pairs) if 0 < len(pair.value) <= _LONGEST_VALUE]

@@ -15,7 +15,7 @@ from sitecluster.page.json import is_scalar, listed
 from sitecluster.page.money import as_price, currency_of, in_mills
 from sitecluster.page.page import Page
 from sitecluster.page.saved import SavedPage
-from sitecluster.page.sections import Labels, labels_in
+from sitecluster.page.sections import Labels
 from sitecluster.page.text import after_label, share_of, text_of, words_about
 from sitecluster.page.xpaths import XPathIndex
 from sitecluster.records.subject import article, product
@@ -49,6 +49,8 @@ class Subject(Page):
     def __init__(self, url: str, root: Element, encoding: str = "utf-8") -> None:
         super().__init__(url, root, encoding)
         self.locale = (root.get("lang") or root.get("xml:lang") or "en").strip()[:20]
+        self._elements = list(root.iter())
+        """While they are held, lxml need not make their Python objects anew for each pass."""
         self._index = XPathIndex(root)
         self._read: dict[str, Any] = {}
 
@@ -79,7 +81,7 @@ class Subject(Page):
 
     @cached_property
     def labels(self) -> Labels:
-        return labels_in(self.root)
+        return Labels(self.root)
 
     def nodes(self, xpath: str) -> list[Any]:
         return self._index.nodes(xpath)

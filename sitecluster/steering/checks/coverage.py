@@ -176,6 +176,11 @@ class Coverage:
         """The account in a sentence or two, with the next step. The doubts are shown beside it."""
         return f"{self.headline} {self.explanation}".strip()
 
+    @property
+    def brief(self) -> str:
+        """The same for the terminal, without the patterns of the links that were left."""
+        return replace(self, not_followed=[replace(kind, pattern="") for kind in self.not_followed]).sentence
+
     def _of_links(self) -> str:
         if self.status == INCOMPLETE:
             return ""
@@ -206,7 +211,8 @@ class Coverage:
             if self.counted == SAMPLED
             else "links like them brought nothing"
         )
-        return f"{links} not followed, since {why}: {kinds}.{cut}"
+        which = f": {kinds}" if self.not_followed[0].pattern else "; report.html lists them"
+        return f"{links} not followed, since {why}{which}.{cut}"
 
     def _next_step(self) -> str:
         if self.recall_shown:
@@ -214,7 +220,7 @@ class Coverage:
                 "A sample shows at 95% confidence that the links among them which lead to a new target are fewer than "
                 f"{(1 - self.recall_shown) * 100:g}% of the targets found. One such link may lead to many."
             )
-        return "A page that only they lead to would be missed; to follow a kind, add its pattern to SITECLUSTER_KEEP."
+        return "A page that only they lead to would be missed; to follow a kind, give its pattern to --keep (SITECLUSTER_KEEP)."
 
 
 def _listed(kinds: list[tuple[int, str]], most: int, others: str) -> tuple[str, str]:
