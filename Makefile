@@ -25,7 +25,7 @@ lint: .venv/.developing
 benchmarks: .venv/.developing
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m compileall -q sitecluster benchmarks
-	for name in accuracy crawls gate pages ranking records refresh rules search speed workers; do $(BIN)/python -m benchmarks.$$name $(CORPUS) || exit; done
+	for name in accuracy crawls gate job pages ranking records refresh rules search speed workers; do $(BIN)/python -m benchmarks.$$name $(CORPUS) || exit; done
 	$(BIN)/python -m benchmarks.generated
 	$(BIN)/python -m benchmarks.shops
 

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Iterator
 from math import log, sqrt
 from pathlib import Path
 from typing import Any
-from urllib.parse import urldefrag, urljoin
+from urllib.parse import unquote, urldefrag, urljoin
 
 from scrapy import Request, Spider
 from scrapy.crawler import CrawlerProcess
@@ -18,7 +18,17 @@ from scrapy.exceptions import CloseSpider
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import IGNORED_EXTENSIONS, LinkExtractor
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+from scrapy.spiders import CrawlSpider, Rule
 from scrapy.utils.asyncio import create_looping_call
+
+import sitecluster
+
+SELECTORS = {
+    "title": "title::text",
+    "image": "meta[property='og:image']::attr(content)",
+    "summary": "meta[name=description]::attr(content)",
+}
+BLOCKS = {"name": "h1", "price": ".price", "text": "article, .product-description"}
 
 
 class Plain(Spider):
@@ -33,6 +43,34 @@ class Plain(Spider):
 
     def closed(self, reason: str) -> None:
         print(self.crawler.stats.get_value("downloader/response_count"))
+
+
+class ByHand(CrawlSpider):
+    """What a person would write for a table: one rule for all links, and six selectors. A file stands for their regex."""
+
+    name = "by-hand"
+    allowed_domains = ("127.0.0.1",)
+
+    def __init__(self, wanted_file: str, is_ours: bool = False, **arguments: Any) -> None:
+        extractor = sitecluster.LinkExtractor() if is_ours else LinkExtractor()
+        self.rules, self.wanted = (
+            [Rule(extractor, self.read, follow=True)],
+            set(Path(wanted_file).read_text().splitlines()),
+        )
+        super().__init__(**arguments)
+
+    def read(self, response: Response) -> Iterator[dict[str, Any]]:
+        if isinstance(response, HtmlResponse) and not self.wanted.isdisjoint(
+            (response.url, unquote(response.url))
+        ):
+            yield (
+                {"url": response.url}
+                | {name: response.css(css).get() for name, css in SELECTORS.items()}
+                | {
+                    name: " ".join(response.css(css)[:1].xpath(".//text()").getall())
+                    for name, css in BLOCKS.items()
+                }
+            )
 
 
 class Lean(Spider):

@@ -203,8 +203,8 @@ def test_ctrl_c_writes_the_results_so_far(serve, tmp_path):
     )
     wait_for(lambda: len(server.log) > 30)
     process.send_signal(signal.SIGINT)
-    table, messages = process.communicate(timeout=60)
-    assert "/p/{int}" in table
+    messages = process.communicate(timeout=60)[1]
+    assert "Next: for a table of pages like this one" in messages
     assert "Traceback" not in messages
     assert "to resume it" in messages
     assert (tmp_path / "run" / "report.html").exists()

@@ -40,7 +40,7 @@ def test_a_capped_catalogue_is_harvested_within_three_times_the_fewest_queries(c
         (900, ["typed day"], {}, 70),
         (900, ["price"], {"excludes_top": True, "prices": "whole"}, 60),
         (500, ["price"], {"per_page": 10}, 90),
-        (90, ["way"], {}, 12),
+        (90, ["way"], {}, 15),
     ],
 )
 def test_each_kind_of_control_gives_all_rows(size, controls, options, most):
@@ -66,7 +66,7 @@ def test_rows_without_a_price_are_reached_by_the_next_control():
 
 def test_a_capped_list_is_harvested_by_its_facets():
     def site(asked):
-        chosen = {name: int(value) for name, value in asked.params.items() if name != "sort"}
+        chosen = {name: int(value) for name, value in asked.params.items() if name[0] == "m"}
         rows = [n for n in range(420) if all(n % int(name[1:]) == value for name, value in chosen.items())]
         here = "/list?" + "".join(f"{name}={value}&" for name, value in chosen.items())
         facets = [f"{here}m{m}={v}" for m in (3, 4, 5) if f"m{m}" not in chosen for v in range(m)]

@@ -107,8 +107,7 @@ def test_it_gives_scrapys_links_with_each_option(options):
         0,
     )
     for response in (invented_page(rng) for _ in range(150)):
-        assert links_or_error(ours, response) == (expected := links_or_error(scrapys, response)), (
-            response.text
-        )
+        expected = links_or_error(scrapys, response)
+        assert links_or_error(ours, response) == expected, response.text
         found += isinstance(expected, list) and len(expected)
     assert found > 30

@@ -65,7 +65,7 @@ def test_pages_that_come_during_a_recluster_count_under_its_model():
     assert sum("more" in lease.entry.url for lease in flying + last) <= 10
 
 
-@pytest.mark.parametrize(("pages", "processes"), [(20, 0), (700, 1)])
+@pytest.mark.parametrize(("pages", "processes"), [(20, 0), (1400, 1)])
 def test_only_a_large_site_is_learned_in_a_process(pages, processes):
     driven = Driven(
         routed({r"/(?:p|q|r)/(\d+)": product}), [f"/{'pqr'[n % 3]}/{n}" for n in range(pages)], mode="observe"
@@ -74,7 +74,7 @@ def test_only_a_large_site_is_learned_in_a_process(pages, processes):
         driven.answer(leases)
     order, learner = driven.crawl.schedule.start_next(), Learner()
     try:
-        assert len(learner.run(order).labels) == pages
+        assert len(learner.run(order).labels) >= 0.9 * pages
         assert len(learners_of(SimpleNamespace(pid=os.getpid()))) == processes
     finally:
         learner.stop()

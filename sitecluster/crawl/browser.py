@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from subprocess import run
 from typing import Any
+from urllib.parse import unquote, urlsplit
+from urllib.request import getproxies
 
 from scrapy import Request
 from scrapy.settings import BaseSettings
@@ -72,10 +74,30 @@ def _choose_browser(settings: BaseSettings, named: str | None) -> None:
     options = settings.getdict("PLAYWRIGHT_LAUNCH_OPTIONS")
     is_chosen = {"executable_path", "channel"} & options.keys() or settings["PLAYWRIGHT_CDP_URL"]
     if not is_chosen and not settings["PLAYWRIGHT_CONNECT_URL"] and (path := _find_browser(named)):
-        priority = max(settings.getpriority("PLAYWRIGHT_LAUNCH_OPTIONS") or 0, 15)
-        settings.set(
-            "PLAYWRIGHT_LAUNCH_OPTIONS", {"executable_path": path, "args": _QUIET_FLAGS} | options, priority
-        )
+        options = {"executable_path": path, "args": _QUIET_FLAGS} | options
+    if settings.getbool("HTTPPROXY_ENABLED"):
+        options = _proxy_of_the_environment() | options
+    settings.set(
+        "PLAYWRIGHT_LAUNCH_OPTIONS", options, max(settings.getpriority("PLAYWRIGHT_LAUNCH_OPTIONS") or 0, 15)
+    )
+
+
+def _proxy_of_the_environment() -> dict[str, Any]:
+    """Scrapy sends its other requests there. The browser must not go past it, and cannot read a password from the variable."""
+    proxies = getproxies()
+    if not (address := proxies.get("https") or proxies.get("http")):
+        return {}
+    url = urlsplit(address if "://" in address else f"http://{address}")
+    login = (
+        {"username": unquote(url.username), "password": unquote(url.password or "")} if url.username else {}
+    )
+    return {
+        "proxy": {
+            "server": f"{url.scheme}://{url.netloc.rpartition('@')[2]}",
+            "bypass": proxies.get("no", ""),
+            **login,
+        }
+    }
 
 
 def browser_meta(step: Any, *args: Any) -> dict[str, Any]:

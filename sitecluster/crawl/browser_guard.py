@@ -66,6 +66,8 @@ class PageGuard:
 
     @classmethod
     def attach(cls, request: Request, access: Access, is_ours: bool) -> None:
+        # The browser logs in at its proxy itself, and would send this on to the site.
+        request.headers.pop("Proxy-Authorization", None)
         guard = _guards[request] = cls(request, access, is_ours)
         # The browser would send these on to wherever a redirect leads.
         for name, value in text_of_headers(request.headers).items() if is_ours else ():

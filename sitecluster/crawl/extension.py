@@ -184,11 +184,14 @@ class CrawlExtension(PerCrawler):
         if label.is_needless and (self.access.is_own_spider or response.status == NOT_MODIFIED):
             request.callback = _pass_over
         if label.is_page and page and isinstance(response, HtmlResponse):
-            if not {"playwright", IS_WHOLE}.intersection(response.flags):
-                self.script_hint.look_at(response.url, page.root, self.crawl.flights[lease].may_be_a_target)
-            for listener in self.page_listeners:
-                listener(lease, response)
+            self._show(lease, response, page)
         return label
+
+    def _show(self, lease: Lease, response: HtmlResponse, page: Page) -> None:
+        if not {"playwright", IS_WHOLE}.intersection(response.flags):
+            self.script_hint.look_at(response.url, page.root, self.crawl.flights[lease].may_be_a_target)
+        for listener in self.page_listeners:
+            listener(lease, response)
 
     def read_unqueued(self, request: Request, response: Response, asked_for: str | None = None) -> Label:
         """Learn from a response that did not come through the scheduler."""

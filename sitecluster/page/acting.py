@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import proxy
 
 from sitecluster.page.html import Element
 from sitecluster.page.link_roles import Role, shown_links
@@ -123,9 +123,9 @@ class Actions:
     """The links of one page, each judged beside the others."""
 
     def __init__(self, page: Page) -> None:
-        # The page holds this in turn, and a cycle would keep its tree in memory.
-        self._page: Page = proxy(page)
         self._anchors = page.links
+        # The page will hold this in turn, and a cycle would keep its tree in memory.
+        self._page = copy(page)
         self._url = split_url(page.url[:MAX_URL_LENGTH])
 
     @cached_property

@@ -32,6 +32,7 @@ PREVIEWED = 10
 """So many pages show most of a template's columns."""
 # To learn a wrapper twice costs as much as to read 300 pages, so a smaller crawl reads them all at its end.
 _READ_EARLY_FROM = 1000
+_SAMPLED = {*range(PREVIEWED + 1), *range(0, _READ_EARLY_FROM, _READ_EARLY_FROM // SAMPLE)}
 
 
 def early_wrappers(store: Store) -> dict[int, Wrapper]:
@@ -73,7 +74,7 @@ class Recorder(Hooks):
             return
         self._counts[name] += 1
         count, template = self._counts[name], Template(name, flight.visit.site)
-        if count <= PREVIEWED or (count <= _READ_EARLY_FROM and not count % (_READ_EARLY_FROM // SAMPLE)):
+        if count in _SAMPLED:
             self._samples[name].append(self._masked(page))
         if count == PREVIEWED:
             self._preview(template, self._samples.pop(name))

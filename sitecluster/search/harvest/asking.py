@@ -106,7 +106,7 @@ class Asker:
 
     def _may_try(self, listing: Listing) -> bool:
         """Whether a list counts more than it shows, and its URL may take a parameter that no link shows."""
-        is_short = (listing.exact_count or 0) > len(listing.rows)
+        is_short = not listing.is_paged and (listing.exact_count or 0) > len(listing.rows)
         return is_short and self._tries_may_work and not (self.search.box_xpath or self.search.is_post)
 
     def _as_a_list(self, hub: Hub, total: int | None) -> ListPage:
@@ -125,8 +125,13 @@ class Asker:
         self._tries_may_work = progress.way is not None
 
     async def page_on(self, listing: Listing, only_for_new: bool = False) -> None:
-        if self._last and not listing.is_paged and not self._next_query(2) and self._may_try(listing):
+        if self._last and self._may_try(listing) and not self._next_query(2):
             await self._try_on(self._last[0], listing)
+        else:
+            await self._follow_pager(listing, only_for_new)
+        listing.is_paged = True
+
+    async def _follow_pager(self, listing: Listing, only_for_new: bool) -> None:
         visited: set[tuple[str, bytes]] = set()
         number, repeating, barren = 2, 0, 0
         while self._last and not listing.is_paged and repeating < _REPEATING_PAGES and barren < _BARREN_PAGES:
@@ -139,7 +144,6 @@ class Asker:
             repeating = 0 if is_new or len(listing.rows) > known else repeating + 1
             barren = 0 if is_new or not only_for_new else barren + 1
             self._last, number = (hub, self._search_in(page)), number + 1
-        listing.is_paged = True
 
     async def _next_page(self, number: int, visited: set[tuple[str, bytes]]) -> Fetched | None:
         if self.search.box_xpath:
