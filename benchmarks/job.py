@@ -64,7 +64,9 @@ def crawl_costs(replay: Replay, seed: int) -> Iterator[tuple[str, float]]:
     crawl("daily", "--refresh", "--wrapper", "first/wrapper.toml", "--model", "first/model.json")
     refresh = crawl("daily", "--refresh", "--wrapper", "first/wrapper.toml")[0]
     records = sitecluster.Run.open(folder / "first").records()
-    assert len(records) >= 0.95 * len(set(site.entities.values())), (
+    entities = {replay.local(url): entity for url, entity in site.entities.items()}
+    urls = (json.loads(line)["url"] for line in (folder / "by-hand.jsonl").open())
+    assert len(records) >= 0.95 * len(set(map(entities.get, urls))) > 0, (
         f"{site.name}: only {len(records)} records"
     )
     yield "First crawl", 2 * first / (before + between)

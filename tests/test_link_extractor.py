@@ -1,6 +1,7 @@
 """Our link extractor against Scrapy's."""
 
 import inspect
+import pickle
 import random
 
 import pytest
@@ -111,3 +112,9 @@ def test_it_gives_scrapys_links_with_each_option(options):
         assert links_or_error(ours, response) == expected, response.text
         found += isinstance(expected, list) and len(expected)
     assert found > 30
+
+
+def test_it_can_be_pickled_as_scrapys_can():
+    copy = pickle.loads(pickle.dumps(sitecluster.LinkExtractor(allow="shop")))
+    response = HtmlResponse("http://a.example/", body=b'<a href="shop">1</a><a href="blog">2</a>')
+    assert [link.url for link in copy.extract_links(response)] == ["http://a.example/shop"]

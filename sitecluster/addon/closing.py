@@ -11,7 +11,6 @@ from sitecluster.crawl.extension import CrawlExtension
 from sitecluster.errors import InputError
 from sitecluster.files import printable
 from sitecluster.output.results import Results, mark_unfinished
-from sitecluster.output.table import table_text
 from sitecluster.output.warnings import unmatched_warnings, why_nothing
 from sitecluster.output.words import SHOWN_DOUBTS
 from sitecluster.steering.checks.coverage import Coverage
@@ -212,7 +211,9 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool)
 def _log_results(results: Results, folder: Path) -> None:
     for warning in unmatched_warnings(results):
         logger.warning("%s", warning)
-    if any(policy.growth.pages for policy in results.snapshot.sites):
+    if logger.isEnabledFor(logging.INFO) and any(policy.growth.pages for policy in results.snapshot.sites):
+        from sitecluster.output.table import table_text
+
         logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
     if table := results.summary.table:
         logger.info("Records:\n%s", "\n".join(map(printable, table.lines())))

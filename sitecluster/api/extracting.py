@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING, Any
 
 from sitecluster.api.records import Records
 from sitecluster.errors import InputError, StateError
-from sitecluster.learn.cluster import as_pages
 from sitecluster.model.templates import Template
 from sitecluster.output.words import SHOWN_NOTES, unkept_warnings
+from sitecluster.page.given import as_pages
 from sitecluster.page.saved import SavedPage
 from sitecluster.records.applying import Applier
 from sitecluster.records.asking.checks import TableCheck

@@ -6,18 +6,19 @@ from contextlib import contextmanager
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from scrapy.commands import check, fetch, parse, shell
 from scrapy.crawler import Crawler
 
 from sitecluster.crawl.compat import running_command
 from sitecluster.errors import InputError, StateError
 
 logger = logging.getLogger("sitecluster")
+# By name, since to import them takes a fifth of a second.
+_COMMANDS_THAT_LOOK = [f"scrapy.commands.{name}" for name in ("shell", "fetch", "parse", "check")]
 
 
 def is_only_looking() -> bool:
     """Whether this is `shell`, `fetch`, `view`, `parse` or `check`, which must not touch a crawl's state."""
-    return isinstance(running_command(), shell.Command | fetch.Command | parse.Command | check.Command)
+    return any(kind.__module__ in _COMMANDS_THAT_LOOK for kind in type(running_command()).__mro__)
 
 
 def fail_command() -> None:

@@ -1,7 +1,8 @@
 """A link extractor that gives the same links as Scrapy's, and reads each distinct link of a site only once."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache, partial
+from inspect import signature
 from typing import Any
 from urllib.parse import urljoin
 
@@ -9,7 +10,7 @@ from lxml import etree
 from parsel import Selector
 from scrapy import linkextractors
 from scrapy.link import Link
-from scrapy.utils.misc import rel_has_nofollow
+from scrapy.utils.misc import arg_to_iter, rel_has_nofollow
 from w3lib.html import strip_html5_whitespace
 from w3lib.url import safe_url_string
 
@@ -18,6 +19,7 @@ from sitecluster.page.links import deciding_part
 from sitecluster.recent import Recent
 
 _REMEMBERED_LINKS = 20_000
+_XHTML = "{http://www.w3.org/1999/xhtml}"
 _TEXT = etree.XPath("string()", smart_strings=False)
 _joined = lru_cache(maxsize=_REMEMBERED_LINKS)(urljoin)
 
@@ -32,10 +34,18 @@ class LinkExtractor(linkextractors.LinkExtractor):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._scans_tag: dict[object, bool] = {}
+        self._make = partial(type(self), *args, **kwargs)
+        given = signature(linkextractors.LinkExtractor).bind(*args, **kwargs).arguments
+        self._tags = [f"{{*}}{tag}" for tag in arg_to_iter(given.get("tags", ("a", "area")))]
+        self._scans_attribute = cache(self.link_extractor.scan_attr)
+        self._scans_tag = cache(lambda tag: self.link_extractor.scan_tag(tag.removeprefix(_XHTML)))
         self._allowed: Recent[tuple[object, ...], bool] = Recent(_REMEMBERED_LINKS)
         self._keys: Recent[str, str] = Recent(_REMEMBERED_LINKS)
         self._scrapys_key, self.link_extractor.link_key = self.link_extractor.link_key, self._key_of
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Scrapy's extractor can be pickled and copied. The caches cannot."""
+        return self._make, ()
 
     def _key_of(self, link: Link) -> str:
         if (key := self._keys.get(link.url)) is None:
@@ -49,12 +59,10 @@ class LinkExtractor(linkextractors.LinkExtractor):
         return is_allowed
 
     def _addresses_in(self, root: Element) -> Iterator[tuple[Element, str]]:
-        scans, parser = self._scans_tag, self.link_extractor
-        for element in root.iter(etree.Element):
-            if (tag := element.tag) not in scans:
-                scans[tag] = parser.scan_tag(str(tag).removeprefix("{http://www.w3.org/1999/xhtml}"))
-            if scans[tag]:
-                yield from ((element, value) for name, value in element.items() if parser.scan_attr(name))
+        for element in root.iter(*self._tags or "*"):
+            for name, value in element.items() if self._scans_tag(str(element.tag)) else ():
+                if self._scans_attribute(name):
+                    yield element, value
 
     def _url_of(self, address: str, page_url: str, encoding: str, base: str) -> str | None:
         parser = self.link_extractor

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from lxml import etree
@@ -35,7 +34,7 @@ VERY_LARGE = 500_000
 # Of a long run of siblings in a very large page, the first few are read, and about this many of the rest.
 _FIRST, _SIBLINGS = 40, 300
 # A block of the site's frame has at least so many bytes. It shows within a few pages whether one repeats.
-_SMALLEST_BLOCK, _DEEPEST_BLOCK, _TRIES, _PAGES_BETWEEN_TRIES = 1500, 15, 3, 100
+_SMALLEST_BLOCK, _DEEPEST_BLOCK, _TRIES, _PAGES_BETWEEN_TRIES = 1500, 15, 4, 100
 
 
 class Outline(NamedTuple):
@@ -48,8 +47,7 @@ class Outline(NamedTuple):
     """While they are held, lxml need not make the elements' Python objects again, for us or for the spider."""
 
 
-@lru_cache(maxsize=128)
-def _embedded(code: str) -> list[Fact]:
+def _values_in(code: str) -> list[Fact]:
     """The values in a script or attribute, each in the place of the key before it."""
     facts, place = [], 0
     for literal, sign in _LITERAL.findall(code[:_LONGEST_SCRIPT]):
@@ -58,6 +56,12 @@ def _embedded(code: str) -> list[Fact]:
         elif not literal[0].isalpha():
             facts.append((place, place, literal.strip("\"'")))
     return facts
+
+
+def _embedded(code: str) -> list[Fact]:
+    reader, key = StructureReader.shared(), hash(code)
+    facts: list[Fact] | None = reader.repeated.get(key)
+    return reader.keep_if_repeated(key, _values_in(code)) if facts is None else facts
 
 
 def _spread(facts: list[Fact]) -> list[Fact]:
@@ -115,7 +119,7 @@ class _Walk:
         return page - place.repeated_on < _TRIES or page % _PAGES_BETWEEN_TRIES < _TRIES
 
     def _take_known(self, key: object, place: Place) -> bool:
-        if (block := self.reader.blocks.get(key)) is None:
+        if (block := self.reader.repeated.get(key)) is None:
             return False
         place.repeated_on = self.reader.pages
         self.shown += block.shown
@@ -133,9 +137,10 @@ class _Walk:
         elif not self._take_known(key := (place, hash(markup), self._with_facts), place):
             shown, carried, met, count = len(self.shown), len(self.carried), len(self.met), self.count
             yield from element
-            self.reader.blocks[key] = _Block(
+            block = _Block(
                 self.shown[shown:], self.carried[carried:], set(self.met[met:]), self.count - count
             )
+            self.reader.keep_if_repeated(key, block)
 
     @property
     def count(self) -> int:

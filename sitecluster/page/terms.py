@@ -4,7 +4,7 @@ import re
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice, takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ _FEW_ELEMENTS, _ELEMENTS_OF_A_SHELL = 150, 6
 _MOST_DATA_VALUES = 300
 
 Terms = NDArray[np.uint32]
+Found = TypeVar("Found")
 
 _DIGITS = re.compile(r"(?=[a-f]*[0-9])[0-9a-f]{8,}|[0-9]+")
 _NAMED_BY = {"input": "name", "select": "name", "textarea": "name", "meta": "property", "link": "rel"}
@@ -84,8 +85,9 @@ class StructureReader:
     def __init__(self) -> None:
         self.names: dict[int, str] = {}
         self.pages = 0
-        self.blocks: Recent[object, Any] = Recent(_REMEMBERED_BLOCKS)
-        """What the walk found in the blocks of the last pages."""
+        self.repeated: Recent[object, Any] = Recent(_REMEMBERED_BLOCKS)
+        """What the walk found in the blocks and scripts that several pages had."""
+        self._met: Recent[object, bool] = Recent(10 * _REMEMBERED_BLOCKS)
         self._forget()
 
     @staticmethod
@@ -95,6 +97,13 @@ class StructureReader:
             _local.reader = StructureReader()
         reader: StructureReader = _local.reader
         return reader
+
+    def keep_if_repeated(self, key: object, found: Found) -> Found:
+        """Most blocks and scripts come only once, and to keep those would take tens of MB."""
+        if key in self._met:
+            self.repeated[key] = found
+        self._met[key] = True
+        return found
 
     def names_of(self, pages: Sequence[Terms]) -> dict[int, str]:
         """The names behind the terms of pages that were just read."""

@@ -1,5 +1,6 @@
 """Making records while a crawl runs, so that its columns can be seen early and its end has little left to do."""
 
+import gc
 import json
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
@@ -95,6 +96,8 @@ class Recorder(Hooks):
             for page in pages:
                 spool.add(page)
             use(Extraction([template], spool, lambda url: template.id, self._teaching))
+        # An alignment has cycles, and Python cannot see the tens of MB that its trees take.
+        gc.collect()
 
     def _preview(self, template: Template, pages: list[SavedPage]) -> None:
         """An early model may take other pages for targets, whose columns would mislead, or rename a template."""

@@ -100,6 +100,12 @@ class TemplatePages:
         self, templates: Collection[str], first: Collection[str] = (), size: int = SAMPLE
     ) -> list[Subject]:
         """Return the same pages on every run, as far as they are there."""
+        if size == SAMPLE:
+            self._sampled = {
+                url: page
+                for url, page in self._sampled.items()
+                if any(url in self.urls[name] for name in templates)
+            }
         others = (url for name in templates for url in self.urls[name] if url not in first)
         chosen = heapq.nsmallest(
             _MOST_LANGUAGES * size, others, key=lambda url: stable_number(split_url(url)[1:3])

@@ -167,7 +167,7 @@ class Store(ABC):
             after = batch[-1].priority, batch[-1].rank
 
     def records(self, log: str, start: int = 0) -> Iterator[bytes]:
-        while batch := self.read(log, start, 200):
+        while batch := self.read(log, start, 50):
             yield from batch
             start += len(batch)
 

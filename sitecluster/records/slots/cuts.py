@@ -15,7 +15,7 @@ from sitecluster.page.shown import escaped
 from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, View
 from sitecluster.records.slots.steps import NEARLY_ALL
 from sitecluster.records.subject.article import DATE_IN_TEXT
-from sitecluster.records.values.dates import DAY_FIRST, LANGUAGES, as_date
+from sitecluster.records.values.dates import DAY_FIRST, as_date
 
 _LONGEST_ENTRY = 60
 _MOST_CUTS, _MOST_PARTS = 3, 6
@@ -43,6 +43,8 @@ SHAPES = {
 }
 """The parts of a line that their form sets apart, by what they are."""
 SCHEMES = {"email": "^mailto:([^?]+)", "telephone": "^tel:(.+)"}
+# Babel knows these too, and takes 10 MB to load their languages.
+_AND = ("and", "und", "et", "y", "e", "en", "i", "и", "ve", "och")
 _LIST_MARKS = (", ", "; ", "、", "，", " / ", " & ", " | ", " · ")
 
 
@@ -124,8 +126,8 @@ def _shapes(column: Column, texts: Sequence[str]) -> Iterator[Column]:
 @cache
 def _conjunctions(locale: str) -> frozenset[str]:
     """Return the words that end a list in the common languages and a page's own."""
-    ends = (locale_named(name).list_patterns["standard"]["end"] for name in (locale, *LANGUAGES))
-    return frozenset(f" {word} " for end in ends if (word := end.format("", "").strip(" ,")))
+    own = locale_named(locale).list_patterns["standard"]["end"].format("", "").strip(" ,")
+    return frozenset(f" {word} " for word in (own, *_AND) if word)
 
 
 def list_marks(texts: Sequence[str], locale: str) -> str:

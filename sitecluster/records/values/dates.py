@@ -19,7 +19,7 @@ _HAS_DAY_AND_YEAR = re.compile(r"(?=.*(?<![\d:])\d\d?(?![\d:])).*(?<!\d)[12]\d{3
 _ZONE = re.compile(r"(?<= )[A-Z]{2,3}T$")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 # Besides the page's own, the months of these languages are known.
-LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "sv", "cs")
+_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "pl", "ru", "tr", "sv", "cs")
 _LONGEST = 50
 
 
@@ -124,7 +124,9 @@ def as_date(text: str, order: str = "", locale: str = "en") -> str | None:
 
 def _in_words(text: str, locale: str) -> str | None:
     words = set(_WORD.findall(text.lower())) if _HAS_DAY_AND_YEAR.match(text) else None
-    languages = (name for name in (locale[:2].lower() or "en", *LANGUAGES) if words and words & _months(name))
+    languages = (
+        name for name in (locale[:2].lower() or "en", *_LANGUAGES) if words and words & _months(name)
+    )
     return next(filter(None, (_parsed(text, language) for language in languages)), None)
 
 

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from sitecluster.errors import InputError
 from sitecluster.learn.assembling import Evidence, assemble
-from sitecluster.learn.cluster import as_pages
 from sitecluster.learn.options import Options
 from sitecluster.learn.patterns.fitting import fit_patterns
 from sitecluster.learn.routes.trie import Route, is_data
 from sitecluster.model.model import Model
 from sitecluster.model.templates import SiteModel
+from sitecluster.page.given import as_pages
 from sitecluster.page.page import Page
 from sitecluster.search.hubs.hub import TITLE, Hub, HubLinks
 from sitecluster.search.hubs.hub_routes import fold_literals, hub_routes
