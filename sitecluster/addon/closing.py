@@ -211,7 +211,7 @@ def _write_results(extension: CrawlExtension, snapshot: Snapshot, is_over: bool)
 def _log_results(results: Results, folder: Path) -> None:
     for warning in unmatched_warnings(results):
         logger.warning("%s", warning)
-    if logger.isEnabledFor(logging.INFO) and any(policy.growth.pages for policy in results.snapshot.sites):
+    if any(policy.growth.pages for policy in results.snapshot.sites):
         from sitecluster.output.table import table_text
 
         logger.info("Templates (results are in %s):\n%s", folder, table_text(results.summary.model))
