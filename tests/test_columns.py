@@ -317,3 +317,21 @@ def test_a_value_ends_at_the_next_heading_cell_in_its_row():
     assert found.keys() == {"url", "template", "name", "priority", "status"} and found["priority"] == each(
         words
     )
+
+
+def test_a_text_of_the_template_that_some_pages_have_is_no_author():
+    def post(n):
+        box = '<div class="author"><h3>About the Author</h3></div>' * (n % 4 > 0)
+        return f'<time datetime="2024-03-{n + 10}">{n + 10} March 2024</time>{box}<article><p>{prose(n, 150)}</p></article>'
+
+    found = columns(table(post))
+    assert "articleBody" in found and "author" not in found
+
+
+def test_a_pages_own_address_is_no_column():
+    def thing(n):
+        address = f"{SITE}/things/{words(n).replace(' ', '-')}"
+        data = f'{{"@type": "Product", "name": "{words("name", n)}", "url": "{address}", "color": "{words("hue", n)}"}}'
+        return f'<link rel="canonical" href="{address}"><script type="application/ld+json">{data}</script><p>{prose(n)}</p>'
+
+    assert [name for name in columns(table(thing)) if name.startswith(("url", "color"))] == ["url", "color"]

@@ -184,14 +184,19 @@ def test_a_site_with_several_endless_traps_ends_with_all_its_pages(serve, crawl)
         assert 0 < count(server, trap) <= 250
 
 
-@pytest.mark.parametrize(("canonical", "is_followed"), [("/p/5", True), ("/p", False)])
-def test_an_example_that_is_a_view_stands_for_the_page_that_it_repeats(serve, crawl, canonical, is_followed):
+@pytest.mark.parametrize(
+    ("example", "canonical", "is_followed"),
+    [("/p/5/embed", "/p/5", True), ("/p/5/embed", "/p", False), ("/node/77", "/p/5", True)],
+)
+def test_an_example_that_is_a_view_stands_for_the_page_that_it_repeats(
+    serve, crawl, example, canonical, is_followed
+):
     name = prose(("name", 5), 3)
     embed = (
         f"<head><title>{name}</title><link rel='canonical' href='{canonical}'></head><figure>{name}</figure>"
     )
-    server = serve(catalogue(30, routes={"/p/5/embed": embed, "/p": listing(range(10))}))
-    run = crawl(server, targets=[server.url + "/p/5/embed"])
+    server = serve(catalogue(30, routes={example: embed, "/p": listing(range(10))}))
+    run = crawl(server, targets=[server.url + example])
     coverage = json.loads((run.folder / "coverage.json").read_text())
     assert distinct(server, r"/p/\d+") == 30
     assert any("No page matched" in doubt for doubt in coverage["doubts"]) is not is_followed

@@ -7,7 +7,7 @@ import pytest
 import sitecluster
 from sitecluster.addon.list_steps import _progress_in
 from tests.conftest import QUICK
-from tests.sites import count, links, page, product, prose
+from tests.sites import count, links, note, page, product, prose
 
 SIZE, ALL = 12, 40
 SCRIPTED_PAGER = '<div class="pagination"><button onclick="turn()" {}>Next</button></div><script></script>'
@@ -19,7 +19,8 @@ def numbers_from(start):
 
 def in_markup(start):
     pager = SCRIPTED_PAGER.format("disabled" * (start + SIZE >= ALL))
-    return links(f"/p/{n}" for n in numbers_from(start)) + pager
+    menu = links((f"/about-{n}" for n in range(2 * SIZE)), "sections")
+    return f"{menu}<main>{links(f'/p/{n}' for n in numbers_from(start))}{pager}</main>"
 
 
 def in_state(**said):
@@ -49,7 +50,7 @@ def crawl_shop(serve, cli, tmp_path, listed):
     def site(asked):
         if asked.path.startswith("/p/"):
             return product(int(asked.path[3:]))
-        return page(f"<p>{prose(1, 90)}</p>{listed(asked.params)}") if asked.path == "/" else None
+        return page(f"<p>{prose(1, 90)}</p>{listed(asked.params)}") if asked.path == "/" else note(asked.path)
 
     server = serve(site)
     cli("crawl", server.url, "--target", server.url + "/p/1", "--records", "-o", "run", *QUICK)
@@ -60,7 +61,7 @@ def crawl_shop(serve, cli, tmp_path, listed):
 def test_a_list_is_read_to_its_end_by_trying(serve, cli, tmp_path, kind):
     listed, start_of = LISTS[kind]
     run, _ = crawl_shop(serve, cli, tmp_path, lambda params: listed(start_of(params)))
-    assert (len(run.records()), run.coverage.status) == (ALL, "complete")
+    assert (len(run.records()), run.coverage.doubts) == (ALL, [])
 
 
 @pytest.mark.parametrize("kind", LISTS)

@@ -3,12 +3,14 @@
 import json
 import random
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import pytest
 
 import sitecluster
 from sitecluster.demo.server import Answer
 from sitecluster.output.records.of_crawl import account_for
+from sitecluster.records import extracting, recording
 from sitecluster.records.accounting import Standing, Unrecorded
 from tests.conftest import read_tsv
 from tests.simulator.run import Simulation, daily_run
@@ -243,6 +245,16 @@ def test_columns_and_records_are_there_before_the_crawl_ends(tmp_path):
     assert 60 < len(list(sitecluster.Run(tmp_path).records())) < 90
     records = run(shop(count=200), tmp_path).records
     assert sorted(record["price"] for record in records) == [number + 10.5 for number in range(200)]
+
+
+def test_a_long_crawl_reads_its_later_pages_as_they_come(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "_READ_EARLY_FROM", 60)
+    monkeypatch.setattr(recording, "_SAMPLED", set(range(40)))
+    read_at_the_end = Mock(wraps=extracting.read_page)
+    monkeypatch.setattr(extracting, "read_page", read_at_the_end)
+    records = run(shop(count=300), tmp_path).records
+    assert sorted(record["price"] for record in records) == [number + 10.5 for number in range(300)]
+    assert 60 <= read_at_the_end.call_count < 150
 
 
 def test_labelled_values_that_most_pages_lack_are_no_rows(tmp_path):

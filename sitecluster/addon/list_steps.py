@@ -1,6 +1,6 @@
 """One step through a list, for the built-in spider. All that it knows travels with the request, so it survives a kill."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -29,10 +29,10 @@ def readable_text(response: Response) -> str:
     return response.text if isinstance(response, TextResponse) and is_readable else ""
 
 
-def _page_of(response: Response, is_html: bool) -> ListPage:
+def _page_of(response: Response, is_html: bool, path: Sequence[str]) -> ListPage:
     """A piece of HTML with more of a list is read as the list of its links."""
     if is_html and response.status < 300 and (whole := page_of(response)):
-        return list_of(whole)
+        return list_of(whole, path)
     text, body = (
         readable_text(response),
         response.request.body.decode(errors="replace") if response.request else None,
@@ -73,7 +73,8 @@ class ListStep:
     """What one answer adds, and where to go on."""
 
     def __init__(self, response: Response, before: State) -> None:
-        page, self.progress = _page_of(response, "is_html" in before), _progress_in(before)
+        self.progress = _progress_in(before)
+        page = _page_of(response, "is_html" in before, self.progress.path)
         was_a_try = bool(self.progress.tries)
         self.has_news, self.next = self.progress.take(page), self.progress.next
         self.was_wrong = was_a_try and not self.has_news

@@ -28,6 +28,9 @@ from sitecluster.store.base import ROW_LISTS
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.shape import Shape
 
+# A site's lists share their scripts. A few that no try goes on with tell the user enough, and a few more end the tries.
+_NAMED_LISTS, _TRIED_LISTS = 2, 10
+
 
 def _note_api_step(extension: CrawlExtension, response: Response, step: ListStep, state: State) -> None:
     is_wrong = response.status >= 400 or step.was_wrong
@@ -40,6 +43,7 @@ def _note_api_step(extension: CrawlExtension, response: Response, step: ListStep
 
 class ListFollower(LinkFollower):
     _only_pages_apis: bool
+    _stuck_lists = 0
     _examples: tuple[str, ...]
 
     @abstractmethod
@@ -98,7 +102,8 @@ class ListFollower(LinkFollower):
     def _is_an_open_list(self, response: Response, page: Page) -> bool:
         """Whether a page lists what is wanted, says that there is more, and has no link to that."""
         is_wanted = self._is_a_wanted_list(response, page)
-        if not (is_wanted or self._may_list_targets(page)) or page.pager.pages:
+        may_list = self._may_list_targets(page) and self._stuck_lists < _TRIED_LISTS
+        if not (is_wanted or may_list) or page.pager.pages:
             return False
         listed = list_of(page)
         leads_on = (next(addresses_like({"rows": listed.rows}, url), "") for url in self._examples)
@@ -129,7 +134,9 @@ class ListFollower(LinkFollower):
             yield Request(state["rendered"], self.parse, meta={IS_WHOLE: True}, dont_filter=True)
         yield from self._follow(step.links, {STEERABLE_KEY: True})
         for doubt in step.doubts(response.url):
-            self._doubt(doubt)
+            self._stuck_lists += "is_html" in state
+            if "is_html" not in state or self._stuck_lists <= _NAMED_LISTS:
+                self._doubt(doubt)
         if step.next and (state or not (response.meta.get(JSON_KEY) and step.next.is_guess)):
             yield from self._ask_api(step.next, step.state)
         yield from self._follow_answer(response, step)

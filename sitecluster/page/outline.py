@@ -141,6 +141,7 @@ class _Walk:
                 self.shown[shown:], self.carried[carried:], set(self.met[met:]), self.count - count
             )
             self.reader.keep_if_repeated(key, block)
+            place.repeated_on = self.reader.pages if key in self.reader.repeated else place.repeated_on
 
     @property
     def count(self) -> int:

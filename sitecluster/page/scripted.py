@@ -65,10 +65,14 @@ def _asks_for_more(button: Element) -> bool:
     return bool(re.match(MORE_WORDS, spaced_text_of(button), re.I) and not is_in_frame(button))
 
 
+def buttons_for_more(root: Element) -> Iterator[Element]:
+    return (button for button in _BUTTONS(root) if _asks_for_more(button) or turns_the_page(button))
+
+
 def is_growing(root: Element) -> bool:
     """Whether a list goes on where only scripts lead: by scrolling, by a button for more, or by a pager without links."""
     loads_on_scroll = any(_loads_on_scroll(element.text or "") for element in root.iter("script"))
-    has_a_button = any(_asks_for_more(button) or turns_the_page(button) for button in _BUTTONS(root))
+    has_a_button = next(buttons_for_more(root), None) is not None
     return (loads_on_scroll or has_a_button) and not _HAS_NEXT_LINK(root)
 
 

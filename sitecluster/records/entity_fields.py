@@ -256,7 +256,8 @@ class EntityFields:
 
     def fields(self, wants_all: bool = False) -> list[Field]:
         named = list({field.name: field for field in reversed(list(self._named()))}.values())[::-1]
-        told = Told(self._locale, ([[page.url] for page in self._pages], *map(self._values_of, named)))
+        addresses = ([[page.url] for page in self._pages], [[page.canonical] for page in self._pages])
+        told = Told(self._locale, (*addresses, *map(self._values_of, named)))
         room = MOST_COLUMNS - _UNSEEN_LABELS - sum(len(field.fields) or 1 for field in named if field.fill)
         best, specs = (
             self._best(named, told, room),

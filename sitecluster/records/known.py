@@ -36,10 +36,9 @@ FEWEST_TO_COMPARE = 8
 
 def subject_field(name: str, pages: Sequence[Markup], least_fill: float = 0.0) -> Field | None:
     found = [find(page, Locator("subject", name), many=True) for page in pages]
-    is_constant = len(pages) >= FEWEST_TO_COMPARE and Counter(map(str, found)).most_common(1)[0][
-        1
-    ] > 0.9 * len(pages)
-    fill = fmean(map(bool, found))
+    # A text of the template may stand on only some of its pages.
+    values, fill = Counter(map(str, filter(None, found))), fmean(map(bool, found))
+    is_constant = values.total() >= FEWEST_TO_COMPARE and max(values.values()) > 0.9 * values.total()
     if fill <= least_fill or (is_constant and name in _MUST_VARY):
         return None
     many = any(isinstance(value, list) and len(value) > 1 for value in found)

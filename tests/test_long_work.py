@@ -1,0 +1,55 @@
+"""Work on many pages: skipping the blocks that repeat, using every core, and showing progress."""
+
+import random
+
+import sitecluster
+from sitecluster import work
+from sitecluster.demo.shop import Shop
+from sitecluster.page import terms
+from sitecluster.page.html import parse_html
+from sitecluster.page.outline import walk
+from sitecluster.page.terms import StructureReader
+from sitecluster.records import extracting
+from tests.conftest import QUICK
+from tests.sites import links, product, prose
+
+
+def test_a_walk_that_skips_known_blocks_gives_what_a_whole_one_does(monkeypatch):
+    monkeypatch.setattr(terms._local, "reader", StructureReader(), raising=False)
+    rng = random.Random(0)
+    menus = [
+        links((f"/{kind}/{n}", prose((kind, n), 3)) for n in range(40)) + "<img src='a.png'> after"
+        for kind in "abc"
+    ]
+    pages = [product(n, "".join(f"<menu>{menu}</menu>" for menu in rng.sample(menus, 2))) for n in range(30)]
+    roots, skipped = list(map(parse_html, pages)), 0
+    for root, quick in zip(roots, list(map(walk, roots)), strict=True):
+        # No run of siblings is long enough to be thinned, and such a walk skips no block.
+        whole = walk(root, is_thinned=True)
+        assert (quick.facts, quick.terms.tolist()) == (whole.facts, whole.terms.tolist())
+        skipped += len(quick.places) < len(whole.places)
+        assert all(quick.places[element] is place for element, place in whole.places.items())
+    assert skipped > 20
+
+
+def test_other_cores_read_the_same_records(monkeypatch):
+    pages = [(f"https://shop.example/p/{n}", product(n)) for n in range(80)]
+    alone = sitecluster.extract(pages)
+    monkeypatch.setattr(extracting, "_WORTH_PROCESSES", 10)
+    monkeypatch.setattr(extracting, "read_page", None)
+    monkeypatch.setattr(work, "listeners", [(states := []).append])
+    with work.on_all_cores(2):
+        assert sitecluster.extract(pages) == alone
+    assert any(state.startswith("read 79 of 80 pages") for state in states)
+
+
+def test_a_crawl_ends_with_its_result_and_the_next_step(serve, cli, tmp_path):
+    url = serve(Shop(60).answer).url
+    done = cli(
+        "crawl", url, "--target", url + "/product/bright-ash-chair-1", "--records", "-o", "run", *QUICK
+    )
+    wrote, account, onward = done.stderr.splitlines()[-3:]
+    assert (done.stdout, wrote) == ("", "Wrote 60 records to run/records.jsonl")
+    assert account.startswith("Pruned: 60 targets found.") and "{" not in account
+    cli(*onward.removeprefix("Next: sitecluster ").partition(",")[0].split())
+    assert (tmp_path / "table.xlsx").stat().st_size
