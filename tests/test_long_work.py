@@ -11,7 +11,7 @@ from sitecluster.page.outline import walk
 from sitecluster.page.terms import StructureReader
 from sitecluster.records import extracting
 from tests.conftest import QUICK
-from tests.sites import links, product, prose
+from tests.sites import links, page, product, prose
 
 
 def test_a_walk_that_skips_known_blocks_gives_what_a_whole_one_does(monkeypatch):
@@ -53,3 +53,13 @@ def test_a_crawl_ends_with_its_result_and_the_next_step(serve, cli, tmp_path):
     assert account.startswith("Pruned: 60 targets found.") and "{" not in account
     cli(*onward.removeprefix("Next: sitecluster ").partition(",")[0].split())
     assert (tmp_path / "table.xlsx").stat().st_size
+
+
+def test_a_very_long_table_gives_each_row_and_not_its_headings():
+    rows = [[f"L-{n}", prose(n, 3), prose(-n, 2)] for n in range(4000)]
+    cells = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
+    html = page(
+        f"<h1>Register</h1><table><tr><th>Licence</th><th>Firm</th><th>Holder</th></tr>{cells}</table>"
+    )
+    records = sitecluster.extract([("https://register.example/all", html)])
+    assert [[record[name] for name in ("licence", "firm", "holder")] for record in records] == rows

@@ -133,13 +133,16 @@ class ListFollower(LinkFollower):
             # The API answers only the page's own scripts.
             yield Request(state["rendered"], self.parse, meta={IS_WHOLE: True}, dont_filter=True)
         yield from self._follow(step.links, {STEERABLE_KEY: True})
-        for doubt in step.doubts(response.url):
-            self._stuck_lists += "is_html" in state
-            if "is_html" not in state or self._stuck_lists <= _NAMED_LISTS:
-                self._doubt(doubt)
+        self._note_doubts(step, response.url)
         if step.next and (state or not (response.meta.get(JSON_KEY) and step.next.is_guess)):
             yield from self._ask_api(step.next, step.state)
         yield from self._follow_answer(response, step)
+
+    def _note_doubts(self, step: ListStep, url: str) -> None:
+        for doubt in step.doubts(url):
+            self._stuck_lists += "is_html" in step.state
+            if "is_html" not in step.state or self._stuck_lists <= _NAMED_LISTS:
+                self._doubt(doubt)
 
     def _follow_answer(self, response: Response, step: ListStep) -> Iterator[Request]:
         """Follow the links in an answer but for its next page. A crawl for an API's rows needs none."""

@@ -1,6 +1,7 @@
 """Parsing a page."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from urllib.parse import urljoin
@@ -21,6 +22,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 Element = etree._Element
 
+_SIBLINGS, _STRETCH = 300, 60
 _DIGITS = re.compile(r"\d+")
 _PARSER = etree.HTMLParser(encoding="utf-8", huge_tree=True, collect_ids=False)
 
@@ -71,6 +73,16 @@ def lineage(element: Element, levels: int | None = None) -> list[Element]:
 def is_small(element: Element, parts: int = SMALL_BLOCK) -> bool:
     """Whether an element has no more than so many elements in it, itself included."""
     return next(islice(element.iter(), parts, None), None) is None
+
+
+def some_children(element: Element) -> Iterable[Element]:
+    """Of a long run of siblings, return some stretches and the last."""
+    if (step := len(element) // _SIBLINGS) < 2:
+        return element
+    # A row may be made of several siblings, so those that are kept stand together.
+    return (
+        child for at, child in enumerate(element) if at // _STRETCH % step == 0 or child.getnext() is None
+    )
 
 
 def is_in_frame(element: Element) -> bool:

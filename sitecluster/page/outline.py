@@ -8,7 +8,7 @@ from lxml import etree
 
 from sitecluster.errors import LimitError
 from sitecluster.hashing import text_number
-from sitecluster.page.html import Element
+from sitecluster.page.html import Element, some_children
 from sitecluster.page.terms import (
     CARRYING,
     MAX_ELEMENTS,
@@ -31,8 +31,6 @@ _LITERAL = re.compile(
 )
 # Past this many bytes a page has far more facts than are kept, so walking all of it would only cost time.
 VERY_LARGE = 500_000
-# Of a long run of siblings in a very large page, the first few are read, and about this many of the rest.
-_FIRST, _SIBLINGS = 40, 300
 # A block of the site's frame has at least so many bytes. It shows within a few pages whether one repeats.
 _SMALLEST_BLOCK, _DEEPEST_BLOCK, _TRIES, _PAGES_BETWEEN_TRIES = 1500, 15, 4, 100
 
@@ -84,11 +82,6 @@ def _in_data_attributes(root: Element) -> list[Fact]:
         number = text_number(value.attrname)
         facts += _embedded(str(value)) if value[:1] in "{[" else [(number, number, str(value))]
     return facts
-
-
-def _some_children(element: Element) -> Iterator[Element]:
-    step = 1 + len(element) // _SIBLINGS
-    return iter(element if step == 1 else [*element[:_FIRST], *element[_FIRST:-1:step], element[-1]])
 
 
 class _Block(NamedTuple):
@@ -149,7 +142,7 @@ class _Walk:
 
     def _children_of(self, element: Element, place: Place) -> Iterator[Element]:
         if self._is_thinned:
-            return _some_children(element)
+            return iter(some_children(element))
         return (
             self._inside(element, place)
             if place.is_large and place.depth < _DEEPEST_BLOCK and self._may_repeat(place)

@@ -175,7 +175,8 @@ class WrapperChoice:
         return wrapper if wrapper.rows or wishes.all_columns else self._without_noise(wrapper, pages, kin)
 
     def _lists_among(self, name: str) -> list[Subject]:
-        return list(self._pages.parsed(url for url in self._teaching.lists if url in self._urls[name]))
+        lists = self._pages.parsed(url for url in self._teaching.lists if url in self._urls[name])
+        return [page.abridged for page in lists]
 
     def _of_lone_list(self, name: str, lists: list[Subject], pages: list[Subject]) -> Wrapper | None:
         """Return the wrapper of a target whose list no other page has, and outnumbers the pages in the same frame."""

@@ -119,7 +119,7 @@ class Extraction:
         return reading.rows(url, template, wrapper) if reading else []
 
     def _why_empty(self, page: Subject, wrapper: Wrapper, like_pages: list[str]) -> Omission:
-        is_a_list = not wrapper.reads_an_api and RowFinder([page], wrapper.locale).are_lists
+        is_a_list = not wrapper.reads_an_api and RowFinder([page.abridged], wrapper.locale).are_lists
         if not wrapper.rows and (values := wrapper.read(page)) and is_a_block_page(page, wrapper, values):
             return Omission.NOTICE
         is_an_index = 2 * sum(url in page.links for url in like_pages) > len(like_pages) > 1
@@ -147,7 +147,7 @@ class Extraction:
     def _lists_among(self, urls: list[str]) -> list[str]:
         lists = []
         for page in self._pages.parsed(urls):
-            if page.url in self._teaching.lists or RowFinder([page], page.locale).are_lists:
+            if page.url in self._teaching.lists or RowFinder([page.abridged], page.locale).are_lists:
                 lists.append(page.url)
             else:
                 self.unrecorded.leave_out(page.url, Omission.EMPTY_LIST)

@@ -54,7 +54,7 @@ class TemplatePages:
         self.unrecorded = Unrecorded()
         self._data_files = {page: url for url in spool if (page := page_of_data_file(url))}
         self._sampled: dict[str, Subject] = {}
-        """What was worked out of the last large sample's pages is needed again for their records."""
+        """What was worked out of the last whole sample's pages is needed again for their records."""
         self._walls = LoginPages()
 
     def keep_the_largest(self) -> None:
@@ -96,29 +96,25 @@ class TemplatePages:
             _language_of(page) for page in self.parsed(url for url in self._examples if url in self.spool)
         }
 
+    def _in_the_examples_language(self, urls: list[str], size: int) -> list[Subject]:
+        wanted = (
+            page for page in self.parsed(urls) if _language_of(page) in self._languages or not self._languages
+        )
+        return list(islice(wanted, size)) or list(self.parsed(urls[:size]))
+
     def sample(
         self, templates: Collection[str], first: Collection[str] = (), size: int = SAMPLE
     ) -> list[Subject]:
-        """Return the same pages on every run, as far as they are there."""
-        if size == SAMPLE:
-            self._sampled = {
-                url: page
-                for url, page in self._sampled.items()
-                if any(url in self.urls[name] for name in templates)
-            }
-        others = (url for name in templates for url in self.urls[name] if url not in first)
+        """Return the same pages on every run, as far as they are there. Only the `first` are never abridged."""
+        others = [url for name in templates for url in self.urls[name] if url not in first]
         chosen = heapq.nsmallest(
             _MOST_LANGUAGES * size, others, key=lambda url: stable_number(split_url(url)[1:3])
         )
-        wanted = (
-            page
-            for page in self.parsed(chosen)
-            if _language_of(page) in self._languages or not self._languages
+        kept = self._sampled.keys() & {*chosen, *first} if size == SAMPLE else self._sampled
+        self._sampled = {url: self._sampled[url] for url in kept}
+        whole, further = (
+            list(self.parsed(first)),
+            self._in_the_examples_language(chosen, max(0, size - len(first))),
         )
-        pages = list(islice(wanted, max(0, size - len(first)))) or list(
-            self.parsed(chosen[: max(0, size - len(first))])
-        )
-        pages = [*self.parsed(first), *pages]
-        if 2 * len(pages) >= len(self._sampled):
-            self._sampled = {page.url: page for page in pages}
-        return pages
+        self._sampled |= {page.url: page for page in (*whole, *further)}
+        return [*whole, *(page.abridged for page in further)]

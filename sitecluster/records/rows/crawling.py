@@ -63,12 +63,13 @@ class RowCrawl(Hooks):
     def read(self, lease: Lease, reply: Reply, flight: Flight, label: Label) -> Label:
         if not flight.page:
             return label
-        page = Subject(reply.url, flight.page.root)
+        # To read all rows of a very large list would stall the crawl. The rows that are left out cost a request at most.
+        page = (whole := Subject(reply.url, flight.page.root)).abridged
         if lease.link.example and page.url not in self._lists:
             self._learn(page)
         if _form(lease.url) not in self._list_forms:
             self._compare_with_lists(page)
-        elif self._read_rows(page, flight.is_filtered):
+        elif self._read_rows(page, flight.is_filtered and page is whole):
             flight.visit.shows_known_entity = True
         return label
 

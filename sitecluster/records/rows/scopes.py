@@ -205,6 +205,6 @@ def rows_of(page: Subject, elements: list[Element], siblings: int = 0) -> list[L
         table = next(element.iterancestors("table"), None) if element.tag == "tr" and not siblings else None
         if table is None:
             rows.append(ListRow(page, _joined(element, siblings, starts) if siblings else element, {}))
-        else:
+        elif element not in table_of(table).heading_rows:
             rows += _rows_in_line(page, element, table_of(table))
     return rows

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from functools import cached_property
 from itertools import islice
 from typing import Any, Self
@@ -10,7 +11,7 @@ from typing import Any, Self
 from sitecluster.page.declared import Thing
 from sitecluster.page.embedded import json_values, plain_text, types_of
 from sitecluster.page.frameworks import of_frameworks
-from sitecluster.page.html import Element, is_small, lineage, parse_html
+from sitecluster.page.html import Element, is_small, lineage, parse_html, some_children
 from sitecluster.page.json import is_scalar, listed
 from sitecluster.page.money import as_price, currency_of, in_mills
 from sitecluster.page.page import Page
@@ -38,6 +39,8 @@ _PRODUCT_TYPES = frozenset(
 # A declared thing is the subject if its name and the page's share this many of their words.
 _AGREEING = 0.6
 _MOST_PAIRS = 150
+# To find the lists of a page with more takes seconds.
+_VERY_MANY_ELEMENTS = 10_000
 _PARTS_OF_A_NOTICE = 25
 
 
@@ -61,6 +64,20 @@ class Subject(Page):
             # A site that scripts build may hold the whole page there, for visitors like us.
             block.tag = "noscript" if is_small(block, _PARTS_OF_A_NOTICE) else "div"
         return cls(page.url, root)
+
+    @property
+    def abridged(self) -> Subject:
+        """The page to learn from. Of a very large one, that is a copy with only a part of each long list."""
+        return self if len(self._elements) < _VERY_MANY_ELEMENTS else self._with_short_lists
+
+    @cached_property
+    def _with_short_lists(self) -> Subject:
+        waiting = [root := deepcopy(self.root)]
+        for element in waiting:
+            if (kept := some_children(element)) is not element:
+                element[:] = list(kept)
+            waiting += element
+        return Subject(self.url, root)
 
     @cached_property
     def linked_data(self) -> dict[str, Any]:
