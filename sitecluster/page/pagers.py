@@ -182,7 +182,12 @@ def pager_of(root: Element, url: str, base: str) -> Pager:
     links = dict(_likely_links(root, base))
     numbered, current = _numbered_pages(links, url)
     forms = set(map(_form, numbered.values()))
-    if following := (current and numbered.get(current + 1)) or _next_link(links, url, forms):
+    following = numbered.get(current + 1) if current else None
+    if (
+        following := _next_link(links, url, forms)
+        if not following or _steps(following) <= _steps(url)
+        else following
+    ):
         forms.add(_form(following))
     back = (
         to

@@ -65,6 +65,8 @@ class Teaching:
     """By their numbers, those that read pages while the crawl ran."""
     aliases: Mapping[int, str] = field(default_factory=dict)
     """By the key of a URL, the page that it redirects to."""
+    merges_pages: bool = False
+    """The rows of one entity's pages will be made one, as a crawl's are."""
     chooses_templates: bool = False
     """Nothing names the wanted templates, so they are those that have the fields."""
 

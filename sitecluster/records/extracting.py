@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain, repeat
 
 from sitecluster.errors import InputError
@@ -102,8 +103,8 @@ class Extraction:
 
         if len(urls) - len(self.spool.with_readings) < _WORTH_PROCESSES or not has_other_cores():
             return repeat(None, len(urls))
-        jobs = ((wrapper, list(map(saved, urls[at : at + _BATCH]))) for at in range(0, len(urls), _BATCH))
-        return chain.from_iterable(in_order(read_pages, jobs))
+        jobs = (list(map(saved, urls[at : at + _BATCH])) for at in range(0, len(urls), _BATCH))
+        return chain.from_iterable(in_order(partial(read_pages, wrapper, self._teaching.merges_pages), jobs))
 
     def _rows_of(self, urls: list[str], template: str, wrapper: Wrapper) -> Iterator[Row]:
         for number, (url, reading) in enumerate(zip(urls, self._read_elsewhere(urls, wrapper), strict=True)):
@@ -112,7 +113,7 @@ class Extraction:
 
     def _rows_at(self, url: str, template: str, wrapper: Wrapper, reading: PageValues | None) -> list[Row]:
         for page in self._pages.parsed([url]) if reading is None or not reading.values else ():
-            if not (reading := read_page(page, wrapper)).values:
+            if not (reading := read_page(page, wrapper, self._teaching.merges_pages)).values:
                 self.unrecorded.leave_out(url, self._why_empty(page, wrapper, self._pages.urls[template]))
         if reading and reading.other_blocks:
             self.unrecorded.leave_out(url, Omission.NO_ROW)

@@ -52,29 +52,37 @@ class PageValues(NamedTuple):
         ]
 
 
-def read_page(page: Subject, wrapper: Wrapper) -> PageValues:
+def read_page(page: Subject, wrapper: Wrapper, with_identity: bool = True) -> PageValues:
+    """`with_identity` adds what tells the page's entity from others, which takes a fifth of the time."""
     if wrapper.rows:
         rows, other_blocks = sift_rows(wrapper.rows, wrapper.fields, page)
         return PageValues(rows, page.canonical, other_blocks=other_blocks)
     # Some sites name their home page as canonical everywhere.
     canonical = page.canonical if any(split_url(page.canonical).identity[1:]) else ""
-    values, content = wrapper.read(page), content_of(page, has_canonical=bool(canonical))
+    values = wrapper.read(page)
+    content, profile = (
+        (content_of(page, bool(canonical)), profile_of(page)) if with_identity else (0, Profile())
+    )
     has_values = values.keys() - {"name"} or (values and not awaits_its_content(page.root))
     has_values = has_values and not is_a_block_page(page, wrapper, values)
-    return PageValues(
-        [values] if has_values else [], canonical, content, paging_of(page, wrapper), profile_of(page)
-    )
+    return PageValues([values] if has_values else [], canonical, content, paging_of(page, wrapper), profile)
 
 
-def read_pages(job: tuple[Wrapper, list[SavedPage | None]]) -> list[PageValues | None]:
+def read_pages(
+    wrapper: Wrapper, with_identity: bool, pages: list[SavedPage | None]
+) -> list[PageValues | None]:
     """Any process can do this. A page that needs a closer look, such as one with a login box, gets None."""
 
     def read(saved: SavedPage) -> PageValues | None:
         with suppress(LimitError):
-            return None if (page := Subject.of(saved)).password_boxes else read_page(page, job[0])
+            return (
+                None
+                if (page := Subject.of(saved)).password_boxes
+                else read_page(page, wrapper, with_identity)
+            )
         return None
 
-    return [read(saved) if saved else None for saved in job[1]]
+    return [read(saved) if saved else None for saved in pages]
 
 
 def _way_of(field: Field) -> Field:

@@ -148,7 +148,7 @@ class CrawlExtraction(Extraction):
         teaching.lists = [url for url, about in results.row_lists().items() if not about.get("may_be_frame")]
         teaching.lists += results.examples() if teaching.wishes.rows else ()
         teaching.targets, teaching.early_wrappers = results.examples(), early_wrappers(store)
-        teaching.aliases = dict(aliases_in(store))
+        teaching.aliases, teaching.merges_pages = dict(aliases_in(store)), True
         super().__init__(everything, spool, templates.get, teaching)
         self._documents = list(document_rows(results.documents()))
         self.wrappers += [row.wrapper for row in self._documents[:1]]

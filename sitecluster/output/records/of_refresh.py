@@ -38,6 +38,7 @@ def todays_extraction(
         )
         teaching = given or Teaching({}, yesterday.wrappers, False, dict(islice(unchanged, SAMPLE)))
         teaching.wishes = wishes_of(results.snapshot.config, results.snapshot.mask)
+        teaching.merges_pages = True
         teaching.refetched = [page for page in refetched_pages(store) if page.url in template_of]
         standing = standing_of_templates(template_of, homes.standings)
         known = {wrapper.template for wrapper in yesterday.wrappers}
