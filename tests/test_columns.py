@@ -335,3 +335,63 @@ def test_a_pages_own_address_is_no_column():
         return f'<link rel="canonical" href="{address}"><script type="application/ld+json">{data}</script><p>{prose(n)}</p>'
 
     assert [name for name in columns(table(thing)) if name.startswith(("url", "color"))] == ["url", "color"]
+
+
+def test_a_row_of_headings_names_the_row_under_it_in_a_larger_table():
+    def body(n):
+        pairs = (("Ground", "Coach"), ("Town", "Founder"))[n % 3 == 0 :]
+        rows = (
+            f"<tr><th>{a}</th><th>{b}</th></tr><tr><td>{words(a, n)}</td><td>{words(b, n)}</td></tr>"
+            for a, b in pairs
+        )
+        return f'<table><tr><th colspan="2">Facts</th></tr>{"".join(rows)}</table>'
+
+    found = columns(table(body))
+    assert found["founder"] == each(lambda n: words("Founder", n))
+    assert found["coach"] == each(lambda n: words("Coach", n) if n % 3 else None)
+
+
+@pytest.mark.parametrize("label", ["ที่อยู่", "पता"])
+def test_a_name_keeps_the_marks_that_are_its_vowels(label):
+    assert columns(table(lambda n: f"<p><b>{label}:</b> {words(n)}</p>"))[label] == each(words)
+
+
+def test_a_heading_that_all_pages_share_is_no_name():
+    def player(n):
+        return page(
+            f"<h1>Our Club</h1><div><p>{words(-n - 1, count=3)}</p><b>{words(n)}</b></div>", "Our Club"
+        )
+
+    urls = each(lambda n: f"{SITE}/e/{words(n).lower().replace(' ', '-')}")
+    found = sitecluster.extract(list(zip(urls, each(player), strict=True)))
+    assert {record["url"]: record["name"] for record in found} == dict(zip(urls, each(words), strict=True))
+
+
+def test_a_label_in_a_rare_spelling_fills_the_same_column():
+    def body(n):
+        return f"<h2>Sponsor{'s' * (n != 5)}</h2><p>{words(n)}</p><h2>Town</h2><p>{words(-n - 1)}</p>"
+
+    assert columns(table(body))["sponsors"] == each(words)
+
+
+def test_an_examples_field_is_null_where_only_another_list_takes_its_place():
+    def body(n):
+        lists = {"Partners": people(n + 1) * (n % 2), "Sponsors": people(n) * (n % 4 != 1)}
+        parts = (
+            f"<h2>{x}</h2><ul><li>{'</li><li>'.join(names)}</li></ul>" for x, names in lists.items() if names
+        )
+        return f'<div class="support">{"".join(parts)}</div>'
+
+    found = table(body, examples={"url": f"{SITE}/e/2", "title": words("name", 2), "sponsors": people(2)})
+    assert columns(found)["sponsors"] == each(lambda n: people(n) if n % 4 != 1 else None)
+
+
+def test_a_list_leaves_out_no_entry_that_the_example_does_not_leave_out():
+    def cast(n):
+        return [words(n), *["Ada Usual"] * (n != 2), words(-n - 1)]
+
+    def body(n):
+        entries = (f'<div id="{5 if x == "Ada Usual" else len(x) * 99 + n}">{x}</div>' for x in cast(n))
+        return f"<h2>Cast</h2><ul>{''.join(entries)}</ul>"
+
+    assert columns(table(body, examples={"url": f"{SITE}/e/2", "cast": cast(2)}))["cast"] == each(cast)

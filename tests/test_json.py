@@ -407,6 +407,7 @@ def test_an_apis_answers_are_read_from_a_har_file(cli, tmp_path):
         ("<script>addEventListener('scroll', () => fetch('/more'))</script>", True),
         ("<script>$.ajax('/cart').done(() => $('body').animate({scrollTop: 0}))</script>", False),
         ("<a>More info</a>", False),
+        ("<button>Show more filters</button>" + links(f"/p/{n}" for n in range(20)), False),
         ("<nav><button>More</button></nav>", False),
     ],
 )

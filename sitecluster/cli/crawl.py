@@ -18,7 +18,8 @@ from sitecluster.cli.extract import (
 )
 from sitecluster.cli.running import browser_option, login_options, setting_option, settings_in
 from sitecluster.output.console import say
-from sitecluster.output.words import SHOWN_DOUBTS, counted, site_lines
+from sitecluster.output.words import SHOWN_DOUBTS, site_lines
+from sitecluster.words import counted
 
 if TYPE_CHECKING:
     from sitecluster.api.crawling import Crawled

@@ -12,6 +12,7 @@ import click
 from sitecluster.cli.reading import input_options, jobs_option, spool_and_cluster
 from sitecluster.errors import InputError
 from sitecluster.output.console import say
+from sitecluster.words import counted
 
 _ROLES = ["target", "path", "duplicate", "trap", "other", "unknown"]
 
@@ -113,4 +114,4 @@ def command(
         )
     left_out = ", ".join(f"{count:,} {reason}" for reason, count in index["left_out"].items())
     count = len(index["templates"])
-    say(f"wrote {count} template{'s' * (count > 1)} to {output}" + f"; left out: {left_out}" * bool(left_out))
+    say(f"wrote {counted(count, 'template')} to {output}" + f"; left out: {left_out}" * bool(left_out))

@@ -13,8 +13,9 @@ import click
 from sitecluster.cli.reading import Command, input_options, jobs_option, spool_and_cluster
 from sitecluster.files import check_writable
 from sitecluster.output.console import say
-from sitecluster.output.words import SHOWN_NOTES, counted
+from sitecluster.output.words import SHOWN_NOTES
 from sitecluster.records.overview import Overview
+from sitecluster.words import counted
 
 if TYPE_CHECKING:
     from sitecluster.api.extracting import Table

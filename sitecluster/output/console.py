@@ -13,7 +13,7 @@ from sitecluster.work import listeners
 if TYPE_CHECKING:
     from sitecluster.model.model import Model
 
-_SECONDS_ON_A_TERMINAL, _SECONDS_IN_A_LOG = 0.2, 5.0
+_SECONDS_ON_A_TERMINAL, _SECONDS_IN_A_LOG = 0.2, 3.0
 _CLEAR_LINE = "\r\x1b[K"
 
 

@@ -10,6 +10,7 @@ from rich.text import Text
 from sitecluster.files import printable
 from sitecluster.model.model import Model, site_models
 from sitecluster.model.templates import SiteModel, Template
+from sitecluster.words import counted
 
 _TEMPLATES, _SITES, _PATTERNS = 30, 10, 3
 
@@ -43,7 +44,7 @@ def _patterns_and_example(template: Template) -> Text:
 def _site_table(site: SiteModel, rows: int) -> Table:
     shown = [template for template in site.templates[:rows] if template.urls]
     hidden = len(site.templates) - len(shown)
-    more = f"and {hidden:,} smaller template{'s' * (hidden > 1)}" if hidden else None
+    more = f"and {counted(hidden, 'smaller template')}" if hidden else None
     title = Text(f"{printable(site.site) or 'paths without a host'}: {len(site.templates):,} templates")
     table = Table(
         title=title,

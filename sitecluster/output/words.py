@@ -12,10 +12,6 @@ if TYPE_CHECKING:
 SHOWN_DOUBTS = SHOWN_NOTES = _SHOWN_SITES = 20
 
 
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
-
-
 def site_lines(coverage: Coverage) -> Iterator[str]:
     """Yield a line for each site of a crawl of several, the worst first."""
     sites = sorted(

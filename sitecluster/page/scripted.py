@@ -8,11 +8,12 @@ from itertools import chain
 
 from lxml import etree
 
-from sitecluster.page.html import Element, is_in_frame
+from sitecluster.page.html import IN_FRAME, Element, is_in_frame
 from sitecluster.page.links import resolve
 from sitecluster.page.page import Page
 from sitecluster.page.pagers import MORE_WORDS, turns_the_page
 from sitecluster.page.text import line_of, spaced_text_of
+from sitecluster.page.xpaths import nodes_at
 from sitecluster.urls.paging import PAGE_NAMES
 
 _BUTTONS = etree.XPath(
@@ -54,6 +55,8 @@ _CONSTANT = re.compile(r"""(?i)(?:api|endpoint|url)\w*["']?\s*[=:]\s*["'`]((?:/|
 _PLACEHOLDER = re.compile(r"([\w\[\]]+)=(?:\$\{[^}]*\}|\{[^}]*\}|$)")
 _OF_A_LIST = re.compile(rf"(?i)/api/|\.json|/ajax|[?&](?:{'|'.join(sorted(PAGE_NAMES))})=")
 _MOST_ENDPOINTS = 3
+# A footer may have some times as many links as the list above its button.
+_LINKS_BELOW = 5
 
 
 @lru_cache(maxsize=64)
@@ -62,7 +65,13 @@ def _loads_on_scroll(code: str) -> bool:
 
 
 def _asks_for_more(button: Element) -> bool:
-    return bool(re.match(MORE_WORDS, spaced_text_of(button), re.I) and not is_in_frame(button))
+    """One that stands above nearly all of its page's links opens something else, such as further filters."""
+    if not re.match(MORE_WORDS, spaced_text_of(button), re.I) or is_in_frame(button):
+        return False
+    above, below = (
+        len(nodes_at(button, f"{axis}::a[@href][not({IN_FRAME})]")) for axis in ("preceding", "following")
+    )
+    return below <= _LINKS_BELOW * (above + 1)
 
 
 def buttons_for_more(root: Element) -> Iterator[Element]:

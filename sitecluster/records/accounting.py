@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, StrEnum
 
 from sitecluster.urls.parsing import site_of
+from sitecluster.words import counted
 
 
 class Standing(Enum):
@@ -90,9 +91,9 @@ class Unrecorded:
                 pages[reason].append(url)
         for reason, urls in pages.items():
             if reason in (Omission.OTHER_KIND, Omission.NO_WRAPPER):
-                yield f"{len(urls):,} pages of other templates get no record"
+                yield f"there is no record of {counted(len(urls), 'page')} of other templates"
             else:
-                yield f"{len(urls):,} pages get no record, such as {urls[0]}: {reason}"
+                yield f"there is no record of {counted(len(urls), 'page')}, such as {urls[0]}: {reason}"
 
     def doubts(self) -> Iterator[tuple[str, str]]:
         """Yield a site and a sentence for each kind of loss."""

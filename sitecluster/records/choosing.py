@@ -297,7 +297,10 @@ class WrapperChoice:
         shapes = {Shape.rough(split_url(url)) for url in example_urls}
         for name, urls in self._urls.items():
             has_shape = Shape.rough(split_url(urls[0])) in shapes
-            is_candidate = name not in taken and (has_shape or len(self._urls) <= _FEW_TEMPLATES)
+            may_be_wanted = self._teaching.standing.get(name, Standing.TARGET).is_sure
+            is_candidate = name not in taken and (
+                has_shape or (may_be_wanted and len(self._urls) <= _FEW_TEMPLATES)
+            )
             if is_candidate and self._fits(wrapper, name, _FITS if has_shape else _FITS_WHOLLY):
                 yield name
 

@@ -20,7 +20,9 @@ _TYPES = {
 _OF_PRODUCTS = ("regularPrice", "priceCurrency", "availability", "sku", "gtin", "mpn", "brand")
 _OF_ALL = ("category", "author", "datePublished", "ratingValue", "reviewCount", "image")
 # A value that is the same on all pages is the site's own, if it is one of these.
-_MUST_VARY = frozenset(("sku", "gtin", "mpn", "image", "description", "datePublished", "price", "author"))
+_MUST_VARY = frozenset(
+    ("name", "sku", "gtin", "mpn", "image", "description", "datePublished", "price", "author")
+)
 _OFFER_FIELDS = {
     "name": "text",
     "sku": "text",

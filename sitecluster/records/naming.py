@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Sequence
+from unicodedata import category
 
 from sitecluster.records.values.columns import type_of
 
@@ -60,7 +61,9 @@ FORMS = {
 
 
 def _snake(text: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", _HUMP.sub(" ", text).lower()))[:_LONGEST].rstrip("_")
+    """Thai and the Indian scripts write their vowels as marks, which a regex takes for no part of a word."""
+    kept = (char if category(char)[0] in "LMN" else " " for char in _HUMP.sub(" ", text).lower())
+    return "_".join("".join(kept).split())[:_LONGEST].rstrip("_")
 
 
 def name_for_label(label: str) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from sitecluster.words import counted
+
 SHOWN_TEMPLATES, SHOWN_COLUMNS = 5, 150
 _SHOWN_RECORDS, _LONGEST_SAMPLE = 3, 60
 
@@ -75,8 +77,7 @@ class Overview:
     def lines(self) -> Iterator[str]:
         for template, columns in self.largest:
             yield (
-                f"{template} {self.names.get(template, '')}".strip()
-                + f": {columns.count:,} record{'s' * (columns.count != 1)}"
+                f"{template} {self.names.get(template, '')}".strip() + f": {counted(columns.count, 'record')}"
             )
             width = max(map(len, columns.filled), default=0)
             for name, filled in columns.filled.items():

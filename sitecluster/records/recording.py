@@ -5,7 +5,6 @@ import json
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
-from statistics import mode
 
 from sitecluster.errors import InputError
 from sitecluster.hashing import text_number
@@ -25,6 +24,7 @@ from sitecluster.store.base import Store
 from sitecluster.store.kept_pages import with_text
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.secrets import Secrets
+from sitecluster.urls.shape import Shape
 
 _WRAPPERS = "early wrappers"
 # A larger page would stall the crawl while it is read, and so is left to the end.
@@ -42,10 +42,8 @@ def early_wrappers(store: Store) -> dict[int, Wrapper]:
     return {text_number(text): decode_wrappers(json.loads(text))[0] for text in texts}
 
 
-def _form_of(url: str) -> tuple[int, tuple[str, ...]]:
-    """The folders of the wanted pages may differ, as a shop's sections do."""
-    parts = split_url(url)
-    return len(parts.segments), parts.names
+def _form_of(url: str) -> Shape:
+    return Shape.rough(split_url(url))
 
 
 class Recorder(Hooks):
@@ -101,10 +99,9 @@ class Recorder(Hooks):
 
     def _preview(self, template: Template, pages: list[SavedPage]) -> None:
         """An early model may take other pages for targets, whose columns would mislead, or rename a template."""
-        form = mode(_form_of(page.url) for page in pages)
-        is_wanted = not self._forms or 2 * sum(_form_of(page.url) in self._forms for page in pages) > len(
-            pages
-        )
+        form, count = Counter(_form_of(page.url) for page in pages).most_common(1)[0]
+        # Pages with no form in common, as those of a shop's sections, cannot be told by it.
+        is_wanted = not self._forms or form in self._forms or 2 * count <= len(pages)
         if is_wanted and not self._teaching.wrappers and (template.site, form) not in self._shown:
             self._shown.add((template.site, form))
             self._with_extraction(template, pages, self._show_columns)

@@ -16,8 +16,8 @@ from sitecluster.model.model import site_models
 from sitecluster.model.templates import SiteModel, Template
 from sitecluster.output.report.drawing import changes_chart, link_graph, progress_chart
 from sitecluster.output.summary import Summary
-from sitecluster.output.words import counted
 from sitecluster.records.overview import percent_of, sample_of
+from sitecluster.words import counted
 
 _TERMS = 6
 # The templates after the first few are folded away, as far as each holds under this share of the site.

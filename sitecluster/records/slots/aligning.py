@@ -19,6 +19,7 @@ from sitecluster.records.locators import Locator, Markup
 from sitecluster.records.slots.captions import captioned_links, column_headings, headed_cells
 from sitecluster.records.slots.labels import Heading, headings_of
 from sitecluster.records.slots.steps import NEARLY_ALL, Child, Siblings, Step, marks_of
+from sitecluster.work import report
 
 _UNSEEN = NO_TEXT - {"select", "textarea", "iframe", "svg"} | {"br", "hr", "wbr", "link", "base"}
 # A row's first link or heading is the same field, whatever wraps it.
@@ -180,6 +181,7 @@ class Alignment:
             # Its cells go by their headings. By their rank, they would be mixed up where a column is missing.
             return
         self.slots.append(slot)
+        report(f"compared {len(self.slots):,} places of {len(self.scopes)} pages or rows")
         for step in self._steps_from(slot) if self._is_worth_entering(slot) else ():
             elements = defaultdict(list)
             for child in step.children:

@@ -1,7 +1,8 @@
 """The template's words that name a value without standing before it: a link's own text, and a column's heading."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from sitecluster.page.html import Element
 from sitecluster.page.xpaths import label_text, nodes_at
@@ -9,6 +10,10 @@ from sitecluster.records.locators import Markup
 from sitecluster.records.slots.steps import NEARLY_ALL, PLAIN_VALUE
 
 _FEWEST_SCOPES = 3
+_IN_TWO_ROWS = "table[count(.//tr)=2][.//{0}]//td[count(ancestor::table[1]//{0}/preceding-sibling::th)+1]"
+_UNDER_A_ROW = (
+    "tr[{0}]/following-sibling::tr[1]/td[count(../preceding-sibling::tr[1]/{0}/preceding-sibling::th)+1]"
+)
 
 
 def _caption_of(link: Element) -> tuple[str, str]:
@@ -48,12 +53,29 @@ def column_headings(table: Element) -> list[str]:
     return texts if is_whole and all(map(PLAIN_VALUE.fullmatch, texts)) else []
 
 
+def _is_all(row: Element | None, tag: str, count: int) -> bool:
+    return row is not None and len(row.findall(tag)) == len(row.findall("*")) == count
+
+
+def _headings_within(table: Element) -> Iterator[str]:
+    """Yield the headings that each stand over one value, in a table that has further parts."""
+    for row in () if column_headings(table) else nodes_at(table, "tr[th[2]] | tbody/tr[th[2]]"):
+        below, further, *_ = *islice(row.itersiblings("tr"), 2), None, None
+        width = len(row.findall("*"))
+        if _is_all(row, "th", width) and _is_all(below, "td", width) and not _is_all(further, "td", width):
+            yield from filter(PLAIN_VALUE.fullmatch, map(label_text, row.findall("th")))
+
+
+def _steps_by_heading(headings: Iterable[str], step: str) -> dict[str, str]:
+    return {
+        text: step.format(f'th[normalize-space()="{text}"]')
+        for text, count in Counter(headings).items()
+        if count > 1
+    }
+
+
 def headed_cells(scopes: Sequence[Markup]) -> dict[str, str]:
     """Return, by their headings, the steps to such tables' cells. They hold whichever columns a table lacks."""
-    tables = (table for scope in scopes for table in scope.top.iter("table"))
-    spread = Counter(heading for table in tables for heading in column_headings(table))
-    heads = {text: f'th[normalize-space()="{text}"]' for text, count in spread.items() if count > 1}
-    return {
-        text: f"table[count(.//tr)=2][.//{head}]//td[count(ancestor::table[1]//{head}/preceding-sibling::th)+1]"
-        for text, head in heads.items()
-    }
+    tables = [table for scope in scopes for table in scope.top.iter("table")]
+    within = _steps_by_heading(chain.from_iterable(map(_headings_within, tables)), _UNDER_A_ROW)
+    return within | _steps_by_heading(chain.from_iterable(map(column_headings, tables)), _IN_TWO_ROWS)

@@ -186,7 +186,7 @@ class Choice:
 
     def _cost_of_cut(self, column: Column) -> float:
         if not column.source or not column.view:
-            return _COSTS[View.PART] * (column.form is Form.LEAD)
+            return _COSTS[View.PART] * (column.form in (Form.LEAD, Form.REST))
         # A wanted list that is all of its block on the example's page is all such blocks on the others.
         is_alone = self._is_a_list and all(len(column.source.values[n]) == 1 for n in self._wanted)
         return _COSTS[column.view] + _COSTS[View.TAIL] * (column.view is View.ENTRY and is_alone)
@@ -197,8 +197,21 @@ class Choice:
             theirs for ours, theirs in zip(best.values, other.values, strict=True) if theirs and not ours
         ]
         is_own = aside_share(self._judge.features(other)) < 0.5 and len(set(further)) > len(further) / 2
-        is_sound = is_own and other.view is not View.ENTRY and _agrees_with(other, best)
-        return is_sound and fmean(map(self._likeness, further)) > _ALIKE
+        # What is cut out by its rank is something else on a page that lacks the value.
+        is_by_rank = any(source.view in (View.ENTRY, View.TAIL) for source in other.sources)
+        is_sound = is_own and not is_by_rank and _agrees_with(other, best)
+        is_alike = is_sound and fmean(map(self._likeness, further)) > _ALIKE
+        return is_alike and not self._strays_from(other, best)
+
+    def _strays_from(self, other: Column, best: Column) -> bool:
+        """Whether a column's further values stand under another label, which pages have beside the best one's."""
+        lacking = [n for n, values in enumerate(best.values) if other.values[n] and not values]
+        rivals = (
+            rival
+            for rival in self._sample.columns
+            if best.label and rival.label not in ("", best.label) and not _agrees_with(rival, best)
+        )
+        return any(share(rival.values[n] == other.values[n] for n in lacking) > 0.5 for rival in rivals)
 
     def field(self) -> Field | None:
         if not self.columns:

@@ -21,6 +21,7 @@ from sitecluster.records.slots.steps import NEARLY_ALL
 from sitecluster.records.values.shapes import likeness_of
 from sitecluster.urls.parsing import split_url
 from sitecluster.urls.tokens import is_opaque
+from sitecluster.work import report
 
 Features = dict[str, float]
 SPEAK_FOR = (
@@ -78,6 +79,7 @@ class Judge:
         return self._of_whole(column.sources[-1])
 
     def _features(self, column: Column) -> Features:
+        report("ranking the columns")
         shown = [twin.slot for twin in column.every if twin.slot and twin.form is not Form.METADATA]
         places = [self._of_place(slot) for slot in shown[:_LOOKED_AT]]
         place = min(

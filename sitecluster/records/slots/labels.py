@@ -89,9 +89,9 @@ class _Texts:
             for key, labels in scope.labels.by_key.items():
                 self.places[key][number] = labels[0]
                 self.repeats[key] += len(labels) > 1
-        self._by_markup: dict[object, list[dict[int, Label]]] = defaultdict(list)
+        self.by_markup: dict[object, list[dict[int, Label]]] = defaultdict(list)
         for places in self.places.values():
-            self._by_markup[_markup_of(next(iter(places.values())))].append(places)
+            self.by_markup[_markup_of(next(iter(places.values())))].append(places)
 
     def is_a_label(self, labels: dict[int, Label]) -> bool:
         label, scopes = next(iter(labels.values())), len(self._scopes)
@@ -109,7 +109,7 @@ class _Texts:
     def _is_among_labels(self, labels: dict[int, Label], is_a_caption: bool) -> bool:
         """Whether the texts in like markup are the template's: few in all, and several on a page."""
         label = next(iter(labels.values()))
-        like = self._by_markup[_markup_of(label)]
+        like = self.by_markup[_markup_of(label)]
         if len(like) == 1:
             return is_a_caption and label.holder.tag not in _STRESSES
         common = [other for other in like if 2 * len(other) >= len(self._scopes)]
@@ -156,8 +156,17 @@ def _keeps_its_place(labels: dict[int, Label]) -> bool:
     return places.most_common(1)[0][1] >= NEARLY_ALL * len(labels)
 
 
-def _spellings(scopes: Sequence[Markup]) -> Iterator[Heading]:
-    texts = _Texts(scopes)
+def _with_rare_spellings(heading: Heading, texts: _Texts) -> Heading:
+    """A text that is too rare to show itself a label is one if it has a label's markup and nearly its words."""
+    first = next(iter(heading.labels.values()))
+    for labels in texts.by_markup[_markup_of(first)]:
+        other = Heading(heading.locator._replace(text=next(iter(labels.values())).text), labels)
+        joined = other.text.endswith(":") == first.text.endswith(":") and _joined(heading, other)
+        heading = joined if joined and not texts.is_a_label(labels) else heading
+    return heading
+
+
+def _spellings(texts: _Texts, scopes: Sequence[Markup]) -> Iterator[Heading]:
     for key, labels in sorted(texts.places.items(), key=lambda pair: -len(pair[1])):
         if texts.is_a_label(labels) and (up := _blocks_left(labels, scopes)) is not None:
             locator = Locator("section", next(iter(labels.values())).text, tag=key[1], up=up)
@@ -167,12 +176,12 @@ def _spellings(scopes: Sequence[Markup]) -> Iterator[Heading]:
 
 def headings_of(scopes: Sequence[Markup]) -> list[Heading]:
     """Return the labels of some pages or rows, the most widespread first."""
-    headings: list[Heading] = []
-    for spelling in _spellings(scopes):
+    headings, texts = list[Heading](), _Texts(scopes)
+    for spelling in _spellings(texts, scopes):
         for at, heading in enumerate(headings):
             if joined := _joined(heading, spelling):
                 headings[at] = joined
                 break
         else:
             headings.append(spelling)
-    return headings
+    return [_with_rare_spellings(heading, texts) for heading in headings]

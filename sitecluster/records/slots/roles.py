@@ -10,6 +10,7 @@ from itertools import takewhile
 from math import sqrt
 from operator import or_
 from statistics import fmean, median
+from urllib.parse import unquote
 
 from sitecluster.page.text import folded
 from sitecluster.records.slots.columns import LONGEST_LINE, Column, Form, View, blocks_of
@@ -58,6 +59,10 @@ class _Titles:
     def __init__(self, pages: Sequence[Subject]) -> None:
         self._pages = pages
         self._titles = [_words_in(f"{page.layout.title} {page.declared.tag('og:title')}") for page in pages]
+        if all(title == self._titles[0] for title in self._titles):
+            # The title is the site's, so only the words of its address say what a page is.
+            paths = (_words_in(unquote(page.address.path)) for page in pages)
+            self._titles = [set(filter(str.isalpha, words)) for words in paths]
         spread = Counter(word for title in self._titles for word in title)
         self._constant = {word for word, count in spread.items() if count > max(1, _USUAL * len(pages))}
         self._declared = [

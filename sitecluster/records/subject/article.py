@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from itertools import chain
@@ -34,8 +35,11 @@ _LEAST_NEARNESS = 0.6
 
 def body_of(page: Subject, as_markdown: bool) -> str:
     """With one page there is nothing to compare, so a single-page extractor finds the body."""
-    import trafilatura
     from lxml import html
+
+    # It warns of a library for proxies, which only its downloads would need.
+    with warnings.catch_warnings(action="ignore"):
+        import trafilatura
 
     tree = html.document_fromstring(etree.tostring(page.root, method="html", encoding="unicode") or "<p></p>")
     options = (

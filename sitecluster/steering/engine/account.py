@@ -25,6 +25,7 @@ from sitecluster.store.base import WENT_BACK
 from sitecluster.urls.paging import without_paging
 from sitecluster.urls.parsing import key_of, site_of, split_url
 from sitecluster.urls.shape import Shape
+from sitecluster.words import counted
 
 # Of a longer lane, so many URLs are matched to patterns, and the rest are taken to be like the last.
 _MATCHED_PER_LANE = 2000
@@ -39,7 +40,7 @@ _LOGIN = "Give a login with --cookie, --cookies or --header, or log in from your
 
 
 def _pages(visits: Sequence[Visit]) -> str:
-    return f"{len(visits):,} page{'s' * (len(visits) > 1)}, such as {visits[0].url},"
+    return f"{counted(len(visits), 'page')}, such as {visits[0].url},"
 
 
 def _is_a_sure_count(listing: Visit, found: int) -> bool:

@@ -1,0 +1,5 @@
+"""Wording that messages share."""
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
