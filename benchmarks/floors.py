@@ -1,4 +1,4 @@
-"""Fails if a figure of the README is worse than its floor: python -m benchmarks.floors CORPUS
+"""Fails if a headline figure of the benchmarks is worse than its floor: python -m benchmarks.floors CORPUS
 
 The figures for templates and for fields have theirs in `accuracy --check` and `records --check`.
 """
