@@ -24,6 +24,7 @@ _OF_A_LIST = (
 )
 NEXT_WORDS = re.compile(rf"^(?:(?:{_OF_A_LIST})*(?:{_NEXT})(?:{_OF_A_LIST})*|[›»>→])$", re.IGNORECASE)
 """The whole label of a control that may be pressed to turn a list's page. Python and JavaScript read it alike."""
+_DESCRIBING = frozenset(("class", "id", "title", "rel", "style"))
 MORE_WORDS = (
     r"^(?:(?:load|show|view|see)(?: \w+)? (?:more|older)|more(?: (?!info|detail)\w+)?$|mehr (?:laden|anzeigen)|weitere|"
     r"(?:voir|charger|afficher) plus|(?:ver|cargar|mostrar) m[aá]i?s|(?:carica|mostra) altr|meer laden|показать ещ|"
@@ -139,9 +140,15 @@ def _says_next(link: Element) -> bool:
     return bool(is_marked) or any(map(_ONWARD_WORDS.match, words)) or "next" in link.get("rel", "").split()
 
 
+def _is_a_placeholder(control: Element) -> bool:
+    """An anchor with no address does nothing (HTML, 4.5.1), unless it or its holder has an attribute for a script."""
+    names = (name for element in lineage(control, 1) for name in element.attrib)
+    return control.tag == "a" and all(name in _DESCRIBING or name.startswith("aria-") for name in names)
+
+
 def turns_the_page(control: Element) -> bool:
     """Whether a button is a pager's for the next page. A carousel's has the same words, but stands in no pager."""
-    if not _CALLED_PAGER.search(_markup_of(control, 3)):
+    if not _CALLED_PAGER.search(_markup_of(control, 3)) or _is_a_placeholder(control):
         return False
     is_off = any("disabled" in part for e in lineage(control, 1) for part in (*e.attrib, e.get("class", "")))
     return not is_off and any(NEXT_WORDS.match(words) or words == "2" for words in _words_of(control))
