@@ -1,7 +1,9 @@
 """Running one of our spiders in this process, which can be done once."""
 
+import ctypes
 import gc
 import logging
+import platform
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -18,6 +20,7 @@ from sitecluster.output.console import secrets
 _QUIET = {"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(levelname)s: %(message)s"}
 # A page makes thousands of objects that live only as long as it does. Collected sooner, they are walked for nothing.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_M_ARENA_MAX = -8
 _LOGGERS_OF_FAILURES = (
     "scrapy.core.scraper",
     "scrapy.downloadermiddlewares.retry",
@@ -30,6 +33,15 @@ def _is_for_the_user(record: logging.LogRecord) -> bool:
     return not record.name.endswith((".retry", ".robotstxt")) and not str(record.msg).startswith(
         "Error downloading"
     )
+
+
+def _tune_memory() -> None:
+    """This process is ours. In a user's process, the add-on leaves the collector and the allocator alone."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if platform.libc_ver()[0] == "glibc":
+        # With one heap for all threads, the records are made in the memory that the crawl has freed.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def run_spider(
@@ -62,9 +74,7 @@ def run_spider(
     else:
         running.add_done_callback(lambda task: errors.append(not task.cancelled() and task.exception()))
     if not any(errors):
-        # This process is ours. In a user's process, the add-on leaves the collector alone.
-        gc.freeze()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        _tune_memory()
         process.start()
     if access := Access.find(crawler):
         secrets.values |= access.secrets.values

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from sitecluster.page.declared import Declared
 from sitecluster.page.html import HEADINGS, Element, first_class, is_small, lineage
@@ -17,6 +18,7 @@ from sitecluster.page.text import (
     is_hidden,
     is_struck,
     line_of,
+    pieces_in,
     share_of,
     texts_in,
     words_about,
@@ -43,7 +45,7 @@ class Layout:
 
     def __init__(self, url: str, root: Element, declared: Declared) -> None:
         self._url = url
-        self.root = root
+        self.root, self._body = root, next(root.iter("body"), root)
         self._declared = declared
         self.title = next(map(line_of, root.iter("title")), "")
         self._known: dict[str, dict[Element, bool]] = {}
@@ -99,9 +101,13 @@ class Layout:
         return {} if heading is None else dict.fromkeys(lineage(heading))
 
     @cached_property
+    def pieces(self) -> list[Any]:
+        return pieces_in(self._body)
+
+    @cached_property
     def texts(self) -> list[tuple[str, Element]]:
         """Each piece of text in the body, with its element."""
-        return texts_in(next(self.root.iter("body"), self.root), with_hidden=True)
+        return texts_in(self._body, self.pieces, with_hidden=True)
 
     @cached_property
     def _places(self) -> dict[Element, int]:

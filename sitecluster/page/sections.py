@@ -54,8 +54,8 @@ def _label_at(piece: str, holder: Element, previous: Element | None) -> Label | 
 class Labels:
     """The short texts in an element, which are looked at only as far as they are asked for."""
 
-    def __init__(self, top: Element) -> None:
-        self._pieces = pieces_in(top)
+    def __init__(self, top: Element, pieces: list[Any] | None = None) -> None:
+        self._pieces = pieces_in(top) if pieces is None else pieces
         self._folded = [piece.casefold() for piece in self._pieces]
         # A listing's highlighted words are no labels.
         self._in_code = {part for block in top.iter("pre") for part in block.iterfind("code//*")}

@@ -30,7 +30,7 @@ _STRIKING_CLASS = re.compile(r"(?i)line-?through|strike|struck|crossed|barr[eé]
 _CENTS_CLASS = re.compile(r"(?i)cent(?!er|re)|decimal|fraction|penn")
 _CENTS = re.compile(r"\s*[.,]?\d\d\s*")
 _SPLIT_AMOUNT = re.compile(r"(\d[\d.,'’]*?)[\s\0]*[.,]?[\s\0]*\x01[\s\0]*[.,]?(\d\d)(?!\d)")
-_PIECES = etree.XPath("descendant::text()[normalize-space()]")
+_PIECES = etree.XPath("descendant::text()[normalize-space()][not(parent::script or parent::style)]")
 _ALL_TEXTS = etree.XPath("//text()", smart_strings=False)
 # A hidden text that is longer is a tab or a folded section, which a visitor can open.
 _LONGEST_HIDDEN = 120
@@ -234,19 +234,16 @@ def share_of(text: str, within: str) -> float:
 
 
 def pieces_in(block: Element) -> list[Any]:
-    """Return the text nodes in an element that are not blank. Each knows its element."""
+    """Return the text nodes in an element that are neither blank nor code. Each knows its element."""
     pieces: Any = _PIECES(block)
     return [piece for piece in pieces if not piece.isspace()]
 
 
-def texts_in(block: Element, with_hidden: bool = False) -> list[tuple[str, Element]]:
-    """Return each piece of text in an element, with the element that holds it."""
+def texts_in(block: Element, pieces: list[Any], with_hidden: bool = False) -> list[tuple[str, Element]]:
+    """Return the texts of an element's `pieces_in`, each with the element that holds it."""
     hidden = () if with_hidden else filter(is_hidden, block.iterdescendants("*"))
     unread = {part for top in (*block.iterdescendants(*NO_TEXT), *hidden) for part in top.iter()}
-    held = (
-        (text, text.getparent().getparent() if text.is_tail else text.getparent())
-        for text in pieces_in(block)
-    )
+    held = ((text, text.getparent().getparent() if text.is_tail else text.getparent()) for text in pieces)
     return [(" ".join(text.split()), holder) for text, holder in held if holder not in unread]
 
 

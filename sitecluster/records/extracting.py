@@ -65,14 +65,20 @@ class Extraction:
         self.wrappers, self.notes = self._choice.wrappers, self.asking.notes + self._choice.notes
         _give_keys(self.wrappers, teaching.wishes.key)
         add_addresses(self.wrappers, teaching.wishes.files)
-        name_kinds(self._choice.wrapper_of, self._pages)
-        if teaching.targets or not teaching.wishes.rows:
-            Relations(self._choice.wrapper_of, self._pages, teaching.aliases).add()
+        self._relate_kinds()
         self.unrecorded = self._pages.unrecorded
         """It is whole once the rows have been read."""
         self.layouts: list[str] = []
         """A page of each second layout that gave records."""
         self._rereadings: dict[tuple[int, int], Rereading] = {}
+
+    def _relate_kinds(self) -> None:
+        """Saved wrappers have their kinds, and their links to each other too."""
+        teaching = self._teaching
+        are_saved = all(wrapper.kind for wrapper in self.wrappers) and not teaching.wishes.fields
+        name_kinds(self._choice.wrapper_of, self._pages)
+        if not are_saved and (teaching.targets or not teaching.wishes.rows):
+            Relations(self._choice.wrapper_of, self._pages, teaching.aliases).add()
 
     def column_ids(self) -> dict[str, dict[str, str]]:
         """Return, by template, the id of each of the table's columns."""

@@ -1,5 +1,6 @@
 """The pages that records are made of, by template, and samples of them."""
 
+import gc
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
@@ -102,6 +103,13 @@ class TemplatePages:
         )
         return list(islice(wanted, size)) or list(self.parsed(urls[:size]))
 
+    def _forget_all_but(self, urls: set[str]) -> None:
+        count = len(self._sampled)
+        self._sampled = {url: page for url, page in self._sampled.items() if url in urls}
+        if 2 * (count - len(self._sampled)) > SAMPLE:
+            # An alignment has cycles, and Python cannot see the tens of MB that its trees take.
+            gc.collect()
+
     def sample(
         self, templates: Collection[str], first: Collection[str] = (), size: int = SAMPLE
     ) -> list[Subject]:
@@ -110,8 +118,8 @@ class TemplatePages:
         chosen = heapq.nsmallest(
             _MOST_LANGUAGES * size, others, key=lambda url: stable_number(split_url(url)[1:3])
         )
-        kept = self._sampled.keys() & {*chosen, *first} if size == SAMPLE else self._sampled
-        self._sampled = {url: self._sampled[url] for url in kept}
+        if size == SAMPLE:
+            self._forget_all_but({*chosen, *first})
         whole, further = (
             list(self.parsed(first)),
             self._in_the_examples_language(chosen, max(0, size - len(first))),

@@ -85,7 +85,7 @@ class SqliteStore(Store):
     def _begin_writing(self, version: int) -> None:
         if version and self._rows("PRAGMA quick_check(1)") != [("ok",)]:
             raise StateError(f"cannot use the crawl state {self._path}: {_CAUSES['SQLITE_CORRUPT']}")
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "cache_size = -32000"):
+        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "cache_size = -8000"):
             self._rows(f"PRAGMA {pragma}")
         if not version:
             try:

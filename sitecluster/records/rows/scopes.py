@@ -18,7 +18,7 @@ from sitecluster.page.money import currency_of
 from sitecluster.page.sections import Labels
 from sitecluster.page.shown import value_of
 from sitecluster.page.tables import Table
-from sitecluster.page.text import after_label, line_of, text_of, texts_in, words_about
+from sitecluster.page.text import after_label, line_of, pieces_in, text_of, texts_in, words_about
 from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.locators import Locator, nodes_of
 from sitecluster.records.naming import FORMS
@@ -61,7 +61,7 @@ class ListRow:
 
     @cached_property
     def texts(self) -> list[tuple[str, Element]]:
-        return texts_in(self.element)
+        return texts_in(self.element, pieces_in(self.element))
 
     @cached_property
     def prices(self) -> Prices:

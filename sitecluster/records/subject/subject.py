@@ -98,7 +98,7 @@ class Subject(Page):
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels(self.root)
+        return Labels(self.root, self.layout.pieces)
 
     def nodes(self, xpath: str) -> list[Any]:
         return self._index.nodes(xpath)
