@@ -184,6 +184,9 @@ def test_lists_that_disagree_with_their_pages_are_reported(caplog):
         ("/all?start=20", '<a href="/all?start=40">Weiter</a>', "/all?start=40"),
         ("/all?page=3", '<div><a href="/all">1</a> <a href="/all?page=2">2</a> <b>3</b></div>', None),
         ("/post/red-lamps", '<a rel="next" href="/post/blue-chairs">Next post</a>', None),
+        ("/t-3.html", '<p class="prev_next pager"><a rel="prev" href="/t?page=2"><i></i></a></p>', None),
+        ("/", '<a href="/thread-next-year-2016?action=last">Next Year 2016</a>', None),
+        ("/blog/", '<a rel="prev" href="/blog/page/2/">Older posts</a>', "/blog/page/2/"),
     ],
 )
 def test_a_pager_gives_the_next_page(here, html, following):

@@ -135,9 +135,11 @@ def _current(holder: Element | None, numbered: dict[int, str], url: str) -> int:
 
 
 def _says_next(link: Element) -> bool:
-    words = _words_of(link)
-    is_marked = _CALLED_NEXT.search(_markup_of(link, 1)) and not any(map(_BACK_WORDS.match, words))
-    return bool(is_marked) or any(map(_ONWARD_WORDS.match, words)) or "next" in link.get("rel", "").split()
+    """The links to both sides may share a class, so that counts only where nothing says that one leads back."""
+    words, relations = _words_of(link), link.get("rel", "").split()
+    leads_back = "prev" in relations or any(map(_BACK_WORDS.match, words))
+    is_marked = _CALLED_NEXT.search(_markup_of(link, 1)) and not leads_back
+    return bool(is_marked) or any(map(_ONWARD_WORDS.match, words)) or "next" in relations
 
 
 def _is_a_placeholder(control: Element) -> bool:
@@ -157,7 +159,11 @@ def turns_the_page(control: Element) -> bool:
 def _signs_of_paging(link: Element, address: str, url: str, forms: Container[object]) -> int:
     """Count the signs that a link leads on in its list. The next article has such a link too, but shows none."""
     here, there, stem = split_url(url), split_url(address), url.partition("?")[0]
-    adds_a_number = address.startswith(stem) and any(map(str.isdigit, address[len(stem) :]))
+    added = address[len(stem) :] * address.startswith(stem)
+    # A title may begin with "Next" and have a number too.
+    adds_a_number = (
+        any(map(str.isdigit, added)) and len(re.findall(r"[^\W\d_]+", added.partition("?")[0])) <= 2
+    )
     signs = (
         _form(address) in forms or step_between(here, there) > 0,
         _names_a_page(address, r"[^\W\d_]+(?=[=/_-]?\d)"),

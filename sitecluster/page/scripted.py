@@ -111,7 +111,7 @@ def runs_scripts(root: Element) -> bool:
 
 def loads_its_list(root: Element) -> bool:
     """Whether scripts seem to bring a page's list, or more of it."""
-    return bool(_MAY_LOAD(root)) and (is_growing(root) or is_shell(root) or bool(_HAS_SENTINEL(root)))
+    return bool((is_growing(root) or is_shell(root) or _HAS_SENTINEL(root)) and _MAY_LOAD(root))
 
 
 def _first_page(found: re.Match[str]) -> str:
