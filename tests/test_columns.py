@@ -395,3 +395,13 @@ def test_a_list_leaves_out_no_entry_that_the_example_does_not_leave_out():
         return f"<h2>Cast</h2><ul>{''.join(entries)}</ul>"
 
     assert columns(table(body, examples={"url": f"{SITE}/e/2", "cast": cast(2)}))["cast"] == each(cast)
+
+
+def test_a_text_is_one_column_although_the_metadata_has_it_with_its_heading():
+    def body(n):
+        data = (
+            f'{{"@type": "Event", "name": "{words("name", n)}", "abstract": "Story {prose(n, 40 + n)} {n}"}}'
+        )
+        return f'<h2>Story</h2><p>{prose(n, 40 + n)}</p><script type="application/ld+json">{data}</script>'
+
+    assert sum(prose(3, 43) in str(value) for value in table(body)[3].values()) == 1

@@ -1,6 +1,7 @@
 """Work on many pages: skipping the blocks that repeat, using every core, and showing progress."""
 
 import random
+from unittest.mock import Mock
 
 import sitecluster
 from sitecluster import work
@@ -35,11 +36,12 @@ def test_a_walk_that_skips_known_blocks_gives_what_a_whole_one_does(monkeypatch)
 def test_other_cores_read_the_same_records(monkeypatch):
     pages = [(f"https://shop.example/p/{n}", product(n)) for n in range(80)]
     alone = sitecluster.extract(pages)
-    monkeypatch.setattr(extracting, "_WORTH_PROCESSES", 10)
-    monkeypatch.setattr(extracting, "read_page", None)
+    monkeypatch.setattr(extracting, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(extracting, "read_page", read_here := Mock(wraps=extracting.read_page))
     monkeypatch.setattr(work, "listeners", [(states := []).append])
     with work.on_all_cores(2):
         assert sitecluster.extract(pages) == alone
+    assert read_here.call_count == 25
     assert any(state.startswith("read 79 of 80 pages") for state in states)
 
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import chain, repeat
+from itertools import repeat
+from time import monotonic
 
 from sitecluster.errors import InputError
 from sitecluster.model.templates import Template
@@ -27,8 +28,8 @@ from sitecluster.records.template_pages import TemplatePages
 from sitecluster.records.wrapper import Wrapper
 from sitecluster.work import has_other_cores, in_order, report
 
-# Fewer pages are read in little more time than processes take to start.
-_WORTH_PROCESSES, _BATCH = 1000, 25
+# Processes take a second to start, so they are worth it only for so many seconds of reading.
+_WORTH_PROCESSES, _BATCH = 10, 25
 
 
 def _give_keys(wrappers: list[Wrapper], key: Sequence[str]) -> None:
@@ -98,7 +99,7 @@ class Extraction:
         )
 
     def _read_elsewhere(self, urls: list[str], wrapper: Wrapper) -> Iterator[PageValues | None]:
-        """Yield for each URL what another core has read of its page, if there are pages enough for that."""
+        """Yield for each URL what another core has read of its page, if the first pages show that to be worth it."""
 
         def saved(url: str) -> SavedPage | None:
             return (
@@ -107,10 +108,14 @@ class Extraction:
                 else self.spool.get(url)
             )
 
-        if len(urls) - len(self.spool.with_readings) < _WORTH_PROCESSES or not has_other_cores():
-            return repeat(None, len(urls))
-        jobs = (list(map(saved, urls[at : at + _BATCH])) for at in range(0, len(urls), _BATCH))
-        return chain.from_iterable(in_order(partial(read_pages, wrapper, self._teaching.merges_pages), jobs))
+        began, others = monotonic(), urls[_BATCH:]
+        yield from repeat(None, len(urls) - len(others))
+        if (monotonic() - began) * len(others) / _BATCH <= _WORTH_PROCESSES or not has_other_cores():
+            yield from repeat(None, len(others))
+            return
+        jobs = (list(map(saved, others[at : at + _BATCH])) for at in range(0, len(others), _BATCH))
+        for batch in in_order(partial(read_pages, wrapper, self._teaching.merges_pages), jobs):
+            yield from batch
 
     def _rows_of(self, urls: list[str], template: str, wrapper: Wrapper) -> Iterator[Row]:
         for number, (url, reading) in enumerate(zip(urls, self._read_elsewhere(urls, wrapper), strict=True)):

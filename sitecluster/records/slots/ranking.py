@@ -128,14 +128,25 @@ class Ranking:
         scored = sorted(self._worded(taken), key=lambda pair: -pair[0])
         return [column for score, column in scored if score >= _LEAST_SCORE]
 
+    def _retells(self, column: Column, other: Column) -> bool:
+        """Whether two columns are mostly the same prose under one label, cut in two ways."""
+        are_prose = min(column.size, other.size) > LONGEST_LINE / 2 and not (column.source or other.source)
+        is_shared = are_prose and min(self._share(column, other), self._share(other, column)) > 0.5
+        return is_shared and column.label == other.label != ""
+
+    def _is_new(self, column: Column, sources: Iterable[Told], chosen: set[Column]) -> bool:
+        if column.view is View.LIST and column.source in chosen:
+            return True
+        is_a_copy = any(source.has_a_copy_of(column.values) for source in sources)
+        return not is_a_copy and not any(self._retells(column, other) for other in chosen)
+
     def _new_ones(self, taken: list[Column], told: Told) -> Iterator[Column]:
         columns, chosen = self._good_ones(taken), set[Column]()
         # The visible page wins over its data.
         shown = Told(self._locale, (column.values for column in columns if column.form not in _OF_DATA))
         for column in columns:
             sources = (told, shown) if column.form in _OF_DATA else (told,)
-            is_a_copy = any(source.has_a_copy_of(column.values) for source in sources)
-            if not is_a_copy or (column.view is View.LIST and column.source in chosen):
+            if self._is_new(column, sources, chosen):
                 chosen.add(column)
                 told.add(column.values)
                 yield column

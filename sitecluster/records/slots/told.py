@@ -19,6 +19,8 @@ Texts = Sequence[Sequence[str]]
 _REPEATS = 0.8
 # The words around a shorter value may be its unit.
 _SHORTEST_FRAMED = 8
+# A long text is the same with its heading and without.
+_LONG_TEXT, _MOST_OF_A_TEXT = 100, 0.9
 _FILE_AT_THE_END = re.compile(r"[^\s?]*/([^\s/?]+\.[A-Za-z]\w{1,4})(?:\?\S*)?")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 
@@ -44,8 +46,13 @@ def _gist_of(values: Sequence[str], locale: str) -> str:
     return letters_of(unquote(text)) or text
 
 
+def _are_the_same(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    return one == other or (len(short) >= max(_LONG_TEXT, _MOST_OF_A_TEXT * len(long)) and short in long)
+
+
 def _repeats(gists: dict[int, str], told: list[str]) -> bool:
-    return share(told[number] == gist for number, gist in gists.items()) >= _REPEATS
+    return share(_are_the_same(told[number], gist) for number, gist in gists.items()) >= _REPEATS
 
 
 def _only_frames(gists: dict[int, str], told: list[str]) -> bool:
