@@ -9,7 +9,7 @@ from sitecluster.demo.server import Answer
 from sitecluster.steering.policy.rendering import TRIALS, Rendering
 from tests.conftest import QUICK
 from tests.sites import count, links, note, page, product, prose, routed
-from tests.test_json import as_json, things
+from tests.test_json import as_json, thing, things
 
 
 def test_what_scripts_add_to_every_kind_of_page_needs_no_browser():

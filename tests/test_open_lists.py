@@ -109,6 +109,78 @@ def test_the_browser_keeps_the_rows_that_a_list_drops(serve, cli, tmp_path, chro
     assert [[record[name] for name in ("licence", "firm", "holder")] for record in records] == rows
 
 
+REGISTER = [[f"L-{n}", prose(n, 2), prose(-n - 1, 3)] for n in range(ALL)]
+HEADINGS = "<tr><th>Licence<th>Firm<th>Holder</tr>"
+
+
+def lines_of(rows):
+    return "".join(f"<tr><td>{'<td>'.join(row)}</tr>" for row in rows)
+
+
+def crawl_register(serve, cli, tmp_path, body, *options):
+    url = serve(lambda asked: page(body) if asked.path == "/list" else None).url + "/list"
+    cli("crawl", url, "--target", url, "--records", "-o", "run", *options, *QUICK)
+    run = sitecluster.Run.open(tmp_path / "run")
+    return [[record.get(name) for name in ("licence", "firm", "holder")] for record in run.records()], run
+
+
+PAGERS = {
+    "a button": "`<button onclick='show(${at + 1})' ${at == 3 ? 'disabled' : ''}>Next</button>`",
+    "numbers alone": """[0, 1, 2, 3].map(n =>
+        `<li class='${n == at ? "active" : ""}'><a href='#' onclick='show(${n})'>${n + 1}</a></li>`).join('')""",
+}
+
+
+@pytest.mark.parametrize("kind", PAGERS)
+def test_the_browser_turns_the_pages_of_a_table_that_has_no_links(serve, cli, tmp_path, chromium, kind):
+    pages = [lines_of(REGISTER[start : start + SIZE]) for start in range(0, ALL, SIZE)]
+    script = f"""function show(at) {{
+        rows.innerHTML = {json.dumps(pages)}[at]; pager.innerHTML = {PAGERS[kind]}; shown.textContent = at + 1;
+    }} show(0)"""
+    table = f'<table><thead>{HEADINGS}</thead><tbody id="rows"></tbody></table>'
+    parts = ("Search", table, '<b id="shown"></b><ul class="pagination" id="pager"></ul>')
+    body = f"<div>{''.join(f'<div class=part>{part}</div>' for part in parts)}</div><script>{script}</script>"
+    rows, run = crawl_register(serve, cli, tmp_path, body, "--browser")
+    assert (rows, run.coverage.status) == (REGISTER, "complete")
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        '<div hx-get="/rows?page=2" hx-trigger="revealed"></div><script></script>',
+        '<script>new Endless("table", {path: "/list/page/{{#}}"})</script>',
+    ],
+)
+def test_rows_that_a_library_would_go_on_with_are_incomplete(serve, cli, tmp_path, more):
+    rows, run = crawl_register(serve, cli, tmp_path, f"<table>{HEADINGS}{lines_of(REGISTER)}</table>{more}")
+    assert (rows, run.coverage.status) == (REGISTER, "incomplete")
+    assert "--browser" in run.coverage.doubts[0]
+
+
+def test_an_example_that_gives_the_only_record_is_incomplete(serve, cli, tmp_path):
+    body = f'<h1>Register</h1><p>{prose(1, 120)}</p><div id="grid"></div><script src="/grid.js"></script>'
+    rows, run = crawl_register(serve, cli, tmp_path, body)
+    assert (len(rows), run.coverage.status) == (1, "incomplete")
+
+
+def by_roles(role, rows):
+    cells = ("".join(f'<div role="{role}">{cell}</div>' for cell in row) for row in rows)
+    return "<div>" + "".join(f'<div class="{role}s" role="row">{row}</div>' for row in cells) + "</div>"
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        f"<div><table><thead>{HEADINGS}</thead></table></div><div><table>{lines_of(REGISTER)}</table></div>",
+        f'<div role="grid">{by_roles("columnheader", [["Licence", "Firm", "Holder"]])}{by_roles("gridcell", REGISTER)}</div>',
+    ],
+    ids=["headings in a table of their own", "roles"],
+)
+def test_a_grids_cells_go_by_their_headings(grid):
+    records = sitecluster.extract([("https://firms.example/list", page(grid))])
+    assert [[record[name] for name in ("licence", "firm", "holder")] for record in records] == REGISTER
+
+
 def test_a_search_that_counts_more_than_it_links_is_paged_by_trying(serve, cli, tmp_path):
     form = '<form action="/find" role="search"><input type="search" name="q"><button>Search</button></form>'
 

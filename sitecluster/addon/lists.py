@@ -81,7 +81,8 @@ class ListFollower(LinkFollower):
 
     def _follow_scripts(self, response: Response, page: Page) -> Iterator[Request]:
         is_loaded = loads_its_list(page.root)
-        if urls := is_loaded and endpoints_in(page):
+        # An API's answer gives links to follow, but not the rows of the page that called it.
+        if urls := is_loaded and not self._has_wanted_rows(page) and endpoints_in(page):
             for url in urls:
                 yield from self._ask_api(Ask(url, is_guess=True), {"is_whole": False, "page": response.url})
         elif (is_loaded or may_hold_data(response.body)) and self._is_an_open_list(response, page):
@@ -96,7 +97,10 @@ class ListFollower(LinkFollower):
     def _is_a_wanted_list(self, response: Response, page: Page) -> bool:
         if not self._examples or not self._extension:
             return bool(response.meta.get("is_start_request"))
-        lists = self._extension.store.get_json(ROW_LISTS) or {}
+        return self._has_wanted_rows(page)
+
+    def _has_wanted_rows(self, page: Page) -> bool:
+        lists = (self._extension and self._extension.store.get_json(ROW_LISTS)) or {}
         return any(Shape.rough(split_url(url)) == Shape.rough(page.address) for url in lists)
 
     def _is_an_open_list(self, response: Response, page: Page) -> bool:

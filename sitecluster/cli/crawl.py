@@ -151,7 +151,9 @@ def _what_happened(crawled: Crawled) -> Iterator[str]:
 
 def _what_comes_next(summary: Summary, folder: str) -> Iterator[str]:
     templates = sorted(summary.model.templates, key=lambda t: (t.role != "target", not t.entity, -t.pages))
-    if summary.table and summary.table.total:
+    if summary.table and summary.coverage and summary.coverage.doubts:
+        yield f"Next: do what the warning says, or take what is there with sitecluster extract {folder} --out table.xlsx"
+    elif summary.table and summary.table.total:
         yield f"Next: sitecluster extract {folder} --out table.xlsx, or sitecluster columns {folder} for the other columns"
     elif example := next(
         (url for template in templates if template.pages for url in template.examples), None

@@ -8,27 +8,36 @@ SETTLED = """([quiet, longest]) => new Promise(done => {
         .observe(document, {childList: true, subtree: true, characterData: true});
 })"""
 _MARKED = "'[data-method], [data-turbo-method], [data-confirm], [data-turbo-confirm], [hx-confirm]'"
+_CURRENT = "'[aria-current]:not([aria-current=false]), [class*=active i], [class*=current i]'"
 # It notes the page's links before a search, by which the results are told from them.
 NOTE_FRAME = "() => { window.siteclusterFrame = new Set(document.links); }"
 # Of the controls that turn a page, it presses the one nearest to the results. None may send another form.
+# A pager with no word for the next page has the number after that of the page which it marks as current.
 CLICK_NEXT = """([words, boxSelector, isScripted]) => {
-    const results = [...document.links].filter(link => !window.siteclusterFrame?.has(link));
+    const rows = isScripted ? [...window.siteclusterLists.values()].filter(list => list.rows[0].isConnected) : [];
+    const links = [...document.links].filter(link => !window.siteclusterFrame?.has(link));
+    const results = [...links, ...rows.flatMap(list => list.rows)];
     const distance = control => {
         let steps = 0;
         for (let at = control; at && !results.some(link => link !== control && at.contains(link)); at = at.parentElement) steps++;
         return steps;
     };
     const isOwn = form => boxSelector && !!form.querySelector(boxSelector);
-    const next = [...document.querySelectorAll('a, button')].filter(control =>
+    const saysNext = control => control.rel === 'next' || [control.textContent, control.getAttribute('aria-label') || '']
+        .some(text => new RegExp(words, 'i').test(text.trim()));
+    const number = element => /^\\s*\\d+\\s*$/.test(element.textContent) ? +element.textContent : NaN;
+    const hasNextNumber = control => number(control) > 1 &&
+        [...control.closest('[class*=pagin i], [class*=pager i]:not(a, button, li)')?.querySelectorAll(CURRENT) ?? []]
+            .some(current => number(current) + 1 === number(control));
+    const controls = [...document.querySelectorAll('a, button')].filter(control =>
         !control.disabled && control.getAttribute('aria-disabled') !== 'true' && control.offsetParent &&
         !(control.form && !isOwn(control.form)) && !control.matches(MARKED) &&
-        !(isScripted && /^(?!#|javascript:)./.test(control.getAttribute('href') || '')) &&
-        (control.rel === 'next' || [control.textContent, control.getAttribute('aria-label') || '']
-            .some(text => new RegExp(words, 'i').test(text.trim())))
-    ).sort((a, b) => distance(a) - distance(b))[0];
-    if (results.length) next?.click();
-    return !!(next && results.length);
-}""".replace("MARKED", _MARKED)
+        !(isScripted && /^(?!#|javascript:)./.test(control.getAttribute('href') || '')));
+    const nearest = test => controls.filter(test).sort((a, b) => distance(a) - distance(b))[0];
+    const next = results.length && (nearest(saysNext) || nearest(hasNextNumber));
+    if (next) next.click();
+    return !!next;
+}""".replace("MARKED", _MARKED).replace("CURRENT", _CURRENT)
 # It keeps the page's forms from being sent, but for the one with the search box, and gives their addresses.
 LOCK_FORMS = """boxSelector => {
     const isOwn = form => boxSelector && !!form.querySelector(boxSelector);
@@ -50,15 +59,17 @@ CLICK_BESIDE = """box => {
 }"""
 # Some lists drop the rows that leave the screen. This notes the links and rows so far, and returns their number.
 # A list is an element with like children. It is known by its path, since a script may replace it.
+# A list and its pager may share a path. More holders with one path are the rows of a list themselves.
 NOTE_ROWS = """() => {
     const links = window.siteclusterLinks ??= new Map(), lists = window.siteclusterLists ??= new Map();
     for (const link of document.querySelectorAll('a[href]')) links.set(link.href, link.textContent.trim());
     const kind = element => element.localName + '.' + (element.classList[0] || '').replace(/\\d/g, '');
     const path = element => element ? path(element.parentElement) + '/' + kind(element) : '';
     const holders = new Set([...document.querySelectorAll('body :nth-child(3)')].map(row => row.parentElement));
-    for (const [key, [holder, other]] of Map.groupBy(holders, path)) {
+    const keyed = [...Map.groupBy(holders, path)].flatMap(([key, like]) => like[2] ? [] : like.map((holder, at) => [key + at, holder]));
+    for (const [key, holder] of keyed) {
         const [rows] = [...Map.groupBy(holder.children, kind).values()].sort((a, b) => b.length - a.length);
-        if (other || rows.length < 3) continue;
+        if (rows.length < 3) continue;
         const kept = lists.get(key)?.kept ?? new Map(), hrefs = rows.map(row => row.querySelector('a[href]')?.href);
         const names = new Set(hrefs).size === rows.length ? hrefs : [];
         const named = rows.map((row, at) => [names[at] || row.textContent.trim(), row]).filter(([name]) => name);
@@ -73,9 +84,11 @@ SELECTOR_OF = """box => {
 }"""
 LINKS = "() => [...document.links].map(link => link.href)"
 NOTED_LINKS = "() => [...window.siteclusterLinks.keys()].slice(0, 2000)"
+# The blocks around a list change with it, and are no list.
 RESTORE_ROWS = """() => {
-    for (const {kept, rows, dropped} of window.siteclusterLists.values()) {
-        if (dropped < 3 || !rows[0].isConnected) continue;
+    const lists = [...window.siteclusterLists.values()].filter(list => list.dropped >= 3 && list.rows[0].isConnected);
+    const holds = (outer, inner) => inner.kept.size > outer.kept.size && outer.rows.some(row => row.contains(inner.rows[0]));
+    for (const {kept, rows} of lists.filter(outer => !lists.some(inner => holds(outer, inner)))) {
         rows[0].before(...kept.values());
         rows.forEach(row => row.remove());
     }

@@ -18,6 +18,7 @@ from sitecluster.page.outline import walk
 from sitecluster.page.page import Page
 from sitecluster.page.scripted import is_shell, loads_its_list, runs_scripts
 from sitecluster.steering.policy.rendering import PageKind, Rendering
+from sitecluster.store.base import ROW_LISTS
 from sitecluster.store.scripted import RENDERING, log_seen
 from sitecluster.urls.parsing import site_of, split_url
 from sitecluster.urls.shape import Shape
@@ -55,7 +56,9 @@ class RenderingMiddleware(ScrapyComponent):
 
     def _send_to_browser(self, request: Request) -> None:
         config = self._extension.config
-        hands_over = self._extension.access.is_own_spider and not config.browser_always
+        # Plain requests go on with a list's links, and do not give its rows.
+        wants_rows = request.url in config.targets.examples or self._extension.store.get(ROW_LISTS)
+        hands_over = self._extension.access.is_own_spider and not (config.browser_always or wants_rows)
         render_in_browser(request, config.browser_rounds, hands_over and not request.meta.get(IS_WHOLE))
 
     def process_request(self, request: Request) -> None:

@@ -130,7 +130,8 @@ class Results:
                 coverage.site_count = count
                 if count > coverage.found:
                     coverage.doubts.append(
-                        f"The list at {url} says that it has {count:,} entries, and {coverage.found:,} different rows were found."
+                        f"The list at {url} says that it has {count:,} entries, and {coverage.found:,} different rows "
+                        "were found. Try --search, or --browser if scripts load the list."
                     )
 
     def template_of(self, url: str, when_fetched: str | None) -> str | None:

@@ -25,6 +25,7 @@ def unmatched_warnings(results: Results) -> Iterator[str]:
         policy = snapshot.sites.find(site_of(url))
         if (
             policy
+            and url not in results.row_lists()
             and policy.wanted.examples
             and results.target_pages[policy.site] <= len(policy.wanted.examples)
         ):

@@ -22,6 +22,8 @@ _BUTTONS = etree.XPath(
 )
 _ASKS = re.compile(r"fetch\(|XMLHttpRequest|\.ajax\(")
 _AWAITS_SCROLLING = re.compile(r"""["']scroll["'.]|\.scroll\(|onscroll|IntersectionObserver""")
+# An address with a gap for a page's number, which is all that shows of a library that loads a list.
+_FURTHER_PAGES = re.compile(r"""[/?&](?:page[d=/]|offset=)=?(?:\$?\{|%d|["'] ?\+)""")
 _HAS_NEXT_LINK = etree.XPath(
     "boolean(//*[@href][@rel='next' or contains(@href, 'page=') or contains(@href, '/page/')])"
 )
@@ -61,7 +63,7 @@ _LINKS_BELOW = 5
 
 @lru_cache(maxsize=64)
 def _loads_on_scroll(code: str) -> bool:
-    return bool(_ASKS.search(code) and _AWAITS_SCROLLING.search(code))
+    return bool((_ASKS.search(code) and _AWAITS_SCROLLING.search(code)) or _FURTHER_PAGES.search(code))
 
 
 def _asks_for_more(button: Element) -> bool:
@@ -82,7 +84,7 @@ def is_growing(root: Element) -> bool:
     """Whether a list goes on where only scripts lead: by scrolling, by a button for more, or by a pager without links."""
     loads_on_scroll = any(_loads_on_scroll(element.text or "") for element in root.iter("script"))
     has_a_button = next(buttons_for_more(root), None) is not None
-    return (loads_on_scroll or has_a_button) and not _HAS_NEXT_LINK(root)
+    return bool(loads_on_scroll or has_a_button or _HAS_SENTINEL(root)) and not _HAS_NEXT_LINK(root)
 
 
 def is_shell(root: Element) -> bool:
@@ -111,7 +113,7 @@ def runs_scripts(root: Element) -> bool:
 
 def loads_its_list(root: Element) -> bool:
     """Whether scripts seem to bring a page's list, or more of it."""
-    return bool((is_growing(root) or is_shell(root) or _HAS_SENTINEL(root)) and _MAY_LOAD(root))
+    return is_growing(root) or bool(_HAS_SENTINEL(root) or (is_shell(root) and _MAY_LOAD(root)))
 
 
 def _first_page(found: re.Match[str]) -> str:
@@ -121,9 +123,9 @@ def _first_page(found: re.Match[str]) -> str:
 
 
 def _addresses_in_markup(root: Element) -> Iterator[str]:
-    for element in root.iter("button", "a", "div", "ul", "section", "main", "tbody", "table", "span"):
+    for element in root.iter("*"):
         for name, value in element.items():
-            if _ATTRIBUTE.match(name) and value.startswith(("/", "http", "?")):
+            if value.startswith(("/", "http", "?")) and _ATTRIBUTE.match(name):
                 yield value
 
 

@@ -5,9 +5,11 @@ from itertools import takewhile, zip_longest
 
 from sitecluster.page.html import Element, lineage
 from sitecluster.page.text import is_hidden, line_of
+from sitecluster.page.xpaths import nodes_at
 
 # Browsers allow more, but no real table needs it, and a grid has a place for each.
 _WIDEST_SPAN, _MOST_COLUMNS = 50, 200
+_ROWS = "tr | thead/tr | tbody/tr | form/tr"
 
 
 def _span(cell: Element, name: str, most: int) -> int:
@@ -15,11 +17,19 @@ def _span(cell: Element, name: str, most: int) -> int:
     return min(max(int(text[:6]), 1), most) if text.isdecimal() else 1
 
 
+def _headings_above(table: Element) -> list[Element]:
+    """To keep its headings in view, a grid puts them into a table of their own, with as many columns."""
+    if (first := table.find(".//td")) is None or table.find(".//th") is not None:
+        return []
+    width = len(next(first.iterancestors()).findall("td"))
+    return nodes_at(table, f"preceding::table[1][not(.//td)]//tr[count(th) = {width}]")
+
+
 class Table:
     """Each row's cells by column, and each column's heading."""
 
     def __init__(self, table: Element) -> None:
-        rows = table.xpath("tr | thead/tr | tbody/tr | form/tr")
+        rows = [*_headings_above(table), *nodes_at(table, _ROWS)]
         self._most_rows = len(rows)
         self._hanging: dict[int, tuple[Element, int]] = {}
         """By column, a cell of an earlier row and the number of rows that it still covers."""
@@ -98,6 +108,18 @@ class Table:
             if name and cell not in cells.setdefault(name, []):
                 cells[name].append(cell)
         return cells
+
+
+def cells_by_role(row: Element) -> dict[str, list[Element]]:
+    """Return the cells by their headings, of a row that only ARIA's roles call one."""
+    if row.get("role") != "row":
+        return {}
+    cells = nodes_at(row, ".//*[@role='gridcell' or @role='cell' or @role='rowheader']")
+    head = nodes_at(row, "ancestor::*[@role='grid' or @role='table'][1]/descendant::*[@role='row'][1]")
+    headings = [line_of(cell) for first in head for cell in nodes_at(first, ".//*[@role='columnheader']")]
+    if len(set(headings)) != len(cells) or len(headings) != len(cells):
+        return {}
+    return {heading: [cell] for heading, cell in zip(headings, cells, strict=True) if heading}
 
 
 def _is_bold(cell: Element) -> bool:

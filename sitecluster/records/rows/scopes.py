@@ -17,7 +17,7 @@ from sitecluster.page.json import json_at, listed
 from sitecluster.page.money import currency_of
 from sitecluster.page.sections import Labels
 from sitecluster.page.shown import value_of
-from sitecluster.page.tables import Table
+from sitecluster.page.tables import Table, cells_by_role
 from sitecluster.page.text import after_label, line_of, pieces_in, text_of, texts_in, words_about
 from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.locators import Locator, nodes_of
@@ -204,7 +204,8 @@ def rows_of(page: Subject, elements: list[Element], siblings: int = 0) -> list[L
     for element in elements:
         table = next(element.iterancestors("table"), None) if element.tag == "tr" and not siblings else None
         if table is None:
-            rows.append(ListRow(page, _joined(element, siblings, starts) if siblings else element, {}))
+            row = _joined(element, siblings, starts) if siblings else element
+            rows.append(ListRow(page, row, cells_by_role(row)))
         elif element not in table_of(table).heading_rows:
             rows += _rows_in_line(page, element, table_of(table))
     return rows

@@ -35,6 +35,10 @@ _FEW_DEAD_LINKS, _SHARE_OF_DEAD_LINKS = 3, 0.1
 _WORDS_OF_A_REFERENCE = 5
 _SITEMAP_ENDINGS = (".xml", ".xml.gz")
 _NO_TARGET = "No page matched the targets, any example aside. Check --target (SITECLUSTER_TARGETS)."
+_ONLY_THE_EXAMPLE = (
+    "The example gave the only record. If it shows a list of what you want, add --rows. If scripts build the list or "
+    "its links, add --browser."
+)
 _NO_FIELDS = "No template with several pages was found to look for the fields in. Name a page with --target."
 _LOGIN = "Give a login with --cookie, --cookies or --header, or log in from your spider's start requests"
 
@@ -128,6 +132,7 @@ class SiteAccount:
             "rows" if recorded.are_rows else "targets" if self._policy.mode.seeks_targets else "records"
         )
         coverage.doubts += [doubt for site, doubt in recorded.doubts if self._is_ours(site)]
+        coverage.doubts += [_ONLY_THE_EXAMPLE] * (not coverage.doubts and self._is_only_the_example(coverage))
         missing = recorded.missing_fields.items()
         coverage.missing_fields = next((names for site, names in missing if self._is_ours(site)), [])
         examples = {self._pattern(url): url for url in recorded.layouts if self._is_ours(site_of(url))}
@@ -137,6 +142,11 @@ class SiteAccount:
             for kind in coverage.not_followed
             if kind.pattern in examples
         ]
+
+    def _is_only_the_example(self, coverage: Coverage) -> bool:
+        """An example stands for many pages or rows. If it gives one record, scripts or a layout may have hidden them."""
+        is_alone = coverage.counted == "targets" and coverage.found == len(self._policy.wanted.examples) == 1
+        return is_alone and not self._snapshot.config.refresh
 
     def _refused_links(self) -> Iterator[str]:
         """Yield the site's links that the gate took for commands, and that were never fetched."""
