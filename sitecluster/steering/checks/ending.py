@@ -9,6 +9,7 @@ from typing import Any
 from sitecluster.steering.checks.audits import Auditor
 from sitecluster.steering.policy.site import SitePolicy
 from sitecluster.steering.queue.lanes import Cause, Lane, Reason
+from sitecluster.store.base import ROW_LISTS
 from sitecluster.urls.parsing import split_url
 
 logger = logging.getLogger("sitecluster")
@@ -61,12 +62,13 @@ class Ending(Auditor):
         return sent > 0
 
     def _widen(self, policy: SitePolicy) -> bool:
-        if buckets := policy.widen():
+        # A list of rows may be the only page of its kind.
+        if (buckets := policy.widen()) and not self._store.get(ROW_LISTS):
             logger.warning(
                 "No page of %s has matched a target so far; crawling it as in guard mode until one does",
                 policy.site,
             )
-            self._frontier.rescore(buckets)
+        self._frontier.rescore(buckets)
         return bool(buckets)
 
     def _reason_of(self, lane: Lane) -> Reason | None:
