@@ -405,3 +405,11 @@ def test_a_text_is_one_column_although_the_metadata_has_it_with_its_heading():
         return f'<h2>Story</h2><p>{prose(n, 40 + n)}</p><script type="application/ld+json">{data}</script>'
 
     assert sum(prose(3, 43) in str(value) for value in table(body)[3].values()) == 1
+
+
+def test_a_heading_that_all_pages_share_is_no_column():
+    pages = [
+        (f"{SITE}/e/{n}", page(f"<h1>Player</h1><p><b>Coach:</b> {words(n)}</p>", "Player"))
+        for n in range(COUNT)
+    ]
+    assert columns(sitecluster.extract(pages)).keys() == {"url", "template", "coach"}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from sitecluster.records.covering import cover, ways_to_all
@@ -20,9 +21,7 @@ _TYPES = {
 _OF_PRODUCTS = ("regularPrice", "priceCurrency", "availability", "sku", "gtin", "mpn", "brand")
 _OF_ALL = ("category", "author", "datePublished", "ratingValue", "reviewCount", "image")
 # A value that is the same on all pages is the site's own, if it is one of these.
-_MUST_VARY = frozenset(
-    ("name", "sku", "gtin", "mpn", "image", "description", "datePublished", "price", "author")
-)
+_MUST_VARY = frozenset(("sku", "gtin", "mpn", "image", "description", "datePublished", "price", "author"))
 _OFFER_FIELDS = {
     "name": "text",
     "sku": "text",
@@ -44,7 +43,9 @@ def subject_field(name: str, pages: Sequence[Markup], least_fill: float = 0.0) -
     if fill <= least_fill or (is_constant and name in _MUST_VARY):
         return None
     many = any(isinstance(value, list) and len(value) > 1 for value in found)
-    return Field(name, [Locator("subject", name)], _TYPES.get(name, "text"), many, round(fill, 2))
+    field = Field(name, [Locator("subject", name)], _TYPES.get(name, "text"), many, round(fill, 2))
+    # A heading that all pages share names none of them, but shows that a page is one of them.
+    return replace(field, is_hidden=is_constant and name == "name")
 
 
 def _are_for_sale(pages: Sequence[Subject], prices: set[str], fill: float) -> bool:

@@ -20,7 +20,7 @@ from sitecluster.records.rows.scopes import Entry, rows_at
 from sitecluster.records.slots.sample import Sample
 from sitecluster.records.subject.subject import SPECS, Subject
 from sitecluster.records.values.comparing import KNOWN_LENGTH, closeness
-from sitecluster.records.wrapper import USUAL, Field, Value, Values, Wrapper
+from sitecluster.records.wrapper import Field, Value, Values, Wrapper
 from sitecluster.work import report
 
 if TYPE_CHECKING:
@@ -93,13 +93,7 @@ def _unaided(
     if rows or wishes.rows:
         return rows, fields
     sample = Sample(pages, locale, finder.like_pages)
-    return [], _at_least_a_name(EntityFields(sample, finder, in_lists).fields(wishes.all_columns))
-
-
-def _at_least_a_name(fields: list[Field]) -> list[Field]:
-    """A page without any value would have no record. So a heading that all pages share is then their name."""
-    has_values = any(field.name == "name" or field.fill > USUAL for field in fields)
-    return fields if has_values else [Field("name", [Locator("subject", "name")]), *fields]
+    return [], EntityFields(sample, finder, in_lists).fields(wishes.all_columns)
 
 
 def _chosen_by_example(

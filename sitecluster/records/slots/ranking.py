@@ -129,9 +129,9 @@ class Ranking:
         return [column for score, column in scored if score >= _LEAST_SCORE]
 
     def _retells(self, column: Column, other: Column) -> bool:
-        """Whether two columns are mostly the same prose under one label, cut in two ways."""
+        """Whether a column is only most of another's prose, under the same label."""
         are_prose = min(column.size, other.size) > LONGEST_LINE / 2 and not (column.source or other.source)
-        is_shared = are_prose and min(self._share(column, other), self._share(other, column)) > 0.5
+        is_shared = are_prose and self._share(column, other) > _SAME and self._share(other, column) > 0.5
         return is_shared and column.label == other.label != ""
 
     def _is_new(self, column: Column, sources: Iterable[Told], chosen: set[Column]) -> bool:
