@@ -85,6 +85,9 @@ def name_for_path(path: str) -> str:
     last = next(
         (step for step in path.split(".")[:0:-1] if step not in _OF_ANY_PART), path.rpartition(".")[2]
     )
+    if path.startswith("data."):
+        # A site's program has named it, as an API names its values.
+        return _snake(last)
     is_of_schema_org = (path[:1].isupper() or "." not in path) and last.isidentifier()
     return last if is_of_schema_org else name_for_label(last)
 
