@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 Pool = Callable[[bool], Executor | None]
 """Given whether the work is large, it returns the executor to do it on, or None to do it here."""
 
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""For our own processes. A page's thousands of objects live only as long as it does, so sooner they are walked for nothing."""
 _JOBS_AHEAD = 8
 _pool: ContextVar[Pool] = ContextVar("pool", default=lambda is_large: None)
 listeners: list[Callable[[str], None]] = []
@@ -72,12 +74,15 @@ def has_other_cores() -> bool:
     return _pool.get()(True) is not None
 
 
-def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], large_from: float = 0) -> Iterator[Result]:
-    """Yield each job's result. The work counts as large from the job with the number `large_from`."""
+def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], large_after: float = 0) -> Iterator[Result]:
+    """Yield each job's result. The work counts as large once it has taken `large_after` seconds in this process."""
     pending: deque[Future[Result]] = deque()
-    for number, job in enumerate(jobs):
-        if (executor := _pool.get()(number >= large_from)) is None:
-            yield work(job)
+    seconds = 0.0
+    for job in jobs:
+        if (executor := _pool.get()(seconds >= large_after)) is None:
+            began, result = time.monotonic(), work(job)
+            seconds += time.monotonic() - began
+            yield result
             continue
         pending.append(executor.submit(work, job))
         if len(pending) > max(_JOBS_AHEAD, 2 * (os.cpu_count() or 1)):

@@ -16,10 +16,9 @@ from scrapy.settings import Settings
 from sitecluster.addon.features import columns_learned
 from sitecluster.crawl.access import Access
 from sitecluster.output.console import secrets
+from sitecluster.work import OBJECTS_BETWEEN_COLLECTIONS
 
 _QUIET = {"LOG_LEVEL": "WARNING", "LOG_FORMAT": "%(levelname)s: %(message)s"}
-# A page makes thousands of objects that live only as long as it does. Collected sooner, they are walked for nothing.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _M_ARENA_MAX = -8
 _LOGGERS_OF_FAILURES = (
     "scrapy.core.scraper",
@@ -38,7 +37,7 @@ def _is_for_the_user(record: logging.LogRecord) -> bool:
 def _tune_memory() -> None:
     """This process is ours. In a user's process, the add-on leaves the collector and the allocator alone."""
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     if platform.libc_ver()[0] == "glibc":
         # With one heap for all threads, the records are made in the memory that the crawl has freed.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

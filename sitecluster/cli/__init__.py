@@ -1,5 +1,6 @@
 """The `sitecluster` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -23,7 +24,7 @@ from sitecluster.cli import (
 )
 from sitecluster.errors import InputError, StateError
 from sitecluster.output.console import say, showing_progress
-from sitecluster.work import on_all_cores
+from sitecluster.work import OBJECTS_BETWEEN_COLLECTIONS, on_all_cores
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _EXAMPLES = """\b
@@ -95,6 +96,7 @@ def _run() -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         status = _run()
     except (KeyboardInterrupt, click.Abort):
@@ -105,4 +107,6 @@ def main() -> None:
         status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else 1
         if status == 1:
             say(f"error: {error}")
+    # Python would look for cycles once more as it exits.
+    gc.freeze()
     sys.exit(status)

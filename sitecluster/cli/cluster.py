@@ -70,5 +70,3 @@ def command(
     say(f"wrote {' and '.join(filter(None, (output, assignments)))}")
     if "/dev/stdout" not in (output, assignments):
         show_templates(clustering.model)
-    # Python would look once more as it exits.
-    gc.freeze()

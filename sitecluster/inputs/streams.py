@@ -22,7 +22,8 @@ else:
 DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 _HEAD = 1 << 16
-_BLOCK = 1 << 20
+# A block is copied several times, which is quick while it fits the processor's cache.
+_BLOCK = 1 << 16
 _MAX_LAYERS = 3
 _OPENERS: dict[bytes, Any] = {
     GZIP_START[:2]: lambda stream: _rejoined(b"", gunzip(_blocks(stream))),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 import pyarrow as pa
@@ -36,9 +37,7 @@ def cluster_corpus(corpus: Corpus, options: Options, joins: Sequence[str] = ()) 
         raise InputError(f"the input has no URLs{only_rejected}")
     jobs, job_rows = zip(*_jobs(corpus, options, joins), strict=True)
     large = len(corpus.urls) + 10 * len(corpus.pages) >= _URLS_WORTH_EXECUTOR
-    results = (
-        in_order(learn_site, jobs, 0 if large else len(jobs)) if len(jobs) > 1 else map(learn_site, jobs)
-    )
+    results = in_order(learn_site, jobs, 0 if large else inf) if len(jobs) > 1 else map(learn_site, jobs)
     rejected = strings(list(corpus.rejected))
     rejected = rejected.filter(pc.invert(pc.is_in(rejected, corpus.urls))) if len(rejected) else rejected
     assignments = Assignments(pa.concat_arrays([corpus.urls, rejected]) if len(rejected) else corpus.urls)

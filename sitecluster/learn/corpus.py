@@ -14,8 +14,8 @@ from sitecluster.urls.columns import Strings, distinct, strings
 from sitecluster.work import in_order, report
 
 _BATCH_BYTES = 2 << 20
-# Less is read in about the time that processes take to start.
-_LARGE_INPUT_BYTES = 100 << 20
+# Processes take a second to start, and the pages must be copied to them.
+_SECONDS_BEFORE_PROCESSES = 3
 _MAX_NAMES = 2_000_000
 
 Batch = list[tuple[str, str | bytes, str]]
@@ -55,7 +55,7 @@ def read_corpus(records: Iterable[SavedPage | Strings], options: Options) -> Cor
     url_arrays: list[Strings] = []
     batches = _batches(records, options.features != "url", corpus, url_arrays)
     for pages, names in in_order(
-        partial(read_terms, method=options.method), batches, _LARGE_INPUT_BYTES // _BATCH_BYTES
+        partial(read_terms, method=options.method), batches, _SECONDS_BEFORE_PROCESSES
     ):
         for url, terms in pages:
             corpus.pages.setdefault(url, terms)

@@ -70,6 +70,11 @@ def lineage(element: Element, levels: int | None = None) -> list[Element]:
     return [element, *islice(element.iterancestors(), levels)]
 
 
+def holds(element: Element, *tags: str) -> bool:
+    """Whether an element has a descendant with one of some tags."""
+    return next(element.iterdescendants(*tags), None) is not None
+
+
 def is_small(element: Element, parts: int = SMALL_BLOCK) -> bool:
     """Whether an element has no more than so many elements in it, itself included."""
     return next(islice(element.iter(), parts, None), None) is None

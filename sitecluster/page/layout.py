@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property, lru_cache
+from itertools import chain, islice
 from typing import Any
 
 from sitecluster.page.declared import Declared
-from sitecluster.page.html import HEADINGS, Element, first_class, is_small, lineage
+from sitecluster.page.html import FRAME_TAGS, HEADINGS, Element, first_class, holds, is_small, lineage
 from sitecluster.page.links import resolve
 from sitecluster.page.money import amounts_in
 from sitecluster.page.text import (
@@ -32,6 +32,11 @@ _FRAME_WORDS = re.compile(
 )
 OTHERS_WORDS = re.compile(
     r"related|similar|recommend|up-?sell|cross-?sell|also-?(?:like|bought|view)|recently|suggest|accessories|bought-together"
+)
+_TITLE_WORDS = re.compile("title|name|headline")
+# A site's pages have the same classes again and again.
+_says_menu, _says_frame, _says_others = (
+    lru_cache(1 << 12)(words.search) for words in (_MENU_WORDS, _FRAME_WORDS, OTHERS_WORDS)
 )
 _STYLE_RULE = re.compile(r"\.([\w-]+)\s*(?:,[^{}]{0,300})?\{[^{}]{0,300}?line-through")
 _FILE = re.compile(r"\.(?:jpe?g|png|webp|pdf)")
@@ -62,6 +67,7 @@ class Layout:
         """The one that agrees best with the title. The first h1 may be the site's name."""
         site = folded(self._declared.tag("og:site_name"))
 
+        @cache
         def merit(element: Element) -> float:
             text = line_of(element)
             if not 1 < len(text) < 300 or folded(text) == site:
@@ -79,7 +85,7 @@ class Layout:
         found = list(islice(self.root.iter("h1"), 8))
         if max(map(merit, found), default=0) < 0.9:
             found += islice(self.root.iter("h2", "h3"), 30)
-            found += islice((e for e in self.root.iter("div", "span", "p") if _is_called_title(e)), 30)
+            found += islice(filter(_is_called_title, self.root.iter("div", "span", "p")), 30)
         best = max(found, key=merit, default=None)
         return best if best is not None and merit(best) > 0.15 else None
 
@@ -110,11 +116,25 @@ class Layout:
         return texts_in(self._body, self.pieces, with_hidden=True)
 
     @cached_property
+    def plain_frame(self) -> set[Element]:
+        """The elements inside the frame's outer blocks, which are quick to find. Searches for a value pass them by."""
+        beside = (child for block in self.above_heading for child in block.iterchildren("*"))
+        tops = filter(self.is_in_frame, (*beside, *self.root.iter(*FRAME_TAGS)))
+        return set(chain.from_iterable(top.iterdescendants() for top in tops))
+
+    @cached_property
+    def likely_texts(self) -> list[tuple[str, Element]]:
+        """Those of the `texts` that may be the page's own."""
+        frame = self.plain_frame
+        return [piece for piece in self.texts if piece[1] not in frame]
+
+    @cached_property
     def _places(self) -> dict[Element, int]:
         places, count = {}, 0
         for element in self.root.iter("*"):
             places[element] = count
-            count += element.tag != "option" and bool((element.text or "").strip())
+            if (text := element.text) and not text.isspace() and element.tag != "option":
+                count += 1
         return places
 
     def place_of(self, element: Element) -> int:
@@ -128,7 +148,7 @@ class Layout:
     def _within(self, element: Element, test: Callable[[Element], bool]) -> bool:
         """Whether an element passes a test, or an ancestor that does not hold the heading."""
         known, passed, result = self._known.setdefault(test.__name__, {}), [], False
-        for other in lineage(element):
+        for other in chain((element,), element.iterancestors()):
             if other in known or other in self.above_heading:
                 result = known.get(other, False)
                 break
@@ -164,8 +184,8 @@ class Layout:
         return (
             element.tag in _FRAME_TAGS
             or element.get("role") in ("navigation", "banner", "contentinfo", "dialog")
-            or (_FRAME_WORDS.search(words) is not None and not self._is_most_of_the_page(element))
-            or (_MENU_WORDS.search(words) is not None and _is_mostly_links(element))
+            or (_says_frame(words) is not None and not self._is_most_of_the_page(element))
+            or (_says_menu(words) is not None and _is_mostly_links(element))
         )
 
     def _is_most_of_the_page(self, element: Element) -> bool:
@@ -173,7 +193,7 @@ class Layout:
         last = element
         while len(last) and isinstance(last[-1].tag, str):
             last = last[-1]
-        if element.tag == "main" or element.find(".//main") is not None:
+        if element.tag == "main" or holds(element, "main"):
             return True
         texts = self._places[last] - self._places[element]
         return 3 * texts > len(self.texts) and 2 * sum(1 for _ in element.iter("a")) < texts
@@ -193,20 +213,25 @@ class Layout:
     def _leads(self, block: Element) -> Iterator[Element]:
         """The links by which a block would be a teaser: those around a picture or a title."""
         for link in islice(block.iter("a"), 8):
-            is_a_title = link.find(".//img") is not None or len(line_of(link).split()) > 1
+            is_a_title = holds(link, "img") or len(line_of(link).split()) > 1
             if is_a_title and self.leads_away(link) and not _FILE.search(link.get("href", "")):
                 yield link
 
     def _is_teaser(self, element: Element) -> bool:
-        if OTHERS_WORDS.search(words_about(element)) and element.find(".//a") is not None:
+        if _says_others(words_about(element)) and holds(element, "a"):
             return not self._is_most_of_the_page(element)
         if not len(element) or element.tag == "p" or not is_small(element):
             return False
         if (lead := next(self._leads(element), None)) is None:
             return self._is_an_unlinked_card(element)
-        if any(text.strip() == self.name for text in map(str, element.itertext())):
-            return False
-        return self._has_a_linked_title(element) or self._has_a_twin(element, lead)
+        is_like_one = self._has_a_linked_title(element) or self._has_a_twin(element, lead)
+        return is_like_one and element not in self._holders_of_the_name
+
+    @cached_property
+    def _holders_of_the_name(self) -> set[Element]:
+        """The elements that show the subject's name as a text of its own, and their ancestors."""
+        pieces = (piece for piece in self.pieces if piece.strip() == self.name)
+        return {above for piece in pieces for above in lineage(piece.getparent())[piece.is_tail :]}
 
     def _neighbours(self, element: Element) -> list[Element]:
         siblings = element.getprevious(), element.getnext()
@@ -217,11 +242,11 @@ class Layout:
         names = element.get("class")
         like = [other for other in self._neighbours(element) if names and other.get("class") == names]
         return bool(like) and all(
-            card.find(".//img") is not None and amounts_in(line_of(card)) for card in (element, like[0])
+            holds(card, "img") and amounts_in(line_of(card)) for card in (element, like[0])
         )
 
     def _has_a_linked_title(self, element: Element) -> bool:
-        if next(element.iter(*HEADINGS), None) is None or element.find(".//img") is None:
+        if not holds(element, "img") or next(element.iter(*HEADINGS), None) is None:
             return False
         titles = {link for heading in element.iter(*HEADINGS) for link in heading.iter("a")} | {element}
         return not titles.isdisjoint(self._leads(element))
@@ -231,12 +256,11 @@ class Layout:
         for twin in self._neighbours(element):
             is_alike = twin.tag == element.tag and first_class(twin) == first_class(element)
             other = next(self._leads(twin), None) if is_alike else None
-            if (
-                other is not None
-                and other.get("href") != lead.get("href")
-                and ":" not in line_of(element)[:30]
-            ):
-                return first_class(other) == first_class(lead) and (element.tag != "tr" or len(element) > 2)
+            if other is not None and other.get("href") != lead.get("href"):
+                is_a_twin = first_class(other) == first_class(lead) and (
+                    element.tag != "tr" or len(element) > 2
+                )
+                return is_a_twin and not _begins_with_a_label(element)
         return False
 
     def is_about_the_subject(self, element: Element) -> bool:
@@ -253,8 +277,12 @@ def _is_mostly_links(element: Element) -> bool:
     return 2 * linked >= sum(len(text.strip()) for text in map(str, element.itertext()))
 
 
+def _begins_with_a_label(element: Element) -> bool:
+    return ":" in "".join(map(str, element.itertext())) and ":" in line_of(element)[:30]
+
+
 def _is_called_title(element: Element) -> bool:
-    return len(element) <= 1 and re.search("title|name|headline", element.get("class", "")) is not None
+    return len(element) <= 1 and _TITLE_WORDS.search(element.get("class", "")) is not None
 
 
 def _is_unshown(element: Element) -> bool:

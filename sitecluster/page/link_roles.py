@@ -11,7 +11,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from sitecluster.hashing import text_number
-from sitecluster.page.html import Element, is_in_frame
+from sitecluster.page.html import Element, holds, is_in_frame
 from sitecluster.page.text import label_of, spaced_text_of
 from sitecluster.urls.acting import DISPATCHERS
 from sitecluster.urls.forms import Form, Token, form_of, ids_of, is_id, is_year, tokens_of
@@ -74,7 +74,7 @@ class _Anchor(NamedTuple):
 
 def _text_of(anchor: Element) -> str:
     """Return what a link shows. An icon shows no text, whatever its tooltip says, and a picture shows its `alt`."""
-    is_an_icon = not spaced_text_of(anchor) and anchor.find(".//img") is None and anchor.tag == "a"
+    is_an_icon = not spaced_text_of(anchor) and not holds(anchor, "img") and anchor.tag == "a"
     return "" if is_an_icon else label_of(anchor)[:_LONGEST_LABEL].casefold()
 
 

@@ -51,7 +51,7 @@ MONEY = re.compile(
     rf"|(?<![\w.,/])(?P<second>{NUMBER})(?:[.,:][-–]+)?\s?(?:(?P<times>{_SCALE})\.?\s?)?(?P<after>{_CURRENCY})"
     r"(?:(?P<cents>(?<=€)\d\d)(?![\d.,])|(?!\d)))"
 )
-_DIGIT = re.compile(r"\d")
+_DIGIT, _A_SIGN = re.compile(r"\d"), re.compile(_any_of([*_SIGNS, "R"]))
 _SYMBOLS = "".join({sign for word in _SIGNS for sign in word if not sign.isascii() or sign == "$"})
 MAY_HOLD_A_SIGN = re.compile(rf"[{_SYMBOLS}]|[A-Z]{{2}}|\b(?:[kK]r|kn|din|KSh|R[ps]?|F[rt]|[lL]ei|[eE]uro)")
 """A quick test that spares most texts the search for money."""
@@ -59,7 +59,8 @@ MAY_HOLD_A_SIGN = re.compile(rf"[{_SYMBOLS}]|[A-Z]{{2}}|\b(?:[kK]r|kn|din|KSh|R[
 
 @lru_cache(maxsize=1 << 14)
 def amounts_in(text: str) -> tuple[re.Match[str], ...]:
-    return tuple(MONEY.finditer(text)) if _DIGIT.search(text) and MAY_HOLD_A_SIGN.search(text) else ()
+    is_likely = _DIGIT.search(text) and MAY_HOLD_A_SIGN.search(text) and _A_SIGN.search(text)
+    return tuple(MONEY.finditer(text)) if is_likely else ()
 
 
 def is_price(text: str) -> bool:
@@ -79,6 +80,7 @@ def in_mills(number: str, currency: str) -> str:
     return f"{number} {currency}" if currency in _IN_MILLS and as_number(number) is not None else number
 
 
+@lru_cache(maxsize=1 << 12)
 def as_price(text: str, decimal: str = "") -> float | None:
     """The first amount in a text, or the bare number that it is. Few prices have three decimals, so 1.299 is 1299."""
     if not (amounts := amounts_in(text)):

@@ -8,7 +8,7 @@ from itertools import chain
 
 from lxml import etree
 
-from sitecluster.page.html import IN_FRAME, Element, is_in_frame
+from sitecluster.page.html import IN_FRAME, Element, holds, is_in_frame
 from sitecluster.page.links import resolve
 from sitecluster.page.page import Page
 from sitecluster.page.pagers import MORE_WORDS, turns_the_page
@@ -95,9 +95,7 @@ def is_shell(root: Element) -> bool:
         length += len((element.text or "").strip()) * is_shown + len((element.tail or "").strip())
         if length >= _LITTLE_TEXT:
             return False
-    return root.find(".//script") is not None and (
-        root.find(".//a[@href]") is None or bool(_HAS_EMPTY_MOUNT(root))
-    )
+    return holds(root, "script") and (root.find(".//a[@href]") is None or bool(_HAS_EMPTY_MOUNT(root)))
 
 
 def awaits_its_content(root: Element) -> bool:
@@ -158,7 +156,7 @@ class ScriptHint:
     def look_at(self, url: str, root: Element, is_wanted: bool) -> None:
         self._pages += 1
         is_due = (is_wanted or self._pages <= _FIRST_PAGES) and len(self._shells) <= _FIRST_PAGES
-        if not is_due or root.find(".//script") is None:
+        if not is_due or not holds(root, "script"):
             return
         self._looked_at += 1
         if self._pages <= _FIRST_PAGES and is_growing(root):

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import takewhile, zip_longest
 
-from sitecluster.page.html import Element, lineage
+from sitecluster.page.html import Element, holds, lineage
 from sitecluster.page.text import is_hidden, line_of
 from sitecluster.page.xpaths import nodes_at
 
@@ -19,7 +19,7 @@ def _span(cell: Element, name: str, most: int) -> int:
 
 def _headings_above(table: Element) -> list[Element]:
     """To keep its headings in view, a grid puts them into a table of their own, with as many columns."""
-    if (first := table.find(".//td")) is None or table.find(".//th") is not None:
+    if (first := table.find(".//td")) is None or holds(table, "th"):
         return []
     width = len(next(first.iterancestors()).findall("td"))
     return nodes_at(table, f"preceding::table[1][not(.//td)]//tr[count(th) = {width}]")

@@ -30,7 +30,7 @@ _STRIKING_CLASS = re.compile(r"(?i)line-?through|strike|struck|crossed|barr[eé]
 _CENTS_CLASS = re.compile(r"(?i)cent(?!er|re)|decimal|fraction|penn")
 _CENTS = re.compile(r"\s*[.,]?\d\d\s*")
 _SPLIT_AMOUNT = re.compile(r"(\d[\d.,'’]*?)[\s\0]*[.,]?[\s\0]*\x01[\s\0]*[.,]?(\d\d)(?!\d)")
-_PIECES = etree.XPath("descendant::text()[normalize-space()][not(parent::script or parent::style)]")
+_PIECES = etree.XPath("descendant::text()[normalize-space()]")
 _ALL_TEXTS = etree.XPath("//text()", smart_strings=False)
 # A hidden text that is longer is a tab or a folded section, which a visitor can open.
 _LONGEST_HIDDEN = 120
@@ -227,16 +227,23 @@ def folded(text: str) -> str:
     return " ".join(plain.casefold().split()).strip(" ,;:.|-")
 
 
+@lru_cache(maxsize=256)
+def _words_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", text.casefold()))
+
+
 def share_of(text: str, within: str) -> float:
     """Return the share of a text's words that another text has."""
-    ours, theirs = (set(re.findall(r"\w+", words.casefold())) for words in (text, within))
-    return len(ours & theirs) / max(1, len(ours))
+    return len(_words_in(text) & _words_in(within)) / max(1, len(_words_in(text)))
 
 
 def pieces_in(block: Element) -> list[Any]:
     """Return the text nodes in an element that are neither blank nor code. Each knows its element."""
     pieces: Any = _PIECES(block)
-    return [piece for piece in pieces if not piece.isspace()]
+    code = set(block.iter("script", "style"))
+    return [
+        piece for piece in pieces if not piece.isspace() and (piece.is_tail or piece.getparent() not in code)
+    ]
 
 
 def texts_in(block: Element, pieces: list[Any], with_hidden: bool = False) -> list[tuple[str, Element]]:

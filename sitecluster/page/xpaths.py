@@ -47,12 +47,17 @@ def label_text(element: Element) -> str:
 class XPathIndex:
     def __init__(self, root: Element) -> None:
         self._root = root
+        self._by_tag: dict[object, list[Element]] = defaultdict(list)
+        """While they are held, lxml need not make the elements' Python objects anew for each pass."""
+        for element in root.iter():
+            self._by_tag[element.tag].append(element)
+        self.size = sum(map(len, self._by_tag.values()))
         self._indexes: dict[tuple[str, str], dict[str, list[Element]]] = {}
 
     def _index(self, tag: str, by: str) -> dict[str, list[Element]]:
         if (tag, by) not in self._indexes:
             index = self._indexes[tag, by] = defaultdict(list)
-            for element in self._root.iter(tag):
+            for element in self._by_tag[tag]:
                 value = label_text(element) if by == "text" else element.get(by, "") if by else ""
                 for key in value.split() if by == "class" else [value]:
                     index[key].append(element)

@@ -9,7 +9,7 @@ from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 from sitecluster.hashing import stable_number
-from sitecluster.page.html import Element
+from sitecluster.page.html import Element, holds
 from sitecluster.page.text import line_of
 from sitecluster.page.xpaths import nodes_at
 from sitecluster.records.accounting import Omission, Unrecorded
@@ -39,7 +39,7 @@ def content_of(page: Subject, has_canonical: bool) -> int:
     blocks = (block for block in page.layout.above_heading if block.tag in ("article", "main", "body"))
     main = next(blocks, page.root)
     pictures = [picture.get("src") for picture in main.iter("img")]
-    has_scripts = page.root.find(".//script") is not None
+    has_scripts = holds(page.root, "script")
     data = [page.read(name) for name in ("name", "sku", "data")] if has_scripts else []
     if len(text := line_of(main)) < _LITTLE_TEXT and has_scripts:
         data += [script.text for script in page.root.iter("script") if script.text]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, takewhile
 from statistics import fmean
 
-from sitecluster.page.html import HEADINGS, Element, lineage
+from sitecluster.page.html import HEADINGS, Element, holds, lineage
 from sitecluster.page.money import amounts_in
 from sitecluster.page.text import folded, line_of, share_of, words_about
 from sitecluster.records.locators import Locator, find
@@ -258,7 +258,7 @@ class RowFields:
                 )
                 is_whole = column.form is Form.TEXT
                 has_byline = (len(author_of[row]) > 2 and author_of[row] in folded(text[:80])) or (
-                    is_whole and element.find(".//time") is not None
+                    is_whole and holds(element, "time")
                 )
                 nesting = len(list(islice(element.iterdescendants("div", "li"), 20)))
                 total += said**0.5 * said / len(text) * (0.5 if has_byline else 1) * 0.97**nesting

@@ -12,7 +12,7 @@ from statistics import fmean
 
 from sitecluster.page.blocks import BlockKind, Blocks, Group
 from sitecluster.page.embedded import types_of
-from sitecluster.page.html import HEADINGS, Element, lineage
+from sitecluster.page.html import HEADINGS, Element, holds, lineage
 from sitecluster.page.links import resolve
 from sitecluster.page.text import raw_text_of, share_of, words_about
 from sitecluster.records.covering import ways_to_all
@@ -109,7 +109,7 @@ def sample_of_rows(locators: Sequence[Locator], pages: Sequence[Subject]) -> lis
 
 
 def _shows_a_time(row: ListRow) -> bool:
-    has_element = row.element.find(".//time") is not None
+    has_element = holds(row.element, "time")
     return bool(has_element or row.first(_RELATIVE_TIME.search) or row.first(DATE_IN_TEXT.search))
 
 

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import islice
 from statistics import fmean, median
 
-from sitecluster.page.html import Element, is_small, lineage
+from sitecluster.page.html import Element, holds, is_small, lineage
 from sitecluster.page.layout import Layout
 from sitecluster.page.text import is_struck, raw_text_of
 from sitecluster.records.slots.aligning import Slot
@@ -32,7 +32,7 @@ def _offset(layout: Layout, element: Element) -> int:
 
 def _links_that_fill(element: Element) -> list[Element]:
     """Return a small element's links, if they have most of its text."""
-    if element.find(".//a") is None or not is_small(element):
+    if not holds(element, "a") or not is_small(element):
         return []
     links = list(element.iterdescendants("a"))
     return links if 2 * sum(len(raw_text_of(link)) for link in links) > len(raw_text_of(element)) else []

@@ -101,7 +101,7 @@ def author_of(page: Subject) -> str:
     said = page.declared.texts(page.things[:1], "author", "creator")
     if names := [without_by(name) for name in dict.fromkeys(said) if not name.startswith("http")]:
         return ", ".join(names)
-    for text, element in _near_the_heading(page, page.layout.texts):
+    for text, element in _near_the_heading(page, page.layout.likely_texts):
         if _is_a_byline(text, element) and page.layout.is_own(element):
             return without_by(text)
     name = page.declared.tag("author", "article:author", "dc.creator")
@@ -116,7 +116,7 @@ def date_of(page: Subject) -> str:
     if as_date(said, DAY_FIRST):
         return said
     times = ((element.get("datetime", ""), element) for element in page.root.iter("time"))
-    for text, element in _near_the_heading(page, chain(times, layout.texts)):
+    for text, element in _near_the_heading(page, chain(times, layout.likely_texts)):
         day = date_in(text, page.locale)
         if day and layout.is_own(element) and not _is_of_an_update(day, element):
             return day

@@ -162,7 +162,7 @@ def _of_options(options: list[Element]) -> list[Offer]:
 def _in_menu(page: Subject) -> list[Offer]:
     layout = page.layout
     choices = [(menu, list(menu.iter("option"))) for menu in page.root.iter("select")]
-    priced: Any = page.root.xpath("//*[@data-price][not(self::option)]")
+    priced = page.nodes("/descendant::*/@data-price/parent::*[not(self::option)]")
     choices += [
         (first, [e for e in priced if e.tag == first.tag and layout.is_own(e)]) for first in priced[:1]
     ]

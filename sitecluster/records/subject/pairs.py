@@ -1,12 +1,12 @@
 """Labelled values: in tables, in definition lists, after a colon, and in rows of two cells."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache
-from itertools import chain, takewhile
+from itertools import chain, filterfalse, takewhile
 from typing import Any, NamedTuple
 
-from sitecluster.page.html import Element, is_small, lineage
+from sitecluster.page.html import Element, holds, is_small, lineage
 from sitecluster.page.tables import Table
 from sitecluster.page.text import INLINE, NO_TEXT, line_of, text_of
 
@@ -36,7 +36,7 @@ def _is_label(text: str) -> bool:
 
 def _pair(label: Element | str, cells: list[Element]) -> Iterator[Pair]:
     name = (label if isinstance(label, str) else line_of(label)).rstrip(" :：")
-    if _is_label(name) and cells and all(cell.find(".//table") is None for cell in cells):
+    if _is_label(name) and cells and all(not holds(cell, "table") for cell in cells):
         yield Pair(
             name, ", ".join(filter(None, (text_of(cell).replace("\n", ", ") for cell in cells))), cells[0]
         )
@@ -72,7 +72,7 @@ def _of_two_cells(element: Element) -> Iterator[Pair]:
     if label.tag in ("a", "td", "th", "dt") or not _LABEL_CLASS.search(label.get("class") or ""):
         return
     rows = (row for row in (element.getnext(), element.getprevious()) if row is not None and len(row) == 2)
-    if label.find(".//a") is None and any(row[0].get("class") == label.get("class") for row in rows):
+    if not holds(label, "a") and any(row[0].get("class") == label.get("class") for row in rows):
         yield from _pair(label, [value] * isinstance(value.tag, str))
 
 
@@ -136,10 +136,10 @@ def _labels_at(element: Element, scope: Element) -> Iterator[tuple[str, Element]
         yield label, next(element.iterancestors())
 
 
-def pairs_in(scope: Element) -> list[Pair]:
+def pairs_in(scope: Element, without: Container[Element] = ()) -> list[Pair]:
     """Return the labelled values in an element, in their order."""
     pairs, lines_of = list[Pair](), cache(_lines_of)
-    for element in scope.iter():
+    for element in filterfalse(without.__contains__, scope.iter()):
         if len(element) == 2 or element.tag in ("table", "dt"):
             pairs += _of_markup(element)
         has_a_colon = ":" in (text := f"{element.text}{element.tail}") or "：" in text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -45,21 +46,23 @@ _LEAST_NEARNESS, _NEARNESS_THAT_OVERRULES = 0.2, 0.5
 _MOST_PICTURES = 30
 
 
+@lru_cache(maxsize=1 << 13)
+def _code_in(text: str) -> tuple[str, str] | None:
+    """Return the label and the code of a text that has both, or no label for a text that is all one code."""
+    if found := _LABELLED_SKU.match(text.lstrip("(|[ ")) or _ANY_LABEL.match(text):
+        code = _CODE.match(found.string[found.end() :].lstrip(": "))
+        return (found[0], code[0]) if code else None
+    code = _CODE.match(text.lstrip(": "))
+    return ("", code[0]) if code and code[0] == code.string else None
+
+
 def _codes_in(texts: list[tuple[str, Element]]) -> Iterator[tuple[str, str, bool, Element]]:
     """Yield each text that may be a code: the text before it, itself, whether that is a label, and its element."""
     for at, (text, element) in enumerate(texts):
-        if len(text) > _LONGEST_CODE_LINE:
-            continue
-        if found := _LABELLED_SKU.match(text.lstrip("(|[ ")) or _ANY_LABEL.match(text):
-            if code := _CODE.match(found.string[found.end() :].lstrip(": ")):
-                yield found[0], code[0], True, element
-        elif (code := _CODE.match(text.lstrip(": "))) and code[0] == code.string:
-            yield (
-                texts[at - 1][0],
-                code[0],
-                texts[at - 1][0].endswith(":") or element.tag in ("td", "dd"),
-                element,
-            )
+        if len(text) <= _LONGEST_CODE_LINE and (found := _code_in(text)):
+            (label, code), before = found, texts[at - 1][0]
+            is_labelled = bool(label) or before.endswith(":") or element.tag in ("td", "dd")
+            yield label or before, code, is_labelled, element
 
 
 def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
@@ -67,13 +70,16 @@ def _shown_skus(page: Subject) -> Iterator[tuple[float, str]]:
     layout, in_url = page.layout, re.sub(r"[\W_]", "", page.url.split("/", 3)[-1]).casefold()
     for label, code, is_labelled, element in _codes_in(layout.texts):
         bare = re.sub(r"[\W_]", "", code).casefold()
+        is_in_url = len(bare) > 4 and bare in in_url and is_labelled
+        if element in layout.plain_frame and not is_in_url:
+            continue
         markup = " ".join(value for e in lineage(element, 1) for value in e.values() if len(value) < 150)
         signs = (
             bool(_ENDS_AS_SKU.search(label.rstrip(" .:：#")) and len(label) < 40),
             _CALLED_SKU.search(markup) is not None,
-            len(bare) > 4 and bare in in_url and is_labelled,
+            is_in_url,
         )
-        if signs[-1] or (any(signs) and layout.is_own(element)):
+        if is_in_url or (any(signs) and layout.is_own(element)):
             yield sum(signs) + layout.nearness(element), code.rstrip(".")
 
 
@@ -119,7 +125,7 @@ def _stock_lines(page: Subject, least_nearness: float) -> list[str]:
     layout = page.layout
     return [
         re.sub(r"^[^:]{3,20}: ", "", line if len(line := line_of(element)) <= _LONGEST_STOCK_LINE else text)
-        for text, element in layout.texts
+        for text, element in layout.likely_texts
         if len(text) <= _LONGEST_STOCK_LINE
         and speaks_of_stock(text)
         and not re.search(r"(?i)notify|e-?mail|when|\bif\b|\?|alert|filter", text)

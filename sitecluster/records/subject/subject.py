@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from functools import cached_property
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, Self
 
 from sitecluster.page.declared import Thing
@@ -52,8 +52,6 @@ class Subject(Page):
     def __init__(self, url: str, root: Element, encoding: str = "utf-8") -> None:
         super().__init__(url, root, encoding)
         self.locale = (root.get("lang") or root.get("xml:lang") or "en").strip()[:20]
-        self._elements = list(root.iter())
-        """While they are held, lxml need not make their Python objects anew for each pass."""
         self._index = XPathIndex(root)
         self._read: dict[str, Any] = {}
 
@@ -68,7 +66,7 @@ class Subject(Page):
     @property
     def abridged(self) -> Subject:
         """The page to learn from. Of a very large one, that is a copy with only a part of each long list."""
-        return self if len(self._elements) < _VERY_MANY_ELEMENTS else self._with_short_lists
+        return self if self._index.size < _VERY_MANY_ELEMENTS else self._with_short_lists
 
     @cached_property
     def _with_short_lists(self) -> Subject:
@@ -192,7 +190,7 @@ class Subject(Page):
             for offer in offers
         ]
         said.append(self.declared.tag("product:sale_price:amount", "product:price:amount", "og:price:amount"))
-        amounts = amounts_among(layout.texts, layout.strikes)
+        amounts = amounts_among(layout.likely_texts, layout.strikes)
         shown = [amount for amount in amounts if layout.is_own(amount.element)]
         if not any(said) and not shown:
             price = self._in_data.get("price")
@@ -221,7 +219,7 @@ class Subject(Page):
     def pairs(self) -> dict[str, Pair]:
         """The subject's labelled values. Those in a folded tab count."""
         found: dict[str, Pair] = {}
-        for pair in pairs_in(next(self.root.iter("body"), self.root)):
+        for pair in pairs_in(next(self.root.iter("body"), self.root), self.layout.plain_frame):
             cell = pair.element
             is_a_title = cell.tag in ("h1", "h2", "h3") or any(e.tag in ("a", "pre") for e in lineage(cell))
             if len(found) < _MOST_PAIRS and not is_a_title and self.layout.is_about_the_subject(cell):
@@ -253,7 +251,8 @@ class Subject(Page):
     def _description(self, as_markdown: bool = False) -> str:
         """Return the largest block that the markup calls so, or else what is declared."""
         layout = self.layout
-        blocks = (block for block in self.root.iter("div", "section", "p") if "descri" in words_about(block))
+        likely = filterfalse(layout.plain_frame.__contains__, self.root.iter("div", "section", "p"))
+        blocks = (block for block in likely if "descri" in words_about(block))
         own_blocks = (b for b in blocks if b not in layout.above_heading and layout.is_about_the_subject(b))
         shown = {text_of(block): block for block in islice(own_blocks, 12)}
         said = self.declared.text(self.things, "description") or self.in_data("description")
