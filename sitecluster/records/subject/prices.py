@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import islice, takewhile
 
 from sitecluster.hashing import text_number
@@ -152,11 +152,13 @@ class Amount:
         return sum(_WEIGHTS[name] for name, is_shown in signs.items() if is_shown)
 
 
-def _holder_of(element: Element, strikes: Callable[[Element], bool]) -> Element | None:
+def _holder_of(
+    element: Element, strikes: Callable[[Element], bool], line: Callable[[Element], str]
+) -> Element | None:
     """Return the element with the whole amount of which this one has the sign. Its digits may stand beside it."""
     holder, whole = None, ""
     for other in takewhile(lambda other: is_small(other, 12), lineage(element, 3)):
-        text = line_of(other)
+        text = line(other)
         if whole and (not is_price(text) or len(text) < len(whole)):
             break
         if amounts_in(text) and len(text) > len(whole):
@@ -169,11 +171,12 @@ def _holder_of(element: Element, strikes: Callable[[Element], bool]) -> Element 
 def amounts_among(texts: Iterable[tuple[str, Element]], strikes: Callable[[Element], bool]) -> list[Amount]:
     """The amounts that some pieces of text show, each once."""
     found: dict[tuple[Element, str], Amount] = {}
+    line = cache(line_of)
     for text, element in texts:
         if not (MAY_HOLD_A_SIGN.search(text) if len(text) < 6 else amounts_in(text)):
             continue
-        holder = _holder_of(element, strikes)
-        whole = amounts_in(text if holder is None else line_of(holder))
+        holder = _holder_of(element, strikes, line)
+        whole = amounts_in(text if holder is None else line(holder))
         # A text with several amounts shares them with its element's children, which have their own turn.
         matches = whole if len(whole) == 1 else amounts_in(text)
         holder = element if holder is None else holder
