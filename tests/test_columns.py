@@ -413,3 +413,60 @@ def test_a_heading_that_all_pages_share_is_no_column():
         for n in range(COUNT)
     ]
     assert columns(sitecluster.extract(pages)).keys() == {"url", "template", "coach"}
+
+
+def test_a_name_that_a_picture_repeats_is_not_taken_from_a_breadcrumb():
+    def make(n):
+        steps = ("Home", *["Sale"] * (n == 3), words("name", n))
+        trail = "".join(f'<li><a href="/to/{step}">{step}</a></li>' for step in steps)
+        top = f'<img id="photo" src="/{n}.jpg" alt="{words("name", n)}">'
+        card = "<div class='{}'><div class='head'><div class='title'>{}</div><i>{}</i></div><u>{}</u></div>".format
+        top += card("top", words("name", n), words(n), words(-n))
+        others = card("side", "Offers", "New", "More")
+        return page(f"<ul class='trail'>{trail}</ul>{top}<p>{prose(n, 30)}</p>{others}", words("name", n))
+
+    found = sitecluster.extract([(f"{SITE}/e/{n}", make(n)) for n in range(COUNT)])
+    assert {own["url"]: own["name"] for own in found} == {
+        f"{SITE}/e/{n}": words("name", n) for n in range(COUNT)
+    }
+
+
+def test_a_picture_of_the_site_is_no_column_however_its_address_is_spelled():
+    def body(n):
+        return f'<img class="photo" src="/{n}.jpg"><img class="chat" src="{"../" * (n % 5)}chat.png"><p>{prose(n, 30)}</p>'
+
+    assert "chat.png" not in str([own | {"image": None} for own in table(body)])
+
+
+@pytest.mark.parametrize("has_a_byline", [True, False])
+def test_an_articles_author_and_date_are_never_those_of_a_comment(has_a_byline):
+    def body(n):
+        byline = f"<p class='byline'>By {words('writer', n)}</p><time datetime='2020-01-{n + 10}'></time>"
+        said = f"<b class='comment-author'>{words('reader', n)}</b> <time datetime='2021-02-{n + 10}'>then</time>"
+        posts = (f"<li class='comment'>{said}<p>{prose((n, at), 9)}</p></li>" for at in range(n % 3))
+        comments = f"<ol>{''.join(posts)}</ol>"
+        form = "<form><p class='form-author'><label>Name</label><input name='author'></p></form>"
+        data = f'<script type="application/ld+json">{{"@type": "Article", "name": "{words("name", n)}"}}</script>'
+        return f"{byline * has_a_byline}<div class='text'>{prose(n, 90)}</div>{comments}{form}{data}"
+
+    found = [(own.get("author"), own.get("datePublished")) for own in table(body)]
+    assert found == each(
+        lambda n: (words("writer", n), f"2020-01-{n + 10}") if has_a_byline else (None, None)
+    )
+
+
+def test_posts_that_an_article_quotes_are_a_part_of_its_body():
+    def body(n):
+        quotes = "".join(
+            f"<blockquote class='quoted-message'><p>{prose((n, at), 20)}</p><a href='https://other.example/{at}'>{words(at)}</a>"
+            f" <time datetime='2020-01-1{at}'>January 1{at}, 2020</time></blockquote>"
+            for at in range(5 * (n == 4))
+        )
+        data = f'<script type="application/ld+json">{{"@type": "Article", "name": "{words("name", n)}"}}</script>'
+        tools = "<div class='post-tool'><b>Print</b></div>" * 2
+        return (
+            f"<div class='post-text'><p>{prose(n, 90)}</p>{quotes}<p>{prose(-n, 90)}</p></div>{tools}{data}"
+        )
+
+    found = table(body)
+    assert prose((4, 1), 20) in found[4]["articleBody"] and "comment" not in found[4]

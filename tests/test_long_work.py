@@ -1,6 +1,9 @@
 """Work on many pages: skipping the blocks that repeat, using every core, and showing progress."""
 
+import itertools
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
 import sitecluster
@@ -65,3 +68,10 @@ def test_a_very_long_table_gives_each_row_and_not_its_headings():
     )
     records = sitecluster.extract([("https://register.example/all", html)])
     assert [[record[name] for name in ("licence", "firm", "holder")] for record in records] == rows
+
+
+def test_work_goes_to_other_cores_once_it_has_taken_long_here(monkeypatch):
+    monkeypatch.setattr(work, "time", Mock(monotonic=itertools.count().__next__))
+    with ThreadPoolExecutor(1) as other, work.using(lambda is_large: other if is_large else None):
+        places = list(work.in_order(lambda job: (job, threading.get_ident()), range(5), large_after=2))
+    assert [(job, place == threading.get_ident()) for job, place in places] == [(n, n < 2) for n in range(5)]

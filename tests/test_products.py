@@ -187,3 +187,22 @@ def test_metadata_in_two_scripts_is_one_product_and_a_dinar_has_three_decimals()
 
     record = records(make)[3]
     assert (record["price"], record["ratingValue"]) == (13.525, 4.4)
+
+
+@pytest.mark.parametrize(
+    ("beside", "regular"),
+    [("<span>$80.00</span>", 80), ("<p>Price: $80.00</p>", 80), ("<p>Gift wrapping from $80.00</p>", None)],
+)
+def test_a_higher_amount_is_no_former_price_if_its_words_are_of_something_else(beside, regular):
+    found = records(lambda n: lamp(n, f'<div><b class="price-new">${n + 20}.50</b> {beside}</div>'))
+    assert [(own["price"], own["regularPrice"]) for own in found] == [(n + 20.5, regular) for n in range(12)]
+
+
+def test_an_empty_description_is_null_and_not_its_heading():
+    def make(n):
+        tab = f"<div id='description'><div>About it</div><div>{prose(n, 8) * (n % 3 > 0)}</div></div>"
+        return page(f"<main><h1>{name_of(n)}</h1>{usual(n)}{tab}</main>", name_of(n))
+
+    assert [own["description"] for own in records(make)] == [
+        prose(n, 8) if n % 3 else None for n in range(12)
+    ]

@@ -334,3 +334,13 @@ def test_pages_that_the_targets_link_to_need_their_fields_to_be_a_layout(tmp_pat
     outcome = run(site, tmp_path, first)
     assert outcome.paths == {f"/{number}" for number in range(60)}
     assert {line["reason"].partition(":")[0] for line in outcome.unrecorded.values()} == {"another kind"}
+
+
+def test_pages_in_the_targets_list_that_show_none_of_a_products_fields_get_no_record(tmp_path):
+    def help_page(number):
+        steps = f"<h2>Contact</h2><p>{prose(number, 4)}</p><dl><dt>Desk</dt><dd>{prose(-number, 1)}</dd></dl>"
+        return page(f"<section class='help'><h1>{name(number)}</h1>{steps}</section>", name(number))
+
+    outcome = run(shop(lambda n: help_page(n) if n >= 30 else item(n)), tmp_path)
+    assert outcome.paths == {f"/item/{n}" for n in range(30)}
+    assert outcome.unrecorded["/item/30"]["reason"].startswith("another kind")

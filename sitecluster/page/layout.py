@@ -33,6 +33,7 @@ _FRAME_WORDS = re.compile(
 OTHERS_WORDS = re.compile(
     r"related|similar|recommend|up-?sell|cross-?sell|also-?(?:like|bought|view)|recently|suggest|accessories|bought-together"
 )
+_COMMENTS = re.compile(r"(?<!\S)comments?(?!\S)")
 _TITLE_WORDS = re.compile("title|name|headline")
 # A site's pages have the same classes again and again.
 _says_menu, _says_frame, _says_others = (
@@ -263,6 +264,10 @@ class Layout:
                 return is_a_twin and not _begins_with_a_label(element)
         return False
 
+    def is_of_visitors(self, element: Element) -> bool:
+        """Whether an element stands among the comments, or in a form to fill in."""
+        return self._within(element, _is_for_visitors)
+
     def is_about_the_subject(self, element: Element) -> bool:
         return not (self.is_in_frame(element) or self.is_of_others(element))
 
@@ -283,6 +288,10 @@ def _begins_with_a_label(element: Element) -> bool:
 
 def _is_called_title(element: Element) -> bool:
     return len(element) <= 1 and _TITLE_WORDS.search(element.get("class", "")) is not None
+
+
+def _is_for_visitors(element: Element) -> bool:
+    return element.tag == "form" or _COMMENTS.search(words_about(element)) is not None
 
 
 def _is_unshown(element: Element) -> bool:

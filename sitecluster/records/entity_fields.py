@@ -11,6 +11,7 @@ from operator import or_
 from statistics import fmean
 
 from sitecluster.page.html import Element
+from sitecluster.page.json import listed
 from sitecluster.page.sections import LONGEST_LABEL
 from sitecluster.records.known import FEWEST_TO_COMPARE, known_fields, price_field, subject_field
 from sitecluster.records.locators import Locator
@@ -201,11 +202,19 @@ class EntityFields:
         if not self._is_comparable:
             return subject_field(name, pages)
         if not (column := self._main_text) or not (self._price or self._are_articles):
-            return subject_field(name, pages, 0.5) if self._price else None
+            return self._short_body(name) if self._price else None
         self._taken.append(column)
         return replace(
-            field_of(column, name, self._locale), type="prose", without=lines_of_the_template(column)
+            field_of(column, name, self._locale), type="prose", without=lines_of_the_template(column.firsts)
         )
+
+    def _short_body(self, name: str) -> Field | None:
+        """Return what each page itself takes for its text. Where that is empty, only the template's heading is left of it."""
+        if not (field := subject_field(name, self._pages, 0.5)):
+            return None
+        without = lines_of_the_template(values[0] for values in self._values_of(field) if values)
+        field = replace(field, type="prose", without=without) if without else field
+        return replace(field, fill=round(fmean(bool(field.read(page)) for page in self._pages), 2))
 
     def _is_of_the_pages_kind(self, field: Field) -> bool:
         """A byline and a day of publishing are read off the page only where it is an article."""
@@ -220,7 +229,8 @@ class EntityFields:
         return True
 
     def _values_of(self, field: Field) -> list[list[str]]:
-        return [[value for value in field.find(page) if isinstance(value, str)] for page in self._pages]
+        found = (listed(field.read(page)) if field.is_prose else field.find(page) for page in self._pages)
+        return [[value for value in values if isinstance(value, str)] for values in found]
 
     @cached_property
     def _labelled_lines(self) -> list[Column]:

@@ -39,6 +39,12 @@ def _telling_fields(wrapper: Wrapper) -> set[str]:
     return {field.name for field in wrapper.fields if field.fill > 0.5} - _of_any_page(wrapper)
 
 
+def _of_any_layout(wrapper: Wrapper) -> set[str]:
+    """Return the telling fields that need no markup, such as a price. A page of the same kind has them in any layout."""
+    of_subject = (field.name for field in wrapper.fields if field.locators[-1].kind == "subject")
+    return _telling_fields(wrapper).intersection(of_subject)
+
+
 def _share_found(wrapper: Wrapper, pages: Sequence[Subject]) -> float:
     """Return the share of its usual fields that a wrapper finds on some pages. A heading and a text prove nothing."""
     usual = {field.name for field in wrapper.fields if field.fill > 0.5}
@@ -92,13 +98,19 @@ def as_a_layout(
     return _better_of(best, found, learned, standing)
 
 
-def _better_of(wanted: Wrapper, found: float, learned: Wrapper, standing: Standing) -> Wrapper | Omission:
-    """`found` is the share of its fields that the wanted wrapper finds on the pages of `learned`."""
-    named = _share_named(wanted, learned)
-    if max(found, named) < standing.value:
+def _why_no_layout(wanted: Wrapper, found: float, learned: Wrapper, standing: Standing) -> Omission | None:
+    shown = max(found, _share_named(wanted, learned))
+    if shown < standing.value:
         return Omission.OTHER_KIND
     is_bare = all(field.name in _OF_ANY_PAGE for field in learned.fields)
     if is_bare and len(_telling_fields(wanted)) > 1 and found < Standing.LIKELY.value:
         return Omission.NOTICE if standing is Standing.ENTRY else Omission.OTHER_KIND
-    is_read = found > named and found >= Standing.LIKELY.value
+    return Omission.OTHER_KIND if not shown and len(_of_any_layout(wanted)) > 1 else None
+
+
+def _better_of(wanted: Wrapper, found: float, learned: Wrapper, standing: Standing) -> Wrapper | Omission:
+    """`found` is the share of its fields that the wanted wrapper finds on the pages of `learned`."""
+    if omission := _why_no_layout(wanted, found, learned, standing):
+        return omission
+    is_read = found > _share_named(wanted, learned) and found >= Standing.LIKELY.value
     return wanted if is_read else replace(learned, kind=wanted.kind or wanted.template)

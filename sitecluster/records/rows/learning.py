@@ -138,7 +138,10 @@ def _is_called_posts(rows: list[ListRow]) -> bool:
     if 2 * sum(map(_linked_titles, rows)) >= len(rows):
         return False
     words = " ".join(map(words_about, (*lineage(rows[0].element, 2), *islice(rows[0].element.iter("*"), 30))))
-    may_be_posts = _CALLED_POST.search(words) or rows[0].page.is_a_thread
+    # A quotation is a part of the text that it stands in, though it may quote a post.
+    may_be_posts = rows[0].element.tag != "blockquote" and (
+        _CALLED_POST.search(words) or rows[0].page.is_a_thread
+    )
     return bool(_CALLED_REVIEW.search(words) or (may_be_posts and fmean(map(_shows_a_time, rows)) > 0.5))
 
 

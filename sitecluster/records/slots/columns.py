@@ -25,6 +25,7 @@ LONGEST_LINE = 250
 """A longer text is prose, whose words and commas separate nothing."""
 Values = tuple[tuple[str, ...], ...]
 """Those of each scope."""
+_A_RANK = re.compile(r"\[\d+\]")
 
 
 class Form(Enum):
@@ -109,7 +110,9 @@ class Column:
 
     @cached_property
     def variety(self) -> int:
-        """The number of different values."""
+        """The number of different values. Pages at several depths spell one address with more or fewer dots."""
+        if self.form in (Form.ADDRESS, Form.PICTURE):
+            return len({tuple(address.lstrip("./") for address in found) for found in self.values if found})
         return len(set(filter(None, self.values)))
 
     @cached_property
@@ -301,7 +304,10 @@ class SlotColumns:
 
 
 def _brittleness(column: Column) -> tuple[object, ...]:
-    """Of ways to the same values, a label outlasts a redesign, and a wider element keeps a second entry."""
+    """Of ways to the same values, a label outlasts a redesign, and a wider element keeps a second entry.
+
+    A rank, such as the third breadcrumb, gives another value without a sign on a page that has one sibling more.
+    """
     way = column.locator
     steps = f"{way.text}/{way.within}".strip("/.").count("/") if way.kind != "section" else bool(way.within)
     is_hidden = column.form in (Form.METADATA, Form.DATA) or way.text == "//title"
@@ -309,11 +315,13 @@ def _brittleness(column: Column) -> tuple[object, ...]:
     ranks = way.text.count("][") + way.text.endswith(("[1]", "[2]", "[3]", "[last()]"))
     return (
         is_hidden,
+        column.form is Form.ICON,
         len(column.sources),
         column.form in (Form.REST, Form.LEAD),
         not is_a_heading,
         not (column.slot and column.slot.caption),
         way.kind != "section",
+        _A_RANK.search(way.text) is not None,
         steps + ranks,
     )
 

@@ -151,9 +151,9 @@ def body_column(columns: Iterable[Column], judge: Judge) -> Column | None:
     return best if best and merit(best) > sqrt(_SHORTEST_BODY) / 4 else None
 
 
-def lines_of_the_template(body: Column) -> list[str]:
+def lines_of_the_template(texts: Iterable[str]) -> list[str]:
     """Return the lines that nearly every body starts or ends with, such as "Share this"."""
-    bodies = [text.split("\n") for text in body.firsts]
+    bodies = [text.split("\n") for text in texts]
     spread = Counter(line for lines in bodies for line in set(lines))
     edges = (
         takewhile(lambda line: spread[line] > _USUAL * len(bodies), end)

@@ -91,9 +91,11 @@ def _is_a_byline(text: str, element: Element) -> bool:
 
 
 def _near_the_heading(page: Subject, texts: Iterable[tuple[str, Element]]) -> Iterator[tuple[str, Element]]:
-    """Yield the short texts that may be an article's byline or date. A product has none."""
+    """Yield the short texts that may be an article's byline or date. A product has none, and a comment has its own."""
+    layout = page.layout
     for text, element in () if page.is_product else texts:
-        if len(text) <= _LONGEST_BYLINE and page.layout.nearness(element) > _LEAST_NEARNESS:
+        is_near = len(text) <= _LONGEST_BYLINE and layout.nearness(element) > _LEAST_NEARNESS
+        if is_near and not layout.is_of_visitors(element):
             yield text, element
 
 
@@ -128,6 +130,6 @@ def _is_of_an_update(day: str, element: Element) -> bool:
     line = line_of(
         element if above is None or len(line_of(above)) > _LONGEST_BYLINE or element.tag != "time" else above
     )
-    shown = line_of(element) if element.tag == "time" else day
+    shown = (element.tag == "time" and line_of(element)) or day
     is_called_so = _UPDATED.search(words_about(element)) and "publish" not in words_about(element)
     return bool(is_called_so or _UPDATED.search(line.partition(shown)[0][-20:]))

@@ -137,6 +137,11 @@ class Amount:
     def has_words(self) -> bool:
         return any(map(str.isalpha, "".join(self._around)))
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has no words, or such as call it a price. Other words make it the amount of something else."""
+        return self.evidence > 0 or not self.has_words
+
     @cached_property
     def evidence(self) -> float:
         """How much its own words and markup say that it is the price."""
@@ -253,7 +258,7 @@ class Prices:
     @cached_property
     def _best(self) -> Amount | None:
         for amount in sorted(self._amounts, key=self._merit, reverse=True)[:3]:
-            is_plain = amount.evidence > 0 or not amount.has_words or self._is_declared(amount)
+            is_plain = amount.is_plain or self._is_declared(amount)
             least = _ENOUGH if not self._declared or self._is_declared(amount) else _CONVINCING
             if is_plain and self._merit(amount) >= least and (payable := self._to_pay(amount)):
                 return payable
@@ -286,9 +291,12 @@ class Prices:
         if (shown := self.shown) is None:
             return ""
         higher = (other for other in self._beside(shown) if other.value > shown.value)
-        return next(
-            (high.text for high in higher if high.is_former or high.is_current != shown.is_current), ""
+        former = (
+            high
+            for high in higher
+            if high.is_former or (high.is_current != shown.is_current and high.is_plain)
         )
+        return next((amount.text for amount in former), "")
 
 
 def _is_all_of(amount: Amount, element: Element) -> bool:
