@@ -80,11 +80,15 @@ def buttons_for_more(root: Element) -> Iterator[Element]:
     return (button for button in _BUTTONS(root) if _asks_for_more(button) or turns_the_page(button))
 
 
-def is_growing(root: Element) -> bool:
-    """Whether a list goes on where only scripts lead: by scrolling, by a button for more, or by a pager without links."""
+def _scripts_add_more(root: Element) -> bool:
     loads_on_scroll = any(_loads_on_scroll(element.text or "") for element in root.iter("script"))
     has_a_button = next(buttons_for_more(root), None) is not None
-    return bool(loads_on_scroll or has_a_button or _HAS_SENTINEL(root)) and not _HAS_NEXT_LINK(root)
+    return loads_on_scroll or has_a_button
+
+
+def is_growing(root: Element) -> bool:
+    """Whether a list goes on where only scripts lead: by scrolling, by a button for more, or by a pager without links."""
+    return bool(_scripts_add_more(root) or _HAS_SENTINEL(root)) and not _HAS_NEXT_LINK(root)
 
 
 def is_shell(root: Element) -> bool:
@@ -111,7 +115,8 @@ def runs_scripts(root: Element) -> bool:
 
 def loads_its_list(root: Element) -> bool:
     """Whether scripts seem to bring a page's list, or more of it."""
-    return is_growing(root) or bool(_HAS_SENTINEL(root) or (is_shell(root) and _MAY_LOAD(root)))
+    adds_more = _HAS_SENTINEL(root) or (_scripts_add_more(root) and not _HAS_NEXT_LINK(root))
+    return bool(adds_more or (is_shell(root) and _MAY_LOAD(root)))
 
 
 def _first_page(found: re.Match[str]) -> str:
