@@ -36,6 +36,7 @@ class Invented:
         self.rows = [{"id": n, "name": f"thing {n}"} for n in range(chance.randint(1, 9 * self.size))]
         self._name, self._key, self._filter, self._rows = (prose((seed, n), 1) for n in range(4))
         self._has_a_total = chance.random() < 0.4
+        self._total = random.Random(-seed).choice(("total", prose((seed, 4), 1)))
         # A cap of one page of an odd size cannot be told from a whole list.
         self.cap = self.size * chance.randint(2, 5) if chance.random() < 0.15 else len(self.rows)
         # An empty page with no total is an end, for all that anyone can tell.
@@ -75,7 +76,7 @@ class Invented:
             "empty cursor": {self._key: token},
             "link": {self._key: token and f"{self.start}&{self._name}={token}"},
         }.get(self.style, {})
-        said |= {"total": len(self.rows)} if self._has_a_total else {}
+        said |= {self._total: len(self.rows)} if self._has_a_total else {}
         headers = {f"X-{self._name}-After": token} if token and self.style == "header" else {}
         return {"status": "ok", "took": self._chance.randint(2, 900), "meta": said, self._rows: rows}, headers
 
@@ -90,7 +91,7 @@ def read(api):
 
 
 def test_no_invented_api_ends_complete_with_a_row_missing():
-    apis = list(map(Invented, range(600)))
+    apis = list(map(Invented, range(3000)))
     outcomes = [(api, *read(api)) for api in apis]
     assert [(api.start, api.style) for api, rows, _ in outcomes if rows != api.rows[: len(rows)]] == []
     assert [
@@ -98,6 +99,45 @@ def test_no_invented_api_ends_complete_with_a_row_missing():
     ] == []
     assert sum(rows == api.rows for api, rows, _ in outcomes) >= 0.9 * len(apis)
     assert sum(rows == api.rows and lacks for api, rows, lacks in outcomes) <= 0.02 * len(apis)
+
+
+class Plain:
+    """It gives 12 of 53 rows at a time, by the parameter `place`. `said` makes the rest of an answer and its headers."""
+
+    def __init__(self, query, place, said):
+        self.start, self._place, self._said = f"{API}?{query}", place, said
+        self.rows = [{"id": n, "shop": 777} for n in range(53, 0, -1)]
+
+    def answer(self, ask):
+        at = int(dict(parse_qsl(urlsplit(ask.url).query)).get(self._place, 0))
+        body, headers = self._said(rows := self.rows[at : at + 12])
+        return body | {"rows": rows}, headers
+
+
+@pytest.mark.parametrize(
+    ("query", "place", "said", "whole", "lacks"),
+    [
+        ("", "skip", lambda rows: ({}, {}), True, False),
+        ("_limit=12", "_start", lambda rows: ({}, {}), True, False),
+        ("limit=12", "offset", lambda rows: ({"total": len(rows)}, {}), True, False),
+        ("limit=12", "offset", lambda rows: ({"last_sync_ok": True, "after": None}, {}), True, False),
+        ("", "offset", lambda rows: ({"build": 2026}, {}), True, False),
+        ("", "unknown", lambda rows: ({"matches": 53}, {}), False, True),
+        ("", "unknown", lambda rows: ({}, {"X-Pagination": '{"total": 53}'}), False, True),
+        ("", "unknown", lambda rows: ({}, {"Content-Range": "0-11/53"}), False, True),
+        ("", "unknown", lambda rows: ({"shop": 777, "code": 200, "limit": 40}, {}), False, False),
+    ],
+)
+def test_names_neither_stop_the_tries_nor_hide_a_total(query, place, said, whole, lacks):
+    rows, is_lacking = read(api := Plain(query, place, said))
+    assert (rows == api.rows, is_lacking) == (whole, lacks)
+
+
+def test_a_full_page_of_a_query_with_no_variables_is_a_doubt():
+    body = json.dumps({"query": "{ things(first: 12) { id } }"})
+    for count, lack in ((12, "ends on a full page"), (11, "")):
+        (progress := Progress()).take(ListPage(API, {"things": [{"id": n} for n in range(count)]}, {}, body))
+        assert (progress.next, progress.lack) == (None, lack)
 
 
 class Shelves:
@@ -138,8 +178,10 @@ LINES = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
             "application/json",
             json.dumps({"rows": [list(row.values()) for row in ROWS], "columns": list(ROWS[0])}),
         ),
+        ("application/json", json.dumps({"data": {str(row["id"]): row for row in ROWS}, "ok": True})),
+        ("application/json", json.dumps({f"-N{row['name']}": {"name": row["name"]} for row in ROWS})),
     ],
-    ids=["mark", "text", "call", "lines", "cells"],
+    ids=["mark", "text", "call", "lines", "cells", "keyed", "named"],
 )
 def test_json_is_read_as_servers_send_it(serve, cli, tmp_path, kind, body):
     server = serve(
@@ -155,6 +197,13 @@ def test_json_is_read_as_servers_send_it(serve, cli, tmp_path, kind, body):
 
 def as_answer(value):
     return Answer(json.dumps(value), headers={"Content-Type": "application/json"})
+
+
+def test_the_alike_parts_of_one_record_are_no_rows(serve, cli, tmp_path):
+    pictures = {size: {"file": f"{size}.jpg", "alt": prose(size, 9)} for size in ("small", "medium", "large")}
+    server = serve(lambda asked: as_answer({"id": 7, "name": "Lamp", "pictures": pictures}))
+    cli("crawl", server.url + "/a", "--records", "-o", "run", *QUICK)
+    assert [record["pictures"] for record in sitecluster.Run.open(tmp_path / "run").records()] == [pictures]
 
 
 def test_a_start_url_may_be_a_graphql_query(serve, cli, tmp_path):
@@ -187,6 +236,48 @@ def test_the_rows_of_a_wrong_try_are_no_records_and_a_full_page_is_a_doubt(serve
     said = cli("crawl", serve(site).url + "/a?shelf=1", "--records", "-o", "run", *QUICK).stderr
     assert [record["id"] for record in sitecluster.Run.open(tmp_path / "run").records()] == list(range(10))
     assert "Incomplete" in said and "ends on a full page" in said
+
+
+def paged(host=""):
+    def site(asked):
+        at = int(asked.params.get("page", 1))
+        following = f"{host}{asked.path}?flag=1&page={at + 1}" if at < 3 else None
+        return (
+            as_answer({"next": following, "rows": ROWS[10 * at - 10 : 10 * at]})
+            if "/a" in asked.path
+            else None
+        )
+
+    return site
+
+
+@pytest.mark.parametrize("host", ["", "http://behind-a-proxy.invalid"])
+def test_a_list_goes_on_past_a_filter_that_sounds_like_a_command_and_a_link_to_another_host(
+    serve, cli, tmp_path, host
+):
+    cli(
+        "crawl",
+        serve(paged(host)).url + "/a?flag=1",
+        "--header",
+        "Authorization: Bearer key",
+        "--records",
+        "-o",
+        "run",
+        *QUICK,
+    )
+    run = sitecluster.Run.open(tmp_path / "run")
+    assert (len(run.records()), run.coverage.status) == (23, "complete")
+
+
+def test_a_start_in_the_middle_of_a_list_is_a_doubt(serve, cli):
+    said = cli("crawl", serve(paged()).url + "/a?page=2", "--records", "-o", "run", *QUICK).stderr
+    assert "Incomplete" in said and "not the first page of its list (page=2)" in " ".join(said.split())
+
+
+def test_a_next_page_that_the_gate_refuses_is_a_doubt(serve, cli):
+    server = serve(lambda asked: as_answer({"next": "/a?action=delete&id=7", "rows": ROWS[:7]}))
+    said = cli("crawl", server.url + "/a", "--records", "-o", "run", *QUICK).stderr
+    assert "Incomplete" in said and "status 503" not in said
 
 
 @pytest.mark.parametrize(("target", "last", "rows"), [("grid", 4, 40), ("grid", 2, 20), ("wizard", 4, 10)])

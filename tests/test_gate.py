@@ -137,6 +137,14 @@ def test_words_count_for_nothing_against_a_pager_or_a_link_of_a_targets_form():
     assert gate.why_not(target.format(99)) is None
 
 
+def test_a_start_url_vouches_for_its_words_on_its_further_pages_only():
+    gate, start = Gate((), lambda url, by_host: False, Secrets(), Targets()), "https://example.com/api?flag=1"
+    gate.note_start(start + "&page=1")
+    gate.is_logged_in = True
+    others = (start + "&page=2", start + "&delete=7", start.replace("1", "2"), start.replace("api", "posts"))
+    assert [gate.why_not(url) is None for url in others] == [True, False, False, False]
+
+
 def test_the_gate_remembers_what_a_page_showed_until_another_shows_an_ordinary_label():
     gate, url = Gate((), lambda url, by_host: False, Secrets(), Targets()), "https://example.com/s/9"
     gate.open_site(HERE)

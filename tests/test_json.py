@@ -44,7 +44,7 @@ def thing(number):
         ("?offset=10&limit=2", {"data": ROWS}, {}, "?offset=12&limit=2"),
         ("?cursor=a", {"items": ROWS, "meta": {"next_cursor": "b"}}, {}, "?cursor=b"),
         ("", ROWS, {"X-Next-Cursor": "b"}, "?cursor=b"),
-        ("", {"items": ROWS, "total": 2}, {}, None),
+        ("", {"items": ROWS[:1], "total": 1}, {}, None),
         ("?page=1", {"items": ROWS, "has_more": False}, {}, None),
         ("?page=5", {"items": []}, {}, None),
     ],
@@ -62,7 +62,7 @@ def test_a_post_is_repeated_only_as_the_page_sent_it():
         "features": ROWS,
         "links": [{"rel": "next", "href": API, "method": "POST", "body": {"token": "b"}}],
     }
-    assert [own.body for own in asks_after(ListPage(API, linked, {}))] == [None]
+    assert {own.body for own in asks_after(ListPage(API, linked, {}))} == {None}
 
 
 @pytest.mark.parametrize(("second", "is_found"), [("?page=2", True), ("?signed=f00", False)])

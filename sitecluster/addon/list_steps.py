@@ -15,10 +15,13 @@ from sitecluster.page.page import Page
 from sitecluster.page.paging.answers import Ask, ListPage
 from sitecluster.page.paging.in_pages import list_of
 from sitecluster.page.paging.progress import Progress
+from sitecluster.page.paging.ways import late_start
 
 # Some servers choose by the type alone and ignore its weight, so no other type is named.
 ACCEPT_JSON = "application/json, */*;q=0.8"
 _REFUSALS = [400, 401, 403, 404, 405, 410, 416, 422]
+# A cursor may have thousands of characters.
+_SHOWN_LENGTH = 200
 
 State = dict[str, Any]
 """The `progress` through a list, the `url` of its last page, whether it `is_whole`, which is read from its start, and whether it `is_html`."""
@@ -72,14 +75,16 @@ def _progress_in(state: State) -> Progress:
 class ListStep:
     """What one answer adds, and where to go on."""
 
-    def __init__(self, response: Response, before: State) -> None:
+    def __init__(self, response: Response, before: State, cause: str) -> None:
         self.progress = _progress_in(before)
         page = _page_of(response, "is_html" in before, self.progress.path)
         was_a_try = bool(self.progress.tries)
         self.has_news, self.next = self.progress.take(page), self.progress.next
         self.was_wrong = was_a_try and not self.has_news
         self._is_unread = is_json_answer(response) and response.status < 300 and not page.is_read
-        self._refusal = f" It refused the next with status {response.status}." * (response.status >= 400)
+        self.late_start = late_start(page) if page.rows else ""
+        refusal = f" It refused the next with status {response.status}." * (response.status >= 400)
+        self._refusal = f" The next page was not read: {cause}." if cause else refusal
         self.state: State = {key: before[key] for key in ("link", "is_html") if key in before} | {
             "progress": msgspec.to_builtins(self.progress),
             "step": before.get("step", 0) + 1,
@@ -106,7 +111,7 @@ class ListStep:
         elif progress.lack and (self.state["is_whole"] or progress.is_sure):
             advice = self._refusal if progress.way or progress.is_sure else ""
             yield (
-                f"The API {progress.lack}, and gave {progress.count:,} up to {self.state['url']}."
+                f"The API {progress.lack}, and gave {progress.count:,} up to {self.state['url']:.{_SHOWN_LENGTH}}."
                 + (
                     advice
                     or " If it has a parameter for its pages, put that into the start URL or the query."

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from http import HTTPStatus
 
 from scrapy import Request
 from scrapy.http import Response
@@ -118,32 +119,47 @@ class ListFollower(LinkFollower):
         return bool(forms) and Shape.rough(page.address) not in forms
 
     def _ask_api(self, ask: Ask, state: State) -> Iterator[Request]:
+        request = ask_for(ask, self._parse_api, state).replace(errback=self._api_failed)
         if reason := self._access.gate.why_not(ask.url):
             self._list(ask.url, reason)
+            yield from self._go_on_without(request, reason)
         else:
-            yield ask_for(ask, self._parse_api, state).replace(errback=self._api_failed)
+            yield request
+
+    def _go_on_without(self, request: Request, cause: str) -> Iterator[Request]:
+        no_answer = Response(request.url, status=HTTPStatus.SERVICE_UNAVAILABLE, request=request)
+        return self._parse_api(no_answer, request.cb_kwargs["state"], cause)
 
     def _api_failed(self, failure: Failure) -> Iterator[Request]:
         """A try may break the server, and the next one work."""
         request = failure.request  # type: ignore[attr-defined]
-        no_answer = Response(request.url, status=503, request=request)
-        return self._parse_api(getattr(failure.value, "response", no_answer), **request.cb_kwargs)
+        if response := getattr(failure.value, "response", None):
+            return self._parse_api(response, **request.cb_kwargs)
+        return self._go_on_without(request, cause_of(failure))
 
-    def _parse_api(self, response: Response, state: State | None = None) -> Iterator[Request]:
-        step = ListStep(response, state := state or {})
+    def _parse_api(
+        self, response: Response, state: State | None = None, cause: str = ""
+    ) -> Iterator[Request]:
+        """`cause` says why there was no answer, where the response only stands for one."""
+        step = ListStep(response, state := state or {}, cause)
         if self._extension:
             _note_api_step(self._extension, response, step, state)
         if "rendered" in state and not step.links:
             # The API answers only the page's own scripts.
             yield Request(state["rendered"], self.parse, meta={IS_WHOLE: True}, dont_filter=True)
         yield from self._follow(step.links, {STEERABLE_KEY: True})
-        self._note_doubts(step, response.url)
+        self._note_doubts(step, response)
         if step.next and (state or not (response.meta.get(JSON_KEY) and step.next.is_guess)):
             yield from self._ask_api(step.next, step.state)
         yield from self._follow_answer(response, step)
 
-    def _note_doubts(self, step: ListStep, url: str) -> None:
-        for doubt in step.doubts(url):
+    def _note_doubts(self, step: ListStep, response: Response) -> None:
+        if step.late_start and response.meta.get("is_start_request") and "is_html" not in step.state:
+            self._doubt(
+                f"The start URL is not the first page of its list ({step.late_start}), so the records before it are "
+                "missing. Start from the first page."
+            )
+        for doubt in step.doubts(response.url):
             self._stuck_lists += "is_html" in step.state
             if "is_html" not in step.state or self._stuck_lists <= _NAMED_LISTS:
                 self._doubt(doubt)

@@ -67,7 +67,7 @@ class Access(PerCrawler):
     def add_start(self, url: str) -> str:
         """Note a start URL, and give it without its password."""
         url = self.credentials.add_start(url)
-        self.gate.open_site(url)
+        self.gate.note_start(url)
         self.gate.is_logged_in |= bool(self.credentials)
         self.secrets.sites.add(self.gate.site_of(url))
         if url.lower().startswith("https:"):

@@ -91,6 +91,14 @@ def added_filters(parent: Url, url: Url) -> int:
     return len(after) - len(before)
 
 
+def added_to(first: Url, url: Url) -> Url | None:
+    """Return what a URL adds to a list's first, or None if it changes more of that than its paging."""
+    kept = {(name, value) for name, value in first.params if PAGE_NAMES.isdisjoint(words(name.lower()))}
+    if (url.site, url.segments) != (first.site, first.segments) or not kept <= set(url.params):
+        return None
+    return Url(url.site, (), tuple(pair for pair in url.params if pair not in kept))
+
+
 def added_steps(parent: Url, url: Url) -> int:
     """How many words a path adds to its page's, or takes away, as filters do in `/shoes/red+wide`. Else 0."""
     ours, theirs = (set(_JOINT.split(",".join(without_paging(other.segments)))) for other in (parent, url))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from email.message import Message
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from w3lib.url import add_or_replace_parameter, url_query_cleaner
 
@@ -21,6 +21,9 @@ _MORE = re.compile(r"(?i)(?:more|next|exceeded|truncated)[^.]*$")
 _LAST = re.compile(r"(?i)(?:^|\.)(?:is_?)?(?:last|end_?of|done)[^.]*$")
 # Arrays that stand beside the records in common envelopes.
 _BESIDE = frozenset(("included", "links", "facets", "filters", "errors", "aggregations", "breadcrumbs"))
+_NO_TOTAL = re.compile(r"(?i)^header\.|(?:limit|size|per.?page)[^.]*$")
+# From here on, a number is a time or an id.
+_NO_COUNT = 10**9
 IN_A_HEADER, IN_A_LINK = "header.", "link."
 """The starts of the keys under which an answer's headers stand, and its links by their relations."""
 
@@ -78,7 +81,10 @@ def _envelope(value: Any, records: tuple[str, ...]) -> Iterator[tuple[str, Any]]
 
 def _in_headers(headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     for name, text in headers.items():
-        yield IN_A_HEADER + name.lower(), text
+        yield (key := IN_A_HEADER + name.lower()), text
+        yield from ((f"{key}.{inner}", value) for inner, value in _envelope(parsed(text), ()))
+        if name.lower() == "content-range":
+            yield f"{key}.total", text.rpartition("/")[2]
         for target, parameters in _LINK.findall(text) if name.lower() == "link" else ():
             link = Message()
             link["Link"] = f"link{parameters}"
@@ -134,6 +140,20 @@ class ListPage:
             ),
             None,
         )
+
+    @property
+    def unexplained(self) -> dict[str, int]:
+        """The body's numbers that are no page's size and no filter. One may be the total, whatever its name."""
+        shared = (
+            value for row in self.rows[:1] for key, value in row.items() if self.rows[-1].get(key) == value
+        )
+        known = {*self.numbers_asked, *map(str, shared)}
+        numbers = {key: value for key, value in self.said.items() if type(value) is int and value < _NO_COUNT}
+        return {key: n for key, n in numbers.items() if str(n) not in known and not _NO_TOTAL.search(key)}
+
+    @property
+    def numbers_asked(self) -> list[str]:
+        return re.findall(r"\d+", f"{unquote(urlsplit(self.url)._replace(netloc='').geturl())} {self.body}")
 
     @property
     def is_cut_short(self) -> bool:

@@ -28,7 +28,7 @@ def _says_it_ends(page: ListPage) -> bool:
 
 
 def _looks_full(page: ListPage) -> bool:
-    sizes = (*page.asked.values(), *(v for key, v in page.said.items() if not key.lower().endswith("count")))
+    sizes = (*page.numbers_asked, *(v for key, v in page.said.items() if not key.lower().endswith("count")))
     return len(page.rows) in _USUAL_SIZES or (len(page.rows) > 1 and str(len(page.rows)) in map(str, sizes))
 
 
@@ -51,6 +51,8 @@ class Progress:
     """Why the list seems not to have ended."""
     is_sure: bool = False
     """Whether the API itself says that."""
+    steady: dict[str, int] = field(default_factory=dict)
+    """The unexplained numbers that every answer has had, until an end is seen."""
 
     @property
     def next(self) -> Ask | None:
@@ -68,35 +70,55 @@ class Progress:
         is_shifted = new < len(page.rows) and (way.kind == "page" or 2 * new < len(page.rows))
         return not is_shifted and (way.has_a_usual_name or not self._is_another_list(page))
 
+    def _keep_steady(self, page: ListPage) -> None:
+        numbers = self.steady if self.recent else page.unexplained
+        self.steady = {key: number for key, number in numbers.items() if page.said.get(key) == number}
+
     def _drop_try(self, page: ListPage, digests: list[int]) -> None:
         (way, _), *self.tries = self.tries
-        if way.kind == "without" and _ends_of(digests) != self.recent[1:]:
+        if _ends_of(digests) == self.recent[1:]:
+            self._keep_steady(page)
+        elif way.kind == "without":
             self.tries = [pair for pair in self.tries if pair[0].name != way.name]
         if page.is_empty and (self.way or way.is_told or way.kind in ("page", "offset")):
             self.is_sure &= not way.is_told
             self.goes_on = self.goes_on if self.is_sure else ""
 
-    def _note_signs(self, page: ListPage, ways: list[Way]) -> None:
-        is_told = page.has_more or any(way.is_told for way in ways)
-        is_full = len(page.rows) >= self.page_size if self.way else _looks_full(page) and not self.total
-        self.is_sure = bool(is_told)
-        self.goes_on = "says that it has more" if is_told else "ends on a full page" * bool(ways and is_full)
+    def _is_full(self, page: ListPage) -> bool:
+        return len(page.rows) >= self.page_size if self.way else _looks_full(page)
+
+    def _is_said_to_end(self, page: ListPage) -> bool:
+        """Whether a total is met, a flag says so, or the way that led here is gone."""
+        has_all = self.count >= self.total if self.total else self.way and self.count in self.steady.values()
+        is_gone = self.way and not ask_by(self.way, page)
+        return not page.has_more and bool(has_all or is_gone or _says_it_ends(page))
 
     def _ways_after(self, page: ListPage) -> list[Way]:
-        has_all = self.total and self.count >= self.total and not page.has_more
-        ways = ([self.way] if ask_by(self.way, page) else []) if self.way else ways_on(page)
-        if ways and ways[0].kind == "link" and ways[0].is_told:
-            return ways[:1]
-        return [] if has_all or _says_it_ends(page) else ways
+        """A name may mislead, as a `total` of one page does. So a full page gets its tries, whatever it says."""
+        ways = [self.way] if self.way else ways_on(page)
+        has_a_link = any(way.kind == "link" and way.is_told for way in ways)
+        return ways if has_a_link or self._is_full(page) or not self._is_said_to_end(page) else []
+
+    def _note_signs(self, page: ListPage) -> None:
+        has_ended, is_full = self._is_said_to_end(page), self._is_full(page)
+        told = {way.kind for way, _ in self.tries if way.is_told}
+        self.is_sure = bool(page.has_more or "link" in told or (told and not has_ended))
+        self.goes_on = (
+            "says that it has more" if self.is_sure else "ends on a full page" * (is_full > has_ended)
+        )
+        if has_ended or (self.way and not is_full):
+            self.steady = {}
 
     def _go_on_from(self, page: ListPage, digests: list[int], new: int) -> None:
+        self._keep_steady(page)
         self.way = self.tries[0][0] if self.tries else None
         self.count, self.total = self.count + new, page.total or self.total
         self.path, self.page_size = page.path, max(self.page_size, len(page.rows))
         self.recent = [*(self.recent or digests)[:1], *_ends_of(digests)]
-        self._note_signs(page, ways := self._ways_after(page) if page.rows else [])
-        most = _MOST_TRIES if self.goes_on or self.total else _FEW_TRIES
-        self.tries = [(way, ask) for way in ways[:most] if (ask := ask_by(way, page))]
+        ways = self._ways_after(page) if page.rows else []
+        self.tries = [(way, ask) for way in ways if (ask := ask_by(way, page))]
+        self._note_signs(page)
+        del self.tries[_MOST_TRIES if self.goes_on or self._shortfall else _FEW_TRIES :]
 
     def take(self, page: ListPage) -> bool:
         """Take in the answer to the last request. Return whether its rows are the list's next ones."""
@@ -112,9 +134,16 @@ class Progress:
         return bool(new)
 
     @property
+    def _shortfall(self) -> str:
+        """The words for a total that is not met."""
+        if self.total:
+            return f"says that it has {self.total:,} records" * (self.count < self.total)
+        # Beside a single page, a usual size is more likely the size that it did not reach.
+        numbers = ((n, key) for key, n in self.steady.items() if self.way or n not in _USUAL_SIZES)
+        number, key = max(numbers, default=(0, ""))
+        return f"may have {number:,} records, by its `{key}`" * (number > self.count)
+
+    @property
     def lack(self) -> str:
         """Once there is nothing to try, the words for why the list was not seen to end."""
-        if self.tries:
-            return ""
-        is_short = self.total and self.count < self.total
-        return f"says that it has {self.total:,} records" if is_short else self.goes_on
+        return "" if self.tries else self._shortfall or self.goes_on

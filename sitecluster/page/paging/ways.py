@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 from sitecluster.page.json import is_scalar
@@ -142,14 +143,22 @@ def _counters(page: ListPage) -> Iterator[Way]:
             yield from _counters_of(name, value, is_sent=False)
 
 
+def late_start(page: ListPage) -> str:
+    """Return what shows that an answer is not a list's first, such as `page=3`."""
+    places = (way for name, value in page.asked.items() for way in _counters_of(name, value, is_sent=True))
+    # A longer number is a time.
+    signs = [f"{way.name}={way.source}" for way in places if len(way.source) < 8 and int(way.source or 0) > 1]
+    flags = [f"{key}: true" for key, value in page.said.items() if value is True and "prev" in key.lower()]
+    return next(iter(signs + flags), "")
+
+
 def _usual_ways(page: ListPage) -> Iterator[Way]:
     """An offset is named in the style of the page's size, as `$offset` is beside `$limit`."""
-    for name in filter(_SIZE.search, page.asked):
-        word = "Offset" if re.search("[a-z][A-Z]", name) else "skip" if "top" in name else "offset"
-        yield Way("offset", _SIZE.sub(word, name), "0")
+    for name, word in product(filter(_SIZE.search, page.asked), ("offset", "skip", "start")):
+        yield Way("offset", _SIZE.sub(word.title() if re.search("[a-z][A-Z]", name) else word, name), "0")
     # Pages may count from 0. Where they count from 1, page 1 brings nothing new.
-    yield from (Way("page", "page", "0"), Way("page", "page", "1"), Way("offset", "offset", "0"))
-    yield Way("offset", "$skip", "0")
+    yield from (Way("page", "page", "0"), Way("page", "page", "1"))
+    yield from (Way("offset", name, "0") for name in ("offset", "$skip", "skip"))
     yield from (Way("row", name, "id") for name in _USUAL_CURSORS if name in page.asked or page.has_more)
 
 

@@ -8,7 +8,8 @@ from sitecluster.recent import Recent
 from sitecluster.steering.link_guard import LinkGuard
 from sitecluster.steering.policy.targets import Targets
 from sitecluster.steering.queue.lanes import ACTS
-from sitecluster.urls.acting import may_be_a_command
+from sitecluster.urls.acting import has_command, may_be_a_command
+from sitecluster.urls.paging import added_to
 from sitecluster.urls.parsing import MAX_URL_LENGTH, Url, joined_site, site_of, split_url
 from sitecluster.urls.secrets import Secrets
 
@@ -45,6 +46,7 @@ class Gate:
         self._secrets = secrets
         self._is_kept = is_kept
         self._sites: set[str] = set()
+        self._named_commands: list[Url] = []
         self._acting: Recent[str, str] = Recent(_REMEMBERED_LINKS)
 
     def site_of(self, url: str) -> str:
@@ -53,6 +55,12 @@ class Gate:
     def open_site(self, url: str) -> None:
         """Let requests go to a URL's site: the user named it, or a start URL has moved there."""
         self._sites.add(self.site_of(url))
+
+    def note_start(self, url: str) -> None:
+        """The user vouches for the words of a start URL, such as a filter `flag=1`, on its further pages too."""
+        self.open_site(url)
+        if has_command(address := split_url(url)):
+            self._named_commands.append(address)
 
     def is_on_site(self, url: str) -> bool:
         return self.site_of(url) in self._sites or self._is_kept(url, True)
@@ -78,6 +86,9 @@ class Gate:
 
     def _is_a_command(self, url: Url) -> bool:
         """Judge a URL that no page has shown, such as a redirect's."""
+        additions = (added_to(named, url) for named in self._named_commands)
+        if any(added and not has_command(added) for added in additions):
+            return False
         return acts(url) or (self.is_logged_in and may_be_a_command(url, ""))
 
     def why_it_acts(self, url: str) -> str | None:
