@@ -2,6 +2,7 @@
 
 import json
 import random
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -131,6 +132,46 @@ class Plain:
 def test_names_neither_stop_the_tries_nor_hide_a_total(query, place, said, whole, lacks):
     rows, is_lacking = read(api := Plain(query, place, said))
     assert (rows == api.rows, is_lacking) == (whole, lacks)
+
+
+@pytest.mark.parametrize(("count", "lacks"), [(15, True), (75, True), (400, True), (17, False), (115, False)])
+def test_a_round_number_of_rows_with_no_way_on_is_a_doubt(count, lacks):
+    rows = [{"id": n} for n in range(count)]
+    unpaged = SimpleNamespace(start=API, answer=lambda ask: ({"rows": rows}, {}))
+    assert read(unpaged) == (rows, lacks)
+
+
+def numbered(start, name, link=None):
+    """Return an API that gives 7 of 23 rows at a time, by the page number `name`, and only at its own path."""
+
+    def answer(ask):
+        at = int(dict(parse_qsl(urlsplit(ask.url).query)).get(name, 1))
+        said = {"next": link.format(at + 1) if at < 4 else None} if link else {}
+        return (said | {"rows": ROWS[7 * at - 7 : 7 * at]} if ask.url.startswith(API) else None), {}
+
+    return SimpleNamespace(start=API + start, answer=answer)
+
+
+@pytest.mark.parametrize(
+    "api", [numbered("?__sort=id", "__page"), numbered("?shelf=a", "leaf", "/inner/things?leaf={}")]
+)
+def test_a_page_is_named_in_the_apis_style_or_taken_from_a_link_with_a_wrong_path(api):
+    assert read(api) == (ROWS, False)
+
+
+def test_the_last_edges_cursor_leads_on():
+    body = json.dumps({"query": "query($a: String) { things(after: $a) { edges { cursor node { id } } } }"})
+    edges = [{"cursor": f"at{n}", "node": {"id": n}} for n in range(3)]
+    (progress := Progress()).take(ListPage(API, {"things": {"edges": edges}}, {}, body))
+    assert json.loads(progress.next.body)["variables"] == {"a": "at2"}
+
+
+def test_a_key_that_is_mostly_null_gets_no_warning(serve, cli):
+    rows = [{"id": n, "note": None if n % 5 else "new"} for n in range(43)]
+    said = cli(
+        "crawl", serve(lambda asked: as_answer(rows)).url + "/a", "--records", "-o", "run", *QUICK
+    ).stderr
+    assert "43 rows found" in said and "is filled on" not in said
 
 
 def test_a_full_page_of_a_query_with_no_variables_is_a_doubt():

@@ -198,5 +198,5 @@ def fallen_fields(wrapper: Wrapper, filled: Mapping[str, int], pages: int) -> It
         ):
             yield (
                 f"the field {field.name!r} of {wrapper.name or wrapper.template} is filled on {count / pages:.0%} "
-                f"of {pages:,} pages; it was on {field.fill:.0%}"
+                f"of {pages:,} {'rows' if wrapper.rows else 'pages'}; it was on {field.fill:.0%}"
             )

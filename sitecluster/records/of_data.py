@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
+from statistics import fmean
 from typing import Any
 
 from sitecluster.page.paging.answers import records_in
@@ -19,15 +20,14 @@ _DOCUMENT = "json"
 def _as_they_are(objects: Sequence[dict[str, Any]], path: str, is_of_rows: bool) -> list[Field]:
     """An API has named and typed its values, so they stay as they are."""
     fields: dict[str, Field] = {}
-    for key, count in Counter(chain(*objects)).items():
+    for key in dict.fromkeys(chain(*objects)):
         is_link = (
             is_of_rows and key == "url" and all(isinstance(thing.get(key), str | None) for thing in objects)
         )
         name = key if is_link else unused(key, fields)
         locator = Locator("json", path + key.replace(".", "\\."))
-        fields[name] = Field(
-            name, [locator], "link" if is_link else "json", fill=round(min(count / len(objects), 0.9), 2)
-        )
+        fill = fmean(thing.get(key) not in (None, "", [], {}) for thing in objects)
+        fields[name] = Field(name, [locator], "link" if is_link else "json", fill=round(min(fill, 0.9), 2))
     return list(fields.values())
 
 

@@ -77,6 +77,9 @@ def _envelope(value: Any, records: tuple[str, ...]) -> Iterator[tuple[str, Any]]
             )
         elif path != records[: len(path)]:
             yield from ((f"{IN_A_LINK}{link['rel']}", link) for link in inner if _is_a_link(link))
+        elif (*path, "node") == records:
+            # Each edge of a GraphQL connection may have the cursor that leads on from it.
+            yield "edge.cursor", inner[-1].get("cursor")
 
 
 def _in_headers(headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:

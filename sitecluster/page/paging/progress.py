@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from sitecluster.hashing import text_number
@@ -11,7 +12,8 @@ from sitecluster.page.paging.ways import NEXT, Way, ask_by, ways_on
 # A list that shows no sign of going on gets few tries.
 _FEW_TRIES, _MOST_TRIES = 12, 30
 _COMPARED_ROWS = 20
-# A first page of such a length is more likely full than whole.
+# People choose round sizes for pages, so a first page of such a length may be full and not whole.
+_ROUND = re.compile(r"[1-9][05]0*")
 _USUAL_SIZES = frozenset((10, 20, 25, 30, 50, 100, 200, 250, 500, 1000, 2000, 5000, 10_000))
 
 
@@ -29,7 +31,8 @@ def _says_it_ends(page: ListPage) -> bool:
 
 def _looks_full(page: ListPage) -> bool:
     sizes = (*page.numbers_asked, *(v for key, v in page.said.items() if not key.lower().endswith("count")))
-    return len(page.rows) in _USUAL_SIZES or (len(page.rows) > 1 and str(len(page.rows)) in map(str, sizes))
+    length = str(len(page.rows))
+    return bool(_ROUND.fullmatch(length)) or (len(page.rows) > 1 and length in map(str, sizes))
 
 
 @dataclass

@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterator
 from itertools import product
 from typing import Any, Literal, NamedTuple
+from urllib.parse import parse_qsl, urlsplit
+
+from w3lib.url import add_or_replace_parameters
 
 from sitecluster.page.json import is_scalar
 from sitecluster.page.links import resolve
@@ -12,7 +15,7 @@ from sitecluster.page.paging.answers import IN_A_HEADER, IN_A_LINK, Ask, ListPag
 from sitecluster.urls.paging import numbers_in
 from sitecluster.urls.parsing import split_url
 
-_PAGE = re.compile(r"(?i)[_$]?(?:current_?)?p(?:age|g)?(?:_?(?:no|num|number|index)|\[number\])?")
+_PAGE = re.compile(r"(?i)[_$]*(?:current_?)?p(?:age|g)?(?:_?(?:no|num|number|index)|\[number\])?")
 _OFFSET = re.compile(r"(?i).*(?:offset|skip)\]?|[_$]?start(?:_?(?:index|at))?")
 _END = re.compile(r"(?i)[_$]?(?:end|stop)(?:_?index)?")
 NEXT = re.compile(r"(?i)next|endcursor|after|cursor$|continu|scroll_?id|bookmark")
@@ -26,10 +29,11 @@ _A_TOKEN = re.compile(r"(?=.*\d|.{12})\S{2,2000}")
 class Way(NamedTuple):
     """`link`, `said` and `row` take the value at the key `source`. `page` and `offset` count on from the number `source`.
 
+    `query` puts the parameters of the link at `source` on the list's own address, since a server may not know that.
     `without` leaves a parameter out: if that changes the rows, it is a filter.
     """
 
-    kind: Literal["link", "said", "row", "page", "offset", "without"]
+    kind: Literal["link", "query", "said", "row", "page", "offset", "without"]
     name: str = ""
     source: str = ""
 
@@ -57,6 +61,13 @@ def _link_at(page: ListPage, key: str) -> Ask | None:
     return Ask(resolve(page.url, address), sent)
 
 
+def _query_at(page: ListPage, key: str) -> Ask | None:
+    link = _link_at(page, key)
+    return link and link._replace(
+        url=add_or_replace_parameters(page.url, dict(parse_qsl(urlsplit(link.url).query)))
+    )
+
+
 def _counted_on(way: Way, page: ListPage) -> Ask:
     """Where a request names the end of its rows too, both move."""
     at, step = str(page.asked.get(way.name)), 1 if way.kind == "page" else len(page.rows)
@@ -69,8 +80,8 @@ def _counted_on(way: Way, page: ListPage) -> Ask:
 
 def ask_by(way: Way, page: ListPage) -> Ask | None:
     """Return the request that a way makes of an answer, or None if the answer lacks what it needs."""
-    if way.kind == "link":
-        return _link_at(page, way.source)
+    if way.kind in ("link", "query"):
+        return (_link_at if way.kind == "link" else _query_at)(page, way.source)
     if way.kind in ("page", "offset"):
         return _counted_on(way, page)
     if way.kind == "without":
@@ -94,6 +105,7 @@ def _links(page: ListPage) -> Iterator[Way]:
         is_next = key == f"{IN_A_LINK}next" if key.startswith(IN_A_LINK) else NEXT.search(key)
         if is_next or (there.segments == here.segments and set(there.params) - set(here.params)):
             yield Way("link", source=key)
+            yield from [Way("query", source=key)] * (there.segments != here.segments and bool(there.params))
 
 
 def _names_for(key: str, page: ListPage) -> Iterator[str]:
@@ -153,11 +165,12 @@ def late_start(page: ListPage) -> str:
 
 
 def _usual_ways(page: ListPage) -> Iterator[Way]:
-    """An offset is named in the style of the page's size, as `$offset` is beside `$limit`."""
+    """An offset is named in the style of the page's size, as `$offset` is beside `$limit`, and a page in that of any parameter."""
     for name, word in product(filter(_SIZE.search, page.asked), ("offset", "skip", "start")):
         yield Way("offset", _SIZE.sub(word.title() if re.search("[a-z][A-Z]", name) else word, name), "0")
     # Pages may count from 0. Where they count from 1, page 1 brings nothing new.
-    yield from (Way("page", "page", "0"), Way("page", "page", "1"))
+    marks = dict.fromkeys(name.removesuffix(name.lstrip("_$")) for name in (*page.asked, ""))
+    yield from (Way("page", f"{mark}page", first) for mark, first in product(marks, "01"))
     yield from (Way("offset", name, "0") for name in ("offset", "$skip", "skip"))
     yield from (Way("row", name, "id") for name in _USUAL_CURSORS if name in page.asked or page.has_more)
 
