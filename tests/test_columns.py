@@ -470,3 +470,11 @@ def test_posts_that_an_article_quotes_are_a_part_of_its_body():
 
     found = table(body)
     assert prose((4, 1), 20) in found[4]["articleBody"] and "comment" not in found[4]
+
+
+def test_a_line_that_only_joins_other_columns_is_none():
+    def body(n):
+        town, coach = words("town", n), words("coach", n)
+        return f'<p class="town">{town}</p><p class="coach">{coach}</p><p class="line">Meet {coach} in {town}!</p>'
+
+    assert list(table(body)[3].values())[2:] == [words("name", 3), words("town", 3), words("coach", 3)]

@@ -48,7 +48,7 @@ class Specs:
         common = [label for label, count in spread.most_common() if count > 1 and label not in idle]
         return idle + common[max(room, 0) :] * self._is_comparable
 
-    def _has_rare_labels(self) -> bool:
+    def _has_rare_labels(self, told: Told) -> bool:
         """Whether a label of few pages has the markup of the common ones. A colon in a title or a sentence does not."""
         pairs = [(label, pair.element) for page in self._pages for label, pair in page.pairs.items()]
         spread, by_markup = Counter(label for label, _ in pairs), dict[object, set[str]]()
@@ -56,6 +56,12 @@ class Specs:
             by_markup.setdefault((element.tag, first_class(element)), set()).add(label)
         common = {label for label, count in spread.items() if 2 * count > len(self._pages)}
         rare = {label for labels in by_markup.values() if labels & common for label in labels - common}
+        rare &= {
+            label
+            for number, found in enumerate(self._specs)
+            for label, value in found.items()
+            if self._is_of_products or not told.holds(number, label + value)
+        }
         return any(map(self._is_a_heading, rare)) or 1 in map(spread.get, rare)
 
     def _is_a_heading(self, label: str) -> bool:
@@ -68,5 +74,5 @@ class Specs:
             self._is_of_products or len(self._specs) > 1
         ):
             return []
-        is_needed = self._kept or not self._is_comparable or self._has_rare_labels()
+        is_needed = self._kept or not self._is_comparable or self._has_rare_labels(told)
         return [Field(SPECS, [Locator("subject", SPECS)], SPECS, without=without, fill=0.0)] * bool(is_needed)

@@ -151,9 +151,15 @@ class Ranking:
                 told.add(column.values)
                 yield column
 
+    def _only_joins_others(self, column: Column, told: Told) -> bool:
+        """A label says that a text is one value, and an address is more than the name in it."""
+        is_whole = self._judge.features(column).get("labelled") or column.form in (Form.ADDRESS, Form.PICTURE)
+        return not is_whole and told.has_the_parts_of(column.values)
+
     def best(self, taken: list[Column], told: Told, room: int) -> list[Column]:
         """Return the best columns that say something new, and add them to what is told. `taken` have fields already."""
-        return list(islice(self._new_ones(taken, told), max(room, 0)))
+        best = list(islice(self._new_ones(taken, told), max(room, 0)))
+        return [column for column in best if not self._only_joins_others(column, told)]
 
     def _whole_ones(self) -> Iterator[Column]:
         fit = set(self.fit)

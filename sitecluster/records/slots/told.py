@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from urllib.parse import unquote
 
 from sitecluster.page.money import as_price, is_price
 from sitecluster.page.numbers import as_number
 from sitecluster.page.text import folded
+from sitecluster.records.known import FEWEST_TO_COMPARE
 from sitecluster.records.slots.places import share
 from sitecluster.records.values.dates import DAY_FIRST, as_date
 
@@ -55,17 +57,11 @@ def _repeats(gists: dict[int, str], told: list[str]) -> bool:
     return share(_are_the_same(told[number], gist) for number, gist in gists.items()) >= _REPEATS
 
 
-def _only_frames(gists: dict[int, str], told: list[str]) -> bool:
-    """Whether some values are others in fixed words of the template, as in "Share Dune with a friend"."""
-    if not all(
-        len(told[number]) >= _SHORTEST_FRAMED and told[number] in gist for number, gist in gists.items()
-    ):
-        return False
-    return (
-        len({gist.replace(told[number], "") for number, gist in gists.items()})
-        == 1
-        < len(set(gists.values()))
-    )
+def _frame_of(letters: str, parts: Iterable[str]) -> str | None:
+    """Return what is left of a text without some others, or None if they are too little of it to be what it says."""
+    shorter = sorted((part for part in parts if 0 < len(part) < len(letters)), key=len, reverse=True)
+    frame = reduce(lambda rest, part: rest.replace(part, " "), shorter, letters)
+    return frame if len(letters) - len(frame.replace(" ", "")) >= _SHORTEST_FRAMED else None
 
 
 class Told:
@@ -74,15 +70,26 @@ class Told:
     def __init__(self, locale: str, columns: Iterable[Texts] = ()) -> None:
         self._locale = locale
         self._gists: list[list[str]] = []
+        self._letters: dict[int, list[str]] = defaultdict(list)
         for texts in columns:
             self.add(texts)
 
     def add(self, texts: Texts) -> None:
         self._gists.append([_gist_of(values, self._locale) for values in texts])
+        for number, values in enumerate(texts):
+            self._letters[number].append("".join(map(letters_of, values)))
 
     def has_a_copy_of(self, texts: Texts) -> bool:
         gists = {number: _gist_of(values, self._locale) for number, values in enumerate(texts) if values}
-        are_sentences = all(" " in values[0] for values in texts if values)
-        return any(
-            _repeats(gists, told) or (are_sentences and _only_frames(gists, told)) for told in self._gists
-        )
+        return any(_repeats(gists, told) for told in self._gists)
+
+    def has_the_parts_of(self, texts: Texts) -> bool:
+        """Whether some values only put others into the template's words, as "Posted by Ada on 3 May" does."""
+        scopes = {"".join(map(letters_of, values)): number for number, values in enumerate(texts) if values}
+        frames = Counter(_frame_of(letters, self._letters[number]) for letters, number in scopes.items())
+        usual = max((count for frame, count in frames.items() if frame is not None), default=0)
+        return usual >= max(FEWEST_TO_COMPARE, _REPEATS * len(scopes))
+
+    def holds(self, number: int, text: str) -> bool:
+        """Whether a text is a part of some value of a scope."""
+        return any(letters_of(text) in letters for letters in self._letters[number])
