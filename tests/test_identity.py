@@ -9,8 +9,10 @@ import pytest
 import sitecluster
 from sitecluster.records.accounting import Unrecorded
 from sitecluster.records.entities import Row
-from sitecluster.records.identity import one_for_each_row
-from sitecluster.records.wrapper import Wrapper
+from sitecluster.records.identity import one_for_each_row, paging_of, reads_posts
+from sitecluster.records.locators import Locator
+from sitecluster.records.subject.subject import Subject
+from sitecluster.records.wrapper import Field, Wrapper
 from sitecluster.steering.identity import Identity
 from tests.simulator.run import daily_run
 from tests.sites import links, page, prose
@@ -77,6 +79,29 @@ def test_a_link_to_the_next_product_joins_no_pages(place):
     ]
     records = sitecluster.extract(pages)
     assert [len(record["review"]) for record in records] == [3] * PRODUCTS
+
+
+def wrapper_with_a_list(*types, others=()):
+    parts = [Field(f"part_{n}", [Locator("xpath", f"*[{n + 1}]")], kind) for n, kind in enumerate(types)]
+    nested = Field("entries", [Locator("xpath", "//li")], "records", fields=parts)
+    return Wrapper("t", [nested, *(Field(name, [Locator("subject", name)]) for name in others)])
+
+
+@pytest.mark.parametrize(("types", "are_posts"), [(("link", "text"), True), (("link", "number"), False)])
+def test_only_a_list_with_words_runs_on_over_pages(types, are_posts):
+    assert reads_posts(wrapper_with_a_list(*types)) == are_posts
+
+
+@pytest.mark.parametrize(
+    ("fields", "subjects"), [(["articleBody"], 1), (["articleBody", "price"], 2), (["name"], 2)]
+)
+def test_an_amount_tells_variants_apart_and_not_the_pages_of_a_text(fields, subjects):
+    wrapper = wrapper_with_a_list("text", others=fields)
+    pages = [
+        Subject.parse(f"{HOME}/t?page={n}", page(f"<main><h1>Lamp</h1><p class='price'>${n}0.50</p></main>"))
+        for n in (1, 2)
+    ]
+    assert len({paging_of(each, wrapper).subject for each in pages}) == subjects
 
 
 def test_pages_that_differ_only_in_their_form_values_are_several_entities(tmp_path):

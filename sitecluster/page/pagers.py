@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from sitecluster.page.html import Element, lineage
-from sitecluster.page.links import resolve
+from sitecluster.page.links import deciding_part, resolve
 from sitecluster.page.text import shown_words, spaced_text_of
 from sitecluster.urls.paging import PAGE_NAMES, step_between
 from sitecluster.urls.parsing import split_url
@@ -187,7 +187,7 @@ def _next_link(links: dict[Element, str], url: str, forms: Container[object]) ->
 def _likely_links(root: Element, base: str) -> Iterator[tuple[Element, str]]:
     for link in filter(_may_be_paging, islice(root.iter("a", "link"), _MOST_LINKS)):
         href = link.get("href", "").strip().partition("#")[0]
-        if href and (address := resolve(base, href)).startswith("http"):
+        if href and (address := resolve(deciding_part(base, href), href)).startswith("http"):
             yield link, address
 
 

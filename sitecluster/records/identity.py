@@ -23,6 +23,7 @@ from sitecluster.urls.secrets import session_names, without_session
 
 # A notice has a heading and a text.
 _FIELDS_OF_A_NOTICE = 2
+_WORDLESS = ("link", "number")
 _OF_A_VARIANT = ("name", "price", "sku")
 # A page with less text may have all that is its own in its scripts.
 _LITTLE_TEXT = 100
@@ -223,8 +224,9 @@ def one_for_each_row(rows: Iterable[Row], unrecorded: Unrecorded) -> Iterator[Ro
 
 
 def reads_posts(wrapper: Wrapper) -> bool:
-    has_posts = any(field.type == "records" and field.locators[0].kind == "xpath" for field in wrapper.fields)
-    return has_posts and not wrapper.rows
+    """Posts have words. A carousel's slides, which have only pictures and numbers, are none."""
+    lists = (f for f in wrapper.fields if f.type == "records" and f.locators[0].kind == "xpath")
+    return not wrapper.rows and any(part.type not in _WORDLESS for field in lists for part in field.fields)
 
 
 def joined_fields(wrapper: Wrapper) -> set[str]:
@@ -239,8 +241,10 @@ def paging_of(page: Subject, wrapper: Wrapper) -> Paging | None:
     """Return what joins a page to the other pages of its thread, or None if its wrapper reads no posts."""
     if not reads_posts(wrapper):
         return None
-    name, price, sku = (page.read(name) for name in ("name", "price", "sku"))
-    subject = stable_number((without_page_number(str(name)), price, sku))
+    # A product's variants may be numbered as pages are. An amount in an article or a post tells no pages apart.
+    is_a_text = {field.name for field in wrapper.fields} & {"articleBody", "price"} == {"articleBody"}
+    price, sku = ("", "") if is_a_text else (page.read("price"), page.read("sku"))
+    subject = stable_number((without_page_number(str(page.read("name"))), price, sku))
     return Paging(subject, page.pager.pages)
 
 
