@@ -23,7 +23,7 @@ _RUNNING = "The crawl is running, or was stopped before it could write its resul
 
 
 def _check_teaching(config: Config) -> None:
-    from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.output.records.options import teaching_from
 
     with naming_setting("EXAMPLES"):
         teaching_from(config.examples_file, None)
@@ -38,7 +38,7 @@ def check_files(config: Config) -> None:
     if config.records:
         _check_teaching(config)
     if config.fields or config.llm or config.llm_model:
-        from sitecluster.output.records.of_crawl import wishes_of
+        from sitecluster.output.records.options import wishes_of
 
         wishes_of(config)
     with naming_setting("SITES"):
@@ -69,7 +69,7 @@ def begin_results(
     mark_unfinished(config, folder, _RUNNING)
     if not config.records:
         return []
-    from sitecluster.output.records.of_crawl import teaching_from, wishes_of
+    from sitecluster.output.records.options import teaching_from, wishes_of
     from sitecluster.records.aliases import RedirectLog
     from sitecluster.records.asking.scouting import Scout
     from sitecluster.records.recording import Recorder

@@ -98,7 +98,7 @@ class Table:
     _check: TableCheck = field(default_factory=TableCheck)
 
     def _record_of(self, row: Row, is_raw: bool) -> Record:
-        from sitecluster.output.records.of_crawl import masked
+        from sitecluster.output.records.options import masked
 
         return masked(self.with_paths(row.record(is_raw)), self.mask)
 
@@ -216,7 +216,7 @@ def table_of_crawl(
 def table_of_pages(
     spool: Spool, clustering: Clustering, teaching: Teaching, names: Collection[str] = ()
 ) -> Table:
-    from sitecluster.output.records.of_crawl import named_templates
+    from sitecluster.output.records.options import named_templates
     from sitecluster.records.extracting import Extraction
 
     known = clustering.model.templates
@@ -231,7 +231,7 @@ def table_of_pages(
 
 def wishes_from(**options: Any) -> Wishes:
     """Check the options of `extract` as the settings of the same names are checked."""
-    from sitecluster.output.records.of_crawl import wishes_of
+    from sitecluster.output.records.options import wishes_of
 
     return wishes_of(
         read_config({PREFIX + name.upper(): value for name, value in options.items()}), Secrets().mask
@@ -258,7 +258,7 @@ def has_written_records(folder: Path) -> bool:
 
 @contextmanager
 def table_in(folder: Path, is_changed: bool = False) -> Iterator[Table]:
-    from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.output.records.options import teaching_from
     from sitecluster.steering.engine.opening import look_at
 
     snapshot = look_at(folder)
@@ -314,7 +314,7 @@ def extract(
     from sitecluster.learn.all_sites import cluster_corpus
     from sitecluster.learn.corpus import read_corpus
     from sitecluster.learn.options import Options
-    from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.output.records.options import teaching_from
     from sitecluster.page.saved import Spool
 
     asked = {"fields": fields, "key": key, "llm": llm, "llm_model": llm_model}

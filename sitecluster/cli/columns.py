@@ -43,7 +43,7 @@ def command(
     sources: tuple[str, ...], as_json: bool, names: tuple[str, ...], rows: bool | None, **reading: Any
 ) -> None:
     """Show every column of the wanted pages with a few values, to choose --fields from."""
-    from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.output.records.options import teaching_from
     from sitecluster.records.learning import Wishes
 
     teaching = teaching_from(None, None, Path(sources[0]), Wishes(rows))

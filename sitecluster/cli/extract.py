@@ -131,7 +131,7 @@ def command(
 ) -> None:
     """Write a record for every page or row, from a crawl's folder or any input that has HTML."""
     from sitecluster.api.extracting import wishes_from
-    from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.output.records.options import teaching_from
     from sitecluster.records.file import save_wrappers
     from sitecluster.records.learning import Wishes
     from sitecluster.records.writing import DATABASE_SUFFIXES, check_suffix

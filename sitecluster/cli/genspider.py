@@ -33,7 +33,8 @@ def command(
     """Write an ordinary Scrapy project from a crawl. It runs without sitecluster."""
     from sitecluster.cli.sources import crawl_in
     from sitecluster.output.project.writing import write_project
-    from sitecluster.output.records.of_crawl import crawl_extraction, teaching_from
+    from sitecluster.output.records.of_crawl import crawl_extraction
+    from sitecluster.output.records.options import teaching_from
     from sitecluster.output.results import Results
 
     if output.exists() and (not output.is_dir() or any(output.iterdir())):

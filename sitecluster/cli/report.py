@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def _all_columns(snapshot: Snapshot, folder: Path) -> dict[str, list[dict[str, Any]]]:
     """A crawl does not work these out for its own report, since that takes a few seconds."""
     from sitecluster.api.extracting import table_of_crawl
-    from sitecluster.output.records.of_crawl import teaching_from
+    from sitecluster.output.records.options import teaching_from
     from sitecluster.records.overview import SHOWN_COLUMNS
 
     with (

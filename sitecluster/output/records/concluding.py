@@ -17,17 +17,9 @@ from typing import Any
 
 from sitecluster.files import printable, replacing, write_tsv
 from sitecluster.output.records.attachments import Attachments
-from sitecluster.output.records.of_crawl import (
-    RECORDS_FILE,
-    WRAPPER_FILE,
-    CrawlExtraction,
-    crawl_extraction,
-    digest_of_wrapper_file,
-    masked,
-    teaching_from,
-    wishes_of,
-)
+from sitecluster.output.records.of_crawl import CrawlExtraction, crawl_extraction, digest_of_wrapper_file
 from sitecluster.output.records.of_refresh import todays_extraction
+from sitecluster.output.records.options import RECORDS_FILE, WRAPPER_FILE, masked, teaching_from, wishes_of
 from sitecluster.output.results import CHANGES_FILE, IS_RUNNING, RECORDED, REFRESH_RESULT, TABLE, Results
 from sitecluster.output.words import SHOWN_NOTES
 from sitecluster.records.accounting import Unrecorded

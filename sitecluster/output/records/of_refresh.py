@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import islice
 
 from sitecluster.model.templates import Template
-from sitecluster.output.records.of_crawl import standing_of_templates, wishes_of
+from sitecluster.output.records.of_crawl import standing_of_templates
+from sitecluster.output.records.options import wishes_of
 from sitecluster.output.results import Results
 from sitecluster.page.saved import Spool
 from sitecluster.records.choosing import Teaching

@@ -18,7 +18,8 @@ _LEARNED_FROM, _TEMPLATES = 10, 5
 
 def _preview(results: Results, folder: Path | None) -> Overview | None:
     """The columns that a crawl with --records would have written."""
-    from sitecluster.output.records.of_crawl import entity_templates, teaching_from
+    from sitecluster.output.records.of_crawl import entity_templates
+    from sitecluster.output.records.options import teaching_from
     from sitecluster.records.choosing import Teaching
     from sitecluster.records.extracting import Extraction
 
